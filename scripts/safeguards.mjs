@@ -61,6 +61,13 @@ const SAFEGUARDS = [
     test: "fate is unknown keeps its lock .holdReply",
     caughtAs: /P3: .* was made while .*/,
   },
+  {
+    name: "remembering a pod whose UID is not stored yet",
+    edits: [["src/operator/run-started.ts", "withLaunches(given, open.unstored)", "given"]],
+    file: "cluster-races",
+    test: "forced out before its UID is stored",
+    caughtAs: /P1: Pod .* repeats .*/,
+  },
 ];
 
 async function isCaught({ name, edits, file, test, caughtAs }) {

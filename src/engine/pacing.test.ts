@@ -15,20 +15,24 @@ test.each([
   expect(awaitFirstLook(runs, now)).toBe(want);
 });
 
-const attempt = (more = {}) => ({ name: "a", createdAt: now - 1000, ...more });
+// Made long after it was admitted, as in a flood.
+const attempt = (more = {}) => ({ name: "a", createdAt: now - 60_000, ...more });
+const stored = { attempts: [attempt()] };
+const launched = new Map([["a", { uid: "u", at: now - 1000 }]]);
 
 test.each([
-  ["nothing new", [attempt()], undefined],
   ["only a UID", [attempt({ uid: "u" })], now + 9000],
   ["a UID and a start", [attempt({ uid: "u", startedAt: now })], undefined],
   ["a UID and a reason to wait", [attempt({ uid: "u", why: { reason: "ErrImagePull" } })], undefined],
   ["a UID and a new attempt", [attempt({ uid: "u" }), attempt({ name: "b" })], undefined],
 ])("the wait for news of a workload, with %s to store", (_name, attempts, want) => {
-  expect(awaitNews({ attempts: [attempt()] }, { attempts }, now)).toBe(want);
+  expect(awaitNews(stored, launched, { attempts }, now)).toBe(want);
 });
 
-test("a UID is stored once news is overdue", () => {
-  expect(awaitNews({ attempts: [attempt()] }, { attempts: [attempt({ uid: "u" })] }, now + 9000)).toBeUndefined();
+test("a UID is stored once news is overdue, and at once if only the watch has shown it", () => {
+  const next = { attempts: [attempt({ uid: "u" })] };
+  expect(awaitNews(stored, launched, next, now + 9000)).toBeUndefined();
+  expect(awaitNews(stored, new Map(), next, now)).toBeUndefined();
 });
 
 test.each([

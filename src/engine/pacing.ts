@@ -2,6 +2,7 @@
 import { sameJson } from "../model/json.js";
 import { isQueued, type Run, type RunState } from "../model/run.js";
 import { earliest, type Instant, SECOND } from "../model/time.js";
+import { type Unstored, withLaunches } from "./launch.js";
 
 const FIRST_LOOK_MS = 10 * SECOND;
 const FIRST_NEWS_MS = 10 * SECOND;
@@ -20,12 +21,9 @@ export function awaitFirstLook(runs: readonly Run[], now: Instant): Instant | un
  * A new workload is about to start, end or say why not, and until then our finalizer keeps it in sight. If its UID is
  * all that there is to store, until when that news is worth awaiting.
  */
-export function awaitNews(stored: RunState, next: RunState, now: Instant): Instant | undefined {
-  const sighted = next.attempts.filter(({ uid }, place) => uid !== stored.attempts[place]?.uid);
-  const until = earliest(sighted.map(({ createdAt }) => createdAt + FIRST_NEWS_MS));
-  if (until === undefined || until <= now) return undefined;
-  const attempts = next.attempts.map((attempt, place) => ({ ...attempt, uid: stored.attempts[place]?.uid }));
-  return sameJson(stored, { ...next, attempts }) ? until : undefined;
+export function awaitNews(stored: RunState, unstored: Unstored, next: RunState, now: Instant): Instant | undefined {
+  const until = earliest([...unstored.values()].map(({ at }) => at + FIRST_NEWS_MS));
+  return until !== undefined && until > now && sameJson(withLaunches(stored, unstored), next) ? until : undefined;
 }
 
 /** A reconcile reads every run, and every run's change asks for one. Resting in proportion keeps that from squaring. */

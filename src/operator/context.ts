@@ -6,6 +6,7 @@ import type { Instant } from "../model/time.js";
 import type { Cache } from "./cache.js";
 import type { Harvester } from "./harvester.js";
 import type { Keys } from "./keys.js";
+import type { Launches } from "./launches.js";
 import type { Lines } from "./lines.js";
 import type { Observer } from "./observer.js";
 import type { Postman } from "./postman.js";
@@ -33,6 +34,7 @@ export interface Context extends Services {
   readonly cache: Cache;
   readonly writer: Writer;
   readonly lines: Lines;
+  readonly launches: Launches;
   /** For storing outputs, by definition. */
   readonly saves: Turns;
   /** How each definition stood at its last reconcile, by UID. */

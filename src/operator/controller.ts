@@ -11,6 +11,7 @@ import { backlogGauge, reconcilesFailed } from "../telemetry/instruments.js";
 import { Cache } from "./cache.js";
 import { census } from "./census.js";
 import type { Context, Services } from "./context.js";
+import { Launches } from "./launches.js";
 import { Lines } from "./lines.js";
 import { recallDefinition, reconcileDefinition } from "./reconcile-definition.js";
 import { recallRun, reconcileRun } from "./reconcile-run.js";
@@ -58,6 +59,7 @@ export class Controller {
       cache,
       writer: new Writer(services.client, cache),
       lines: new Lines(wake),
+      launches: new Launches(),
       saves: new Turns(),
       standings: new Map(),
       wake,
@@ -126,6 +128,7 @@ export class Controller {
     // Not sooner: a reconcile that was under way could still make a pod, or take its place at its gates again.
     if (this.#vanished.delete(id)) {
       this.#shared.lines.leave(id);
+      this.#shared.launches.drop(id);
       this.#shared.harvester.drop(id);
     }
     return this.#inSession(id, async (context) => {

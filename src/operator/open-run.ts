@@ -1,4 +1,5 @@
 import type { Contender } from "../engine/gates.js";
+import type { Unstored } from "../engine/launch.js";
 import { finish } from "../engine/progress.js";
 import type { CallOptions } from "../kube/client.js";
 import type { KubeObject } from "../kube/objects.js";
@@ -48,6 +49,14 @@ export class OpenRun {
     return this.#run.state.arrival ?? entry?.arrival ?? Number(this.#object.metadata.resourceVersion);
   }
 
+  get unstored(): Unstored {
+    return this.context.launches.of(this.context.id, this.#object.metadata.uid);
+  }
+
+  noteLaunch(attemptName: string, uid: string): void {
+    this.context.launches.note(this.context.id, this.#object.metadata.uid, attemptName, { uid, at: Date.now() });
+  }
+
   /** Takes or updates its place at its gates. */
   line(state: Contender["state"], reserved?: Entry["reserved"]): Entry {
     const {
@@ -77,7 +86,7 @@ export class OpenRun {
   }
 
   async store(state: RunState, options?: CallOptions): Promise<void> {
-    const { dialect, session, writer, recorder, observer, postman } = this.context;
+    const { dialect, session, writer, recorder, observer, postman, launches, id } = this.context;
     const [before, after] = [this.#run, { ...this.#run, state }];
     const status = await session.ask((world) => {
       const news = dialect.runs.announce?.(this.#object, before, after, world) ?? [];
@@ -87,6 +96,7 @@ export class OpenRun {
     const written = object !== this.#object;
     this.#object = object;
     this.#run = after;
+    launches.settle(id, state);
     if (!written) return;
     recorder.record(object, dialect.runs.notices(object, before, after));
     postman.send(this.context, object);

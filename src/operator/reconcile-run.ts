@@ -12,6 +12,7 @@ export async function reconcileRun(context: Context, object: KubeObject): Promis
   const { state } = open.run;
   if (!state.finish) return state.start ? proceed(open, state) : reconcileQueued(open);
   context.lines.leave(context.id);
+  context.launches.drop(context.id);
   return reconcileFinished(open, state.finish.at);
 }
 

@@ -1,6 +1,7 @@
 import { BY_OWNER } from "../dialects/world.js";
 import type { Sighting } from "../engine/attempt.js";
 import { replacement } from "../engine/gates.js";
+import { withLaunches } from "../engine/launch.js";
 import { awaitNews } from "../engine/pacing.js";
 import { advance, attemptToSave, conclusion, type Refusal, refuse } from "../engine/progress.js";
 import { cancellation } from "../engine/queued.js";
@@ -26,12 +27,13 @@ import { BOOKKEEPING } from "./writer.js";
 const RECHECK_MS = 15 * SECOND;
 
 /**
- * Takes a started run one step on. `state` is the stored one, or that of a run being admitted.
+ * Takes a started run one step on. `given` is the stored one, or that of a run being admitted.
  * Every decision is stored before it is acted on, so that a crash in between repeats the act and not the decision.
  */
-export async function proceed(open: OpenRun, state: RunState): Promise<Instant | undefined> {
+export async function proceed(open: OpenRun, given: RunState): Promise<Instant | undefined> {
   const { dialect, session, lines } = open.context;
   const { object, controls } = open;
+  const state = withLaunches(given, open.unstored);
   const run = { ...open.run, state };
   const plan = await session.ask((world) => dialect.runs.plan(object, state.work, world));
   const { seen, gone, unwatched } = await survey(open, state, plan);
@@ -53,12 +55,12 @@ export async function proceed(open: OpenRun, state: RunState): Promise<Instant |
   if (source) guardOutputs(open, source.workload);
 
   const unborn = progress.state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !seen.has(name));
-  const putOffUntil = plan.uidCanWait ? awaitNews(open.run.state, progress.state, now) : undefined;
+  const putOffUntil = plan.uidCanWait ? awaitNews(open.run.state, open.unstored, progress.state, now) : undefined;
   const urgent = unborn.length > 0 || progress.state.ending;
   if (!putOffUntil) await open.store(progress.state, urgent ? undefined : BOOKKEEPING);
   if (ending && toSave) return saveAndFinish(open, toSave, plan, ending).then(() => undefined);
 
-  const retryAt = await launchAll(open, unborn, plan);
+  const retryAt = await launchAndAdopt(open, unborn, plan);
   const stops = await settleAll(
     progress.state.attempts.map((attempt) => tend(open, attempt, seen.get(attempt.name), plan, toSave)),
   );
@@ -115,25 +117,22 @@ async function survey(
   return { seen, gone, unwatched: gone.size < doubted.length };
 }
 
-/** Launches the attempts and adopts the run. Gives the time at which to try the refused ones again. */
-async function launchAll(open: OpenRun, attempts: readonly Attempt[], plan: Plan): Promise<Instant | undefined> {
+/** Gives the time at which to look again, if a workload was refused or the watch does not show it. */
+async function launchAndAdopt(open: OpenRun, attempts: readonly Attempt[], plan: Plan): Promise<Instant | undefined> {
   const { cache } = open.context;
   const { namespace } = open.object.metadata;
   const refusals = new Map<string, Refusal>();
-  const unwatched = new Map<string, string>();
   const launches = attempts.map(async (attempt) => {
-    const { name } = attempt;
     const result = await launch(open, attempt, plan);
-    if (typeof result !== "string") refusals.set(name, result);
-    else if (!cache.get(resourceOf(plan.workload), { namespace, name })) unwatched.set(name, result);
+    if (typeof result === "string") open.noteLaunch(attempt.name, result);
+    else refusals.set(attempt.name, result);
   });
   // No pod waits for the run's finalizer: if the run is deleted first, its pods keep its gates until they are gone.
   await settleAll([...launches, open.adopt()]);
-  if (refusals.size + unwatched.size === 0) return undefined;
+  const watched = attempts.every(({ name }) => cache.get(resourceOf(plan.workload), { namespace, name }));
+  if (watched && refusals.size === 0) return undefined;
 
-  const { state } = open.run;
-  const known = state.attempts.map((attempt) => ({ ...attempt, uid: attempt.uid ?? unwatched.get(attempt.name) }));
-  await open.store(refuse({ ...state, attempts: known }, refusals));
+  await open.store(refuse(withLaunches(open.run.state, open.unstored), refusals));
   const now = Date.now();
   const waited = now - (earliest(attempts.map(({ createdAt }) => createdAt)) ?? now);
   return now + Math.min(Math.max(waited / 2, SECOND / 4), RECHECK_MS);

@@ -3,7 +3,7 @@ import { Cluster } from "../support/cluster.js";
 import { until } from "../support/until.js";
 import { startBareCluster } from "./rig/bare-cluster.js";
 import { errandFor, fromConfigMap, onChange } from "./rig/manifests.js";
-import { race } from "./rig/race.js";
+import { RUNS, race, trap } from "./rig/race.js";
 import { describeCall, Rig } from "./rig/rig.js";
 
 test.concurrent("the operator carries on when the API server and etcd restart", async ({ onTestFinished }) => {
@@ -76,6 +76,22 @@ race("a Job that Kubernetes removes as it ends is kept until its result is read"
   await rig.start();
   expect(await lane.untilOutcome(run)).toBe("Succeeded");
   await lane.until(() => lane.all("Job").length === 0);
+});
+
+race("a pod that is forced out before its UID is stored is lost, and not made again", async (lane, rig) => {
+  const hold = lane.tasks.hold("a", { obeysStop: false });
+  await lane.ns.apply(errandFor({ name: "a" }));
+  const news = trap(rig, "refuse", { resource: RUNS, containing: '"phase":"Running"' });
+  const run = await lane.ns.start("a");
+  await lane.until(() => news.caught);
+  const [{ metadata }] = lane.all("Pod");
+  await lane.ns.release("Pod");
+  await lane.ns.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });
+  await lane.until(() => lane.tasks.ran.length > 1 || lane.get("ErrandRun", run)?.status.finishTime);
+  news.lift();
+  hold.open();
+  expect(lane.tasks.ran).toEqual(["a()"]);
+  expect(lane.get("ErrandRun", run)?.status.attempts).toMatchObject([{ uid: metadata.uid, result: "Lost" }]);
 });
 
 race("a pod whose run vanished while the operator was down is let go", async (lane, rig) => {
