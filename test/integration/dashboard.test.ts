@@ -115,20 +115,22 @@ describe.concurrent("the dashboard's server", () => {
   test("sends all errands once, and then only what changes", async () => {
     await ns.apply(errand("early", { template: shell("true") }));
     await ns.untilCondition("early", "Ready");
+    // The server's watch is in order: once it shows a later errand, it has shown all that happened to the first.
+    const scout = await overview();
+    await ns.apply(errand("marker", { template: shell("true") }));
+    await ns.until(scout.messages, (all) => all.some(({ changed }) => changed.some(({ name }) => name === "marker")));
+    scout.close();
+
     const live = await overview();
     await ns.apply(errand("late", { template: shell("true") }));
     const changed = () => live.messages().flatMap((message) => message.changed);
-    // The watch is in order, so by then it has shown all that happened to the first.
-    const before = await ns.until(changed, (all) => all.some(({ name }) => name === "late"));
     await call(`${pathOf("errands", "late")}/suspend`, { body: { suspended: true } });
     await ns.until(changed, (all) => all.some(({ name, suspended }) => name === "late" && suspended));
     await ns.delete("Errand", "late");
     await ns.until(live.messages, (all) => all.some(({ removed }) => removed.some(({ name }) => name === "late")));
     live.close();
     expect(live.messages()[0].scope.namespace).toBe(ns.name);
-    const names = changed().map(({ name }) => name);
-    expect(names.slice(0, before.length)).toContain("early");
-    expect(names.slice(before.length)).not.toContain("early");
+    expect(changed().filter(({ name }) => name === "early")).toHaveLength(1);
   });
 
   test("refuses bad requests in words, and starts nothing", async () => {
