@@ -26,7 +26,7 @@ test("takes turns between lanes, and keeps the order within each", async () => {
 
 test("serves urgent work first, without starving the rest", async () => {
   const order = await served([["b", "background"], ...Array(100).fill(["u"])]);
-  expect(order.indexOf("b")).toBe(15);
+  expect(order.indexOf("b")).toBe(63);
 });
 
 test("a full lane leaves the other slots to other lanes", async () => {

@@ -4,7 +4,7 @@ import { FairQueue } from "./fair-queue.js";
 export type Priority = "urgent" | "background";
 
 /** While both kinds wait, one turn in this many goes to background work. */
-const backgroundEvery = 16;
+const backgroundEvery = 64;
 
 /** Takes the free slot, or returns false because it has given up waiting. */
 type Waiter = () => boolean;

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
 import type { Logger } from "pino";
 import { loadDialects } from "../dialects/index.js";
 import type { DialectSettings } from "../dialects/settings.js";
@@ -17,6 +16,7 @@ import { SECOND } from "../model/time.js";
 import { followChannels } from "../telemetry/channels.js";
 import { Courier } from "../telemetry/courier.js";
 import { apiAnswered } from "../telemetry/instruments.js";
+import { restrainHeap } from "./heap.js";
 import { serveHttp } from "./http.js";
 import { loadKeys } from "./keys.js";
 import type { ScopeOptions } from "./scope.js";
@@ -26,10 +26,6 @@ import { Term } from "./term.js";
 const USER_AGENT = "errand-operator";
 /** How long work under way may go on after SIGTERM, and then how long its last requests may take. */
 const DRAIN_MS = 500;
-/** Left to itself, V8 lets the heap grow to four times what is live, and here that is all the caches. */
-const HEAP_GROWTH = "--heap-growing-percent=50";
-/** Filling the caches would grow the young generation to 32 MB, which a controller's short-lived garbage does not need. */
-const YOUNG_GROWTH = "--semi-space-growth-factor=1";
 /** How long the last metrics and spans may take. The next leader does not wait for them. */
 const FLUSH_MS = SECOND;
 /** More make a flood no faster: the API server's own cache falls behind, and it then does each update twice. */
@@ -53,7 +49,7 @@ export async function runOperator(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  for (const flag of [HEAP_GROWTH, YOUNG_GROWTH]) setFlagsFromString(flag);
+  restrainHeap();
   const stopped = once(signal, "abort");
   const dialects = await loadDialects(options.dialects, options);
   const courier = new Courier(

@@ -8,6 +8,7 @@ import type { Courier } from "../telemetry/courier.js";
 import type { Services } from "./context.js";
 import { Controller } from "./controller.js";
 import { Harvester } from "./harvester.js";
+import { letYoungGenerationGrow } from "./heap.js";
 import type { Keys } from "./keys.js";
 import type { Observer } from "./observer.js";
 import { Postman } from "./postman.js";
@@ -65,6 +66,7 @@ export class Term {
       inPlaceOfPredecessor(this.#client, dialect, this.#log, signal, async () => {
         await Promise.all([shared, fill(sources, signal)]);
         await controller.start();
+        letYoungGenerationGrow();
         this.#log.info({ dialect: dialect.name }, "serving");
       }),
     );
