@@ -43,14 +43,14 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
   };
 }
 
-async function bareSeconds(rig: Rig, count: number): Promise<number> {
+async function bareWave(rig: Rig, count: number): Promise<Wave> {
   const space = await rig.space();
   const created = await space.podsCreated();
   const began = now();
   await each(count, (n) => threeWrites(space, `run-${n}`));
   const ended = await created.reach(count);
   await rig.settle();
-  return (ended - began) / SECOND;
+  return { seconds: (ended - began) / SECOND, fetches: 0, cpuMs: 0 };
 }
 
 export const fanout: Case = {
@@ -60,9 +60,9 @@ export const fanout: Case = {
     const [many, few] = [bench.size(1000), bench.size(100)];
     const rig = await bench.rig({ audit: true });
     await rig.serve();
-    const [large, small] = await bench.rounds(await readers(rig, many), await readers(rig, few));
     const bare = await bench.rig({ audit: true });
-    const [floor] = await bench.rounds(() => bareSeconds(bare, many));
+    const sides = [await readers(rig, many), await readers(rig, few), () => bareWave(bare, many)];
+    const [large, small, floor] = await bench.rounds(...sides);
     const what = `A Secret that ${many} errands read changes`;
     const of = (waves: Wave[], field: keyof Wave): number[] => waves.map((wave) => wave[field]);
     bench.report({ what: `${what}: fetches`, unit: "", samples: of(large, "fetches"), target: atMost(1) });
@@ -70,7 +70,7 @@ export const fanout: Case = {
       what: `${what}: until all pods exist`,
       unit: "s",
       samples: of(large, "seconds"),
-      baseline: { name: "three bare writes each", samples: floor },
+      baseline: { name: "three bare writes each", samples: of(floor, "seconds") },
       target: atMost(10),
     });
     bench.report({
@@ -83,8 +83,15 @@ export const fanout: Case = {
   },
 };
 
+interface Flood {
+  readonly rate: number;
+  /** Until the events and finalizers that follow the last run are dealt with too. */
+  readonly secondsToRest: number;
+  readonly worstWait: number;
+}
+
 /** Asks for `count` runs at once. As a quarter, a half and three quarters have started, it asks for one elsewhere. */
-async function flood(rig: Rig, api: Api, count: number): Promise<{ rate: number; worstWait: number }> {
+async function flood(rig: Rig, api: Api, count: number): Promise<Flood> {
   const [space, other] = [await rig.space(api), await rig.space(api)];
   const [created, served] = [await space.podsCreated(), await other.podsCreated()];
   const finished = await space.tally(api.runs, api.isFinished);
@@ -100,7 +107,9 @@ async function flood(rig: Rig, api: Api, count: number): Promise<{ rate: number;
     }),
     finished.reach(count),
   ]);
-  return { rate: (count * SECOND) / (ended - began), worstWait: Math.max(...waits) / SECOND };
+  await rig.settle();
+  const secondsToRest = (now() - began) / SECOND;
+  return { rate: (count * SECOND) / (ended - began), secondsToRest, worstWait: Math.max(...waits) / SECOND };
 }
 
 export const throughput: Case = {
@@ -118,6 +127,12 @@ export const throughput: Case = {
       samples: ours.map(({ rate }) => rate),
       baseline: { name: "Jobs, rate limit lifted", samples: jobs.map(({ rate }) => rate) },
       target: atLeastTimes(1),
+    });
+    bench.report({
+      what: "The same, until their events are sent and their finalizers gone",
+      unit: "s",
+      samples: ours.map(({ secondsToRest }) => secondsToRest),
+      baseline: { name: "Jobs", samples: jobs.map(({ secondsToRest }) => secondsToRest) },
     });
     bench.report({
       what: "During that flood, a run in another namespace: until its pod exists, worst of 3",
