@@ -12,16 +12,16 @@
 {{- define "errand.rules.served" -}}
 - {apiGroups: [errand.dev], resources: [errands], verbs: [get, list, watch]}
 - {apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, create, patch, delete]}
-- apiGroups: [errand.dev]
-  resources: [errands/status, errands/finalizers, errandruns/status, errandruns/finalizers]
-  verbs: [update]
+- {apiGroups: [errand.dev], resources: [errands/status, errandruns/status], verbs: [patch]}
+- {apiGroups: [errand.dev], resources: [errands/finalizers, errandruns/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods, secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- if has "quarks" .Values.dialects }}
 - {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs], verbs: [get, list, watch, patch]}
-- {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs/status, quarksjobs/finalizers], verbs: [update]}
+- {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs/status], verbs: [patch]}
+- {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs/finalizers], verbs: [update]}
 {{- end }}
 {{- if has "keptn" .Values.dialects }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch], resourceNames: [6b866dd9.keptn.sh]}
@@ -29,17 +29,15 @@
 {{- if .Values.keptn.retention }}
 - {apiGroups: [lifecycle.keptn.sh], resources: [keptntasks], verbs: [delete]}
 {{- end }}
-- apiGroups: [lifecycle.keptn.sh]
-  resources: [keptntasks/status, keptntasks/finalizers, keptntaskdefinitions/status, keptntaskdefinitions/finalizers]
-  verbs: [update]
+- {apiGroups: [lifecycle.keptn.sh], resources: [keptntasks/status, keptntaskdefinitions/status], verbs: [patch]}
+- {apiGroups: [lifecycle.keptn.sh], resources: [keptntasks/finalizers, keptntaskdefinitions/finalizers], verbs: [update]}
 {{- end }}
 {{- if has "furiko" .Values.dialects }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch], resourceNames: [execution-controller]}
 - {apiGroups: [execution.furiko.io], resources: [jobconfigs], verbs: [get, list, watch]}
 - {apiGroups: [execution.furiko.io], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
-- apiGroups: [execution.furiko.io]
-  resources: [jobconfigs/status, jobconfigs/finalizers, jobs/status, jobs/finalizers]
-  verbs: [update]
+- {apiGroups: [execution.furiko.io], resources: [jobconfigs/status, jobs/status], verbs: [patch]}
+- {apiGroups: [execution.furiko.io], resources: [jobconfigs/finalizers, jobs/finalizers], verbs: [update]}
 {{- end }}
 {{- end }}
 

@@ -44,6 +44,8 @@ export interface PatchOptions extends CallOptions {
   readonly subresource?: "status";
   /** An `apply` takes over the fields it names from any other manager. */
   readonly type?: keyof typeof patchTypes;
+  /** Spares the server its search for unknown fields, of which it would only warn. */
+  readonly lenient?: boolean;
 }
 
 export interface DeleteOptions extends CallOptions {
@@ -129,11 +131,7 @@ export class Client {
     return normalize(resource, await this.request<T>({ ...call, query, body: manifest }));
   }
 
-  async replace<T extends KubeObject>(
-    resource: Resource<T>,
-    object: T,
-    options?: CallOptions & { subresource?: string },
-  ): Promise<T> {
+  async replace<T extends KubeObject>(resource: Resource<T>, object: T, options?: CallOptions): Promise<T> {
     const call = callTo("update", resource, object.metadata, options);
     return normalize(resource, await this.request<T>({ ...call, body: object }));
   }
@@ -146,7 +144,10 @@ export class Client {
   ): Promise<T> {
     const { type = "merge" } = options;
     const call = callTo("patch", resource, at, options);
-    const query = type === "apply" ? { fieldManager: "errand", force: true } : undefined;
+    const query = {
+      fieldValidation: options.lenient ? "Ignore" : undefined,
+      ...(type === "apply" && { fieldManager: "errand", force: true }),
+    };
     return normalize(resource, await this.request<T>({ ...call, query, body: patch, contentType: patchTypes[type] }));
   }
 

@@ -45,14 +45,13 @@ export class Writer {
   /** Replaces the status if it differs, provided that `object` has not changed since it was read. */
   async setStatus(resource: Resource, object: KubeObject, status: unknown, options?: CallOptions): Promise<KubeObject> {
     if (sameJson(object.status, status)) return object;
-    const { apiVersion, kind } = object;
-    const { name, namespace, uid, resourceVersion, creationTimestamp } = object.metadata;
-    const body = { apiVersion, kind, metadata: { name, namespace, uid, resourceVersion, creationTimestamp }, status };
-    return this.#update(
-      resource,
-      body.metadata,
-      this.#client.replace(resource, body, { ...options, subresource: "status" }),
-    );
+    // Not a PUT: cached objects are trimmed, and whatever a PUT leaves out loses its server-side apply owner.
+    const operations = [
+      { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion },
+      { op: "add", path: "/status", value: status },
+    ];
+    const how = { type: "json", subresource: "status", lenient: true, ...options } as const;
+    return this.#update(resource, object.metadata, this.#client.patch(resource, object.metadata, operations, how));
   }
 
   /** Guarded by the finalizer's place rather than the version, which a pod's kubelet keeps changing. */

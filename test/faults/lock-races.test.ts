@@ -91,7 +91,7 @@ race("a run that is deleted while its pod is being created keeps its lock", asyn
 race("a run that is deleted before it has its finalizer keeps its lock until its pod has ended", async (lane, rig) => {
   const hold = lane.tasks.hold("a", { obeysStop: false });
   await lane.ns.apply(locking("a"), locking("b"));
-  const adoption = trap(rig, "holdRequest", { verb: "patch", resource: RUNS }, 1);
+  const adoption = trap(rig, "holdRequest", { verb: "patch", resource: RUNS, subresource: undefined }, 1);
   const first = await lane.ns.start("a");
   await lane.until(() => adoption.caught && lane.all("Pod")[0]?.status.phase === "Running");
   await lane.ns.delete("ErrandRun", first);

@@ -114,7 +114,7 @@ race("a success that is pruned before its follower acts still starts the followe
 race(
   "a Quarks request that is recorded but not reset before a crash runs once",
   async (lane, rig) => {
-    const reset = trap(rig, "drop", { verb: "patch", containing: '"manual"' });
+    const reset = trap(rig, "drop", { verb: "patch", subresource: undefined, containing: '"manual"' });
     await lane.ns.apply(quarksJob({ name: "q" }, "now"));
     await lane.until(() => reset.caught);
     await rig.crash();
