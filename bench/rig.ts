@@ -29,6 +29,7 @@ export interface Request {
 export const BENCH_AGENT = "bench";
 export const UNRELATED_LABEL = "unrelated";
 const READS = ["get", "list", "watch"];
+const MS_PER_TICK = 10;
 const QUIET_MS = 500;
 const STOP_MS = 10_000;
 const accounts = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
@@ -108,6 +109,15 @@ export class Rig {
     return nanoseconds.reduce((sum, each) => sum + each) / 1e6;
   }
 
+  /** Of everything else on the machine: the control plane, the node and the benchmark. */
+  otherCpuMs(): number {
+    const [user, nice, system, , , irq, softirq] = readFileSync("/proc/stat", "utf8")
+      .split(/\s+/, 8)
+      .slice(1)
+      .map(Number);
+    return (user + nice + system + irq + softirq) * MS_PER_TICK - this.cpuMs();
+  }
+
   pause(ms: number): Promise<void> {
     return sleep(Math.max(ms, 0), undefined, { signal: this.ended.signal });
   }
@@ -122,10 +132,20 @@ export class Rig {
   }
 
   /** What the operator and Kubernetes' controllers ask for during `work`, but for watches and Leases. */
-  async requestsDuring(work: () => Promise<unknown>, agent = /./): Promise<Request[]> {
+  async requestsDuring(work: () => Promise<unknown>, agent?: RegExp): Promise<Request[]> {
+    const requestsSince = this.auditMark(agent);
+    await work();
+    return requestsSince();
+  }
+
+  /** The same, from now until the function that it gives is called. */
+  auditMark(agent = /./): () => Promise<Request[]> {
     const log = String(this.plane.auditLog);
     const start = statSync(log).size;
-    await work();
+    return () => this.#requestsIn(log, start, agent);
+  }
+
+  async #requestsIn(log: string, start: number, agent: RegExp): Promise<Request[]> {
     const requests: Request[] = [];
     const end = Math.max(statSync(log).size - 1, start);
     for await (const line of createInterface(createReadStream(log, { start, end }))) {

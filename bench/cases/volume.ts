@@ -8,10 +8,26 @@ import { atLeastTimes, atMost, atMostTimes } from "../report.js";
 import type { Rig } from "../rig.js";
 import { now } from "../space.js";
 
-interface Wave {
+/** From a change until all its pods exist. */
+interface Start {
   readonly seconds: number;
+  readonly operatorCpuSeconds: number;
+  readonly otherCpuSeconds: number;
+}
+
+interface Wave extends Start {
   readonly fetches: number;
+  /** The operator's, for one run from start to finish. */
   readonly cpuMs: number;
+}
+
+async function timeStart(rig: Rig, untilCreated: () => Promise<number>): Promise<Start> {
+  const [began, operator, other] = [now(), rig.cpuMs(), rig.otherCpuMs()];
+  return {
+    seconds: ((await untilCreated()) - began) / SECOND,
+    operatorCpuSeconds: (rig.cpuMs() - operator) / SECOND,
+    otherCpuSeconds: (rig.otherCpuMs() - other) / SECOND,
+  };
 }
 
 /** Makes errands that read one Secret, and gives a function that changes it. */
@@ -29,14 +45,17 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
   let runs = 0;
   return async () => {
     runs += count;
-    const [edited, cpu] = [now(), rig.cpuMs()];
-    const requests = await rig.requestsDuring(async () => {
+    const cpu = rig.cpuMs();
+    const requestsSince = rig.auditMark();
+    const start = await timeStart(rig, async () => {
       await space.patch(secrets, "input", { stringData: { value: `${runs}` } });
-      await finished.reach(runs);
-      await rig.settle();
+      return created.reach(runs);
     });
+    await finished.reach(runs);
+    await rig.settle();
+    const requests = await requestsSince();
     return {
-      seconds: ((await created.reach(runs)) - edited) / SECOND,
+      ...start,
       fetches: requests.filter(({ resource }) => resource === "secrets").length,
       cpuMs: (rig.cpuMs() - cpu) / count,
     };
@@ -46,11 +65,11 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
 async function bareWave(rig: Rig, count: number): Promise<Wave> {
   const space = await rig.space();
   const created = await space.podsCreated();
-  const began = now();
-  await each(count, (n) => threeWrites(space, `run-${n}`));
-  const ended = await created.reach(count);
+  const start = await timeStart(rig, () =>
+    each(count, (n) => threeWrites(space, `run-${n}`)).then(() => created.reach(count)),
+  );
   await rig.settle();
-  return { seconds: (ended - began) / SECOND, fetches: 0, cpuMs: 0 };
+  return { ...start, fetches: 0, cpuMs: 0 };
 }
 
 export const fanout: Case = {
@@ -72,6 +91,12 @@ export const fanout: Case = {
       samples: of(large, "seconds"),
       baseline: { name: "three bare writes each", samples: of(floor, "seconds") },
       target: atMost(10),
+    });
+    bench.report({
+      what: "Until then, the operator's CPU time",
+      unit: "s",
+      samples: of(large, "operatorCpuSeconds"),
+      baseline: { name: "all other processes", samples: of(large, "otherCpuSeconds") },
     });
     bench.report({
       what: `Operator CPU for a run, with ${many} errands`,
