@@ -27,6 +27,8 @@ export interface ControlPlane {
   /** Path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
   readonly server: string;
+  /** It admits only the certificate in `credentials`. */
+  readonly etcd: string;
   /** Has kubectl. */
   readonly binDir: string;
   readonly auditLog?: string;
@@ -80,6 +82,7 @@ class LocalControlPlane implements ControlPlane {
   readonly dir: string;
   readonly kubeconfig: string;
   readonly server: string;
+  readonly etcd: string;
   readonly auditLog: string | undefined;
   readonly credentials: Credentials;
   readonly crashed: Promise<Error>;
@@ -95,6 +98,7 @@ class LocalControlPlane implements ControlPlane {
     this.dir = layout.dir;
     this.kubeconfig = join(layout.dir, "kubeconfig");
     this.server = loopbackUrl(layout.ports.api);
+    this.etcd = loopbackUrl(layout.ports.etcd);
     this.auditLog = layout.audit?.log;
     this.credentials = layout.credentials;
     this.crashed = new Promise((settle) => {

@@ -29,6 +29,7 @@ export class Checker {
   /** By UID. They outlast their objects. */
   readonly lives = new Map<string, Life>();
   private readonly found = new Set<string>();
+  private readonly excused = new Set<string>();
   private readonly purposes = new Map<string, string>();
   private readonly overwrites: { target: string; old: string; fresh: string }[] = [];
   private readonly readyClaims: { title: string; namespace: string; task?: string; version: number }[] = [];
@@ -51,7 +52,19 @@ export class Checker {
 
   /** Every promise that has been broken so far. */
   violations(): string[] {
-    return [...this.found, ...this.overlaps(), ...this.lateStarts(), ...this.staleOutputs(), ...this.falseReadiness()];
+    const all = [
+      ...this.found,
+      ...this.overlaps(),
+      ...this.lateStarts(),
+      ...this.staleOutputs(),
+      ...this.falseReadiness(),
+    ];
+    return all.filter((violation) => !this.excused.has(violation));
+  }
+
+  /** For objects that were restored, and so did not appear in the order in which they were made. */
+  excuseThePast(): void {
+    for (const violation of this.violations()) this.excused.add(violation);
   }
 
   private noteLife(object: Json, gone: boolean, version: number): void {
@@ -92,7 +105,7 @@ export class Checker {
   private noteErrand(before: Json, errand: Json, version: number): void {
     const { metadata, spec } = errand;
     const title = titleOf(errand);
-    if (metadata.managedFields.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
+    if (metadata.managedFields?.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
       this.found.add(`P6: the operator wrote the spec of ${title}`);
     }
     const readyFor = (object: Json): number | undefined => {

@@ -20,6 +20,8 @@ import { Witness } from "./witness.js";
 export interface RigOptions extends Omit<OperatorOptions, "namespaces"> {
   /** It has one lane, and the operator is told that namespace by name. Such rigs can run side by side cheaply. */
   readonly single?: boolean;
+  /** The name of that namespace, if it must not be a random one. */
+  readonly name?: string;
 }
 
 /** Longer than the first seven retries of a failed reconcile take. */
@@ -46,7 +48,7 @@ export class Rig {
   /** The operator is not started yet. */
   static async build(options: RigOptions = {}): Promise<Rig> {
     const cluster: Cluster = options.cluster ?? (await sharedCluster());
-    const name = `faults-${randomBytes(4).toString("hex")}`;
+    const name = options.name ?? `faults-${randomBytes(4).toString("hex")}`;
     const namespaces = options.single ? [name] : undefined;
     const access = await accessTo(cluster.kubeconfig);
     const proxy = new FaultProxy(access);
