@@ -96,7 +96,7 @@ test("follows a shared link once signed in, keeps the graph live, and outlasts a
   const again = ns.startCli("ui", "--port", url.port);
   await signIn(await dashboardUrl(again));
   await untilBadge(page, "Succeeded");
-  expect(await page.getByRole("alert").count()).toBe(0);
+  await page.getByRole("alert").waitFor({ state: "detached" });
   again.child.kill();
 });
 
