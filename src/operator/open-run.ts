@@ -50,11 +50,11 @@ export class OpenRun {
   }
 
   get unstored(): Unstored {
-    return this.context.launches.of(this.context.id, this.#object.metadata.uid);
+    return this.context.launches.of(this.context.id);
   }
 
   noteLaunch(attemptName: string, uid: string): void {
-    this.context.launches.note(this.context.id, this.#object.metadata.uid, attemptName, { uid, at: Date.now() });
+    this.context.launches.note(this.context.id, attemptName, { uid, at: Date.now() });
   }
 
   /** Takes or updates its place at its gates. */
