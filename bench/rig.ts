@@ -132,20 +132,10 @@ export class Rig {
   }
 
   /** What the operator and Kubernetes' controllers ask for during `work`, but for watches and Leases. */
-  async requestsDuring(work: () => Promise<unknown>, agent?: RegExp): Promise<Request[]> {
-    const requestsSince = this.auditMark(agent);
-    await work();
-    return requestsSince();
-  }
-
-  /** The same, from now until the function that it gives is called. */
-  auditMark(agent = /./): () => Promise<Request[]> {
+  async requestsDuring(work: () => Promise<unknown>, agent = /./): Promise<Request[]> {
     const log = String(this.plane.auditLog);
     const start = statSync(log).size;
-    return () => this.#requestsIn(log, start, agent);
-  }
-
-  async #requestsIn(log: string, start: number, agent: RegExp): Promise<Request[]> {
+    await work();
     const requests: Request[] = [];
     const end = Math.max(statSync(log).size - 1, start);
     for await (const line of createInterface(createReadStream(log, { start, end }))) {

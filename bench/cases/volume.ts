@@ -46,14 +46,13 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
   return async () => {
     runs += count;
     const cpu = rig.cpuMs();
-    const requestsSince = rig.auditMark();
-    const start = await timeStart(rig, async () => {
-      await space.patch(secrets, "input", { stringData: { value: `${runs}` } });
-      return created.reach(runs);
-    });
-    await finished.reach(runs);
-    await rig.settle();
-    const requests = await requestsSince();
+    const [requests, start] = await Promise.all([
+      rig.requestsDuring(() => finished.reach(runs).then(() => rig.settle())),
+      timeStart(rig, async () => {
+        await space.patch(secrets, "input", { stringData: { value: `${runs}` } });
+        return created.reach(runs);
+      }),
+    ]);
     return {
       ...start,
       fetches: requests.filter(({ resource }) => resource === "secrets").length,
