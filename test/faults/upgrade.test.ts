@@ -112,7 +112,7 @@ test.runIf(release)("records a release", async ({ onTestFinished }) => {
       const object = await lane.ns.get(kind, metadata.name);
       objects.push({
         ...object,
-        metadata: { ...object.metadata, resourceVersion: undefined, managedFields: undefined },
+        metadata: { ...object.metadata, resourceVersion: undefined },
       });
     }
   }

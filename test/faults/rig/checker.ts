@@ -105,7 +105,7 @@ export class Checker {
   private noteErrand(before: Json, errand: Json, version: number): void {
     const { metadata, spec } = errand;
     const title = titleOf(errand);
-    if (metadata.managedFields?.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
+    if (metadata.managedFields.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
       this.found.add(`P6: the operator wrote the spec of ${title}`);
     }
     const readyFor = (object: Json): number | undefined => {
