@@ -29,6 +29,10 @@ test.each([
   expect(awaitNews(stored, launched, { attempts }, now)).toBe(want);
 });
 
+test("nothing waits for news when there is nothing new to store", () => {
+  expect(awaitNews(stored, new Map(), stored, now)).toBeUndefined();
+});
+
 test("a UID is stored once news is overdue, and at once if only the watch has shown it", () => {
   const next = { attempts: [attempt({ uid: "u" })] };
   expect(awaitNews(stored, launched, next, now + 9000)).toBeUndefined();

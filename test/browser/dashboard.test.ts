@@ -96,7 +96,7 @@ test("follows a shared link once signed in, keeps the graph live, and outlasts a
   const again = ns.startCli("ui", "--port", url.port);
   await signIn(await dashboardUrl(again));
   await untilBadge(page, "Succeeded");
-  await page.getByRole("alert").waitFor({ state: "detached" });
+  await ns.until(async () => (await page.getByRole("alert").count()) === 0);
   again.child.kill();
 });
 
