@@ -1,5 +1,6 @@
 /** Builds CustomResourceDefinitions from zod schemas. The operator must not load this at run time: zod is heavy. */
 import { z } from "zod";
+import { escapeReservedFields } from "./cel.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -152,7 +153,8 @@ export interface Rule<T> {
 /** Call it once for a schema, with all its rules. */
 export function withRules<S extends z.ZodType>(schema: S, ...rules: readonly Rule<z.output<S>>[]): S {
   const refined = rules.reduce((all, { holds, message }) => (holds ? all.refine(holds, message) : all), schema);
-  return refined.meta({ ...schema.meta(), [RULES]: rules.map(({ rule, message }) => ({ rule, message })) });
+  const validations = rules.map(({ rule, message }) => ({ rule: escapeReservedFields(rule), message }));
+  return refined.meta({ ...schema.meta(), [RULES]: validations });
 }
 
 /** A bounded string whose refusal is `message`. The pattern must suit RE2 and JavaScript, and hold no `'`. */

@@ -31,7 +31,7 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.function) ? 1 : 0) == 1"
+                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.__function__) ? 1 : 0) == 1"
                   message: set exactly one of container, deno and python (function is the former name of deno)
               description: What runs.
               properties:
@@ -470,7 +470,7 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.function) ? 1 : 0) == 1"
+                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.__function__) ? 1 : 0) == 1"
                   message: set exactly one of container, deno and python (function is the former name of deno)
               description: What runs.
               properties:
@@ -747,7 +747,7 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.function) ? 1 : 0) == 1"
+                - rule: "(has(self.container) ? 1 : 0) + (has(self.deno) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.__function__) ? 1 : 0) == 1"
                   message: set exactly one of container, deno and python (function is the former name of deno)
               description: What runs.
               properties:
