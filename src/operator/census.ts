@@ -6,10 +6,16 @@ import { Session } from "./session.js";
 
 /** The gauges of one dialect's objects. It reads only what is cached, and wakes nothing. */
 export function* census(
-  { dialect: { runs, definitions }, cache, keys, standings }: Pick<Context, "dialect" | "cache" | "keys" | "standings">,
+  {
+    dialect: { runs, definitions },
+    cache,
+    keys,
+    clock,
+    standings,
+  }: Pick<Context, "dialect" | "cache" | "keys" | "clock" | "standings">,
   isServed: (object: KubeObject) => boolean,
 ): Iterable<Measurement> {
-  const world = Session.glance(cache, keys);
+  const world = Session.glance(cache, keys, clock);
   function* over(resource: Resource, gaugesOf: (object: KubeObject) => Measurement[]): Iterable<Measurement> {
     for (const object of cache.informerOf(resource).all()) {
       try {

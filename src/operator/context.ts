@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Client } from "../kube/client.js";
+import type { Clock } from "../kube/clock.js";
 import type { Standing } from "../model/definition.js";
 import type { Instant } from "../model/time.js";
 import type { Cache } from "./cache.js";
@@ -19,6 +20,7 @@ import type { Writer } from "./writer.js";
 /** What all dialects share during one term as leader. */
 export interface Services {
   readonly client: Client;
+  readonly clock: Clock;
   readonly log: Logger;
   readonly keys: Keys;
   readonly tickets: Tickets;

@@ -48,7 +48,7 @@ export class Controller {
   readonly #abandoned = new Set<string>();
   /** Keys whose objects have gone since their last reconcile began. */
   readonly #vanished = new Set<string>();
-  #upSince = Date.now();
+  #upSince = 0;
 
   constructor(services: Services, dialect: Dialect, sources: readonly Source[], scope: Scope) {
     const wake = (id: string): void => this.#queue.add(id);
@@ -91,7 +91,7 @@ export class Controller {
   async start(): Promise<void> {
     await this.#recall(() => true);
     this.#scope.subscribe((namespace) => void this.#rescope(namespace));
-    this.#upSince = Date.now();
+    this.#upSince = this.#shared.clock.now();
     this.#queue.start();
   }
 
@@ -143,7 +143,7 @@ export class Controller {
   }
 
   async #inSession<T>(id: string, work: (context: Context) => Promise<T>): Promise<T> {
-    const session = new Session(this.#shared.cache, this.#shared.keys, id);
+    const session = new Session(this.#shared.cache, this.#shared.keys, this.#shared.clock, id);
     try {
       // The spread comes last: on Node 20, adding fields after one is many times slower.
       return await work({ id, session, upSince: this.#upSince, ...this.#shared });

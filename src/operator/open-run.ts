@@ -54,7 +54,7 @@ export class OpenRun {
   }
 
   noteLaunch(attemptName: string, uid: string): void {
-    this.context.launches.note(this.context.id, attemptName, { uid, at: Date.now() });
+    this.context.launches.note(this.context.id, attemptName, { uid, at: this.context.clock.now() });
   }
 
   /** Takes or updates its place at its gates. */
@@ -105,7 +105,7 @@ export class OpenRun {
 
   async finish(state: RunState, ending: Ending): Promise<void> {
     await this.adopt();
-    await this.store(finish(state, ending, Date.now(), this.context.tickets.next()));
+    await this.store(finish(state, ending, this.context.clock.now(), this.context.tickets.next()));
     this.context.lines.leave(this.context.id);
   }
 

@@ -6,6 +6,7 @@ import type { Logger } from "pino";
 import { loadDialects } from "../dialects/index.js";
 import type { DialectSettings } from "../dialects/settings.js";
 import { Client } from "../kube/client.js";
+import { systemClock } from "../kube/clock.js";
 import type { Connection } from "../kube/connection.js";
 import { Election } from "../kube/election.js";
 import { ApiError, hasStatus, messageOf, NetworkError } from "../kube/errors.js";
@@ -86,7 +87,16 @@ export async function runOperator(
   try {
     const client = new Client(connection, { ...common, beforeWrite, maxInFlightPerNamespace: IN_FLIGHT_PER_NAMESPACE });
     const keys = await persist(() => loadKeys(client, namespace), log, signal);
-    const term = new Term({ ...options, client, log, keys, dialects, courier, observer: telemetry });
+    const term = new Term({
+      ...options,
+      client,
+      clock: systemClock,
+      log,
+      keys,
+      dialects,
+      courier,
+      observer: telemetry,
+    });
     telemetry.lead(() => term.gauges());
     const lost = election.lost.then(() => Promise.reject(new Error("lost the Lease")));
     await Promise.race([term.start(signal).then(() => stopped), stopped, lost]);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { DefinitionDialect, Happening, OwnedRun } from "../dialects/dialect.js";
 import { holdOf, situationOf } from "../dialects/situation.js";
 import { noteHandled, noteSkipped } from "../engine/absorb.js";
@@ -74,17 +73,17 @@ export async function reconcileDefinition(
     return post(rendered, stored, news, world.now);
   });
   const canWait = dialect.onlyCountsRuns?.(stored, { ...stored, status });
-  const putOffUntil = canWait ? awaitFirstLook(runs, Date.now()) : undefined;
+  const putOffUntil = canWait ? awaitFirstLook(runs, context.clock.now()) : undefined;
   const options = draft.object === stored ? BOOKKEEPING : undefined;
   const written = putOffUntil ? stored : await writer.setStatus(dialect.resource, stored, status, options);
   recorder.record(written, dialect.notices(stored, written, happenings));
 
-  const { expired, wakeAt } = prune(runs, review.history, Date.now());
+  const { expired, wakeAt } = prune(runs, review.history, context.clock.now());
   const told = expired.filter(({ object }) => outboxOf(object).length === 0);
   await settleAll(told.map(({ object }) => remove(context, object)));
   if (refusal) throw refusal;
   const restMs = restAfter(runs.length);
-  if (restMs > 0) await sleep(restMs);
+  if (restMs > 0) await new Promise<void>((resolve) => context.clock.after(restMs, resolve));
   return earliest([review.wakeAt, wakeAt, putOffUntil]);
 }
 

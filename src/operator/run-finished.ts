@@ -27,7 +27,7 @@ export async function reconcileFinished(open: OpenRun, finishedAt: Instant): Pro
   }
 
   if (controls.ttlMs === undefined || open.deleted || outboxOf(object).length > 0) return undefined;
-  if (finishedAt + controls.ttlMs > Date.now()) return finishedAt + controls.ttlMs;
+  if (finishedAt + controls.ttlMs > open.context.clock.now()) return finishedAt + controls.ttlMs;
   await writer.delete(resource, object.metadata, { ...BOOKKEEPING, uid: object.metadata.uid });
   return undefined;
 }

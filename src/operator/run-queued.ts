@@ -36,7 +36,7 @@ export async function reconcileQueued(open: OpenRun): Promise<Instant | undefine
   const prospects =
     cached.reading.kind === "invalid" ? await session.confirm((world) => prospectsOf(open, world)) : cached;
   const { reading, basis } = prospects;
-  const now = Date.now();
+  const now = open.context.clock.now();
 
   if (reading.kind === "patchFirst" && !open.deleted) return complete(open, reading.chore, basis);
   const canceled = cancellation(open.controls, open.deleted, now);
@@ -94,9 +94,9 @@ function isNew({ run }: OpenRun): boolean {
 }
 
 /** Until when the run holds its gates on the strength of an admission whose fate is unknown. */
-function reservation({ context: { lines, id }, object }: OpenRun): Instant | undefined {
+function reservation({ context: { lines, id, clock }, object }: OpenRun): Instant | undefined {
   const reserved = lines.entry(id)?.reserved;
-  const open = reserved?.resourceVersion === object.metadata.resourceVersion && reserved.until > Date.now();
+  const open = reserved?.resourceVersion === object.metadata.resourceVersion && reserved.until > clock.now();
   return open ? reserved.until : undefined;
 }
 
@@ -105,7 +105,7 @@ function claimOf(basis: Basis | undefined, ticket: Ticket): Claim | undefined {
 }
 
 function start(open: OpenRun, { work, counts }: Frozen<unknown>, basis?: Basis): Promise<Instant | undefined> {
-  const [at, ticket] = [Date.now(), open.context.tickets.next()];
+  const [at, ticket] = [open.context.clock.now(), open.context.tickets.next()];
   const { resourceVersion } = open.object.metadata;
   const { keys: gates, arrival } = open.line("holding", { resourceVersion, until: at + RESERVATION_MS });
   const claim = counts ? claimOf(basis, ticket) : undefined;
@@ -132,7 +132,7 @@ async function waitAside(open: OpenRun, why: Why, basis?: Basis, until?: Instant
 }
 
 async function wait(open: OpenRun, why: Why, basis?: Basis): Promise<Instant | undefined> {
-  const now = Date.now();
+  const now = open.context.clock.now();
   const limit = queueLimit(open.run, open.controls, why);
   if (limit && limit.at <= now) return end(open, limit.ending, basis);
   await open.store({ ...open.run.state, why: clip(why), arrival: open.arrival }, BOOKKEEPING);

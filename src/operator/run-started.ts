@@ -38,7 +38,7 @@ export async function proceed(open: OpenRun, given: RunState): Promise<Instant |
   const plan = await session.ask((world) => dialect.runs.plan(object, state.work, world));
   const { seen, gone, unwatched } = await survey(open, state, plan);
 
-  const now = Date.now();
+  const now = open.context.clock.now();
   const replaced = open.run.state.start && replacement(open.line("holding"), lines.in(object.metadata.namespace));
   const progress = advance(state, {
     now,
@@ -133,7 +133,7 @@ async function launchAndAdopt(open: OpenRun, attempts: readonly Attempt[], plan:
   if (watched && refusals.size === 0) return undefined;
 
   await open.store(refuse(withLaunches(open.run.state, open.unstored), refusals));
-  const now = Date.now();
+  const now = open.context.clock.now();
   const waited = now - (earliest(attempts.map(({ createdAt }) => createdAt)) ?? now);
   return now + Math.min(Math.max(waited / 2, SECOND / 4), RECHECK_MS);
 }

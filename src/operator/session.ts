@@ -1,4 +1,5 @@
 import type { World } from "../dialects/world.js";
+import type { Clock } from "../kube/clock.js";
 import { type Address, isA, type KubeObject, type Resource } from "../kube/objects.js";
 import { type Cache, indexTopic, isConfig, objectTopic, specTopic } from "./cache.js";
 
@@ -12,11 +13,13 @@ export class Session {
   readonly #topics = new Set<string>();
   readonly #cache: Cache;
   readonly #keys: WorldKeys;
+  readonly #clock: Clock;
   readonly #reader: string | undefined;
 
-  constructor(cache: Cache, keys: WorldKeys, reader: string | undefined) {
+  constructor(cache: Cache, keys: WorldKeys, clock: Clock, reader: string | undefined) {
     this.#cache = cache;
     this.#keys = keys;
+    this.#clock = clock;
     this.#reader = reader;
   }
 
@@ -41,8 +44,8 @@ export class Session {
   }
 
   /** A world for looking only: it notes no reader, and Secrets and ConfigMaps read as absent. */
-  static glance(cache: Cache, keys: WorldKeys): World {
-    return new Session(cache, keys, undefined).#world(
+  static glance(cache: Cache, keys: WorldKeys, clock: Clock): World {
+    return new Session(cache, keys, clock, undefined).#world(
       (resource, at) => (isConfig(resource) ? undefined : cache.get(resource, at)),
       new Map(),
     );
@@ -67,7 +70,7 @@ export class Session {
   }
 
   #world(find: Finder, wanted: Wanted): World {
-    const now = Date.now();
+    const now = this.#clock.now();
     const { keyId, digest, publicKey } = this.#keys;
     const view = (ignoreStatus: boolean): World => {
       const note = (resource: Resource, topic: string): void =>

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Client } from "../kube/client.js";
+import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import type { Resource } from "../kube/objects.js";
 import type { Measurement } from "../model/measurement.js";
@@ -20,6 +21,7 @@ import { Tickets } from "./tickets.js";
 
 export interface TermOptions extends ScopeOptions {
   readonly client: Client;
+  readonly clock: Clock;
   readonly log: Logger;
   readonly keys: Keys;
   readonly observer: Observer;
@@ -36,11 +38,21 @@ export class Term {
   readonly #served: readonly { dialect: Dialect; sources: readonly Source[]; controller: Controller }[];
 
   constructor(options: TermOptions) {
-    const { client, log, keys, observer, dialects, namespaces } = options;
+    const { client, clock, log, keys, observer, dialects, namespaces } = options;
     const recorder = new Recorder(client, log);
     const harvester = new Harvester(client, keys.privateKey);
     const postman = new Postman(options.courier);
-    const services: Services = { client, log, keys, observer, postman, recorder, harvester, tickets: new Tickets() };
+    const services: Services = {
+      client,
+      clock,
+      log,
+      keys,
+      observer,
+      postman,
+      recorder,
+      harvester,
+      tickets: new Tickets(clock),
+    };
     this.#client = client;
     this.#log = log;
     this.#scope = new Scope(client, options, (error) =>

@@ -1,15 +1,21 @@
+import type { Clock } from "../kube/clock.js";
 import type { Ticket } from "../model/ticket.js";
 
 /** Hands out tickets, each above all that were stored before, whatever the clock of their issuer said. */
 export class Tickets {
+  readonly #clock: Clock;
   #last = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   witness(...stored: readonly (Ticket | undefined)[]): void {
     for (const ticket of stored) if (ticket !== undefined && ticket > this.#last) this.#last = ticket;
   }
 
   next(): Ticket {
-    this.#last = Math.max(this.#last + 1, Date.now());
+    this.#last = Math.max(this.#last + 1, this.#clock.now());
     return this.#last;
   }
 }

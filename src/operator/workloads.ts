@@ -91,13 +91,13 @@ function marked(manifest: Manifest, { object, run }: OpenRun, { name }: Attempt)
 
 /** Stops the workload if its attempt's stored verdict calls for that. Gives the time at which to look again. */
 export async function stopIfDue(
-  { context: { writer } }: OpenRun,
+  { context: { writer, clock } }: OpenRun,
   attempt: Attempt,
   { workload, observation }: Seen,
   plan: Pick<Plan, "stopBy" | "forceAfterMs">,
 ): Promise<Instant | undefined> {
   if (!mustStop(attempt, observation)) return undefined;
-  const stop: Stop = isA(pods, workload) ? stopPod(workload, plan, Date.now()) : stopJob(workload);
+  const stop: Stop = isA(pods, workload) ? stopPod(workload, plan, clock.now()) : stopJob(workload);
   const { metadata } = workload;
   const { uid } = metadata;
   switch (stop.kind) {

@@ -4,6 +4,7 @@ import { loadSuccession } from "../dialects/index.js";
 import type { DialectSettings } from "../dialects/settings.js";
 import type { Crd } from "../dialects/shared/crd.js";
 import type { Client } from "../kube/client.js";
+import { systemClock } from "../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../kube/objects.js";
 import { shortHash } from "../model/names.js";
 import { Cache } from "../operator/cache.js";
@@ -41,7 +42,7 @@ export async function planTakeover(
   ]);
   const all: Premises["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
-  const { dangers, ...outlook } = await new Session(cache, NO_KEYS, name).ask((world) => {
+  const { dangers, ...outlook } = await new Session(cache, NO_KEYS, systemClock, name).ask((world) => {
     const premises = { world, namespaces: spaces, pendingPods, all };
     return { ...forecast(dialect, premises), dangers: handover.dangers(premises) };
   });
