@@ -11,11 +11,20 @@ export default defineConfig({
     teardownTimeout: 60_000,
     projects: [
       { test: { ...everywhere, name: "unit", include: ["src/**/*.test.ts"], testTimeout: 60_000 } },
+      { test: { ...everywhere, name: "simulator", include: ["test/simulator/**/*.test.ts"], testTimeout: 300_000 } },
       {
         test: {
           ...onCluster,
           name: "integration",
           include: ["test/{integration,scenarios}/**/*.test.ts"],
+          globalSetup: "test/support/setup-integration.ts",
+        },
+      },
+      {
+        test: {
+          ...onCluster,
+          name: "interop",
+          include: ["test/interop/**/*.test.ts"],
           globalSetup: "test/support/setup-integration.ts",
         },
       },

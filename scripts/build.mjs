@@ -1,8 +1,9 @@
-import { chmod, rm } from "node:fs/promises";
+import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { thirdPartyNotices } from "./notices.mjs";
 
 await rm("dist", { recursive: true, force: true });
-await build({
+const program = await build({
   entryPoints: { errand: "src/cli/main.ts" },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -20,9 +21,10 @@ await build({
   banner: {
     js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',
   },
+  metafile: true,
   logLevel: "warning",
 });
-await build({
+const dashboard = await build({
   entryPoints: [
     { in: "src/ui/app/main.tsx", out: "app" },
     { in: "src/ui/app/styles/index.css", out: "app" },
@@ -34,6 +36,10 @@ await build({
   bundle: true,
   format: "esm",
   minify: true,
+  metafile: true,
   logLevel: "warning",
 });
 await chmod("dist/errand.js", 0o755);
+// The image holds dist/ alone, and Node must know there, too, that these are ES modules.
+await writeFile("dist/package.json", '{ "type": "module" }\n');
+await writeFile("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices([program.metafile, dashboard.metafile]));

@@ -1,28 +1,10 @@
 /** `npm start`: install, build, and play the tour on a throwaway local cluster. Uses nothing but Node until then. */
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
+import "./install.mjs";
 
-process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-
-function readJson(file) {
-  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
-}
-
-function isInstalled() {
-  const { packages } = readJson("package-lock.json");
-  return Object.keys(packages[""].devDependencies).every(
-    (name) => readJson(`node_modules/${name}/package.json`)?.version === packages[`node_modules/${name}`].version,
-  );
-}
-
-if (!isInstalled()) {
-  console.error("Installing the build's dependencies");
-  const { status } = spawnSync("npm", ["ci", "--include=dev", "--ignore-scripts"], { stdio: ["ignore", 2, 2] });
-  if (status !== 0) process.exit(status ?? 1);
-}
 console.error("Building");
 await import("./build.mjs");
 

@@ -1,0 +1,34 @@
+/** The third-party notices: the licence of every package that has code in a bundle. */
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
+const LEGAL_FILE = /^(licen[sc]e|copying|notice|third-?party)/i;
+
+function bundledPackages(metafiles) {
+  const files = metafiles
+    .flatMap(({ outputs }) => Object.values(outputs))
+    .flatMap(({ inputs }) => Object.entries(inputs))
+    .filter(([, { bytesInOutput }]) => bytesInOutput > 0);
+  return new Set(files.flatMap(([path]) => path.match(PACKAGE_FOLDER)?.[0] ?? []));
+}
+
+function noticeOf(folder) {
+  const read = (file) => readFileSync(join(folder, file), "utf8").trim();
+  const { name, version, license, author } = JSON.parse(read("package.json"));
+  const texts = readdirSync(folder)
+    .filter((file) => LEGAL_FILE.test(file))
+    .map(read);
+  if (texts.length === 0) {
+    if (!license) throw new Error(`${folder} is bundled, but states no licence`);
+    texts.push(`The package has no licence file. It names its licence as ${license}.`);
+    if (author) texts.push(`Author: ${author.name ?? author}`);
+  }
+  return [`${name} ${version} (${license ?? "see below"})`, ...texts].join("\n\n");
+}
+
+/** Takes esbuild's metafiles. */
+export function thirdPartyNotices(metafiles) {
+  const notices = [...new Set([...bundledPackages(metafiles)].map(noticeOf))].sort();
+  return `${["Errand bundles these packages, each under its own licence.", ...notices].join(`\n\n${"=".repeat(80)}\n`)}\n`;
+}
