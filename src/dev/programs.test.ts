@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ensurePrograms } from "./programs.js";
 
 const folder = `etcd-v3.6.5-linux-${process.arch === "x64" ? "amd64" : process.arch}`;
@@ -37,7 +37,13 @@ async function machine(tamper = (_name, body) => body) {
   });
   const env = { PATH: dir, XDG_CACHE_HOME: dir, ERRAND_KUBE_MIRROR: `http://127.0.0.1:${server.address().port}/` };
   const said = [];
-  return { dir, requests, said, ensure: (more = {}) => ensurePrograms((line) => said.push(line), { ...env, ...more }) };
+  return {
+    dir,
+    env,
+    requests,
+    said,
+    ensure: (more = {}) => ensurePrograms((line) => said.push(line), { ...env, ...more }),
+  };
 }
 
 test("downloads the releases once, and says so", async () => {
@@ -69,6 +75,17 @@ test.each([
 ])("refuses %s, and keeps nothing", async (_name, file, body, message) => {
   const { ensure, dir } = await machine((name, honest) => (name === file ? body : honest));
   await expect(ensure()).rejects.toThrow(message);
+  expect(readdirSync(join(dir, "errand"))).toEqual([]);
+});
+
+test("refuses a file that its host vouches for, if it is not the pinned one", async () => {
+  const { ensure, env, dir } = await machine();
+  const realFetch = fetch;
+  const hosts = vi
+    .spyOn(globalThis, "fetch")
+    .mockImplementation((url, options) => realFetch(new URL(new URL(url).pathname, env.ERRAND_KUBE_MIRROR), options));
+  onTestFinished(() => hosts.mockRestore());
+  await expect(ensure({ ERRAND_KUBE_MIRROR: undefined })).rejects.toThrow(/kubectl has SHA-256 \w+, but .* pinned/);
   expect(readdirSync(join(dir, "errand"))).toEqual([]);
 });
 
