@@ -17,8 +17,17 @@
 {{- if or (not $live) $root.Values.crds.adopt (eq $owner (printf "%s/%s" $root.Release.Namespace $root.Release.Name)) -}}
 true
 {{- else if and (include "errand.keepsState" $crd) (not (include "errand.keepsState" $live)) }}
-{{- fail (printf "The CRD %s is another operator's: it has no status.errand. Stop that operator, then either run `errand takeover` for its dialect, or let this release replace the schema with --set crds.adopt=true --take-ownership --force-conflicts. Both keep the stored objects; deleting the CRD would not" $crd.metadata.name) }}
+{{- fail (printf "The CRD %s is another operator's: it has no status.errand. Stop that operator, then either run `errand takeover` for its dialect, or let this release replace the schema with %s. Both keep the stored objects; deleting the CRD would not" $crd.metadata.name (include "errand.adoptFlags" $root)) }}
 {{- end }}
+{{- end }}
+
+{{/*
+The flags that make the running Helm take the CRDs over. Helm 4 must force conflicts, which it can only on the server
+side, and it applies a release that Helm 3 made on the client side unless told.
+*/}}
+{{- define "errand.adoptFlags" -}}
+--set crds.adopt=true --take-ownership
+{{- if not (hasPrefix "v3." .Capabilities.HelmVersion.Version) }} --server-side=true --force-conflicts{{ end }}
 {{- end }}
 
 {{- define "errand.keepsState" -}}
