@@ -10,7 +10,7 @@ function pem(key: KeyObject): string {
   return key.export({ type: "sec1", format: "pem" }).toString();
 }
 
-export async function selfSigned(): Promise<{ cert: string; key: string }> {
+export async function selfSigned(address = "127.0.0.1"): Promise<{ cert: string; key: string }> {
   const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
   const cert = await x509.X509CertificateGenerator.createSelfSigned({
@@ -24,7 +24,7 @@ export async function selfSigned(): Promise<{ cert: string; key: string }> {
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature | x509.KeyUsageFlags.keyCertSign, true),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
       new x509.SubjectAlternativeNameExtension([
-        { type: "ip", value: "127.0.0.1" },
+        { type: "ip", value: address },
         { type: "dns", value: "localhost" },
       ]),
     ],

@@ -1,4 +1,5 @@
 import { describe, expect } from "vitest";
+import { requestCommand } from "../support/hold.js";
 import { configMap, envFrom, errand, secret, shell, useOperator } from "../support/index.js";
 
 const { test } = useOperator();
@@ -80,7 +81,7 @@ describe.concurrent("locks", () => {
       most = Math.max(most, inside);
       response.end();
     });
-    const template = shell(`curl -fs --noproxy '*' ${url}/in; curl -fs --noproxy '*' ${url}/out`);
+    const template = shell(`${requestCommand(`${url}/in`)}; ${requestCommand(`${url}/out`)}`);
     const locks = { ab: ["a", "b"], ba: ["b", "a"], bca: ["b", "c", "a"] };
     const names = Object.keys(locks);
     await ns.apply(

@@ -1,13 +1,9 @@
-import { readFileSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { buffer } from "node:stream/consumers";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { serve } from "../support/hold.js";
-import { errand, repositoryRoot, shell, startProcess, useOperator } from "../support/index.js";
+import { errand, shell, useOperator } from "../support/index.js";
 import { keptnTask, shellDefinition, taskLog, untilTaskEnded } from "../support/keptn.js";
 import { freePort, scrape, valuesOf } from "../support/metrics.js";
-import { prometheusProgram } from "../support/prometheus.js";
 
 const pushed = [];
 const collector = await serve(async (request, response) => {
@@ -26,8 +22,6 @@ const { test, operator } = useOperator({
     OTEL_METRIC_EXPORT_INTERVAL: "1000",
   },
 });
-
-const chartFile = (name) => readFileSync(`${repositoryRoot}chart/files/${name}`, "utf8");
 
 /** The spans of the trace that a pod was given, once the run's own has come. */
 async function traceOf(ns, traceparent) {
@@ -52,42 +46,6 @@ test.concurrent("a Keptn task continues the trace in its context", async ({ ns }
     commit: "abc",
     "keptn.deployment.app.name": "shop",
   });
-});
-
-test.concurrent("every query of the dashboard and every metric of the alerts finds data in a real Prometheus", async ({
-  ns,
-}) => {
-  const [folder, webPort] = [await mkdtemp(`${tmpdir()}/errand-prometheus-`), await freePort()];
-  const job = { job_name: "errand", scrape_interval: "500ms", static_configs: [{ targets: [`127.0.0.1:${port}`] }] };
-  await writeFile(`${folder}/prometheus.yml`, JSON.stringify({ scrape_configs: [job] }));
-  const flags = [
-    `--config.file=prometheus.yml`,
-    `--storage.tsdb.path=data`,
-    `--web.listen-address=127.0.0.1:${webPort}`,
-  ];
-  const prometheus = startProcess(await prometheusProgram("prometheus"), flags, { cwd: folder });
-  try {
-    const triggers = { once: {}, schedule: { cron: ["@yearly"] } };
-    await ns.apply(errand("backup", { triggers, overdueAfter: "1d", template: shell("true") }));
-    const { panels, templating } = JSON.parse(chartFile("dashboard.json"));
-    const queries = [
-      ...panels.flatMap(({ targets }) => targets.map(({ expr }) => expr)),
-      /label_values\((.*), namespace\)/.exec(templating.list[1].query)[1],
-      ...chartFile("alerts.yaml").match(/errand_\w+/g),
-    ];
-    for (const template of queries) {
-      const query = template.replaceAll("$namespace", ns.name).replaceAll("$__rate_interval", "5m");
-      const url = `http://127.0.0.1:${webPort}/api/v1/query?${new URLSearchParams({ query })}`;
-      await ns.until(
-        async () => ({ query, ...(await (await fetch(url)).json()) }),
-        ({ data }) => data.result.length > 0,
-      );
-    }
-  } finally {
-    prometheus.child.kill("SIGKILL");
-    await prometheus.exited;
-    await rm(folder, { recursive: true });
-  }
 });
 
 test("runs are counted and pushed, while gauges and traces outlast a restart", async ({ ns }) => {

@@ -6,12 +6,14 @@ import { condaTool } from "./tools.js";
 
 export interface HelmOptions {
   readonly values?: Json;
+  /** Helm's major version; 4 by default. */
+  readonly major?: 3 | 4;
   /** The cluster and the release's namespace. Without it, Helm has no cluster. */
   readonly at?: Objects;
 }
 
-export async function helm(args: readonly string[], { values, at }: HelmOptions = {}): Promise<Exit> {
-  const program = `${await condaTool("kubernetes-helm")}/bin/helm`;
+export async function helm(args: readonly string[], { values, at, major = 4 }: HelmOptions = {}): Promise<Exit> {
+  const program = `${await condaTool(`kubernetes-helm=${major}`)}/bin/helm`;
   const all = [...args, ...(values ? ["--values", "-"] : []), ...(at ? ["--namespace", at.name] : [])];
   const env = at && { KUBECONFIG: at.cluster.kubeconfig };
   return startProcess(program, all, { input: JSON.stringify(values), env }).exited;

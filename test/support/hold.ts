@@ -16,6 +16,11 @@ export async function serve(listener: RequestListener): Promise<Server> {
   return { url: `http://${hostAddress}:${port}`, close: () => server.close().closeAllConnections() };
 }
 
+/** A shell command that gets the URL. The real kubelet's images have busybox; the local node can count only on Node. */
+export function requestCommand(url: string): string {
+  return `${onRealKubelet ? "wget -qO-" : "node -e 'http.get(process.argv[1], (reply) => reply.resume())'"} ${url}`;
+}
+
 /** A point in a task's script where it calls the test and waits for an answer. */
 export class Hold {
   /** How many tasks have come to this point: a count of executions that does not depend on any status. */
@@ -49,7 +54,7 @@ export class Hold {
       if (this.isOpen) this.release();
     });
     // The shell runs its traps during `wait`, but not during a foreground command.
-    this.script = `${onRealKubelet ? "wget -qO-" : "curl -fsS --noproxy '*'"} ${server.url} & wait $!`;
+    this.script = `${requestCommand(server.url)} & wait $!`;
     return server;
   }
 }

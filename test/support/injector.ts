@@ -2,18 +2,17 @@ import { once } from "node:events";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { selfSigned } from "../../src/dev/keys.js";
 import type { Json } from "./cluster.js";
 import { hostAddress } from "./environment.js";
 import { shell } from "./manifests.js";
 import type { Namespace } from "./namespace.js";
-import { outputOf } from "./process.js";
 
 /** Adds a container to the namespace's new pods, as a service mesh's webhook does. Gives the way to undo that. */
 export async function injectContainer(ns: Namespace, container: Json): Promise<() => Promise<void>> {
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=injector`;
-  const pem = await outputOf("openssl", [...request.split(" "), "-addext", `subjectAltName=IP:${hostAddress}`]);
+  const { cert, key } = await selfSigned(hostAddress);
   const patch = btoa(JSON.stringify([{ op: "add", path: "/spec/containers/0", value: container }]));
-  const server = createServer({ key: pem, cert: pem }, async (incoming, reply) => {
+  const server = createServer({ key, cert }, async (incoming, reply) => {
     const { apiVersion, kind, request }: Json = await json(incoming);
     const response = { uid: request.uid, allowed: true, patchType: "JSONPatch", patch };
     reply.setHeader("content-type", "application/json").end(JSON.stringify({ apiVersion, kind, response }));
@@ -24,7 +23,7 @@ export async function injectContainer(ns: Namespace, container: Json): Promise<(
   const url = `https://${hostAddress}:${(server.address() as AddressInfo).port}`;
   const webhook = {
     name: "injector.test.errand.dev",
-    clientConfig: { url, caBundle: btoa(pem.slice(pem.indexOf("-----BEGIN CERTIFICATE"))) },
+    clientConfig: { url, caBundle: btoa(cert) },
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": ns.name } },
     rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }],
     admissionReviewVersions: ["v1"],

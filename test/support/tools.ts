@@ -1,8 +1,12 @@
+import { ensurePrograms } from "../../src/dev/programs.js";
 import { outputOf, repositoryRoot } from "./process.js";
 
 const prefixes = new Map<string, Promise<string>>();
 
-/** Installs a conda-forge package once, and gives its prefix: the programs are in `bin/` under it. */
+/**
+ * Installs a conda-forge package once, and gives its prefix: the programs are in `bin/` under it.
+ * Not for the suites of `npm test`, which must run without a conda client.
+ */
 export function condaTool(spec: string): Promise<string> {
   const prefix =
     prefixes.get(spec) ?? outputOf(`${repositoryRoot}test/cluster/conda-tool`, [spec]).then((line) => line.trim());
@@ -10,6 +14,7 @@ export function condaTool(spec: string): Promise<string> {
   return prefix;
 }
 
+/** The kubectl that `errand dev` uses. */
 export async function kubectlProgram(): Promise<string> {
-  return `${await condaTool("kubernetes-client=1.34.3")}/bin/kubectl`;
+  return `${await ensurePrograms(console.error)}/kubectl`;
 }

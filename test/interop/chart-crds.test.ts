@@ -1,13 +1,16 @@
 /** The life of the chart's CRDs, on a cluster that starts with none. */
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadCrds } from "../../src/dialects/index.js";
 import { helm } from "../support/helm.js";
-import { errand, type Json, Objects, shell, startLocalCluster, until } from "../support/index.js";
+import { errand, type Json, Objects, repositoryRoot, shell, startLocalCluster, until } from "../support/index.js";
 import type { LocalCluster } from "../support/local-cluster.js";
 import { quarksJob } from "../support/quarks.js";
 
 const CRD = "CustomResourceDefinition";
 const ERRANDS = "errands.errand.dev";
+const QUARKS_JOBS = "quarksjobs.quarks.cloudfoundry.org";
+const UPGRADE = ["upgrade", "--install", "errand", "chart", "--create-namespace"];
 let local: LocalCluster;
 let first: Objects;
 
@@ -18,8 +21,7 @@ beforeAll(async () => {
 afterAll(() => local.stop());
 
 function install(at: Objects, values: Json = {}, ...flags: string[]) {
-  const args = ["upgrade", "--install", "errand", "chart", "--create-namespace", ...flags];
-  return helm(args, { at, values: { replicas: 0, namespaces: [at.name], ...values } });
+  return helm([...UPGRADE, ...flags], { at, values: { replicas: 0, namespaces: [at.name], ...values } });
 }
 
 const ownerOf = async (crd: string): Promise<string> =>
@@ -52,12 +54,18 @@ test("they and their objects survive an uninstall, and another release can adopt
   expect((await first.get("Errand", "backup")).metadata.uid).toBe(metadata.uid);
 });
 
-test("an old operator's CRD stops the install until it is adopted, and its objects are kept", async () => {
+/** Puts a QuarksJob CRD without Errand's status in the cluster, and gives its metadata. */
+async function createOldCrd(): Promise<Json> {
   const [{ metadata, spec, ...type }] = (await loadCrds(["quarks"])).slice(-1);
   const open = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
   const schema = { openAPIV3Schema: { type: "object", properties: { spec: open } } };
   const versions = [{ name: "v1alpha1", served: true, storage: true, schema }];
   await first.create({ ...type, metadata, spec: { ...spec, versions } });
+  return metadata;
+}
+
+test("an old operator's CRD stops the install until it is adopted, and its objects are kept", async () => {
+  const metadata = await createOldCrd();
   const stored = await until(() => first.apply(quarksJob("rotate", "done")));
 
   const refused = await install(first, { dialects: ["quarks"] });
@@ -70,3 +78,30 @@ test("an old operator's CRD stops the install until it is adopted, and its objec
   expect(version.schema.openAPIV3Schema.properties.status.properties).toHaveProperty("errand");
   expect((await first.get("QuarksJob", "rotate")).spec).toEqual(stored.spec);
 });
+
+test.each([
+  [3, 3],
+  [3, 4],
+  [4, 4],
+] as const)(
+  "a release made by Helm %i adopts CRDs with the flags that the chart tells Helm %i",
+  async (maker, major) => {
+    await first.delete(CRD, QUARKS_JOBS);
+    await until(async () => !(await first.get(CRD, QUARKS_JOBS)));
+    await createOldCrd();
+    const at = new Objects(local.cluster, `helm-${maker}-${major}`);
+    const upgrade = (major: 3 | 4, dialects: string[], ...flags: string[]) =>
+      helm([...UPGRADE, ...flags], { at, major, values: { replicas: 0, namespaces: [at.name], dialects } });
+    const adviceIn = (text: string): string[] => text.match(/with (--set [^\n]*?)\.(\s|$)/)[1].split(" ");
+    const made = await upgrade(maker, []);
+    expect(made).toMatchObject({ code: 0 });
+
+    const flags = adviceIn((await upgrade(major, ["quarks"])).stderr);
+    if (maker === major) expect(adviceIn(made.stdout)).toEqual(flags);
+    expect(readFileSync(`${repositoryRoot}docs/install.md`, "utf8")).toContain(`\`${flags.join(" ")}\``);
+    expect(await upgrade(major, ["quarks"], ...flags)).toMatchObject({ code: 0 });
+    expect([await ownerOf(ERRANDS), await ownerOf(QUARKS_JOBS)]).toEqual([at.name, at.name]);
+    const [version] = (await first.get(CRD, QUARKS_JOBS)).spec.versions;
+    expect(version.schema.openAPIV3Schema.properties.status.properties).toHaveProperty("errand");
+  },
+);

@@ -44,6 +44,16 @@ test.concurrent("helm --wait fails with the migration, and a rollback reruns not
   expect((await ns.runsOf("migrate")).map((run) => run.status.phase)).toEqual(["Succeeded", "Failed"]);
 });
 
+test.concurrent("after Helm 3, errand wait tells how the migration ended", async ({ ns }) => {
+  const outcome = async (values: Json): Promise<number | null> => {
+    const upgrade = await helm(["upgrade", "--install", "app", "gitops/migration"], { at: ns, major: 3, values });
+    expect(upgrade).toMatchObject({ code: 0 });
+    return (await ns.cli("wait", "migrate")).code;
+  };
+  expect(await outcome({ version: "v1" })).toBe(0);
+  expect(await outcome({ version: "v2", migrate: "exit 3" })).toBe(1);
+});
+
 function luaValue(value: Json): string {
   if (typeof value === "string") return `[====[${value}]====]`;
   if (value === null || typeof value !== "object") return String(value ?? "nil");
