@@ -13,6 +13,18 @@ export interface ImageContents {
   readonly user?: string;
 }
 
+/** Builds the Dockerfile as `errand:test`, and loads it into the real kubelet's cluster. */
+export async function loadErrandImage(): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), "errand-image-"));
+  try {
+    const archive = join(folder, "image.tar");
+    await outputOf(`${repositoryRoot}test/cluster/build-image`, [archive]);
+    await outputOf("sh", ["-uc", '$E2E_LOAD_IMAGE "$0"', archive]);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
 /** Builds an image of busybox and parts of this host, and loads it into the real kubelet's cluster. */
 export async function loadImage(
   name: string,
