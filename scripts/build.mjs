@@ -15,8 +15,12 @@ const program = await build({
   target: "node20",
   minifyWhitespace: true,
   minifySyntax: true,
-  // The kubeconfig library needs it, and Node 21 and later warn on each use of their own.
-  alias: { punycode: "punycode/punycode.js" },
+  alias: {
+    // The kubeconfig library needs it, and Node 21 and later warn on each use of their own.
+    punycode: "punycode/punycode.js",
+    // Its default build is UMD, whose inner imports esbuild cannot follow.
+    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+  },
   // Bundled CommonJS packages expect `require`.
   banner: {
     js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',

@@ -1,6 +1,6 @@
 /** `--params-file`. No message quotes a value. */
 import { envPairs } from "../../dialects/errand/output-env.js";
-import { Malformed } from "../../dialects/errand/output-pair.js";
+import { lineAt, Malformed } from "../../dialects/errand/output-pair.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { orRefuse, Refusal } from "../../view/errors.js";
@@ -27,16 +27,15 @@ export function parseParameters(text: string, file: string): Result<Values> {
 type Refuse = (line: number, problem: string) => Result<never>;
 
 function fromEnv(text: string, refuse: Refuse): Result<Values> {
-  const lineAt = (offset: number): number => text.slice(0, offset).split("\n").length;
   const values = new Map<string, string>();
   try {
     for (const { key, value, offset } of envPairs(text)) {
-      if (values.has(key)) return refuse(lineAt(offset), `the key ${key} is here twice. Remove one`);
+      if (values.has(key)) return refuse(lineAt(text, offset), `the key ${key} is here twice. Remove one`);
       values.set(key, value);
     }
   } catch (error) {
     if (!(error instanceof Malformed)) throw error;
-    return refuse(lineAt(error.offset), error.message);
+    return refuse(lineAt(text, error.offset), error.message);
   }
   return ok(Object.fromEntries(values));
 }

@@ -1,10 +1,36 @@
 /** The usual .env readers pass over a line they do not understand and cut a password at `#`. This one does neither. */
-import { Malformed, type Pair, Scanner } from "./output-pair.js";
+import { Malformed, type Pair } from "./output-pair.js";
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\", $: "$", "`": "`" };
 const BLANKS = /[^\S\n]*/y;
 /** A full line from `base64` or `openssl`, which wrap at these widths. */
 const WRAPPED_BASE64 = /^(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{76})$/;
+
+class Scanner {
+  readonly text: string;
+  offset = 0;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  get atEnd(): boolean {
+    return this.offset >= this.text.length;
+  }
+
+  /** Moves past what a sticky pattern matches here, if it does. */
+  take(pattern: RegExp): string | undefined {
+    pattern.lastIndex = this.offset;
+    const match = pattern.exec(this.text)?.[0];
+    this.offset += match?.length ?? 0;
+    return match;
+  }
+
+  /** Moves past a double-quoted string, if a whole one starts here, and gives it with its quotes and escapes. */
+  takeDoubleQuoted(): string | undefined {
+    return this.take(/"[^"\\]*(?:\\.[^"\\]*)*"/sy);
+  }
+}
 
 export function* envPairs(text: string): Generator<Pair> {
   const scanner = new Scanner(text);
