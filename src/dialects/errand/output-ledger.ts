@@ -1,31 +1,37 @@
 /** What each errand last wrote to a target. It is kept on the target, so that it changes together with the data. */
-import { z } from "zod";
 import { compareStamp } from "../../engine/stamp.js";
+import { isRecord } from "../../model/json.js";
 import type { Target } from "./output-data.js";
 
 export const LEDGER_ANNOTATION = "errand.dev/written";
 
-const names = z.array(z.string());
-const entries = z.array(
-  z.object({
-    errand: z.string(),
-    definitionUid: z.string(),
-    ticket: z.number(),
-    keys: names,
-    labels: names,
-    annotations: names,
-  }),
-);
-
-export type Entry = z.output<typeof entries>[number];
+export interface Entry {
+  readonly errand: string;
+  readonly definitionUid: string;
+  readonly ticket: number;
+  readonly keys: readonly string[];
+  readonly labels: readonly string[];
+  readonly annotations: readonly string[];
+}
 
 /** A damaged ledger reads as empty: the next write then removes nothing, and mends it. */
 export function ledgerOf(target: Target | undefined): Entry[] {
   try {
-    return entries.parse(JSON.parse(target?.metadata.annotations?.[LEDGER_ANNOTATION] ?? "[]"));
+    const ledger: unknown = JSON.parse(target?.metadata.annotations?.[LEDGER_ANNOTATION] ?? "[]");
+    return Array.isArray(ledger) && ledger.every(isEntry) ? ledger : [];
   } catch {
     return [];
   }
+}
+
+function isEntry(value: unknown): value is Entry {
+  if (!isRecord(value)) return false;
+  const { errand, definitionUid, ticket, keys, labels, annotations } = value;
+  return Number.isFinite(ticket) && [[errand, definitionUid], keys, labels, annotations].every(isTextList);
+}
+
+function isTextList(value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
 /** Errands that share a target compete only where they write the same keys. */
