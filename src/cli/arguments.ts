@@ -1,11 +1,12 @@
 /** Readers of flags. They are loaded for `--help`, so they import nothing heavy. */
 import { InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../model/duration.js";
-import type { Instant } from "../model/time.js";
+import { formatDuration, parseDuration } from "../model/duration.js";
+import { type Instant, isRfc3339, parseTime } from "../model/time.js";
 
 export type Assignment = readonly [name: string, value: string];
 
-const RFC_3339 = /^(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:\d\d)$/;
+/** RFC 3339 as people type it: the seconds may be left out, and spaces may part the day, the time and the zone. */
+const TYPED_TIME = /^([\d-]+)[T ](\d\d:\d\d)(:[\d.]+)? ?(Z|[+-][\d:]+)$/;
 
 /** kubectl takes `-n prod` before the command too. */
 export function withCommandFirst(words: readonly string[]): string[] {
@@ -37,20 +38,25 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
-export function duration(text: string): number {
-  const ms = parseDuration(text);
-  if (!ms) throw new InvalidArgumentError("Give a duration such as 90s, 10m or 1h30m.");
-  return ms;
+export function durationOfAtLeast(leastMs: number): (text: string) => number {
+  return (text) => {
+    const ms = parseDuration(text);
+    if (ms === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 10m or 1h30m.");
+    if (ms < leastMs) throw new InvalidArgumentError(`Give a duration of at least ${formatDuration(leastMs)}.`);
+    return ms;
+  };
 }
+
+export const duration = durationOfAtLeast(1);
 
 /** A time with its zone, or a duration from now. A time without a zone could mean the user's or the cluster's. */
 export function instant(text: string): Instant {
   const ms = parseDuration(text.replace(/^\+/, ""));
   if (ms !== undefined) return Math.ceil((Date.now() + ms) / 1000) * 1000;
-  const [, day = "", minute, seconds = ":00", zone] = RFC_3339.exec(text.toUpperCase()) ?? [];
-  const at = Date.parse(`${day}T${minute}${seconds}${zone}`);
-  // Date.parse turns 30 February into a day in March.
-  if (day && !Number.isNaN(at) && new Date(day).toISOString().startsWith(day)) return at;
+  const [, day, minute, seconds = ":00", zone] = TYPED_TIME.exec(text.toUpperCase()) ?? [];
+  const time = `${day}T${minute}${seconds}${zone}`;
+  const at = parseTime(time);
+  if (at !== undefined && isRfc3339(time)) return at;
   throw new InvalidArgumentError("Give a time with its zone, such as 2027-01-31T09:00Z, or a wait, such as 2h.");
 }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatDuration, parseDuration } from "./duration.js";
+import { formatDuration, parseDuration, parseGoDuration } from "./duration.js";
 import { DAY } from "./time.js";
 
 test.each([
@@ -17,6 +17,21 @@ test.each([
 
 test.each(["", "5", "-1s", "1 s", "1w", "1S", "s", "1s\n", "100000d"])("%j is not a duration", (text) => {
   expect(parseDuration(text)).toBeUndefined();
+});
+
+test.each([
+  ["0", 0],
+  ["+.5s", 500],
+  ["1.s", 1000],
+  ["0.1h", 360_000],
+  ["1ms500us", 1.5],
+  ["250µs", 0.25],
+  ["1ns", 1e-6],
+  ["1d", undefined],
+  ["-1s", undefined],
+  ["5", undefined],
+])("%s, as Go reads it, is %s ms", (text, ms) => {
+  expect(parseGoDuration(text)).toBe(ms);
 });
 
 test("a formatted duration parses back exactly", () => {

@@ -16,9 +16,18 @@ export function formatSeconds(at: Instant): string {
   return formatTime(Math.floor(at / SECOND) * SECOND);
 }
 
+/** Reads a time that the API server or `isRfc3339` has checked. */
 export function parseTime(text: string | null | undefined): Instant | undefined {
   const at = text ? Date.parse(text) : Number.NaN;
   return Number.isNaN(at) ? undefined : at;
+}
+
+const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
+
+/** Whether text is a real time with seconds and a zone. `Date.parse` also takes `1/2/27`, and 30 February. */
+export function isRfc3339(text: string): boolean {
+  const day = RFC_3339.exec(text)?.[1];
+  return day !== undefined && parseTime(text) !== undefined && new Date(day).toISOString().startsWith(day);
 }
 
 /** The first of some instants, if any is set. */

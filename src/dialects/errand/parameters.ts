@@ -1,5 +1,6 @@
 /** Parameters: checking their declarations, and turning what a run gives into values. Messages never quote a value. */
 import { invalid, ok, type Result, type Why } from "../../model/result.js";
+import { isRfc3339 } from "../../model/time.js";
 import { MAX_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "./limits.js";
 import { compileCost, MAX_COMPILE_COST, MAX_MATCH_COST, matches, programSize, syntaxError } from "./pattern.js";
 import type { ParameterSpec } from "./spec.js";
@@ -121,9 +122,7 @@ function isInteger(text: string): boolean {
 }
 
 function isDate(text: string): boolean {
-  const day = /^(\d{4}-\d\d-\d\d)(T([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
-  // Date.parse turns 30 February into a day in March.
-  return day !== undefined && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day);
+  return isRfc3339(text) || isRfc3339(`${text}T00:00:00Z`);
 }
 
 function list(items: readonly string[]): string {
