@@ -1,5 +1,18 @@
 /** YAML and JSON as kubectl reads them, with the place of every field. */
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type Tags, type YAMLMap } from "yaml";
+import {
+  Composer,
+  CST,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  type Tags,
+  type YAMLMap,
+} from "yaml";
 import { isRecord } from "../../model/json.js";
 
 export type Path = readonly PropertyKey[];
@@ -43,20 +56,13 @@ function kubectlTags(tags: Tags): Tags {
 export function parseDocuments(text: string, { asTyped = false } = {}): Parsed[] {
   const lines = new LineCounter();
   const at = (offset = 0): Position => ({ line: lines.linePos(offset).line, column: lines.linePos(offset).col });
-  // Files that were joined keep their byte order marks, and `jq` prints one object after another.
-  const joined = text.replaceAll("\n\ufeff", "\n");
-  const source = /^\s*\{/.test(joined) ? joined.replace(/\}[ \t]*\n(\n*)\{/g, "}\n$1--- {") : joined;
-  const options = {
-    version: "1.1",
-    customTags: kubectlTags,
-    uniqueKeys: false,
-    prettyErrors: false,
-    lineCounter: lines,
-  } as const;
-  const tooDeep = overNested(source);
-  if (tooDeep) return [{ kind: "malformed", at: { line: tooDeep, column: 1 }, message: TOO_DEEP }];
+  // Files that were joined keep their byte order marks. kubectl drops each; the library, only the first.
+  const source = text.replaceAll("\n\ufeff", "\n");
+  const { tokens, tooDeepAt } = syntaxOf(source, lines);
+  if (tooDeepAt !== undefined) return [{ kind: "malformed", at: at(tooDeepAt), message: TOO_DEEP }];
+  const composer = new Composer({ version: "1.1", customTags: kubectlTags, uniqueKeys: false });
   const budget = { aliased: 0 };
-  return parseAllDocuments(source, options).flatMap(({ errors: [error], contents }): Parsed[] => {
+  return [...composer.compose(tokens)].flatMap(({ errors: [error], contents }): Parsed[] => {
     if (error) {
       const near = source.slice(source.lastIndexOf("\n", error.pos[0] - 1) + 1, error.pos[1] + 200);
       const cure = SLIPS.find(([sign]) => sign.test(near))?.[1] ?? SYNTAX_CURES[error.code] ?? LAST_CURE;
@@ -80,10 +86,27 @@ export function parseDocuments(text: string, { asTyped = false } = {}): Parsed[]
 
 const TOO_DEEP = `it is nested more than ${MAX_DEPTH} levels deep, which is the limit`;
 
-/** The line of a long run of openers. The parser would take long over those before it gave up. */
-function overNested(source: string): number | undefined {
-  const found = source.search(/(?:[[{]\s{0,8}(?:"?\w{1,8}"?: ?)?){500}|^(?:- ){500}/m);
-  return found < 0 ? undefined : source.slice(0, found).split("\n").length;
+/** Drives the library's parser a lexeme at a time, to stop at bottomless nesting and to part a stream of JSON objects. */
+function syntaxOf(source: string, lines: LineCounter): { tokens: CST.Token[]; tooDeepAt?: number } {
+  const parser = new Parser(lines.addNewLine);
+  const tokens: CST.Token[] = [];
+  // kubectl decides the same way, and then takes one object after another, as `jq` prints them.
+  const isJson = source.trimStart().startsWith("{");
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(source)) {
+    if (isJson && lexeme === "{" && hasWholeObject(parser)) tokens.push(...parser.end(), ...parser.next(CST.DOCUMENT));
+    tokens.push(...parser.next(lexeme));
+    // The stack holds more than the levels. `Builder` applies the exact limit.
+    if (parser.stack.length > 2 * MAX_DEPTH) return { tokens, tooDeepAt: parser.offset };
+  }
+  return { tokens: [...tokens, ...parser.end()] };
+}
+
+function hasWholeObject({ stack: [document, open] }: Parser): boolean {
+  // After a blank line, the parser has already closed the document.
+  if (document?.type !== "document") return true;
+  const root = open ?? document.value;
+  return root?.type === "flow-collection" && root.end.length > 0;
 }
 
 class Fault extends Error {
