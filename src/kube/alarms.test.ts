@@ -53,3 +53,10 @@ test("a time that is no number holds up no other", () => {
   vi.advanceTimersByTime(1);
   expect(rung).toEqual([["b", Date.now()]]);
 });
+
+test("an alarm that is replaced again and again rings once, and leaves no timer", () => {
+  alarms.set("first", Date.now() + 1);
+  for (let round = 1; round <= 10_000; round++) alarms.set("a", Date.now() + 1 + round);
+  vi.advanceTimersByTime(hour);
+  expect([rung.map(([key]) => key), vi.getTimerCount()]).toEqual([["first", "a"], 0]);
+});

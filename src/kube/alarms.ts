@@ -1,7 +1,9 @@
+import TinyQueue from "tinyqueue";
+import { type Clock, systemClock } from "./clock.js";
+
 interface Alarm {
   readonly key: string;
-  at: number;
-  position: number;
+  readonly at: number;
 }
 
 /** Timers count elapsed time, so the wall clock is read this often in case it has jumped. */
@@ -9,77 +11,64 @@ const checkClockMs = 500;
 
 /** At most one wall-clock alarm for each key, all served by one heap and one timer. */
 export class Alarms {
-  readonly #heap: Alarm[] = [];
-  readonly #byKey = new Map<string, Alarm>();
+  readonly #current = new Map<string, Alarm>();
+  /** Replaced alarms stay in the heap until they reach its top or outnumber the current ones. */
+  #heap = heapOf([]);
   readonly #ring: (key: string) => void;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #clock: Clock;
+  #disarm: (() => void) | undefined;
 
-  constructor(ring: (key: string) => void) {
+  constructor(ring: (key: string) => void, clock: Clock = systemClock) {
     this.#ring = ring;
+    this.#clock = clock;
   }
 
   /** Replaces the key's alarm. `at` is in epoch ms; without it, the key has no alarm. */
   set(key: string, at: number | undefined): void {
-    const earliest = this.#heap[0]?.at;
-    const alarm = this.#byKey.get(key);
-    if (alarm?.at === at) return;
-    if (alarm) this.#remove(alarm);
+    if (this.#current.get(key)?.at === at) return;
+    const earliest = this.#next()?.at;
+    this.#current.delete(key);
     // NaN compares false with everything, which would disorder the heap for all other keys.
     if (at !== undefined && !Number.isNaN(at)) {
-      const added = { key, at, position: this.#heap.length };
-      this.#byKey.set(key, added);
-      this.#heap.push(added);
-      this.#settle(added);
+      const alarm = { key, at };
+      this.#current.set(key, alarm);
+      this.#heap.push(alarm);
     }
-    if (this.#heap[0]?.at !== earliest) this.#arm();
+    if (this.#heap.length > 2 * this.#current.size) this.#heap = heapOf([...this.#current.values()]);
+    if (this.#next()?.at !== earliest) this.#arm();
   }
 
   clear(): void {
-    this.#heap.length = 0;
-    this.#byKey.clear();
+    this.#current.clear();
     this.#arm();
   }
 
+  #next(): Alarm | undefined {
+    for (let top = this.#heap.peek(); top; top = this.#heap.peek()) {
+      if (this.#current.get(top.key) === top) return top;
+      this.#heap.pop();
+    }
+    return undefined;
+  }
+
   #arm(): void {
-    clearTimeout(this.#timer);
-    const [next] = this.#heap;
-    if (next) this.#timer = setTimeout(() => this.#fire(), Math.max(0, Math.min(next.at - Date.now(), checkClockMs)));
+    this.#disarm?.();
+    const next = this.#next();
+    if (!next) return;
+    const waitMs = Math.max(0, Math.min(next.at - this.#clock.now(), checkClockMs));
+    this.#disarm = this.#clock.after(waitMs, () => this.#fire());
   }
 
   #fire(): void {
-    const now = Date.now();
-    for (let next = this.#heap[0]; next && next.at <= now; next = this.#heap[0]) {
-      this.#remove(next);
+    const now = this.#clock.now();
+    for (let next = this.#next(); next && next.at <= now; next = this.#next()) {
+      this.#current.delete(next.key);
       this.#ring(next.key);
     }
     this.#arm();
   }
+}
 
-  #remove(alarm: Alarm): void {
-    this.#byKey.delete(alarm.key);
-    const last = this.#heap.pop();
-    if (!last || last === alarm) return;
-    last.position = alarm.position;
-    this.#heap[last.position] = last;
-    this.#settle(last);
-  }
-
-  /** Moves an alarm up or down until the heap is in order again. */
-  #settle(alarm: Alarm): void {
-    for (;;) {
-      const parent = alarm.position > 0 ? this.#heap[(alarm.position - 1) >> 1] : undefined;
-      const left = this.#heap[2 * alarm.position + 1];
-      const right = this.#heap[2 * alarm.position + 2];
-      const child = left && right && right.at < left.at ? right : left;
-      if (parent && parent.at > alarm.at) this.#swap(alarm, parent);
-      else if (child && child.at < alarm.at) this.#swap(alarm, child);
-      else return;
-    }
-  }
-
-  #swap(a: Alarm, b: Alarm): void {
-    [a.position, b.position] = [b.position, a.position];
-    this.#heap[a.position] = a;
-    this.#heap[b.position] = b;
-  }
+function heapOf(alarms: Alarm[]): TinyQueue<Alarm> {
+  return new TinyQueue(alarms, (a, b) => a.at - b.at);
 }

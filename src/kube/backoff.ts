@@ -1,4 +1,5 @@
 import { onAbort } from "./abort.js";
+import { type Clock, systemClock } from "./clock.js";
 
 /** A longer timer would fire at once. */
 const longestTimerMs = 2 ** 31 - 1;
@@ -9,21 +10,30 @@ interface Backoff {
 }
 
 /** Doubles with each failure. The jitter keeps those that failed together from retrying together. */
-export function backoffMs({ firstMs, maxMs }: Backoff, failures: number): number {
+export function backoffMs({ firstMs, maxMs }: Backoff, failures: number, clock: Clock): number {
   const ceiling = Math.min(maxMs, firstMs * 2 ** failures);
-  return (ceiling / 2) * (1 + Math.random());
+  return (ceiling / 2) * (1 + clock.random());
 }
 
 /** Waits, but no longer than until `signal` aborts. Never rejects. */
-export async function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+export async function pause(ms: number, signal: AbortSignal | undefined, clock: Clock = systemClock): Promise<void> {
   if (signal?.aborted) return;
   await new Promise<void>((resolve) => {
     const end = (): void => {
-      clearTimeout(timer);
+      cancel();
       stopListening();
       resolve();
     };
-    const timer = setTimeout(end, Math.min(ms, longestTimerMs));
+    const cancel = clock.after(Math.min(ms, longestTimerMs), end);
     const stopListening = onAbort(signal, end);
   });
+}
+
+/** `AbortSignal.timeout`, on the given clock. */
+export function timeoutSignal(ms: number, clock: Clock): AbortSignal {
+  const controller = new AbortController();
+  clock.after(ms, () => controller.abort(new DOMException(`no answer within ${ms} ms`, "TimeoutError")), {
+    unref: true,
+  });
+  return controller.signal;
 }

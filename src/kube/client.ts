@@ -1,67 +1,23 @@
 import type { Readable } from "node:stream";
+import type {
+  Api,
+  CreateOptions,
+  DeleteOptions,
+  ListOptions,
+  LogOptions,
+  Page,
+  PatchOptions,
+  WatchEvent,
+  WatchOptions,
+} from "./api.js";
 import type { Connection } from "./credentials.js";
 import { ApiError, hasCode, hasStatus, messageOf, NetworkError, type Status } from "./errors.js";
 import { type Address, type KubeObject, type Manifest, pods, type Resource } from "./objects.js";
 import { type Call, type CallOptions, type ClientOptions, Transport } from "./transport.js";
 import { decode, lineSplitter, normalize, pathOf } from "./wire.js";
 
-export type { CallOptions, ClientOptions };
-
-export interface Selection {
-  /** Absent for all namespaces. */
-  readonly namespace?: string;
-  readonly labelSelector?: string;
-  readonly fieldSelector?: string;
-  /** Objects then have nothing but `apiVersion`, `kind` and `metadata`, whatever their type says. */
-  readonly metadataOnly?: boolean;
-}
-
-export interface ListOptions extends Selection, CallOptions {
-  readonly pageSize?: number;
-}
-
-export interface Page<T> {
-  readonly items: T[];
-  /** The same for all pages of one list. */
-  readonly resourceVersion: string;
-}
-
-export interface WatchOptions extends Selection {
-  /** Without one, the watch begins with an `ADDED` event for each object that exists. */
-  readonly resourceVersion?: string;
-  /** A watch that is silent for this long ends. The server sends a bookmark about once a minute. */
-  readonly stallMs?: number;
-  readonly signal?: AbortSignal;
-}
-
-/** A bookmark's object holds only a `resourceVersion`. */
-export interface WatchEvent<T> {
-  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
-  readonly object: T;
-}
-
-export interface PatchOptions extends CallOptions {
-  readonly subresource?: "status";
-  /** An `apply` takes over the fields it names from any other manager. */
-  readonly type?: keyof typeof patchTypes;
-  /** Spares the server its search for unknown fields, of which it would only warn. */
-  readonly lenient?: boolean;
-}
-
-export interface DeleteOptions extends CallOptions {
-  readonly uid?: string;
-  readonly propagation?: "Background" | "Foreground" | "Orphan";
-  readonly gracePeriodSeconds?: number;
-}
-
-export interface LogOptions {
-  readonly container: string;
-  readonly follow?: boolean;
-  readonly previous?: boolean;
-  readonly tailLines?: number;
-  readonly limitBytes?: number;
-  readonly signal?: AbortSignal;
-}
+export type * from "./api.js";
+export type { ClientOptions };
 
 const patchTypes = {
   merge: "application/merge-patch+json",
@@ -79,8 +35,8 @@ const methods = {
   delete: "DELETE",
 } as const;
 
-/** The Kubernetes API. A refusal is an `ApiError`; after any other error, a write's outcome is unknown. */
-export class Client {
+/** The Kubernetes API over HTTP. */
+export class Client implements Api {
   readonly #transport: Transport;
 
   constructor(connection: Connection, options: ClientOptions = {}) {
@@ -102,7 +58,6 @@ export class Client {
     return pages.flat();
   }
 
-  /** One consistent, current snapshot, a page at a time. */
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
     const { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = 500 } = options;
     let next: string | undefined;
@@ -121,7 +76,7 @@ export class Client {
   async create<T extends KubeObject>(
     resource: Resource<T>,
     manifest: Manifest<T>,
-    options: CallOptions & { dryRun?: boolean; strict?: boolean } = {},
+    options: CreateOptions = {},
   ): Promise<T> {
     const call = callTo("create", resource, { namespace: manifest.metadata.namespace }, options);
     const query = {
@@ -151,7 +106,6 @@ export class Client {
     return normalize(resource, await this.request<T>({ ...call, query, body: patch, contentType: patchTypes[type] }));
   }
 
-  /** Returns the object if the server answers with one. One that is gone, or has another UID, is no error. */
   async delete<T extends KubeObject>(
     resource: Resource<T>,
     at: Address,
@@ -176,7 +130,6 @@ export class Client {
     return this.#transport.stream({ ...call, query: { container, follow, previous, tailLines, limitBytes } });
   }
 
-  /** One watch request: it resolves when the server ends it or it stalls. For a lasting watch, use an `Informer`. */
   async watch<T extends KubeObject>(
     resource: Resource<T>,
     options: WatchOptions,
@@ -214,7 +167,6 @@ export class Client {
     }
   }
 
-  /** Any other path that answers in JSON. */
   async request<T = unknown>(call: Call): Promise<T> {
     return decode<T>(await this.#transport.text(call));
   }

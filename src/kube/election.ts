@@ -1,5 +1,6 @@
-import { pause } from "./backoff.js";
-import type { Client } from "./client.js";
+import type { Api } from "./api.js";
+import { pause, timeoutSignal } from "./backoff.js";
+import { type Clock, systemClock } from "./clock.js";
 import { hasStatus } from "./errors.js";
 import { Informer } from "./informer.js";
 import { type Address, type Lease, leases } from "./objects.js";
@@ -8,6 +9,7 @@ export interface ElectionOptions extends Address {
   /** Should differ for each process. A Lease left under the same identity is waited out like any other. */
   readonly identity: string;
   readonly durationMs: number;
+  readonly clock?: Clock;
   readonly onError?: (error: unknown) => void;
 }
 
@@ -18,20 +20,22 @@ const share = { leading: 2 / 3, request: 1 / 3, renewal: 1 / 5, retry: 1 / 20 };
 export class Election {
   /** Resolves when leadership ends other than by `release`. It never comes back. */
   readonly lost: Promise<void>;
-  readonly #client: Client;
+  readonly #client: Api;
   readonly #options: ElectionOptions;
+  readonly #clock: Clock;
   readonly #over = new AbortController();
   #announceLoss = (): void => undefined;
   /** The Lease as we last wrote it. */
   #held: Lease | undefined;
   /** On the monotonic clock. */
   #leadingUntil = -Infinity;
-  #expiry: NodeJS.Timeout | undefined;
+  #cancelExpiry: (() => void) | undefined;
   #renewing: Promise<void> | undefined;
 
-  constructor(client: Client, options: ElectionOptions) {
+  constructor(client: Api, options: ElectionOptions) {
     this.#client = client;
     this.#options = options;
+    this.#clock = options.clock ?? systemClock;
     this.lost = new Promise((resolve) => {
       this.#announceLoss = resolve;
     });
@@ -51,12 +55,17 @@ export class Election {
     if (ends.some((end) => end.aborted)) giveUp();
 
     const fieldSelector = `metadata.name=${name}`;
-    const informer = new Informer(this.#client, leases, { namespaces: [namespace], fieldSelector, onError });
+    const informer = new Informer(this.#client, leases, {
+      namespaces: [namespace],
+      fieldSelector,
+      onError,
+      clock: this.#clock,
+    });
     let freeAt = 0;
     informer.subscribe((before, after) => {
       // The holder of a deleted Lease does not know yet, so its time still has to run out.
       const lease = after ?? before;
-      freeAt = lease?.spec?.holderIdentity ? performance.now() + this.#durationOf(lease) : 0;
+      freeAt = lease?.spec?.holderIdentity ? this.#clock.elapsed() + this.#durationOf(lease) : 0;
       nap.abort();
     });
     try {
@@ -64,9 +73,9 @@ export class Election {
       for (;;) {
         waiting.signal.throwIfAborted();
         nap = new AbortController();
-        const remaining = freeAt - performance.now();
+        const remaining = freeAt - this.#clock.elapsed();
         if (remaining <= 0 && (await this.#claim(informer))) break;
-        await pause(remaining > 0 ? remaining : this.#ms("retry"), nap.signal);
+        await pause(remaining > 0 ? remaining : this.#ms("retry"), nap.signal, this.#clock);
       }
     } finally {
       waiting.abort();
@@ -95,7 +104,7 @@ export class Election {
   }
 
   get #leading(): boolean {
-    return !this.#over.signal.aborted && performance.now() < this.#leadingUntil;
+    return !this.#over.signal.aborted && this.#clock.elapsed() < this.#leadingUntil;
   }
 
   async #claim(informer: Informer<Lease>): Promise<boolean> {
@@ -104,12 +113,12 @@ export class Election {
     const spec = {
       holderIdentity: identity,
       leaseDurationSeconds: Math.ceil(durationMs / 1000),
-      acquireTime: microTime(),
-      renewTime: microTime(),
+      acquireTime: microTime(this.#clock),
+      renewTime: microTime(this.#clock),
       leaseTransitions: lease ? (lease.spec?.leaseTransitions ?? 0) + 1 : 0,
     };
     const manifest = { apiVersion: leases.apiVersion, kind: leases.kind, metadata: { namespace, name }, spec };
-    const sentAt = performance.now();
+    const sentAt = this.#clock.elapsed();
     try {
       const claimed = lease ? this.#write(lease, spec) : this.#client.create(leases, manifest, this.#bounded());
       this.#extend(await claimed, sentAt);
@@ -131,14 +140,14 @@ export class Election {
   async #keepRenewing(): Promise<void> {
     let failed = false;
     for (;;) {
-      await pause(this.#ms(failed ? "retry" : "renewal"), this.#over.signal);
+      await pause(this.#ms(failed ? "retry" : "renewal"), this.#over.signal, this.#clock);
       if (!this.#leading) break;
       try {
         // A failed write may have landed all the same, or have met someone else's.
         const lease = failed ? await this.#readOwn() : this.#held;
         if (!lease) break;
-        const sentAt = performance.now();
-        const renewed = await this.#write(lease, { renewTime: microTime() });
+        const sentAt = this.#clock.elapsed();
+        const renewed = await this.#write(lease, { renewTime: microTime(this.#clock) });
         if (!this.#leading) break;
         this.#extend(renewed, sentAt);
         failed = false;
@@ -154,8 +163,9 @@ export class Election {
   #extend(lease: Lease, sentAt: number): void {
     this.#held = lease;
     this.#leadingUntil = sentAt + this.#ms("leading");
-    clearTimeout(this.#expiry);
-    this.#expiry = setTimeout(() => this.#lose(), Math.max(0, this.#leadingUntil - performance.now())).unref();
+    this.#cancelExpiry?.();
+    const remaining = Math.max(0, this.#leadingUntil - this.#clock.elapsed());
+    this.#cancelExpiry = this.#clock.after(remaining, () => this.#lose(), { unref: true });
   }
 
   #lose(): void {
@@ -164,7 +174,7 @@ export class Election {
   }
 
   #end(): void {
-    clearTimeout(this.#expiry);
+    this.#cancelExpiry?.();
     this.#over.abort();
   }
 
@@ -182,7 +192,7 @@ export class Election {
   }
 
   #bounded(): { signal: AbortSignal } {
-    return { signal: AbortSignal.timeout(this.#ms("request")) };
+    return { signal: timeoutSignal(this.#ms("request"), this.#clock) };
   }
 
   #ms(of: keyof typeof share): number {
@@ -195,6 +205,6 @@ export class Election {
 }
 
 /** Leases take exactly six decimal places. */
-function microTime(): string {
-  return new Date().toISOString().replace("Z", "000Z");
+function microTime(clock: Clock): string {
+  return new Date(clock.now()).toISOString().replace("Z", "000Z");
 }

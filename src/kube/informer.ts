@@ -1,5 +1,6 @@
+import type { Api, ListOptions, Selection } from "./api.js";
 import { backoffMs, pause } from "./backoff.js";
-import type { Client, ListOptions, Selection } from "./client.js";
+import { type Clock, systemClock } from "./clock.js";
 import { hasStatus } from "./errors.js";
 import type { Address, KubeObject, Resource } from "./objects.js";
 import { Replica } from "./replica.js";
@@ -16,6 +17,7 @@ export interface InformerOptions<T> extends Omit<Selection, "namespace"> {
   /** A watch that is silent for this long is replaced. */
   readonly stallMs?: number;
   readonly pageSize?: number;
+  readonly clock?: Clock;
 }
 
 const retries = { firstMs: 100, maxMs: 10_000 };
@@ -24,14 +26,14 @@ const healthyWatchMs = 1000;
 
 /** A cache of one resource that follows the server. Subscribers see the latest state, but not always every step. */
 export class Informer<T extends KubeObject> {
-  readonly #client: Client;
+  readonly #client: Api;
   readonly #resource: Resource<T>;
   readonly #options: InformerOptions<T>;
   readonly #store: Store<T>;
   readonly #replicas = new Map<string | undefined, Replica<T>>();
   readonly #listeners = new Set<Listener<T>>();
 
-  constructor(client: Client, resource: Resource<T>, options: InformerOptions<T> = {}) {
+  constructor(client: Api, resource: Resource<T>, options: InformerOptions<T> = {}) {
     this.#client = client;
     this.#resource = resource;
     this.#options = options;
@@ -120,7 +122,7 @@ export class Informer<T extends KubeObject> {
 
   async #follow(replica: Replica<T>, selection: ListOptions, onListed: () => void): Promise<void> {
     const { signal } = selection;
-    const { stallMs, onError } = this.#options;
+    const { stallMs, onError, clock = systemClock } = this.#options;
     let resourceVersion: string | undefined;
     let failures = 0;
     while (!signal?.aborted) {
@@ -128,7 +130,7 @@ export class Informer<T extends KubeObject> {
       try {
         resourceVersion ??= await this.#list(replica, selection);
         onListed();
-        watchingSince = performance.now();
+        watchingSince = clock.elapsed();
         await this.#client.watch(this.#resource, { ...selection, resourceVersion, stallMs }, (event) => {
           replica.event(event);
           resourceVersion = event.object.metadata.resourceVersion;
@@ -138,8 +140,8 @@ export class Informer<T extends KubeObject> {
         if (cannotResume(error)) resourceVersion = undefined;
         else onError?.(error);
       }
-      failures = performance.now() - watchingSince > healthyWatchMs ? 0 : failures + 1;
-      await pause(backoffMs(retries, failures), signal);
+      failures = clock.elapsed() - watchingSince > healthyWatchMs ? 0 : failures + 1;
+      await pause(backoffMs(retries, failures, clock), signal, clock);
     }
   }
 

@@ -1,4 +1,4 @@
-import type { WatchEvent } from "./client.js";
+import type { WatchEvent } from "./api.js";
 import type { KubeObject } from "./objects.js";
 import { keyOf, type Store } from "./store.js";
 

@@ -1,5 +1,6 @@
 import { Alarms } from "./alarms.js";
 import { backoffMs } from "./backoff.js";
+import { type Clock, systemClock } from "./clock.js";
 import { FairQueue } from "./fair-queue.js";
 
 export interface WorkQueueOptions {
@@ -8,6 +9,7 @@ export interface WorkQueueOptions {
   /** `wakeAt`, in epoch ms, replaces the key's earlier one. A throw leaves that as it is and retries with backoff. */
   readonly work: (key: string) => Promise<{ wakeAt?: number }>;
   readonly onError: (key: string, error: unknown, failures: number) => void;
+  readonly clock?: Clock;
 }
 
 const retries = { firstMs: 5, maxMs: 15_000 };
@@ -23,13 +25,16 @@ export class WorkQueue {
   /** Each of these keys is either in `#ready`, or goes there when its worker ends. */
   readonly #wanted = new Set<string>();
   readonly #working = new Map<string, Promise<void>>();
-  readonly #failing = new Map<string, { failures: number; retry: NodeJS.Timeout }>();
-  readonly #alarms = new Alarms((key) => this.add(key));
+  readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
+  readonly #clock: Clock;
+  readonly #alarms: Alarms;
   #state: "new" | "started" | "stopped" = "new";
   #turnScheduled = false;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
+    this.#clock = options.clock ?? systemClock;
+    this.#alarms = new Alarms((key) => this.add(key), this.#clock);
   }
 
   /** The keys that wait for a worker. */
@@ -54,19 +59,19 @@ export class WorkQueue {
     this.#state = "stopped";
     await Promise.allSettled(this.#working.values());
     this.#alarms.clear();
-    for (const { retry } of this.#failing.values()) clearTimeout(retry);
+    for (const { cancelRetry } of this.#failing.values()) cancelRetry();
   }
 
   #scheduleTurn(): void {
     if (this.#turnScheduled || this.#wanted.size === 0) return;
     this.#turnScheduled = true;
-    setImmediate(() => this.#turn());
+    this.#clock.soon(() => this.#turn());
   }
 
   #turn(): void {
     this.#turnScheduled = false;
-    const until = performance.now() + turnMs;
-    for (let started = 0; started < jobsPerTurn && performance.now() < until; started++) {
+    const until = this.#clock.elapsed() + turnMs;
+    for (let started = 0; started < jobsPerTurn && this.#clock.elapsed() < until; started++) {
       if (this.#state !== "started" || this.#working.size >= this.#options.concurrency) return;
       const key = this.#ready.shift();
       if (key === undefined) return;
@@ -95,14 +100,15 @@ export class WorkQueue {
 
   async #work(key: string): Promise<void> {
     const earlier = this.#failing.get(key);
-    clearTimeout(earlier?.retry);
+    earlier?.cancelRetry();
     try {
       const { wakeAt } = await this.#options.work(key);
       this.#failing.delete(key);
       this.#alarms.set(key, wakeAt);
     } catch (error) {
       const failures = (earlier?.failures ?? 0) + 1;
-      this.#failing.set(key, { failures, retry: setTimeout(() => this.add(key), backoffMs(retries, failures)) });
+      const cancelRetry = this.#clock.after(backoffMs(retries, failures, this.#clock), () => this.add(key));
+      this.#failing.set(key, { failures, cancelRetry });
       this.#options.onError(key, error, failures);
     }
   }

@@ -1,5 +1,5 @@
 import { withoutLastApplied } from "../dialects/shared/slim.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
 import type { Informer } from "../kube/informer.js";
 import { type Address, configMaps, isA, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
@@ -29,10 +29,10 @@ export class Cache {
   readonly #contents = new Map<string, KubeObject>();
   readonly #fetches = new Map<string, Promise<void>>();
   readonly #sources: ReadonlyMap<Resource, Source>;
-  readonly #client: Client;
+  readonly #client: Api;
   readonly dependencies = new Dependencies((topic) => this.#contents.delete(topic));
 
-  constructor(client: Client, sources: readonly Source[], wake: (reader: string) => void) {
+  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void) {
     this.#client = client;
     this.#sources = new Map(sources.map((source) => [source.resource, source]));
     for (const source of sources) {

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import type { Standing } from "../model/definition.js";
 import type { Instant } from "../model/time.js";
@@ -19,7 +19,7 @@ import type { Writer } from "./writer.js";
 
 /** What all dialects share during one term as leader. */
 export interface Services {
-  readonly client: Client;
+  readonly client: Api;
   readonly clock: Clock;
   readonly log: Logger;
   readonly keys: Keys;

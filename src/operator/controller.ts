@@ -68,6 +68,7 @@ export class Controller {
     this.#routines = new Map(routinesOf(dialect, cache).map((routine) => [nameOf(routine.resource), routine]));
     this.#queue = new WorkQueue({
       concurrency: CONCURRENCY,
+      clock: services.clock,
       laneOf: (id) => parse(id).namespace,
       work: async (id) => ({ wakeAt: await this.#reconcile(id) }),
       onError: (id, error, failures) => {

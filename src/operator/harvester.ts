@@ -1,12 +1,14 @@
 import { text } from "node:stream/consumers";
-import { openSealed } from "../collector/envelope.js";
 import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
+import { timeoutSignal } from "../kube/backoff.js";
+import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import type { ContainerStatus, Pod } from "../kube/objects.js";
 import type { Collected } from "../model/output.js";
 import { invalid, type Result } from "../model/result.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../model/time.js";
+import type { Keys } from "./keys.js";
 
 /** How long a node may be out of reach before its pod's output counts as lost. */
 const PATIENCE_MS = 5 * MINUTE;
@@ -25,12 +27,14 @@ interface Harvest {
 export class Harvester {
   /** By the key of the run. */
   readonly #harvests = new Map<string, Harvest>();
-  readonly #client: Client;
-  readonly #privateKey: string;
+  readonly #client: Api;
+  readonly #clock: Clock;
+  readonly #keys: Keys;
 
-  constructor(client: Client, privateKey: string) {
+  constructor(client: Api, clock: Clock, keys: Keys) {
     this.#client = client;
-    this.#privateKey = privateKey;
+    this.#clock = clock;
+    this.#keys = keys;
   }
 
   /** A deleted pod's log goes within a second of its end, but a reader that was already there gets all of it. */
@@ -46,12 +50,12 @@ export class Harvester {
   /** Throws while the log is out of reach and may come back. */
   async open(run: string, pod: Pod, taskEndedAt: Instant | undefined): Promise<Result<Collected>> {
     const harvest = this.#harvestOf(run, pod);
-    harvest.firstReadAt ??= Date.now();
+    harvest.firstReadAt ??= this.#clock.now();
     try {
       harvest.result ??= await this.#read(pod, harvest, taskEndedAt);
       return harvest.result;
     } catch (error) {
-      if (!hasStatus(error, 400, 404) && Date.now() - harvest.firstReadAt < PATIENCE_MS) throw error;
+      if (!hasStatus(error, 400, 404) && this.#clock.now() - harvest.firstReadAt < PATIENCE_MS) throw error;
       return invalid("OutputLost", `The collector's log cannot be read: ${messageOf(error)}`);
     }
   }
@@ -76,17 +80,16 @@ export class Harvester {
     if (!exit || (parseTime(exit.finishedAt) ?? 0) < taskEndedAt) {
       return invalid("OutputLost", `The collector of pod ${pod.metadata.name} was not running when the task ended`);
     }
-    const unseal = (sealed: string): Promise<Result<Collected>> =>
-      openSealed(sealed, this.#privateKey, pod.metadata.uid);
+    const unseal = (sealed: string): Promise<Result<Collected>> => this.#keys.unseal(sealed, pod.metadata.uid);
     const small = await unseal(exit.message ?? "");
     // A message that is whole says all that the log does.
     if (small.kind === "ok" || small.why.reason !== "OutputLost") return small;
     if (followed) {
-      const timer = setTimeout(() => followed.stop.abort(), READ_TIMEOUT_MS);
-      const kept = await unseal(await followed.log.finally(() => clearTimeout(timer)));
+      const cancel = this.#clock.after(READ_TIMEOUT_MS, () => followed.stop.abort());
+      const kept = await unseal(await followed.log.finally(cancel));
       if (kept.kind === "ok") return kept;
     }
-    return unseal(await this.#log(pod, AbortSignal.timeout(READ_TIMEOUT_MS), false));
+    return unseal(await this.#log(pod, timeoutSignal(READ_TIMEOUT_MS, this.#clock), false));
   }
 
   async #log({ metadata }: Pod, signal: AbortSignal, follow: boolean): Promise<string> {

@@ -1,7 +1,7 @@
 import type { Contender } from "../engine/gates.js";
 import type { Unstored } from "../engine/launch.js";
 import { finish } from "../engine/progress.js";
-import type { CallOptions } from "../kube/client.js";
+import type { CallOptions } from "../kube/api.js";
 import type { KubeObject } from "../kube/objects.js";
 import { post } from "../model/outbox.js";
 import type { Controls } from "../model/plan.js";

@@ -1,15 +1,20 @@
 import type { Logger } from "pino";
+import type { Clock } from "../kube/clock.js";
 import type { KubeObject } from "../kube/objects.js";
 import { warning } from "../model/notice.js";
 import { type Letter, outboxOf } from "../model/outbox.js";
 import { MINUTE } from "../model/time.js";
-import type { Courier } from "../telemetry/courier.js";
 import { notificationsEnded } from "../telemetry/instruments.js";
 import type { Observer } from "./observer.js";
 import type { Recorder } from "./recorder.js";
 
 /** How long we remember having sent a letter. One that is still stored after that is sent again. */
 const MEMORY_MS = 10 * MINUTE;
+
+/** Delivers one notification. Resolves when it has arrived, or else with why it was given up. */
+export interface Courier {
+  deliver(letter: Letter): Promise<string | undefined>;
+}
 
 /** The part of a reconcile's context that a delivery reports to. */
 interface Sender {
@@ -23,12 +28,14 @@ interface Sender {
 /** Sends what outboxes hold, in the background. An object's letters to one channel go in order. */
 export class Postman {
   readonly #courier: Courier;
+  readonly #clock: Clock;
   readonly #letters = new Map<string, "sending" | "done">();
   /** The last delivery in each line. */
   readonly #lines = new Map<string, Promise<void>>();
 
-  constructor(courier: Courier) {
+  constructor(courier: Courier, clock: Clock) {
     this.#courier = courier;
+    this.#clock = clock;
   }
 
   /** Wakes the object each time one of its letters is done with. */
@@ -66,6 +73,6 @@ export class Postman {
 
   #finish(id: string): void {
     this.#letters.set(id, "done");
-    setTimeout(() => this.#letters.delete(id), MEMORY_MS).unref();
+    this.#clock.after(MEMORY_MS, () => this.#letters.delete(id), { unref: true });
   }
 }

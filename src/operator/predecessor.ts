@@ -1,8 +1,9 @@
 /** Two operators on the same objects would each start every run. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
+import { pause } from "../kube/backoff.js";
+import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { Informer } from "../kube/informer.js";
 import { type Address, type Lease, leases, type Resource } from "../kube/objects.js";
@@ -17,7 +18,8 @@ interface Schema {
 
 /** Calls `serve` once the dialect's old operator and its CRDs are out of the way, and rejects if it comes back. */
 export async function inPlaceOfPredecessor(
-  client: Client,
+  client: Api,
+  clock: Clock,
   dialect: Dialect,
   log: Logger,
   signal: AbortSignal,
@@ -31,14 +33,15 @@ export async function inPlaceOfPredecessor(
     if (why !== said) log.error({ dialect: dialect.name }, `not serving ${dialect.name}: ${why}`);
     said = why;
   };
-  const lease = predecessor.lease && (await watchLease(client, predecessor.lease, refuse, signal));
+  const lease = predecessor.lease && (await watchLease(client, clock, predecessor.lease, refuse, signal));
   for (;;) {
     const why = lease?.isHeld()
       ? `${predecessor.name} still holds its Lease ${lease.name}; stop it, or ${cure}`
       : await crdProblem(client, dialect, cure).catch((error: unknown) => `cannot read its CRDs: ${messageOf(error)}`);
     if (why === undefined && !lease?.isHeld()) break;
     if (why !== undefined) refuse(why);
-    await sleep(RECHECK_MS, undefined, { signal });
+    await pause(RECHECK_MS, signal, clock);
+    signal.throwIfAborted();
   }
   const back = lease
     ?.renewed()
@@ -58,7 +61,8 @@ interface WatchedLease {
 }
 
 async function watchLease(
-  client: Client,
+  client: Api,
+  clock: Clock,
   at: Address,
   refuse: (why: string) => void,
   signal: AbortSignal,
@@ -72,6 +76,7 @@ async function watchLease(
     namespaces: [at.namespace],
     fieldSelector: `metadata.name=${at.name}`,
     onError,
+    clock,
   });
   await informer.start(signal);
   let until = heldUntil(informer.get(at));
@@ -79,12 +84,12 @@ async function watchLease(
   informer.subscribe((before, after) => {
     if (!after || (before?.spec?.renewTime === after.spec?.renewTime && after.spec?.holderIdentity)) return;
     // A renewal that we see happen is timed by our own clock.
-    until = heldUntil(after, Date.now());
+    until = heldUntil(after, clock.now());
     if (until > 0) onRenewal();
   });
   return {
     name,
-    isHeld: () => until > Date.now(),
+    isHeld: () => until > clock.now(),
     renewed: () =>
       new Promise((resolve) => {
         onRenewal = resolve;
@@ -94,7 +99,7 @@ async function watchLease(
 
 /** Under the old schema the API server would drop what we remember, and every restart would run things again. */
 async function crdProblem(
-  client: Client,
+  client: Api,
   { name, definitions, runs }: Dialect,
   cure: string,
 ): Promise<string | undefined> {
@@ -108,7 +113,7 @@ async function crdProblem(
 }
 
 /** From the API server's OpenAPI document, which needs no right to read CRDs. */
-async function schemaOf(client: Client, { apiVersion, kind }: Resource): Promise<Schema | undefined> {
+async function schemaOf(client: Api, { apiVersion, kind }: Resource): Promise<Schema | undefined> {
   try {
     const path = `/openapi/v3/apis/${apiVersion}`;
     const document = await client.request<{ components?: { schemas?: Record<string, Schema> } }>({

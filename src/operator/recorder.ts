@@ -1,7 +1,7 @@
-import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
 import { clip } from "../engine/progress.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
+import type { Clock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
 import { events, type KubeEvent, type KubeObject, type Manifest } from "../kube/objects.js";
 import { shorten } from "../model/names.js";
@@ -13,12 +13,14 @@ const MAX_UNSENT = 5000;
 
 /** Sends Kubernetes events. They are a courtesy: nothing waits for one, and one that fails is dropped. */
 export class Recorder {
-  readonly #client: Client;
+  readonly #client: Api;
+  readonly #clock: Clock;
   readonly #log: Logger;
   #unsent = 0;
 
-  constructor(client: Client, log: Logger) {
+  constructor(client: Api, clock: Clock, log: Logger) {
     this.#client = client;
+    this.#clock = clock;
     this.#log = log;
   }
 
@@ -27,19 +29,22 @@ export class Recorder {
       if (this.#unsent >= MAX_UNSENT) return;
       this.#unsent++;
       this.#client
-        .create(events, eventFor(notice.about ?? object, notice), BOOKKEEPING)
+        .create(events, eventFor(notice.about ?? object, notice, this.#clock), BOOKKEEPING)
         .catch((error: unknown) => this.#log.debug({ error: messageOf(error) }, "could not record an event"))
         .finally(() => this.#unsent--);
     }
   }
 }
 
-function eventFor({ apiVersion, kind, metadata }: KubeObject, notice: Notice): Manifest<KubeEvent> {
+function eventFor({ apiVersion, kind, metadata }: KubeObject, notice: Notice, clock: Clock): Manifest<KubeEvent> {
   const { namespace, name, uid } = metadata;
   const { type, annotations, component = "errand" } = notice;
-  const now = formatSeconds(Date.now());
+  const now = formatSeconds(clock.now());
+  const noise = Math.floor(clock.random() * 2 ** 24)
+    .toString(16)
+    .padStart(6, "0");
   // Names in time order keep events of the same second in order.
-  const suffix = `${Date.now().toString(16)}${randomBytes(3).toString("hex")}`;
+  const suffix = `${clock.now().toString(16)}${noise}`;
   return {
     apiVersion: "v1",
     kind: "Event",

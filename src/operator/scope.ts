@@ -1,4 +1,5 @@
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
+import type { Clock } from "../kube/clock.js";
 import { Informer } from "../kube/informer.js";
 import { type Namespace, namespaces } from "../kube/objects.js";
 
@@ -13,11 +14,11 @@ export class Scope {
   readonly names: readonly string[] | undefined;
   readonly #selected: Informer<Namespace> | undefined;
 
-  constructor(client: Client, options: ScopeOptions, onError: (error: unknown) => void) {
+  constructor(client: Api, clock: Clock, options: ScopeOptions, onError: (error: unknown) => void) {
     const labelSelector = options.namespaceSelector;
     this.names = options.namespaces;
     this.#selected = labelSelector
-      ? new Informer(client, namespaces, { labelSelector, metadataOnly: true, onError })
+      ? new Informer(client, namespaces, { labelSelector, metadataOnly: true, onError, clock })
       : undefined;
   }
 

@@ -1,7 +1,8 @@
 /** Turns what dialects want to read into informers. */
 import type { Dialect } from "../dialects/dialect.js";
 import { BY_OWNER, type Indexes, type Watch } from "../dialects/world.js";
-import type { Client } from "../kube/client.js";
+import type { Api } from "../kube/api.js";
+import type { Clock } from "../kube/clock.js";
 import { Informer, type InformerOptions } from "../kube/informer.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 
@@ -21,10 +22,11 @@ const CONFIG_PAGE_SIZE = 100;
 
 /** The metadata of Secrets and ConfigMaps, which all dialects share. */
 export function configSources(
-  client: Client,
+  client: Api,
   dialects: readonly Dialect[],
   namespaces: Namespaces,
   complaint: Complaint,
+  clock?: Clock,
 ): Source[] {
   const indexes = Object.fromEntries(dialects.flatMap(({ config }) => Object.entries(config?.indexes ?? {})));
   const alsoIn = ({ kind }: Resource): string[] => dialects.flatMap(({ config }) => config?.alsoIn?.[kind] ?? []);
@@ -32,16 +34,17 @@ export function configSources(
     sourceFor(
       client,
       { resource, indexes, alsoIn: alsoIn(resource), trim: identityOnly },
-      { namespaces, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
+      { namespaces, clock, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
     ),
   );
 }
 
 export function dialectSources(
-  client: Client,
+  client: Api,
   { watches }: Dialect,
   namespaces: Namespaces,
   complaint: Complaint,
+  clock?: Clock,
 ): Source[] {
   const byOwner = {
     [BY_OWNER]: { keysOf: (object: KubeObject): string[] => [controllerOf(object)?.uid ?? []].flat() },
@@ -50,7 +53,7 @@ export function dialectSources(
     sourceFor(
       client,
       { ...watch, indexes: { ...watch.indexes, ...byOwner } },
-      { namespaces, onError: complaint(watch.resource) },
+      { namespaces, clock, onError: complaint(watch.resource) },
     ),
   );
 }
@@ -59,7 +62,7 @@ export async function fill(sources: readonly Source[], signal: AbortSignal): Pro
   await Promise.all(sources.map(({ informer }) => informer.start(signal)));
 }
 
-function sourceFor(client: Client, watch: Watch, options: InformerOptions<KubeObject>): Source {
+function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {
   const { resource, labelSelector, trim, alsoIn = [], indexes = {} } = watch;
   const informer = new Informer(client, resource, {
     ...options,

@@ -1,4 +1,4 @@
-import type { CallOptions, Client, DeleteOptions } from "../kube/client.js";
+import type { Api, CallOptions, DeleteOptions } from "../kube/api.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Manifest, Resource } from "../kube/objects.js";
 import type { Chore } from "../model/chore.js";
@@ -10,10 +10,10 @@ export const BOOKKEEPING: CallOptions = { priority: "background" };
 
 /** Every write goes through here, so that the cache is never older than what we wrote. */
 export class Writer {
-  readonly #client: Client;
+  readonly #client: Api;
   readonly #cache: Cache;
 
-  constructor(client: Client, cache: Cache) {
+  constructor(client: Api, cache: Cache) {
     this.#client = client;
     this.#cache = cache;
   }
