@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, type Option } from "commander";
 import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
 import { parseDuration } from "../model/duration.js";
 import type { OperatorOptions } from "../operator/operator.js";
+import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
 import { keptnFlags } from "./keptn-flags.js";
 
@@ -72,6 +73,7 @@ const operatorFlags = (): Option[] => [
 export function registerOperator(program: Command): void {
   const operator = program.command("operator").description("Run the operator").action(operate);
   for (const option of operatorFlags()) operator.addOption(option);
+  unsetEmptyVariables(operator.options, process.env);
 
   program
     .command("crds")
