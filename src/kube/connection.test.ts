@@ -37,7 +37,7 @@ function plugin(script, more = {}) {
   return { exec: { apiVersion, command: process.execPath, args: ["-e", script], interactiveMode: "Never", ...more } };
 }
 
-test("prefers the flag, then KUBECONFIG, then the pod, then the home folder", async () => {
+test("prefers the flag, then KUBECONFIG, then the home folder, then the pod", async () => {
   await write(".kube/config", config("home"));
   await write("account/token", "t");
   await write("account/namespace", "ops\n");
@@ -50,12 +50,48 @@ test("prefers the flag, then KUBECONFIG, then the pod, then the home folder", as
     load({}),
   ]);
   expect(found.map(({ server, namespace }) => `${server} ${namespace}`)).toEqual([
-    "https://flag.invalid default",
-    "https://env.invalid default",
-    "https://[::1]:443 ops",
-    "https://home.invalid default",
+    "https://flag.invalid ops",
+    "https://env.invalid ops",
+    "https://home.invalid ops",
+    "https://home.invalid ops",
     "https://home.invalid default",
   ]);
+  await rm(join(home, ".kube"), { recursive: true });
+  expect(await load({}, pod)).toMatchObject({ server: "https://[::1]:443", namespace: "ops" });
+});
+
+const withContext = (context) => ({ ...config("a"), contexts: [{ name: "a", context }] });
+
+test.each([
+  ["an empty file", "", {}, "https://[::1]:443 ops"],
+  ["no current context", { ...config("a"), "current-context": "" }, {}, "https://[::1]:443 ops"],
+  ["a context that only has a namespace", withContext({ namespace: "shop" }), {}, "https://[::1]:443 shop"],
+  ["a KUBECONFIG that does not exist", config("a"), { KUBECONFIG: "/absent" }, "https://[::1]:443 ops"],
+  ["an empty KUBECONFIG", config("a"), { KUBECONFIG: "", POD_NAMESPACE: "" }, "https://a.invalid ops"],
+  ["POD_NAMESPACE", "", { POD_NAMESPACE: "own" }, "https://[::1]:443 own"],
+  ["a context in default", withContext({ cluster: "a", namespace: "default" }), {}, "https://a.invalid default"],
+])("in a pod, follows %s", async (_name, content, env, want) => {
+  await write(".kube/config", content);
+  await write("account/token", "t");
+  await write("account/namespace", "ops");
+  const { server, namespace } = await load({}, { ...pod, ...env });
+  expect(`${server} ${namespace}`).toBe(want);
+});
+
+test("in a pod, a file, context or cluster that is missing never means the pod's own cluster", async () => {
+  await write("account/token", "t");
+  await expect(load({ kubeconfig: join(home, "absent") }, pod)).rejects.toThrow("no kubeconfig at");
+  await expect(load({ context: "b" }, pod)).rejects.toThrow("no kubeconfig at");
+  await write(".kube/config", withContext({ cluster: "gone" }));
+  await expect(load({ context: "b" }, pod)).rejects.toThrow('no context "b"');
+  await expect(load({}, pod)).rejects.toThrow('no cluster "gone"');
+});
+
+test("a pod reaches its cluster through HTTPS_PROXY, unless NO_PROXY covers it", async () => {
+  await write("account/token", "t");
+  const env = { ...pod, KUBERNETES_SERVICE_HOST: "10.96.0.1", HTTPS_PROXY: "proxy.invalid:3128" };
+  expect((await load({}, env)).proxy.host).toBe("proxy.invalid:3128");
+  expect((await load({}, { ...env, NO_PROXY: "10.96.0.0/12" })).proxy).toBeUndefined();
 });
 
 test("merges a list of files: missing ones are passed over, and the first definition wins", async () => {

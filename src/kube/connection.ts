@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { type Connection, cached, readTrimmed, rereadFilesMs } from "./credentials.js";
+import type { Connection } from "./credentials.js";
+import { inCluster } from "./in-cluster.js";
 
 export type { Connection };
 
@@ -18,7 +18,7 @@ interface Surroundings {
   readonly serviceAccount: string;
 }
 
-/** Looks at the flag, `KUBECONFIG`, the pod's service account and `~/.kube/config`, in that order. */
+/** As kubectl: the flag, else `KUBECONFIG`, else `~/.kube/config`; if that names no cluster, the pod's own. */
 export async function loadConnection(
   { kubeconfig, context }: ConnectionOptions = {},
   { env, home, serviceAccount }: Surroundings = {
@@ -28,32 +28,17 @@ export async function loadConnection(
   },
 ): Promise<Connection> {
   const named = kubeconfig ? [kubeconfig] : (env.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  // A context names a cluster in a kubeconfig, so it must never end up meaning the pod's own.
-  if (named.length === 0 && !context && host && port && existsSync(join(serviceAccount, "token"))) {
-    return inCluster(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`, serviceAccount);
-  }
   const candidates = named.length > 0 ? named : [join(home, ".kube", "config")];
   const files = candidates.filter((file) => existsSync(file));
-  if (files.length === 0) {
-    throw new Error(
-      `no kubeconfig at ${candidates.join(" or ")}: pass --kubeconfig, set KUBECONFIG, or start a local cluster with "errand dev"`,
-    );
+  const pod = await inCluster(env, serviceAccount);
+  if (files.length > 0) {
+    // Loaded on demand: an operator in a pod never pays for the library's memory.
+    const { fromKubeconfig } = await import("./kubeconfig-connection.js");
+    return fromKubeconfig(files, context, env, pod);
   }
-  // Loaded on demand: an operator in a pod never pays for the library's memory.
-  const { fromKubeconfig } = await import("./kubeconfig-connection.js");
-  return fromKubeconfig(files, context);
-}
-
-async function inCluster(server: string, folder: string): Promise<Connection> {
-  const read = (file: string): Promise<string> => readTrimmed(join(folder, file));
-  return {
-    server,
-    namespace: (await read("namespace").catch(() => "")) || "default",
-    credentials: cached(async () => ({
-      headers: { authorization: `Bearer ${await read("token")}` },
-      tls: { ca: await read("ca.crt") },
-      expiresAt: Date.now() + rereadFilesMs,
-    })),
-  };
+  // A file or a context that a flag names must never end up meaning the pod's own cluster.
+  if (pod && !kubeconfig && !context) return pod.connect();
+  throw new Error(
+    `no kubeconfig at ${candidates.join(" or ")}: pass --kubeconfig, set KUBECONFIG, or start a local cluster with "errand dev"`,
+  );
 }

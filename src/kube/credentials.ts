@@ -5,9 +5,10 @@ import type { RequestOptions } from "node:https";
 /** All that a request needs in order to reach the server and be recognised by it. */
 export interface Credentials {
   readonly headers: OutgoingHttpHeaders;
-  readonly tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
-  /** Set when requests must go through a proxy. */
-  readonly proxy?: RequestOptions["agent"];
+  readonly tls: Pick<
+    RequestOptions,
+    "ca" | "cert" | "key" | "servername" | "rejectUnauthorized" | "allowPartialTrustChain"
+  >;
   /** Epoch ms. */
   readonly expiresAt: number;
 }
@@ -16,6 +17,8 @@ export interface Connection {
   readonly server: string;
   /** The context's or the pod's namespace, else "default". */
   readonly namespace: string;
+  /** Set when requests must go through a proxy. */
+  readonly proxy?: URL;
   /** Pass the credentials that the server has just `rejected` to get fresh ones. */
   credentials(rejected?: Credentials): Promise<Credentials>;
 }
@@ -36,6 +39,11 @@ export function cached(load: () => Promise<Credentials>): Connection["credential
     current = await loading;
     return current;
   };
+}
+
+/** As in Go, any certificate given as a CA is trusted: an intermediate, or the server's own, needs no root. */
+export function trusting(ca: string | undefined): Credentials["tls"] {
+  return ca ? { ca, allowPartialTrustChain: true } : {};
 }
 
 export async function readTrimmed(file: string): Promise<string> {

@@ -6,6 +6,7 @@ import { pause } from "./backoff.js";
 import type { Connection, Credentials } from "./credentials.js";
 import { hasCode, messageOf, NetworkError } from "./errors.js";
 import { LaneLimiter, type Priority } from "./limiter.js";
+import { agentFor } from "./proxy-agent.js";
 import { type Query, refusal, withQuery } from "./wire.js";
 
 export interface ClientOptions {
@@ -71,8 +72,8 @@ export class Transport {
     this.#protocol = url.protocol === "http:" ? http : https;
     this.#host = { hostname, port };
     this.#prefix = url.pathname.replace(/\/$/, "");
-    this.#pool = new this.#protocol.Agent({ keepAlive: true, timeout: idleSocketMs });
-    this.#fresh = new this.#protocol.Agent();
+    this.#pool = agentFor(url.protocol, connection.proxy, { keepAlive: true, timeout: idleSocketMs });
+    this.#fresh = agentFor(url.protocol, connection.proxy);
     const { maxInFlight = 64, maxInFlightPerNamespace = maxInFlight } = options;
     this.#limiter = new LaneLimiter(maxInFlight, maxInFlightPerNamespace);
   }
@@ -130,7 +131,7 @@ export class Transport {
     return this.#protocol.request({
       ...this.#host,
       ...credentials.tls,
-      agent: credentials.proxy ?? agent,
+      agent,
       method: call.method,
       path: this.#prefix + withQuery(call.path, call.query),
       headers: {
