@@ -5,15 +5,22 @@ import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
 import { messageOf } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
+import { agentFor, followProxyVariables } from "../kube/proxy-agent.js";
+import { proxyFor } from "../kube/proxy-rules.js";
 import type { Measurement } from "../model/measurement.js";
 import type { AttemptId, Run } from "../model/run.js";
 import { notificationsEnded, processGauges, reconcilesFailed, runChanged } from "../telemetry/instruments.js";
 import { Metrics, type MetricsOptions } from "../telemetry/metrics.js";
-import { metricsPush, spanExporter } from "../telemetry/otlp.js";
+import { metricsPush, type ProxyAgents, spanExporter } from "../telemetry/otlp.js";
 import { attemptTraceparent, spansOf } from "../telemetry/spans.js";
 import type { Tracer } from "../telemetry/tracer.js";
 import type { Routes } from "./http.js";
 import type { Observer, Transition } from "./observer.js";
+
+const proxyAgents: ProxyAgents = (endpoint, options) => {
+  const proxy = proxyFor(endpoint, process.env);
+  return proxy && agentFor(endpoint.protocol, proxy, options());
+};
 
 /** Tells the log, the metrics and the traces of what has been stored. */
 export class Telemetry implements Observer {
@@ -34,9 +41,11 @@ export class Telemetry implements Observer {
     diag.setLogger({ error, warn: error, info: error, debug: error, verbose: error }, DiagLogLevel.ERROR);
     const ours = resourceFromAttributes({ "service.name": "errand", "service.instance.id": hostname() });
     const resource = ours.merge(detectResources({ detectors: [envDetector] }));
-    const exporter = await spanExporter();
+    // Notifications go out by Node's default agents.
+    followProxyVariables(process.env);
+    const exporter = await spanExporter(proxyAgents);
     const tracer = exporter && new (await import("../telemetry/tracer.js")).Tracer(resource, exporter);
-    const telemetry = new Telemetry(log, resource, await metricsPush(), tracer);
+    const telemetry = new Telemetry(log, resource, await metricsPush(proxyAgents), tracer);
     // An alert can see a counter rise only if it has seen it at zero.
     telemetry.measured([
       notificationsEnded("delivered", 0),

@@ -2,10 +2,11 @@
 import { readFile } from "node:fs/promises";
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import { isRecord } from "../model/json.js";
+import { encodeAttribute, type Format } from "./formats.js";
 
 export interface Channel {
   readonly url: URL;
-  readonly format: "cloudevents" | "slack";
+  readonly format: Format;
   readonly headers: Readonly<Record<string, string>>;
 }
 
@@ -77,11 +78,12 @@ function channelOf(name: string, value: unknown): Channel {
 function headerValue(channel: string, header: string, value: unknown): string {
   const fault = new Error(`${channel}.headers must hold valid header names, each with one line of text`);
   if (typeof value !== "string") throw fault;
+  const sent = /^ce-/i.test(header) ? encodeAttribute(value) : value;
   try {
     validateHeaderName(header);
-    validateHeaderValue(header, value);
+    validateHeaderValue(header, sent);
   } catch {
     throw fault;
   }
-  return value;
+  return sent;
 }

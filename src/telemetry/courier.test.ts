@@ -2,10 +2,11 @@ import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { followChannels, parseChannels } from "./channels.js";
 import { Courier } from "./courier.js";
 import { payloadOf } from "./formats.js";
+import { failureOf } from "./replies.js";
 
 const letter = (time = new Date()) => ({
   id: "id",
@@ -22,8 +23,10 @@ async function endpoint(answers, timeoutMs = 30_000) {
   const server = createServer((request, response) => answers[ids.push(request.headers["ce-id"]) - 1](response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  const channels = parseChannels(`c: {url: "http://127.0.0.1:${server.address().port}/secret"}`);
-  return { ids, courier: new Courier(() => channels, { timeoutMs, delayMs: 1, maxDelayMs: 1, giveUpAfterMs: 60_000 }) };
+  const file = { url: `http://127.0.0.1:${server.address().port}/secret`, headers: {} };
+  const channels = vi.fn(() => parseChannels(JSON.stringify({ c: file })));
+  const courier = new Courier(channels, { timeoutMs, delayMs: 1, maxDelayMs: 1, giveUpAfterMs: 60_000 });
+  return { ids, file, channels, courier };
 }
 
 const status = (code, headers?) => (response) => response.writeHead(code, headers).end("secret");
@@ -41,6 +44,78 @@ test.each([
 ])("it gives up %s", async (_name, time, answer, why) => {
   const { ids, courier } = await endpoint([answer]);
   expect([await courier.deliver(letter(time)), ids]).toEqual([why, ["id"]]);
+});
+
+test.each([301, 308, 400, 404, 405, 410, 413, 415, 422])("a reply of %i is final", async (code) => {
+  const { ids, courier } = await endpoint([status(code, { location: "/elsewhere" }), status(200)]);
+  expect([await courier.deliver(letter()), ids]).toEqual([`HTTP ${code}`, ["id"]]);
+});
+
+test.each([407, 408, 425, 429, 503])("a reply of %i is tried again", async (code) => {
+  const { ids, courier } = await endpoint([status(code), status(204)]);
+  expect([await courier.deliver(letter()), ids]).toEqual([undefined, ["id", "id"]]);
+});
+
+test("after a 410 nothing more is sent, until the channel has another URL", async () => {
+  const { ids, file, courier } = await endpoint([status(410), status(200)]);
+  await courier.deliver(letter());
+  expect(await courier.deliver({ ...letter(), id: "second" })).toMatch(/^HTTP 410: the endpoint is retired/);
+  file.url += "/new";
+  expect([await courier.deliver({ ...letter(), id: "third" }), ids]).toEqual([undefined, ["id", "third"]]);
+});
+
+test.each([401, 403])("after a %i a letter waits for the channel's new token", async (code) => {
+  const { ids, file, channels, courier } = await endpoint([status(code), status(200)]);
+  const delivery = courier.deliver(letter());
+  await expect.poll(() => channels.mock.calls.length, { timeout: 30_000 }).toBeGreaterThan(3);
+  expect(ids).toEqual(["id"]);
+  file.headers = { authorization: "Bearer new" };
+  expect([await delivery, ids]).toEqual([undefined, ["id", "id"]]);
+});
+
+test("a 429 holds back the URL's other letters too, until the time that it names", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { ids, courier } = await endpoint([status(429, { "retry-after": "3600" }), status(200)]);
+  await courier.deliver(letter());
+  expect(await courier.deliver({ ...letter(), id: "early" })).toBe("HTTP 429");
+  vi.setSystemTime(Date.now() + 3_600_000 - 5);
+  const held = courier.deliver({ ...letter(LONG_AGO), id: "held" });
+  await new Promise(setImmediate);
+  vi.setSystemTime(Date.now() + 5);
+  expect([await held, ids]).toEqual([undefined, ["id", "held"]]);
+});
+
+test.each([
+  ["120", 120_000],
+  ["Fri, 01 Jan 2027 00:02:00 GMT", 120_000],
+  ["Friday, 01-Jan-27 00:02:00 GMT", 120_000],
+  ["Fri Jan  1 00:02:00 2027", 120_000],
+  ["Thu, 31 Dec 2026 00:00:00 GMT", 0],
+  ["-1", 0],
+  ["soon", 0],
+  [undefined, 0],
+])("Retry-After %j is a wait of %i ms", (header, ms) => {
+  expect(failureOf(429, header, Date.parse("2027-01-01T00:00:00Z")).retryAfterMs).toBe(ms);
+});
+
+test("a channel has at most four requests open", async () => {
+  const open = [];
+  let most = 0;
+  const hold = (response) => {
+    most = Math.max(most, open.push(response));
+    if (open.length === 4) for (const held of open.splice(0)) held.end();
+  };
+  const { courier } = await endpoint(Array(12).fill(hold));
+  const failures = await Promise.all(Array.from({ length: 12 }, () => courier.deliver(letter())));
+  expect([failures, most]).toEqual([Array(12).fill(undefined), 4]);
+});
+
+test("attributes are percent-encoded, also those that a channel's headers add", async () => {
+  const { headers } = payloadOf({ ...letter(), source: ' "€😀" 5% ' }, "cloudevents");
+  expect(headers["ce-source"]).toBe("%20%22%E2%82%AC%F0%9F%98%80%22 5%25%20");
+  const channels = await parseChannels("c: {url: http://127.0.0.1, headers: {CE-Team: Zoë €5%, ce-a: x%20y, b: x y%}}");
+  expect(channels.get("c").headers).toEqual({ "ce-team": "Zo%C3%AB%20%E2%82%AC5%25", "ce-a": "x%20y", b: "x y%" });
 });
 
 test("an endpoint that never answers times out", async () => {

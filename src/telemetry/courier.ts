@@ -5,6 +5,8 @@ import type { Letter } from "../model/outbox.js";
 import { MINUTE, parseTime, SECOND } from "../model/time.js";
 import type { Channel, Channels } from "./channels.js";
 import { payloadOf } from "./formats.js";
+import { type Failure, failureOf } from "./replies.js";
+import { Slots } from "./slots.js";
 
 interface Patience {
   /** For one try. */
@@ -21,16 +23,17 @@ const PATIENCE: Patience = { timeoutMs: 10 * SECOND, delayMs: SECOND, maxDelayMs
 /** So that a backlog cannot flood an endpoint, nor a hung one use up our sockets. */
 const SOCKETS_PER_CHANNEL = 4;
 
-interface Failure {
-  readonly why: string;
-  readonly retryAfterMs?: number;
-}
+const RETIRED: Failure = { why: "HTTP 410: the endpoint is retired; give the channel another url", next: "giveUp" };
 
-/** Delivers letters over HTTP. */
+/** Delivers letters over HTTP. It uses Node's default agents, which follow the process's proxy settings. */
 export class Courier {
   readonly #channels: () => Promise<Channels>;
   readonly #patience: Patience;
-  readonly #agents = new Map<string, http.Agent>();
+  readonly #slots = new Map<string, Slots>();
+  /** The URLs that have answered 410. */
+  readonly #retired = new Set<string>();
+  /** For each URL that has answered 429, until when it wants nothing. */
+  readonly #throttledUntil = new Map<string, number>();
 
   constructor(channels: () => Promise<Channels>, patience: Patience = PATIENCE) {
     this.#channels = channels;
@@ -41,42 +44,65 @@ export class Courier {
   async deliver(letter: Letter): Promise<string | undefined> {
     const { delayMs, maxDelayMs, giveUpAfterMs } = this.#patience;
     const giveUpAt = Math.min(parseTime(letter.time) ?? 0, Date.now()) + giveUpAfterMs;
+    const firstTryBy = Date.now() + giveUpAfterMs;
+    const slots = this.#slots.get(letter.channel) ?? new Slots(SOCKETS_PER_CHANNEL);
+    this.#slots.set(letter.channel, slots);
+    let last: { channel: Channel; failure: Failure | undefined } | undefined;
     for (let waitMs = delayMs; ; waitMs = Math.min(waitMs * 2, maxDelayMs)) {
       const channel = (await this.#channels()).get(letter.channel);
       if (!channel) return "the operator has no such channel; add it to the --channels file";
-      const failure = await this.#try(letter, channel);
+      const failure = await slots.run(async () => {
+        if (last?.failure?.next === "reauthorize" && isSame(last.channel, channel)) return last.failure;
+        const objection = this.#objection(channel.url);
+        if (objection) return objection;
+        last = { channel, failure: await this.#try(letter, channel) };
+        this.#heed(channel.url, last.failure);
+        return last.failure;
+      });
       if (!failure) return undefined;
+      if (failure.next === "giveUp" || failure.next === "retire") return failure.why;
       const pauseMs = Math.max(waitMs, failure.retryAfterMs ?? 0);
-      if (Date.now() + pauseMs > giveUpAt) return failure.why;
+      if (Date.now() + pauseMs > (last ? giveUpAt : firstTryBy)) return failure.why;
       await sleep(pauseMs, undefined, { ref: false });
     }
   }
 
+  /** What an earlier reply from the URL, to any letter, says against sending now. */
+  #objection({ href }: URL): Failure | undefined {
+    if (this.#retired.has(href)) return RETIRED;
+    const retryAfterMs = (this.#throttledUntil.get(href) ?? 0) - Date.now();
+    return retryAfterMs > 0 ? { why: "HTTP 429", next: "throttle", retryAfterMs } : undefined;
+  }
+
+  #heed({ href }: URL, failure: Failure | undefined): void {
+    if (failure?.next === "retire") this.#retired.add(href);
+    if (failure?.next !== "throttle") return;
+    const until = Date.now() + (failure.retryAfterMs ?? 0);
+    this.#throttledUntil.set(href, Math.max(until, this.#throttledUntil.get(href) ?? 0));
+  }
+
   #try(letter: Letter, { url, format, headers }: Channel): Promise<Failure | undefined> {
     const protocol = url.protocol === "https:" ? https : http;
-    const key = `${url.protocol}${letter.channel}`;
-    const agent = this.#agents.get(key) ?? new protocol.Agent({ maxSockets: SOCKETS_PER_CHANNEL });
-    this.#agents.set(key, agent);
     const payload = payloadOf(letter, format);
     const { timeoutMs } = this.#patience;
     return new Promise((resolve) => {
-      const request = protocol.request(url, { method: "POST", agent, headers: { ...headers, ...payload.headers } });
+      const request = protocol.request(url, { method: "POST", headers: { ...headers, ...payload.headers } });
       const end = (failure: Failure | undefined): void => {
+        clearTimeout(timer);
         resolve(failure);
         request.destroy();
       };
-      // The time that it waits for a socket does not count.
-      request.on("socket", () => {
-        const timer = setTimeout(end, timeoutMs, { why: `no answer within ${timeoutMs} ms` });
-        request.on("close", () => clearTimeout(timer));
-      });
-      request.on("error", (error: NodeJS.ErrnoException) => end({ why: error.code ?? "the connection failed" }));
-      request.on("response", ({ statusCode = 0, headers: { "retry-after": seconds } }) => {
-        end(
-          statusCode < 300 ? undefined : { why: `HTTP ${statusCode}`, retryAfterMs: (Number(seconds) || 0) * SECOND },
-        );
+      const broken = (why: string): void => end({ why, next: "retry" });
+      const timer = setTimeout(broken, timeoutMs, `no answer within ${timeoutMs} ms`);
+      request.on("error", (error: NodeJS.ErrnoException) => broken(error.code ?? "the connection failed"));
+      request.on("response", ({ statusCode = 0, headers: { "retry-after": retryAfter } }) => {
+        end(failureOf(statusCode, retryAfter, Date.now()));
       });
       request.end(payload.body);
     });
   }
+}
+
+function isSame(a: Channel, b: Channel): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }

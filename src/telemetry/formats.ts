@@ -1,24 +1,36 @@
 import type { Letter } from "../model/outbox.js";
-import type { Channel } from "./channels.js";
+
+export type Format = "cloudevents" | "slack";
 
 interface Payload {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
 }
 
-export function payloadOf(letter: Letter, format: Channel["format"]): Payload {
+export function payloadOf(letter: Letter, format: Format): Payload {
   return format === "slack" ? slackMessage(letter) : cloudEvent(letter);
 }
 
-/** The HTTP binding's binary mode. Spaces stay as they are, because types that receivers match on contain them. */
+/** The HTTP binding's binary mode. Inner spaces stay: only Keptn's types have one, and its receivers match on that. */
 function cloudEvent({ id, time, type, source, subject, data }: Letter): Payload {
   const attributes = Object.entries({ specversion: "1.0", id, time, type, source, ...(subject && { subject }) });
-  const encode = (text: string): string => Buffer.from(text).toString("hex").toUpperCase().replace(/../g, "%$&");
-  const headers = attributes.map(([name, value]) => [`ce-${name}`, value.replace(/[^ -~]|["%]/gu, encode)]);
+  const headers = attributes.map(([name, value]) => [
+    `ce-${name}`,
+    value.replace(/[^ -~]|["%]|^ | $/gu, percentEncode),
+  ]);
   return {
     headers: { ...Object.fromEntries(headers), "content-type": "application/json" },
     body: JSON.stringify(data),
   };
+}
+
+/** For an attribute that a channel's own headers add. What is already encoded stays so. */
+export function encodeAttribute(value: string): string {
+  return value.replace(/[^!-~]|"|%(?![0-9A-Fa-f]{2})/gu, percentEncode);
+}
+
+function percentEncode(text: string): string {
+  return Buffer.from(text).toString("hex").toUpperCase().replace(/../g, "%$&");
 }
 
 /** A task chooses its own failure message, so nothing in the text may become a mention, a link or markup. */

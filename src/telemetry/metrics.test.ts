@@ -42,6 +42,14 @@ test.each([
   ["uses protobuf by default", endpoint, "http/protobuf"],
   ["takes a signal's own protocol", { ...endpoint, OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: "http/json" }, "http/json"],
   ["ignores another signal's endpoint", { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: "http://127.0.0.1" }, undefined],
+  ["takes an empty protocol as unset", { ...endpoint, OTEL_EXPORTER_OTLP_PROTOCOL: "" }, "http/protobuf"],
+  ["takes a blank endpoint as unset", { OTEL_EXPORTER_OTLP_ENDPOINT: " " }, undefined],
+  [
+    "falls back from a signal's empty variable",
+    { ...endpoint, OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: " ", OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" },
+    "http/json",
+  ],
+  ["can be switched off in capitals", { ...endpoint, OTEL_SDK_DISABLED: "TRUE" }, undefined],
   ["can be switched off for a signal", { ...endpoint, OTEL_TRACES_EXPORTER: "none" }, undefined],
 ])("OTLP %s", (_name, env, want) => {
   expect(protocolOf("TRACES", env)).toBe(want);
