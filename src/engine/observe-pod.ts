@@ -1,9 +1,21 @@
 import type { ContainerStatus, Pod } from "../kube/objects.js";
 import type { Why } from "../model/result.js";
-import { earliest, type Instant, latest, parseTime, SECOND } from "../model/time.js";
+import { earliest, type Instant, latest, parseTime } from "../model/time.js";
 import type { Observation } from "./observation.js";
+import { longestStop, stoppedByDeletion, stoppedByKubelet } from "./observe-disruption.js";
+import { isSidecar, willRestart } from "./observe-restarts.js";
 
-type Judgement = Pick<Observation, "verdict" | "why" | "exitCode">;
+type Judgement = Pick<Observation, "verdict" | "why" | "exitCode" | "suspended" | "confirmBy" | "onlyDeleted">;
+
+/** Every container of the task has exited, and none will start again. */
+interface Exit {
+  readonly at?: Instant;
+  readonly tasks: readonly ContainerStatus[];
+  /** The pod's other containers, init containers aside. */
+  readonly others: readonly ContainerStatus[];
+}
+
+const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
 
 export function podEnded({ metadata, spec, status }: Pod): boolean {
   if (status?.phase === "Succeeded" || status?.phase === "Failed") return true;
@@ -12,23 +24,28 @@ export function podEnded({ metadata, spec, status }: Pod): boolean {
   return !spec.nodeName || (metadata.deletionGracePeriodSeconds === 0 && spec.terminationGracePeriodSeconds !== 0);
 }
 
-/** Judges by the task's containers, not by the phase, which also reflects sidecars and hides a deletion. */
+/** Judges by the task's containers, not by the phase, which also reflects sidecars and hides a disruption. */
 export function observePod(pod: Pod, taskContainers: readonly string[]): Observation {
   const statuses = pod.status?.containerStatuses ?? [];
-  const tasks = statuses.filter(({ name }) => taskContainers.includes(name));
-  const exited = tasks.length === taskContainers.length && tasks.every((task) => exitedForGood(task, pod));
-  const endedAt = exited ? latest(tasks.map(({ state }) => realTime(state?.terminated?.finishedAt))) : undefined;
+  const names = taskContainers.filter((name) => !isSidecar(pod, name));
+  const tasks = statuses.filter(({ name }) => names.includes(name));
   const ended = podEnded(pod);
-  const judgement =
-    interruption(pod, endedAt) ?? (exited ? byExitCodes(pod, tasks) : ended ? neverFinished(pod) : obstacle(pod));
-  return {
-    uid: pod.metadata.uid,
-    startedAt: earliest(tasks.map(startOf)),
-    ended,
-    endedAt,
-    lingering: exited && !ended && statuses.some(({ state }) => !state?.terminated),
-    ...judgement,
-  };
+  const facts = { uid: pod.metadata.uid, startedAt: earliest(tasks.map(startOf)), ended };
+  if (names.length === 0 && taskContainers.length > 0)
+    return { ...facts, lingering: !ended, ...endless(taskContainers) };
+
+  const exited =
+    tasks.length === names.length &&
+    tasks.every((task) => task.state?.terminated && (ended || !willRestart(pod, task)));
+  if (!exited) {
+    const disruption = stoppedByKubelet(pod) ?? stoppedByDeletion(pod, ended, undefined);
+    const judgement = disruption ? lost(disruption) : ended ? neverFinished(pod) : obstacle(pod);
+    return { ...facts, lingering: false, ...judgement };
+  }
+  const exit = { at: latest(tasks.map(endOf)), tasks, others: statuses.filter((each) => !tasks.includes(each)) };
+  const lingering = !ended && exit.others.some((other) => !other.state?.terminated);
+  const closing = !ended && !lingering && LIVE_PHASES.includes(pod.status?.phase);
+  return { ...facts, endedAt: exit.at, lingering, ...afterExit(pod, exit, closing) };
 }
 
 /** The runtime reports the epoch for a container that never started. */
@@ -40,67 +57,64 @@ function startOf({ state, lastState }: ContainerStatus): Instant | undefined {
   return realTime(lastState?.terminated?.startedAt ?? state?.running?.startedAt ?? state?.terminated?.startedAt);
 }
 
-function exitedForGood({ state }: ContainerStatus, pod: Pod): boolean {
-  if (!state?.terminated) return false;
-  return state.terminated.exitCode === 0 || pod.spec.restartPolicy === "Never" || podEnded(pod);
+function endOf({ state }: ContainerStatus): Instant | undefined {
+  return realTime(state?.terminated?.finishedAt);
 }
 
-/** A task that is told to stop may well exit 0 without having done its work. */
-function interruption(pod: Pod, exitedAt: Instant | undefined): Judgement | undefined {
-  const cutShortBy = (at: Instant | undefined): boolean => exitedAt === undefined || (at ?? 0) <= exitedAt;
-  const lost = (reason: string, message: string): Judgement => ({ verdict: "lost", why: { reason, message } });
-  const { name, deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
+function lost(why: Why): Judgement {
+  return { verdict: "lost", why };
+}
 
-  if (pod.status?.reason === "Evicted") return lost("Evicted", `Pod ${name} was evicted: ${pod.status.message ?? ""}`);
-  const disruption = pod.status?.conditions?.find(
-    ({ type, status }) => type === "DisruptionTarget" && status === "True",
-  );
-  // The condition announces a deletion that may never come.
-  if (disruption && (deletionTimestamp || podEnded(pod)) && cutShortBy(parseTime(disruption.lastTransitionTime))) {
-    const preempted = disruption.reason === "PreemptionByScheduler";
-    const message = `Pod ${name} was ${preempted ? "preempted" : "evicted"}: ${disruption.message ?? disruption.reason}`;
-    return lost(preempted ? "Preempted" : "Evicted", message);
-  }
-  const deadline = parseTime(deletionTimestamp);
-  if (deadline === undefined || (exitedAt !== undefined && endedBeforeDeletion(pod))) return undefined;
-  if (cutShortBy(deadline - deletionGracePeriodSeconds * SECOND) || removedByKubelet(pod, exitedAt)) {
-    return lost("PodDeleted", `Pod ${name} was deleted before its task had finished`);
-  }
-  return undefined;
+function endless([name]: readonly string[]): Judgement {
+  const message = `Container ${name} has restartPolicy: Always, so the task can never end. Use Never or OnFailure`;
+  return { verdict: "failed", why: { reason: "InvalidTemplate", message } };
 }
 
 /**
- * Times have whole seconds, so they cannot order an exit and a deletion that are close. Generations can: a deletion
- * makes a new one, and a pod that had ended by then gets no grace period and no further report.
+ * A kubelet that stops a pod reports nothing until all its containers have exited. It then shows the exits under the
+ * old phase, and gives its reason only with the final one. So exits in a pod that is `closing` prove nothing yet,
+ * while one beside a container that still runs was the task's own.
  */
-function endedBeforeDeletion({ metadata: { generation = 0, deletionGracePeriodSeconds }, status = {} }: Pod): boolean {
-  const reported = "observedGeneration" in status ? Number(status.observedGeneration) : generation;
-  return deletionGracePeriodSeconds === 0 && reported < generation;
+function afterExit(pod: Pod, exit: Exit, closing: boolean): Judgement {
+  const failure = exit.tasks.map(failureOf).find(Boolean);
+  const ownAccord = outlived(pod, exit);
+  const disruption = ownAccord ? undefined : stoppedByKubelet(pod);
+  if (disruption) return lost(disruption);
+
+  const overruled = ownAccord
+    ? undefined
+    : (podFailure(pod, failure?.exitCode ?? 0) ?? (failure ? undefined : unconfirmed(pod)));
+  const result: Judgement = overruled ?? failure ?? { verdict: "succeeded", exitCode: 0 };
+  const clean = result.verdict === "succeeded";
+  const confirmBy = closing && clean ? (exit.at ?? 0) + longestStop(pod) : undefined;
+  const deletion = stoppedByDeletion(pod, podEnded(pod), exit.at);
+  if (deletion) return { ...lost(deletion), onlyDeleted: clean, confirmBy };
+  return closing ? { exitCode: clean ? 0 : undefined, confirmBy } : result;
 }
 
-/**
- * When the kubelet has stopped a deleted pod it deletes it again, which moves `deletionTimestamp` past the task's
- * exit. What then tells it from a pod deleted after its end is that the kubelet reported on it after the deletion.
- */
-function removedByKubelet({ metadata, spec, status = {} }: Pod, exitedAt = 0): boolean {
-  const removedAt = parseTime(metadata.deletionTimestamp) ?? 0;
-  const longestStop = ((spec.terminationGracePeriodSeconds ?? 0) + 10) * SECOND;
-  if (metadata.deletionGracePeriodSeconds !== 0 || removedAt - exitedAt > longestStop) return false;
-  if ("observedGeneration" in status) return status.observedGeneration === metadata.generation;
-  // Before Kubernetes 1.34 only the times are there to go by.
-  const reportedAt = latest((status.conditions ?? []).map(({ lastTransitionTime }) => parseTime(lastTransitionTime)));
-  return removedAt - Math.max(reportedAt ?? 0, exitedAt) <= SECOND;
+/** Containers that are stopped together exit within one grace period, so a later exit shows that the task was not. */
+function outlived(pod: Pod, { at, others }: Exit): boolean {
+  return at !== undefined && others.some((other) => (endOf(other) ?? at) - at > longestStop(pod));
 }
 
-function byExitCodes(pod: Pod, tasks: readonly ContainerStatus[]): Judgement {
-  const failure = tasks.map(failureOf).find(Boolean);
-  return podFailure(pod, failure?.exitCode ?? 0) ?? failure ?? { verdict: "succeeded", exitCode: 0 };
+/** The pod of a task that exited 0 was ended by the control plane, and its node never said why the task had exited. */
+function unconfirmed(pod: Pod): Judgement | undefined {
+  const { phase, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const explained =
+    containerStatuses.some(({ state }) => state?.terminated?.exitCode !== 0) || initContainerStatuses.some(failureOf);
+  if (!podEnded(pod) || phase === "Succeeded" || explained) return undefined;
+  return lost({
+    reason: "PodLost",
+    message: `Pod ${pod.metadata.name} was ended before its node had confirmed the result`,
+  });
 }
 
 function failureOf({ name, state }: ContainerStatus): Judgement | undefined {
   if (!state?.terminated) return undefined;
   const { exitCode, reason = "Error", message } = state.terminated;
   if (exitCode === 0 && reason !== "OOMKilled") return undefined;
+  // The kubelet makes up an exit code for a container that it cannot find.
+  if (reason === "ContainerStatusUnknown") return lost({ reason, message: `The node lost track of container ${name}` });
   const detail = reason === "OOMKilled" ? "it ran out of memory (OOMKilled)" : message?.trim();
   const why = { reason, message: `Container ${name} exited with code ${exitCode}${detail ? `: ${detail}` : ""}` };
   return { verdict: "failed", exitCode, why };
@@ -113,12 +127,9 @@ function podFailure({ status }: Pod, exitCode?: number): Judgement | undefined {
 }
 
 function neverFinished(pod: Pod): Judgement {
-  const sidecars = pod.spec.initContainers?.filter(({ restartPolicy }) => restartPolicy).map(({ name }) => name);
-  const inits = pod.status?.initContainerStatuses?.filter(({ name }) => !sidecars?.includes(name));
+  const inits = pod.status?.initContainerStatuses?.filter(({ name }) => !isSidecar(pod, name));
   const message = `Pod ${pod.metadata.name} ended without running its task to the end`;
-  return (
-    podFailure(pod) ?? inits?.map(failureOf).find(Boolean) ?? { verdict: "lost", why: { reason: "PodLost", message } }
-  );
+  return podFailure(pod) ?? inits?.map(failureOf).find(Boolean) ?? lost({ reason: "PodLost", message });
 }
 
 /** The latest failure of a container that the kubelet restarts in place. */
@@ -131,8 +142,12 @@ export function setback({ status }: Pod): Pick<Judgement, "why" | "exitCode"> | 
 
 const ROUTINE_WAITS = ["ContainerCreating", "PodInitializing"];
 
-function obstacle({ status }: Pod): { why?: Why } {
+function obstacle({ metadata, spec, status }: Pod): Judgement {
   const unscheduled = status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  if (unscheduled?.reason === "SchedulingGated" && !spec.nodeName) {
+    const message = `Pod ${metadata.name} waits for admission, until its scheduling gates are removed`;
+    return { suspended: true, why: { reason: unscheduled.reason, message } };
+  }
   if (unscheduled?.reason) return { why: { reason: unscheduled.reason, message: unscheduled.message ?? "" } };
   for (const { name, state } of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
     const { reason, message } = state?.waiting ?? {};

@@ -4,7 +4,7 @@ import type { Why } from "../model/result.js";
 import type { Attempt, AttemptId, Ending, RunState } from "../model/run.js";
 import type { Ticket } from "../model/ticket.js";
 import { earliest, formatTime, type Instant } from "../model/time.js";
-import { follow, type Sighting, stop } from "./attempt.js";
+import { type Followed, follow, type Sighting, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
 
 export interface RunFacts {
@@ -27,10 +27,13 @@ export function advance<Work>(stored: RunState<Work>, facts: RunFacts): Progress
   const followed = stored.attempts.map((attempt) => follow(attempt, facts.sighting(attempt), plan, now));
   const attempts = followed.map(({ attempt }) => attempt);
   const latest = latestAttempts(attempts);
-  const limit = runLimit(stored, plan);
+  // A task that has done its work is not canceled or timed out in the moment that its node takes to confirm it.
+  const spared = aboutToSucceed(followed, plan);
+  const limit = spared ? undefined : runLimit(stored, plan);
+  const interrupt = spared ? undefined : facts.interrupt;
 
   const ending =
-    stored.ending ?? decided(latest, plan) ?? facts.interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
+    stored.ending ?? decided(latest, plan) ?? interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
   if (ending) {
     const stopped = attempts.map((attempt) => stop(attempt, whyStopped(ending)));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
@@ -48,6 +51,14 @@ export function advance<Work>(stored: RunState<Work>, facts: RunFacts): Progress
     state: { ...stored, phase: phaseOf(all), why: explain(all, plan, next.retryAt), attempts: bounded(all) },
     wakeAt: earliest([limit?.at, next.retryAt, ...followed.map(({ wakeAt }) => wakeAt)]),
   };
+}
+
+function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
+  if (!followed.some(({ closing }) => closing)) return false;
+  const hoped = followed.map(
+    ({ attempt, closing }): Attempt => (closing ? { ...attempt, verdict: "succeeded" } : attempt),
+  );
+  return decided(latestAttempts(hoped), plan)?.outcome === "Succeeded";
 }
 
 /** How the run finishes, once nothing of it is left running. */

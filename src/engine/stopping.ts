@@ -5,7 +5,7 @@ import { type Instant, parseTime } from "../model/time.js";
 import type { Observation } from "./observation.js";
 
 export type Stop =
-  /** Ends a scheduled pod and keeps its logs and exit codes. */
+  /** Ends a Job, or a scheduled pod, which keeps its logs and exit codes. */
   | { readonly kind: "deadline" }
   | { readonly kind: "delete" }
   /** Deletes a Job, which stays until its pods are gone. */
@@ -32,4 +32,14 @@ export function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "fo
 
 export function stopJob({ metadata }: Job): Stop {
   return metadata.finalizers?.includes("foregroundDeletion") ? { kind: "wait" } : { kind: "deleteWithPods" };
+}
+
+/**
+ * What to try when the API server refuses a stop. A deadline moves a pod into the quota scope `Terminating`, which may
+ * be full, and an admission policy may forbid either the edit or the deletion.
+ */
+export function otherStop({ kind }: Stop, { spec }: Pod | Job): Stop | undefined {
+  if (kind === "deadline") return { kind: "delete" };
+  const enforced = kind === "deleteWithPods" || (kind === "delete" && "nodeName" in spec && Boolean(spec.nodeName));
+  return enforced && spec.activeDeadlineSeconds !== 1 ? { kind: "deadline" } : undefined;
 }

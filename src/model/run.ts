@@ -45,8 +45,20 @@ export interface Attempt extends AttemptId {
   readonly verdict?: Verdict;
   /** Nothing of it runs any more. */
   readonly endedAt?: Instant;
+  /** Without a verdict it is 0: the task was seen to exit before any deletion, and its node has yet to confirm it. */
   readonly exitCode?: number;
   readonly why?: Why;
+  readonly notes?: AttemptNotes;
+}
+
+/** What a workload showed once and may not show again. It is kept until there is a verdict. */
+export interface AttemptNotes {
+  /** It waits for admission. */
+  readonly held?: true;
+  /** When it last stopped waiting. Its time limits count from here. */
+  readonly releasedAt?: Instant;
+  /** A pod of its Job was cut short, and the Job may count it as a success. */
+  readonly doubt?: Why;
 }
 
 export interface Ending {

@@ -4,7 +4,8 @@ import type { Observation } from "../engine/observation.js";
 import { observeJob } from "../engine/observe-job.js";
 import { observePod } from "../engine/observe-pod.js";
 import type { Refusal } from "../engine/progress.js";
-import { mustStop, type Stop, stopJob, stopPod } from "../engine/stopping.js";
+import { mustStop, otherStop, type Stop, stopJob, stopPod } from "../engine/stopping.js";
+import { hasStatus } from "../kube/errors.js";
 import {
   controlledBy,
   controllerOf,
@@ -18,6 +19,7 @@ import {
   type Resource,
 } from "../kube/objects.js";
 import { FINALIZER, GATES_ANNOTATION } from "../model/marks.js";
+import { warning } from "../model/notice.js";
 import type { Plan } from "../model/plan.js";
 import type { Attempt } from "../model/run.js";
 import type { Instant } from "../model/time.js";
@@ -91,20 +93,34 @@ function marked(manifest: Manifest, { object, run }: OpenRun, { name }: Attempt)
 
 /** Stops the workload if its attempt's stored verdict calls for that. Gives the time at which to look again. */
 export async function stopIfDue(
-  { context: { writer, clock } }: OpenRun,
+  open: OpenRun,
   attempt: Attempt,
   { workload, observation }: Seen,
   plan: Pick<Plan, "stopBy" | "forceAfterMs">,
 ): Promise<Instant | undefined> {
   if (!mustStop(attempt, observation)) return undefined;
-  const stop: Stop = isA(pods, workload) ? stopPod(workload, plan, clock.now()) : stopJob(workload);
+  const stop = isA(pods, workload) ? stopPod(workload, plan, open.context.clock.now()) : stopJob(workload);
+  if (stop.kind === "wait") return stop.until;
+  try {
+    await carryOut(open, stop, workload);
+  } catch (error) {
+    const other = otherStop(stop, workload);
+    // An admission webhook chooses its own status, and one that is down gives 500.
+    if (!other || !hasStatus(error, 400, 403, 422, 500)) throw error;
+    const way = other.kind === "deadline" ? "Setting a deadline on" : "Deleting";
+    const message = `${way} ${workload.kind} ${attempt.name}, since the usual way to stop it was refused: ${error.message}`;
+    open.context.recorder.record(open.object, [warning("StopRefused", message)]);
+    await carryOut(open, other, workload);
+  }
+  return undefined;
+}
+
+async function carryOut({ context: { writer } }: OpenRun, { kind }: Stop, workload: Workload): Promise<void> {
   const { metadata } = workload;
   const { uid } = metadata;
-  switch (stop.kind) {
-    case "wait":
-      return stop.until;
+  switch (kind) {
     case "deadline":
-      await writer.patch(pods, metadata, { metadata: { uid }, spec: { activeDeadlineSeconds: 1 } });
+      await writer.patch(resourceOf(workload), metadata, { metadata: { uid }, spec: { activeDeadlineSeconds: 1 } });
       break;
     case "delete":
       await writer.delete(pods, metadata, { uid });
@@ -115,7 +131,6 @@ export async function stopIfDue(
     case "deleteWithPods":
       await writer.delete(jobs, metadata, { uid, propagation: "Foreground" });
   }
-  return undefined;
 }
 
 export function release({ context: { writer } }: OpenRun, workload: Workload): Promise<void> {

@@ -3,7 +3,7 @@ import { errand, type Namespace, shell, useOperator } from "../support/index.js"
 
 const { test, operator } = useOperator();
 
-const neverScheduled = { schedulingGates: [{ name: "test.errand.dev/never" }] };
+const neverScheduled = { nodeSelector: { "test.errand.dev/never": "true" } };
 
 /** An errand whose first run is held in the middle of its script. */
 async function running(ns: Namespace, spec = {}, prelude = "") {

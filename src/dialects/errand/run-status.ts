@@ -1,6 +1,6 @@
 /** An ErrandRun's status is the engine's state, spelt for people. */
 import type { Why } from "../../model/result.js";
-import type { Attempt, Run, RunState, Verdict } from "../../model/run.js";
+import type { Attempt, AttemptNotes, Run, RunState, Verdict } from "../../model/run.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../model/time.js";
 import type { ErrandRun } from "./api.js";
 import { conditionsOf } from "./conditions.js";
@@ -38,7 +38,7 @@ function whyOf({ reason, message = "" }: { reason?: string; message?: string }):
 }
 
 function stateOf(status: RunStatus): RunState<Work> {
-  const { arrival, claim, ending, gates = [], startTicket = 0, finishTicket = 0 } = status.memory ?? {};
+  const { arrival, claim, ending, notes, gates = [], startTicket = 0, finishTicket = 0 } = status.memory ?? {};
   const [startedAt, finishedAt] = [parseTime(status.startTime), parseTime(status.finishTime)];
   return {
     phase: status.phase ?? "Queued",
@@ -47,21 +47,22 @@ function stateOf(status: RunStatus): RunState<Work> {
     start: startedAt === undefined ? undefined : { at: startedAt, ticket: startTicket, gates },
     work: status.work,
     claim,
-    attempts: status.attempts?.map(readAttempt) ?? [],
+    attempts: status.attempts?.map((attempt) => readAttempt(attempt, notes?.[attempt.index])) ?? [],
     ending,
     outputs: status.outputs,
     finish: finishedAt === undefined ? undefined : { at: finishedAt, ticket: finishTicket },
   };
 }
 
-function readAttempt(attempt: AttemptStatus): Attempt {
+function readAttempt(attempt: AttemptStatus, notes: AttemptNotes | undefined): Attempt {
   const { name, uid, index, number, result, exitCode, createTime, startTime, finishTime } = attempt;
   const times = {
     createdAt: parseTime(createTime) ?? 0,
     startedAt: parseTime(startTime),
     endedAt: parseTime(finishTime),
   };
-  return { name, uid, index, number, exitCode, verdict: result && VERDICTS[result], why: whyOf(attempt), ...times };
+  const progress = { verdict: result && VERDICTS[result], why: whyOf(attempt), notes: result ? undefined : notes };
+  return { name, uid, index, number, exitCode, ...progress, ...times };
 }
 
 function renderAttempt({ name, uid, index, number, verdict, why, exitCode, ...times }: Attempt): AttemptStatus {
@@ -84,6 +85,7 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<Work>, now:
   const { phase, why, start, finish, attempts, arrival, claim, ending } = state;
   const condition = conditionsOf(object, now);
   const brief = { reason: phase, message: finish ? (why?.message ?? "") : "" };
+  const notes = attempts.flatMap(({ index, notes }) => (notes ? [[index, notes] as const] : []));
   const failed = finish !== undefined && phase !== "Succeeded";
   return {
     observedGeneration: object.metadata.generation ?? 0,
@@ -110,6 +112,7 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<Work>, now:
       gates: start?.gates,
       claim,
       ending,
+      notes: notes.length > 0 ? Object.fromEntries(notes) : undefined,
     },
   };
 }

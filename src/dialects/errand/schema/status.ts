@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Memory } from "../../../model/definition.js";
-import type { RunState } from "../../../model/run.js";
+import type { AttemptNotes, RunState } from "../../../model/run.js";
 import { open } from "../../shared/crd.js";
 import { outbox } from "../../shared/outbox-schema.js";
 import type { Work } from "../work-types.js";
@@ -96,6 +96,8 @@ export const runStatus = z.object({
       readonly startTicket?: number;
       readonly finishTicket?: number;
       readonly gates?: readonly string[];
+      /** By index, of the attempt that has no verdict yet. */
+      readonly notes?: Readonly<Record<string, AttemptNotes>>;
     }
   >()
     .optional()
