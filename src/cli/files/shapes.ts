@@ -16,9 +16,14 @@ interface ObjectShape {
   readonly fields: ReadonlyMap<string, Shape>;
   readonly required: readonly string[];
   readonly lenient?: boolean;
+  /** It is one of Kubernetes' own types, which a later release may add to. */
+  readonly builtIn?: boolean;
 }
 
 export type Report = (path: Path, message: string, severity?: "error" | "warning") => void;
+
+/** The newest release whose fields are in kubernetes-fields.json. */
+const KUBERNETES_VERSION = "1.38";
 
 const ANY: Shape = { is: "any" };
 const SCALARS = ["string", "integer", "boolean", "scalar", "any"] as const;
@@ -33,6 +38,7 @@ function kubernetesShape(type: string, lenient = false): Shape {
   return {
     is: "object",
     lenient,
+    builtIn: true,
     fields: new Map(fields.map(([name = "", of = ""]) => [name, kubernetesShape(of, lenient)])),
     required: fields.filter((parts) => parts.length > 2).map(([name = ""]) => name),
   };
@@ -83,14 +89,20 @@ export function conform(value: unknown, shape: Shape, path: Path, report: Report
 }
 
 /** Reports it, and gives the name to read it under, if any. */
-function unknownField(key: string, { fields, lenient }: ObjectShape, path: Path, report: Report): string | undefined {
+function unknownField(
+  key: string,
+  { fields, lenient, builtIn }: ObjectShape,
+  path: Path,
+  report: Report,
+): string | undefined {
   const names = [...fields.keys()];
   const [parent] = [...fields].find(([, shape]) => holds(shape, key)) ?? [];
   const close = closest(key, names);
   // A field one level too high is a slip of indentation, unless it is all but the name of one here.
   const meant = parent && close?.toLowerCase().replace(/s$/, "") !== key.toLowerCase() ? undefined : close;
   const rest = names.length <= 12 ? `The fields here are ${names.join(", ")}` : "Remove it";
-  const cure = meant ? `Did you mean ${meant}?` : parent ? `Does it belong under ${parent}?` : rest;
+  const known = builtIn ? `. This check knows the fields of Kubernetes up to ${KUBERNETES_VERSION}` : "";
+  const cure = meant ? `Did you mean ${meant}?` : parent ? `Does it belong under ${parent}?` : rest + known;
   report(path, `unknown field${lenient ? ", which is ignored" : ""}. ${cure}`, lenient ? "warning" : "error");
   return lenient ? undefined : meant;
 }
