@@ -9,6 +9,14 @@ image:
 # For the operator's own pods, as [{name: ...}].
 imagePullSecrets: []
 
+# Where the stock images of scripts are pulled from, such as registry.example.com/hub. Empty for their own registries.
+imageMirror: ""
+collector:
+  # As in a container. What is not set is 50m and 64Mi, with limits of 500m and 128Mi. It is fitted to each namespace.
+  resources: {}
+# Who picks the user of a script: namespace, cluster or fixed. Empty chooses by the cluster; see docs/security.md.
+podUsers: ""
+
 # Serve only these namespaces, with a Role in each. Empty serves the whole cluster, with a ClusterRole.
 namespaces: []
 # Serve only the namespaces that have all these labels. It does not narrow the permissions.

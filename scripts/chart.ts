@@ -2,6 +2,7 @@
 import { stringify } from "yaml";
 import { z } from "zod";
 import { FOREIGN_DIALECTS, loadCrds } from "../src/dialects/index.js";
+import { POD_USERS } from "../src/dialects/shared/namespace-policy.js";
 
 const text = z.string();
 const matching = (pattern: string): z.ZodString => text.regex(new RegExp(pattern));
@@ -14,6 +15,9 @@ const setOf = (item: z.ZodType): z.ZodType => z.array(item).meta({ uniqueItems: 
 /** Helm fills in the defaults and reads null as "remove", so no field is required. A misspelt one is refused. */
 const fields = (shape: z.ZodRawShape): z.ZodType => z.strictObject(shape).partial();
 
+const quantity = z.union([matching("^[0-9.]+([KMGTPE]i|[mkMGTPE])?$"), z.number().min(0)]);
+const computeResources = fields({ cpu: quantity, memory: quantity, "ephemeral-storage": quantity });
+
 const values = fields({
   image: fields({
     repository: text.min(1),
@@ -23,6 +27,9 @@ const values = fields({
     pullPolicy: z.enum(["Always", "IfNotPresent", "Never"]),
   }),
   imagePullSecrets: z.array(z.strictObject({ name: text })),
+  imageMirror: matching("^([A-Za-z0-9][-.A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*/?)?$"),
+  collector: fields({ resources: fields({ requests: computeResources, limits: computeResources }) }),
+  podUsers: z.enum(["", ...POD_USERS]),
   namespaces: setOf(matching(`^${LABEL}$`)),
   namespaceSelector: textMap,
   dialects: setOf(z.enum(["quarks", "keptn", "furiko"])),

@@ -4,9 +4,18 @@
 {{- range $label, $value := .Values.namespaceSelector }}
 {{- $selector = append $selector (printf "%s=%s" $label $value) }}
 {{- end }}
+{{- $resources := list }}
+{{- range $list, $quantities := (.Values.collector | default dict).resources }}
+{{- range $name, $quantity := $quantities }}
+{{- $resources = append $resources (printf "%s.%s=%v" $list $name $quantity) }}
+{{- end }}
+{{- end }}
 system-namespace: {{ .Release.Namespace | quote }}
 collector-image: {{ include "errand.image" . | quote }}
 collector-pull-policy: {{ .Values.image.pullPolicy | quote }}
+collector-resources: {{ join "," $resources | quote }}
+image-mirror: {{ .Values.imageMirror | default "" | quote }}
+pod-users: {{ include "errand.podUsers" . | quote }}
 namespaces: {{ join "," .Values.namespaces | quote }}
 namespace-selector: {{ join "," $selector | quote }}
 dialects: {{ join "," .Values.dialects | quote }}

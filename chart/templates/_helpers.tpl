@@ -39,6 +39,24 @@ labels: {{- include "errand.labels" . | nindent 2 }}
 {{- (get $root.Values $dialect).namespace | default $usual }}
 {{- end }}
 
+{{/* Reading namespaces takes a ClusterRole, so it is chosen only where there is one and something to read. */}}
+{{- define "errand.podUsers" -}}
+{{- $openShift := .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- if .Values.podUsers }}{{ .Values.podUsers }}
+{{- else if or .Values.namespaceSelector (has "quarks" .Values.dialects) }}namespace
+{{- else if .Values.namespaces }}{{ ternary "cluster" "fixed" $openShift }}
+{{- else if or $openShift (has "keptn" .Values.dialects) (include "errand.userRanges" .) }}namespace
+{{- else }}fixed
+{{- end }}
+{{- end }}
+
+{{/* Empty unless a namespace of the cluster has a range of users. */}}
+{{- define "errand.userRanges" -}}
+{{- range (lookup "v1" "Namespace" "" "").items }}
+{{- get (.metadata.annotations | default dict) "openshift.io/sa.scc.uid-range" }}
+{{- end }}
+{{- end }}
+
 {{/* Continues the labels with which errand.metadata ends. */}}
 {{- define "errand.moreLabels" -}}
 {{- with . }}{{ toYaml . }}{{ end }}

@@ -16,6 +16,7 @@
 - {apiGroups: [errand.dev], resources: [errands/finalizers, errandruns/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods, secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- if has "quarks" .Values.dialects }}
@@ -43,7 +44,7 @@
 
 {{/* On cluster-scoped objects. */}}
 {{- define "errand.rules.cluster" -}}
-{{- if or .Values.namespaceSelector (has "quarks" .Values.dialects) }}
+{{- if or .Values.namespaceSelector (has "quarks" .Values.dialects) (eq (include "errand.podUsers" .) "namespace") }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 {{- end }}
 {{- end }}

@@ -5,6 +5,7 @@ import type { OperatorOptions } from "../operator/operator.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
 import { keptnFlags } from "./keptn-flags.js";
+import { podFlags } from "./pod-flags.js";
 
 interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs"> {
   readonly leaseDuration: number;
@@ -46,8 +47,7 @@ function duration(text: string): number {
 }
 
 const operatorFlags = (): Option[] => [
-  flag("--collector-image <image>", "the image of the sidecar that collects outputs: Errand's own").default("errand"),
-  flag("--collector-pull-policy <policy>", "its pull policy").choices(["Always", "IfNotPresent", "Never"]),
+  ...podFlags(),
   flag("--system-namespace <name>", "where the Lease and the keys are kept").default("errand-system"),
   dialectsFlag("the other APIs to serve"),
   flag("--monitored-id <id>", "serve QuarksJobs in the namespaces labelled with this ID")

@@ -33,6 +33,8 @@ export interface Watch<T extends KubeObject = KubeObject> {
   readonly labelSelector?: string;
   /** Namespaces to read besides those the operator serves. */
   readonly alsoIn?: readonly string[];
+  /** The dialect is served even if it may not list these, and then sees none. Read them with `list` only. */
+  readonly optional?: boolean;
   readonly indexes?: Indexes<T>;
   /** Drops what is never read, to save memory. Undefined keeps the object out altogether. */
   trim?(object: T): T | undefined;

@@ -10,12 +10,18 @@ export type {
   Container,
   ContainerStatus,
   EnvVar,
-  PodSpec,
+  LimitRangeItem,
   PodTemplateSpec,
+  ResourceQuotaSpec,
+  ResourceRequirements as Resources,
+  SecurityContext,
   Volume,
   VolumeMount,
 } from "kubernetes-types/core/v1.js";
 export type { ObjectMeta, OwnerReference };
+
+/** `resources` is newer than the declarations. */
+export type PodSpec = core.PodSpec & { resources?: core.ResourceRequirements };
 
 export interface StoredMeta extends ObjectMeta {
   name: string;
@@ -45,6 +51,8 @@ export type Deployment = Stored<apps.Deployment>;
 export type Secret = Stored<core.Secret>;
 export type ConfigMap = Stored<core.ConfigMap>;
 export type Namespace = Stored<core.Namespace>;
+export type LimitRange = Stored<core.LimitRange>;
+export type ResourceQuota = Stored<core.ResourceQuota>;
 export type KubeEvent = Stored<core.Event>;
 export type Lease = Stored<coordination.Lease>;
 
@@ -63,6 +71,12 @@ export const jobs: Resource<Job> = { apiVersion: "batch/v1", kind: "Job", plural
 export const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
 export const secrets: Resource<Secret> = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const configMaps: Resource<ConfigMap> = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const limitRanges: Resource<LimitRange> = { apiVersion: "v1", kind: "LimitRange", plural: "limitranges" };
+export const resourceQuotas: Resource<ResourceQuota> = {
+  apiVersion: "v1",
+  kind: "ResourceQuota",
+  plural: "resourcequotas",
+};
 export const events: Resource<KubeEvent> = { apiVersion: "v1", kind: "Event", plural: "events" };
 export const leases: Resource<Lease> = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
 export const namespaces: Resource<Namespace> = {

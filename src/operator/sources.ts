@@ -3,6 +3,7 @@ import type { Dialect } from "../dialects/dialect.js";
 import { BY_OWNER, type Indexes, type Watch } from "../dialects/world.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
+import { hasStatus } from "../kube/errors.js";
 import { Informer, type InformerOptions } from "../kube/informer.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 
@@ -11,6 +12,8 @@ export interface Source {
   readonly resource: Resource;
   readonly informer: Informer<KubeObject>;
   readonly indexes: Indexes<KubeObject>;
+  /** Resolves if the watch is optional and forbidden. Its informer keeps trying. */
+  readonly forbidden?: Promise<void>;
 }
 
 /** Absent for all. */
@@ -59,19 +62,26 @@ export function dialectSources(
 }
 
 export async function fill(sources: readonly Source[], signal: AbortSignal): Promise<void> {
-  await Promise.all(sources.map(({ informer }) => informer.start(signal)));
+  await Promise.all(
+    sources.map(({ informer, forbidden }) => Promise.race([informer.start(signal), forbidden ?? []].flat())),
+  );
 }
 
 function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {
   const { resource, labelSelector, trim, alsoIn = [], indexes = {} } = watch;
+  let giveWay: () => void;
+  const forbidden = new Promise<void>((resolve) => {
+    giveWay = resolve;
+  });
   const informer = new Informer(client, resource, {
     ...options,
+    onError: (error) => (watch.optional && hasStatus(error, 403) ? giveWay() : options.onError?.(error)),
     namespaces: options.namespaces && [...new Set([...options.namespaces, ...alsoIn])],
     labelSelector,
     trim,
     indexes: Object.fromEntries(Object.entries(indexes).map(([name, { keysOf }]) => [name, keysOf])),
   });
-  return { resource, informer, indexes };
+  return { resource, informer, indexes, forbidden };
 }
 
 /** Every Secret and ConfigMap in scope is cached, so each keeps as little as it can. */

@@ -101,3 +101,26 @@ test.each([
 ])("checks %s", (object, finding) => {
   expect(check(`{metadata: {name: a}, apiVersion: ${object}}`)).toEqual([expect.stringMatching(finding)]);
 });
+
+test("fields of later Kubernetes releases pass, and a field of none says how far the check knows", () => {
+  const withField = (field) => check(sound.replace("      containers:", `      ${field}\n      containers:`));
+  expect(withField("workloadRef: {name: a, podGroup: b}")).toEqual([]);
+  expect(withField("schedulingGroup: {podGroupName: a}")).toEqual([]);
+  expect(withField("volumes: [{name: a, emptyDir: {mode: 448}}]")).toEqual([]);
+  expect(withField("teleportation: true")).toEqual([expect.stringMatching(/unknown field.* Kubernetes up to 1\.38$/)]);
+  const job = "{scheduling: {schedulingPolicy: {gang: {minCount: 2}}}, template: {spec: {containers: [{name: a}]}}}";
+  expect(check(`{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: ${job}}`)).toEqual([]);
+});
+
+test.each([
+  ["{tolerations: [{efect: a}]}", "tolerations[0].efect: unknown field. Did you mean effect?"],
+  ["{annotations: {a: true}}", "annotations.a: must be text. Put it in quotes"],
+  ["{securityContext: {runAsUser: '7'}}", "securityContext.runAsUser: must be a whole number, without quotes"],
+  ["{volumeMounts: [{name: a, mountPath: /a}]}", "volumeMounts[0].name: no volume has this name"],
+  ["{volumes: [{name: script-tmp, emptyDir: {}}]}", "volumes[0].name: the pod already has a volume of this name"],
+])("checks the script's pod %s", (pod, finding) => {
+  const spec = `{script: {runtime: shell, source: ls, pod: ${pod}}}`;
+  expect(check(`{apiVersion: errand.dev/v1, kind: Errand, metadata: {name: a}, spec: ${spec}}`)).toEqual([
+    expect.stringContaining(`error spec.script.pod.${finding}`),
+  ]);
+});

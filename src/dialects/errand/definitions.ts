@@ -9,9 +9,10 @@ import { FINALIZER } from "../../model/marks.js";
 import { labelValue, shortHash } from "../../model/names.js";
 import { ok, type Result } from "../../model/result.js";
 import { parseTime } from "../../model/time.js";
-import type { DefinitionDialect, OwnedRun } from "../dialect.js";
+import type { DefinitionDialect, OwnedRun, Probe } from "../dialect.js";
 import { inputDigests, inputLabel } from "../shared/inputs.js";
 import { perObject } from "../shared/memoize.js";
+import type { PodSettings } from "../shared/pod-settings.js";
 import type { World } from "../world.js";
 import { announcementsOf } from "./announce.js";
 import {
@@ -52,10 +53,6 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
       .map(ownedRun),
   revision: revisionOf,
   upstreams: upstreamsOf,
-  probe: (errand) =>
-    problemOf(errand)
-      ? undefined
-      : { workload: bareWorkload(errand.spec, errand.metadata.namespace), field: fieldOf(errand.spec) },
   spawn: (errand, trigger) => {
     const { name, namespace, uid } = errand.metadata;
     const metadata = {
@@ -77,6 +74,12 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   notices: errandNotices,
   announce: (before, after, happenings) => announcementsOf(after, errandNotices(before, after, happenings)),
 };
+
+export function probeOf(errand: Errand, settings: PodSettings, world: World): Probe | undefined {
+  if (problemOf(errand)) return undefined;
+  const { spec, metadata } = errand;
+  return { workload: bareWorkload(spec, metadata.namespace, settings, world), field: fieldOf(spec) };
+}
 
 /** A run that is tied to no Errand yet belongs to the one that has the name. */
 export function belongsTo({ metadata: { uid } }: Errand, { metadata, status }: ErrandRun): boolean {

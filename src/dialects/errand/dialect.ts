@@ -3,6 +3,7 @@ import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from ".
 import type { Dialect } from "../dialect.js";
 import type { DialectSettings } from "../settings.js";
 import { inputLabel } from "../shared/inputs.js";
+import { policyWatches } from "../shared/namespace-policy.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
 import type { Watch } from "../world.js";
 import {
@@ -15,7 +16,7 @@ import {
   errands,
   RUN_LABEL,
 } from "./api.js";
-import { errandDefinitions } from "./definitions.js";
+import { errandDefinitions, probeOf } from "./definitions.js";
 import { VERSION_OF_LABEL } from "./output-versions.js";
 import { errandRunDialect } from "./runs.js";
 import { targetOf } from "./work.js";
@@ -60,12 +61,12 @@ function versionKeys({ metadata }: KubeObject): string[] {
   return target === undefined ? [] : [`${metadata.namespace}/${target}`];
 }
 
-export function errandDialect({ collectorImage, collectorPullPolicy }: DialectSettings): Dialect {
+export function errandDialect(settings: DialectSettings): Dialect {
   return {
     name: "errand",
-    watches: [errandWatch, runWatch, podWatch, jobWatch],
+    watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings)],
     config: { indexes: { [BY_VERSION_OF]: { keysOf: versionKeys } } },
-    definitions: errandDefinitions,
-    runs: errandRunDialect({ image: collectorImage, pullPolicy: collectorPullPolicy }),
+    definitions: { ...errandDefinitions, probe: (errand: Errand, world) => probeOf(errand, settings, world) },
+    runs: errandRunDialect(settings),
   };
 }

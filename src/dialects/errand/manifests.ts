@@ -16,6 +16,12 @@ const errand: ManifestKind<Errand> = {
     "spec.script.env": "EnvVar[]",
     "spec.script.envFrom": "EnvFromSource[]",
     "spec.script.resources": "ResourceRequirements",
+    "spec.script.pod.tolerations": "Toleration[]",
+    "spec.script.pod.affinity": "Affinity",
+    "spec.script.pod.securityContext": "PodSecurityContext",
+    "spec.script.pod.containerSecurityContext": "SecurityContext",
+    "spec.script.pod.volumes": "Volume[]",
+    "spec.script.pod.volumeMounts": "VolumeMount[]",
   },
   review({ metadata, spec }, { now }) {
     const { schedule, after = [] } = spec.triggers;

@@ -25,11 +25,13 @@ type Keys = Map<string, Uint8Array>;
 
 const LONGEST_PATH_SHOWN = 300;
 
+export const OUTPUT_VOLUME = { name: "errand-output", mountPath: "/errand/output", variable: "ERRAND_OUTPUT" };
+
 /** One volume at $ERRAND_OUTPUT in every container. */
 export function collectorOptionsFor(spec: PodSpec, outputs: readonly OutputSource[]): CollectorOptions {
   const containers = [...(spec.initContainers ?? []), ...spec.containers].map(({ name }) => name);
   return {
-    volumes: [{ name: "errand-output", containers, mountPath: "/errand/output", variable: "ERRAND_OUTPUT" }],
+    volumes: [{ ...OUTPUT_VOLUME, containers }],
     paths: outputs.filter(({ file }) => file !== undefined).map(pathOf),
     folders: outputs.filter(({ file }) => file === undefined).map(pathOf),
   };

@@ -8,8 +8,8 @@ import { invalid, ok } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
 import type { Frozen, Reading, RunDialect } from "../dialect.js";
-import type { CollectorSettings } from "../shared/collector.js";
 import { missingInput, readConfig } from "../shared/inputs.js";
+import type { PodSettings } from "../shared/pod-settings.js";
 import type { World } from "../world.js";
 import { announcementsOf } from "./announce.js";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "./api.js";
@@ -27,7 +27,7 @@ import { attemptWorkload } from "./workload.js";
 /** Long enough for a run and its Errand to be applied in either order, and too short to go off as a surprise. */
 const ERRAND_PATIENCE_MS = MINUTE;
 
-export function errandRunDialect(collector: Omit<CollectorSettings, "publicKey">): RunDialect<ErrandRun, Work> {
+export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, Work> {
   return {
     resource: errandRuns,
     finalizer: { name: FINALIZER, until: "recorded" },
@@ -38,8 +38,8 @@ export function errandRunDialect(collector: Omit<CollectorSettings, "publicKey">
     plan: (_object, work) => planOf(work),
     attemptName: ({ metadata }, _run, { parallel }, { index, number }) =>
       childName(metadata.name, `${shortHash(metadata.uid, 4)}-${parallel ? `${index}-` : ""}${number}`),
-    attempt: (object, run, work, id, { publicKey }) => ({
-      workload: attemptWorkload(object, run, work, id, { ...collector, publicKey }),
+    attempt: (object, run, work, id, world) => ({
+      workload: attemptWorkload(object, run, work, id, settings, world),
     }),
     save: saveOutputs,
     render: (object, run, { now }) => renderRun(object, run, now),
@@ -86,7 +86,7 @@ function freeze(object: ErrandRun, run: Run<Work>, world: World): Reading<Frozen
 
   const { template, jobTemplate, script, parallel, outputs, retry, timeouts } = errand.spec;
   const why =
-    missingInput(podInputs(errand.spec), namespace, world) ??
+    missingInput(podInputs(errand.spec), templateOf(errand.spec).spec, namespace, world) ??
     outputs
       ?.map(targetOf)
       .map((output) => refusal(output, readConfig(output, namespace, world), errand.metadata.name))

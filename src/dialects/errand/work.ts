@@ -3,12 +3,12 @@ import type { PodTemplateSpec } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { isRecord } from "../../model/json.js";
 import type { Why } from "../../model/result.js";
-import { inputLabel, type Reference, referencesOf } from "../shared/inputs.js";
+import { inputLabel, isInputOf, type Reference, referencesOf } from "../shared/inputs.js";
 import { podTemplateProblem } from "../shared/pod-shape.js";
 import type { Output } from "./output-data.js";
 import { indexCount } from "./parallel.js";
 import { checkParameterSpecs } from "./parameters.js";
-import { scriptTemplate } from "./script.js";
+import { scriptTemplate, scriptVolumesProblem } from "./script.js";
 import type { ErrandSpec, OutputSpec } from "./spec.js";
 
 const MAX_INPUTS = 256;
@@ -47,8 +47,8 @@ function namedIn({
 
 /** What its pods read. A malformed template reads nothing. */
 export function podInputs(spec: Workload): Reference[] {
-  const pod = shapeProblem(spec) ? undefined : templateOf(spec).spec;
-  return pod ? referencesOf(pod) : [];
+  const template = shapeProblem(spec) ? {} : templateOf(spec);
+  return template.spec ? referencesOf(template.spec).filter(isInputOf(template)) : [];
 }
 
 /** The inputs that are part of its revision. Its own outputs are not, or it would trigger itself. */
@@ -60,7 +60,7 @@ export function revisionInputs(spec: ErrandSpec): Reference[] {
 }
 
 function shapeProblem({ template, jobTemplate, script }: Workload): string | undefined {
-  if (script) return podTemplateProblem(scriptTemplate(script), "spec.script");
+  if (script) return scriptVolumesProblem(script) ?? podTemplateProblem(scriptTemplate(script), "spec.script");
   if (!jobTemplate) return podTemplateProblem(template, "spec.template");
   if (!isRecord(jobTemplate.spec)) return "spec.jobTemplate.spec is missing; put the Job's spec there";
   return podTemplateProblem(jobTemplate.spec.template, "spec.jobTemplate.spec.template");

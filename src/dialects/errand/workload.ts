@@ -4,20 +4,26 @@ import { type Creation, create } from "../../model/chore.js";
 import { labelValue } from "../../model/names.js";
 import type { AttemptId, Run } from "../../model/run.js";
 import { formatTime } from "../../model/time.js";
-import { type CollectorSettings, withCollector } from "../shared/collector.js";
+import { withCollector } from "../shared/collector.js";
 import { literal } from "../shared/env.js";
+import { policyOf } from "../shared/namespace-policy.js";
+import { collectorSettings, type PodSettings } from "../shared/pod-settings.js";
+import { withScriptResources } from "../shared/resources.js";
+import type { World } from "../world.js";
 import { ERRAND_LABEL, type ErrandRun, RUN_LABEL } from "./api.js";
 import { collectorOptionsFor } from "./output-files.js";
 import { indexEnv } from "./parallel.js";
+import { scriptTemplate } from "./script.js";
 import { targetOf, templateOf } from "./work.js";
 import type { Work } from "./work-types.js";
 
-type Source = Pick<Work, "template" | "jobTemplate" | "script">;
+type Source = Pick<Work, "template" | "jobTemplate" | "script" | "outputs">;
 type Strings = Readonly<Record<string, string>>;
 
 /** As the user wrote it, so that the API server's complaints name the user's fields. */
-export function bareWorkload(source: Source, namespace: string): Creation {
-  return workloadOf(source, { namespace, name: undefined, generateName: "errand-dry-run-" }, {}, (spec) => spec);
+export function bareWorkload(source: Source, namespace: string, settings: PodSettings, world: World): Creation {
+  const identity = { namespace, name: undefined, generateName: "errand-dry-run-" };
+  return workloadOf(source, templateIn(namespace, source, settings, world), identity, {}, (spec) => spec);
 }
 
 export function attemptWorkload(
@@ -25,7 +31,8 @@ export function attemptWorkload(
   run: Run<Work>,
   work: Work,
   id: AttemptId,
-  collector: CollectorSettings,
+  settings: PodSettings,
+  world: World,
 ): Creation {
   const { slot, cause } = run.trigger;
   const env = {
@@ -39,20 +46,31 @@ export function attemptWorkload(
     ...object.spec.parameters,
   };
   const labels = { [ERRAND_LABEL]: labelValue(object.spec.errand), [RUN_LABEL]: labelValue(run.name) };
-  return workloadOf(work, {}, labels, (bare) => {
+  const { namespace } = object.metadata;
+  return workloadOf(work, templateIn(namespace, work, settings, world), {}, labels, (bare) => {
     const spec = {
       ...bare,
       initContainers: bare.initContainers?.map((container) => withEnv(container, env)),
       containers: bare.containers.map((container) => withEnv(container, env)),
     };
-    return work.outputs?.length
-      ? withCollector(spec, collector, collectorOptionsFor(spec, work.outputs.map(targetOf)))
-      : spec;
+    if (!work.outputs?.length) return spec;
+    const collector = collectorSettings(settings, policyOf(namespace, settings, world), world);
+    return withCollector(spec, collector, collectorOptionsFor(spec, work.outputs.map(targetOf)));
   });
 }
 
+/** A script is fitted to its namespace at each attempt, so that neither is part of a revision or of the frozen work. */
+function templateIn(namespace: string, source: Source, settings: PodSettings, world: World): PodTemplateSpec {
+  if (!source.script) return templateOf(source);
+  const policy = policyOf(namespace, settings, world);
+  const { spec, ...template } = scriptTemplate(source.script, policy, settings.imageMirror);
+  const collector = source.outputs?.length ? (settings.collectorResources ?? {}) : undefined;
+  return { ...template, spec: spec && withScriptResources(spec, policy, collector) };
+}
+
 function workloadOf(
-  source: Source,
+  { jobTemplate }: Source,
+  { metadata, spec = { containers: [] }, ...unknown }: PodTemplateSpec,
   identity: ObjectMeta,
   labels: Strings,
   finish: (spec: PodSpec) => PodSpec,
@@ -61,8 +79,6 @@ function workloadOf(
     ...metadata,
     labels: { ...metadata?.labels, ...labels },
   });
-  const { metadata, spec = { containers: [] }, ...unknown } = templateOf(source);
-  const { jobTemplate } = source;
   if (!jobTemplate) {
     const pod = {
       ...unknown,

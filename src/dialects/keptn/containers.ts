@@ -1,6 +1,7 @@
 /** The one container of a task's pod, with its volumes. */
 import type { Container, EnvVar, Volume } from "../../kube/objects.js";
 import { literal } from "../shared/env.js";
+import { mirrored } from "../shared/images.js";
 import { scriptContainer } from "../shared/script.js";
 import type { Script } from "./lookup.js";
 import { SCRIPT_KEY } from "./resources.js";
@@ -78,13 +79,14 @@ function launcherOf({ runtime, source }: Script, options: string, settings: Kept
   const chosen = runtime === "deno" ? settings.keptnDenoImage : settings.keptnPythonImage;
   // Keptn's Python image runs an empty script, and succeeds, when its download fails. So we download on that one too.
   const downloads = runtime === "python" && "url" in source && /^(https?|ftp|file):\/\//.test(source.url);
-  if (!isStock && !downloads)
-    return { container: { name: RUNNER, image: chosen ?? RUNNER_IMAGES[runtime] }, volumes: [] };
+  const runnerImage = chosen ?? mirrored(RUNNER_IMAGES[runtime], settings.imageMirror);
+  if (!isStock && !downloads) return { container: { name: RUNNER, image: runnerImage }, volumes: [] };
   const location = { env: "SCRIPT" };
   return scriptContainer({
     runtime,
     source: downloads ? { kind: "url", url: location } : { kind: "path", path: location },
-    image: chosen ?? (isStock ? undefined : RUNNER_IMAGES[runtime]),
+    image: isStock ? chosen : runnerImage,
+    mirror: settings.imageMirror,
     interpreterArgs: runtime === "deno" ? DENO_PERMISSIONS : options.split(/\s+/).filter(Boolean),
   });
 }

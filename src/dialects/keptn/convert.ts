@@ -89,11 +89,11 @@ function scriptWork(definition: KeptnTaskDefinition, context: Context, notes: st
     imagePullSecrets,
     pod = {},
   }: Partial<DefinitionSpec> = definition.spec ?? {};
-  const { resources, ...placement } = pod;
+  const { resources, priorityClassName, ...others } = pod;
+  const placement = { ...others, ...(priorityClassName && { priorityClassName }) };
+  const pullSecrets = imagePullSecrets?.filter(({ name }) => name);
   const cmdParameters = runtime === "python" ? specs.find((it) => it.cmdParameters)?.cmdParameters : undefined;
-  const lost = Object.entries({ cmdParameters, automountServiceAccountToken, imagePullSecrets, ...placement }).filter(
-    ([, value]) => value,
-  );
+  const lost = Object.entries({ cmdParameters, automountServiceAccountToken }).filter(([, value]) => value);
   if (lost.length > 0)
     notes.push(`Not carried over, since only a pod template has them: ${lost.map(([field]) => field).join(", ")}`);
   if (runtime === "deno") notes.push("Deno now runs the script with every permission");
@@ -111,6 +111,10 @@ function scriptWork(definition: KeptnTaskDefinition, context: Context, notes: st
         : undefined,
       resources,
       serviceAccountName: serviceAccount?.name,
+      pod:
+        pullSecrets?.length || Object.keys(placement).length > 0
+          ? { ...placement, imagePullSecrets: pullSecrets }
+          : undefined,
     },
   });
 }

@@ -3,6 +3,7 @@ import { NO_RETRY } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
 import type { Dialect, RunDialect } from "../dialect.js";
+import { policyWatches } from "../shared/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { scriptCopy, taskJob } from "./job.js";
 import { activeGauge, finishMeasurements, operatorStarted, taskAttributes } from "./metrics.js";
@@ -19,7 +20,13 @@ export function keptnDialect(given: Partial<KeptnSettings>): Dialect {
   const alsoIn = settings.keptnNamespace ? [settings.keptnNamespace] : [];
   return {
     name: "keptn",
-    watches: [taskWatch, { resource: definitions, alsoIn, trim: withoutLastApplied }, jobWatch, podWatch],
+    watches: [
+      taskWatch,
+      { resource: definitions, alsoIn, trim: withoutLastApplied },
+      jobWatch,
+      podWatch,
+      ...policyWatches(settings),
+    ],
     config: { alsoIn: { ConfigMap: alsoIn } },
     runs: taskRuns(settings),
     upkeep: [definitionUpkeep],

@@ -1,7 +1,8 @@
 import { HOUR } from "../../model/time.js";
+import type { ScriptSettings } from "../shared/pod-settings.js";
 
 /** Named after the operator's flags. Durations are in milliseconds. */
-export interface KeptnSettings {
+export interface KeptnSettings extends ScriptSettings {
   /** Where a definition is sought when the task's namespace has none of that name. Empty for nowhere. */
   readonly keptnNamespace: string;
   /** `runner` images start a script by themselves, as Keptn's do. `stock` images only hold the interpreter. */

@@ -108,7 +108,7 @@ describe("the Job", () => {
     const { container, env } = render(task(), [definition({ python })], { keptnImages: "stock" });
     expect(container).toMatchObject({
       name: "keptn-function-runner",
-      image: "python:3.13-alpine",
+      image: "docker.io/library/python:3.13-alpine",
       args: ["$(SCRIPT)"],
     });
     expect(container.command[2]).toContain("exec python3 '-X' 'dev' ");

@@ -2,7 +2,10 @@
 import type { JobSpec, PodSpec } from "../../kube/objects.js";
 import { childName, shortHash } from "../../model/names.js";
 import { invalid, ok } from "../../model/result.js";
+import { type NamespacePolicy, policyOf } from "../shared/namespace-policy.js";
 import { containerProblem } from "../shared/pod-shape.js";
+import { withScriptResources } from "../shared/resources.js";
+import { scriptSecurityContext } from "../shared/security-context.js";
 import type { World } from "../world.js";
 import { type Contents, runnerContainer, userContainer } from "./containers.js";
 import { type Found, findDefinition, findScript } from "./lookup.js";
@@ -31,15 +34,17 @@ export function workOf(task: KeptnTask, settings: KeptnSettings, world: World): 
   const namespaces = [...new Set([task.metadata.namespace, settings.keptnNamespace || task.metadata.namespace])];
   const definition = findDefinition(spec.taskDefinition, namespaces, world);
   if (definition.kind !== "ok") return definition;
-  const contents = contentsOf(task, spec, definition.value, namespaces, settings, world);
+  const policy = policyOf(task.metadata.namespace, settings, world);
+  const contents = contentsOf(task, spec, definition.value, namespaces, settings, policy, world);
   if (contents.kind !== "ok") return contents;
 
   const shared: Partial<DefinitionSpec> = definition.value.spec ?? {};
+  const pod = podSpec(shared, contents.value);
   const job: JobSpec = {
     backoffLimit: spec.retries,
     ...(seconds.value > 0 && { activeDeadlineSeconds: seconds.value }),
     ttlSecondsAfterFinished: shared.ttlSecondsAfterFinished,
-    template: { spec: podSpec(shared, contents.value) },
+    template: { spec: shared.container ? pod : withScriptResources(pod, policy) },
   };
   const ignored = ignoredSettings(spec, shared);
   const { container, script } = contents.value;
@@ -54,6 +59,7 @@ function contentsOf(
   definition: KeptnTaskDefinition,
   namespaces: readonly string[],
   settings: KeptnSettings,
+  policy: NamespacePolicy,
   world: World,
 ): Found<Contents & { readonly script?: string }> {
   const { container, pod } = definition.spec ?? {};
@@ -66,12 +72,16 @@ function contentsOf(
   const script = findScript(definition, namespaces, world);
   if (script.kind !== "ok") return script;
   const runner = runnerContainer(script.value, spec, jobName(task), settings);
-  const securityContext = { ...runner.container.securityContext, ...pod?.containerSecurityContext };
+  const own = pod?.containerSecurityContext;
+  // An image that starts the script by itself is left as under Keptn, unless the namespace would refuse it so.
+  const isRefused = policy.restricted && own?.allowPrivilegeEscalation === undefined;
+  const isConfined = runner.container.command !== undefined || isRefused;
+  const securityContext = isConfined ? scriptSecurityContext(policy, pod?.securityContext, own) : own;
   return ok({
     container: {
       ...runner.container,
       resources: pod?.resources,
-      ...(Object.keys(securityContext).length > 0 && { securityContext }),
+      ...(securityContext && { securityContext }),
     },
     volumes: runner.volumes,
     ...("text" in script.value.source && { script: script.value.source.text }),

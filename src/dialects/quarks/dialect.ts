@@ -1,5 +1,6 @@
 import type { Dialect, Upkeep } from "../dialect.js";
 import type { DialectSettings } from "../settings.js";
+import { limitWatches } from "../shared/namespace-policy.js";
 import { childWatches } from "./children.js";
 import { quarksDefinitions } from "./definitions.js";
 import { type QuarksJob, quarksJobs } from "./resource.js";
@@ -15,7 +16,7 @@ export function quarksDialect(settings: DialectSettings): Dialect {
   };
   return {
     name: "quarks",
-    watches: [{ resource: quarksJobs }, namespaceWatch, ...childWatches],
+    watches: [{ resource: quarksJobs }, namespaceWatch, ...limitWatches, ...childWatches],
     config: { indexes: versionIndexes },
     definitions: quarksDefinitions(settings),
     runs: quarksRuns(settings),

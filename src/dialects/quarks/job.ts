@@ -4,6 +4,8 @@ import { FINALIZER } from "../../model/marks.js";
 import { labelValue } from "../../model/names.js";
 import type { DialectSettings } from "../settings.js";
 import { type CollectorSettings, withCollector } from "../shared/collector.js";
+import { policyOf } from "../shared/namespace-policy.js";
+import { collectorSettings } from "../shared/pod-settings.js";
 import type { World } from "../world.js";
 import { asLabel } from "./names.js";
 import { NAME_LABEL, type QuarksJob } from "./resource.js";
@@ -21,9 +23,9 @@ export function jobOf(
   name: string,
   { job, files }: OwnWork,
   settings: DialectSettings,
-  { publicKey }: World,
+  world: World,
 ): Creation {
-  const collector = { image: settings.collectorImage, pullPolicy: settings.collectorPullPolicy, publicKey };
+  const collector = collectorSettings(settings, policyOf(object.metadata.namespace, settings, world), world);
   const labels = { [NAME_LABEL]: labelValue(object.metadata.name) };
   const { metadata, spec } = job.template;
   const collects = files.length > 0;

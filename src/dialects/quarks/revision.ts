@@ -3,7 +3,7 @@
  * that of a versioned Secret begins with the version it resolved to. The template itself is no part of it.
  */
 import { type Revision, UNKNOWN_PART } from "../../model/basis.js";
-import { inputDigests, inputLabel, type Reference, readConfig } from "../shared/inputs.js";
+import { inputDigests, inputLabel, isInputOf, type Reference, readConfig } from "../shared/inputs.js";
 import type { World } from "../world.js";
 import { asSubdomain } from "./names.js";
 import { type Resolved, resolve, writtenReferences } from "./references.js";
@@ -29,7 +29,7 @@ export function revisionOf(object: QuarksJob, world: World): Revision {
   // A broken spec says nothing about its references, so the baseline stays until it is mended.
   if (work.kind !== "ok") return object.status?.errand?.memory?.served?.revision ?? { keyId, parts: {} };
   const { job, files } = work.value;
-  const references = writtenReferences(job.template.spec);
+  const references = writtenReferences(job.template.spec).filter(isInputOf(job.template));
   const parts = references.map((it) => [inputLabel(it), partOf(it, files, object.metadata.namespace, world)]);
   return { keyId, parts: { [NAMES]: `[${references.map(inputLabel).sort()}]`, ...Object.fromEntries(parts) } };
 }

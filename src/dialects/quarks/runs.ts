@@ -3,7 +3,7 @@ import { NO_RETRY, type Plan } from "../../model/plan.js";
 import { ok, type Why } from "../../model/result.js";
 import type { Frozen, Reading, RunDialect } from "../dialect.js";
 import type { DialectSettings } from "../settings.js";
-import { missingInput } from "../shared/inputs.js";
+import { isInputOf, missingInput } from "../shared/inputs.js";
 import type { World } from "../world.js";
 import { endOf, jobsOf } from "./children.js";
 import { jobOf } from "./job.js";
@@ -59,7 +59,12 @@ function freeze(object: QuarksJob, world: World): Reading<Frozen<Work>> {
   const { job } = work.value;
   const pod = withLatestVersions(job.template.spec, namespace, world);
   if (pod.kind !== "ok") return wait(pod.why);
-  const missing = missingInput(writtenReferences(pod.value), namespace, world);
+  const missing = missingInput(
+    writtenReferences(pod.value).filter(isInputOf(job.template)),
+    pod.value,
+    namespace,
+    world,
+  );
   if (missing) return wait(missing);
   return ok({ work: { ...work.value, job: { ...job, template: { ...job.template, spec: pod.value } } }, counts: true });
 }

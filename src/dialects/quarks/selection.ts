@@ -1,10 +1,15 @@
 /** Which QuarksJobs are ours. Operators with different monitored IDs can share a cluster. */
 import { namespaces } from "../../kube/objects.js";
 import type { DialectSettings } from "../settings.js";
+import { policyIndexes } from "../shared/namespace-policy.js";
 import type { Watch, World } from "../world.js";
 import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "./resource.js";
 
-export const namespaceWatch: Watch = { resource: namespaces, labelSelector: `${MONITORED_LABEL},${ACCOUNT_LABEL}` };
+export const namespaceWatch: Watch = {
+  resource: namespaces,
+  labelSelector: `${MONITORED_LABEL},${ACCOUNT_LABEL}`,
+  indexes: policyIndexes,
+};
 
 /** The ID of the operator that the object's namespace asks for, if it asks for any. */
 function monitorOf({ metadata }: QuarksJob, world: World): string | undefined {

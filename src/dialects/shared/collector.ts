@@ -1,4 +1,6 @@
-import type { Container, EnvVar, PodSpec, Volume } from "../../kube/objects.js";
+import type { Container, EnvVar, PodSpec, Resources, SecurityContext, Volume } from "../../kube/objects.js";
+import { type NamespacePolicy, NO_POLICY } from "./namespace-policy.js";
+import { collectorResources } from "./resources.js";
 
 export const COLLECTOR_CONTAINER = "errand-collector";
 
@@ -13,6 +15,8 @@ export interface CollectorSettings {
   readonly image: string;
   readonly pullPolicy?: string;
   readonly publicKey: string;
+  readonly resources?: Resources;
+  readonly policy?: NamespacePolicy;
 }
 
 /** A memory `emptyDir` that the task shares with the collector. */
@@ -34,8 +38,6 @@ export interface CollectorOptions {
   /** Folders to collect that must also exist, open to any user, when the main containers start. */
   readonly folders?: readonly string[];
 }
-
-type SecurityContext = NonNullable<Container["securityContext"]>;
 
 /** Adds the volumes and, if there is anything to collect, the sidecar. */
 export function withCollector(spec: PodSpec, settings: CollectorSettings, options: CollectorOptions): PodSpec {
@@ -71,6 +73,7 @@ function withVolume(container: Container, { name, containers, mountPath, variabl
 }
 
 function sidecar(spec: PodSpec, settings: CollectorSettings, options: CollectorOptions): Container {
+  const { resources = {}, policy = NO_POLICY } = settings;
   const env: EnvVar[] = [
     { name: "ERRAND_PUBLIC_KEY", value: settings.publicKey },
     { name: "ERRAND_POD_UID", valueFrom: { fieldRef: { fieldPath: "metadata.uid" } } },
@@ -89,8 +92,8 @@ function sidecar(spec: PodSpec, settings: CollectorSettings, options: CollectorO
       name,
       mountPath: collectedAs ? `${ROOT}/${collectedAs}` : ROOT,
     })),
-    resources: { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "500m", memory: "128Mi" } },
-    securityContext: securityContextFor(spec, options.volumes),
+    resources: collectorResources(spec, resources, policy),
+    securityContext: securityContextFor(spec, options.volumes, policy),
   };
 }
 
@@ -100,7 +103,11 @@ function flags(flag: string, paths: readonly string[]): string[] {
 }
 
 /** The least that lets the collector read files which only their owner may read. */
-function securityContextFor(spec: PodSpec, volumes: readonly OutputVolume[]): SecurityContext {
+function securityContextFor(
+  spec: PodSpec,
+  volumes: readonly OutputVolume[],
+  { assigned }: NamespacePolicy,
+): SecurityContext {
   const writers = [...spec.containers, ...(spec.initContainers ?? [])]
     .filter(({ name }) => volumes.some(({ containers }) => containers.includes(name)))
     .map((container): SecurityContext => ({ ...spec.securityContext, ...container.securityContext }));
@@ -112,7 +119,7 @@ function securityContextFor(spec: PodSpec, volumes: readonly OutputVolume[]): Se
     ...(seLinuxOptions && { seLinuxOptions }),
     ...(runAsGroup !== undefined && { runAsGroup }),
   };
-  if (writers.some(mayBeRoot)) {
+  if (writers.some((writer) => mayBeRoot(writer, assigned !== undefined))) {
     // The image picks the user, or root may switch to any. Such a pod is at best `baseline`, which allows this too.
     return { ...confined, runAsUser: 0, runAsNonRoot: false, capabilities: { drop: ["ALL"], add: ["DAC_OVERRIDE"] } };
   }
@@ -120,6 +127,6 @@ function securityContextFor(spec: PodSpec, volumes: readonly OutputVolume[]): Se
   return { ...confined, ...(runAsUser && { runAsUser }), runAsNonRoot: true, capabilities: { drop: ["ALL"] } };
 }
 
-function mayBeRoot({ runAsUser, runAsNonRoot }: SecurityContext): boolean {
-  return runAsUser === undefined ? !runAsNonRoot : runAsUser === 0;
+function mayBeRoot({ runAsUser, runAsNonRoot }: SecurityContext, isAssigned: boolean): boolean {
+  return runAsUser === undefined ? !runAsNonRoot && !isAssigned : runAsUser === 0;
 }

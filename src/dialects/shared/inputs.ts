@@ -1,4 +1,11 @@
-import { type ConfigMap, configMaps, type PodSpec, type Secret, secrets } from "../../kube/objects.js";
+import {
+  type ConfigMap,
+  configMaps,
+  type PodSpec,
+  type PodTemplateSpec,
+  type Secret,
+  secrets,
+} from "../../kube/objects.js";
 import { UNKNOWN_PART } from "../../model/basis.js";
 import { canonicalJson, own } from "../../model/json.js";
 import type { Why } from "../../model/result.js";
@@ -14,6 +21,8 @@ export interface Reference {
   readonly keys?: readonly string[];
   readonly optional: boolean;
 }
+
+const MAX_SHOWN = 5;
 
 interface Source {
   readonly name?: string;
@@ -51,6 +60,14 @@ export function referencesOf(pod: PodSpec): Reference[] {
   return found;
 }
 
+/** On a pod template, it names Secrets that exist only once the pod mounts its volumes. They are no inputs. */
+const MADE_BY_POD_ANNOTATION = "errand.dev/pod-creates-secrets";
+
+export function isInputOf({ metadata }: PodTemplateSpec): (reference: Reference) => boolean {
+  const made = metadata?.annotations?.[MADE_BY_POD_ANNOTATION]?.split(/[\s,]+/) ?? [];
+  return ({ kind, name }) => kind !== "Secret" || !made.includes(name);
+}
+
 /** How messages and revisions name an input. */
 export function inputLabel({ kind, name }: Pick<Reference, "kind" | "name">): string {
   return `${kind} ${name}`;
@@ -77,10 +94,22 @@ function lack(reference: Reference, config: ConfigMap | undefined): string | und
 }
 
 /** Why a pod with these references could not start yet. */
-export function missingInput(references: readonly Reference[], namespace: string, world: World): Why | undefined {
+export function missingInput(
+  references: readonly Reference[],
+  pod: PodSpec | undefined,
+  namespace: string,
+  world: World,
+): Why | undefined {
   const lacks = references.flatMap((reference) => lack(reference, readConfig(reference, namespace, world)) ?? []);
-  const shown = [...new Set(lacks)].slice(0, 5);
-  return shown.length > 0 ? { reason: "MissingInput", message: `Waiting for ${shown.join("; and for ")}` } : undefined;
+  if (lacks.length === 0) return undefined;
+  const waiting = `Waiting for ${[...new Set(lacks)].slice(0, MAX_SHOWN).join("; and for ")}`;
+  const absent = references.filter((it) => it.kind === "Secret" && !it.optional && !readConfig(it, namespace, world));
+  const names = [...new Set(absent.map(({ name }) => name))].slice(0, MAX_SHOWN).join(",");
+  const cure = `If the pod's own CSI volume creates such a Secret, name it in the pod's annotation ${MADE_BY_POD_ANNOTATION}: "${names}"`;
+  return {
+    reason: "MissingInput",
+    message: names && pod?.volumes?.some((volume) => volume.csi) ? `${waiting}. ${cure}` : waiting,
+  };
 }
 
 // Many errands may read one large object; it is hashed once for each version of it.

@@ -4,6 +4,10 @@ import { isRecord } from "../../model/json.js";
 type Shape = "string" | "map" | readonly [Shape] | { readonly [field: string]: Shape };
 
 const source: Shape = { name: "string", secretName: "string", key: "string", items: [{ key: "string" }] };
+const volumeMounts: Shape = [{ name: "string", mountPath: "string" }];
+const volumes: Shape = [
+  { secret: source, configMap: source, projected: { sources: [{ secret: source, configMap: source }] } },
+];
 const container: Shape = {
   name: "string",
   image: "string",
@@ -11,7 +15,7 @@ const container: Shape = {
   args: ["string"],
   env: [{ name: "string", value: "string", valueFrom: { secretKeyRef: source, configMapKeyRef: source } }],
   envFrom: [{ secretRef: source, configMapRef: source }],
-  volumeMounts: [{ name: "string", mountPath: "string" }],
+  volumeMounts,
   securityContext: {},
 };
 const podTemplate: Shape = {
@@ -20,7 +24,7 @@ const podTemplate: Shape = {
     containers: [container],
     initContainers: [container],
     securityContext: {},
-    volumes: [{ secret: source, configMap: source, projected: { sources: [{ secret: source, configMap: source }] } }],
+    volumes,
   },
 };
 
@@ -54,6 +58,11 @@ export function podTemplateProblem(template: unknown, path: string): string | un
   return Array.isArray(containers) && containers.length > 0
     ? undefined
     : `${path}.spec.containers is missing or empty; list at least one container`;
+}
+
+/** The same, for volumes and their mounts. */
+export function volumesProblem(value: { volumes: unknown; volumeMounts: unknown }, path: string): string | undefined {
+  return mismatch(value, { volumes, volumeMounts }, path);
 }
 
 /** The same, for one container. */

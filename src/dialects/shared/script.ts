@@ -1,6 +1,7 @@
 /** Runs a script on a stock image. A few lines of `sh` put the script in a file, then become its interpreter. */
 import type { Container, EnvVar, Volume } from "../../kube/objects.js";
 import { literal } from "./env.js";
+import { mirrored } from "./images.js";
 
 type Runtime = "shell" | "python" | "deno";
 
@@ -18,22 +19,24 @@ export interface Script {
   readonly runtime: Runtime;
   readonly source: ScriptSource;
   readonly image?: string | undefined;
+  /** Where a stock image is pulled from. */
+  readonly mirror?: string | undefined;
   /** Go before the script's path. For Deno they replace `--allow-all`. */
   readonly interpreterArgs?: readonly string[] | undefined;
 }
 
+/** In full, because CRI-O refuses a short name. */
 export const STOCK_IMAGES = {
-  shell: "busybox:1.37",
+  shell: "docker.io/library/busybox:1.37",
   /** The same shell and tools, but the wget of the busybox image accepts any certificate. */
-  shellOverTls: "alpine:3.22",
-  python: "python:3.13-alpine",
-  deno: "denoland/deno:alpine-2.5.6",
+  shellOverTls: "docker.io/library/alpine:3.22",
+  python: "docker.io/library/python:3.13-alpine",
+  deno: "docker.io/denoland/deno:alpine-2.5.6",
 } as const;
 
 const TEMP = "/tmp";
 const MOUNT = "/errand-script";
 const TERMINATION_LOG = "/dev/termination-log";
-const USER = 1000;
 const DOWNLOAD_SECONDS = 300;
 
 const PYTHON_DOWNLOAD = `import os, sys, urllib.request
@@ -75,7 +78,7 @@ const INTERPRETERS: Readonly<Record<Runtime, Interpreter>> = {
   },
 };
 
-/** The container passes the `restricted` Pod Security level whatever the pod's own settings. */
+/** The caller adds its `scriptSecurityContext`. */
 export function scriptContainer(script: Script): { container: Container; volumes: Volume[] } {
   const { runtime, source } = script;
   const interpreter = INTERPRETERS[runtime];
@@ -94,21 +97,13 @@ export function scriptContainer(script: Script): { container: Container; volumes
   }
   const container: Container = {
     name: "script",
-    image: script.image ?? stockImage(script),
+    image: script.image ?? mirrored(stockImage(script), script.mirror),
     command: ["sh", "-c", literal(launcher), "script"],
     args,
     workingDir: TEMP,
     env: Object.entries(env).map(([name, value]): EnvVar => ({ name, value })),
     volumeMounts,
     terminationMessagePath: TERMINATION_LOG,
-    securityContext: {
-      runAsNonRoot: true,
-      runAsUser: USER,
-      runAsGroup: USER,
-      allowPrivilegeEscalation: false,
-      capabilities: { drop: ["ALL"] },
-      seccompProfile: { type: "RuntimeDefault" },
-    },
   };
   return { container, volumes };
 }

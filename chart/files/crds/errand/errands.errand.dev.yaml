@@ -390,6 +390,75 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                           message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                    pod:
+                      description: Metadata, placement, security and volumes of the script's pod.
+                      type: object
+                      properties:
+                        labels:
+                          description: As in a pod's metadata.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          description: As in a pod's metadata.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        nodeSelector:
+                          description: As in a pod.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        tolerations:
+                          description: As in a pod.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        affinity:
+                          description: As in a pod.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        priorityClassName:
+                          description: As in a pod.
+                          type: string
+                          maxLength: 253
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                              message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                        imagePullSecrets:
+                          description: As in a pod.
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - name
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                                description: The name of a Secret in this namespace.
+                        securityContext:
+                          description: As in a pod. A user, group or seccomp profile here replaces the script's usual one.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        containerSecurityContext:
+                          description: As a container's securityContext. Each field replaces the script's usual one.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        volumes:
+                          description: As in a pod. Their Secrets and ConfigMaps are inputs.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        volumeMounts:
+                          description: As in a container.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
                 parallel:
                   description: Splits a run into indexes, each with its own pods and retries.
                   type: object

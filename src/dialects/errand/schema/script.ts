@@ -1,7 +1,30 @@
 import { z } from "zod";
-import type { Container, EnvVar } from "../../../kube/objects.js";
+import type { Container, EnvVar, PodSpec, SecurityContext, Volume, VolumeMount } from "../../../kube/objects.js";
 import { matching, open, withRules } from "../../shared/crd.js";
 import { exactlyOneOf, fileName, objectName, processText } from "./fields.js";
+
+const stringMap = z.record(z.string(), z.string());
+
+const pod = z.strictObject({
+  labels: stringMap.optional().describe("As in a pod's metadata."),
+  annotations: stringMap.optional().describe("As in a pod's metadata."),
+  nodeSelector: stringMap.optional().describe("As in a pod."),
+  tolerations: z.array(open<NonNullable<PodSpec["tolerations"]>[number]>()).optional().describe("As in a pod."),
+  affinity: open<NonNullable<PodSpec["affinity"]>>().optional().describe("As in a pod."),
+  priorityClassName: objectName.optional().describe("As in a pod."),
+  imagePullSecrets: z
+    .array(z.strictObject({ name: z.string().min(1).max(253).describe("The name of a Secret in this namespace.") }))
+    .optional()
+    .describe("As in a pod."),
+  securityContext: open<NonNullable<PodSpec["securityContext"]>>()
+    .optional()
+    .describe("As in a pod. A user, group or seccomp profile here replaces the script's usual one."),
+  containerSecurityContext: open<SecurityContext>()
+    .optional()
+    .describe("As a container's securityContext. Each field replaces the script's usual one."),
+  volumes: z.array(open<Volume>()).optional().describe("As in a pod. Their Secrets and ConfigMaps are inputs."),
+  volumeMounts: z.array(open<VolumeMount>()).optional().describe("As in a container."),
+});
 
 export const script = withRules(
   z.strictObject({
@@ -27,6 +50,7 @@ export const script = withRules(
     envFrom: z.array(open<NonNullable<Container["envFrom"]>[number]>()).optional().describe("As in a container."),
     resources: open<NonNullable<Container["resources"]>>().optional().describe("As in a container."),
     serviceAccountName: objectName.optional().describe("As in a pod."),
+    pod: pod.optional().describe("Metadata, placement, security and volumes of the script's pod."),
   }),
   exactlyOneOf("source", "configMap", "url"),
   {
