@@ -79,7 +79,7 @@ const WAYS = {
   "a shutdown that refuses the pod": [[pod("Failed", [], { reason: "NodeShutdown" })], "lost NodeShutdown"],
   pressure: [[pod("Failed", [exit(137)], { reason: "Evicted", ...byKubelet })], "lost Evicted"],
   "pressure, with exit 0 and no reason": [[closing, pod("Succeeded", [exit(0)], byKubelet)], "lost Evicted"],
-  "a storage limit": [[closing, pod("Failed", [exit(0)], { reason: "Evicted" })], "lost Evicted"],
+  "a storage limit": [[running, pod("Failed", [exit(137)], { reason: "Evicted" })], "lost Evicted"],
   "a critical pod": [[closing, pod("Failed", [exit(0)], { reason: "Preempting", ...byKubelet })], "lost Preempted"],
   "a deadline, with exit 0": [
     [closing, pod("Failed", [exit(0)], { reason: "DeadlineExceeded" })],

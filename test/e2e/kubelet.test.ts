@@ -42,6 +42,12 @@ describe.concurrent("what only a real node shows", () => {
     expect(await ns.list("Pod")).toMatchObject([{ status: { phase: "Failed" } }]);
   });
 
+  test("a task that exits 0 at its pod's deadline has not succeeded", async ({ ns }) => {
+    const template = shell("trap 'exit 0' TERM; sleep 600 & wait", {}, { activeDeadlineSeconds: 10 });
+    await ns.apply(errand("task", { template }));
+    expect((await ns.run("task")).status).toMatchObject({ phase: "Failed", reason: "DeadlineExceeded" });
+  });
+
   test("an output needs no token and no writable root", async ({ ns }) => {
     const template = shell(
       '[ ! -e /var/run/secrets ]; printf done > "$ERRAND_OUTPUT/out/key"',
