@@ -30,7 +30,7 @@ describe.concurrent.each([
   ["runner", ["deno inline", "python inline"]],
   ["stock", ["deno inline", "deno httpRef", "python configMapRef", "python httpRef"]],
 ])("on %s images", (kind, cases) => {
-  const { test } = useOperator({ dialects: ["keptn"], args: ["--keptn-images", kind, ...images] });
+  const { test, operator } = useOperator({ dialects: ["keptn"], args: ["--keptn-images", kind, ...images] });
 
   test.for(cases)("F15: a script (%s) reads its parameters, secret and context", async (name, { ns }) => {
     const [runtime, source] = name.split(" ");
@@ -58,6 +58,18 @@ describe.concurrent.each([
       "s3cret",
       '{"workloadName":"","appName":"shop","appVersion":"","workloadVersion":"","taskType":"","objectType":"","metadata":{"commit":"abc"}}',
     ]);
+  });
+
+  test("a script runs under the restricted level and a quota that demands limits", async () => {
+    const ns = await operator.namespace({ "pod-security.kubernetes.io/enforce": "restricted" });
+    const hard = { "limits.cpu": "1", "limits.memory": "1Gi" };
+    await ns.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "quota" }, spec: { hard } });
+    await ns.untilObject("ResourceQuota", "quota", ({ status }) => status.used !== undefined);
+    await ns.apply(keptnDefinition("check", { python: { inline: { code: "import os; print(os.getuid())" } } }));
+    await ns.apply(keptnTask("check", "check", { retries: 0 }));
+    const task = await untilTaskEnded(ns, "check");
+    expect([task.status.status, await taskLog(ns, task)]).toEqual(["Succeeded", "1000\n"]);
+    await ns.clear();
   });
 
   test("F13: a Python script that cannot be downloaded fails its task", async ({ ns }) => {

@@ -219,6 +219,15 @@ describe.concurrent("a Secret that the pod's own CSI volume creates", () => {
     expect(JSON.stringify(status)).not.toContain("Secret synced");
   });
 
+  test("reaches a pod that was made before it", async ({ ns }) => {
+    await ns.apply(errand("late", { template: { metadata, ...shell("echo $TOKEN", envFrom("Secret", "synced")) } }));
+    const name = await ns.start("late");
+    await ns.until(async () => JSON.stringify(await ns.list("Pod")).includes("CreateContainerConfigError"));
+    await ns.apply(secret("synced", { TOKEN: "from the vault" }));
+    const run = await ns.untilFinished(name);
+    expect([run.status.phase, await ns.logsOf(run)]).toEqual(["Succeeded", "from the vault\n"]);
+  });
+
   test("holds a QuarksJob in the same way", async ({ ns }) => {
     const quarks = await Quarks.in(ns);
     const pod = shell("true", envFrom("Secret", "synced"), { volumes });
