@@ -1,16 +1,12 @@
-import { InvalidArgumentError, type Option } from "commander";
+import type { Option } from "commander";
 import { KEPTN_DEFAULTS } from "../dialects/keptn/settings.js";
-import { formatDuration, parseDuration } from "../model/duration.js";
+import { formatDuration } from "../model/duration.js";
+import { durationOfAtLeast } from "./arguments.js";
 import { flag } from "./flag.js";
-
-function duration(text: string): number {
-  const ms = parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 1h or 7d.");
-  return ms;
-}
 
 export function keptnFlags(): Option[] {
   const { keptnNamespace, keptnImages, keptnWait, keptnTaskNameLabel } = KEPTN_DEFAULTS;
+  const duration = durationOfAtLeast(0);
   return [
     flag(
       "--keptn-namespace <name>",

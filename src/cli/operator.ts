@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
 import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
-import { parseDuration } from "../model/duration.js";
+import { SECOND } from "../model/time.js";
 import type { OperatorOptions } from "../operator/operator.js";
+import { durationOfAtLeast } from "./arguments.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
 import { keptnFlags } from "./keptn-flags.js";
@@ -34,18 +35,6 @@ function port(text: string): number {
   return Number(text);
 }
 
-function leaseDuration(text: string): number {
-  const ms = parseDuration(text);
-  if (ms === undefined || ms < 1000) throw new InvalidArgumentError("Give a duration of at least 1s, such as 15s.");
-  return ms;
-}
-
-function duration(text: string): number {
-  const ms = parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError("Give a duration such as 10s or 500ms.");
-  return ms;
-}
-
 const operatorFlags = (): Option[] => [
   ...podFlags(),
   flag("--system-namespace <name>", "where the Lease and the keys are kept").default("errand-system"),
@@ -55,14 +44,14 @@ const operatorFlags = (): Option[] => [
     .argParser((id) => id || "default"),
   flag("--merge-window <duration>", "how long a QuarksJob's first trigger waits for more")
     .default(10_000, "10s")
-    .argParser(duration),
+    .argParser(durationOfAtLeast(0)),
   flag("--furiko-namespace <name>", "where Furiko's dynamic configuration is (default: furiko-system)"),
   flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(list),
   flag("--namespace-selector <selector>", "serve only the namespaces with these labels"),
   flag("--http-port <port>", "for health checks and /metrics; 0 for none").default(8080).argParser(port),
   flag("--lease-duration <duration>", "how long a standby waits for a silent leader")
     .default(15_000, "15s")
-    .argParser(leaseDuration),
+    .argParser(durationOfAtLeast(SECOND)),
   flag("--channels <file>", "where notifications go: each channel's url, format and headers, as YAML"),
   flag("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"),
   flag("--kubeconfig <file>", "the kubeconfig, outside a cluster"),

@@ -1,6 +1,6 @@
 import moment from "moment";
+import { isRfc3339 } from "../../model/time.js";
 
-const RFC_3339 = /^\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const DEFAULT_FORMAT = "YYYY-MM-DDTHH:mm:ssZ";
 
 /** Literals and `HH` are matched only so that they are passed over. */
@@ -8,7 +8,7 @@ const QUIRKS = /\[[^[]*\]|HH|(S+|Hmm(?:ss)?)|(kk?)/g;
 
 /** Formats an RFC 3339 time in its own offset. Where Furiko departs from Moment, so does this. */
 export function formatDate(text: string, format: string | undefined): string | undefined {
-  if (!RFC_3339.test(text)) return undefined;
+  if (!isRfc3339(text)) return undefined;
   const date = moment.parseZone(text, moment.ISO_8601, true);
   if (!date.isValid()) return undefined;
   return date.format(
