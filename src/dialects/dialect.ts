@@ -1,15 +1,19 @@
 /** The seam between the one engine and the APIs it serves. Everything here is pure. */
+
+import type { FieldMask } from "../engine/deferral.js";
 import type { Address, KubeObject, ObjectMeta, Pod, Resource } from "../kube/objects.js";
 import type { Revision } from "../model/basis.js";
 import type { Chore, Creation } from "../model/chore.js";
 import type { Definition, Memory, Standing } from "../model/definition.js";
+import type { Frozen, Reading } from "../model/freeze.js";
 import type { Attributes, Measurement } from "../model/measurement.js";
 import type { Notice } from "../model/notice.js";
 import type { Announcement } from "../model/outbox.js";
 import type { Collected } from "../model/output.js";
 import type { Controls, Plan } from "../model/plan.js";
-import type { Result, Why } from "../model/result.js";
-import type { AttemptId, Run, StoredOutput, Trigger } from "../model/run.js";
+import type { Why } from "../model/result.js";
+import type { AttemptId, Run, Trigger } from "../model/run.js";
+import type { Save } from "../model/save.js";
 import type { Instant } from "../model/time.js";
 import type { Indexes, Watch, World } from "./world.js";
 
@@ -33,34 +37,11 @@ export interface Dialect {
   readonly startupMeasurements?: readonly Measurement[];
 }
 
-export type Reading<T> =
-  /** `invalid` fails the run, so it is believed only if direct reads give the same answer. */
-  | Result<T>
-  | { readonly kind: "wait"; readonly why: Why; readonly until?: Instant }
-  /** The object must be completed before it can be queued. */
-  | { readonly kind: "patchFirst"; readonly chore: Chore }
-  /** Not ours to start. */
-  | { readonly kind: "ignore" };
-
-export interface Frozen<Work> {
-  readonly work: Work;
-  /** It does what its definition describes, so it serves the definition's triggers and decides its readiness. */
-  readonly counts: boolean;
-}
-
 /** What the collector of a run's last pod sent. */
 export interface Harvest {
   readonly pod: Pod;
   readonly collected: Collected;
   readonly succeeded: boolean;
-}
-
-export interface Save {
-  /** Done in order, and worked out again after any failure or crash. */
-  readonly chores: readonly Chore[];
-  readonly stored: readonly StoredOutput[];
-  /** Fails the run once the chores are done. */
-  readonly problem?: Why;
 }
 
 export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
@@ -89,6 +70,8 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   save?(object: O, run: Run<Work>, work: Work, harvest: Harvest, world: World): Save;
   /** The object's whole status. `read` must give the same state back. */
   render(object: O, run: Run<Work>, world: World): unknown;
+  /** The fields of its status that only repeat what its new workloads store, so that writing them may wait. */
+  readonly echoes?: FieldMask;
   /** Events for a change of state that has been stored. */
   notices(object: O, before: Run<Work>, after: Run<Work>): readonly Notice[];
   /** Notifications for a change of state that is about to be stored. They are stored with it, in `status.outbox`. */
@@ -148,8 +131,8 @@ export interface DefinitionDialect<O extends KubeObject = KubeObject> {
   spawn(object: O, trigger: Trigger, world: World): Spawn<O>;
   /** The object's whole status. `memory` must give the same memory back. */
   render(object: O, view: DefinitionView, world: World): unknown;
-  /** Whether `after` shows nothing new but that runs were made, all of which the runs themselves also store. */
-  onlyCountsRuns?(before: O, after: O): boolean;
+  /** The fields of its status that only repeat what its new runs store, so that writing them may wait. */
+  readonly echoes?: FieldMask;
   /** Events for a change of status that has been stored. */
   notices(before: O, after: O, happenings: readonly Happening[]): readonly Notice[];
   /** Notifications for a change of status that is about to be stored. They are stored with it, in `status.outbox`. */

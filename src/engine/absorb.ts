@@ -4,8 +4,9 @@
  */
 import type { Definition, Memory, Served } from "../model/definition.js";
 import { own, sameJson } from "../model/json.js";
-import type { Claim, Run, Trigger } from "../model/run.js";
+import type { Claim, Run } from "../model/run.js";
 import type { Instant } from "../model/time.js";
+import { noteCreated } from "./cursors.js";
 import { changedParts } from "./revision.js";
 
 const MAX_ONCE_KEYS = 100;
@@ -14,24 +15,19 @@ export function absorb(stored: Memory, runs: readonly Run[], definition: Definit
   const order = ({ state }: Run): number => state.start?.ticket ?? state.finish?.ticket ?? 0;
   return runs
     .toSorted((a, b) => order(a) - order(b))
-    .reduce((memory, run) => absorbOne(memory, run, definition, now), stored);
+    .reduce((memory, run) => absorbOne(memory, run, definition), noteCreated(stored, runs, definition, now));
 }
 
 /** Whether the run could vanish without its definition forgetting or repeating anything. */
 export function isRecorded(memory: Memory, run: Run, definition: Definition, now: Instant): boolean {
-  return sameJson(memory, absorbOne(memory, run, definition, now));
+  return sameJson(memory, absorb(memory, [run], definition, now));
 }
 
-/** Moves the cursors past a trigger that has been run or skipped. */
-export function noteHandled(memory: Memory, { sequence, slot }: Trigger): Memory {
-  if (sequence !== undefined && sequence > (memory.sequence ?? 0)) return { ...memory, sequence };
-  if (slot === undefined || (slot <= (memory.lastSlot ?? 0) && !memory.owedSlots?.includes(slot))) return memory;
-  const owed = memory.owedSlots?.filter((other) => other !== slot);
-  return { ...memory, lastSlot: Math.max(memory.lastSlot ?? 0, slot), owedSlots: owed?.length ? owed : undefined };
-}
-
-export function noteSkipped(memory: Memory, trigger: Trigger): Memory {
-  return { ...noteHandled(memory, trigger), missed: (memory.missed ?? 0) + 1 };
+/** When the success that `memory.successTicket` stands for happened. Undefined if that was by a clock set ahead. */
+export function successTimeOf(memory: Memory, runs: readonly Run[], now: Instant): Instant | undefined {
+  const finish = runs.find(({ state }) => state.finish && state.finish.ticket === memory.successTicket)?.state.finish;
+  const at = finish?.at ?? memory.lastSuccessAt;
+  return at !== undefined && at <= now ? at : undefined;
 }
 
 export function withOnceKey(memory: Memory, key: string): Memory {
@@ -39,10 +35,8 @@ export function withOnceKey(memory: Memory, key: string): Memory {
   return keys.includes(key) ? memory : { ...memory, onceKeys: [...keys, key].slice(-MAX_ONCE_KEYS) };
 }
 
-function absorbOne(stored: Memory, run: Run, definition: Definition, now: Instant): Memory {
-  // Whoever may create a run could otherwise silence the schedule by claiming a slot years ahead.
-  let memory = (run.trigger.slot ?? 0) > now ? stored : noteHandled(stored, run.trigger);
-  memory = noteLastRun(memory, run);
+function absorbOne(stored: Memory, run: Run, definition: Definition): Memory {
+  let memory = noteLastRun(stored, run);
   const { claim, phase } = run.state;
   if (claim) {
     memory = noteOutcome(noteClaim(memory, claim), run, claim);

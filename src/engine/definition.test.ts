@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { absorb, isRecorded, noteHandled } from "./absorb.js";
+import { absorb, isRecorded } from "./absorb.js";
 import { cycleThrough, holdOn } from "./chain.js";
+import { noteHandled } from "./cursors.js";
 import { decide } from "./definition.js";
 import { isNeedless, remember } from "./due.js";
 import { prune } from "./history.js";

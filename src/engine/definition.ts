@@ -30,11 +30,20 @@ export function decide(situation: Situation, clock: Clock, hold: () => Why | und
   const overdue = overdueAt === undefined ? undefined : overdueAt <= now;
   // Readiness depends on whether a run is due yet, which changes with time alone.
   const starts = runs.filter(isQueued).map(({ startAfter = 0 }) => (startAfter > now ? startAfter : undefined));
+  const readiness = readinessOf(situation, owed.waiting, now);
   return {
     memory,
     trigger: owed.trigger ?? slots.trigger,
-    standing: { readiness: readinessOf(situation, owed.waiting, now), nextSlot: slots.nextSlot, overdue },
-    wakeAt: earliest([slots.nextSlot, owed.wakeAt, overdue ? undefined : overdueAt, ...starts]),
+    standing: {
+      readiness:
+        readiness.state === "ready" && !owed.waiting && slots.silence
+          ? { ...readiness, why: slots.silence.why }
+          : readiness,
+      nextSlot: slots.nextSlot,
+      overdue,
+      warning: slots.silence?.why,
+    },
+    wakeAt: earliest([slots.nextSlot, slots.silence?.until, owed.wakeAt, overdue ? undefined : overdueAt, ...starts]),
   };
 }
 

@@ -3,7 +3,7 @@ import type { Basis } from "../model/basis.js";
 import type { Definition, Memory, Served } from "../model/definition.js";
 import { own } from "../model/json.js";
 import { type Cause, isActive, isQueued, type Run } from "../model/run.js";
-import { SECOND } from "../model/time.js";
+import { type Instant, SECOND } from "../model/time.js";
 import { withOnceKey } from "./absorb.js";
 import { changedParts, rebase } from "./revision.js";
 
@@ -14,6 +14,8 @@ export interface Situation {
   readonly runs: readonly Run[];
   /** Absent if no trigger looks at it. */
   readonly basis?: Basis;
+  /** When each errand in `after` last succeeded. Needed only for those that have no cursor yet. */
+  readonly upstreamSuccessTimes?: ReadonlyMap<string, Instant | undefined>;
 }
 
 export function followsState({ once, onChange, after, requested }: Definition, memory: Memory): boolean {
@@ -47,12 +49,13 @@ function trackRevision(situation: Situation): Memory {
 }
 
 /** A new edge starts at the upstream's latest success, unless that came after this definition was created. */
-function trackUpstreams({ definition, memory, basis }: Situation): Memory {
+function trackUpstreams({ definition, memory, basis, upstreamSuccessTimes }: Situation): Memory {
   if (!basis?.after) return { ...memory, after: undefined };
   const since = definition.unedited ? definition.createdAt + SECOND : Number.POSITIVE_INFINITY;
+  const isNews = (name: string): boolean => (upstreamSuccessTimes?.get(name) ?? 0) > since;
   const cursors = Object.entries(basis.after).map(([name, ticket]) => [
     name,
-    own(memory.after, name) ?? Math.min(ticket, since),
+    own(memory.after, name) ?? (isNews(name) ? 0 : ticket),
   ]);
   return { ...memory, after: Object.fromEntries(cursors) };
 }

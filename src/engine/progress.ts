@@ -7,7 +7,10 @@ import { earliest, formatTime, type Instant } from "../model/time.js";
 import { type Followed, follow, type Sighting, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
 
-export interface RunFacts {
+const NOT_NEEDED: Why = { reason: "NotNeeded", message: "Stopped because the outcome of the run was decided" };
+const SAVING: Why = { reason: "Saving", message: "Storing the outputs" };
+
+interface AdvanceFacts {
   readonly now: Instant;
   readonly plan: Plan;
   /** A wish from outside to end the run. An outcome that is already decided wins over it. */
@@ -22,7 +25,7 @@ export interface Progress<Work> {
 }
 
 /** What a started run does next. */
-export function advance<Work>(stored: RunState<Work>, facts: RunFacts): Progress<Work> {
+export function advance<Work>(stored: RunState<Work>, facts: AdvanceFacts): Progress<Work> {
   const { now, plan } = facts;
   const followed = stored.attempts.map((attempt) => follow(attempt, facts.sighting(attempt), plan, now));
   const attempts = followed.map(({ attempt }) => attempt);
@@ -32,10 +35,10 @@ export function advance<Work>(stored: RunState<Work>, facts: RunFacts): Progress
   const limit = spared ? undefined : runLimit(stored, plan);
   const interrupt = spared ? undefined : facts.interrupt;
 
-  const ending =
-    stored.ending ?? decided(latest, plan) ?? interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
+  const outcome = stored.ending ?? decided(latest, plan);
+  const ending = outcome ?? interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
   if (ending) {
-    const stopped = attempts.map((attempt) => stop(attempt, whyStopped(ending)));
+    const stopped = attempts.map((attempt) => stop(attempt, outcome ? NOT_NEEDED : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
     const why = live
       ? { reason: "Ending", message: `${ending.why.message}; waiting for ${plan.workload} ${live.name} to end` }
@@ -64,18 +67,6 @@ function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
 /** How the run finishes, once nothing of it is left running. */
 export function conclusion({ ending, attempts }: RunState): Ending | undefined {
   return attempts.every(({ endedAt }) => endedAt !== undefined) ? ending : undefined;
-}
-
-/** The attempt whose outputs must be stored before the run may finish. */
-export function attemptToSave({ attempts }: RunState, { collect }: Plan): Attempt | undefined {
-  const last = attempts.findLast(({ uid }) => uid !== undefined);
-  return collect === "always" || (collect === "onSuccess" && last?.verdict === "succeeded") ? last : undefined;
-}
-
-/** A failed save fails a run that had succeeded, and is a footnote to one that had not. */
-export function afterFailedSave(ending: Ending, problem: Why): Ending {
-  if (ending.outcome === "Succeeded") return { outcome: "Failed", why: problem };
-  return { ...ending, why: { ...ending.why, message: `${ending.why.message}. Also: ${problem.message}` } };
 }
 
 export function finish<Work>(state: RunState<Work>, ending: Ending, at: Instant, ticket: Ticket): RunState<Work> {
@@ -108,15 +99,9 @@ function runLimit({ start }: RunState, { timeouts: { runMs } }: Plan): { at: Ins
   return { at: start.at + runMs, ending: { outcome: "Failed", why } };
 }
 
-function whyStopped({ outcome, why }: Ending): Why {
-  return outcome === "Canceled" || why.reason === "RunTimeout"
-    ? why
-    : { reason: "NotNeeded", message: "Stopped because the outcome of the run was decided" };
-}
-
-function saving({ why }: RunState): Why {
-  // Keeps what a failing save has said of itself.
-  return why?.reason === "Saving" ? why : { reason: "Saving", message: "Storing the outputs" };
+/** A run that had come this far already keeps what its failing save has said. */
+function saving(stored: RunState): Why {
+  return (conclusion(stored) && stored.why) ?? SAVING;
 }
 
 function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {

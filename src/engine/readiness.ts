@@ -1,8 +1,8 @@
 import type { Readiness } from "../model/definition.js";
 import type { Why } from "../model/result.js";
-import { isActive, isQueued, type Run } from "../model/run.js";
+import { isActive, isQueued, isUnobstructed, type Run } from "../model/run.js";
 import type { Instant } from "../model/time.js";
-import { changes, dueCause, dueOnce, dueToChange, onceIsDone, type Situation, sharedRun } from "./due.js";
+import { dueCause, dueOnce, dueToChange, onceIsDone, type Situation, sharedRun } from "./due.js";
 
 /** Whether what `once` and `onChange` ask for has succeeded. Never true of an older revision. */
 function isAchieved(situation: Situation): boolean {
@@ -18,8 +18,7 @@ function runsUnderWay({ runs }: Situation, now: Instant): Run[] {
 
 function progressOf({ name, state }: Run): Why {
   if (!state.why) return { reason: "Queued", message: `Run ${name} is queued` };
-  const routine = ["Starting", "Running", "Ending"].includes(state.why.reason);
-  return routine
+  return isUnobstructed(state)
     ? { reason: "Running", message: `Run ${name} is under way` }
     : { reason: state.why.reason, message: `Run ${name}: ${state.why.message}` };
 }
@@ -45,14 +44,15 @@ export function readinessOf(situation: Situation, waiting: Why | undefined, now:
   return { state: "stalled", why };
 }
 
-/** What a definition means for those downstream of it. It needs a basis if it follows state or its last run failed. */
+/** What a definition means for those downstream of it. Only a success lifts a failure; an edit alone does not. */
 export function influenceOf(situation: Situation, now: Instant): "settled" | "busy" | "failed" {
   const { definition, memory } = situation;
   if (runsUnderWay(situation, now).length > 0) return "busy";
-  if (dueCause(situation)) return definition.suspended || definition.problem ? "settled" : "busy";
-  if (!isAchieved(situation)) return "failed";
-  if (!memory.served?.failure || changes(situation).length > 0) return "settled";
+  const isDue = dueCause(situation) !== undefined;
+  if (isDue && !definition.suspended && !definition.problem) return "busy";
+  if (!isDue && !isAchieved(situation)) return "failed";
+  if (!memory.served?.failure) return "settled";
   // Each success upstream is new work for a follower, so an earlier success does not make up for its failure.
   if (definition.after?.length) return "failed";
-  return memory.served.succeeded || definition.once ? "settled" : "failed";
+  return memory.served.succeeded || (definition.once && onceIsDone(situation)) ? "settled" : "failed";
 }

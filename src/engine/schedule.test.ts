@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { noteHandled } from "./absorb.js";
+import { noteHandled } from "./cursors.js";
 import { decideSlots } from "./schedule.js";
 
 const every = (step, asked = { times: 0 }) => ({
@@ -70,4 +70,26 @@ test("wherever the operator restarts, each slot runs once or is counted once", (
       if (limit === 1000) expect(ran).toEqual(all);
     }),
   );
+});
+
+test.each([
+  ["suspended or removed", undefined],
+  ["edited", { ...schedule, fingerprint: "b" }],
+])("slots that are owed count as missed once the schedule is %s", (_name, given) => {
+  const now = 10 * MINUTE + 500;
+  const owing = { ...seenAt(10), owedSlots: [9 * MINUTE, 10 * MINUTE], missed: 1 };
+  const { trigger, memory } = decideSlots(given, owing, { now, upSince: 0 });
+  expect([trigger, memory.owedSlots, memory.missed]).toEqual([undefined, undefined, 3]);
+});
+
+test("a clock that jumps a day ahead and back repeats no slot, and the schedule says why it is silent", () => {
+  const day = 24 * 60 * MINUTE;
+  const ahead = drain(schedule, seenAt(10), { now: day + 500, upSince: 0 });
+  const back = decideSlots(schedule, ahead.memory, { now: 11 * MINUTE, upSince: 0 });
+  expect([back.trigger, back.nextSlot]).toEqual([undefined, day + MINUTE]);
+  expect(back.silence).toEqual({
+    until: day,
+    why: { reason: "ClockWentBack", message: expect.stringContaining("1970-01-02T00:00:00Z") },
+  });
+  expect(decideSlots(schedule, ahead.memory, { now: day, upSince: 0 }).silence).toBeUndefined();
 });

@@ -1,5 +1,6 @@
 import type { Calendar } from "../model/calendar.js";
 import type { Memory, Schedule } from "../model/definition.js";
+import type { Why } from "../model/result.js";
 import type { Trigger } from "../model/run.js";
 import { formatTime, type Instant, SECOND } from "../model/time.js";
 
@@ -17,12 +18,17 @@ export interface SlotDecision {
   /** The oldest slot to run. Ask again once it is handled. */
   readonly trigger?: Trigger;
   readonly nextSlot?: Instant;
+  /** Set while the clock is behind slots that were handled, as after a jump ahead and back. */
+  readonly silence?: { readonly until: Instant; readonly why: Why };
 }
 
 export function decideSlots(schedule: Schedule | undefined, stored: Memory, clock: Clock): SlotDecision {
-  const owed = stored.owedSlots?.[0];
-  if (owed !== undefined) return { memory: stored, trigger: slotTrigger(owed, true) };
-  if (!schedule) return { memory: { ...stored, schedule: undefined } };
+  if (!schedule) return { memory: { ...forfeitOwed(stored), schedule: undefined } };
+  const [owed] = stored.owedSlots ?? [];
+  if (owed !== undefined) {
+    if (stored.schedule?.fingerprint !== schedule.fingerprint) return decideSlots(schedule, forfeitOwed(stored), clock);
+    return { memory: stored, trigger: slotTrigger(owed, true) };
+  }
 
   const { calendar, fingerprint } = schedule;
   const { now } = clock;
@@ -30,7 +36,10 @@ export function decideSlots(schedule: Schedule | undefined, stored: Memory, cloc
   const cursor = Math.max(known ?? (stored.schedule ? now : (schedule.since ?? now)), stored.lastSlot ?? 0);
   const memory = { ...stored, schedule: { fingerprint, cursor } };
   const slot = calendar.next(cursor);
-  if (slot === undefined || slot > now) return { memory, nextSlot: slot };
+  if (slot === undefined || slot > now) {
+    const isAhead = cursor > now + ON_TIME_MS;
+    return { memory, nextSlot: slot, silence: isAhead ? silenceUntil(cursor) : undefined };
+  }
 
   const missedUntil = Math.min(now, Math.max(clock.upSince, now - ON_TIME_MS));
   if (slot > missedUntil) return { memory, trigger: slotTrigger(slot, false), nextSlot: slot };
@@ -47,6 +56,18 @@ export function decideSlots(schedule: Schedule | undefined, stored: Memory, cloc
     },
     nextSlot: calendar.next(missedUntil),
   };
+}
+
+/** Slots still to catch up count as missed once their schedule is suspended, edited or removed. */
+function forfeitOwed({ owedSlots, ...memory }: Memory): Memory {
+  return owedSlots?.length ? { ...memory, missed: (memory.missed ?? 0) + owedSlots.length } : memory;
+}
+
+function silenceUntil(cursor: Instant): SlotDecision["silence"] {
+  const message =
+    `The clock went back. Slots up to ${formatTime(cursor)} were run or counted as missed while it was ahead, ` +
+    "and none runs twice; ask for the runs that you need until then";
+  return { until: cursor, why: { reason: "ClockWentBack", message } };
 }
 
 function slotTrigger(slot: Instant, catchUp: boolean): Trigger {

@@ -1,4 +1,4 @@
-import type { Job, Pod } from "../kube/objects.js";
+import { isA, type Job, type Pod, pods } from "../kube/objects.js";
 import type { Plan } from "../model/plan.js";
 import type { Attempt } from "../model/run.js";
 import { type Instant, parseTime } from "../model/time.js";
@@ -16,6 +16,10 @@ export type Stop =
 /** A workload that has failed or succeeded by itself is left to wind down, which lets its collector finish. */
 export function mustStop({ verdict }: Attempt, { ended, lingering }: Observation): boolean {
   return !ended && verdict !== undefined && (verdict === "stopped" || verdict === "lost" || lingering === true);
+}
+
+export function stopOf(workload: Pod | Job, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
+  return isA(pods, workload) ? stopPod(workload, plan, now) : stopJob(workload);
 }
 
 export function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {

@@ -73,6 +73,7 @@ export interface PatchOptions extends CallOptions {
   readonly type?: "merge" | "json" | "apply";
   /** Spares the server its search for unknown fields, of which it would only warn. */
   readonly lenient?: boolean;
+  readonly dryRun?: boolean;
 }
 
 export interface DeleteOptions extends CallOptions {

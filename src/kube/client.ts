@@ -100,6 +100,7 @@ export class Client implements Api {
     const { type = "merge" } = options;
     const call = callTo("patch", resource, at, options);
     const query = {
+      dryRun: options.dryRun ? "All" : undefined,
       fieldValidation: options.lenient ? "Ignore" : undefined,
       ...(type === "apply" && { fieldManager: "errand", force: true }),
     };

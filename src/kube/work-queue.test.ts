@@ -27,6 +27,22 @@ test("lets the event loop turn amid jobs that do no I/O", async () => {
 describe("on a fake clock", () => {
   const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+  test("works a key once after its cooldown, and others meanwhile", async () => {
+    vi.useFakeTimers();
+    const order = [];
+    const queue = started(async (key) => {
+      order.push(key);
+      return { cooldownMs: 100 };
+    });
+    queue.add("a");
+    await vi.advanceTimersByTimeAsync(10);
+    for (const key of ["a", "b", "a"]) queue.add(key);
+    await vi.advanceTimersByTimeAsync(80);
+    expect(order).toEqual(["a", "b"]);
+    await vi.runAllTimersAsync();
+    expect(order).toEqual(["a", "b", "a"]);
+  });
+
   test("merges repeats, and takes turns between lanes", async () => {
     vi.useFakeTimers();
     const order = [];

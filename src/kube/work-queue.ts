@@ -3,11 +3,18 @@ import { backoffMs } from "./backoff.js";
 import { type Clock, systemClock } from "./clock.js";
 import { FairQueue } from "./fair-queue.js";
 
+export interface WorkResult {
+  /** In epoch ms. It replaces the key's earlier alarm. */
+  readonly wakeAt?: number;
+  /** The key is not worked again for this long, however often it is added. It holds no worker meanwhile. */
+  readonly cooldownMs?: number;
+}
+
 export interface WorkQueueOptions {
   readonly concurrency: number;
   readonly laneOf: (key: string) => string;
-  /** `wakeAt`, in epoch ms, replaces the key's earlier one. A throw leaves that as it is and retries with backoff. */
-  readonly work: (key: string) => Promise<{ wakeAt?: number }>;
+  /** A throw leaves the key's alarm as it is, and retries with backoff. */
+  readonly work: (key: string) => Promise<WorkResult>;
   readonly onError: (key: string, error: unknown, failures: number) => void;
   readonly clock?: Clock;
 }
@@ -22,9 +29,11 @@ const jobsPerTurn = 32;
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
   readonly #ready = new FairQueue<string>();
-  /** Each of these keys is either in `#ready`, or goes there when its worker ends. */
+  /** Each of these keys is either in `#ready`, or goes there when its worker or its cooldown ends. */
   readonly #wanted = new Set<string>();
   readonly #working = new Map<string, Promise<void>>();
+  /** By key, the function that cancels its cooldown. */
+  readonly #cooling = new Map<string, () => void>();
   readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
   readonly #clock: Clock;
   readonly #alarms: Alarms;
@@ -45,8 +54,7 @@ export class WorkQueue {
   add(key: string): void {
     if (this.#state === "stopped" || this.#wanted.has(key)) return;
     this.#wanted.add(key);
-    if (!this.#working.has(key)) this.#ready.push(this.#options.laneOf(key), key);
-    this.#scheduleTurn();
+    this.#offer(key);
   }
 
   start(): void {
@@ -59,7 +67,22 @@ export class WorkQueue {
     this.#state = "stopped";
     await Promise.allSettled(this.#working.values());
     this.#alarms.clear();
+    for (const cancel of this.#cooling.values()) cancel();
     for (const { cancelRetry } of this.#failing.values()) cancelRetry();
+  }
+
+  #offer(key: string): void {
+    const isBusy = this.#working.has(key) || this.#cooling.has(key);
+    if (this.#wanted.has(key) && !isBusy) this.#ready.push(this.#options.laneOf(key), key);
+    this.#scheduleTurn();
+  }
+
+  #coolDown(key: string, ms: number): void {
+    const end = (): void => {
+      this.#cooling.delete(key);
+      this.#offer(key);
+    };
+    this.#cooling.set(key, this.#clock.after(ms, end));
   }
 
   #scheduleTurn(): void {
@@ -92,8 +115,7 @@ export class WorkQueue {
     );
     void this.#work(key).finally(() => {
       this.#working.delete(key);
-      if (this.#wanted.has(key)) this.#ready.push(this.#options.laneOf(key), key);
-      this.#scheduleTurn();
+      this.#offer(key);
       ended();
     });
   }
@@ -102,9 +124,10 @@ export class WorkQueue {
     const earlier = this.#failing.get(key);
     earlier?.cancelRetry();
     try {
-      const { wakeAt } = await this.#options.work(key);
+      const { wakeAt, cooldownMs } = await this.#options.work(key);
       this.#failing.delete(key);
       this.#alarms.set(key, wakeAt);
+      if (cooldownMs) this.#coolDown(key, cooldownMs);
     } catch (error) {
       const failures = (earlier?.failures ?? 0) + 1;
       const cancelRetry = this.#clock.after(backoffMs(retries, failures, this.#clock), () => this.add(key));

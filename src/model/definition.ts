@@ -111,4 +111,8 @@ export interface Standing {
   readonly nextSlot?: Instant;
   /** Absent where no limit is set. */
   readonly overdue?: boolean;
+  /** Why its schedule is silent. */
+  readonly warning?: Why;
+  /** Why the API server would not create a run that is due. */
+  readonly refusal?: Why;
 }

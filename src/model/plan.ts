@@ -58,6 +58,4 @@ export interface Plan {
   readonly collect: "never" | "onSuccess" | "always";
   /** Unknown fields in the workload fail the run. */
   readonly strict: boolean;
-  /** A new workload changes nothing in the status but the attempt's UID, so storing that may wait for other news. */
-  readonly uidCanWait?: boolean;
 }

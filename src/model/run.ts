@@ -107,6 +107,8 @@ export interface Run<Work = unknown> {
   readonly createdAt: Instant;
   readonly startAfter?: Instant;
   readonly requestedBy?: string;
+  /** Its trigger is proved to come from its definition. */
+  readonly signed?: boolean;
   readonly state: RunState<Work>;
 }
 
@@ -116,4 +118,15 @@ export function isQueued({ state }: Run): boolean {
 
 export function isActive({ state }: Run): boolean {
   return state.start !== undefined && !state.finish;
+}
+
+/** Its workloads are starting, running or winding down, and none reports an obstacle. */
+export function isUnobstructed({ attempts, ending }: RunState): boolean {
+  const live = attempts.filter(({ endedAt }) => endedAt === undefined);
+  return live.length > 0 && (ending !== undefined || live.every(({ why }) => !why));
+}
+
+/** All its attempts have ended, and another will follow after the retry delay. */
+export function awaitsRetry({ start, ending, finish, attempts }: RunState): boolean {
+  return start !== undefined && !ending && !finish && attempts.every(({ endedAt }) => endedAt !== undefined);
 }

@@ -2,6 +2,8 @@ import type { Logger } from "pino";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
+import type { KubeObject, Resource } from "../kube/objects.js";
+import type { WorkResult } from "../kube/work-queue.js";
 import type { Standing } from "../model/definition.js";
 import type { Instant } from "../model/time.js";
 import type { Cache } from "./cache.js";
@@ -48,4 +50,19 @@ export interface Context extends Services {
   /** The object's key in the work queue. */
   readonly id: string;
   readonly session: Session;
+}
+
+/** What is done for each object of a resource. */
+export interface Reconciler {
+  readonly resource: Resource;
+  /** At start-up, for all objects before any is reconciled. It writes nothing. */
+  restore?(context: Context, object: KubeObject): Promise<void>;
+  reconcile(context: Context, object: KubeObject): Promise<WorkResult | undefined>;
+}
+
+/** Frees a run's gates, and drops all else that this process keeps for it. */
+export function forgetRun(context: Pick<Context, "lines" | "launches" | "harvester">, id: string): void {
+  context.lines.leave(id);
+  context.launches.drop(id);
+  context.harvester.drop(id);
 }

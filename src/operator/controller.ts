@@ -3,39 +3,29 @@ import { jobSettled } from "../engine/observe-job.js";
 import { podEnded } from "../engine/observe-pod.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { type Address, controllerOf, isA, jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
-import { WorkQueue } from "../kube/work-queue.js";
-import { FINALIZER } from "../model/marks.js";
+import { WorkQueue, type WorkResult } from "../kube/work-queue.js";
+import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
-import { earliest, type Instant } from "../model/time.js";
+import { earliest } from "../model/time.js";
 import { backlogGauge, reconcilesFailed } from "../telemetry/instruments.js";
 import { Cache } from "./cache.js";
 import { census } from "./census.js";
-import type { Context, Services } from "./context.js";
+import { type Context, forgetRun, type Reconciler, type Services } from "./context.js";
 import { Launches } from "./launches.js";
 import { Lines } from "./lines.js";
-import { recallDefinition, reconcileDefinition } from "./reconcile-definition.js";
-import { recallRun, reconcileRun } from "./reconcile-run.js";
 import type { Scope } from "./scope.js";
 import { Session } from "./session.js";
 import type { Source } from "./sources.js";
-import { isKept, sweep } from "./sweep.js";
-import { tendOutbox } from "./tend-outbox.js";
 import { Turns } from "./turns.js";
-import { keepUp } from "./upkeep.js";
 import { Writer } from "./writer.js";
 
 /** High, because the client bounds and orders the requests; a worker that waits for it costs little. */
 const CONCURRENCY = 2048;
 
-type Step = (context: Context, object: KubeObject) => Promise<Instant | undefined>;
-
-/** What is done for each object of a resource. */
+/** The reconcilers of one resource, in order. */
 interface Routine {
   readonly resource: Resource;
-  /** At start-up, for all objects before any is reconciled. */
-  readonly recalls: ((context: Context, object: KubeObject) => Promise<void>)[];
-  /** In order. Each is given the object as the one before left it. */
-  readonly steps: Step[];
+  readonly reconcilers: readonly Reconciler[];
 }
 
 /** Serves one dialect: it turns changes into keys, and keys into reconciles. */
@@ -50,7 +40,13 @@ export class Controller {
   readonly #vanished = new Set<string>();
   #upSince = 0;
 
-  constructor(services: Services, dialect: Dialect, sources: readonly Source[], scope: Scope) {
+  constructor(
+    services: Services,
+    dialect: Dialect,
+    reconcilers: readonly Reconciler[],
+    sources: readonly Source[],
+    scope: Scope,
+  ) {
     const wake = (id: string): void => this.#queue.add(id);
     const cache = new Cache(services.client, sources, wake);
     this.#shared = {
@@ -65,12 +61,12 @@ export class Controller {
       wake,
     };
     this.#scope = scope;
-    this.#routines = new Map(routinesOf(dialect, cache).map((routine) => [nameOf(routine.resource), routine]));
+    this.#routines = routinesOf(reconcilers);
     this.#queue = new WorkQueue({
       concurrency: CONCURRENCY,
       clock: services.clock,
       laneOf: (id) => parse(id).namespace,
-      work: async (id) => ({ wakeAt: await this.#reconcile(id) }),
+      work: (id) => this.#reconcile(id),
       onError: (id, error, failures) => {
         // Losing a race with another writer is routine.
         const level = hasStatus(error, 404, 409) && failures < 5 ? "debug" : "warn";
@@ -90,7 +86,7 @@ export class Controller {
 
   /** Call it once the caches are filled. */
   async start(): Promise<void> {
-    await this.#recall(() => true);
+    await this.#restore(() => true);
     this.#scope.subscribe((namespace) => void this.#rescope(namespace));
     this.#upSince = this.#shared.clock.now();
     this.#queue.start();
@@ -115,31 +111,30 @@ export class Controller {
     }
     if (after && isLive(after)) lines.occupy(after, 1);
     if (before && isLive(before)) lines.occupy(before, -1);
-    if (isKept(before) || isKept(after)) this.#queue.add(id);
+    if (hasOurFinalizer(before) || hasOurFinalizer(after)) this.#queue.add(id);
     const owner = controllerOf(object);
     if (owner?.kind === dialect.runs.resource.kind && owner.apiVersion !== jobs.apiVersion) {
       this.#queue.add(idOf(dialect.runs.resource, { namespace: object.metadata.namespace, name: owner.name }));
     }
   }
 
-  async #reconcile(id: string): Promise<Instant | undefined> {
+  async #reconcile(id: string): Promise<WorkResult> {
     const { routine: name, ...at } = parse(id);
     const routine = this.#routines.get(name);
-    if (!routine) return undefined;
-    // Not sooner: a reconcile that was under way could still make a pod, or take its place at its gates again.
-    if (this.#vanished.delete(id)) {
-      this.#shared.lines.leave(id);
-      this.#shared.launches.drop(id);
-      this.#shared.harvester.drop(id);
-    }
+    if (!routine) return {};
+    // Free a deleted run's gates here, not in the delete event: a reconcile in flight could still create its pod.
+    if (this.#vanished.delete(id)) forgetRun(this.#shared, id);
     return this.#inSession(id, async (context) => {
       if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
-      const wakes: (Instant | undefined)[] = [];
-      for (const step of routine.steps) {
+      const results: (WorkResult | undefined)[] = [];
+      for (const reconciler of routine.reconcilers) {
         const object = context.cache.get(routine.resource, at);
-        if (object) wakes.push(await step(context, object));
+        if (object) results.push(await reconciler.reconcile(context, object));
       }
-      return earliest(wakes);
+      return {
+        wakeAt: earliest(results.map((result) => result?.wakeAt)),
+        cooldownMs: Math.max(0, ...results.map((result) => result?.cooldownMs ?? 0)),
+      };
     });
   }
 
@@ -161,12 +156,13 @@ export class Controller {
     }
   }
 
-  async #recall(wanted: (namespace: string) => boolean): Promise<void> {
+  async #restore(wanted: (namespace: string) => boolean): Promise<void> {
     for (const { routine, object, id } of this.#objects()) {
       const { namespace } = object.metadata;
       if (!wanted(namespace) || !this.#scope.includes(namespace)) continue;
-      for (const recall of routine.recalls) {
-        await this.#inSession(id, (context) => recall(context, object)).catch((error: unknown) =>
+      for (const { restore } of routine.reconcilers) {
+        if (!restore) continue;
+        await this.#inSession(id, (context) => restore(context, object)).catch((error: unknown) =>
           this.#shared.log.warn({ object: id, error: messageOf(error) }, "cannot read the object"),
         );
       }
@@ -174,7 +170,7 @@ export class Controller {
   }
 
   async #rescope(namespace: string): Promise<void> {
-    await this.#recall((other) => other === namespace);
+    await this.#restore((other) => other === namespace);
     for (const { object, id } of this.#objects()) {
       if (object.metadata.namespace !== namespace) continue;
       if (!this.#scope.includes(namespace)) this.#abandoned.add(id);
@@ -182,39 +178,22 @@ export class Controller {
     }
   }
 
-  /** Only once, and only where we saw the namespace leave: another install may serve it now. */
-  async #abandon({ id, cache, writer, lines }: Context, resource: Resource, at: Address): Promise<undefined> {
+  /** Removes our finalizer once, and only where we saw the namespace leave: another install may serve it now. */
+  async #abandon({ id, cache, writer, lines }: Context, resource: Resource, at: Address): Promise<WorkResult> {
     lines.leave(id);
     const object = this.#abandoned.has(id) && cache.get(resource, at);
     if (object) await writer.dropFinalizer(resource, object, FINALIZER);
     this.#abandoned.delete(id);
-    return undefined;
+    return {};
   }
 }
 
-function routinesOf({ runs, upkeep = [], definitions }: Dialect, cache: Cache): Routine[] {
-  const routines = new Map<Resource, Routine>();
-  const routineOf = (resource: Resource): Routine => {
-    const routine = routines.get(resource) ?? { resource, recalls: [], steps: [] };
-    routines.set(resource, routine);
-    return routine;
-  };
-  routineOf(runs.resource).recalls.push(recallRun);
-  routineOf(runs.resource).steps.push(reconcileRun);
-  for (const each of upkeep) routineOf(each.resource).steps.push((context, object) => keepUp(context, each, object));
-  if (definitions) {
-    const { recalls, steps } = routineOf(definitions.resource);
-    recalls.push((context, object) => recallDefinition(context, definitions, object));
-    steps.push((context, object) => reconcileDefinition(context, definitions, object));
-  }
-  for (const { resource, recalls, steps } of routines.values()) {
-    recalls.push(async (context, object) => context.postman.send(context, object));
-    steps.push((context, object) => tendOutbox(context, resource, object));
-  }
-  for (const resource of [pods, jobs].filter((kind) => cache.watches(kind))) {
-    routineOf(resource).steps.push((context, object) => sweep(context, resource, object));
-  }
-  return [...routines.values()];
+function routinesOf(reconcilers: readonly Reconciler[]): Map<string, Routine> {
+  const routineOf = ({ resource }: Reconciler): [string, Routine] => [
+    nameOf(resource),
+    { resource, reconcilers: reconcilers.filter((each) => each.resource === resource) },
+  ];
+  return new Map(reconcilers.map(routineOf));
 }
 
 function isWorkload(resource: Resource): boolean {

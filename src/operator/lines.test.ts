@@ -15,6 +15,11 @@ const entry = (place, state, gates) => ({
   keys: gates.map(({ key }) => key),
 });
 
+function put(lines, place) {
+  lines.place(place.id, place, 0);
+  return lines.placeOf(place.id);
+}
+
 test.each([
   ["starts at a free gate", {}, [], "start"],
   ["names the holder", {}, ["holding"], "Waiting for g, held by r0"],
@@ -34,25 +39,25 @@ test.each([
 ])("a run %s", (_name, settings, others, want) => {
   const lines = new Lines(() => {});
   const gates = [gate("g", settings)];
-  for (const [place, state] of others.entries()) lines.place(entry(place, state, gates));
-  const admission = admit(lines.place(entry(9, "ready", gates)), lines.in("n"), true);
+  for (const [place, state] of others.entries()) put(lines, entry(place, state, gates));
+  const admission = admit(put(lines, entry(9, "ready", gates)), lines.in("n"), true);
   expect(admission.why?.message ?? admission.kind).toBe(want);
 });
 
 test("holders are named in order of arrival, whichever took its place first", () => {
   const lines = new Lines(() => {});
   const gates = [gate("g", { limit: 2 })];
-  for (const place of [1, 0]) lines.place(entry(place, "holding", gates));
-  const { why } = admit(lines.place(entry(2, "ready", gates)), lines.in("n"), true);
+  for (const place of [1, 0]) put(lines, entry(place, "holding", gates));
+  const { why } = admit(put(lines, entry(2, "ready", gates)), lines.in("n"), true);
   expect(why.message).toBe("Waiting for g, held by r0, r1");
 });
 
 test("the cap of a gate that is never full counts those who wait at another", () => {
   const lines = new Lines(() => {});
   const gates = [gate("open", { limit: Number.POSITIVE_INFINITY, maxWaiting: 1 }), gate("lock")];
-  lines.place(entry(0, "holding", gates));
-  lines.place(entry(1, "ready", gates));
-  expect(admit(lines.place(entry(2, "ready", gates)), lines.in("n"), true).why.reason).toBe("QueueFull");
+  put(lines, entry(0, "holding", gates));
+  put(lines, entry(1, "ready", gates));
+  expect(admit(put(lines, entry(2, "ready", gates)), lines.in("n"), true).why.reason).toBe("QueueFull");
 });
 
 test.each([
@@ -62,8 +67,8 @@ test.each([
 ])("a replacer that is %s ends %j", (state, want) => {
   const lines = new Lines(() => {});
   const gates = [gate("g", { limit: 2, whenFull: "replace" })];
-  const holders = [0, 1].map((place) => lines.place(entry(place, "holding", gates)));
-  lines.place(entry(2, state, gates));
+  const holders = [0, 1].map((place) => put(lines, entry(place, "holding", gates)));
+  put(lines, entry(2, state, gates));
   expect(holders.filter((holder) => replacement(holder, lines.in("n"))).map(({ name }) => name)).toEqual(want);
 });
 
@@ -73,7 +78,7 @@ test("a live pod fills its gates after its run is gone, and its end wakes the ne
   const ownerReferences = [{ controller: true, uid: "gone", name: "gone" }];
   const pod = { metadata: { namespace: "n", ownerReferences, annotations: { "errand.dev/gates": "g,h" } } };
   lines.occupy(pod, 1);
-  const next = lines.place(entry(1, "ready", [gate("g")]));
+  const next = put(lines, entry(1, "ready", [gate("g")]));
   expect(admit(next, lines.in("n"), true).why.message).toBe("Waiting for g, held by gone");
   lines.occupy(pod, -1);
   expect([woken, admit(next, lines.in("n"), false)]).toEqual([["r1"], { kind: "start" }]);
@@ -96,13 +101,13 @@ test("with any locks in any order, looking only when woken, limits hold, turns a
       const unborn = [...runs];
       const look = (run) => {
         awake.delete(run.id);
-        if (started.has(run) || admit(lines.place({ ...run, state: "ready" }), lines.in("n"), false).kind !== "start")
+        if (started.has(run) || admit(put(lines, { ...run, state: "ready" }), lines.in("n"), false).kind !== "start")
           return;
         const passed = runs.filter((other) => other.rank[1] < run.rank[1] && !started.has(other));
         expect(passed.filter(({ keys }) => keys.some((key) => limits[key] === 1 && run.keys.includes(key)))).toEqual(
           [],
         );
-        lines.place({ ...run, state: "holding" });
+        put(lines, { ...run, state: "holding" });
         for (const set of [started, holding]) set.add(run);
         expect(
           run.keys.filter((key) => [...holding].filter(({ keys }) => keys.includes(key)).length > limits[key]),
@@ -110,7 +115,7 @@ test("with any locks in any order, looking only when woken, limits hold, turns a
       };
       for (;;) {
         const moves = [
-          ...unborn.slice(0, 1).map((run) => () => awake.add(lines.place(unborn.shift() && run).id)),
+          ...unborn.slice(0, 1).map((run) => () => awake.add(put(lines, unborn.shift() && run).id)),
           ...runs.filter(({ id }) => awake.has(id)).map((run) => () => look(run)),
           ...[...holding].map((run) => () => holding.delete(run) && lines.leave(run.id)),
         ];
@@ -120,4 +125,16 @@ test("with any locks in any order, looking only when woken, limits hold, turns a
       expect(started.size).toBe(runs.length);
     }),
   );
+});
+
+test.each([
+  ["holds while the run is unchanged", "7", 119_000, "holding"],
+  ["lapses once the run has changed", "8", 0, "unexamined"],
+  ["lapses once no API server could still be at it", "7", 121_000, "unexamined"],
+])("a start that is in doubt %s", (_name, resourceVersion, elapsed, want) => {
+  const lines = new Lines(() => {});
+  const place = put(lines, { ...entry(0, "holding", [gate("g")]), reservedFor: "7" });
+  lines.place("r0", place, 100_000);
+  lines.expireReservation("r0", resourceVersion, elapsed);
+  expect(lines.placeOf("r0").state).toBe(want);
 });

@@ -1,19 +1,16 @@
-import { type Contender, type Line, placeOf, unblocked } from "../engine/gates.js";
+import type { Place } from "../engine/admission/place.js";
+import { type Line, placeOf, unblocked } from "../engine/gates.js";
 import { controllerOf, type KubeObject } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
 import { GATES_ANNOTATION } from "../model/marks.js";
-import type { Instant } from "../model/time.js";
+import { MINUTE } from "../model/time.js";
 
-export interface Entry extends Contender {
+/** Longer than the API server works on any request. */
+const RESERVATION_MS = 2 * MINUTE;
+
+interface Entry extends Place {
   /** Its key in the work queue. */
   readonly id: string;
-  readonly uid: string;
-  readonly namespace: string;
-  /** The lines it is in. A holder keeps those that it started with, whatever `gates` says now. */
-  readonly keys: readonly string[];
-  readonly arrival: number;
-  /** Its admission was sent, guarded by this version of the run, and may land even though no answer came. */
-  readonly reserved?: { readonly resourceVersion: string; readonly until: Instant };
 }
 
 class GateLine implements Line {
@@ -41,13 +38,14 @@ const NOBODY = new GateLine();
 export class Lines {
   readonly #entries = new Map<string, Entry>();
   readonly #lines = new Map<string, GateLine>();
+  readonly #reservedUntil = new Map<string, number>();
   readonly #wake: (id: string) => void;
 
   constructor(wake: (id: string) => void) {
     this.#wake = wake;
   }
 
-  entry(id: string): Entry | undefined {
+  placeOf(id: string): Place | undefined {
     return this.#entries.get(id);
   }
 
@@ -55,21 +53,37 @@ export class Lines {
     return (key) => this.#lines.get(`${namespace}/${key}`) ?? NOBODY;
   }
 
-  place(entry: Entry): Entry {
-    const present = this.#entries.get(entry.id);
-    if (present && sameJson(present, entry)) return present;
-    this.leave(entry.id);
-    this.#entries.set(entry.id, entry);
+  /** `elapsed` is the monotonic time, from which a reservation runs. */
+  place(id: string, place: Place, elapsed: number): void {
+    const entry = { ...place, id };
+    const present = this.#entries.get(id);
+    // A run that goes on waiting under its reservation passes the same place back, which must not renew it.
+    if (place.reservedFor && place !== present) this.#reservedUntil.set(id, elapsed + RESERVATION_MS);
+    if (present && sameJson(present, entry)) return;
+    this.#remove(id);
+    this.#entries.set(id, entry);
     for (const key of entry.keys) {
       this.#change(entry.namespace, key, entry, ({ holders, waiters }) => {
         if (entry.state === "holding") holders.add(entry);
         else waiters.splice(placeOf(entry, waiters), 0, entry);
       });
     }
-    return entry;
+  }
+
+  /** Sends a run that is still queued back to wait once its start can no longer land. */
+  expireReservation(id: string, resourceVersion: string, elapsed: number): void {
+    const entry = this.#entries.get(id);
+    if (entry?.state !== "holding") return;
+    if (entry.reservedFor === resourceVersion && (this.#reservedUntil.get(id) ?? 0) > elapsed) return;
+    this.place(id, { ...entry, state: "unexamined", reservedFor: undefined }, elapsed);
   }
 
   leave(id: string): void {
+    this.#reservedUntil.delete(id);
+    this.#remove(id);
+  }
+
+  #remove(id: string): void {
     const entry = this.#entries.get(id);
     if (!entry) return;
     this.#entries.delete(id);

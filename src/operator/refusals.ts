@@ -14,16 +14,22 @@ export function isInvalid(error: unknown): error is ApiError {
   return hasStatus(error, 400, 413, 422);
 }
 
+/** Invalid in itself, and so for as long as it is not edited. What an admission webhook or policy denies is not. */
+export function isMalformed(error: unknown): error is ApiError {
+  // They choose their own status, so the API server's prefix to their words is all that marks them.
+  return isInvalid(error) && !/^admission webhook "| is forbidden: ValidatingAdmissionPolicy '/.test(error.message);
+}
+
 export function namespaceIsTerminating(error: unknown): boolean {
   return hasStatus(error, 403) && error.causes.some(({ reason }) => reason === "NamespaceTerminating");
 }
 
 /** Undefined if the API server did not answer, so that the workload may exist all the same. */
 export function refusalOf({ kind }: Resource, error: unknown): Refusal | undefined {
-  if (isInvalid(error))
+  if (isMalformed(error))
     return { reason: "InvalidTemplate", message: `The ${kind} is not valid: ${faultsOf(error)}`, final: true };
-  // A quota, a missing service account or a webhook that is down can all pass.
-  if (hasStatus(error, 403, 500))
+  // A quota, a missing service account, a policy or a webhook can all relent.
+  if (isInvalid(error) || hasStatus(error, 403, 500))
     return { reason: "CreateRefused", message: `Cannot create the ${kind}: ${error.message}`, final: false };
   return undefined;
 }

@@ -1,14 +1,10 @@
 import { controllerOf, jobs, type KubeObject, type Resource } from "../kube/objects.js";
-import { FINALIZER } from "../model/marks.js";
+import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Context } from "./context.js";
-
-export function isKept(object: KubeObject | undefined): boolean {
-  return object?.metadata.finalizers?.includes(FINALIZER) ?? false;
-}
 
 /** Removes our finalizer from a pod or Job that no run is left to remove it from. */
 export async function sweep(context: Context, resource: Resource, workload: KubeObject): Promise<undefined> {
-  if (isKept(workload) && !(await isWanted(context, workload))) {
+  if (hasOurFinalizer(workload) && !(await isWanted(context, workload))) {
     await context.writer.dropFinalizer(resource, workload, FINALIZER);
   }
   return undefined;
@@ -22,7 +18,7 @@ async function isWanted({ session, dialect }: Context, workload: KubeObject): Pr
   const at = { namespace: workload.metadata.namespace, name: owner.name };
   // A Job's pods are kept for as long as the Job is.
   const wants = (found: KubeObject | undefined): boolean =>
-    found?.metadata.uid === owner.uid && (!ofJob || isKept(found));
+    found?.metadata.uid === owner.uid && (!ofJob || hasOurFinalizer(found));
   return (
     (await session.ask((world) => wants((ofJob ? world : world.specs).get(resource, at)))) ||
     session.confirm((world) => wants(world.specs.get(resource, at)))

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { reconcilersOf } from "../controllers/index.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
@@ -64,7 +65,13 @@ export class Term {
       return {
         dialect,
         sources,
-        controller: new Controller(services, dialect, [...this.#config, ...sources], this.#scope),
+        controller: new Controller(
+          services,
+          dialect,
+          reconcilersOf(dialect),
+          [...this.#config, ...sources],
+          this.#scope,
+        ),
       };
     });
   }

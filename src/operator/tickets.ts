@@ -14,8 +14,8 @@ export class Tickets {
     for (const ticket of stored) if (ticket !== undefined && ticket > this.#last) this.#last = ticket;
   }
 
-  next(): Ticket {
-    this.#last = Math.max(this.#last + 1, this.#clock.now());
-    return this.#last;
+  /** The next time. Whoever uses it observes it before anything is awaited. */
+  peek(): Ticket {
+    return Math.max(this.#last + 1, this.#clock.now());
   }
 }

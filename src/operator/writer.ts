@@ -89,6 +89,12 @@ export class Writer {
     else await this.delete(chore.resource, chore.at, { uid: chore.uid, propagation: chore.propagation });
   }
 
+  /** Throws what `perform` would, and changes nothing. */
+  async dryRun(chore: Chore): Promise<void> {
+    if (chore.kind === "create") await this.#client.create(chore.resource, chore.manifest, { dryRun: true });
+    else if (chore.kind === "patch") await this.#client.patch(chore.resource, chore.at, chore.patch, { dryRun: true });
+  }
+
   async #update(resource: Resource, at: Address, write: Promise<KubeObject>): Promise<KubeObject> {
     try {
       return this.#learn(resource, await write);

@@ -144,3 +144,37 @@ race("a run that is forced out while its pod is being created keeps its lock", a
   hold.open();
   expect(await lane.untilOutcome(second)).toBe("Succeeded");
 });
+
+race(
+  "an edit that adds a lock while a run's input is being read starts nothing without the lock",
+  async (lane, rig) => {
+    const hold = lane.tasks.hold("b");
+    const inputs = [fromConfigMap("input")];
+    await lane.setInput("A");
+    await lane.ns.apply(errandFor({ name: "a" }, { inputs }), locking("b"));
+    await lane.untilReason(await lane.ns.start("b"), "Running");
+    const read = trap(rig, "holdReply", { verb: "get", resource: "configmaps", name: "input" });
+    const run = await lane.ns.start("a");
+    await lane.until(() => read.caught);
+    await lane.ns.apply(locking("a", {}, { inputs }));
+    await lane.until(() => lane.get("Errand", "a").status.observedGeneration === 2);
+    read.lift();
+    await lane.untilReason(run, "WaitingForLock");
+    hold.open();
+    expect(await lane.untilOutcome(run)).toBe("Succeeded");
+  },
+);
+
+race("an edit that adds a lock while a run's start is in doubt starts nothing without the lock", async (lane, rig) => {
+  const hold = lane.tasks.hold("b");
+  await lane.ns.apply(errandFor({ name: "a" }), locking("b"));
+  await lane.untilReason(await lane.ns.start("b"), "Running");
+  const admission = trap(rig, "drop", { resource: RUNS, containing: '"errand/a"' });
+  const run = await lane.ns.start("a");
+  await lane.until(() => admission.caught);
+  await lane.ns.apply(locking("a"));
+  await lane.untilReason(run, "WaitingForLock");
+  admission.lift();
+  hold.open();
+  expect(await lane.untilOutcome(run)).toBe("Succeeded");
+});

@@ -21,6 +21,11 @@ race("an older run that ends last does not overwrite a newer one", async (lane) 
   await lane.untilOutcome(newer);
   hold.release();
   expect(await lane.untilOutcome(older)).toBe("Succeeded");
+  const { reason, message, outputs } = lane.get("ErrandRun", older).status;
+  expect({ reason, message, outputs }).toEqual({
+    reason: "Superseded",
+    message: "The task succeeded. Not written, because a later run superseded it: Secret out",
+  });
   expect(await lane.ns.data("Secret", "out")).toMatchObject({ value: expect.stringContaining("a(new)") });
 });
 

@@ -156,3 +156,20 @@ race("a lost key Secret starts nothing, warns, and later changes still count", a
   await lane.until(() => lane.output("out") === "a(B)");
   expect(lane.tasks.ran).toEqual(["a(A)", "a(B)"]);
 });
+
+race("slots that are owed do not run once their errand is suspended", async (lane, rig) => {
+  const creation = trap(rig, "refuse", { verb: "create", resource: RUNS });
+  const schedule = { cron: ["* * * * * *"], catchUp: { limit: 5 } };
+  await rig.crash();
+  const { metadata } = await lane.ns.create(errandFor({ name: "a" }, { triggers: { schedule } }));
+  await lane.until(() => Date.now() > Date.parse(metadata.creationTimestamp) + 2000);
+  await rig.start();
+  await lane.until(() => lane.get("Errand", "a").status.memory?.owedSlots);
+  await lane.ns.patch("Errand", "a", { spec: { triggers: { suspend: true } } });
+  await lane.until(() => lane.get("Errand", "a").status.observedGeneration === 2);
+  creation.lift();
+  await rig.lull();
+  expect(lane.get("Errand", "a").status.memory.owedSlots).toBeUndefined();
+  expect(lane.get("Errand", "a").status.missed).toBeGreaterThanOrEqual(2);
+  expect(lane.lives("ErrandRun")).toEqual([]);
+});

@@ -28,7 +28,7 @@ import {
   TRIGGER_ANNOTATION,
 } from "./api.js";
 import { calendarOf } from "./calendar.js";
-import { errandNotices, onlyCountsRuns, renderErrand } from "./errand-status.js";
+import { errandNotices, renderErrand } from "./errand-status.js";
 import { readRun } from "./run-status.js";
 import { runName } from "./trigger.js";
 import { fieldOf, millisecondsOf, revisionInputs, workProblem } from "./work.js";
@@ -70,7 +70,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
     };
   },
   render: (errand, view, { now }) => renderErrand(errand, view, now),
-  onlyCountsRuns,
+  echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
   notices: errandNotices,
   announce: (before, after, happenings) => announcementsOf(after, errandNotices(before, after, happenings)),
 };

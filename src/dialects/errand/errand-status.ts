@@ -1,5 +1,4 @@
 import { formatDuration } from "../../model/duration.js";
-import { sameJson } from "../../model/json.js";
 import { type Notice, warning } from "../../model/notice.js";
 import { isActive, isQueued } from "../../model/run.js";
 import { formatOptional, type Instant } from "../../model/time.js";
@@ -45,17 +44,6 @@ export function renderErrand(errand: Errand, { memory, standing, runs }: Definit
     missed: memory.missed ?? 0,
     memory: { ...memory, format: 1 },
   };
-}
-
-export function onlyCountsRuns(before: Errand, after: Errand): boolean {
-  const rest = ({ status }: Errand): unknown => ({
-    ...status,
-    queued: undefined,
-    lastScheduleTime: undefined,
-    nextScheduleTime: undefined,
-    memory: { ...status?.memory, lastSlot: undefined },
-  });
-  return sameJson(rest(before), rest(after));
 }
 
 export function errandNotices(before: Errand, after: Errand, happenings: readonly Happening[]): Notice[] {

@@ -55,7 +55,7 @@ function objectsFrom(...initial) {
   }
 
   function save(...run) {
-    const chores = plan(...run).value;
+    const chores = plan(...run).value.chores ?? [];
     chores.forEach(apply);
     return chores.map(({ kind }) => kind);
   }
@@ -171,8 +171,8 @@ test("a crash after any chore changes nothing, and the newest run wins", () => {
   const property = fc.property(outputs, runs, (output, given) => {
     const [steady, crashing, newestOnly] = [objectsFrom(), objectsFrom(), objectsFrom()];
     for (const run of given) {
-      for (const _ of steady.save(output, ...run)) crashing.apply(crashing.plan(output, ...run).value[0]);
-      expect(crashing.plan(output, ...run).value).toEqual([]);
+      for (const _ of steady.save(output, ...run)) crashing.apply(crashing.plan(output, ...run).value.chores[0]);
+      expect(crashing.plan(output, ...run).value.chores ?? []).toEqual([]);
     }
     expect(crashing.objects).toEqual(steady.objects);
     newestOnly.save(output, ...given.toSorted(([, a], [, b]) => b - a)[0]);

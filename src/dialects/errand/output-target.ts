@@ -3,6 +3,7 @@ import type { Stamp } from "../../engine/stamp.js";
 import { type Chore, create, patch } from "../../model/chore.js";
 import { MAX_OUTPUT_BYTES, overTheLimit, totalBytes } from "../../model/output.js";
 import { invalid, ok, type Result, type Why } from "../../model/result.js";
+import type { Ticket } from "../../model/ticket.js";
 import {
   bodyOf,
   type Data,
@@ -27,6 +28,8 @@ export interface SaveFacts extends VersionFacts {
   readonly data: Data;
   readonly errandName: string;
   readonly stamp: Stamp;
+  /** Stamps that the target had before the run started, and so are older than its own whatever they say. */
+  readonly precededBy?: readonly Ticket[];
   readonly existing: Target | undefined;
 }
 
@@ -61,17 +64,23 @@ export function refusal(output: Output, existing: Target | undefined, errandName
   return undefined;
 }
 
+export type Storing =
+  { readonly kind: "superseded" } | { readonly kind: "write" | "alreadyWritten"; readonly chores: readonly Chore[] };
+
 /**
- * The writes still needed, in order; none once all is stored or a newer run has written. The target comes first
- * because its guarded write decides between runs: a run that loses there makes no version.
+ * The writes still needed, in order. The target comes first because its guarded write decides between runs: a run
+ * that loses there makes no version.
  */
-export function choresFor(facts: SaveFacts): Result<Chore[]> {
-  const { output, existing, errandName } = facts;
+export function choresFor(facts: SaveFacts): Result<Storing> {
+  const { output, existing, errandName, precededBy = [] } = facts;
   const ledger = ledgerOf(existing);
   const mine = entryOf(facts);
-  const verdict = verdictOn(ledger, mine);
-  if (verdict === "superseded") return ok([]);
-  if (verdict === "alreadyWritten") return ok(versionChores(facts, decode(output, existing)));
+  const kind = verdictOn(
+    ledger.filter(({ ticket }) => !precededBy.includes(ticket)),
+    mine,
+  );
+  if (kind === "superseded") return ok({ kind });
+  if (kind === "alreadyWritten") return ok({ kind, chores: versionChores(facts, decode(output, existing)) });
   const why = refusal(output, existing, errandName);
   if (why) return { kind: "invalid", why };
 
@@ -83,7 +92,7 @@ export function choresFor(facts: SaveFacts): Result<Chore[]> {
   const unfit = whyUnfit(output, content, { ...existing?.metadata.annotations, ...annotations });
   if (unfit) return unfit;
   const write = existing ? update(facts, existing, previous, annotations) : creation(facts, annotations);
-  return ok([write, ...versionChores(facts, content)]);
+  return ok({ kind, chores: [write, ...versionChores(facts, content)] });
 }
 
 function titleOf({ kind, name }: Output): string {

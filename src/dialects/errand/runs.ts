@@ -1,13 +1,14 @@
 /** An ErrandRun as a run. */
 import { controlledBy, controllerOf, type ObjectMeta } from "../../kube/objects.js";
+import type { Frozen, Reading } from "../../model/freeze.js";
 import { FINALIZER } from "../../model/marks.js";
 import { childName, labelValue, shortHash } from "../../model/names.js";
 import { type Notice, normal, warning } from "../../model/notice.js";
 import type { Controls, Plan } from "../../model/plan.js";
 import { invalid, ok } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
+import { awaitsRetry, type Run } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
-import type { Frozen, Reading, RunDialect } from "../dialect.js";
+import type { RunDialect } from "../dialect.js";
 import { missingInput, readConfig } from "../shared/inputs.js";
 import type { PodSettings } from "../shared/pod-settings.js";
 import type { World } from "../world.js";
@@ -15,6 +16,7 @@ import { announcementsOf } from "./announce.js";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "./api.js";
 import { belongsTo, problemOf } from "./definitions.js";
 import { gatesOf } from "./gates.js";
+import { ledgerOf } from "./output-ledger.js";
 import { refusal } from "./output-target.js";
 import { indexCount } from "./parallel.js";
 import { resolveParameters } from "./parameters.js";
@@ -43,6 +45,7 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, W
     }),
     save: saveOutputs,
     render: (object, run, { now }) => renderRun(object, run, now),
+    echoes: { attempts: { uid: true } },
     notices: (_object, before, after) => noticesOf(before, after),
     announce(object, before, after, world) {
       const errand = errandNamedBy(object, world);
@@ -85,18 +88,21 @@ function freeze(object: ErrandRun, run: Run<Work>, world: World): Reading<Frozen
   if (parameters.kind === "invalid") return parameters;
 
   const { template, jobTemplate, script, parallel, outputs, retry, timeouts } = errand.spec;
+  const targets = (outputs ?? [])
+    .map(targetOf)
+    .map((output) => ({ output, existing: readConfig(output, namespace, world) }));
   const why =
     missingInput(podInputs(errand.spec), templateOf(errand.spec).spec, namespace, world) ??
-    outputs
-      ?.map(targetOf)
-      .map((output) => refusal(output, readConfig(output, namespace, world), errand.metadata.name))
-      .find(Boolean);
+    targets.map(({ output, existing }) => refusal(output, existing, errand.metadata.name)).find(Boolean);
   if (why) return { kind: "wait", why };
 
   const unset = Object.entries(parameters.value.values).filter(([name]) => !Object.hasOwn(given, name));
   const defaults = unset.length > 0 ? Object.fromEntries(unset) : undefined;
+  const stamps = targets.flatMap(({ existing }) => ledgerOf(existing).map(({ ticket }) => ticket));
+  const ahead = [...new Set(stamps.filter((ticket) => ticket >= world.now))];
   const work = {
     errandUid: errand.metadata.uid,
+    precededBy: ahead.length > 0 ? ahead : undefined,
     template,
     jobTemplate,
     script,
@@ -149,7 +155,6 @@ function planOf(work: Work): Plan {
     stopBy: "deadline",
     collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
     strict: true,
-    uidCanWait: true,
   };
 }
 
@@ -157,6 +162,5 @@ function noticesOf(before: Run<Work>, { state, trigger }: Run<Work>): Notice[] {
   const message = state.why?.message ?? "";
   if (state.finish) return [(state.phase === "Failed" ? warning : normal)(state.phase, message)];
   if (state.start && !before.state.start) return [normal("Started", trigger.cause.message)];
-  const retried = state.why?.reason === "RetryBackoff" && before.state.why?.reason !== "RetryBackoff";
-  return retried ? [warning("Retrying", message)] : [];
+  return awaitsRetry(state) && !awaitsRetry(before.state) ? [warning("Retrying", message)] : [];
 }

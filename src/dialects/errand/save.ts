@@ -1,37 +1,35 @@
-import type { Chore } from "../../model/chore.js";
 import { own } from "../../model/json.js";
 import { labelValue } from "../../model/names.js";
-import { ok, type Result } from "../../model/result.js";
+import { ok, type Result, type Why } from "../../model/result.js";
 import type { Run, StoredOutput } from "../../model/run.js";
-import type { Harvest, Save } from "../dialect.js";
+import type { Save, SaveTarget } from "../../model/save.js";
+import type { Harvest } from "../dialect.js";
 import type { World } from "../world.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "./api.js";
 import { type Data, type Output, resourceOf, type Target } from "./output-data.js";
 import { keysOf } from "./output-files.js";
-import { choresFor } from "./output-target.js";
+import { choresFor, type Storing } from "./output-target.js";
 import { newestVersion } from "./output-versions.js";
 import { targetOf } from "./work.js";
 import type { Work } from "./work-types.js";
 
-/** Stores every output that is in order even if another is not: the work is done, and its results cannot be had again. */
+/** Checks every output. The engine decides which are written if one is not in order. */
 export function saveOutputs(object: ErrandRun, run: Run<Work>, work: Work, harvest: Harvest, world: World): Save {
-  const due = (work.outputs ?? []).map(targetOf).filter(({ when }) => harvest.succeeded || when === "Always");
-  const results = due.map((output): Result<{ chores: Chore[]; stored: StoredOutput }> => {
-    const data = keysOf(output, harvest.collected);
-    if (data.kind === "invalid") return data;
-    const chores = writesFor(output, data.value, object, run, work, world);
-    if (chores.kind === "invalid") return chores;
-    return ok({
-      chores: chores.value,
-      stored: { kind: output.kind, name: output.name, keys: [...data.value.keys()].sort() },
-    });
-  });
-  const good = results.flatMap((result) => (result.kind === "ok" ? result.value : []));
-  return {
-    chores: good.flatMap(({ chores }) => chores),
-    stored: good.map(({ stored }) => stored),
-    problem: results.find((result) => result.kind === "invalid")?.why,
-  };
+  const targets: SaveTarget[] = [];
+  const superseded: StoredOutput[] = [];
+  let problem: Why | undefined;
+  for (const due of (work.outputs ?? []).map(targetOf)) {
+    const always = due.when === "Always";
+    if (!harvest.succeeded && !always) continue;
+    const data = keysOf(due, harvest.collected);
+    const storing = data.kind === "ok" ? writesFor(due, data.value, object, run, work, world) : data;
+    const output = { kind: due.kind, name: due.name, keys: data.kind === "ok" ? [...data.value.keys()].sort() : [] };
+    if (storing.kind === "invalid") problem ??= storing.why;
+    else if (storing.value.kind === "superseded") superseded.push(output);
+    else
+      targets.push({ output, always, chores: storing.value.chores, written: storing.value.kind === "alreadyWritten" });
+  }
+  return { targets, superseded, problem };
 }
 
 function writesFor(
@@ -41,7 +39,7 @@ function writesFor(
   run: Run<Work>,
   work: Work,
   world: World,
-): Result<Chore[]> {
+): Result<Storing> {
   const { namespace, uid: runUid } = object.metadata;
   const errandName = object.spec.errand;
   const ticket = run.state.start?.ticket ?? 0;
@@ -50,7 +48,7 @@ function writesFor(
     world.get(errands, { namespace, name: errandName })?.status?.memory?.outputs,
     `${output.kind}/${output.name}`,
   );
-  if (newest !== undefined && newest > ticket) return ok([]);
+  if (newest !== undefined && newest > ticket) return ok({ kind: "superseded" });
 
   const resource = resourceOf(output);
   const named = (name: string): Target | undefined => world.get(resource, { namespace, name });
@@ -63,6 +61,7 @@ function writesFor(
     namespace,
     runUid,
     stamp: { definitionUid: work.errandUid, ticket },
+    precededBy: work.precededBy,
     existing: named(output.name),
     versions,
     latestVersion: latest && named(latest.metadata.name),

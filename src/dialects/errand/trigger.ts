@@ -12,10 +12,11 @@ export function runName(errand: string, errandUid: string, { sequence, slot = 0 
   return childName(errand, `${sequence ?? slot / SECOND}-${shortHash(errandUid, 6)}`);
 }
 
-/** A copy of a triggered run under another name is a request like any other. */
+/** A run under another name than its trigger's, or with a field that only people set, is a request like any other. */
 export function triggerOf({ metadata, spec }: ErrandRun): Trigger {
   const { [TRIGGER_ANNOTATION]: text, [ERRAND_UID_ANNOTATION]: errandUid = "" } = metadata.annotations ?? {};
-  const claimed = text === undefined ? undefined : parseTrigger(text);
+  const isAsked = spec.parameters || spec.startAfter || spec.requestedBy || spec.note;
+  const claimed = text === undefined || isAsked ? undefined : parseTrigger(text);
   if (claimed && runName(spec.errand, errandUid, claimed) === metadata.name) return claimed;
   const message = `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}${spec.note ? `: ${spec.note}` : ""}`;
   return { cause: { type: "Manual", message }, at: parseTime(spec.startAfter ?? metadata.creationTimestamp) ?? 0 };
@@ -27,7 +28,8 @@ function parseTrigger(text: string): Trigger | undefined {
   const { type: claimed, message } = value.cause;
   const type = TRIGGERED.find((known) => known === claimed);
   const [at, sequence, slot] = [value.at, value.sequence, value.slot].map(wholeNumber);
-  if (!type || typeof message !== "string" || at === undefined || (sequence ?? slot) === undefined) return undefined;
+  if (!type || typeof message !== "string" || at === undefined || (sequence === undefined) === (slot === undefined))
+    return undefined;
   return { cause: { type, message }, at, sequence, slot, catchUp: value.catchUp === true || undefined };
 }
 

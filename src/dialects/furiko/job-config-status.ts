@@ -34,10 +34,9 @@ export function configStatusOf(config: JobConfig, view: View, world: World, sett
   const warnings = [
     ...(schedule.kind === "ok" ? schedule.value.warnings : []),
     ...[cron, settings.jobs(world), settings.jobConfigs(world)].flatMap(({ problem }) => problem ?? []),
+    ...(standing.warning ? [standing.warning.message] : []),
   ];
   const checked = memory.checked?.generation === config.metadata.generation ? memory.checked : undefined;
-  const { why } = standing.readiness;
-  const refusal = why.reason === "CannotCreateRun" ? why : undefined;
   return {
     state: stateOf(config, active.length, queued.length),
     active: active.length,
@@ -51,7 +50,8 @@ export function configStatusOf(config: JobConfig, view: View, world: World, sett
       memory,
       cron: spec?.schedule && cron.values,
       nextScheduleTime: timeText(standing.nextSlot),
-      problem: schedule.kind === "invalid" ? schedule.why : (specProblem(config) ?? refusal ?? checked?.problem),
+      problem:
+        schedule.kind === "invalid" ? schedule.why : (specProblem(config) ?? standing.refusal ?? checked?.problem),
       warnings: warnings.length > 0 ? warnings : undefined,
     },
   };

@@ -1,11 +1,12 @@
 /** A Job is a run. What it freezes is its pod template. */
 import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../kube/objects.js";
 import { create, patch } from "../../model/chore.js";
+import type { Frozen, Reading } from "../../model/freeze.js";
 import type { Controls, Gate, Plan } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { formatTime, parseTime, SECOND } from "../../model/time.js";
-import type { Frozen, Reading, RunDialect, Upkeep } from "../dialect.js";
+import type { RunDialect, Upkeep } from "../dialect.js";
 import { BY_OWNER, type World } from "../world.js";
 import { admission, admittedPod, refused } from "./admission.js";
 import {

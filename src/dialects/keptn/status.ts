@@ -1,7 +1,7 @@
 /** Between a task's status and the engine's state, in both directions. */
 import { type Job, jobs } from "../../kube/objects.js";
 import type { Why } from "../../model/result.js";
-import { type Attempt, NEW_RUN, type Outcome, type Run, type RunState } from "../../model/run.js";
+import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../model/run.js";
 import { formatSeconds, type Instant, parseTime } from "../../model/time.js";
 import { BY_OWNER, type World } from "../world.js";
 import type { KeptnTask, Work } from "./resources.js";
@@ -102,7 +102,7 @@ export function taskStatus(task: KeptnTask, { state }: Run<Work>, now: Instant):
   } as const;
   const result = resultOf(state);
   if (!result) {
-    const obstacle = hasJob ? attempt.why : state.why?.reason === "Starting" ? undefined : state.why;
+    const obstacle = hasJob ? attempt.why : isUnobstructed(state) ? undefined : state.why;
     return { ...common, status: hasJob ? "Progressing" : "Pending", ...obstacle };
   }
   const endTime = common.endTime ?? formatSeconds(Math.max(attempt?.endedAt ?? now, parseTime(startTime) ?? 0));

@@ -1,7 +1,9 @@
 /** A QuarksJob as a run: one Job at a time, recorded in its own status. */
+
+import type { Frozen, Reading } from "../../model/freeze.js";
 import { NO_RETRY, type Plan } from "../../model/plan.js";
 import { ok, type Why } from "../../model/result.js";
-import type { Frozen, Reading, RunDialect } from "../dialect.js";
+import type { RunDialect } from "../dialect.js";
 import type { DialectSettings } from "../settings.js";
 import { isInputOf, missingInput } from "../shared/inputs.js";
 import type { World } from "../world.js";
@@ -37,7 +39,7 @@ export function quarksRuns(settings: DialectSettings): RunDialect<QuarksJob, Wor
     },
 
     save: (object, _run, work, harvest, world) =>
-      work.kind === "own" ? saveOf(object, work, harvest, world) : { chores: [], stored: [] },
+      work.kind === "own" ? saveOf(object, work, harvest, world) : { targets: [] },
 
     render: (object, run) =>
       statusOf(object, { ...object.status?.errand, format: 1, monitoredId, run }, reportedProblem(object)),

@@ -20,12 +20,13 @@ function save(outputMap, files, { existing = [], exits = {}, ...output } = {}) {
     files: new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
     problems: [],
   };
-  return saveOf(
+  const { targets, problem } = saveOf(
     object,
     workOf(object.spec).value,
     { pod, collected, succeeded: Object.keys(exits).length === 0 },
     worldOf(existing),
   );
+  return { chores: targets.flatMap(({ chores }) => chores), stored: targets.map(({ output }) => output), problem };
 }
 
 const one = (options, text, more) => save({ a: { o: { name: "s", ...options } } }, { "a/o": text }, more);

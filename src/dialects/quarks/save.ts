@@ -1,7 +1,8 @@
 /** Each container's output is stored whole or not at all, whatever became of the other containers. */
 import { observePod } from "../../engine/observe-pod.js";
 import { ok, type Result, type Why } from "../../model/result.js";
-import type { Harvest, Save } from "../dialect.js";
+import type { Save } from "../../model/save.js";
+import type { Harvest } from "../dialect.js";
 import type { World } from "../world.js";
 import { contentsOf, OUTPUT_MISSING, refuse } from "./output-files.js";
 import { OUTPUT_REFUSED, type Write, writeOf } from "./output-secrets.js";
@@ -18,7 +19,13 @@ export function saveOf(object: QuarksJob, work: OwnWork, harvest: Harvest, world
     if (own.kind === "ok") writes.push(...own.value);
     else problem ??= own.why;
   }
-  return { chores: writes.flatMap(({ chore }) => chore ?? []), stored: writes.map(({ stored }) => stored), problem };
+  const targets = writes.map(({ chore, stored }) => ({
+    output: stored,
+    chores: chore ? [chore] : [],
+    written: !chore,
+    always: true,
+  }));
+  return { targets, problem };
 
   function writesOf(container: string, succeeded: boolean): Result<Write[]> {
     const own: Write[] = [];

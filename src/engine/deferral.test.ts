@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { awaitFirstLook, awaitNews, restAfter } from "./pacing.js";
+import { awaitedRuns, cooldownAfter, deferUntil } from "./deferral.js";
 
 const now = 100_000;
 const run = (createdAt, state = {}) => ({ createdAt, state });
@@ -12,13 +12,16 @@ test.each([
   ["a run that has said why it waits", [run(now, { why: { reason: "Locked" } })], undefined],
   ["a run that has started", [run(now, { start: { at: now } })], undefined],
 ])("the wait for a first look, with %s", (_name, runs, want) => {
-  expect(awaitFirstLook(runs, now)).toBe(want);
+  const write = { stored: { queued: 0 }, next: { queued: 1 }, echoes: { queued: true }, awaited: awaitedRuns(runs) };
+  expect(deferUntil(write, now)).toBe(want);
 });
 
 // Made long after it was admitted, as in a flood.
 const attempt = (more = {}) => ({ name: "a", createdAt: now - 60_000, ...more });
 const stored = { attempts: [attempt()] };
-const launched = new Map([["a", { uid: "u", at: now - 1000 }]]);
+const launched = [now - 1000];
+const echoes = { attempts: { uid: true } };
+const awaitNews = (stored, awaited, next, at) => deferUntil({ stored, next, echoes, awaited }, at);
 
 test.each([
   ["only a UID", [attempt({ uid: "u" })], now + 9000],
@@ -30,13 +33,13 @@ test.each([
 });
 
 test("nothing waits for news when there is nothing new to store", () => {
-  expect(awaitNews(stored, new Map(), stored, now)).toBeUndefined();
+  expect(awaitNews(stored, [], stored, now)).toBeUndefined();
 });
 
 test("a UID is stored once news is overdue, and at once if only the watch has shown it", () => {
   const next = { attempts: [attempt({ uid: "u" })] };
   expect(awaitNews(stored, launched, next, now + 9000)).toBeUndefined();
-  expect(awaitNews(stored, new Map(), next, now)).toBeUndefined();
+  expect(awaitNews(stored, [], next, now)).toBeUndefined();
 });
 
 test.each([
@@ -44,5 +47,9 @@ test.each([
   [1000, 200],
   [100_000, 500],
 ])("a definition with %i runs rests for %i ms", (runs, ms) => {
-  expect(restAfter(runs)).toBe(ms);
+  expect(cooldownAfter(runs)).toBe(ms);
+});
+
+test("nothing waits in a status that has no echoes", () => {
+  expect(deferUntil({ stored, next: { attempts: [attempt({ uid: "u" })] }, awaited: launched }, now)).toBeUndefined();
 });

@@ -1,0 +1,57 @@
+import type { DefinitionDialect, Happening } from "../../dialects/dialect.js";
+import { isSigned, sign } from "../../dialects/signature.js";
+import { noteHandled, noteSkipped, predatesSlot } from "../../engine/cursors.js";
+import { controllerOf, type KubeObject } from "../../kube/objects.js";
+import type { Memory } from "../../model/definition.js";
+import type { Why } from "../../model/result.js";
+import type { Trigger } from "../../model/run.js";
+import { parseTime } from "../../model/time.js";
+import type { Context } from "../../operator/context.js";
+import { faultsOf, isMalformed } from "../../operator/refusals.js";
+
+/** The definition and its memory as they will be stored. */
+export interface Draft {
+  readonly object: KubeObject;
+  readonly memory: Memory;
+}
+
+/** Makes the run for a trigger, or records that there will be none. */
+export async function spawn(
+  { session, writer }: Context,
+  dialect: DefinitionDialect,
+  { object, memory }: Draft,
+  trigger: Trigger,
+): Promise<Draft & { readonly happening: Happening }> {
+  const spawned = (name: string): Happening => ({ kind: "spawned", trigger, name });
+  const skip = (why: Why): Draft & { happening: Happening } => ({
+    object,
+    // A trigger that follows from state is still due, and takes the next name.
+    memory: trigger.slot === undefined ? noteHandled(memory, trigger) : noteSkipped(memory, trigger),
+    happening: { kind: "skipped", trigger, why },
+  });
+  const answer = await session.ask((world) => {
+    const made = dialect.spawn(object, trigger, world);
+    return made.kind === "create" ? { ...made, manifest: sign(made.run.manifest, object, trigger, world) } : made;
+  });
+  if (answer.kind === "skip") return skip(answer.why);
+  if (answer.kind === "embed") {
+    return { object: answer.object, memory: noteHandled(memory, trigger), happening: spawned(object.metadata.name) };
+  }
+  let made: { object: KubeObject; created: boolean };
+  try {
+    made = await writer.ensure(answer.run.resource, answer.manifest);
+  } catch (error) {
+    // Asking again cannot make it valid, and a slot, unlike a change, does not wait for an edit.
+    if (trigger.slot === undefined || !isMalformed(error)) throw error;
+    return skip({ reason: "InvalidRun", message: faultsOf(error) });
+  }
+  const run = made.object;
+  const { name, creationTimestamp } = run.metadata;
+  const isOwn =
+    made.created ||
+    (controllerOf(run)?.uid === object.metadata.uid &&
+      (!predatesSlot(parseTime(creationTimestamp) ?? 0, trigger) ||
+        (await session.ask((world) => isSigned(run, object, trigger, world)))));
+  if (isOwn) return { object, memory: noteHandled(memory, trigger), happening: spawned(name) };
+  return skip({ reason: "NameTaken", message: `${run.kind} ${name} already exists and belongs to something else` });
+}

@@ -1,0 +1,47 @@
+/** Which reconcilers see the objects of each resource that a dialect serves. */
+import type { Dialect } from "../dialects/dialect.js";
+import { jobs, pods, type Resource } from "../kube/objects.js";
+import type { Reconciler } from "../operator/context.js";
+import { sweep } from "../operator/sweep.js";
+import { tendOutbox } from "../operator/tend-outbox.js";
+import { keepUp } from "../operator/upkeep.js";
+import { reconcileDefinition, restoreDefinition } from "./definition/reconcile.js";
+import { reconcileRun, restoreRun } from "./run/reconcile.js";
+
+/** In order. Of those for one resource, each is given the object as the one before left it. */
+export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Dialect): Reconciler[] {
+  const own: Reconciler[] = [
+    { resource: runs.resource, restore: restoreRun, reconcile: reconcileRun },
+    ...upkeep.map(
+      (each): Reconciler => ({
+        resource: each.resource,
+        reconcile: (context, object) => keepUp(context, each, object),
+      }),
+    ),
+  ];
+  if (definitions) {
+    own.push({
+      resource: definitions.resource,
+      restore: (context, object) => restoreDefinition(context, definitions, object),
+      reconcile: (context, object) => reconcileDefinition(context, definitions, object),
+    });
+  }
+  const workloads: Resource[] = [pods, jobs].filter((kind) => watches.some(({ resource }) => resource === kind));
+  return [
+    ...own,
+    ...[...new Set(own.map(({ resource }) => resource))].map(outboxReconciler),
+    ...workloads.map(workloadGc),
+  ];
+}
+
+function outboxReconciler(resource: Resource): Reconciler {
+  return {
+    resource,
+    restore: async (context, object) => context.postman.send(context, object),
+    reconcile: (context, object) => tendOutbox(context, resource, object),
+  };
+}
+
+function workloadGc(resource: Resource): Reconciler {
+  return { resource, reconcile: (context, object) => sweep(context, resource, object) };
+}

@@ -1,0 +1,120 @@
+/** Fetches a run's outputs and writes them. A failure that can pass retries the save, never the work. */
+import { BY_OWNER } from "../../dialects/world.js";
+import { newestFirst } from "../../engine/observe-job.js";
+import { observePod } from "../../engine/observe-pod.js";
+import type { Replies } from "../../engine/run/decision.js";
+import { targetsToProbe, targetsToWrite } from "../../engine/run/outputs.js";
+import { ApiError, hasStatus } from "../../kube/errors.js";
+import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
+import type { Plan } from "../../model/plan.js";
+import type { Why } from "../../model/result.js";
+import type { Attempt, Run } from "../../model/run.js";
+import type { Save, Saved, SaveTarget } from "../../model/save.js";
+import type { Context } from "../../operator/context.js";
+import { isInvalid, namespaceIsTerminating } from "../../operator/refusals.js";
+
+export async function saveOutputs(
+  context: Context,
+  object: KubeObject,
+  run: Run,
+  attempt: Attempt,
+  plan: Plan,
+): Promise<Replies> {
+  try {
+    return { saved: await save(context, object, run, attempt, plan) };
+  } catch (error) {
+    const problem = lastingRefusal(error, object);
+    if (problem) return { saved: { stored: [], problem } };
+    if (!(error instanceof ApiError) || [404, 409].includes(error.status)) throw error;
+    return { saveDelayed: { reason: "Saving", message: `Cannot store the outputs: ${error.message}. Trying again` } };
+  }
+}
+
+async function save(context: Context, object: KubeObject, run: Run, attempt: Attempt, plan: Plan): Promise<Saved> {
+  const { dialect, session, harvester, saves, id } = context;
+  const succeeded = attempt.verdict === "succeeded";
+  if (!succeeded && attempt.startedAt === undefined) return { stored: [] };
+  const pod = await podOf(context, object, attempt, plan);
+  if (!pod) {
+    const message = `The pod of ${attempt.name} was removed before its output was read`;
+    return { stored: [], problem: { reason: "OutputLost", message } };
+  }
+  const collected = await harvester.open(id, pod, observePod(pod, plan.taskContainers).endedAt);
+  if (collected.kind === "invalid") return { stored: [], problem: collected.why };
+
+  const harvest = { pod, collected: collected.value, succeeded };
+  // A target is guarded by its version, but nothing else keeps an older run's copy from becoming the newest version.
+  return saves.take(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
+    const planned = await session.confirm((world) => dialect.runs.save?.(object, run, run.state.work, harvest, world));
+    return planned ? write(context, object, await probed(context, object, planned)) : { stored: [] };
+  });
+}
+
+/** The save without the targets that the API server refuses in a dry run. */
+async function probed({ writer }: Context, object: KubeObject, planned: Save): Promise<Save> {
+  const refused = new Map<SaveTarget, Why>();
+  for (const target of targetsToProbe(planned)) {
+    try {
+      for (const chore of target.chores) await writer.dryRun(chore);
+    } catch (error) {
+      refused.set(target, refusalOf(target, error, object));
+    }
+  }
+  const [problem = planned.problem] = refused.values();
+  return { ...planned, problem, targets: planned.targets.filter((target) => !refused.has(target)) };
+}
+
+async function write({ writer }: Context, object: KubeObject, planned: Save): Promise<Saved> {
+  const stored = new Set(planned.targets.filter(({ written }) => written));
+  let { problem } = planned;
+  for (const target of targetsToWrite(planned)) {
+    if (!targetsToWrite({ targets: [target], problem }).includes(target)) continue;
+    try {
+      // The first write is the target's own, and the rest are its versions.
+      for (const chore of target.chores) await writer.perform(chore).then(() => stored.add(target));
+      stored.add(target);
+    } catch (error) {
+      const refusal = refusalOf(target, error, object);
+      problem ??= refusal;
+    }
+  }
+  const outputs = planned.targets.filter((target) => stored.has(target)).map(({ output }) => output);
+  return { stored: outputs, superseded: planned.superseded, problem };
+}
+
+/** Throws `error` again unless it is a refusal that lasts. */
+function refusalOf({ output }: SaveTarget, error: unknown, run: KubeObject): Why {
+  const why = lastingRefusal(error, run, `${output.kind} ${output.name}`);
+  if (!why) throw error;
+  return why;
+}
+
+function lastingRefusal(error: unknown, { metadata }: KubeObject, subject = "an output"): Why | undefined {
+  if (isInvalid(error)) {
+    // The server's own words may quote a value.
+    const fields = error.causes.flatMap(({ field, reason }) => (field ? `${field} (${reason})` : [])).join(", ");
+    const verdict = error.reason || `status ${error.status}`;
+    return {
+      reason: "OutputRefused",
+      message: `The API server refused ${subject} as ${verdict}${fields && `: ${fields}`}`,
+    };
+  }
+  // Deleting the run is the way out of a save that will never be allowed.
+  if (!hasStatus(error, 403) || !(namespaceIsTerminating(error) || metadata.deletionTimestamp)) return undefined;
+  return { reason: "OutputRefused", message: `Cannot store the outputs: ${error.message}` };
+}
+
+async function podOf(
+  { cache }: Context,
+  object: KubeObject,
+  { name, uid = "" }: Attempt,
+  plan: Plan,
+): Promise<Pod | undefined> {
+  if (plan.workload === "Job") {
+    const tries = newestFirst(cache.list(pods, BY_OWNER, uid));
+    return tries.find((pod) => observePod(pod, plan.taskContainers).verdict === "succeeded") ?? tries[0];
+  }
+  const at = { namespace: object.metadata.namespace, name };
+  const pod = cache.get(pods, at) ?? (await cache.read(pods, at));
+  return pod?.metadata.uid === uid ? pod : undefined;
+}

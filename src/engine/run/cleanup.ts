@@ -1,0 +1,48 @@
+/** Lets go of a finished run and its workloads. Its state is never written again. */
+import type { Resource } from "../../kube/objects.js";
+import { mustStop, stopOf } from "../stopping.js";
+import { releaseOf } from "./decide.js";
+import type { Action, RunDecision, RunFacts } from "./decision.js";
+import { isRetained } from "./retention.js";
+import { type ObservedWorkload, resourceOf } from "./workload.js";
+
+export interface CleanupFacts extends RunFacts {
+  readonly resource: Resource;
+  /** Absent once the run no longer has it. */
+  readonly finalizer?: { readonly name: string; readonly until: "recorded" | "deleted" };
+  readonly workloads: readonly ObservedWorkload[];
+  readonly unrecorded: boolean;
+}
+
+export function decideCleanup(facts: CleanupFacts): RunDecision {
+  const { object, run, resource, finalizer, workloads, unrecorded, now } = facts;
+  const deleted = object.metadata.deletionTimestamp !== undefined;
+  const ownsCleanup = finalizer?.until === "deleted";
+  const retention = { object, unrecorded, outlivesWorkloads: ownsCleanup && (!deleted || workloads.length > 0) };
+
+  const doomed = ownsCleanup && deleted ? workloads.filter(({ workload }) => !workload.metadata.deletionTimestamp) : [];
+  const unguard: Action[] =
+    finalizer && !isRetained("finalizer", retention)
+      ? [{ kind: "removeFinalizer", resource, object, finalizer: finalizer.name }]
+      : [];
+  const stages: Action[][] = [
+    [{ kind: "releaseGates" }, ...workloads.flatMap((observed) => stopLate(facts, observed))],
+    workloads.flatMap(({ workload }) => releaseOf(workload)),
+    doomed.map(({ workload }) => ({ kind: "delete", resource: resourceOf(workload), object: workload, urgent: true })),
+    unguard,
+  ];
+
+  const { ttlMs } = facts.controls;
+  if (ttlMs === undefined || deleted || isRetained("pruning", retention)) return { stages };
+  const expiresAt = (run.state.finish?.at ?? now) + ttlMs;
+  if (expiresAt > now) return { stages, wakeAt: expiresAt };
+  return { stages: [...stages, [{ kind: "delete", resource, object, urgent: false }]] };
+}
+
+/** A create that timed out can land after its attempt was given up. */
+function stopLate({ run, now }: CleanupFacts, { workload, observation }: ObservedWorkload): Action[] {
+  const attempt = run.state.attempts.find(({ name }) => name === workload.metadata.name);
+  if (attempt?.verdict !== "stopped" || !mustStop(attempt, observation)) return [];
+  const stop = stopOf(workload, { stopBy: "delete" }, now);
+  return stop.kind === "wait" ? [] : [{ kind: "stopWorkload", workload, stop }];
+}

@@ -1,0 +1,86 @@
+/** What the three decisions about a run (admission, progress, cleanup) take and give. */
+import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
+import type { Chore } from "../../model/chore.js";
+import type { Controls, Plan } from "../../model/plan.js";
+import type { Why } from "../../model/result.js";
+import type { Attempt, Run, RunState } from "../../model/run.js";
+import type { Saved } from "../../model/save.js";
+import type { Ticket } from "../../model/ticket.js";
+import type { Instant } from "../../model/time.js";
+import type { Place } from "../admission/place.js";
+import type { Line } from "../gates.js";
+import type { Refusal } from "../progress.js";
+import type { Stop } from "../stopping.js";
+import type { Workload } from "./workload.js";
+
+/** A run and all that bears on it, read at one instant. */
+export interface RunFacts {
+  readonly now: Instant;
+  readonly object: KubeObject;
+  readonly run: Run;
+  readonly controls: Controls;
+  /** The finalizer, owner and labels that a run made by someone else still lacks, as a merge patch. */
+  readonly adoption?: ObjectMeta;
+}
+
+/** What only this process knows. It is read in the same turn as the decision is made and its `place` taken. */
+export interface LocalFacts {
+  /** The logical time of whatever the decision starts or finishes. */
+  readonly ticket: Ticket;
+  /** The run's present place in the queues at its gates. */
+  readonly place?: Place;
+  readonly queueAt: (gate: string) => Line;
+  readonly replies: Replies;
+}
+
+/** What the API server answered to the last decision's actions, where that calls for another decision. */
+export interface Replies {
+  readonly amendRefused?: Why;
+  /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
+  readonly createsRefused?: ReadonlyMap<string, Refusal>;
+  readonly saved?: Saved;
+  /** The save failed in a way that can pass. */
+  readonly saveDelayed?: Why;
+}
+
+export type Action =
+  | {
+      readonly kind: "storeState";
+      readonly state: RunState;
+      readonly urgent: boolean;
+      /** When each workload was created whose first news would change the status again. */
+      readonly awaited?: readonly Instant[];
+    }
+  | { readonly kind: "adopt"; readonly metadata: ObjectMeta; readonly urgent: boolean }
+  /** Completes the run's own object, as its dialect asks. */
+  | { readonly kind: "amend"; readonly chore: Chore }
+  | { readonly kind: "createWorkloads"; readonly attempts: readonly Attempt[]; readonly plan: Plan }
+  | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
+  /** Opens the collector's log before a deletion takes it away. */
+  | { readonly kind: "followLog"; readonly pod: Pod }
+  | { readonly kind: "saveOutputs"; readonly attempt: Attempt; readonly plan: Plan }
+  | { readonly kind: "releaseGates" }
+  | {
+      readonly kind: "removeFinalizer";
+      readonly resource: Resource;
+      readonly object: KubeObject;
+      readonly finalizer: string;
+    }
+  | { readonly kind: "delete"; readonly resource: Resource; readonly object: KubeObject; readonly urgent: boolean };
+
+export interface RunDecision {
+  /** Taken before anything is awaited, so that two runs never see the same free place. */
+  readonly place?: Place;
+  /** The actions of a stage go side by side. A stage begins only if the one before it succeeded. */
+  readonly stages: readonly (readonly Action[])[];
+  readonly wakeAt?: Instant;
+}
+
+export function adoptionOf({ adoption }: RunFacts, urgent: boolean): Action[] {
+  return adoption ? [{ kind: "adopt", metadata: adoption, urgent }] : [];
+}
+
+/** Stores a run's final state. Its finalizer comes first, or it could be deleted before its definition has seen it. */
+export function finishing(facts: RunFacts, state: RunState): RunDecision["stages"] {
+  return [adoptionOf(facts, true), [{ kind: "storeState", state, urgent: true }], [{ kind: "releaseGates" }]];
+}

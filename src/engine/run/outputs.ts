@@ -1,0 +1,44 @@
+/** Which of a run's outputs are written, and what that means for its outcome. */
+import type { Plan } from "../../model/plan.js";
+import type { Attempt, Ending, RunState } from "../../model/run.js";
+import type { Save, Saved, SaveTarget } from "../../model/save.js";
+
+/** The attempt whose outputs must be stored before the run may finish. */
+export function attemptToSave({ attempts }: RunState, { collect }: Plan): Attempt | undefined {
+  const last = attempts.findLast(({ uid }) => uid !== undefined);
+  return collect === "always" || (collect === "onSuccess" && last?.verdict === "succeeded") ? last : undefined;
+}
+
+/** The targets to try in a dry run first, so that a refusal is known before another target is written. */
+export function targetsToProbe(save: Save): SaveTarget[] {
+  const pending = targetsToWrite(save).filter(({ written }) => !written);
+  return pending.length > 1 && pending.some(({ always }) => !always) ? pending : [];
+}
+
+/** A run that fails over one output writes no other, but for those that are stored whatever its outcome. */
+export function targetsToWrite({ targets, problem }: Save): SaveTarget[] {
+  return targets.filter(({ always, written }) => !problem || always || written);
+}
+
+/** A failed save fails a run that had succeeded, and is a footnote to one that had not. */
+export function endingAfter(ending: Ending, { stored, superseded = [], problem }: Saved): Ending {
+  const succeeded = ending.outcome === "Succeeded";
+  const notes = [
+    ...(problem && !succeeded ? [`Also: ${problem.message}`] : []),
+    ...(problem && stored.length > 0 ? [`Written all the same: ${namesOf(stored)}`] : []),
+    ...(superseded.length > 0 ? [`Not written, because a later run superseded it: ${namesOf(superseded)}`] : []),
+  ];
+  const fails = succeeded && problem;
+  const { reason, message } = fails ? problem : ending.why;
+  return {
+    outcome: fails ? "Failed" : ending.outcome,
+    why: {
+      reason: succeeded && !problem && superseded.length > 0 ? "Superseded" : reason,
+      message: [message, ...notes].reduce((text, note) => `${text.replace(/\.$/, "")}. ${note}`),
+    },
+  };
+}
+
+function namesOf(outputs: Saved["stored"]): string {
+  return outputs.map(({ kind, name }) => `${kind} ${name}`).join(", ");
+}

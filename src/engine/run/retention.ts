@@ -1,0 +1,26 @@
+/** The one list of what keeps a finished run. */
+import type { KubeObject } from "../../kube/objects.js";
+import { outboxOf } from "../../model/outbox.js";
+
+export interface RetentionFacts {
+  readonly object: KubeObject;
+  /** Its definition has yet to store what it must know of the run. */
+  readonly unrecorded?: boolean;
+  /** Its API promises that the run goes only after its pods, and it has some or has not been deleted. */
+  readonly outlivesWorkloads?: boolean;
+}
+
+/** `pruning` stops only our own deletions, by history or time to live. `finalizer` stops anyone's. */
+type Hold = "pruning" | "finalizer";
+
+const RETAINERS: readonly { readonly hold: Hold; applies(facts: RetentionFacts): boolean | undefined }[] = [
+  // Its name would be free to run again.
+  { hold: "finalizer", applies: ({ unrecorded }) => unrecorded },
+  { hold: "finalizer", applies: ({ outlivesWorkloads }) => outlivesWorkloads },
+  // A notification would be lost.
+  { hold: "pruning", applies: ({ object }) => outboxOf(object).length > 0 },
+];
+
+export function isRetained(hold: Hold, facts: RetentionFacts): boolean {
+  return RETAINERS.some((retainer) => retainer.hold === hold && retainer.applies(facts));
+}

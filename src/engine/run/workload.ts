@@ -1,0 +1,23 @@
+/** The pod or Job of an attempt. */
+import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods, type Resource } from "../../kube/objects.js";
+import type { Plan } from "../../model/plan.js";
+import type { Attempt } from "../../model/run.js";
+import type { Observation } from "../observation.js";
+
+export type Workload = Pod | Job;
+
+export interface ObservedWorkload {
+  readonly workload: Workload;
+  /** The workload itself if it is a pod, else its pods, newest first. */
+  readonly pods: readonly Pod[];
+  readonly observation: Observation;
+}
+
+export function resourceOf(workload: Workload | Plan["workload"]): Resource<Workload> {
+  return (typeof workload === "string" ? workload : workload.kind) === "Pod" ? pods : jobs;
+}
+
+/** False for a stranger that has the attempt's name. */
+export function isWorkloadOf(attempt: Attempt, run: KubeObject, workload: KubeObject): boolean {
+  return attempt.uid ? workload.metadata.uid === attempt.uid : controllerOf(workload)?.uid === run.metadata.uid;
+}

@@ -1,0 +1,19 @@
+import type { Chore } from "./chore.js";
+import type { Result, Why } from "./result.js";
+import type { Instant } from "./time.js";
+
+export interface Frozen<Work> {
+  readonly work: Work;
+  /** It does what its definition describes, so it serves the definition's triggers and decides its readiness. */
+  readonly counts: boolean;
+}
+
+/** A dialect's answer to whether a queued run could start now, and with what. */
+export type Reading<T> =
+  /** `invalid` fails the run, so it is believed only if direct reads give the same answer. */
+  | Result<T>
+  | { readonly kind: "wait"; readonly why: Why; readonly until?: Instant }
+  /** The run's object must be completed before it can be queued. */
+  | { readonly kind: "patchFirst"; readonly chore: Chore }
+  /** Another install starts this run. */
+  | { readonly kind: "ignore" };

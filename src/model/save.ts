@@ -1,0 +1,28 @@
+import type { Chore } from "./chore.js";
+import type { Why } from "./result.js";
+import type { StoredOutput } from "./run.js";
+
+/** One Secret or ConfigMap to store. */
+export interface SaveTarget {
+  readonly output: StoredOutput;
+  /** In order. They are worked out again after any failure or crash, so none is left for what is stored. */
+  readonly chores: readonly Chore[];
+  /** The run's values are in the target already. */
+  readonly written?: boolean;
+  /** It is stored even if another output of the run is refused. */
+  readonly always: boolean;
+}
+
+/** How a run's outputs get stored. */
+export interface Save {
+  readonly targets: readonly SaveTarget[];
+  /** Outputs that are left out because a later run has written them. */
+  readonly superseded?: readonly StoredOutput[];
+  /** An output that cannot be stored, which fails the run. */
+  readonly problem?: Why;
+}
+
+/** What came of a save. */
+export interface Saved extends Pick<Save, "superseded" | "problem"> {
+  readonly stored: readonly StoredOutput[];
+}
