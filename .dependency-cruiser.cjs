@@ -3,14 +3,18 @@ const mayImport = {
   kube: [],
   model: [],
   engine: ["model"],
-  collector: ["model"],
   dialects: ["engine", "model"],
   telemetry: ["model"],
-  operator: ["dialects", "engine", "model", "kube", "collector", "telemetry"],
-  takeover: ["operator", "dialects", "engine", "model", "kube"],
+  outputs: ["dialects", "model", "kube"],
+  notify: ["telemetry", "model", "kube"],
+  runtime: ["outputs", "notify", "telemetry", "dialects", "engine", "model", "kube"],
+  controllers: ["runtime", "telemetry", "dialects", "engine", "model", "kube"],
+  manager: ["controllers", "runtime", "outputs", "notify", "telemetry", "dialects", "model", "kube"],
+  takeover: ["manager", "runtime", "dialects", "engine", "model", "kube"],
   dev: ["model", "kube"],
-  view: ["dialects", "engine", "model", "kube"],
-  ui: ["view", "dialects", "engine", "model", "kube"],
+  client: ["dialects", "engine", "model", "kube"],
+  server: ["client", "dialects", "engine", "model", "kube"],
+  web: ["server", "client", "dialects", "model"],
 };
 
 module.exports = {
@@ -25,7 +29,7 @@ module.exports = {
       name: "dialects-do-not-know-each-other",
       severity: "error",
       from: { path: "^src/dialects/([^/]+)/" },
-      to: { path: "^src/dialects/[^/]+/", pathNot: "^src/dialects/($1|shared)/" },
+      to: { path: "^src/dialects/[^/]+/", pathNot: "^src/dialects/($1|shared|contract)/" },
     },
     {
       name: "decisions-do-no-io",
@@ -36,7 +40,7 @@ module.exports = {
     {
       name: "the-page-runs-in-a-browser",
       severity: "error",
-      from: { path: "^src/ui/app/" },
+      from: { path: "^src/web/" },
       to: { dependencyTypes: ["core"] },
     },
     { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ControlPlane } from "../src/dev/control-plane.js";
 import { spawnTied, type TiedProcess } from "../src/dev/process.js";
-import type { Client } from "../src/kube/client.js";
+import type { Client } from "../src/kube/client/client.js";
 import { configMaps, namespaces } from "../src/kube/objects.js";
 import { monitored } from "../test/support/quarks.js";
 import { type Api, native } from "./apis.js";

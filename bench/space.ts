@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
-import type { Client } from "../src/kube/client.js";
-import { Informer } from "../src/kube/informer.js";
+import { Informer } from "../src/kube/cache/informer.js";
+import type { Client } from "../src/kube/client/client.js";
 import { pods, type Resource } from "../src/kube/objects.js";
 import type { Json } from "../test/support/cluster.js";
 

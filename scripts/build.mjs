@@ -30,10 +30,10 @@ const program = await build({
 });
 const dashboard = await build({
   entryPoints: [
-    { in: "src/ui/app/main.tsx", out: "app" },
-    { in: "src/ui/app/styles/index.css", out: "app" },
-    "src/ui/app/index.html",
-    "src/ui/app/icon.svg",
+    { in: "src/web/main.tsx", out: "app" },
+    { in: "src/web/styles/index.css", out: "app" },
+    "src/web/index.html",
+    "src/web/icon.svg",
   ],
   outdir: "dist/ui",
   loader: { ".html": "copy", ".svg": "copy" },

@@ -18,4 +18,4 @@ for (const [path, text] of Object.entries(crdFiles)) {
   await writeFile(path, text);
 }
 const { kubernetesFields } = (await runnerImport("./scripts/kubernetes-fields.ts")).module;
-await writeFile("src/cli/files/kubernetes-fields.json", `${JSON.stringify(kubernetesFields(), null, 2)}\n`);
+await writeFile("src/cli/manifests/kubernetes-fields.json", `${JSON.stringify(kubernetesFields(), null, 2)}\n`);

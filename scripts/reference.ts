@@ -1,6 +1,6 @@
 /** What `npm run generate` writes: the field reference and the editors' JSON Schemas. */
 import { z } from "zod";
-import { errandCrds, errandRunSchema, errandSchema } from "../src/dialects/errand/crds.js";
+import { errandCrds, errandRunSchema, errandSchema } from "../src/dialects/errand/schema/crds.js";
 import { DURATION_PATTERN } from "../src/model/duration.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

@@ -1,9 +1,9 @@
-import { count } from "../view/words.js";
+import { count } from "../client/words.js";
 import type { DataFormat } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { errorsIn, findingLines, inspectFiles } from "./files/manifests.js";
-import { sign } from "./show/marks.js";
+import { errorsIn, findingLines, inspectFiles } from "./manifests/manifests.js";
+import { sign } from "./render/marks.js";
 import { printLines, styled } from "./terminal.js";
 
 export async function check(paths: readonly string[], { output }: { readonly output?: DataFormat }): Promise<ExitCode> {

@@ -7,9 +7,9 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { openSealed } from "../collector/envelope.js";
-import { generateKeyPair } from "../collector/keys.js";
 import { MAX_OUTPUT_BYTES } from "../model/output.js";
+import { openSealed } from "../outputs/collector/envelope.js";
+import { generateKeyPair } from "../outputs/collector/keys.js";
 
 const keys = await generateKeyPair();
 const folder = mkdtempSync(join(tmpdir(), "errand-collect-"));

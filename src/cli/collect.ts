@@ -38,10 +38,10 @@ async function collect({
   ...flags
 }: CollectFlags): Promise<void> {
   if (patience === undefined) {
-    const { runSidecar } = await import("../collector/sidecar.js");
+    const { runSidecar } = await import("../outputs/collector/sidecar.js");
     return runSidecar({ ...flags, paths: path, folders: folder, publicKey });
   }
-  const { awaitReady } = await import("../collector/readiness.js");
+  const { awaitReady } = await import("../outputs/collector/readiness.js");
   if (!(await awaitReady(flags.podUid, patience * 1000))) {
     throw new Error(`the collector was not ready within ${patience} s; see its log`);
   }

@@ -1,7 +1,7 @@
 /** Answers a shell, or kubectl, in the protocol of Cobra: a choice on each line, then a colon and a directive. */
 import type { Command, Option } from "commander";
+import { findDefinition, readable } from "../client/find.js";
 import { namespaces } from "../kube/objects.js";
-import { findDefinition, readable } from "../view/find.js";
 import { withCommandFirst } from "./arguments.js";
 import { inCluster, nameIn } from "./lookup.js";
 import { type ClusterFlags, inSession } from "./session.js";
@@ -61,13 +61,13 @@ async function valuesFor(option: Option, flags: ClusterFlags, errand: string | u
   if (option.long !== "--parameter" || !errand) return [];
   return inCluster(flags, async (place) => {
     const found = await findDefinition(place, nameIn(place, errand));
-    return found.guide.describe(readable(found)).parameters.map(({ name }) => `${name}=`);
+    return found.adapter.describe(readable(found)).parameters.map(({ name }) => `${name}=`);
   });
 }
 
 function namesFor(flags: ClusterFlags, withRuns: boolean): Promise<Choices> {
-  return inCluster(flags, async ({ client, guides, namespace }) => {
-    const resources = guides.flatMap(({ definitions, dialect }) =>
+  return inCluster(flags, async ({ client, adapters, namespace }) => {
+    const resources = adapters.flatMap(({ definitions, dialect }) =>
       withRuns ? [definitions, dialect.runs.resource] : definitions,
     );
     const lists = await Promise.allSettled(resources.map((it) => client.list(it, { namespace, metadataOnly: true })));

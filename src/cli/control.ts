@@ -1,7 +1,7 @@
-import { cancelRun, setSuspended } from "../view/actions.js";
-import { Refusal } from "../view/errors.js";
-import { findDefinition, runsOf } from "../view/find.js";
-import { series } from "../view/words.js";
+import { cancelRun, setSuspended } from "../client/actions.js";
+import { UserError } from "../client/errors.js";
+import { findDefinition, runsOf } from "../client/find.js";
+import { series } from "../client/words.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { findEither, inCluster, nameIn } from "./lookup.js";
 import type { ClusterFlags } from "./session.js";
@@ -18,7 +18,7 @@ export function cancel(name: string, flags: ClusterFlags & { readonly all?: bool
         runs.map(({ run }) => run.name),
         "and",
       );
-      throw new Refusal(`${name} has ${runs.length} unfinished runs: ${names}. Name one, or add --all`);
+      throw new UserError(`${name} has ${runs.length} unfinished runs: ${names}. Name one, or add --all`);
     }
     for (const each of runs) {
       const { name, state } = each.run;

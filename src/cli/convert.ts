@@ -1,12 +1,12 @@
+import { UserError } from "../client/errors.js";
+import { count, sentence, series } from "../client/words.js";
 import { loadManifestKinds } from "../dialects/index.js";
 import type { Instant } from "../model/time.js";
-import { Refusal } from "../view/errors.js";
-import { count, sentence, series } from "../view/words.js";
 import type { DataFormat } from "./commands/flags.js";
 import { printData, toYaml } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { type Converted, convertAll } from "./files/conversion.js";
-import { errorsIn, findingLines, inspectFiles } from "./files/manifests.js";
+import { type Converted, convertAll } from "./manifests/conversion.js";
+import { errorsIn, findingLines, inspectFiles } from "./manifests/manifests.js";
 import { render, say, styled, write } from "./terminal.js";
 
 interface ConvertFlags {
@@ -27,7 +27,7 @@ export async function convert(
   for (const line of findingLines(findings)) say(line);
   if (errorsIn(findings) > 0) return EXIT.badInput;
   if (converted.length === 0) {
-    throw new Refusal(
+    throw new UserError(
       `nothing to convert in ${series(leftOut, "and")}. It takes Jobs, CronJobs, QuarksJobs, KeptnTaskDefinitions and JobConfigs`,
     );
   }

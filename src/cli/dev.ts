@@ -33,7 +33,7 @@ async function dev(command: string[], { dir, dialects, shell = false }: DevFlags
 
   const [{ runSession }, { startDashboard }] = await Promise.all([
     import("../dev/session.js"),
-    import("../ui/server.js"),
+    import("../server/server.js"),
   ]);
   return runSession({
     dir,

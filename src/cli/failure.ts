@@ -1,4 +1,4 @@
-import { explainError } from "../view/errors.js";
+import { explainError } from "../client/errors.js";
 import { say } from "./terminal.js";
 
 export const EXIT = { success: 0, runDidNotSucceed: 1, badInput: 2, interrupted: 130 } as const;

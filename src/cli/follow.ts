@@ -1,16 +1,16 @@
 /** Reports on a run until it ends, the user interrupts, or time is up. */
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RunPlace } from "../client/actions.js";
+import { followRun } from "../client/follow.js";
+import type { LogLine, RunDetail } from "../client/types.js";
+import { took } from "../client/words.js";
 import { formatDuration } from "../model/duration.js";
-import type { RunPlace } from "../view/actions.js";
-import { followRun } from "../view/follow.js";
-import type { LogLine, RunDetail } from "../view/types.js";
-import { took } from "../view/words.js";
 import type { WaitFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import type { Place } from "./lookup.js";
-import { newsOf } from "./show/lists.js";
-import { sign, word } from "./show/marks.js";
+import { newsOf } from "./render/lists.js";
+import { sign, word } from "./render/marks.js";
 import { print, render, type Style, say, styled, type Text } from "./terminal.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;

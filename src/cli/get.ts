@@ -1,24 +1,24 @@
-import { placeOf } from "../view/actions.js";
-import { explainRun } from "../view/explain.js";
-import { followRun } from "../view/follow.js";
-import { detailOfRun } from "../view/runs.js";
-import type { RunDetail } from "../view/types.js";
-import { View } from "../view/view.js";
+import { placeOf } from "../client/actions.js";
+import { explainRun } from "../client/explain.js";
+import { followRun } from "../client/follow.js";
+import { detailOfRun } from "../client/runs.js";
+import type { RunDetail } from "../client/types.js";
+import { View } from "../client/view.js";
 import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { isScreen, keepDrawing, keepStreaming } from "./live.js";
 import { findEither, inCluster, present, viewAround } from "./lookup.js";
-import { definitionPage, explanationPage, runPage } from "./show/details.js";
+import { definitionPage, explanationPage, runPage } from "./render/details.js";
 import { printLines, type Text } from "./terminal.js";
 
 export function get(name: string, flags: LookFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
     const found = await findEither(place, name);
     if ("run" in found) {
-      let run = detailOfRun(found.guide, found.run);
+      let run = detailOfRun(found.adapter, found.run);
       if (!flags.watch) return show(run, runPage, flags);
-      const view = await View.open({ ...place, guides: [found.guide] }, place.namespace);
+      const view = await View.open({ ...place, adapters: [found.adapter] }, place.namespace);
       const onChange = (latest: RunDetail): void => {
         run = latest;
       };
@@ -36,7 +36,7 @@ export function why(name: string, flags: LookFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
     const found = await findEither(place, name);
     if ("run" in found)
-      return show(explainRun(detailOfRun(found.guide, found.run), Date.now()), explanationPage, flags);
+      return show(explainRun(detailOfRun(found.adapter, found.run), Date.now()), explanationPage, flags);
     const { view, ref } = await viewAround(place, found);
     return show(present(view.explain(ref), ref), explanationPage, flags);
   });

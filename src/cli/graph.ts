@@ -1,11 +1,11 @@
-import { findDefinition, readable } from "../view/find.js";
-import { around, nodeId } from "../view/graph.js";
+import { findDefinition, readable } from "../client/find.js";
+import { around, nodeId } from "../client/graph.js";
 import type { DataFormat, LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { nothingIn } from "./list.js";
 import { inCluster, nameIn, viewOf } from "./lookup.js";
-import { graphMermaid, graphText } from "./show/graph.js";
+import { graphMermaid, graphText } from "./render/graph.js";
 import { printLines, say } from "./terminal.js";
 
 export function graph(name: string | undefined, flags: LookFlags<DataFormat | "mermaid">): Promise<ExitCode> {

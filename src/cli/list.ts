@@ -1,11 +1,11 @@
-import type { DefinitionSummary, Ref, RunSummary } from "../view/types.js";
-import type { View } from "../view/view.js";
+import type { DefinitionSummary, Ref, RunSummary } from "../client/types.js";
+import type { View } from "../client/view.js";
 import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { isScreen, keepDrawing, keepStreaming } from "./live.js";
 import { inCluster, type Place, viewOf } from "./lookup.js";
-import { definitionTable, runTable } from "./show/lists.js";
+import { definitionTable, runTable } from "./render/lists.js";
 import { hasColour, printLines, render, say, type Text, write } from "./terminal.js";
 
 interface Listing<T extends Ref> {

@@ -1,6 +1,6 @@
 /** `--watch`: a screen that is drawn again in a terminal, and a stream of changes anywhere else. */
 import { once } from "node:events";
-import type { View } from "../view/view.js";
+import type { View } from "../client/view.js";
 import { hasColour, render, say, styled, type Text, write } from "./terminal.js";
 
 const REDRAW_MS = 1000;

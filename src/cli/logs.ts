@@ -1,6 +1,6 @@
-import { placeOf } from "../view/actions.js";
-import { followRun } from "../view/follow.js";
-import { readLogs } from "../view/logs.js";
+import { placeOf } from "../client/actions.js";
+import { followRun } from "../client/follow.js";
+import { readLogs } from "../client/logs.js";
 import type { LogFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { logPrinter } from "./follow.js";

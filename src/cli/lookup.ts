@@ -1,7 +1,7 @@
 /** From flags and a name to what they mean in the cluster. */
-import type { Resource } from "../kube/objects.js";
-import { type Cluster, discover } from "../view/cluster.js";
-import { NotFound, Refusal } from "../view/errors.js";
+
+import { type Cluster, discover } from "../client/cluster.js";
+import { NotFound, UserError } from "../client/errors.js";
 import {
   type FoundDefinition,
   type FoundRun,
@@ -11,10 +11,11 @@ import {
   readable,
   refTo,
   runsOf,
-} from "../view/find.js";
-import type { Ref } from "../view/types.js";
-import { View } from "../view/view.js";
-import { series } from "../view/words.js";
+} from "../client/find.js";
+import type { Ref } from "../client/types.js";
+import { View } from "../client/view.js";
+import { series } from "../client/words.js";
+import type { Resource } from "../kube/objects.js";
 import type { LookFlags } from "./commands/flags.js";
 import { type ClusterFlags, inSession } from "./session.js";
 import { say, styled } from "./terminal.js";
@@ -30,21 +31,21 @@ export function inCluster<T>(flags: ClusterFlags, work: (place: Place) => Promis
 }
 
 /** Reads `NAME` or `KIND/NAME`. `isRun` is set if the kind leaves no doubt. */
-export function nameIn({ guides, namespace }: Place, text: string): Name & { readonly isRun?: boolean } {
+export function nameIn({ adapters, namespace }: Place, text: string): Name & { readonly isRun?: boolean } {
   const split = text.indexOf("/");
   if (split < 0) return { namespace, name: text };
   // kubectl's `-o name` prints the group too.
   const kind = text.slice(0, split).toLowerCase().replace(/\..*/s, "");
   const is = (resource: Resource): boolean => [resource.kind.toLowerCase(), resource.plural].includes(kind);
-  const guide = guides.find(({ definitions, dialect }) => is(definitions) || is(dialect.runs.resource));
-  if (guide)
-    return { namespace, name: text.slice(split + 1), dialect: guide.dialect.name, isRun: !is(guide.definitions) };
-  const kinds = guides.flatMap(({ definitions, dialect }) => [definitions.kind, dialect.runs.resource.kind]);
+  const adapter = adapters.find(({ definitions, dialect }) => is(definitions) || is(dialect.runs.resource));
+  if (adapter)
+    return { namespace, name: text.slice(split + 1), dialect: adapter.dialect.name, isRun: !is(adapter.definitions) };
+  const kinds = adapters.flatMap(({ definitions, dialect }) => [definitions.kind, dialect.runs.resource.kind]);
   const known = series(
     [...new Set(kinds)].map((it) => it.toLowerCase()),
     "or",
   );
-  throw new Refusal(`"${text}" is not an Errand's name. Before a / can only come ${known}`);
+  throw new UserError(`"${text}" is not an Errand's name. Before a / can only come ${known}`);
 }
 
 /** A definition of that name, or else a run. */
@@ -71,7 +72,7 @@ export async function findLatestRun(place: Place, text: string): Promise<FoundRu
   const started = ({ run }: FoundRun): number => run.state.start?.at ?? 0;
   const [latest] = runs.sort((a, b) => started(b) - started(a));
   if (latest) return latest;
-  throw new Refusal(`${found.at.name} has no runs: it never ran, or they were deleted. See "errand why ${text}"`);
+  throw new UserError(`${found.at.name} has no runs: it never ran, or they were deleted. See "errand why ${text}"`);
 }
 
 export async function viewOf(place: Place, { allNamespaces }: Pick<LookFlags, "allNamespaces">): Promise<View> {
@@ -84,8 +85,8 @@ export async function viewOf(place: Place, { allNamespaces }: Pick<LookFlags, "a
 /** A view of just the definition's dialect and namespace. */
 export async function viewAround(place: Place, found: FoundDefinition): Promise<{ view: View; ref: Ref }> {
   readable(found);
-  const view = await View.open({ ...place, guides: [found.guide] }, found.at.namespace);
-  return { view, ref: refTo(found.guide, found.at) };
+  const view = await View.open({ ...place, adapters: [found.adapter] }, found.at.namespace);
+  return { view, ref: refTo(found.adapter, found.at) };
 }
 
 export function present<T>(value: T | undefined, { name }: Ref): T {

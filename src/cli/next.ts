@@ -1,15 +1,15 @@
-import { Refusal } from "../view/errors.js";
-import { findDefinition } from "../view/find.js";
-import type { DefinitionSummary, Ref } from "../view/types.js";
-import type { View } from "../view/view.js";
-import { ahead } from "../view/words.js";
+import { UserError } from "../client/errors.js";
+import { findDefinition } from "../client/find.js";
+import type { DefinitionSummary, Ref } from "../client/types.js";
+import type { View } from "../client/view.js";
+import { ahead } from "../client/words.js";
 import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { nothingIn } from "./list.js";
 import { inCluster, nameIn, present, viewAround, viewOf } from "./lookup.js";
-import { nameColumns } from "./show/lists.js";
-import { type Column, table } from "./show/table.js";
+import { nameColumns } from "./render/lists.js";
+import { type Column, table } from "./render/table.js";
 import { printLines, say, styled } from "./terminal.js";
 
 interface Slot extends Ref {
@@ -57,7 +57,7 @@ function slotsOf(view: View, summaries: readonly DefinitionSummary[], count: num
 
 async function printSchedule(summary: DefinitionSummary, slots: readonly Slot[]): Promise<void> {
   const { name, suspended, state, message, triggers } = summary;
-  if (!triggers.schedule) throw new Refusal(`${name} has no schedule. "errand why ${name}" says what starts it`);
+  if (!triggers.schedule) throw new UserError(`${name} has no schedule. "errand why ${name}" says what starts it`);
   const { words, cron, timeZone } = triggers.schedule;
   const none = state === "Stalled" && message ? message : "It has no further slot.";
   await printLines([

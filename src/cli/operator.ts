@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
 import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
 import { SECOND } from "../model/time.js";
-import type { OperatorOptions } from "../operator/operator.js";
+import type { OperatorOptions } from "../manager/operator.js";
 import { durationOfAtLeast } from "./arguments.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
@@ -80,9 +80,9 @@ async function operate(flags: OperatorFlags): Promise<void> {
   for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stop.abort());
   const [{ default: pino }, { loadConnection }, { messageOf }, { runOperator }] = await Promise.all([
     import("pino"),
-    import("../kube/connection.js"),
+    import("../kube/auth/connection.js"),
     import("../kube/errors.js"),
-    import("../operator/operator.js"),
+    import("../manager/operator.js"),
   ]);
   const formatters = { level: (level: string): object => ({ level }) };
   const log = pino({ level: flags.logLevel, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters });

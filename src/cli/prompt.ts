@@ -1,19 +1,19 @@
 import { isCancel, multiselect, select, text } from "@clack/prompts";
-import type { FoundDefinition } from "../view/find.js";
-import type { Parameter, Values } from "../view/types.js";
+import type { FoundDefinition } from "../client/find.js";
+import type { Parameter, Values } from "../client/types.js";
 import { render } from "./terminal.js";
 
 /** Asks for each required parameter that has no value. Undefined if the user gives up. */
 export async function askForMissing(
-  { guide, at, object }: FoundDefinition,
+  { adapter, at, object }: FoundDefinition,
   given: Values,
 ): Promise<Values | undefined> {
   let values = given;
-  for (const parameter of object ? guide.describe(object).parameters : []) {
+  for (const parameter of object ? adapter.describe(object).parameters : []) {
     const { name, required } = parameter;
     if (!required || parameter.default !== undefined || Object.hasOwn(values, name)) continue;
     const validate = (value = ""): string | undefined => {
-      const tried = guide.start(at, object, { parameters: { ...values, [name]: value }, suffix: "0" });
+      const tried = adapter.start(at, object, { parameters: { ...values, [name]: value }, suffix: "0" });
       // A refusal may be about a parameter that has yet to be asked for.
       return tried.kind === "invalid" && tried.why.message.split(" ")[1] === name
         ? render(tried.why.message, false)

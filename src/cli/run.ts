@@ -1,6 +1,6 @@
-import { type PreparedRun, prepareRerun, prepareRun, type Wishes } from "../view/actions.js";
-import { Refusal } from "../view/errors.js";
-import { findDefinition } from "../view/find.js";
+import { type PreparedRun, prepareRerun, prepareRun, type Wishes } from "../client/actions.js";
+import { UserError } from "../client/errors.js";
+import { findDefinition } from "../client/find.js";
 import type { RunFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
@@ -12,7 +12,7 @@ export async function run(text: string, flags: RunFlags): Promise<ExitCode> {
   const wishes = await wishesOf(flags);
   return inCluster(flags, async (place) => {
     const name = nameIn(place, text);
-    if (name.isRun) throw new Refusal(`${text} is a run. To repeat it, use "errand rerun ${text}"`);
+    if (name.isRun) throw new UserError(`${text} is a run. To repeat it, use "errand rerun ${text}"`);
     const found = await findDefinition(place, name);
     const canAsk = process.stdin.isTTY && process.stderr.isTTY;
     const parameters = canAsk
@@ -32,7 +32,7 @@ export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
 
 async function wishesOf({ paramsFile, parameter = [], at, note }: RunFlags): Promise<Wishes> {
   const fromFile =
-    paramsFile === undefined ? {} : await (await import("./files/parameters.js")).readParameters(paramsFile);
+    paramsFile === undefined ? {} : await (await import("./manifests/parameters.js")).readParameters(paramsFile);
   return { parameters: { ...fromFile, ...Object.fromEntries(parameter) }, startAfter: at, note };
 }
 
@@ -43,6 +43,6 @@ async function launch(place: Place, prepared: PreparedRun, flags: RunFlags): Pro
   await prepared.submit();
   if (!output && !logs) await print(prepared.ref.name);
   if (outcome) return outcome();
-  if (output) await printData({ ...prepared.ref, kind: prepared.guide.dialect.runs.resource.kind }, output);
+  if (output) await printData({ ...prepared.ref, kind: prepared.adapter.dialect.runs.resource.kind }, output);
   return EXIT.success;
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Client } from "../kube/client.js";
+import type { Client } from "../kube/client/client.js";
 
 export interface ClusterFlags {
   readonly namespace?: string;
@@ -7,7 +7,7 @@ export interface ClusterFlags {
   readonly kubeconfig?: string;
 }
 
-export interface Session {
+export interface ClusterSession {
   readonly client: Client;
   readonly namespace: string;
   /** Aborts when the command has ended. */
@@ -22,10 +22,10 @@ export function withClusterFlags(command: Command): Command {
 }
 
 /** Connects for the length of `work`, then ends every request and watch that it left open. */
-export async function inSession<T>(flags: ClusterFlags, work: (session: Session) => Promise<T>): Promise<T> {
+export async function inSession<T>(flags: ClusterFlags, work: (session: ClusterSession) => Promise<T>): Promise<T> {
   const [{ Client }, { loadConnection }] = await Promise.all([
-    import("../kube/client.js"),
-    import("../kube/connection.js"),
+    import("../kube/client/client.js"),
+    import("../kube/auth/connection.js"),
   ]);
   const connection = await loadConnection(flags);
   const client = new Client(connection, { userAgent: "errand-cli" });

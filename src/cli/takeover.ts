@@ -1,4 +1,4 @@
-import type { Danger } from "../dialects/handover.js";
+import type { Danger } from "../dialects/contract/handover.js";
 import type { DialectSettings } from "../dialects/settings.js";
 import { planRelease } from "../takeover/release.js";
 import type { Step } from "../takeover/steps.js";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
-import type { DashboardOptions } from "../ui/server.js";
+import type { DashboardOptions } from "../server/server.js";
 import { EXIT, type ExitCode, finish } from "./failure.js";
 import { withClusterFlags } from "./session.js";
 import { print, say } from "./terminal.js";
@@ -15,7 +15,7 @@ export function registerUi(program: Command): void {
 }
 
 async function serve(flags: DashboardOptions): Promise<ExitCode> {
-  const { startDashboard } = await import("../ui/server.js");
+  const { startDashboard } = await import("../server/server.js");
   const { url, stop } = await startDashboard(flags);
   const interrupted = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
   say("Open this address, and keep it to yourself: it acts as you. Ctrl-C stops the dashboard.");

@@ -1,20 +1,20 @@
-import { placeOf } from "../view/actions.js";
-import { Refusal } from "../view/errors.js";
-import type { DefinitionSummary, Ref } from "../view/types.js";
-import type { View } from "../view/view.js";
+import { placeOf } from "../client/actions.js";
+import { UserError } from "../client/errors.js";
+import type { DefinitionSummary, Ref } from "../client/types.js";
+import type { View } from "../client/view.js";
 import type { WaitFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { patiently, report, whereOf } from "./follow.js";
 import { findEither, inCluster, viewAround } from "./lookup.js";
-import { sign, word } from "./show/marks.js";
+import { sign, word } from "./render/marks.js";
 import { say, styled } from "./terminal.js";
 
 export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
     const found = await findEither(place, name);
     if ("run" in found) return (await report(place, placeOf(found), flags, true))();
-    if (flags.logs) throw new Refusal(`--logs needs a run's name. For the latest run, use "errand logs -f ${name}"`);
+    if (flags.logs) throw new UserError(`--logs needs a run's name. For the latest run, use "errand logs -f ${name}"`);
     const { view, ref } = await viewAround(place, found);
     const outcome = async (): Promise<ExitCode> => {
       const summary = await settled(view, ref);

@@ -1,12 +1,12 @@
 /** Which reconcilers see the objects of each resource that a dialect serves. */
-import type { Dialect } from "../dialects/dialect.js";
+import type { Dialect } from "../dialects/contract/dialect.js";
 import { jobs, pods, type Resource } from "../kube/objects.js";
-import type { Reconciler } from "../operator/context.js";
-import { sweep } from "../operator/sweep.js";
-import { tendOutbox } from "../operator/tend-outbox.js";
-import { keepUp } from "../operator/upkeep.js";
+import type { Reconciler } from "../runtime/context.js";
 import { reconcileDefinition, restoreDefinition } from "./definition/reconcile.js";
+import { tendOutbox } from "./outbox.js";
 import { reconcileRun, restoreRun } from "./run/reconcile.js";
+import { keepUp } from "./upkeep.js";
+import { releaseOrphan } from "./workload-gc.js";
 
 /** In order. Of those for one resource, each is given the object as the one before left it. */
 export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Dialect): Reconciler[] {
@@ -37,11 +37,11 @@ export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Diale
 function outboxReconciler(resource: Resource): Reconciler {
   return {
     resource,
-    restore: async (context, object) => context.postman.send(context, object),
+    restore: async (context, object) => context.outbox.send(context, object),
     reconcile: (context, object) => tendOutbox(context, resource, object),
   };
 }
 
 function workloadGc(resource: Resource): Reconciler {
-  return { resource, reconcile: (context, object) => sweep(context, resource, object) };
+  return { resource, reconcile: (context, object) => releaseOrphan(context, resource, object) };
 }

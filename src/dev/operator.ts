@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { loadConnection } from "../kube/auth/connection.js";
 import { pause } from "../kube/backoff.js";
-import { Client } from "../kube/client.js";
-import { loadConnection } from "../kube/connection.js";
+import { Client } from "../kube/client/client.js";
 import { leases } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
 import type { ControlPlane } from "./control-plane.js";

@@ -1,7 +1,7 @@
-import type { Dialect } from "./dialect.js";
-import type { Guide } from "./guide.js";
-import type { Handover } from "./handover.js";
-import type { ManifestKind } from "./manifest.js";
+import type { ClientAdapter } from "./contract/client-adapter.js";
+import type { Dialect } from "./contract/dialect.js";
+import type { Handover } from "./contract/handover.js";
+import type { ManifestKind } from "./contract/manifest.js";
 import type { DialectSettings } from "./settings.js";
 import type { Crd } from "./shared/crd.js";
 
@@ -15,22 +15,22 @@ interface Entry {
 const registry: Readonly<Record<string, Entry>> = {
   errand: {
     load: async (settings) => (await import("./errand/dialect.js")).errandDialect(settings),
-    crds: async () => (await import("./errand/crds.js")).errandCrds(),
+    crds: async () => (await import("./errand/schema/crds.js")).errandCrds(),
   },
   quarks: {
     load: async (settings) => (await import("./quarks/dialect.js")).quarksDialect(settings),
-    crds: async () => (await import("./quarks/crds.js")).quarksCrds(),
-    handover: async () => (await import("./quarks/handover.js")).quarksHandover,
+    crds: async () => (await import("./quarks/schema/crds.js")).quarksCrds(),
+    handover: async () => (await import("./quarks/cli/handover.js")).quarksHandover,
   },
   keptn: {
     load: async (settings) => (await import("./keptn/dialect.js")).keptnDialect(settings),
-    crds: async () => (await import("./keptn/crds.js")).keptnCrds(),
-    handover: async () => (await import("./keptn/handover.js")).keptnHandover,
+    crds: async () => (await import("./keptn/schema/crds.js")).keptnCrds(),
+    handover: async () => (await import("./keptn/cli/handover.js")).keptnHandover,
   },
   furiko: {
     load: async (settings) => (await import("./furiko/dialect.js")).furikoDialect(settings),
-    crds: async () => (await import("./furiko/crds.js")).furikoCrds(),
-    handover: async (settings) => (await import("./furiko/handover.js")).furikoHandover(settings),
+    crds: async () => (await import("./furiko/schema/crds.js")).furikoCrds(),
+    handover: async (settings) => (await import("./furiko/cli/handover.js")).furikoHandover(settings),
   },
 };
 
@@ -63,24 +63,24 @@ export async function loadSuccession(
 }
 
 /** For the command line and the dashboard, by API group. */
-const guides: Readonly<Record<string, () => Promise<Guide>>> = {
-  "errand.dev": async () => (await import("./errand/guide.js")).errandGuide,
-  "quarks.cloudfoundry.org": async () => (await import("./quarks/guide.js")).quarksGuide,
-  "lifecycle.keptn.sh": async () => (await import("./keptn/guide.js")).keptnGuide,
-  "execution.furiko.io": async () => (await import("./furiko/guide.js")).furikoGuide,
+const adapters: Readonly<Record<string, () => Promise<ClientAdapter>>> = {
+  "errand.dev": async () => (await import("./errand/cli/adapter.js")).errandAdapter,
+  "quarks.cloudfoundry.org": async () => (await import("./quarks/cli/adapter.js")).quarksAdapter,
+  "lifecycle.keptn.sh": async () => (await import("./keptn/cli/adapter.js")).keptnAdapter,
+  "execution.furiko.io": async () => (await import("./furiko/cli/adapter.js")).furikoAdapter,
 };
 
 /** Those of these API groups, the native one first. */
-export function loadGuides(groups: readonly string[]): Promise<Guide[]> {
-  return Promise.all(Object.entries(guides).flatMap(([group, load]) => (groups.includes(group) ? load() : [])));
+export function loadAdapters(groups: readonly string[]): Promise<ClientAdapter[]> {
+  return Promise.all(Object.entries(adapters).flatMap(([group, load]) => (groups.includes(group) ? load() : [])));
 }
 
 /** Every kind that can be checked offline, the native ones first. */
 export async function loadManifestKinds(): Promise<ManifestKind[]> {
   return [
-    ...(await import("./errand/manifests.js")).errandKinds,
-    ...(await import("./quarks/manifests.js")).quarksKinds,
-    ...(await import("./keptn/manifests.js")).keptnKinds,
-    ...(await import("./furiko/manifests.js")).furikoKinds,
+    ...(await import("./errand/cli/manifests.js")).errandKinds,
+    ...(await import("./quarks/cli/manifests.js")).quarksKinds,
+    ...(await import("./keptn/cli/manifests.js")).keptnKinds,
+    ...(await import("./furiko/cli/manifests.js")).furikoKinds,
   ];
 }

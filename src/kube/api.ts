@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
+import type { Call, CallOptions } from "./client/transport.js";
 import type { Address, KubeObject, Manifest, Resource } from "./objects.js";
-import type { Call, CallOptions } from "./transport.js";
 
 export type { CallOptions };
 

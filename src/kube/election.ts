@@ -1,8 +1,8 @@
 import type { Api } from "./api.js";
 import { pause, timeoutSignal } from "./backoff.js";
+import { Informer } from "./cache/informer.js";
 import { type Clock, systemClock } from "./clock.js";
 import { hasStatus } from "./errors.js";
-import { Informer } from "./informer.js";
 import { type Address, type Lease, leases } from "./objects.js";
 
 export interface ElectionOptions extends Address {

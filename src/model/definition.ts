@@ -1,9 +1,9 @@
-import type { Basis, Revision } from "./basis.js";
 import type { Calendar } from "./calendar.js";
-import type { Why } from "./result.js";
+import type { LogicalTime } from "./logical-time.js";
+import type { Reason } from "./result.js";
 import type { Cause, Phase } from "./run.js";
-import type { Ticket } from "./ticket.js";
 import type { Instant } from "./time.js";
+import type { Revision, TriggerInputs } from "./trigger-inputs.js";
 
 export interface Schedule {
   readonly calendar: Calendar;
@@ -27,7 +27,7 @@ export interface Definition {
   /** It is as it was created, so whatever has happened since then concerns it. */
   readonly unedited?: boolean;
   /** Stops `once`, `onChange`, `after` and requests, and shows as stalled. */
-  readonly problem?: Why;
+  readonly problem?: Reason;
   /** Stops every trigger. */
   readonly suspended?: boolean;
   /** Due until a run with `key` has started or succeeded. After a failure, due again if `edit` or the revision changes. */
@@ -51,19 +51,19 @@ export interface Definition {
 }
 
 /** The newest basis that a run has taken on, and what came of it. */
-export interface Served extends Pick<Basis, "revision" | "once"> {
-  readonly ticket: Ticket;
+export interface Served extends Pick<TriggerInputs, "revision" | "once"> {
+  readonly ticket: LogicalTime;
   /** The ticket of the first of the runs in a row that had this revision. */
-  readonly since: Ticket;
+  readonly since: LogicalTime;
   readonly succeeded?: true;
   /** Why the newest run did not succeed. */
-  readonly failure?: Why;
+  readonly failure?: Reason;
   /** The revision changed under the run, so nobody knows which one it read. */
   readonly stale?: true;
 }
 
 export interface LastRun {
-  readonly ticket: Ticket;
+  readonly ticket: LogicalTime;
   readonly name: string;
   readonly phase: Phase;
   readonly reason?: string;
@@ -80,7 +80,7 @@ export interface Memory {
   /** The `once` keys that are done, oldest first. */
   readonly onceKeys?: readonly string[];
   /** The success last served of each definition that this one runs after. */
-  readonly after?: Readonly<Record<string, Ticket>>;
+  readonly after?: Readonly<Record<string, LogicalTime>>;
   readonly requests?: { readonly made: number; readonly served: number; readonly open?: true };
   /** The open debounce window. */
   readonly pending?: { readonly since: Instant; readonly changedAt: Instant; readonly digest: string };
@@ -93,26 +93,26 @@ export interface Memory {
   readonly lastRun?: LastRun;
   readonly lastSuccessAt?: Instant;
   /** Of the newest success that fires `after`. */
-  readonly successTicket?: Ticket;
+  readonly successTicket?: LogicalTime;
   /** The start ticket of the newest run that stored each output, by `kind/name`. */
-  readonly outputs?: Readonly<Record<string, Ticket>>;
+  readonly outputs?: Readonly<Record<string, LogicalTime>>;
   /** What the API server said of this generation's workload in a dry run. */
-  readonly checked?: { readonly generation: number; readonly problem?: Why };
+  readonly checked?: { readonly generation: number; readonly problem?: Reason };
 }
 
 export interface Readiness {
   readonly state: "ready" | "reconciling" | "stalled";
-  readonly why: Why;
+  readonly why: Reason;
 }
 
 /** How a definition stands, for its status. */
-export interface Standing {
+export interface DefinitionStatus {
   readonly readiness: Readiness;
   readonly nextSlot?: Instant;
   /** Absent where no limit is set. */
   readonly overdue?: boolean;
   /** Why its schedule is silent. */
-  readonly warning?: Why;
+  readonly warning?: Reason;
   /** Why the API server would not create a run that is due. */
-  readonly refusal?: Why;
+  readonly refusal?: Reason;
 }

@@ -1,6 +1,6 @@
-import type { Chore } from "./chore.js";
-import type { Result, Why } from "./result.js";
+import type { Reason, Result } from "./result.js";
 import type { Instant } from "./time.js";
+import type { Write } from "./write.js";
 
 export interface Frozen<Work> {
   readonly work: Work;
@@ -9,11 +9,11 @@ export interface Frozen<Work> {
 }
 
 /** A dialect's answer to whether a queued run could start now, and with what. */
-export type Reading<T> =
+export type Freeze<T> =
   /** `invalid` fails the run, so it is believed only if direct reads give the same answer. */
   | Result<T>
-  | { readonly kind: "wait"; readonly why: Why; readonly until?: Instant }
+  | { readonly kind: "wait"; readonly why: Reason; readonly until?: Instant }
   /** The run's object must be completed before it can be queued. */
-  | { readonly kind: "patchFirst"; readonly chore: Chore }
+  | { readonly kind: "patchFirst"; readonly write: Write }
   /** Another install starts this run. */
   | { readonly kind: "ignore" };

@@ -17,32 +17,32 @@ export interface Announcement {
 }
 
 /** An announcement that is stored and not yet delivered. A stored format. */
-export interface Letter extends Announcement {
+export interface Notification extends Announcement {
   readonly id: string;
   readonly time: string;
 }
 
-/** Beyond this the oldest letters no longer survive a crash. */
-const MAX_LETTERS = 64;
+/** Beyond this the oldest notifications no longer survive a crash. */
+const MAX_NOTIFICATIONS = 64;
 
-export function outboxOf({ status }: KubeObject): Letter[] {
-  return isRecord(status) && Array.isArray(status.outbox) ? status.outbox.filter(isLetter) : [];
+export function outboxOf({ status }: KubeObject): Notification[] {
+  return isRecord(status) && Array.isArray(status.outbox) ? status.outbox.filter(isNotification) : [];
 }
 
-/** The status to store over `object`: as rendered, with the letters that wait and the new ones. */
-export function post(status: unknown, object: KubeObject, news: readonly Announcement[], now: Instant): unknown {
-  // Only one write can succeed over this version, so no two letters share an id.
+/** The status to store over `object`: as rendered, with the notifications that wait and the new ones. */
+export function withOutbox(status: unknown, object: KubeObject, news: readonly Announcement[], now: Instant): unknown {
+  // Only one write can succeed over this version, so no two notifications share an id.
   const { uid, resourceVersion } = object.metadata;
-  const letters = news.map((announcement, place) => ({
+  const notifications = news.map((announcement, place) => ({
     ...announcement,
     id: shortHash(`${uid}/${resourceVersion}/${place}`, 32),
     time: formatTime(now),
   }));
-  const outbox = [...outboxOf(object), ...letters].slice(-MAX_LETTERS);
+  const outbox = [...outboxOf(object), ...notifications].slice(-MAX_NOTIFICATIONS);
   return isRecord(status) && outbox.length > 0 ? { ...status, outbox } : status;
 }
 
-function isLetter(value: unknown): value is Letter {
+function isNotification(value: unknown): value is Notification {
   const fields = ["id", "time", "channel", "type", "source", "text"];
   return isRecord(value) && fields.every((field) => typeof value[field] === "string");
 }

@@ -1,15 +1,15 @@
 /** Why something is as it is: a CamelCase reason for programs and a sentence for people. */
-export interface Why {
+export interface Reason {
   readonly reason: string;
   readonly message: string;
 }
 
-export type Result<T> = { readonly kind: "ok"; readonly value: T } | { readonly kind: "invalid"; readonly why: Why };
+export type Result<T> = { readonly kind: "ok"; readonly value: T } | { readonly kind: "invalid"; readonly why: Reason };
 
 export function ok<T>(value: T): { kind: "ok"; value: T } {
   return { kind: "ok", value };
 }
 
-export function invalid(reason: string, message: string): { kind: "invalid"; why: Why } {
+export function invalid(reason: string, message: string): { kind: "invalid"; why: Reason } {
   return { kind: "invalid", why: { reason, message } };
 }

@@ -1,7 +1,7 @@
-import type { Basis } from "./basis.js";
-import type { Why } from "./result.js";
-import type { Ticket } from "./ticket.js";
+import type { LogicalTime } from "./logical-time.js";
+import type { Reason } from "./result.js";
 import type { Instant } from "./time.js";
+import type { TriggerInputs } from "./trigger-inputs.js";
 
 export type Outcome = "Succeeded" | "Failed" | "Canceled" | "Skipped";
 export type Phase = "Queued" | "Pending" | "Running" | Outcome;
@@ -47,7 +47,7 @@ export interface Attempt extends AttemptId {
   readonly endedAt?: Instant;
   /** Without a verdict it is 0: the task was seen to exit before any deletion, and its node has yet to confirm it. */
   readonly exitCode?: number;
-  readonly why?: Why;
+  readonly why?: Reason;
   readonly notes?: AttemptNotes;
 }
 
@@ -58,12 +58,12 @@ export interface AttemptNotes {
   /** When it last stopped waiting. Its time limits count from here. */
   readonly releasedAt?: Instant;
   /** A pod of its Job was cut short, and the Job may count it as a success. */
-  readonly doubt?: Why;
+  readonly doubt?: Reason;
 }
 
 export interface Ending {
   readonly outcome: Outcome;
-  readonly why: Why;
+  readonly why: Reason;
 }
 
 export interface StoredOutput {
@@ -74,18 +74,18 @@ export interface StoredOutput {
 
 /** What a run serves for its definition. */
 export interface Claim {
-  readonly ticket: Ticket;
-  readonly basis: Basis;
+  readonly ticket: LogicalTime;
+  readonly basis: TriggerInputs;
 }
 
 /** All that the engine remembers about a run. It is plain JSON, and a stored format. */
 export interface RunState<Work = unknown> {
   readonly phase: Phase;
-  readonly why?: Why;
+  readonly why?: Reason;
   /** Breaks ties in a queue between runs created in the same second. */
   readonly arrival?: number;
   /** Set when the run leaves the queue, together with `work`. It holds `gates` until `finish`. */
-  readonly start?: { readonly at: Instant; readonly ticket: Ticket; readonly gates: readonly string[] };
+  readonly start?: { readonly at: Instant; readonly ticket: LogicalTime; readonly gates: readonly string[] };
   /** What to run, in the dialect's own terms. Later edits do not reach it. */
   readonly work?: Work;
   readonly claim?: Claim;
@@ -94,7 +94,7 @@ export interface RunState<Work = unknown> {
   readonly ending?: Ending;
   readonly outputs?: readonly StoredOutput[];
   /** After this the state never changes. */
-  readonly finish?: { readonly at: Instant; readonly ticket: Ticket };
+  readonly finish?: { readonly at: Instant; readonly ticket: LogicalTime };
 }
 
 export const NEW_RUN: RunState<never> = { phase: "Queued", attempts: [] };

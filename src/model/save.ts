@@ -1,12 +1,12 @@
-import type { Chore } from "./chore.js";
-import type { Why } from "./result.js";
+import type { Reason } from "./result.js";
 import type { StoredOutput } from "./run.js";
+import type { Write } from "./write.js";
 
 /** One Secret or ConfigMap to store. */
 export interface SaveTarget {
   readonly output: StoredOutput;
   /** In order. They are worked out again after any failure or crash, so none is left for what is stored. */
-  readonly chores: readonly Chore[];
+  readonly writes: readonly Write[];
   /** The run's values are in the target already. */
   readonly written?: boolean;
   /** It is stored even if another output of the run is refused. */
@@ -19,7 +19,7 @@ export interface Save {
   /** Outputs that are left out because a later run has written them. */
   readonly superseded?: readonly StoredOutput[];
   /** An output that cannot be stored, which fails the run. */
-  readonly problem?: Why;
+  readonly problem?: Reason;
 }
 
 /** What came of a save. */

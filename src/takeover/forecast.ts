@@ -1,10 +1,11 @@
 /** What the operator would do with the objects that it finds. The engine is asked, so the two cannot disagree. */
-import type { DefinitionDialect, Dialect } from "../dialects/dialect.js";
-import type { Premises } from "../dialects/handover.js";
-import { situationOf } from "../dialects/situation.js";
-import type { World } from "../dialects/world.js";
-import { dueCause } from "../engine/due.js";
-import { decideSlots } from "../engine/schedule.js";
+
+import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
+import type { DefinitionDialect, Dialect } from "../dialects/contract/dialect.js";
+import type { Premises } from "../dialects/contract/handover.js";
+import { definitionFactsOf } from "../dialects/shared/definition-facts.js";
+import { dueCause } from "../engine/triggers/due.js";
+import { decideSlots } from "../engine/triggers/schedule.js";
 import type { KubeObject } from "../kube/objects.js";
 import { isActive, isQueued } from "../model/run.js";
 import { formatTime } from "../model/time.js";
@@ -15,10 +16,10 @@ export interface Forecast {
   readonly starts: readonly string[];
 }
 
-export function forecast({ definitions, runs }: Dialect, { world, all }: Premises): Forecast {
+export function forecast({ definitions, runs }: Dialect, { cluster, all }: Premises): Forecast {
   const defined = definitions ? all(definitions.resource) : [];
   const stored = all(runs.resource).flatMap((object) => {
-    const run = runs.read(object, world);
+    const run = runs.read(object, cluster);
     return run ? [{ title: titleOf(object), run }] : [];
   });
   const finished = stored.filter(({ run }) => run.state.finish).length;
@@ -30,17 +31,17 @@ export function forecast({ definitions, runs }: Dialect, { world, all }: Premise
     ],
     starts: [
       ...stored.flatMap(({ title, run }) => (isQueued(run) ? `${title}, which has not started yet` : [])),
-      ...defined.flatMap((object) => (definitions ? triggersOf(definitions, object, world) : [])),
+      ...defined.flatMap((object) => (definitions ? triggersOf(definitions, object, cluster) : [])),
     ],
   };
 }
 
-function triggersOf(dialect: DefinitionDialect, object: KubeObject, world: World): string[] {
-  const situation = situationOf(dialect, object, world);
-  if (!situation || situation.definition.suspended) return [];
-  const { definition, memory } = situation;
-  const cause = definition.problem ? undefined : dueCause(situation);
-  const slots = decideSlots(definition.schedule, memory, { now: world.now, upSince: world.now });
+function triggersOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): string[] {
+  const facts = definitionFactsOf(dialect, object, cluster);
+  if (!facts || facts.definition.suspended) return [];
+  const { definition, memory } = facts;
+  const cause = definition.problem ? undefined : dueCause(facts);
+  const slots = decideSlots(definition.schedule, memory, { now: cluster.now, upSince: cluster.now });
   const owed = slots.memory.owedSlots ?? [];
   return [
     ...(cause ? [`${titleOf(object)} runs: ${cause.message}`] : []),

@@ -1,12 +1,12 @@
 /** Removes the finalizers that an uninstalled operator left, so that nothing is stuck when it is deleted. */
-import type { Danger } from "../dialects/handover.js";
+import type { Danger } from "../dialects/contract/handover.js";
 import { FOREIGN_DIALECTS, loadDialects } from "../dialects/index.js";
-import type { Client } from "../kube/client.js";
+import type { Client } from "../kube/client/client.js";
 import { hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, leases, pods, type Resource } from "../kube/objects.js";
+import { heldUntil } from "../manager/predecessor.js";
 import { isRecord } from "../model/json.js";
 import { FINALIZER, LEASE_NAME } from "../model/marks.js";
-import { heldUntil } from "../operator/predecessor.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";
 

@@ -1,16 +1,16 @@
-import type { Dialect } from "../dialects/dialect.js";
-import type { Danger, Handover, Premises } from "../dialects/handover.js";
+import type { Dialect } from "../dialects/contract/dialect.js";
+import type { Danger, Handover, Premises } from "../dialects/contract/handover.js";
 import { loadSuccession } from "../dialects/index.js";
 import type { DialectSettings } from "../dialects/settings.js";
 import type { Crd } from "../dialects/shared/crd.js";
-import type { Client } from "../kube/client.js";
+import type { Client } from "../kube/client/client.js";
 import { systemClock } from "../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../kube/objects.js";
+import { heldUntil } from "../manager/predecessor.js";
 import { shortHash } from "../model/names.js";
-import { Cache } from "../operator/cache.js";
-import { heldUntil } from "../operator/predecessor.js";
-import { Session } from "../operator/session.js";
-import { configSources, dialectSources, fill } from "../operator/sources.js";
+import { Cache } from "../runtime/cache.js";
+import { configSources, dialectSources, fill } from "../runtime/sources.js";
+import { TrackedReader } from "../runtime/tracked-reader.js";
 import { helmDangers, versionDangers } from "./dangers.js";
 import { type Forecast, forecast } from "./forecast.js";
 import { crds, type StoredCrd } from "./resources.js";
@@ -42,8 +42,8 @@ export async function planTakeover(
   ]);
   const all: Premises["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
-  const { dangers, ...outlook } = await new Session(cache, NO_KEYS, systemClock, name).ask((world) => {
-    const premises = { world, namespaces: spaces, pendingPods, all };
+  const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name).ask((cluster) => {
+    const premises = { cluster, namespaces: spaces, pendingPods, all };
     return { ...forecast(dialect, premises), dangers: handover.dangers(premises) };
   });
 

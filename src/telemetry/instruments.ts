@@ -1,6 +1,6 @@
 /** The operator's own metrics. Counters never carry an object's name, so they do not grow with what comes and goes. */
 import type { KubeObject } from "../kube/objects.js";
-import type { Memory, Standing } from "../model/definition.js";
+import type { DefinitionStatus, Memory } from "../model/definition.js";
 import { type Instrument, type Measurement, measurement } from "../model/measurement.js";
 import type { Run } from "../model/run.js";
 import { type Instant, SECOND } from "../model/time.js";
@@ -75,7 +75,11 @@ export function runGauges(
 }
 
 /** All from stored status, so a restart changes none of them. */
-export function definitionGauges({ kind, metadata }: KubeObject, known: Memory, standing: Standing): Measurement[] {
+export function definitionGauges(
+  { kind, metadata }: KubeObject,
+  known: Memory,
+  standing: DefinitionStatus,
+): Measurement[] {
   const attributes = { kind, namespace: metadata.namespace, name: metadata.name };
   const timestamp = (at: Instant | undefined): number | undefined => at && at / SECOND;
   const values: [Instrument, number | boolean | undefined][] = [

@@ -1,6 +1,7 @@
 /** Objects and a world for the pure tests of the QuarksJob dialect. */
+
+import { BY_OWNER, type ClusterReader } from "../../src/dialects/contract/cluster-reader.js";
 import { quarksDialect } from "../../src/dialects/quarks/dialect.js";
-import { BY_OWNER, type World } from "../../src/dialects/world.js";
 import { controllerOf } from "../../src/kube/objects.js";
 import { shortHash } from "../../src/model/names.js";
 import type { Json } from "./cluster.js";
@@ -22,7 +23,7 @@ export function stored(manifest: Json, fields: Json = {}): Json {
   };
 }
 
-export function worldOf(manifests: readonly Json[], now = NOW, labels: Json = monitored): World {
+export function clusterOf(manifests: readonly Json[], now = NOW, labels: Json = monitored): ClusterReader {
   const namespace = { kind: "Namespace", metadata: { name: "ns", labels } };
   const objects = [namespace, ...manifests].map((manifest) => stored(manifest));
   const indexes: Json = Object.assign(
@@ -30,7 +31,7 @@ export function worldOf(manifests: readonly Json[], now = NOW, labels: Json = mo
     dialect.config?.indexes,
     ...dialect.watches.map((watch) => watch.indexes),
   );
-  const world: World = {
+  const cluster: ClusterReader = {
     now,
     keyId: "key",
     publicKey: "public",
@@ -38,8 +39,8 @@ export function worldOf(manifests: readonly Json[], now = NOW, labels: Json = mo
     get: ({ kind }, { name }) => objects.find((it) => it.kind === kind && it.metadata.name === name),
     list: ({ kind }, index, key) => objects.filter((it) => it.kind === kind && indexes[index].keysOf(it).includes(key)),
     get specs() {
-      return world;
+      return cluster;
     },
   };
-  return world;
+  return cluster;
 }

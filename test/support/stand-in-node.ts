@@ -1,14 +1,14 @@
 /** Ends pods without running them: it costs one write for a quick pod, where a process would cost far more. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { sealerFor } from "../../src/collector/envelope.js";
 import { NodeApi } from "../../src/dev/node/api.js";
 import { hasEnded } from "../../src/dev/node/status.js";
 import { COLLECTOR_CONTAINER } from "../../src/dialects/shared/collector.js";
-import { Client } from "../../src/kube/client.js";
-import { loadConnection } from "../../src/kube/connection.js";
-import { Informer } from "../../src/kube/informer.js";
+import { loadConnection } from "../../src/kube/auth/connection.js";
+import { Informer } from "../../src/kube/cache/informer.js";
+import { Client } from "../../src/kube/client/client.js";
 import { type Container, type ContainerStatus, type Pod, pods } from "../../src/kube/objects.js";
 import { formatSeconds } from "../../src/model/time.js";
+import { sealerFor } from "../../src/outputs/collector/envelope.js";
 
 export interface TaskResult {
   readonly exitCode: number;

@@ -1,21 +1,21 @@
-import type { DefinitionDialect } from "../../dialects/dialect.js";
-import { clip } from "../../engine/progress.js";
+import type { DefinitionDialect } from "../../dialects/contract/dialect.js";
+import { clip } from "../../engine/run/progress.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
-import type { Context } from "../../operator/context.js";
-import { faultsOf, isInvalid, isMalformed } from "../../operator/refusals.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { faultsOf, isInvalid, isMalformed } from "../../runtime/refusals.js";
 
 /** Has the API server validate the workload, which a CRD cannot. Its answer is remembered, so a restart asks nothing. */
 export async function withDryRun(
-  { session, client }: Context,
+  { reader, client }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
   memory: Memory,
 ): Promise<Memory> {
   const { generation = 0 } = object.metadata;
   if (memory.checked?.generation === generation) return memory;
-  const probe = await session.ask((world) => dialect.probe?.(object, world));
+  const probe = await reader.ask((cluster) => dialect.probe?.(object, cluster));
   if (!probe) return memory;
   try {
     await client.create(probe.workload.resource, probe.workload.manifest, { dryRun: true, strict: !probe.lenient });

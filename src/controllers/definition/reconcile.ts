@@ -1,38 +1,39 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
-import type { DefinitionDialect, Happening, OwnedRun } from "../../dialects/dialect.js";
-import { holdOf, situationOf } from "../../dialects/situation.js";
+
+import type { DefinitionDialect, Happening, OwnedRun } from "../../dialects/contract/dialect.js";
+import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
-import { type Decision, decide } from "../../engine/definition.js";
-import { prune } from "../../engine/history.js";
-import { clip } from "../../engine/progress.js";
+import { clip } from "../../engine/run/progress.js";
 import { isRetained } from "../../engine/run/retention.js";
+import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
+import { prune } from "../../engine/triggers/history.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
+import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
-import type { WorkResult } from "../../kube/work-queue.js";
-import type { History, Memory, Standing } from "../../model/definition.js";
-import { post } from "../../model/outbox.js";
+import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
+import { withOutbox } from "../../model/outbox.js";
 import { earliest, type Instant } from "../../model/time.js";
-import type { Context } from "../../operator/context.js";
-import { BOOKKEEPING } from "../../operator/writer.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { BOOKKEEPING } from "../../runtime/writer.js";
 import { withDryRun } from "./dry-run.js";
 import { type Draft, spawn } from "./spawn.js";
 
 /** Bounds one reconcile, so that status is written even when runs fall due faster than they can be made. */
 const MAX_SPAWNS = 50;
 
-interface Review extends Decision {
+interface Review extends DefinitionDecision {
   readonly runs: readonly OwnedRun[];
   readonly history?: History;
 }
 
 export async function reconcileDefinition(
-  context: Context,
+  context: ReconcileContext,
   dialect: DefinitionDialect,
   stored: KubeObject,
 ): Promise<WorkResult> {
   if (stored.metadata.deletionTimestamp) return {};
-  const remembered = await context.session.ask((world) => dialect.memory(stored, world));
+  const remembered = await context.reader.ask((cluster) => dialect.memory(stored, cluster));
   const happenings: Happening[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
   let review = await reviewOf(context, dialect, draft);
@@ -61,28 +62,30 @@ export async function reconcileDefinition(
 
 /** Restores the logical times that a definition has stored. It writes nothing. */
 export async function restoreDefinition(
-  { session, tickets }: Context,
+  { reader, logicalClock }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
 ): Promise<void> {
-  const { served, lastRun, successTicket, after = {} } = await session.ask((world) => dialect.memory(object, world));
-  tickets.witness(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
+  const { served, lastRun, successTicket, after = {} } = await reader.ask((cluster) => dialect.memory(object, cluster));
+  logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
 }
 
 function reviewOf(
-  { session, upSince }: Context,
+  { reader, upSince }: ReconcileContext,
   dialect: DefinitionDialect,
   draft: Draft,
 ): Promise<Review | undefined> {
-  return session.ask((world) => {
-    const situation = situationOf(dialect, draft.object, world, draft.memory);
-    if (!situation) return undefined;
-    const decision = decide(situation, { now: world.now, upSince }, () => holdOf(dialect, draft.object, world));
-    return { ...decision, runs: situation.runs, history: situation.definition.history };
+  return reader.ask((cluster) => {
+    const facts = definitionFactsOf(dialect, draft.object, cluster, draft.memory);
+    if (!facts) return undefined;
+    const decision = decideDefinition(facts, { now: cluster.now, upSince }, () =>
+      holdOf(dialect, draft.object, cluster),
+    );
+    return { ...decision, runs: facts.runs, history: facts.definition.history };
   });
 }
 
-function refused(standing: Standing, { message }: ApiError): Standing {
+function refused(standing: DefinitionStatus, { message }: ApiError): DefinitionStatus {
   const why = clip({ reason: "CannotCreateRun", message });
   return { ...standing, readiness: { state: "reconciling", why }, refusal: why };
 }
@@ -100,30 +103,30 @@ function losses(before: Memory, after: Memory, happenings: readonly Happening[])
 
 /** Gives the time to which the write was deferred, if it was. `draft` differs from `stored` if it holds a new run. */
 async function storeStatus(
-  { session, writer, recorder, standings, clock }: Context,
+  { reader, writer, recorder, statuses, clock }: ReconcileContext,
   dialect: DefinitionDialect,
   stored: KubeObject,
   draft: KubeObject,
   { memory, standing, runs }: Review,
   happenings: readonly Happening[],
 ): Promise<Instant | undefined> {
-  standings.set(stored.metadata.uid, standing);
-  const next = await session.ask((world) => {
-    const rendered = dialect.render(draft, { memory, standing, runs }, world);
+  statuses.set(stored.metadata.uid, standing);
+  const next = await reader.ask((cluster) => {
+    const rendered = dialect.render(draft, { memory, standing, runs }, cluster);
     const news = dialect.announce?.(stored, { ...stored, status: rendered }, happenings) ?? [];
-    return post(rendered, stored, news, world.now);
+    return withOutbox(rendered, stored, news, cluster.now);
   });
   const write = { stored: stored.status, next, echoes: dialect.echoes, awaited: awaitedRuns(runs) };
   const deferredUntil = deferUntil(write, clock.now());
   const options = draft === stored ? BOOKKEEPING : undefined;
   const written = deferredUntil ? stored : await writer.setStatus(dialect.resource, stored, next, options);
-  recorder.record(written, dialect.notices(stored, written, happenings));
+  recorder.record(written, dialect.events(stored, written, happenings));
   return deferredUntil;
 }
 
 /** Gives the time at which the next run expires. */
 async function pruneHistory(
-  { writer, dialect, clock }: Context,
+  { writer, dialect, clock }: ReconcileContext,
   { runs, history }: Review,
 ): Promise<Instant | undefined> {
   const { expired, wakeAt } = prune(runs, history, clock.now());

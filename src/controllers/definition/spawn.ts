@@ -1,13 +1,13 @@
-import type { DefinitionDialect, Happening } from "../../dialects/dialect.js";
-import { isSigned, sign } from "../../dialects/signature.js";
-import { noteHandled, noteSkipped, predatesSlot } from "../../engine/cursors.js";
+import type { DefinitionDialect, Happening } from "../../dialects/contract/dialect.js";
+import { isSigned, sign } from "../../dialects/shared/signature.js";
+import { noteHandled, noteSkipped, predatesSlot } from "../../engine/triggers/cursors.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
 import { parseTime } from "../../model/time.js";
-import type { Context } from "../../operator/context.js";
-import { faultsOf, isMalformed } from "../../operator/refusals.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { faultsOf, isMalformed } from "../../runtime/refusals.js";
 
 /** The definition and its memory as they will be stored. */
 export interface Draft {
@@ -17,21 +17,21 @@ export interface Draft {
 
 /** Makes the run for a trigger, or records that there will be none. */
 export async function spawn(
-  { session, writer }: Context,
+  { reader, writer }: ReconcileContext,
   dialect: DefinitionDialect,
   { object, memory }: Draft,
   trigger: Trigger,
 ): Promise<Draft & { readonly happening: Happening }> {
   const spawned = (name: string): Happening => ({ kind: "spawned", trigger, name });
-  const skip = (why: Why): Draft & { happening: Happening } => ({
+  const skip = (why: Reason): Draft & { happening: Happening } => ({
     object,
     // A trigger that follows from state is still due, and takes the next name.
     memory: trigger.slot === undefined ? noteHandled(memory, trigger) : noteSkipped(memory, trigger),
     happening: { kind: "skipped", trigger, why },
   });
-  const answer = await session.ask((world) => {
-    const made = dialect.spawn(object, trigger, world);
-    return made.kind === "create" ? { ...made, manifest: sign(made.run.manifest, object, trigger, world) } : made;
+  const answer = await reader.ask((cluster) => {
+    const made = dialect.spawn(object, trigger, cluster);
+    return made.kind === "create" ? { ...made, manifest: sign(made.run.manifest, object, trigger, cluster) } : made;
   });
   if (answer.kind === "skip") return skip(answer.why);
   if (answer.kind === "embed") {
@@ -51,7 +51,7 @@ export async function spawn(
     made.created ||
     (controllerOf(run)?.uid === object.metadata.uid &&
       (!predatesSlot(parseTime(creationTimestamp) ?? 0, trigger) ||
-        (await session.ask((world) => isSigned(run, object, trigger, world)))));
+        (await reader.ask((cluster) => isSigned(run, object, trigger, cluster)))));
   if (isOwn) return { object, memory: noteHandled(memory, trigger), happening: spawned(name) };
   return skip({ reason: "NameTaken", message: `${run.kind} ${name} already exists and belongs to something else` });
 }

@@ -3,13 +3,13 @@ import type { Action, Replies, RunDecision, RunFacts } from "../../engine/run/de
 import type { CallOptions } from "../../kube/api.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
-import type { Chore } from "../../model/chore.js";
-import { post } from "../../model/outbox.js";
+import { withOutbox } from "../../model/outbox.js";
 import type { Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
-import { type Context, forgetRun } from "../../operator/context.js";
-import { faultsOf, isMalformed } from "../../operator/refusals.js";
-import { BOOKKEEPING } from "../../operator/writer.js";
+import type { Write } from "../../model/write.js";
+import { forgetRun, type ReconcileContext } from "../../runtime/context.js";
+import { faultsOf, isMalformed } from "../../runtime/refusals.js";
+import { BOOKKEEPING } from "../../runtime/writer.js";
 import { saveOutputs } from "./outputs.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
 
@@ -18,11 +18,11 @@ export class RunExecutor {
   /** Set if the API server's answers call for another decision. */
   replies: Replies | undefined;
   deferredUntil: Instant | undefined;
-  readonly #context: Context;
+  readonly #context: ReconcileContext;
   #object: KubeObject;
   #run: Run;
 
-  constructor(context: Context, { object, run }: RunFacts) {
+  constructor(context: ReconcileContext, { object, run }: RunFacts) {
     this.#context = context;
     this.#object = object;
     this.#run = run;
@@ -42,7 +42,7 @@ export class RunExecutor {
     const { writer, dialect } = context;
     switch (action.kind) {
       case "amend":
-        return this.#amend(action.chore);
+        return this.#amend(action.write);
       case "createWorkloads":
         return createWorkloads(context, this.#object, this.#run, action.attempts, action.plan);
       case "saveOutputs":
@@ -77,30 +77,30 @@ export class RunExecutor {
   }
 
   async #storeState(action: Extract<Action, { kind: "storeState" }>): Promise<void> {
-    const { dialect, session, writer, recorder, observer, postman, launches, clock, id } = this.#context;
+    const { dialect, reader, writer, recorder, observer, outbox, expectations, clock, id } = this.#context;
     const { runs } = dialect;
     const { state, awaited = [] } = action;
     const [stored, before, after] = [this.#object, this.#run, { ...this.#run, state }];
-    const next = await session.ask((world) => {
-      const news = runs.announce?.(stored, before, after, world) ?? [];
-      return post(runs.render(stored, after, world), stored, news, world.now);
+    const next = await reader.ask((cluster) => {
+      const news = runs.announce?.(stored, before, after, cluster) ?? [];
+      return withOutbox(runs.render(stored, after, cluster), stored, news, cluster.now);
     });
     this.deferredUntil = deferUntil({ stored: stored.status, next, echoes: runs.echoes, awaited }, clock.now());
     if (this.deferredUntil !== undefined) return;
     const object = await writer.setStatus(runs.resource, stored, next, priorityOf(action));
     this.#object = object;
     this.#run = after;
-    launches.settle(id, state);
+    expectations.settle(id, state);
     if (object === stored) return;
-    recorder.record(object, runs.notices(object, before, after));
-    postman.send(this.#context, object);
+    recorder.record(object, runs.events(object, before, after));
+    outbox.send(this.#context, object);
     observer.runChanged({ dialect, object, before, after });
   }
 
   /** The write wakes the run again. One that the API server finds malformed would fail for ever. */
-  async #amend(chore: Chore): Promise<Replies | undefined> {
+  async #amend(write: Write): Promise<Replies | undefined> {
     try {
-      await this.#context.writer.perform(chore);
+      await this.#context.writer.perform(write);
       return undefined;
     } catch (error) {
       if (!isMalformed(error)) throw error;

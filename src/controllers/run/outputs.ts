@@ -1,20 +1,20 @@
 /** Fetches a run's outputs and writes them. A failure that can pass retries the save, never the work. */
-import { BY_OWNER } from "../../dialects/world.js";
-import { newestFirst } from "../../engine/observe-job.js";
-import { observePod } from "../../engine/observe-pod.js";
+import { BY_OWNER } from "../../dialects/contract/cluster-reader.js";
+import { newestFirst } from "../../engine/observe/job.js";
+import { observePod } from "../../engine/observe/pod.js";
 import type { Replies } from "../../engine/run/decision.js";
 import { targetsToProbe, targetsToWrite } from "../../engine/run/outputs.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
-import type { Context } from "../../operator/context.js";
-import { isInvalid, namespaceIsTerminating } from "../../operator/refusals.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { isInvalid, namespaceIsTerminating } from "../../runtime/refusals.js";
 
 export async function saveOutputs(
-  context: Context,
+  context: ReconcileContext,
   object: KubeObject,
   run: Run,
   attempt: Attempt,
@@ -30,8 +30,14 @@ export async function saveOutputs(
   }
 }
 
-async function save(context: Context, object: KubeObject, run: Run, attempt: Attempt, plan: Plan): Promise<Saved> {
-  const { dialect, session, harvester, saves, id } = context;
+async function save(
+  context: ReconcileContext,
+  object: KubeObject,
+  run: Run,
+  attempt: Attempt,
+  plan: Plan,
+): Promise<Saved> {
+  const { dialect, reader, harvester, saveLocks, id } = context;
   const succeeded = attempt.verdict === "succeeded";
   if (!succeeded && attempt.startedAt === undefined) return { stored: [] };
   const pod = await podOf(context, object, attempt, plan);
@@ -44,18 +50,20 @@ async function save(context: Context, object: KubeObject, run: Run, attempt: Att
 
   const harvest = { pod, collected: collected.value, succeeded };
   // A target is guarded by its version, but nothing else keeps an older run's copy from becoming the newest version.
-  return saves.take(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
-    const planned = await session.confirm((world) => dialect.runs.save?.(object, run, run.state.work, harvest, world));
-    return planned ? write(context, object, await probed(context, object, planned)) : { stored: [] };
+  return saveLocks.withLock(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
+    const planned = await reader.confirm((cluster) =>
+      dialect.runs.save?.(object, run, run.state.work, harvest, cluster),
+    );
+    return planned ? writeTargets(context, object, await probed(context, object, planned)) : { stored: [] };
   });
 }
 
 /** The save without the targets that the API server refuses in a dry run. */
-async function probed({ writer }: Context, object: KubeObject, planned: Save): Promise<Save> {
-  const refused = new Map<SaveTarget, Why>();
+async function probed({ writer }: ReconcileContext, object: KubeObject, planned: Save): Promise<Save> {
+  const refused = new Map<SaveTarget, Reason>();
   for (const target of targetsToProbe(planned)) {
     try {
-      for (const chore of target.chores) await writer.dryRun(chore);
+      for (const write of target.writes) await writer.dryRun(write);
     } catch (error) {
       refused.set(target, refusalOf(target, error, object));
     }
@@ -64,14 +72,14 @@ async function probed({ writer }: Context, object: KubeObject, planned: Save): P
   return { ...planned, problem, targets: planned.targets.filter((target) => !refused.has(target)) };
 }
 
-async function write({ writer }: Context, object: KubeObject, planned: Save): Promise<Saved> {
+async function writeTargets({ writer }: ReconcileContext, object: KubeObject, planned: Save): Promise<Saved> {
   const stored = new Set(planned.targets.filter(({ written }) => written));
   let { problem } = planned;
   for (const target of targetsToWrite(planned)) {
     if (!targetsToWrite({ targets: [target], problem }).includes(target)) continue;
     try {
       // The first write is the target's own, and the rest are its versions.
-      for (const chore of target.chores) await writer.perform(chore).then(() => stored.add(target));
+      for (const write of target.writes) await writer.perform(write).then(() => stored.add(target));
       stored.add(target);
     } catch (error) {
       const refusal = refusalOf(target, error, object);
@@ -83,13 +91,13 @@ async function write({ writer }: Context, object: KubeObject, planned: Save): Pr
 }
 
 /** Throws `error` again unless it is a refusal that lasts. */
-function refusalOf({ output }: SaveTarget, error: unknown, run: KubeObject): Why {
+function refusalOf({ output }: SaveTarget, error: unknown, run: KubeObject): Reason {
   const why = lastingRefusal(error, run, `${output.kind} ${output.name}`);
   if (!why) throw error;
   return why;
 }
 
-function lastingRefusal(error: unknown, { metadata }: KubeObject, subject = "an output"): Why | undefined {
+function lastingRefusal(error: unknown, { metadata }: KubeObject, subject = "an output"): Reason | undefined {
   if (isInvalid(error)) {
     // The server's own words may quote a value.
     const fields = error.causes.flatMap(({ field, reason }) => (field ? `${field} (${reason})` : [])).join(", ");
@@ -105,7 +113,7 @@ function lastingRefusal(error: unknown, { metadata }: KubeObject, subject = "an 
 }
 
 async function podOf(
-  { cache }: Context,
+  { cache }: ReconcileContext,
   object: KubeObject,
   { name, uid = "" }: Attempt,
   plan: Plan,

@@ -1,21 +1,21 @@
 /** Reads all that a decision about one run needs, at one instant. */
 
-import { verified } from "../../dialects/signature.js";
-import { basisOf, holdOf, situationOf } from "../../dialects/situation.js";
-import { BY_OWNER, type World } from "../../dialects/world.js";
-import { isRecorded } from "../../engine/absorb.js";
+import { BY_OWNER, type ClusterReader } from "../../dialects/contract/cluster-reader.js";
+import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
+import { verified } from "../../dialects/shared/signature.js";
 import type { AdmissionFacts } from "../../engine/admission/decide.js";
-import { isNeedless } from "../../engine/due.js";
-import { withLaunches } from "../../engine/launch.js";
-import { newestFirst, observeJob } from "../../engine/observe-job.js";
-import { observePod } from "../../engine/observe-pod.js";
+import { newestFirst, observeJob } from "../../engine/observe/job.js";
+import { observePod } from "../../engine/observe/pod.js";
 import type { CleanupFacts } from "../../engine/run/cleanup.js";
 import type { Planned, ProgressFacts } from "../../engine/run/decide.js";
 import type { RunFacts } from "../../engine/run/decision.js";
+import { withExpected } from "../../engine/run/expectations.js";
 import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "../../engine/run/workload.js";
+import { isRecorded } from "../../engine/triggers/absorb.js";
+import { isNeedless } from "../../engine/triggers/due.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, pods } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
-import type { Context } from "../../operator/context.js";
+import type { ReconcileContext } from "../../runtime/context.js";
 
 export type Snapshot =
   | ({ readonly stage: "queued" } & AdmissionFacts)
@@ -29,14 +29,14 @@ type DirectReads = ReadonlyMap<string, Workload | undefined>;
  * Undefined if the object is gone or holds no run. Whatever has to be fetched is fetched first and the whole is then
  * read again, so no part of a snapshot is older than another.
  */
-export async function takeSnapshot(context: Context, known: KubeObject): Promise<Snapshot | undefined> {
-  const { session, cache } = context;
+export async function takeSnapshot(context: ReconcileContext, known: KubeObject): Promise<Snapshot | undefined> {
+  const { reader, cache } = context;
   const direct = new Map<string, Workload | undefined>();
-  const read = (world: World): Snapshot | undefined => snapshotOf(context, known, direct, world);
+  const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
   for (;;) {
-    const snapshot = await session.ask(read);
+    const snapshot = await reader.ask(read);
     // A refusal cannot be taken back, so it must not rest on a cache that lags.
-    if (snapshot?.stage === "queued" && snapshot.reading.kind === "invalid") return session.confirm(read);
+    if (snapshot?.stage === "queued" && snapshot.reading.kind === "invalid") return reader.confirm(read);
     if (snapshot?.stage !== "started" || snapshot.doubted.length === 0) return snapshot;
     const resource = resourceOf(snapshot.plan.workload);
     const { namespace } = known.metadata;
@@ -46,72 +46,97 @@ export async function takeSnapshot(context: Context, known: KubeObject): Promise
   }
 }
 
-function snapshotOf(context: Context, known: KubeObject, direct: DirectReads, world: World): Snapshot | undefined {
+function snapshotOf(
+  context: ReconcileContext,
+  known: KubeObject,
+  direct: DirectReads,
+  cluster: ClusterReader,
+): Snapshot | undefined {
   const { runs } = context.dialect;
   const object = context.cache.get(runs.resource, known.metadata);
-  const run = object?.metadata.uid === known.metadata.uid ? runs.read(object, world) : undefined;
+  const run = object?.metadata.uid === known.metadata.uid ? runs.read(object, cluster) : undefined;
   if (!object || !run) return undefined;
   const { start, finish } = run.state;
-  const adoption = finish ? undefined : adoptionOf(context, object, world);
-  const facts = { now: world.now, object, run, controls: runs.controls(object, run, world), adoption };
-  if (finish) return cleanupFacts(context, facts, world);
-  return start ? progressFacts(context, facts, direct, world) : admissionFacts(context, facts, world);
+  const adoption = finish ? undefined : adoptionOf(context, object, cluster);
+  const facts = { now: cluster.now, object, run, controls: runs.controls(object, run, cluster), adoption };
+  if (finish) return cleanupFacts(context, facts, cluster);
+  return start ? progressFacts(context, facts, direct, cluster) : admissionFacts(context, facts, cluster);
 }
 
-function adoptionOf({ dialect: { runs } }: Context, object: KubeObject, world: World): ObjectMeta | undefined {
+function adoptionOf(
+  { dialect: { runs } }: ReconcileContext,
+  object: KubeObject,
+  cluster: ClusterReader,
+): ObjectMeta | undefined {
   const { finalizers = [], deletionTimestamp } = object.metadata;
   if (deletionTimestamp) return undefined;
-  const lacking = runs.adopt?.(object, world);
+  const lacking = runs.adopt?.(object, cluster);
   if (!runs.finalizer || finalizers.includes(runs.finalizer.name)) return lacking;
   return { ...lacking, finalizers: [...finalizers, runs.finalizer.name] };
 }
 
-function plannedOf({ dialect: { runs } }: Context, { object, run }: RunFacts, work: unknown, world: World): Planned {
-  return { plan: runs.plan(object, work, world), nameOf: (id) => runs.attemptName(object, run, work, id) };
+function plannedOf(
+  { dialect: { runs } }: ReconcileContext,
+  { object, run }: RunFacts,
+  work: unknown,
+  cluster: ClusterReader,
+): Planned {
+  return { plan: runs.plan(object, work, cluster), nameOf: (id) => runs.attemptName(object, run, work, id) };
 }
 
-function admissionFacts(context: Context, facts: RunFacts, world: World): Snapshot {
+function admissionFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
   const { object, run } = facts;
-  const frozen = context.dialect.runs.freeze(object, run, world);
+  const frozen = context.dialect.runs.freeze(object, run, cluster);
   const reading =
     frozen.kind === "ok"
-      ? { ...frozen, value: { ...frozen.value, ...plannedOf(context, facts, frozen.value.work, world) } }
+      ? { ...frozen, value: { ...frozen.value, ...plannedOf(context, facts, frozen.value.work, cluster) } }
       : frozen;
-  return { stage: "queued", reading, ...triggerFacts(context, facts, world), ...facts };
+  return { stage: "queued", reading, ...triggerFacts(context, facts, cluster), ...facts };
 }
 
 /** What the run's definition and its upstreams say about it. */
 function triggerFacts(
-  { dialect: { definitions } }: Context,
+  { dialect: { definitions } }: ReconcileContext,
   { object, run }: RunFacts,
-  world: World,
+  cluster: ClusterReader,
 ): Pick<AdmissionFacts, "basis" | "hold" | "needless"> {
   if (!definitions?.revision || run.definition === undefined) return {};
-  const owner = world.specs.get(definitions.resource, { namespace: object.metadata.namespace, name: run.definition });
-  const definition = owner && definitions.read(owner, world.specs);
+  const owner = cluster.specs.get(definitions.resource, { namespace: object.metadata.namespace, name: run.definition });
+  const definition = owner && definitions.read(owner, cluster.specs);
   if (!owner || !definition) return {};
-  const basis = basisOf(definitions, owner, definition, definitions.memory(owner, world.specs), world.specs);
+  const basis = triggerInputsOf(
+    definitions,
+    owner,
+    definition,
+    definitions.memory(owner, cluster.specs),
+    cluster.specs,
+  );
   if (run.trigger.sequence === undefined) return { basis };
-  const situation = situationOf(definitions, owner, world.specs);
-  return { basis, hold: holdOf(definitions, owner, world), needless: situation && isNeedless(run, situation) };
+  const own = definitionFactsOf(definitions, owner, cluster.specs);
+  return { basis, hold: holdOf(definitions, owner, cluster), needless: own && isNeedless(run, own) };
 }
 
-function progressFacts(context: Context, facts: RunFacts, direct: DirectReads, world: World): Snapshot {
+function progressFacts(
+  context: ReconcileContext,
+  facts: RunFacts,
+  direct: DirectReads,
+  cluster: ClusterReader,
+): Snapshot {
   const { object, run } = facts;
   const { namespace, uid } = object.metadata;
-  const { plan, nameOf } = plannedOf(context, facts, run.state.work, world);
+  const { plan, nameOf } = plannedOf(context, facts, run.state.work, cluster);
   const resource = resourceOf(plan.workload);
-  const owned = new Map(world.list(resource, BY_OWNER, uid).map((workload) => [workload.metadata.name, workload]));
-  const unstored = context.launches.of(context.id);
+  const owned = new Map(cluster.list(resource, BY_OWNER, uid).map((workload) => [workload.metadata.name, workload]));
+  const expected = context.expectations.of(context.id);
   const observed = new Map<string, ObservedWorkload>();
   const gone = new Set<string>();
   const doubted: string[] = [];
-  for (const attempt of withLaunches(run.state, unstored).attempts) {
+  for (const attempt of withExpected(run.state, expected).attempts) {
     const { name } = attempt;
     const isLive = attempt.endedAt === undefined;
     const found =
-      owned.get(name) ?? (isLive ? (world.get(resource, { namespace, name }) ?? direct.get(name)) : undefined);
-    if (found && isWorkloadOf(attempt, object, found)) observed.set(name, observe(found, plan.taskContainers, world));
+      owned.get(name) ?? (isLive ? (cluster.get(resource, { namespace, name }) ?? direct.get(name)) : undefined);
+    if (found && isWorkloadOf(attempt, object, found)) observed.set(name, observe(found, plan.taskContainers, cluster));
     else if (direct.has(name)) gone.add(name);
     // An absence that would end the attempt has to be confirmed.
     else if (isLive && (attempt.uid || attempt.verdict)) doubted.push(name);
@@ -124,12 +149,12 @@ function progressFacts(context: Context, facts: RunFacts, direct: DirectReads, w
     gone,
     doubted,
     unwatched: gone.size < direct.size,
-    unstored,
+    expected,
     ...facts,
   };
 }
 
-function cleanupFacts(context: Context, facts: RunFacts, world: World): Snapshot {
+function cleanupFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
   const { cache, dialect } = context;
   const { resource, finalizer } = dialect.runs;
   const { uid, finalizers, deletionTimestamp } = facts.object.metadata;
@@ -140,24 +165,32 @@ function cleanupFacts(context: Context, facts: RunFacts, world: World): Snapshot
   const held = finalizer && finalizers?.includes(finalizer.name) ? finalizer : undefined;
   // Whoever asks is woken by each change of the definition, so only a run whose finalizer could go now does.
   const asks = held?.until === "recorded" || (held && deletionTimestamp);
-  const unrecorded = !asks || !isOnRecord(context, facts, world);
+  const unrecorded = !asks || !isOnRecord(context, facts, cluster);
   return { stage: "finished", resource, finalizer: held, workloads, unrecorded, ...facts };
 }
 
 /** Whether its definition has stored all that it must know of the run, or is no longer there to care. */
-function isOnRecord({ dialect: { definitions } }: Context, { object, run }: RunFacts, world: World): boolean {
+function isOnRecord(
+  { dialect: { definitions } }: ReconcileContext,
+  { object, run }: RunFacts,
+  cluster: ClusterReader,
+): boolean {
   const owner = object.metadata.ownerReferences?.find(({ kind }) => kind === definitions?.resource.kind);
   if (!definitions || !owner) return true;
-  const stored = world.get(definitions.resource, { namespace: object.metadata.namespace, name: owner.name });
+  const stored = cluster.get(definitions.resource, { namespace: object.metadata.namespace, name: owner.name });
   if (stored?.metadata.uid !== owner.uid || stored.metadata.deletionTimestamp) return true;
-  const definition = definitions.read(stored, world);
+  const definition = definitions.read(stored, cluster);
   if (!definition) return true;
-  const memory = definitions.memory(stored, world);
-  return isRecorded(memory, verified({ ...run, object }, stored, memory, world), definition, world.now);
+  const memory = definitions.memory(stored, cluster);
+  return isRecorded(memory, verified({ ...run, object }, stored, memory, cluster), definition, cluster.now);
 }
 
-function observe(workload: Workload, taskContainers: readonly string[], world: Pick<World, "list">): ObservedWorkload {
+function observe(
+  workload: Workload,
+  taskContainers: readonly string[],
+  cluster: Pick<ClusterReader, "list">,
+): ObservedWorkload {
   if (isA(pods, workload)) return { workload, pods: [workload], observation: observePod(workload, taskContainers) };
-  const own = newestFirst(world.list(pods, BY_OWNER, workload.metadata.uid));
+  const own = newestFirst(cluster.list(pods, BY_OWNER, workload.metadata.uid));
   return { workload, pods: own, observation: observeJob(workload, own, taskContainers) };
 }

@@ -1,33 +1,34 @@
 /** Creates and stops the pods and Jobs of a run. */
-import type { Refusal } from "../../engine/progress.js";
+
 import type { Action, Replies } from "../../engine/run/decision.js";
+import type { CreateRefusal } from "../../engine/run/progress.js";
+import { otherStop, type Stop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
-import { otherStop, type Stop } from "../../engine/stopping.js";
 import { hasStatus } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
+import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
-import { warning } from "../../model/notice.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt, Run } from "../../model/run.js";
-import type { Context } from "../../operator/context.js";
-import { refusalOf } from "../../operator/refusals.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { refusalOf } from "../../runtime/refusals.js";
 import { withTraceparent } from "../../telemetry/traceparent.js";
 
 /** Undefined if every workload was made and is in the cache, where its news will wake the run. */
 export async function createWorkloads(
-  context: Context,
+  context: ReconcileContext,
   object: KubeObject,
   run: Run,
   attempts: readonly Attempt[],
   plan: Plan,
 ): Promise<Replies | undefined> {
-  const { cache, launches, clock, id } = context;
+  const { cache, expectations, clock, id } = context;
   const { namespace } = object.metadata;
-  const refused = new Map<string, Refusal>();
+  const refused = new Map<string, CreateRefusal>();
   const creates = attempts.map(async (attempt) => {
     const result = await createWorkload(context, object, run, attempt, plan);
-    if (typeof result === "string") launches.note(id, attempt.name, { uid: result, at: clock.now() });
+    if (typeof result === "string") expectations.note(id, attempt.name, { uid: result, at: clock.now() });
     else refused.set(attempt.name, result);
   });
   await settleAll(creates);
@@ -37,14 +38,14 @@ export async function createWorkloads(
 
 /** The workload's UID, or why there is none. */
 async function createWorkload(
-  { dialect, session, writer, observer }: Context,
+  { dialect, reader, writer, observer }: ReconcileContext,
   object: KubeObject,
   run: Run,
   attempt: Attempt,
   plan: Plan,
-): Promise<string | Refusal> {
-  const { workload, support = [] } = await session.ask((world) =>
-    dialect.runs.attempt(object, run, run.state.work, attempt, world),
+): Promise<string | CreateRefusal> {
+  const { workload, support = [] } = await reader.ask((cluster) =>
+    dialect.runs.attempt(object, run, run.state.work, attempt, cluster),
   );
   let { resource } = workload;
   try {
@@ -82,7 +83,7 @@ function ownedBy(object: KubeObject, run: Run, { name }: Attempt, manifest: Mani
 
 /** Falls back on the other way to stop a workload if the API server refuses the usual one. */
 export async function stopWorkload(
-  context: Context,
+  context: ReconcileContext,
   run: KubeObject,
   { workload, stop }: Extract<Action, { kind: "stopWorkload" }>,
 ): Promise<void> {
@@ -100,7 +101,7 @@ export async function stopWorkload(
   }
 }
 
-async function send({ writer }: Context, { kind }: Stop, workload: Workload): Promise<void> {
+async function send({ writer }: ReconcileContext, { kind }: Stop, workload: Workload): Promise<void> {
   const resource = resourceOf(workload);
   const { metadata } = workload;
   const { uid } = metadata;

@@ -2,10 +2,10 @@
 import { randomUUID } from "node:crypto";
 import type { PodStatus, ServiceAccountTokenProjection } from "kubernetes-types/core/v1.js";
 import { pause } from "../../kube/backoff.js";
-import type { Client } from "../../kube/client.js";
+import type { Client } from "../../kube/client/client.js";
+import { pathOf } from "../../kube/client/wire.js";
 import { hasStatus, messageOf } from "../../kube/errors.js";
 import { type Address, configMaps, events, type Pod, pods, secrets } from "../../kube/objects.js";
-import { pathOf } from "../../kube/wire.js";
 import { formatSeconds } from "../../model/time.js";
 import type { Data, SourceKind } from "./environment.js";
 import { RETRY_MS } from "./timers.js";

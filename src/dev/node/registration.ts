@@ -1,5 +1,5 @@
 import type { NodeSpec } from "kubernetes-types/core/v1.js";
-import type { Client } from "../../kube/client.js";
+import type { Client } from "../../kube/client/client.js";
 import type { KubeObject, Resource } from "../../kube/objects.js";
 import { formatSeconds } from "../../model/time.js";
 import { KUBERNETES_VERSION } from "../releases.js";

@@ -1,6 +1,6 @@
 import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { ErrandRunSpec, ErrandSpec } from "./schema/spec.js";
 import type { ErrandStatus, RunStatus } from "./schema/status.js";
-import type { ErrandRunSpec, ErrandSpec } from "./spec.js";
 
 export interface Errand extends KubeObject {
   spec: ErrandSpec;

@@ -1,4 +1,4 @@
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import { formatSeconds, type Instant } from "../../model/time.js";
 import type { Errand, ErrandRun } from "./api.js";
 import type { Condition } from "./schema/status.js";
@@ -7,7 +7,7 @@ import type { Condition } from "./schema/status.js";
 export function conditionsOf(
   object: Errand | ErrandRun,
   now: Instant,
-): (type: string, holds: boolean, why: Why) => Condition {
+): (type: string, holds: boolean, why: Reason) => Condition {
   return (type, holds, { reason, message }) => {
     const status = holds ? "True" : "False";
     const same = object.status?.conditions?.find((before) => before.type === type && before.status === status);

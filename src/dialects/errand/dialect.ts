@@ -1,11 +1,11 @@
-import { podEnded } from "../../engine/observe-pod.js";
+import { podEnded } from "../../engine/observe/pod.js";
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from "../../kube/objects.js";
-import type { Dialect } from "../dialect.js";
+import type { Watch } from "../contract/cluster-reader.js";
+import type { Dialect } from "../contract/dialect.js";
 import type { DialectSettings } from "../settings.js";
 import { inputLabel } from "../shared/inputs.js";
 import { policyWatches } from "../shared/namespace-policy.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
-import type { Watch } from "../world.js";
 import {
   BY_ERRAND,
   BY_OUTPUT,
@@ -16,10 +16,10 @@ import {
   errands,
   RUN_LABEL,
 } from "./api.js";
-import { errandDefinitions, probeOf } from "./definitions.js";
-import { VERSION_OF_LABEL } from "./output-versions.js";
-import { errandRunDialect } from "./runs.js";
-import { targetOf } from "./work.js";
+import { errandDefinitions, probeOf } from "./definition/adapter.js";
+import { VERSION_OF_LABEL } from "./outputs/versions.js";
+import { errandRunDialect } from "./run/adapter.js";
+import { targetOf } from "./run/work.js";
 
 const errandWatch: Watch<Errand> = {
   resource: errands,
@@ -66,7 +66,7 @@ export function errandDialect(settings: DialectSettings): Dialect {
     name: "errand",
     watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings)],
     config: { indexes: { [BY_VERSION_OF]: { keysOf: versionKeys } } },
-    definitions: { ...errandDefinitions, probe: (errand: Errand, world) => probeOf(errand, settings, world) },
+    definitions: { ...errandDefinitions, probe: (errand: Errand, cluster) => probeOf(errand, settings, cluster) },
     runs: errandRunDialect(settings),
   };
 }

@@ -1,10 +1,10 @@
 /** These values are in users' clusters. A change to any of them makes an upgrade run things again. */
 import { expect, test } from "vitest";
 import { shortHash } from "../../model/names.js";
-import { errandSchema } from "./crds.js";
-import { errandDefinitions } from "./definitions.js";
-import { errandRunDialect } from "./runs.js";
-import { runName } from "./trigger.js";
+import { errandDefinitions } from "./definition/adapter.js";
+import { errandRunDialect } from "./run/adapter.js";
+import { runName } from "./run/trigger.js";
+import { errandSchema } from "./schema/crds.js";
 
 test("the names of runs and attempts stay as they are", () => {
   const { attemptName } = errandRunDialect({ image: "errand" });
@@ -35,9 +35,9 @@ test("the revision of a spec, with today's defaults filled in, stays as it is", 
     },
   });
   const errand = { metadata: { namespace: "n", name: "e" }, spec };
-  const world = { keyId: "k", digest: shortHash, get: () => ({ data: { a: "MQ==", b: "Mg==" } }) };
-  const { once, schedule } = errandDefinitions.read(errand, world);
-  expect([errandDefinitions.revision(errand, world).parts, once.edit, schedule.fingerprint]).toMatchInlineSnapshot(`
+  const cluster = { keyId: "k", digest: shortHash, get: () => ({ data: { a: "MQ==", b: "Mg==" } }) };
+  const { once, schedule } = errandDefinitions.read(errand, cluster);
+  expect([errandDefinitions.revision(errand, cluster).parts, once.edit, schedule.fingerprint]).toMatchInlineSnapshot(`
     [
       {
         "ConfigMap whole": "b2c01627",

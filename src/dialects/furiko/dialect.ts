@@ -1,10 +1,10 @@
 import { pods } from "../../kube/objects.js";
-import type { Dialect } from "../dialect.js";
+import type { Watch } from "../contract/cluster-reader.js";
+import type { Dialect } from "../contract/dialect.js";
 import type { DialectSettings } from "../settings.js";
-import type { Watch } from "../world.js";
 import { JOB_UID_LABEL, type Job, jobConfigs, jobs } from "./api.js";
-import { finishedJobUpkeep, jobDialect } from "./job.js";
-import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./job-config.js";
+import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";
+import { finishedJobUpkeep, jobDialect } from "./run/adapter.js";
 import { DEFAULT_NAMESPACE, settingsIn } from "./settings.js";
 
 export function furikoDialect({ furikoNamespace = DEFAULT_NAMESPACE }: DialectSettings): Dialect {

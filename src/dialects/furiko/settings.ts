@@ -1,7 +1,7 @@
 /** Furiko's dynamic configuration: a ConfigMap, overridden field by field by a Secret of the same name. */
 import { configMaps, secrets } from "../../kube/objects.js";
 import { invalid, ok, type Result } from "../../model/result.js";
-import type { World } from "../world.js";
+import type { ClusterReader } from "../contract/cluster-reader.js";
 import { parseMap } from "./document.js";
 
 const NAME = "execution-dynamic-config";
@@ -33,7 +33,7 @@ export interface Section<T> {
 }
 
 /** `remembered` stands in for the last good values if this process has never seen any. */
-type Reader<T> = (world: World, remembered?: T) => Section<T>;
+type Reader<T> = (cluster: ClusterReader, remembered?: T) => Section<T>;
 export type Settings = { readonly [Key in keyof Sections]: Reader<Sections[Key]> };
 
 export function settingsIn(namespace: string): Settings {
@@ -48,10 +48,10 @@ export function settingsIn(namespace: string): Settings {
 function reader<T extends object>(namespace: string, key: string, defaults: T): Reader<T> {
   let last: { plain: string; secret: string; result: Result<T> } | undefined;
   let lastGood: T | undefined;
-  return (world, remembered) => {
+  return (cluster, remembered) => {
     const at = { namespace, name: NAME };
-    const plain = world.get(configMaps, at)?.data?.[key] ?? "";
-    const secret = world.get(secrets, at)?.data?.[key] ?? "";
+    const plain = cluster.get(configMaps, at)?.data?.[key] ?? "";
+    const secret = cluster.get(secrets, at)?.data?.[key] ?? "";
     // An object that is not loaded yet reads as absent, so absence must not replace the last good values.
     if (!plain && !secret) return { values: defaults };
     if (last?.plain !== plain || last.secret !== secret) {

@@ -2,18 +2,18 @@
 import { NO_RETRY } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
-import type { Dialect, RunDialect } from "../dialect.js";
+import type { Dialect, RunDialect } from "../contract/dialect.js";
 import { policyWatches } from "../shared/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
-import { scriptCopy, taskJob } from "./job.js";
-import { activeGauge, finishMeasurements, operatorStarted, taskAttributes } from "./metrics.js";
-import { cloudEvent, taskEvents, taskNotice } from "./notices.js";
-import { definitions, type KeptnTask, tasks, type Work } from "./resources.js";
+import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
+import { definitionUpkeep } from "./definition/upkeep.js";
+import { cloudEvent, keptnEvents, taskEvent } from "./events.js";
+import { scriptCopy, taskJob } from "./run/job.js";
+import { activeGauge, finishMeasurements, operatorStarted, taskAttributes } from "./run/metrics.js";
+import { justFinished, readTask, taskStatus } from "./run/status.js";
+import { jobName, workOf } from "./run/work.js";
 import { KEPTN_DEFAULTS, type KeptnSettings } from "./settings.js";
-import { justFinished, readTask, taskStatus } from "./status.js";
-import { definitionUpkeep } from "./upkeep.js";
 import { jobWatch, podWatch, taskWatch } from "./watches.js";
-import { jobName, workOf } from "./work.js";
 
 export function keptnDialect(given: Partial<KeptnSettings>): Dialect {
   const settings = { ...KEPTN_DEFAULTS, ...given };
@@ -35,15 +35,15 @@ export function keptnDialect(given: Partial<KeptnSettings>): Dialect {
   };
 }
 
-export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, Work> {
+export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWork> {
   const { keptnChannel: channel } = settings;
   const withName = settings.keptnTaskNameLabel === "on";
   return {
     resource: tasks,
     read: readTask,
     controls: () => ({ gates: [], queuedTimeoutMs: settings.keptnWait, ttlMs: settings.keptnRetention }),
-    freeze(task, _run, world) {
-      const work = workOf(task, settings, world);
+    freeze(task, _run, cluster) {
+      const work = workOf(task, settings, cluster);
       return work.kind === "ok" ? ok({ work: work.value, counts: false }) : work;
     },
     plan: (_task, { container, job }) => ({
@@ -64,10 +64,10 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, Work> {
       workload: taskJob(task, work),
       support: work.script === undefined ? [] : [scriptCopy(task, work.script)],
     }),
-    render: (task, run, world) => taskStatus(task, run, world.now),
-    notices: (task, before, after) => taskEvents(before, after).map((event) => taskNotice(task, event)),
+    render: (task, run, cluster) => taskStatus(task, run, cluster.now),
+    events: (task, before, after) => keptnEvents(before, after).map((event) => taskEvent(task, event)),
     announce: (task, before, after) =>
-      channel ? taskEvents(before, after).map((event) => cloudEvent(task, event, channel)) : [],
+      channel ? keptnEvents(before, after).map((event) => cloudEvent(task, event, channel)) : [],
     traceContext(task) {
       const { traceparent: parent, ...metadata } = task.spec?.context?.metadata ?? {};
       return { parent, attributes: { ...metadata, ...taskAttributes(task, true) } };

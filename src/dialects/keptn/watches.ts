@@ -1,8 +1,8 @@
 import { controllerOf, type Job, jobs, type Pod, pods } from "../../kube/objects.js";
+import type { Watch } from "../contract/cluster-reader.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
-import type { Watch } from "../world.js";
-import { CONTEXT_VARIABLE } from "./containers.js";
-import { GROUP, type KeptnTask, tasks } from "./resources.js";
+import { GROUP, type KeptnTask, tasks } from "./api.js";
+import { CONTEXT_VARIABLE } from "./run/containers.js";
 
 export const taskWatch: Watch<KeptnTask> = {
   resource: tasks,

@@ -1,18 +1,18 @@
-import type { Dialect, Upkeep } from "../dialect.js";
+import type { Dialect, Upkeep } from "../contract/dialect.js";
 import type { DialectSettings } from "../settings.js";
 import { limitWatches } from "../shared/namespace-policy.js";
-import { childWatches } from "./children.js";
-import { quarksDefinitions } from "./definitions.js";
-import { type QuarksJob, quarksJobs } from "./resource.js";
-import { quarksRuns } from "./runs.js";
+import { type QuarksJob, quarksJobs } from "./api.js";
+import { quarksDefinitions } from "./definition/adapter.js";
+import { upkeepOf } from "./definition/upkeep.js";
+import { versionIndexes } from "./outputs/versions.js";
+import { quarksRuns } from "./run/adapter.js";
+import { childWatches } from "./run/children.js";
 import { isMonitored, namespaceWatch } from "./selection.js";
-import { upkeepOf } from "./upkeep.js";
-import { versionIndexes } from "./versions.js";
 
 export function quarksDialect(settings: DialectSettings): Dialect {
   const upkeep: Upkeep<QuarksJob> = {
     resource: quarksJobs,
-    review: (object, world) => (isMonitored(object, settings, world) ? upkeepOf(object, world) : { chores: [] }),
+    review: (object, cluster) => (isMonitored(object, settings, cluster) ? upkeepOf(object, cluster) : { writes: [] }),
   };
   return {
     name: "quarks",

@@ -1,13 +1,17 @@
 /** A QuarksJob is definition and run at once, so each of the two writes its part of one status. */
 import type { Memory } from "../../model/definition.js";
 import { sameJson } from "../../model/json.js";
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { formatSeconds } from "../../model/time.js";
-import type { QuarksJob, QuarksJobStatus, Records } from "./resource.js";
+import type { QuarksJob, QuarksJobStatus, Records } from "./api.js";
 
 /** `problem` is what is wrong with the spec. */
-export function statusOf(object: QuarksJob, records: Records, problem: Why | undefined): QuarksJobStatus | undefined {
+export function statusOf(
+  object: QuarksJob,
+  records: Records,
+  problem: Reason | undefined,
+): QuarksJobStatus | undefined {
   const { memory, run } = records;
   // As with quarks-job, an object that nothing has happened to has no status.
   if (!object.status && !run && !problem && sameJson({ ...memory, checked: undefined }, {})) return undefined;
@@ -27,6 +31,6 @@ function progressOf(memory: Memory | undefined, run: Run | undefined): QuarksJob
   return run && { phase: run.state.phase, ...run.state.why };
 }
 
-export function reportedProblem({ status }: QuarksJob): Why | undefined {
+export function reportedProblem({ status }: QuarksJob): Reason | undefined {
   return status?.phase === "Invalid" ? { reason: status.reason ?? "", message: status.message ?? "" } : undefined;
 }

@@ -1,10 +1,10 @@
 /** Parts of a description that dialects share. */
 import cronstrue from "cronstrue";
 import { type Address, jobs, type Resource } from "../../kube/objects.js";
-import type { Chore } from "../../model/chore.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
-import type { Input } from "../guide.js";
+import type { Write } from "../../model/write.js";
+import type { Input } from "../contract/client-adapter.js";
 import { inputLabel, type Reference } from "./inputs.js";
 import { memoize } from "./memoize.js";
 
@@ -37,12 +37,12 @@ export function inputsOf(references: readonly Reference[], triggers: (reference:
 }
 
 /** A change that a person asks for holds whatever the operator has written meanwhile, but never reaches a namesake. */
-export function edit(resource: Resource, { namespace, name, uid }: Address & { uid: string }, spec: object): Chore {
+export function edit(resource: Resource, { namespace, name, uid }: Address & { uid: string }, spec: object): Write {
   return { kind: "patch", resource, at: { namespace, name }, patch: { metadata: { uid }, spec } };
 }
 
 /** For an API with no way to cancel. The run then fails, as when anyone else deletes its Job. */
-export function deleteJobOf({ name, state }: Run, namespace: string): Result<Chore> {
+export function deleteJobOf({ name, state }: Run, namespace: string): Result<Write> {
   const attempt = state.attempts.at(-1);
   if (!attempt?.uid) return invalid("NoJob", `${name} can be stopped only by deleting its Job, and it has none yet`);
   const at = { namespace, name: attempt.name };

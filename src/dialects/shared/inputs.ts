@@ -6,10 +6,10 @@ import {
   type Secret,
   secrets,
 } from "../../kube/objects.js";
-import { UNKNOWN_PART } from "../../model/basis.js";
 import { canonicalJson, own } from "../../model/json.js";
-import type { Why } from "../../model/result.js";
-import type { World } from "../world.js";
+import type { Reason } from "../../model/result.js";
+import { UNKNOWN_PART } from "../../model/trigger-inputs.js";
+import type { ClusterReader } from "../contract/cluster-reader.js";
 
 export type ConfigKind = "Secret" | "ConfigMap";
 
@@ -76,9 +76,9 @@ export function inputLabel({ kind, name }: Pick<Reference, "kind" | "name">): st
 export function readConfig(
   { kind, name }: Pick<Reference, "kind" | "name">,
   namespace: string,
-  world: World,
+  cluster: ClusterReader,
 ): Secret | ConfigMap | undefined {
-  return kind === "Secret" ? world.get(secrets, { namespace, name }) : world.get(configMaps, { namespace, name });
+  return kind === "Secret" ? cluster.get(secrets, { namespace, name }) : cluster.get(configMaps, { namespace, name });
 }
 
 function valueAt(config: ConfigMap, key: string): string | undefined {
@@ -98,12 +98,12 @@ export function missingInput(
   references: readonly Reference[],
   pod: PodSpec | undefined,
   namespace: string,
-  world: World,
-): Why | undefined {
-  const lacks = references.flatMap((reference) => lack(reference, readConfig(reference, namespace, world)) ?? []);
+  cluster: ClusterReader,
+): Reason | undefined {
+  const lacks = references.flatMap((reference) => lack(reference, readConfig(reference, namespace, cluster)) ?? []);
   if (lacks.length === 0) return undefined;
   const waiting = `Waiting for ${[...new Set(lacks)].slice(0, MAX_SHOWN).join("; and for ")}`;
-  const absent = references.filter((it) => it.kind === "Secret" && !it.optional && !readConfig(it, namespace, world));
+  const absent = references.filter((it) => it.kind === "Secret" && !it.optional && !readConfig(it, namespace, cluster));
   const names = [...new Set(absent.map(({ name }) => name))].slice(0, MAX_SHOWN).join(",");
   const cure = `If the pod's own CSI volume creates such a Secret, name it in the pod's annotation ${MADE_BY_POD_ANNOTATION}: "${names}"`;
   return {
@@ -115,30 +115,31 @@ export function missingInput(
 // Many errands may read one large object; it is hashed once for each version of it.
 const wholeDigests = new WeakMap<ConfigMap, string>();
 
-function wholeDigest(config: ConfigMap, world: World): string {
-  const digest = wholeDigests.get(config) ?? world.digest(canonicalJson([config.data ?? {}, config.binaryData ?? {}]));
+function wholeDigest(config: ConfigMap, cluster: ClusterReader): string {
+  const digest =
+    wholeDigests.get(config) ?? cluster.digest(canonicalJson([config.data ?? {}, config.binaryData ?? {}]));
   wholeDigests.set(config, digest);
   return digest;
 }
 
-function digestOf(references: readonly Reference[], config: ConfigMap | undefined, world: World): string {
+function digestOf(references: readonly Reference[], config: ConfigMap | undefined, cluster: ClusterReader): string {
   if (references.some((reference) => lack(reference, config))) return UNKNOWN_PART;
-  if (references.some(({ keys }) => !keys)) return config ? wholeDigest(config, world) : world.digest("absent");
+  if (references.some(({ keys }) => !keys)) return config ? wholeDigest(config, cluster) : cluster.digest("absent");
   const keys = [...new Set(references.flatMap(({ keys }) => keys ?? []))].sort();
-  return world.digest(JSON.stringify(keys.map((key) => [key, config && valueAt(config, key)])));
+  return cluster.digest(JSON.stringify(keys.map((key) => [key, config && valueAt(config, key)])));
 }
 
 /** A digest of each input, narrowed to the keys that are read. */
 export function inputDigests(
   references: readonly Reference[],
   namespace: string,
-  world: World,
+  cluster: ClusterReader,
 ): Record<string, string> {
   const digests: Record<string, string> = {};
   for (const reference of references) {
     const label = inputLabel(reference);
     const alike = ({ kind, name }: Reference): boolean => kind === reference.kind && name === reference.name;
-    digests[label] ??= digestOf(references.filter(alike), readConfig(reference, namespace, world), world);
+    digests[label] ??= digestOf(references.filter(alike), readConfig(reference, namespace, cluster), cluster);
   }
   return digests;
 }

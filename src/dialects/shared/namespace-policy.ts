@@ -8,7 +8,7 @@ import {
   type ResourceQuotaSpec,
   resourceQuotas,
 } from "../../kube/objects.js";
-import type { Indexes, Watch, World } from "../world.js";
+import type { ClusterReader, Indexes, Watch } from "../contract/cluster-reader.js";
 
 export const POD_USERS = ["namespace", "cluster", "fixed"] as const;
 
@@ -55,12 +55,16 @@ export function policyWatches({ podUsers = "namespace" }: PolicySettings): reado
   return podUsers === "namespace" ? [...limitWatches, namespaceWatch] : limitWatches;
 }
 
-export function policyOf(name: string, { podUsers = "namespace" }: PolicySettings, world: World): NamespacePolicy {
-  const [namespace] = podUsers === "namespace" ? world.list(namespaces, BY_NAMESPACE, name) : [];
+export function policyOf(
+  name: string,
+  { podUsers = "namespace" }: PolicySettings,
+  cluster: ClusterReader,
+): NamespacePolicy {
+  const [namespace] = podUsers === "namespace" ? cluster.list(namespaces, BY_NAMESPACE, name) : [];
   const user = namespace && firstUserOf(namespace);
   return {
-    limits: world.list(limitRanges, BY_NAMESPACE, name).flatMap(({ spec }) => spec?.limits ?? []),
-    quotas: world.list(resourceQuotas, BY_NAMESPACE, name).flatMap(({ spec }) => spec ?? []),
+    limits: cluster.list(limitRanges, BY_NAMESPACE, name).flatMap(({ spec }) => spec?.limits ?? []),
+    quotas: cluster.list(resourceQuotas, BY_NAMESPACE, name).flatMap(({ spec }) => spec ?? []),
     assigned: podUsers === "cluster" || user !== undefined ? { user } : undefined,
     restricted: namespace && isRestricted(namespace),
   };

@@ -1,5 +1,5 @@
 import type { Resources } from "../../kube/objects.js";
-import type { World } from "../world.js";
+import type { ClusterReader } from "../contract/cluster-reader.js";
 import type { CollectorSettings } from "./collector.js";
 import type { NamespacePolicy, PolicySettings } from "./namespace-policy.js";
 
@@ -15,7 +15,11 @@ export interface PodSettings extends ScriptSettings {
   readonly collectorResources?: Resources;
 }
 
-export function collectorSettings(settings: PodSettings, policy: NamespacePolicy, world: World): CollectorSettings {
+export function collectorSettings(
+  settings: PodSettings,
+  policy: NamespacePolicy,
+  cluster: ClusterReader,
+): CollectorSettings {
   const { collectorImage: image, collectorPullPolicy: pullPolicy, collectorResources: resources } = settings;
-  return { image, pullPolicy, resources, policy, publicKey: world.publicKey };
+  return { image, pullPolicy, resources, policy, publicKey: cluster.publicKey };
 }

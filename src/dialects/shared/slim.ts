@@ -1,5 +1,6 @@
 /** Trims for watches: what is left is what the engine reads. */
-import type { Container, Job, KubeObject, Pod } from "../../kube/objects.js";
+import type { Job, KubeObject, Pod } from "../../kube/objects.js";
+import type { ContainerWithRules } from "../../model/restart-rules.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -11,7 +12,11 @@ export function withoutLastApplied<T extends KubeObject>(object: T): T {
 
 export function slimPod(pod: Pod): Pod {
   const { nodeName, restartPolicy, activeDeadlineSeconds, terminationGracePeriodSeconds } = pod.spec;
-  const slim = ({ name, restartPolicy }: Container): Container => ({ name, restartPolicy });
+  const slim = ({ name, restartPolicy, restartPolicyRules }: ContainerWithRules): ContainerWithRules => ({
+    name,
+    restartPolicy,
+    restartPolicyRules,
+  });
   const containers = { containers: pod.spec.containers.map(slim), initContainers: pod.spec.initContainers?.map(slim) };
   return {
     ...pod,

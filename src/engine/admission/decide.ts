@@ -1,24 +1,25 @@
 /** Whether a queued run starts, waits or ends. */
-import type { Basis } from "../../model/basis.js";
-import type { Frozen, Reading } from "../../model/freeze.js";
+
+import type { Freeze, Frozen } from "../../model/freeze.js";
 import { sameJson } from "../../model/json.js";
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import type { Claim, Ending } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
-import { admit, overflow } from "../gates.js";
-import { clip, finish } from "../progress.js";
-import { cancellation, notYetDue, queueLimit } from "../queued.js";
-import { knownOnly } from "../revision.js";
+import type { TriggerInputs } from "../../model/trigger-inputs.js";
 import { decideProgress, NO_WORKLOADS, type Planned } from "../run/decide.js";
 import { adoptionOf, finishing, type LocalFacts, type RunDecision, type RunFacts } from "../run/decision.js";
+import { clip, finish } from "../run/progress.js";
+import { knownOnly } from "../triggers/revision.js";
+import { admit, overflow } from "./gates.js";
 import { type Place, placeAs } from "./place.js";
+import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 
 export interface AdmissionFacts extends RunFacts {
-  readonly reading: Reading<Frozen<unknown> & Planned>;
+  readonly reading: Freeze<Frozen<unknown> & Planned>;
   /** What the run would serve of its definition's triggers if it started now. */
-  readonly basis?: Basis;
+  readonly basis?: TriggerInputs;
   /** Why its definition's upstreams hold it back. */
-  readonly hold?: Why;
+  readonly hold?: Reason;
   /** It was made for a `once` key that no longer needs a run. */
   readonly needless?: boolean;
 }
@@ -26,8 +27,11 @@ export interface AdmissionFacts extends RunFacts {
 type Snapshot = AdmissionFacts & LocalFacts;
 
 const RECHECK_RESERVATION_MS = 15 * SECOND;
-const ALREADY_SERVED: Why = { reason: "AlreadyServed", message: "Its key no longer needs a run" };
-const GATES_EDITED: Why = { reason: "Readmitting", message: "Its limits or locks changed while it was being started" };
+const ALREADY_SERVED: Reason = { reason: "AlreadyServed", message: "Its key no longer needs a run" };
+const GATES_EDITED: Reason = {
+  reason: "Readmitting",
+  message: "Its limits or locks changed while it was being started",
+};
 
 /** The order of these checks is the order of precedence. */
 export function decideAdmission(snapshot: Snapshot): RunDecision {
@@ -35,7 +39,7 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   const deleted = object.metadata.deletionTimestamp !== undefined;
 
   if (replies.amendRefused) return end(snapshot, { outcome: "Failed", why: replies.amendRefused });
-  if (reading.kind === "patchFirst" && !deleted) return { stages: [[{ kind: "amend", chore: reading.chore }]] };
+  if (reading.kind === "patchFirst" && !deleted) return { stages: [[{ kind: "amend", write: reading.write }]] };
   const canceled = cancellation(controls, deleted, now);
   if (canceled) return end(snapshot, canceled);
   if (reading.kind === "invalid") return end(snapshot, { outcome: "Failed", why: reading.why });
@@ -85,7 +89,7 @@ function end(snapshot: Snapshot, ending: Ending, place?: Place): RunDecision {
 }
 
 /** Waits for something other than a gate, and lets later runs pass unless its own start is still in doubt. */
-function waitAside(snapshot: Snapshot, why: Why, until?: Instant): RunDecision {
+function waitAside(snapshot: Snapshot, why: Reason, until?: Instant): RunDecision {
   if (snapshot.place?.reservedFor)
     return wait(snapshot, why, snapshot.place, earliest([until, snapshot.now + RECHECK_RESERVATION_MS]));
   const place = placeAs("blocked", snapshot);
@@ -93,7 +97,7 @@ function waitAside(snapshot: Snapshot, why: Why, until?: Instant): RunDecision {
   return crowded ? end(snapshot, { outcome: "Skipped", why: crowded }, place) : wait(snapshot, why, place, until);
 }
 
-function wait(snapshot: Snapshot, why: Why, place: Place, until?: Instant): RunDecision {
+function wait(snapshot: Snapshot, why: Reason, place: Place, until?: Instant): RunDecision {
   const { run, controls, now } = snapshot;
   const limit = queueLimit(run, controls, why);
   if (limit && limit.at <= now) return end(snapshot, limit.ending, place);

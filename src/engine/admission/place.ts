@@ -1,10 +1,10 @@
 import type { KubeObject } from "../../kube/objects.js";
 import type { Controls } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
-import type { Contender } from "../gates.js";
+import type { QueuedRun } from "./gates.js";
 
 /** A run in the queues at its gates. */
-export interface Place extends Contender {
+export interface Place extends QueuedRun {
   readonly uid: string;
   readonly namespace: string;
   /** The gates whose queues it is in. A holder keeps those that it started with, whatever `gates` says now. */
@@ -22,7 +22,7 @@ interface PlaceFacts {
   readonly place?: Place;
 }
 
-export function placeAs(state: Contender["state"], { object, run, controls, place }: PlaceFacts): Place {
+export function placeAs(state: QueuedRun["state"], { object, run, controls, place }: PlaceFacts): Place {
   const { uid, namespace, resourceVersion } = object.metadata;
   const { gates, tieBreak } = controls;
   const arrival = run.state.arrival ?? place?.arrival ?? Number(resourceVersion);

@@ -1,9 +1,9 @@
 /** Lets go of a finished run and its workloads. Its state is never written again. */
 import type { Resource } from "../../kube/objects.js";
-import { mustStop, stopOf } from "../stopping.js";
 import { releaseOf } from "./decide.js";
 import type { Action, RunDecision, RunFacts } from "./decision.js";
 import { isRetained } from "./retention.js";
+import { mustStop, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
 export interface CleanupFacts extends RunFacts {

@@ -53,7 +53,7 @@ test.each([
   ["creates a pod that it has named", {}, "Pending/Starting createWorkloads"],
   [
     "does not create one whose UID it remembers",
-    { unstored: new Map([["pod", { uid: "p", at: now }]]) },
+    { expected: new Map([["pod", { uid: "p", at: now }]]) },
     "Pending/Starting",
   ],
   ["says why a create was refused, and does not insist", { replies: refused(false) }, "Pending/Refused"],
@@ -107,7 +107,7 @@ describe("a finished run", () => {
   };
   const deleted = { metadata: { deletionTimestamp: "t" } };
   const untilDeleted = { name: "theirs", until: "deleted" };
-  const letter = { id: "", time: "", channel: "", type: "", source: "", text: "" };
+  const notification = { id: "", time: "", channel: "", type: "", source: "", text: "" };
   const expired = { finalizer: undefined, controls: { ttlMs: 1000 } };
 
   test.each([
@@ -121,7 +121,7 @@ describe("a finished run", () => {
     ],
     ["stops a pod that appeared late", { finalizer: undefined, workloads: [podSeen()] }, "delete removeFinalizer"],
     ["is deleted after its time to live", expired, "delete"],
-    ["is kept for a notification", { ...expired, object: { ...object, status: { outbox: [letter] } } }, ""],
+    ["is kept for a notification", { ...expired, object: { ...object, status: { outbox: [notification] } } }, ""],
   ])("%s", (_name, given, want) => {
     expect(outline(decideCleanup({ ...finished, ...given }))).toBe(`releaseGates ${want}`.trim());
   });

@@ -3,14 +3,14 @@ import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt, AttemptId, Ending, RunState } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
+import { replacement } from "../admission/gates.js";
 import { placeAs } from "../admission/place.js";
-import { replacement } from "../gates.js";
-import { type Unstored, withLaunches } from "../launch.js";
-import { advance, clip, conclusion, finish, refuse } from "../progress.js";
-import { cancellation } from "../queued.js";
-import { mustStop, stopOf } from "../stopping.js";
+import { cancellation } from "../admission/waiting.js";
 import { type Action, adoptionOf, finishing, type LocalFacts, type RunDecision, type RunFacts } from "./decision.js";
+import { type Expected, withExpected } from "./expectations.js";
 import { attemptToSave, endingAfter } from "./outputs.js";
+import { advance, clip, conclusion, finish, refuse } from "./progress.js";
+import { mustStop, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
 /** The longest wait before looking again at what no watch reports on. */
@@ -29,10 +29,10 @@ export interface Workloads {
   readonly gone: ReadonlySet<string>;
   /** One exists that the watch does not show, as when its labels were removed. */
   readonly unwatched: boolean;
-  readonly unstored: Unstored;
+  readonly expected: Expected;
 }
 
-export const NO_WORKLOADS: Workloads = { observed: new Map(), gone: new Set(), unwatched: false, unstored: new Map() };
+export const NO_WORKLOADS: Workloads = { observed: new Map(), gone: new Set(), unwatched: false, expected: new Map() };
 
 export interface ProgressFacts extends RunFacts, Planned, Workloads {}
 
@@ -42,7 +42,7 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
   const { run, object, controls, now, plan, nameOf, observed, gone, replies } = snapshot;
   const place = placeAs("holding", snapshot);
   const deleted = object.metadata.deletionTimestamp !== undefined;
-  const known = withLaunches(run.state, snapshot.unstored);
+  const known = withExpected(run.state, snapshot.expected);
   const { state, wakeAt } = advance(replies.createsRefused ? refuse(known, replies.createsRefused) : known, {
     now,
     plan,
@@ -76,7 +76,7 @@ function conclude(snapshot: Snapshot, state: RunState, ending: Ending): RunDecis
 }
 
 function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
-  const { plan, now, observed, unstored, replies } = snapshot;
+  const { plan, now, observed, expected, replies } = snapshot;
   const toSave = attemptToSave(state, plan);
   const unborn = state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !observed.has(name));
   const hasTried = replies.createsRefused !== undefined;
@@ -84,7 +84,7 @@ function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
     kind: "storeState",
     state,
     urgent: unborn.length > 0 || state.ending !== undefined,
-    awaited: hasTried ? undefined : [...unstored.values()].map(({ at }) => at),
+    awaited: hasTried ? undefined : [...expected.values()].map(({ at }) => at),
   };
   const create: Action[] = unborn.length > 0 && !hasTried ? [{ kind: "createWorkloads", attempts: unborn, plan }] : [];
   const tending = state.attempts.map((attempt) => tend(snapshot, attempt, attempt === toSave));

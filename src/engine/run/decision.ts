@@ -1,16 +1,16 @@
 /** What the three decisions about a run (admission, progress, cleanup) take and give. */
 import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
-import type { Chore } from "../../model/chore.js";
+import type { LogicalTime } from "../../model/logical-time.js";
 import type { Controls, Plan } from "../../model/plan.js";
-import type { Why } from "../../model/result.js";
+import type { Reason } from "../../model/result.js";
 import type { Attempt, Run, RunState } from "../../model/run.js";
 import type { Saved } from "../../model/save.js";
-import type { Ticket } from "../../model/ticket.js";
 import type { Instant } from "../../model/time.js";
+import type { Write } from "../../model/write.js";
+import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
-import type { Line } from "../gates.js";
-import type { Refusal } from "../progress.js";
-import type { Stop } from "../stopping.js";
+import type { CreateRefusal } from "./progress.js";
+import type { Stop } from "./stopping.js";
 import type { Workload } from "./workload.js";
 
 /** A run and all that bears on it, read at one instant. */
@@ -26,21 +26,21 @@ export interface RunFacts {
 /** What only this process knows. It is read in the same turn as the decision is made and its `place` taken. */
 export interface LocalFacts {
   /** The logical time of whatever the decision starts or finishes. */
-  readonly ticket: Ticket;
+  readonly ticket: LogicalTime;
   /** The run's present place in the queues at its gates. */
   readonly place?: Place;
-  readonly queueAt: (gate: string) => Line;
+  readonly queueAt: (gate: string) => GateQueue;
   readonly replies: Replies;
 }
 
 /** What the API server answered to the last decision's actions, where that calls for another decision. */
 export interface Replies {
-  readonly amendRefused?: Why;
+  readonly amendRefused?: Reason;
   /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
-  readonly createsRefused?: ReadonlyMap<string, Refusal>;
+  readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
   readonly saved?: Saved;
   /** The save failed in a way that can pass. */
-  readonly saveDelayed?: Why;
+  readonly saveDelayed?: Reason;
 }
 
 export type Action =
@@ -53,7 +53,7 @@ export type Action =
     }
   | { readonly kind: "adopt"; readonly metadata: ObjectMeta; readonly urgent: boolean }
   /** Completes the run's own object, as its dialect asks. */
-  | { readonly kind: "amend"; readonly chore: Chore }
+  | { readonly kind: "amend"; readonly write: Write }
   | { readonly kind: "createWorkloads"; readonly attempts: readonly Attempt[]; readonly plan: Plan }
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */

@@ -2,7 +2,7 @@
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods, type Resource } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
-import type { Observation } from "../observation.js";
+import type { Observation } from "../observe/observation.js";
 
 export type Workload = Pod | Job;
 

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { afterAll, describe, expect } from "vitest";
-import { loadConnection } from "../../../src/kube/connection.js";
-import { selectContext } from "../../../src/kube/kubeconfig.js";
+import { loadConnection } from "../../../src/kube/auth/connection.js";
+import { selectContext } from "../../../src/kube/auth/kubeconfig.js";
 import { kubeconfig } from "../../support/index.js";
 import { direct, listen, test } from "./fixture.js";
 

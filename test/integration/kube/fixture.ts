@@ -4,8 +4,8 @@ import { request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream";
 import { test as base } from "vitest";
-import { Client, type ClientOptions } from "../../../src/kube/client.js";
-import { type Connection, loadConnection } from "../../../src/kube/connection.js";
+import { type Connection, loadConnection } from "../../../src/kube/auth/connection.js";
+import { Client, type ClientOptions } from "../../../src/kube/client/client.js";
 import { namespaces } from "../../../src/kube/objects.js";
 import { type Json, kubeconfig } from "../../support/index.js";
 

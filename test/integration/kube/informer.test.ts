@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { Informer } from "../../../src/kube/informer.js";
+import { Informer } from "../../../src/kube/cache/informer.js";
 import { configMaps } from "../../../src/kube/objects.js";
 import { until } from "../../support/index.js";
 import { test } from "./fixture.js";

@@ -3,7 +3,7 @@ import type { Memory } from "../../../model/definition.js";
 import type { AttemptNotes, RunState } from "../../../model/run.js";
 import { open } from "../../shared/crd.js";
 import { outbox } from "../../shared/outbox-schema.js";
-import type { Work } from "../work-types.js";
+import type { ErrandWork } from "../run/work-types.js";
 
 export type ErrandStatus = z.output<typeof errandStatus>;
 export type RunStatus = z.output<typeof runStatus>;
@@ -90,7 +90,7 @@ export const runStatus = z.object({
   outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
   conditions: z.array(condition).optional().describe("Finished and Ready; after a failure, also Stalled."),
   outbox,
-  work: open<Work>().optional().describe("What it runs, frozen when it left the queue."),
+  work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
   memory: open<
     Versioned<Pick<RunState, "arrival" | "claim" | "ending">> & {
       readonly startTicket?: number;

@@ -1,0 +1,140 @@
+/** One definition or one run, in full. */
+
+import type {
+  AttemptSummary,
+  DefinitionDetail,
+  Explanation,
+  Parameter,
+  RunDetail,
+  Triggers,
+} from "../../client/types.js";
+import { ago, ahead, series, took } from "../../client/words.js";
+import type { Instant } from "../../model/time.js";
+import { styled, type Text } from "../terminal.js";
+import { newsOf, runTable } from "./lists.js";
+import { mark, word } from "./marks.js";
+import { aligned, type Column, fields, section, table, wrapped } from "./table.js";
+
+const RUNS_SHOWN = 20;
+const ATTEMPTS_SHOWN = 50;
+
+function title({ kind, namespace, name }: Pick<Explanation, "kind" | "namespace" | "name">): Text {
+  return [styled("bold", name), styled("dim", `  ${kind} in ${namespace}`)];
+}
+
+function moment(time: string | undefined, now: Instant, direction = ago): Text | undefined {
+  return time && [direction(time, now), styled("dim", `  ${time.replace(/\.\d+/, "")}`)];
+}
+
+function leftOut(total: number, shown: number): Text[] {
+  return total > shown ? [styled("dim", `and ${total - shown} more; -o json has them all`)] : [];
+}
+
+export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
+  const { state, message, triggers, runs } = item;
+  const { schedule } = triggers;
+  const inputs = item.inputs.map(({ kind, name, optional, triggers }) => [
+    `${kind} ${name}`,
+    styled("dim", [triggers && "a change starts a run", optional && "optional"].filter(Boolean).join(", ")),
+  ]);
+  return [
+    title(item),
+    "",
+    ...fields({
+      State: [mark(state), message ? `  ${message}` : ""],
+      Starts: [startsOf(triggers), item.suspended ? styled("blue", "  (triggers suspended)") : ""],
+      Schedule: schedule && [schedule.words, styled("dim", `  ${schedule.cron.join(" | ")}  ${schedule.timeZone}`)],
+      "Next slot": moment(item.nextScheduleTime, now, ahead),
+      "Last success": moment(item.lastSuccessTime, now),
+      "Missed slots": item.missed > 0 ? String(item.missed) : undefined,
+      Created: moment(item.createTime, now),
+    }),
+    ...section("Parameters", aligned(item.parameters.map(parameterRow))),
+    ...section("Reads", aligned(inputs)),
+    ...section(
+      "Writes",
+      item.outputs.map(({ kind, name }) => `${kind} ${name}`),
+    ),
+    ...section(
+      "Runs",
+      runs.length === 0
+        ? []
+        : [...runTable(runs.slice(0, RUNS_SHOWN), "definition", now), ...leftOut(runs.length, RUNS_SHOWN)],
+    ),
+  ];
+}
+
+function startsOf({ once, onChange, schedule, after }: Triggers): string {
+  const ways = [
+    once && `once${once.key ? ` for key ${once.key}` : ""}${once.done ? " (done)" : ""}`,
+    onChange && "on change",
+    schedule && "on schedule",
+    after && `after ${series(after, "or")}`,
+    "when asked",
+  ];
+  return ways.filter(Boolean).join(", ");
+}
+
+function parameterRow({ name, type, values, pattern, required, default: usual, description = "" }: Parameter): Text[] {
+  const shape = values
+    ? `${type === "choices" ? "any" : "one"} of ${series(values, "or")}`
+    : pattern
+      ? `${type} ${pattern}`
+      : type;
+  const need = usual === undefined ? (required ? styled("yellow", "required") : "") : `default ${usual}`;
+  return [name, shape, need, styled("dim", description)];
+}
+
+export function runPage(run: RunDetail, now: Instant): Text[] {
+  const { phase, cause, attempts, indexes = 1 } = run;
+  const news = newsOf(run);
+  const columns: Column<AttemptSummary>[] = [
+    { title: "INDEX", optional: true, cell: ({ index }) => (indexes > 1 ? String(index) : undefined) },
+    { title: "#", cell: ({ number }) => String(number) },
+    { title: "NAME", cell: ({ name }) => name },
+    { title: "PHASE", cell: ({ phase }) => word(phase) },
+    { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
+    { title: "TOOK", cell: (attempt) => took(attempt, now) },
+    { title: "EXIT", optional: true, cell: ({ exitCode }) => exitCode?.toString() },
+    { title: "MESSAGE", optional: true, cell: newsOf },
+  ];
+  // Of many attempts, those that went wrong are the ones to see.
+  const troubled = attempts.filter(({ phase }) => phase !== "Succeeded");
+  const shown = (attempts.length > ATTEMPTS_SHOWN && troubled.length > 0 ? troubled : attempts).slice(
+    0,
+    ATTEMPTS_SHOWN,
+  );
+  return [
+    title(run),
+    "",
+    ...fields({
+      Phase: [mark(phase), news ? `  ${news}` : ""],
+      Errand: run.definition,
+      Cause: [cause.type, styled("dim", `  ${cause.message}`)],
+      Created: moment(run.createTime, now),
+      "Not before": run.startTime ? undefined : moment(run.startAfter, now, ahead),
+      Started: moment(run.startTime, now),
+      Finished: moment(run.finishTime, now),
+      Took: took(run, now),
+    }),
+    ...section("Parameters", aligned(Object.entries(run.parameters))),
+    ...section(
+      "Attempts",
+      shown.length === 0 ? [] : [...table(columns, shown), ...leftOut(attempts.length, shown.length)],
+    ),
+    ...section(
+      "Wrote",
+      aligned(run.outputs.map(({ kind, name, keys }) => [`${kind} ${name}`, styled("dim", keys.join(", "))])),
+    ),
+  ];
+}
+
+export function explanationPage(explanation: Explanation): Text[] {
+  const lines = (sentences: readonly string[]): string[] => sentences.flatMap((sentence) => wrapped(sentence, 2));
+  return [
+    title(explanation),
+    ...section("Last", lines(explanation.last)),
+    ...section("Now", lines(explanation.now)),
+    ...section("Next", lines(explanation.next)),
+  ];
+}

@@ -1,0 +1,79 @@
+import type { DefinitionSummary, RunSummary, Triggers } from "../../client/types.js";
+import { ago, ahead, span, took } from "../../client/words.js";
+import type { Instant } from "../../model/time.js";
+import { styled, type Text } from "../terminal.js";
+import { strip, word } from "./marks.js";
+import { type Column, table } from "./table.js";
+
+type Named = Pick<RunSummary, "namespace" | "kind" | "name">;
+
+/** The kind shows only where it tells rows apart. */
+export function nameColumns(items: readonly Named[], withNamespace: boolean): Column<Named>[] {
+  const mixed = items.some(({ kind }) => kind !== items[0]?.kind);
+  return [
+    { title: "NAMESPACE", optional: true, cell: ({ namespace }) => (withNamespace ? namespace : undefined) },
+    { title: "NAME", cell: ({ name }) => name },
+    { title: "KIND", optional: true, cell: ({ kind }) => (mixed ? kind : undefined) },
+  ];
+}
+
+export function definitionTable(items: readonly DefinitionSummary[], withNamespace: boolean, now: Instant): Text[] {
+  const columns: Column<DefinitionSummary>[] = [
+    ...nameColumns(items, withNamespace),
+    { title: "STATE", cell: ({ state }) => word(state) },
+    { title: "RECENT", cell: ({ recent }) => strip(recent) },
+    {
+      title: "LAST RUN",
+      cell({ lastRun }) {
+        const time = lastRun?.startTime ?? lastRun?.finishTime;
+        return time && ago(time, now);
+      },
+    },
+    { title: "NEXT", cell: (item) => nextOf(item, now) },
+    { title: "AGE", cell: ({ createTime }) => span(now - Date.parse(createTime)) },
+    { title: "MESSAGE", optional: true, cell: ({ message }) => message },
+  ];
+  return table(columns, items);
+}
+
+function nextOf({ suspended, nextScheduleTime, triggers }: DefinitionSummary, now: Instant): Text {
+  if (suspended) return styled("blue", "suspended");
+  const ways = [...(nextScheduleTime ? [ahead(nextScheduleTime, now)] : []), ...eventsOf(triggers)];
+  return ways.length > 0 ? ways.join(", ") : styled("dim", "when asked");
+}
+
+function eventsOf({ once, onChange, after = [] }: Triggers): string[] {
+  const upstreams = after.length > 1 ? `${after[0]} +${after.length - 1}` : after[0];
+  return [once && !once.done && "once", onChange && "on change", upstreams && `after ${upstreams}`].filter(
+    (way): way is string => Boolean(way),
+  );
+}
+
+/** `within` leaves out what all runs of one definition share. */
+export function runTable(
+  items: readonly RunSummary[],
+  within: "definition" | "namespace" | "cluster",
+  now: Instant,
+): Text[] {
+  const owner: Column<RunSummary> = { title: "ERRAND", cell: ({ definition }) => definition };
+  const columns: Column<RunSummary>[] = [
+    ...nameColumns(items, within === "cluster"),
+    ...(within === "definition" ? [] : [owner]),
+    { title: "PHASE", cell: ({ phase }) => word(phase) },
+    { title: "CAUSE", cell: ({ cause }) => cause.type },
+    { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
+    { title: "TOOK", cell: (run) => took(run, now) },
+    { title: "MESSAGE", optional: true, cell: newsOf },
+  ];
+  return table(columns, items);
+}
+
+/** A run's message, unless its phase says it all. */
+export function newsOf({
+  phase,
+  reason,
+  message,
+}: Pick<RunSummary, "reason" | "message"> & { phase: string }): string | undefined {
+  const news = message ?? reason;
+  return phase === "Succeeded" || news === phase ? undefined : news;
+}

@@ -1,0 +1,92 @@
+/** What a user can do. Each is one write, made with the user's own credentials. */
+import { randomBytes } from "node:crypto";
+import type { ClientAdapter, StartRequest } from "../dialects/contract/client-adapter.js";
+import type { Client } from "../kube/client/client.js";
+import { hasStatus, NetworkError } from "../kube/errors.js";
+import type { Address } from "../kube/objects.js";
+import type { Write } from "../model/write.js";
+import { type Cluster, embedsRuns } from "./cluster.js";
+import { orRefuse, UserError } from "./errors.js";
+import { type FoundDefinition, type FoundRun, findDefinition, readable, refTo } from "./find.js";
+import type { Ref } from "./types.js";
+
+export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note">;
+
+/** Where a run is stored, or will be. */
+export interface RunPlace {
+  readonly adapter: ClientAdapter;
+  readonly ref: Ref;
+  /** The object that holds it. */
+  readonly holder: Address;
+}
+
+export interface PreparedRun extends RunPlace {
+  submit(): Promise<void>;
+}
+
+export function placeOf({ adapter, run }: FoundRun): RunPlace {
+  const { namespace, name } = run.object.metadata;
+  return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name } };
+}
+
+/** Checks the request and names the run. Nothing is written until `submit`, so a watch can come first. */
+export async function prepareRun({ client }: Cluster, found: FoundDefinition, wishes: Wishes): Promise<PreparedRun> {
+  const { adapter, at, object } = found;
+  const { kind } = adapter.definitions;
+  if (wishes.startAfter !== undefined && !adapter.can.startAfter)
+    throw new UserError(`a ${kind} cannot be started later`);
+  if (wishes.note && !adapter.can.note) throw new UserError(`the run of a ${kind} has no place for a note`);
+  const request = { ...wishes, requestedBy: await whoAmI(client), suffix: randomBytes(4).toString("hex") };
+  const { write, run } = orRefuse(adapter.start(at, object, request));
+  const address = { namespace: at.namespace, name: run };
+  const submit = (): Promise<void> =>
+    perform(client, write).catch((error: unknown) => {
+      if (!(error instanceof NetworkError)) throw error;
+      const look = `errand get ${run} -n ${at.namespace}`;
+      throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
+    });
+  return { adapter, ref: refTo(adapter, address), holder: embedsRuns(adapter) ? at : address, submit };
+}
+
+/** A new run with the same parameters, of the definition as it is now. `changes` go over those. */
+export async function prepareRerun(
+  cluster: Cluster,
+  { adapter, run }: FoundRun,
+  changes: Wishes,
+): Promise<PreparedRun> {
+  if (!run.definition) throw new UserError(`run ${run.name} has no ${adapter.definitions.kind} to be made from again`);
+  const found = await findDefinition(cluster, refTo(adapter, { ...run.object.metadata, name: run.definition }));
+  const parameters = { ...adapter.parametersOf(run.object), ...changes.parameters };
+  return prepareRun(cluster, found, { ...changes, parameters });
+}
+
+/** False if the run had already finished. */
+export async function cancelRun({ client }: Cluster, { adapter, run }: FoundRun): Promise<boolean> {
+  if (run.state.finish) return false;
+  await perform(client, orRefuse(adapter.cancel(run.object, run, Date.now())));
+  return true;
+}
+
+export async function setSuspended({ client }: Cluster, found: FoundDefinition, suspended: boolean): Promise<void> {
+  await perform(client, orRefuse(found.adapter.suspend(readable(found), suspended)));
+}
+
+async function perform(client: Client, write: Write): Promise<void> {
+  if (write.kind === "create") await client.create(write.resource, write.manifest);
+  else if (write.kind === "patch") await client.patch(write.resource, write.at, write.patch);
+  else await client.delete(write.resource, write.at, write);
+}
+
+async function whoAmI(client: Client): Promise<string | undefined> {
+  try {
+    const review = await client.request<{ status?: { userInfo?: { username?: string } } }>({
+      method: "POST",
+      path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+      body: { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" },
+    });
+    return review.status?.userInfo?.username;
+  } catch (error) {
+    if (hasStatus(error, 403, 404)) return undefined;
+    throw error;
+  }
+}

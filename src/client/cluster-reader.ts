@@ -1,0 +1,31 @@
+import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
+import type { Informer } from "../kube/cache/informer.js";
+import { isA, type KubeObject, type Resource } from "../kube/objects.js";
+
+/**
+ * A reader of definitions and runs alone. All else reads as absent, Secrets included, and there is no hash key, so
+ * what depends on content must come from stored status.
+ */
+export function readerOver(informers: ReadonlyMap<Resource, Informer<KubeObject>>): ClusterReader {
+  const reader: ClusterReader = {
+    get now() {
+      return Date.now();
+    },
+    get specs() {
+      return reader;
+    },
+    get(resource, at) {
+      const object = informers.get(resource)?.get(at);
+      return isA(resource, object) ? object : undefined;
+    },
+    list: (resource, index, key) =>
+      (informers.get(resource)?.byIndex(index, key) ?? []).filter((object) => isA(resource, object)),
+    keyId: "",
+    digest: () => "",
+    publicKey: "",
+  };
+  return reader;
+}
+
+/** For reading what one object has stored. */
+export const EMPTY_CLUSTER: ClusterReader = readerOver(new Map());

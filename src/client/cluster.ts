@@ -1,0 +1,27 @@
+import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
+import { loadAdapters } from "../dialects/index.js";
+import type { Client } from "../kube/client/client.js";
+import { UserError } from "./errors.js";
+
+/** A cluster as one user reaches it. */
+export interface Cluster {
+  readonly client: Client;
+  /** Of the dialects whose CRDs are installed, the native one first. */
+  readonly adapters: readonly ClientAdapter[];
+  /** Ends every watch and stream. */
+  readonly signal: AbortSignal;
+}
+
+export const NOT_INSTALLED = "Errand is not installed in this cluster. Check --context, or install it";
+
+export async function discover(client: Client, signal: AbortSignal): Promise<Cluster> {
+  const { groups } = await client.request<{ groups?: { name: string }[] }>({ method: "GET", path: "/apis", signal });
+  const adapters = await loadAdapters(groups?.map(({ name }) => name) ?? []);
+  if (adapters.length === 0) throw new UserError(NOT_INSTALLED);
+  return { client, adapters, signal };
+}
+
+/** Such a definition holds its one run in its own status, under another name. */
+export function embedsRuns({ definitions, dialect }: ClientAdapter): boolean {
+  return definitions === dialect.runs.resource;
+}

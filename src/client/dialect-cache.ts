@@ -1,0 +1,131 @@
+import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
+import { BY_OWNER, type ClusterReader } from "../dialects/contract/cluster-reader.js";
+import type { OwnedRun } from "../dialects/contract/dialect.js";
+import { perObject } from "../dialects/shared/memoize.js";
+import { withoutLastApplied } from "../dialects/shared/slim.js";
+import type { Informer, InformerOptions } from "../kube/cache/informer.js";
+import { keyOf } from "../kube/cache/store.js";
+import { type Address, controllerOf, type KubeObject, type Resource } from "../kube/objects.js";
+import type { Cluster } from "./cluster.js";
+import { readerOver } from "./cluster-reader.js";
+import type { Facts } from "./definitions.js";
+import { newestFirst, runIn } from "./runs.js";
+import type { Ref } from "./types.js";
+import { watch } from "./watch.js";
+
+const BY_RUN = "view-run";
+const BY_DEFINITION = "view-definition";
+
+type Scope = Pick<InformerOptions<KubeObject>, "namespaces" | "onError">;
+type RunOf = (object: KubeObject) => OwnedRun | undefined;
+
+/** One dialect's definitions and runs, kept up to date. */
+export class DialectCache {
+  readonly #reader: ClusterReader;
+  readonly #describe: (object: KubeObject) => Description;
+
+  private constructor(
+    readonly adapter: ClientAdapter,
+    private readonly definitionCache: Informer<KubeObject>,
+    private readonly runCache: Informer<KubeObject>,
+    private readonly runOf: RunOf,
+  ) {
+    this.#reader = readerOver(
+      new Map([
+        [adapter.definitions, definitionCache],
+        [adapter.dialect.runs.resource, runCache],
+      ]),
+    );
+    this.#describe = perObject((object: KubeObject) => adapter.describe(object));
+  }
+
+  static async open(cluster: Cluster, adapter: ClientAdapter, scope: Scope): Promise<DialectCache> {
+    const { resource } = adapter.dialect.runs;
+    const runOf: RunOf = perObject((object: KubeObject) => runIn(adapter, object));
+    const keys = (object: KubeObject, name: string | undefined): string[] =>
+      name === undefined ? [] : [keyOf({ namespace: object.metadata.namespace, name })];
+    const runs = watchAsOperatorDoes(cluster, adapter, resource, {
+      ...scope,
+      indexes: {
+        [BY_RUN]: (object) => keys(object, runOf(object)?.name),
+        [BY_DEFINITION]: (object) => keys(object, runOf(object)?.definition),
+      },
+    });
+    const definitions =
+      adapter.definitions === resource ? runs : watchAsOperatorDoes(cluster, adapter, adapter.definitions, scope);
+    return new DialectCache(adapter, ...(await Promise.all([definitions, runs])), runOf);
+  }
+
+  definitions(): Facts[] {
+    return [...this.definitionCache.all()].map((object) => this.#factsOf(object));
+  }
+
+  definition(at: Address): Facts | undefined {
+    const object = this.definitionCache.get(at);
+    return object && this.#factsOf(object);
+  }
+
+  runs(): OwnedRun[] {
+    return [...this.runCache.all()].flatMap((object) => this.runOf(object) ?? []);
+  }
+
+  run(at: Address): OwnedRun | undefined {
+    const [object] = this.runCache.byIndex(BY_RUN, keyOf(at));
+    return object && this.runOf(object);
+  }
+
+  /** Tells of each definition and run that a change touches. */
+  subscribe(touch: (what: "definitions" | "runs", ref: Ref) => void): void {
+    const ref = ({ metadata }: KubeObject, name: string): Ref => ({
+      dialect: this.adapter.dialect.name,
+      namespace: metadata.namespace,
+      name,
+    });
+    this.definitionCache.subscribe((...versions) => {
+      for (const object of versions) if (object) touch("definitions", ref(object, object.metadata.name));
+    });
+    this.runCache.subscribe((...versions) => {
+      for (const run of versions.map((object) => object && this.runOf(object))) {
+        if (run) touch("runs", ref(run.object, run.name));
+        if (run?.definition) touch("definitions", ref(run.object, run.definition));
+      }
+    });
+  }
+
+  #factsOf(object: KubeObject): Facts {
+    const { adapter } = this;
+    const reader = this.#reader;
+    const { definitions } = adapter.dialect;
+    const named = (): OwnedRun[] =>
+      this.runCache.byIndex(BY_DEFINITION, keyOf(object.metadata)).flatMap((run) => this.runOf(run) ?? []);
+    return {
+      adapter,
+      object,
+      description: this.#describe(object),
+      definition: definitions?.read(object, reader) ?? { createdAt: Date.parse(object.metadata.creationTimestamp) },
+      memory: definitions?.memory(object, reader) ?? {},
+      runs: (definitions?.runs(object, reader) ?? named()).sort(newestFirst),
+      now: reader.now,
+    };
+  }
+}
+
+/** With the dialect's own indexes, which its readers need, and its trim, which keeps a long history small. */
+async function watchAsOperatorDoes(
+  cluster: Cluster,
+  { dialect }: ClientAdapter,
+  resource: Resource,
+  options: InformerOptions<KubeObject>,
+): Promise<Informer<KubeObject>> {
+  const { trim = withoutLastApplied, indexes = {} } = dialect.watches.find((it) => it.resource === resource) ?? {};
+  const { cache } = await watch(cluster, resource, {
+    ...options,
+    trim,
+    indexes: {
+      ...Object.fromEntries(Object.entries(indexes).map(([name, { keysOf }]) => [name, keysOf])),
+      [BY_OWNER]: (object) => [controllerOf(object)?.uid ?? []].flat(),
+      ...options.indexes,
+    },
+  });
+  return cache;
+}

@@ -1,0 +1,34 @@
+import { hasStatus, messageOf, NetworkError } from "../kube/errors.js";
+import type { Result } from "../model/result.js";
+
+/** What was asked for cannot be done as asked. The message has the cure. */
+export class UserError extends Error {}
+
+export class NotFound extends UserError {
+  /** `meant` is a name that exists and is spelt much alike. */
+  constructor(
+    message: string,
+    readonly meant?: string,
+  ) {
+    super(message);
+  }
+}
+
+export function orRefuse<T>(result: Result<T>): T {
+  if (result.kind === "invalid") throw new UserError(result.why.message);
+  return result.value;
+}
+
+/** What went wrong, and what to do about it. */
+export function explainError(error: unknown): string {
+  const message = messageOf(error);
+  if (error instanceof NetworkError) {
+    return `cannot reach the cluster (${message}). Check that it is up, and --context or --kubeconfig`;
+  }
+  if (hasStatus(error, 401)) return "the cluster does not accept your credentials. Log in again, or check --context";
+  if (hasStatus(error, 403) && /cannot \w+ resource/.test(message)) {
+    const narrower = message.includes("at the cluster scope") ? "Name a namespace with -n, or ask" : "Ask";
+    return `${message}. ${narrower} an administrator for a role that allows it`;
+  }
+  return message;
+}

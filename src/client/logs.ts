@@ -1,0 +1,119 @@
+import { createInterface } from "node:readline";
+import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import { type Pod, pods } from "../kube/objects.js";
+import { placeOf } from "./actions.js";
+import type { Cluster } from "./cluster.js";
+import { explainError } from "./errors.js";
+import type { FoundRun } from "./find.js";
+import { detailOfRun } from "./runs.js";
+import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
+
+export interface LogReader {
+  /** The next line waits for the promise, so a slow reader slows the stream. */
+  onLine(line: LogLine): Promise<void> | void;
+  /** Something is missing or late, but the rest goes on. */
+  onWarning(message: string): void;
+  /** Only the end of each container's log. */
+  readonly tail?: number;
+  /** Only this attempt of each index, or only this index. */
+  readonly attempt?: number;
+  readonly index?: number;
+}
+
+type Source = Omit<LogLine, "text">;
+
+/** What a run has printed so far. Returns how many containers had a log. */
+export async function readLogs(cluster: Cluster, found: FoundRun, reader: LogReader): Promise<number> {
+  const { adapter, ref } = placeOf(found);
+  const labelSelector = adapter.podsOf(found.run.object, ref);
+  const logs = new RunLogs(cluster, reader, false);
+  logs.open(
+    detailOfRun(adapter, found.run),
+    await cluster.client.list(pods, { namespace: ref.namespace, labelSelector }),
+  );
+  return logs.drain();
+}
+
+/** Reads the log of each container of a run once, from when it starts. */
+export class RunLogs {
+  readonly #opened = new Set<string>();
+  /** The logs in one lane, such as a container's successive attempts, are read one after another. */
+  readonly #lanes = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly reader: LogReader,
+    private readonly follow: boolean,
+  ) {}
+
+  /** Takes up the containers that have started since it was last called. */
+  open(run: RunDetail, present: Iterable<Pod>): void {
+    const byWorkload = new Map<string, Pod[]>();
+    const oldestFirst = [...present].sort((a, b) =>
+      a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp),
+    );
+    for (const pod of oldestFirst) {
+      const name = jobOf(pod) ?? pod.metadata.name;
+      byWorkload.set(name, [...(byWorkload.get(name) ?? []), pod]);
+    }
+    const { attempt: onlyNumber, index: onlyIndex } = this.reader;
+    for (const attempt of run.attempts) {
+      if (attempt.number !== (onlyNumber ?? attempt.number) || attempt.index !== (onlyIndex ?? attempt.index)) continue;
+      for (const pod of byWorkload.get(attempt.name) ?? []) {
+        for (const source of sourcesOf(run, attempt, pod)) this.#enqueue(pod, source);
+      }
+    }
+  }
+
+  /** Resolves, with their number, when the logs taken up so far have ended. */
+  async drain(): Promise<number> {
+    await Promise.all(this.#lanes.values());
+    return this.#opened.size;
+  }
+
+  #enqueue(pod: Pod, source: Source): void {
+    const key = `${pod.metadata.uid}/${source.container}`;
+    if (this.#opened.has(key)) return;
+    this.#opened.add(key);
+    const lane = this.follow ? source.label : "";
+    const done = (this.#lanes.get(lane) ?? Promise.resolve())
+      .then(() => this.#read(pod, source))
+      .catch((error: unknown) => {
+        if (this.cluster.signal.aborted) return;
+        this.reader.onWarning(`Cannot read all the log of pod ${source.pod}: ${explainError(error)}`);
+      });
+    this.#lanes.set(lane, done);
+  }
+
+  async #read(pod: Pod, source: Source): Promise<void> {
+    const { client, signal } = this.cluster;
+    const { follow, reader } = this;
+    const input = await client.logs(pod.metadata, {
+      container: source.container,
+      follow,
+      tailLines: reader.tail,
+      signal,
+    });
+    for await (const text of createInterface({ input, crlfDelay: Infinity })) await reader.onLine({ ...source, text });
+  }
+}
+
+/** By label, since a pod that outlives its Job no longer has it as an owner. */
+function jobOf({ metadata }: Pod): string | undefined {
+  const job = metadata.labels?.["batch.kubernetes.io/job-name"];
+  // A pod that was made directly may have the label from its template, but its name is not generated.
+  return metadata.generateName ? job : undefined;
+}
+
+/** The collector's log holds nothing but sealed outputs. */
+function sourcesOf({ indexes = 1 }: RunDetail, { index, number }: AttemptSummary, pod: Pod): Source[] {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const own = [...initContainerStatuses, ...containerStatuses].filter(({ name }) => name !== COLLECTOR_CONTAINER);
+  const origin = jobOf(pod) ? pod.metadata.name : indexes > 1 ? `${index}` : undefined;
+  return own
+    .filter(({ state, lastState }) => state?.running || state?.terminated?.startedAt || lastState?.terminated)
+    .map(({ name: container }) => {
+      const label = [origin, own.length > 1 ? container : undefined].filter((part) => part !== undefined).join("/");
+      return { pod: pod.metadata.name, container, index, attempt: number, label };
+    });
+}

@@ -1,0 +1,81 @@
+/** Runs as plain JSON. */
+
+import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
+import type { OwnedRun } from "../dialects/contract/dialect.js";
+import type { KubeObject } from "../kube/objects.js";
+import type { Attempt, Run } from "../model/run.js";
+import { formatOptional, formatTime } from "../model/time.js";
+import { EMPTY_CLUSTER } from "./cluster-reader.js";
+import type { AttemptSummary, RunBrief, RunDetail, RunSummary } from "./types.js";
+
+const VERDICTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" } as const;
+
+export function runIn({ dialect }: ClientAdapter, object: KubeObject): OwnedRun | undefined {
+  const run = dialect.runs.read(object, EMPTY_CLUSTER);
+  return run && { ...run, object };
+}
+
+/** Creation times are in whole seconds, so the order of arrival and of starting break ties. */
+export function newestFirst(a: Run, b: Run): number {
+  const turn = ({ state }: Run): number => state.start?.ticket ?? state.finish?.ticket ?? Number.MAX_SAFE_INTEGER;
+  return b.createdAt - a.createdAt || turn(b) - turn(a) || (a.name < b.name ? 1 : -1);
+}
+
+export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSummary {
+  const { state, trigger, object } = run;
+  return {
+    dialect: dialect.name,
+    kind: object.kind,
+    namespace: object.metadata.namespace,
+    name: run.name,
+    definition: run.definition,
+    phase: state.phase,
+    reason: state.why?.reason,
+    message: state.why?.message || undefined,
+    cause: trigger.cause,
+    requestedBy: run.requestedBy,
+    createTime: formatTime(run.createdAt),
+    scheduledTime: formatOptional(trigger.slot),
+    startAfter: formatOptional(run.startAfter),
+    startTime: formatOptional(state.start?.at),
+    finishTime: formatOptional(state.finish?.at),
+  };
+}
+
+export function briefOf({ name, state, trigger }: Run): RunBrief {
+  return {
+    name,
+    phase: state.phase,
+    reason: state.why?.reason,
+    cause: trigger.cause.type,
+    startTime: formatOptional(state.start?.at),
+    finishTime: formatOptional(state.finish?.at),
+  };
+}
+
+/** `run` must come from the whole object: the caches drop much of a finished one. */
+export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
+  const { work, attempts, outputs = [] } = run.state;
+  return {
+    ...summarizeRun(adapter, run),
+    parameters: adapter.parametersOf(run.object),
+    indexes: work === undefined ? undefined : adapter.dialect.runs.plan(run.object, work, EMPTY_CLUSTER).indexes,
+    attempts: attempts.map(summarizeAttempt),
+    outputs,
+  };
+}
+
+function summarizeAttempt({ name, index, number, verdict, why, exitCode, ...times }: Attempt): AttemptSummary {
+  return {
+    name,
+    index,
+    number,
+    phase: verdict ? VERDICTS[verdict] : times.startedAt === undefined ? "Pending" : "Running",
+    reason: why?.reason,
+    message: why?.message || undefined,
+    exitCode,
+    createTime: formatTime(times.createdAt),
+    startTime: formatOptional(times.startedAt),
+    finishTime: formatOptional(times.endedAt),
+  };
+}

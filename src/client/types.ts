@@ -1,0 +1,145 @@
+/**
+ * What the view answers with. All of it is plain JSON with RFC 3339 times, and it is what `-o json` prints: a field may
+ * be added, but none is renamed, removed or given another meaning. Every text in it comes from users.
+ */
+import type { ClientAdapter, ConfigName, Input, Parameter, Values } from "../dialects/contract/client-adapter.js";
+import type { Cause, Phase, StoredOutput, Verdict } from "../model/run.js";
+
+export type { ConfigName, Input, Parameter, Phase, Values };
+
+/** Names a definition, or a run. */
+export interface Ref {
+  readonly dialect: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface RunSummary extends Ref {
+  readonly kind: string;
+  /** The name of its definition, which may be gone. */
+  readonly definition?: string;
+  readonly phase: Phase;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly cause: Cause;
+  readonly requestedBy?: string;
+  readonly createTime: string;
+  readonly scheduledTime?: string;
+  readonly startAfter?: string;
+  readonly startTime?: string;
+  readonly finishTime?: string;
+}
+
+export interface AttemptSummary {
+  /** Of its pod or Job. */
+  readonly name: string;
+  readonly index: number;
+  readonly number: number;
+  readonly phase: "Pending" | "Running" | Capitalize<Verdict>;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly exitCode?: number;
+  readonly createTime: string;
+  readonly startTime?: string;
+  readonly finishTime?: string;
+}
+
+export interface RunDetail extends RunSummary {
+  /** Those it was given; defaults are not listed. */
+  readonly parameters: Values;
+  /** How many indexes it is split into. Absent until it starts. */
+  readonly indexes?: number;
+  readonly attempts: readonly AttemptSummary[];
+  readonly outputs: readonly StoredOutput[];
+}
+
+/** The first of these that applies. `Idle` has no result to show: it never ran, or its last run was canceled. */
+export type State = "Stalled" | "Running" | "Waiting" | "Failed" | "Overdue" | "Suspended" | "Succeeded" | "Idle";
+
+export interface Triggers {
+  readonly once?: { readonly key: string; readonly done: boolean };
+  readonly onChange?: true;
+  readonly schedule?: { readonly cron: readonly string[]; readonly timeZone: string; readonly words: string };
+  readonly after?: readonly string[];
+}
+
+/** As much of a run as its definition remembers once it is pruned. */
+export type RunBrief = Pick<RunSummary, "name" | "phase" | "reason" | "startTime" | "finishTime"> & {
+  readonly cause: Cause["type"];
+};
+
+export interface DefinitionSummary extends Ref {
+  readonly kind: string;
+  readonly createTime: string;
+  readonly state: State;
+  /** Says more of a state that calls for attention. */
+  readonly message?: string;
+  readonly suspended: boolean;
+  readonly overdue: boolean;
+  readonly triggers: Triggers;
+  readonly active: number;
+  readonly queued: number;
+  readonly missed: number;
+  /** The newest run that left the queue and was not skipped. */
+  readonly lastRun?: RunBrief;
+  readonly lastSuccessTime?: string;
+  readonly nextScheduleTime?: string;
+  /** Up to 10 runs that still exist, newest first. */
+  readonly recent: readonly RunBrief[];
+}
+
+export interface DefinitionDetail extends DefinitionSummary {
+  /** The actions, and the parts of a request to start, that its API has. Permission is another matter. */
+  readonly can: ClientAdapter["can"];
+  readonly parameters: readonly Parameter[];
+  readonly inputs: readonly Input[];
+  readonly outputs: readonly ConfigName[];
+  /** Newest first. */
+  readonly runs: readonly RunSummary[];
+}
+
+/** Whole sentences for people. Their wording may change. */
+export interface Explanation extends Ref {
+  readonly kind: string;
+  readonly last: readonly string[];
+  readonly now: readonly string[];
+  readonly next: readonly string[];
+}
+
+export interface GraphNode {
+  readonly id: string;
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+  /** Both are absent for a Secret or a ConfigMap. */
+  readonly dialect?: string;
+  readonly state?: State;
+}
+
+/** Edges point the way that work flows. `triggers` is a read whose change starts a run. */
+export interface GraphEdge {
+  readonly from: string;
+  readonly to: string;
+  readonly type: "writes" | "reads" | "triggers" | "after";
+}
+
+export interface Graph {
+  readonly nodes: readonly GraphNode[];
+  readonly edges: readonly GraphEdge[];
+}
+
+export interface LogLine {
+  readonly pod: string;
+  readonly container: string;
+  readonly index: number;
+  readonly attempt: number;
+  /** Tells this log from those written at the same time. Empty if there are none. */
+  readonly label: string;
+  readonly text: string;
+}
+
+export type ViewEvent =
+  /** Read them again: each was added, changed or removed. */
+  | { readonly type: "changed"; readonly definitions: readonly Ref[]; readonly runs: readonly Ref[] }
+  /** Without a problem, the connection is back. */
+  | { readonly type: "connection"; readonly problem?: string };

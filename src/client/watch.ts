@@ -1,0 +1,37 @@
+import { Informer, type InformerOptions } from "../kube/cache/informer.js";
+import { hasStatus } from "../kube/errors.js";
+import type { KubeObject, Resource } from "../kube/objects.js";
+import type { Cluster } from "./cluster.js";
+
+export interface Watching<T extends KubeObject> {
+  readonly cache: Informer<T>;
+  /** Rejects when the cluster refuses to go on. Any other fault is waited out. */
+  readonly refused: Promise<never>;
+}
+
+/** Resolves once the cache is filled, and rejects if the first list fails. `onError` hears of later faults. */
+export async function watch<T extends KubeObject>(
+  { client, signal }: Cluster,
+  resource: Resource<T>,
+  options: InformerOptions<T>,
+): Promise<Watching<T>> {
+  let filled = false;
+  let refuse: (error: unknown) => void;
+  const refused = new Promise<never>((_resolve, reject) => {
+    refuse = reject;
+  });
+  const onError = (error: unknown): void => {
+    if (!filled || hasStatus(error, 401, 403, 404)) refuse(error);
+    if (filled) options.onError?.(error);
+  };
+  const failed = new AbortController();
+  const cache = new Informer(client, resource, { ...options, onError });
+  try {
+    await Promise.race([cache.start(AbortSignal.any([signal, failed.signal])), refused]);
+  } catch (error) {
+    failed.abort();
+    throw error;
+  }
+  filled = true;
+  return { cache, refused };
+}

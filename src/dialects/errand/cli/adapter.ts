@@ -1,0 +1,93 @@
+import type { Readiness } from "../../../model/definition.js";
+import { childName, labelValue } from "../../../model/names.js";
+import { ok } from "../../../model/result.js";
+import { formatOptional } from "../../../model/time.js";
+import { create } from "../../../model/write.js";
+import type { ClientAdapter, Description, Parameter, Timetable } from "../../contract/client-adapter.js";
+import { cronInWords, edit, inputsOf } from "../../shared/describe.js";
+import { inputLabel } from "../../shared/inputs.js";
+import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../api.js";
+import { conditionIn } from "../conditions.js";
+import { calendarOf, expandHashes } from "../definition/calendar.js";
+import { errandDialect } from "../dialect.js";
+import { defaultOf, resolveParameters } from "../run/parameters.js";
+import { podInputs, revisionInputs, targetOf } from "../run/work.js";
+import type { ParameterSpec } from "../schema/spec.js";
+
+export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
+  dialect: errandDialect({ collectorImage: "" }),
+  definitions: errands,
+  can: { cancel: true, suspend: true, startAfter: true, note: true },
+  describe,
+  start({ namespace, name: errand }, definition, { parameters, startAfter, note, requestedBy, suffix }) {
+    const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
+    if (resolved?.kind === "invalid") return resolved;
+    const run = childName(errand, suffix);
+    const given = Object.keys(parameters).length > 0 ? parameters : undefined;
+    const spec = {
+      errand,
+      parameters: given,
+      startAfter: formatOptional(startAfter),
+      requestedBy,
+      note,
+      cancel: false,
+    };
+    const { apiVersion, kind } = errandRuns;
+    return ok({ run, write: create(errandRuns, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
+  },
+  parametersOf: ({ spec }) => spec.parameters ?? {},
+  cancel: ({ metadata }) => ok(edit(errandRuns, metadata, { cancel: true })),
+  suspend: ({ metadata }, suspend) => ok(edit(errands, metadata, { triggers: { suspend } })),
+  podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
+};
+
+function describe(errand: Errand): Description {
+  const { spec } = errand;
+  const followed = spec.triggers.onChange ? revisionInputs(spec) : [];
+  const labels = new Set(followed.map(inputLabel));
+  return {
+    readiness: readinessOf(errand),
+    overdue: conditionIn(errand, "Overdue")?.status === "True",
+    schedule: timetableOf(errand),
+    parameters: (spec.parameters ?? []).map(parameterOf),
+    inputs: inputsOf([...podInputs(spec), ...followed], (input) => labels.has(inputLabel(input))),
+    outputs: (spec.outputs ?? []).map(targetOf).map(({ kind, name }) => ({ kind, name })),
+  };
+}
+
+function readinessOf(errand: Errand): Readiness {
+  const ready = conditionIn(errand, "Ready");
+  if (!ready || errand.status?.observedGeneration !== errand.metadata.generation) {
+    const message = `The operator has not seen ${ready ? "its latest edit" : "it"} yet. If that lasts, check that one is running and serves this namespace`;
+    return { state: "reconciling", why: { reason: "NotSeen", message } };
+  }
+  const why = { reason: ready.reason, message: ready.message };
+  if (ready.status === "True") return { state: "ready", why };
+  return { state: conditionIn(errand, "Stalled")?.status === "True" ? "stalled" : "reconciling", why };
+}
+
+function timetableOf({ metadata, spec }: Errand): Timetable | undefined {
+  const { schedule } = spec.triggers;
+  if (!schedule) return undefined;
+  const seed = `${metadata.namespace}/${metadata.name}`;
+  const calendar = calendarOf(schedule, seed);
+  return {
+    cron: schedule.cron,
+    timeZone: schedule.timeZone,
+    words: cronInWords(schedule.cron.map((text) => expandHashes(text, seed))),
+    calendar: calendar.kind === "ok" ? calendar.value : undefined,
+  };
+}
+
+function parameterOf(spec: ParameterSpec): Parameter {
+  const { name, type, required, pattern, values, description } = spec;
+  return {
+    name,
+    type,
+    required,
+    default: defaultOf(spec) || undefined,
+    pattern,
+    values: values?.map(String),
+    description,
+  };
+}

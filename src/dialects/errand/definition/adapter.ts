@@ -1,0 +1,149 @@
+/** An Errand as a definition. */
+
+import { controlledBy } from "../../../kube/objects.js";
+import type { Definition, Schedule } from "../../../model/definition.js";
+import { canonicalJson } from "../../../model/json.js";
+import { FINALIZER } from "../../../model/marks.js";
+import { labelValue, shortHash } from "../../../model/names.js";
+import { ok, type Result } from "../../../model/result.js";
+import { parseTime } from "../../../model/time.js";
+import type { Revision } from "../../../model/trigger-inputs.js";
+import { create } from "../../../model/write.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import type { DefinitionDialect, OwnedRun, Probe } from "../../contract/dialect.js";
+import { inputDigests, inputLabel } from "../../shared/inputs.js";
+import { perObject } from "../../shared/memoize.js";
+import type { PodSettings } from "../../shared/pod-settings.js";
+import {
+  BASELINE_ANNOTATION,
+  BY_ERRAND,
+  BY_OUTPUT,
+  ERRAND_LABEL,
+  ERRAND_UID_ANNOTATION,
+  type Errand,
+  type ErrandRun,
+  errandRuns,
+  errands,
+  TRIGGER_ANNOTATION,
+} from "../api.js";
+import { readRun } from "../run/status.js";
+import { runName } from "../run/trigger.js";
+import { fieldOf, millisecondsOf, revisionInputs, workProblem } from "../run/work.js";
+import { bareWorkload } from "../run/workload.js";
+import { announcementsOf } from "./announce.js";
+import { calendarOf } from "./calendar.js";
+import { errandEvents, renderErrand } from "./status.js";
+
+const MAX_DEBOUNCE_FACTOR = 10;
+
+export const problemOf = perObject(({ spec }: Errand) => workProblem(spec));
+const definitionOf = perObject(readErrand);
+const ownedRun = perObject((object: ErrandRun): OwnedRun => ({ ...readRun(object), object }));
+// Refused errands may name any number of inputs, and none of those is fetched.
+const inputsOf = perObject((errand: Errand) => (problemOf(errand) ? [] : revisionInputs(errand.spec)));
+
+export const errandDefinitions: DefinitionDialect<Errand> = {
+  resource: errands,
+  read: definitionOf,
+  memory: ({ status }) => status?.memory ?? {},
+  runs: (errand, cluster) =>
+    cluster
+      .list(errandRuns, BY_ERRAND, `${errand.metadata.namespace}/${errand.metadata.name}`)
+      .filter((run) => belongsTo(errand, run))
+      .map(ownedRun),
+  revision: revisionOf,
+  upstreams: upstreamsOf,
+  spawn: (errand, trigger) => {
+    const { name, namespace, uid } = errand.metadata;
+    const metadata = {
+      namespace,
+      name: runName(name, uid, trigger),
+      labels: { [ERRAND_LABEL]: labelValue(name) },
+      annotations: { [ERRAND_UID_ANNOTATION]: uid, [TRIGGER_ANNOTATION]: JSON.stringify(trigger) },
+      ownerReferences: [controlledBy(errand)],
+      finalizers: [FINALIZER],
+    };
+    const { apiVersion, kind } = errandRuns;
+    return {
+      kind: "create",
+      run: create(errandRuns, { apiVersion, kind, metadata, spec: { errand: name, cancel: false } }),
+    };
+  },
+  render: (errand, view, { now }) => renderErrand(errand, view, now),
+  echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
+  events: errandEvents,
+  announce: (before, after, happenings) => announcementsOf(after, errandEvents(before, after, happenings)),
+};
+
+export function probeOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe | undefined {
+  if (problemOf(errand)) return undefined;
+  const { spec, metadata } = errand;
+  return { workload: bareWorkload(spec, metadata.namespace, settings, cluster), field: fieldOf(spec) };
+}
+
+/** A run that is tied to no Errand yet belongs to the one that has the name. */
+export function belongsTo({ metadata: { uid } }: Errand, { metadata, status }: ErrandRun): boolean {
+  return (metadata.annotations?.[ERRAND_UID_ANNOTATION] ?? status?.work?.errandUid ?? uid) === uid;
+}
+
+function readErrand(errand: Errand): Definition {
+  const { metadata, spec, status } = errand;
+  const { suspend, ...triggers } = spec.triggers;
+  const { once, onChange, after } = triggers;
+  const schedule = scheduleOf(errand);
+  const quietMs = millisecondsOf(onChange?.debounce) ?? 0;
+  const { ttl, ...kept } = spec.history;
+  return {
+    createdAt: parseTime(metadata.creationTimestamp) ?? 0,
+    unedited: metadata.generation === 1,
+    problem: problemOf(errand) ?? (schedule.kind === "invalid" ? schedule.why : undefined),
+    suspended: suspend,
+    // Suspending and resuming is no edit: it must not repeat a migration that failed.
+    once: once && { key: once.key, edit: shortHash(canonicalJson({ ...spec, triggers })), until: "succeeded" },
+    onChange: onChange && {},
+    // Only at first sight, or an annotation left in place would swallow a trigger that is added later.
+    baseline: metadata.annotations?.[BASELINE_ANNOTATION] === "true" && !status?.memory,
+    after: after?.map(({ errand }) => errand),
+    debounce: { quietMs, maxMs: quietMs * MAX_DEBOUNCE_FACTOR, of: "changes" },
+    schedule: schedule.kind === "ok" ? schedule.value : undefined,
+    history: { ...kept, ttlMs: millisecondsOf(ttl) },
+    overdueMs: millisecondsOf(spec.overdueAfter),
+  };
+}
+
+function scheduleOf({ metadata, spec }: Errand): Result<Schedule | undefined> {
+  if (!spec.triggers.schedule) return ok(undefined);
+  const { catchUp, ...times } = spec.triggers.schedule;
+  const calendar = calendarOf(times, `${metadata.namespace}/${metadata.name}`);
+  if (calendar.kind === "invalid") return calendar;
+  return ok({
+    calendar: calendar.value,
+    fingerprint: shortHash(canonicalJson(times)),
+    since: metadata.generation === 1 ? parseTime(metadata.creationTimestamp) : undefined,
+    catchUp: { limit: catchUp.limit, withinMs: millisecondsOf(catchUp.within) ?? 0, keep: "newest" },
+  });
+}
+
+/** A new default in any of these fields would change every stored revision, and so rerun errands on upgrade. */
+const workText = perObject(({ spec: { template, jobTemplate, script, parameters, parallel, outputs } }: Errand) => {
+  const defaults = Object.fromEntries(
+    (parameters ?? []).map((parameter) => [parameter.name, parameter.default ?? null]),
+  );
+  return canonicalJson({ template, jobTemplate, script, defaults, parallel, outputs });
+});
+
+function revisionOf(errand: Errand, cluster: ClusterReader): Revision {
+  const inputs = inputDigests(inputsOf(errand), errand.metadata.namespace, cluster);
+  return { keyId: cluster.keyId, parts: { "The work": cluster.digest(workText(errand)), ...inputs } };
+}
+
+/** An errand that no input and no other errand can trigger waits for nobody, and so closes no cycle. */
+function upstreamsOf(errand: Errand, cluster: ClusterReader): Errand[] {
+  const { namespace } = errand.metadata;
+  const { onChange, after = [] } = errand.spec.triggers;
+  if (!onChange && after.length === 0) return [];
+  return [
+    ...after.flatMap(({ errand: name }) => cluster.get(errands, { namespace, name }) ?? []),
+    ...inputsOf(errand).flatMap((input) => cluster.list(errands, BY_OUTPUT, `${namespace}/${inputLabel(input)}`)),
+  ];
+}

@@ -1,0 +1,74 @@
+import { formatDuration } from "../../../model/duration.js";
+import { type Event, warning } from "../../../model/event.js";
+import { isActive, isQueued } from "../../../model/run.js";
+import { formatOptional, type Instant } from "../../../model/time.js";
+import type { DefinitionView, Happening } from "../../contract/dialect.js";
+import type { Errand } from "../api.js";
+import { conditionIn, conditionsOf } from "../conditions.js";
+import { millisecondsOf } from "../run/work.js";
+import type { ErrandStatus } from "../schema/status.js";
+
+export function renderErrand(errand: Errand, { memory, standing, runs }: DefinitionView, now: Instant): ErrandStatus {
+  const { readiness, nextSlot, overdue } = standing;
+  const { lastRun } = memory;
+  const condition = conditionsOf(errand, now);
+  const inState = (type: string, state: typeof readiness.state): ReturnType<typeof condition> =>
+    readiness.state === state
+      ? condition(type, true, readiness.why)
+      : condition(type, false, { ...readiness.why, message: "" });
+  const period = formatDuration(millisecondsOf(errand.spec.overdueAfter) ?? 0);
+  const lateness = overdue
+    ? { reason: "Overdue", message: `Nothing has succeeded for ${period}` }
+    : { reason: "OnTime", message: "" };
+  return {
+    observedGeneration: errand.metadata.generation ?? 0,
+    conditions: [
+      condition("Ready", readiness.state === "ready", readiness.why),
+      inState("Reconciling", "reconciling"),
+      inState("Stalled", "stalled"),
+      ...(overdue === undefined ? [] : [condition("Overdue", overdue, lateness)]),
+    ],
+    lastRun: lastRun && {
+      name: lastRun.name,
+      phase: lastRun.phase,
+      reason: lastRun.reason,
+      cause: lastRun.cause,
+      startTime: formatOptional(lastRun.startedAt),
+      finishTime: formatOptional(lastRun.finishedAt),
+    },
+    lastSuccessTime: formatOptional(memory.lastSuccessAt),
+    lastScheduleTime: formatOptional(memory.lastSlot),
+    nextScheduleTime: formatOptional(nextSlot),
+    active: runs.filter(isActive).length,
+    queued: runs.filter(isQueued).length,
+    missed: memory.missed ?? 0,
+    memory: { ...memory, format: 1 },
+  };
+}
+
+export function errandEvents(before: Errand, after: Errand, happenings: readonly Happening[]): Event[] {
+  const raised = ["Stalled", "Overdue"].flatMap((type) => {
+    const [was, is] = [conditionIn(before, type), conditionIn(after, type)];
+    return is?.status === "True" && (was?.status !== "True" || was.message !== is.message)
+      ? warning(type, is.message)
+      : [];
+  });
+  return [...happenings.flatMap(eventOf), ...raised];
+}
+
+function eventOf(happening: Happening): Event | [] {
+  switch (happening.kind) {
+    case "spawned":
+      // The run's own `Started` event gives the cause.
+      return [];
+    case "skipped":
+      return warning(happening.why.reason, happening.why.message);
+    case "missed":
+      return warning("Missed", `Scheduled slots missed: ${happening.count}`);
+    case "keyLost":
+      return warning(
+        "KeyLost",
+        "The operator has new keys, so it takes the present inputs as served; ask for a run if they are not",
+      );
+  }
+}

@@ -1,0 +1,76 @@
+import { own } from "../../../model/json.js";
+import { labelValue } from "../../../model/names.js";
+import { ok, type Reason, type Result } from "../../../model/result.js";
+import type { Run, StoredOutput } from "../../../model/run.js";
+import type { Save, SaveTarget } from "../../../model/save.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import type { CollectedOutput } from "../../contract/dialect.js";
+import { BY_VERSION_OF, type ErrandRun, errands } from "../api.js";
+import { targetOf } from "../run/work.js";
+import type { ErrandWork } from "../run/work-types.js";
+import { type Data, type Output, resourceOf, type Target } from "./data.js";
+import { keysOf } from "./files.js";
+import { type Storing, storingOf } from "./target.js";
+import { newestVersion } from "./versions.js";
+
+/** Checks every output. The engine decides which are written if one is not in order. */
+export function saveOutputs(
+  object: ErrandRun,
+  run: Run<ErrandWork>,
+  work: ErrandWork,
+  harvest: CollectedOutput,
+  cluster: ClusterReader,
+): Save {
+  const targets: SaveTarget[] = [];
+  const superseded: StoredOutput[] = [];
+  let problem: Reason | undefined;
+  for (const due of (work.outputs ?? []).map(targetOf)) {
+    const always = due.when === "Always";
+    if (!harvest.succeeded && !always) continue;
+    const data = keysOf(due, harvest.collected);
+    const storing = data.kind === "ok" ? writesFor(due, data.value, object, run, work, cluster) : data;
+    const output = { kind: due.kind, name: due.name, keys: data.kind === "ok" ? [...data.value.keys()].sort() : [] };
+    if (storing.kind === "invalid") problem ??= storing.why;
+    else if (storing.value.kind === "superseded") superseded.push(output);
+    else
+      targets.push({ output, always, writes: storing.value.writes, written: storing.value.kind === "alreadyWritten" });
+  }
+  return { targets, superseded, problem };
+}
+
+function writesFor(
+  output: Output,
+  data: Data,
+  object: ErrandRun,
+  run: Run<ErrandWork>,
+  work: ErrandWork,
+  cluster: ClusterReader,
+): Result<Storing> {
+  const { namespace, uid: runUid } = object.metadata;
+  const errandName = object.spec.errand;
+  const ticket = run.state.start?.ticket ?? 0;
+  // The stamp on a target goes with the target if someone deletes it; the Errand's copy does not.
+  const newest = own(
+    cluster.get(errands, { namespace, name: errandName })?.status?.memory?.outputs,
+    `${output.kind}/${output.name}`,
+  );
+  if (newest !== undefined && newest > ticket) return ok({ kind: "superseded" });
+
+  const resource = resourceOf(output);
+  const named = (name: string): Target | undefined => cluster.get(resource, { namespace, name });
+  const versions = cluster.list(resource, BY_VERSION_OF, `${namespace}/${labelValue(output.name)}`);
+  const latest = newestVersion(output, versions);
+  return storingOf({
+    output,
+    data,
+    errandName,
+    namespace,
+    runUid,
+    stamp: { definitionUid: work.errandUid, ticket },
+    precededBy: work.precededBy,
+    existing: named(output.name),
+    versions,
+    latestVersion: latest && named(latest.metadata.name),
+    isTaken: (name) => named(name) !== undefined,
+  });
+}

@@ -1,0 +1,100 @@
+/** The specs of Errand and ErrandRun. Types describe them as the API server returns them, with defaults filled in. */
+import { z } from "zod";
+import type { JobSpec, ObjectMeta, PodTemplateSpec } from "../../../kube/objects.js";
+import { open, type Rule, withRules } from "../../shared/crd.js";
+import { exactlyOneOf, objectName, positiveDuration, time } from "./fields.js";
+import { notify } from "./notify.js";
+import { type output, outputs } from "./outputs.js";
+import { combinationsAtMost, indexesOf, parallel } from "./parallel.js";
+import { type parameter, parameters, parameterValues } from "./parameters.js";
+import { concurrency, DEFAULT_RETRY, history, retry, timeouts } from "./policies.js";
+import { script } from "./script.js";
+import { triggers } from "./triggers.js";
+
+export type ErrandSpec = z.output<typeof errandFields>;
+export type ErrandRunSpec = z.output<typeof errandRunSpec>;
+export type ParameterSpec = z.output<typeof parameter>;
+export type ScriptSpec = z.output<typeof script>;
+export type ParallelSpec = z.output<typeof parallel>;
+export type OutputSpec = z.output<typeof output>;
+
+const MAX_ATTEMPTS_PER_RUN = 2000;
+
+const errandFields = z.strictObject({
+  triggers: triggers.prefault({}).describe("When it runs: any mix. With none it runs only when asked."),
+  concurrency: concurrency.prefault({}).describe("How runs share time with each other, whatever started them."),
+  parameters: parameters.optional().describe("Values that a run can be given. Each becomes an environment variable."),
+  template: open<PodTemplateSpec>()
+    .optional()
+    .describe("The work as a pod template. Each attempt is one pod, with restartPolicy Never."),
+  jobTemplate: open<{ metadata?: ObjectMeta; spec: JobSpec }>()
+    .optional()
+    .describe("The work as a batch/v1 Job template, for Indexed Jobs and Kueue. Kubernetes then does the retrying."),
+  script: script.optional().describe("The work as a script, on a stock image."),
+  parallel: parallel.optional().describe("Splits a run into indexes, each with its own pods and retries."),
+  retry: retry.prefault({}).describe("What follows a failed attempt."),
+  timeouts: timeouts.prefault({}).describe("How long each stage may take."),
+  outputs: outputs.optional().describe("Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all."),
+  history: history.prefault({}).describe("Which finished runs are kept, with their pods and logs."),
+  overdueAfter: positiveDuration.optional().describe("Sets the condition Overdue when nothing succeeds for this long."),
+  notify: notify.optional().describe("Which of the operator's channels are told of what."),
+});
+
+const jobRetriesItself: Rule<ErrandSpec> = {
+  rule: `!has(self.jobTemplate) || (self.retry.maxAttempts == ${DEFAULT_RETRY.maxAttempts} && self.retry.delay == '${DEFAULT_RETRY.delay}' && self.retry.backoff == ${DEFAULT_RETRY.backoff}.0 && self.retry.maxDelay == '${DEFAULT_RETRY.maxDelay}' && !has(self.retry.exceptExitCodes))`,
+  message: "retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit",
+  holds: (self) => !self.jobTemplate || JSON.stringify(self.retry) === JSON.stringify(DEFAULT_RETRY),
+};
+
+const fewEnoughAttempts: Rule<ErrandSpec> = {
+  rule: `!has(self.parallel) || (has(self.parallel.matrix) ? ${combinationsAtMost("self.parallel.matrix", "self.retry.maxAttempts", MAX_ATTEMPTS_PER_RUN)} : (has(self.parallel.count) ? self.parallel.count : has(self.parallel.keys) ? size(self.parallel.keys) : 1) * self.retry.maxAttempts <= ${MAX_ATTEMPTS_PER_RUN})`,
+  message: `indexes times retry.maxAttempts must be at most ${MAX_ATTEMPTS_PER_RUN} attempts a run; lower one of them`,
+  holds: (self) => !self.parallel || indexesOf(self.parallel) * self.retry.maxAttempts <= MAX_ATTEMPTS_PER_RUN,
+};
+
+export const errandSpec = withRules(
+  errandFields,
+  exactlyOneOf("template", "jobTemplate", "script"),
+  jobRetriesItself,
+  fewEnoughAttempts,
+  {
+    rule: "!has(self.jobTemplate) || !has(self.parallel)",
+    message: "parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template",
+    holds: (self) => !self.jobTemplate || !self.parallel,
+  },
+  {
+    rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0",
+    message: "outputs cannot be collected from jobTemplate; use template or script",
+    holds: (self) => !self.jobTemplate || !self.outputs?.length,
+  },
+  {
+    rule: "!has(self.parallel) || !has(self.outputs) || size(self.outputs) == 0",
+    message: "outputs cannot be collected with parallel; write them in a second errand that runs after this one",
+    holds: (self) => !self.parallel || !self.outputs?.length,
+  },
+);
+
+const runFields = z.strictObject({
+  errand: objectName.describe("The Errand to run, in this namespace."),
+  parameters: parameterValues.optional().describe("Values for the Errand's parameters, as strings."),
+  startAfter: time.optional().describe("The run stays queued until this time."),
+  requestedBy: z.string().max(512).optional().describe("Who asked. The CLI fills it in."),
+  note: z.string().max(1024).optional().describe("Why, for people."),
+  cancel: z.boolean().default(false).describe("Set it to true to stop the run. It cannot be set back."),
+});
+
+/** Stated on the parent, because a field's own rule is not checked when the field is added or removed. */
+function unchanged(field: string): Rule<unknown> {
+  return {
+    rule: `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`,
+    message: `${field} cannot be changed; create another ErrandRun`,
+  };
+}
+
+export const errandRunSpec = withRules(
+  runFields,
+  ...Object.keys(runFields.shape)
+    .filter((field) => field !== "cancel")
+    .map(unchanged),
+  { rule: "self.cancel || !oldSelf.cancel", message: "cancel cannot be undone; create another ErrandRun" },
+);

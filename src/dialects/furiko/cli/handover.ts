@@ -1,0 +1,53 @@
+import { formatTime, MINUTE, parseTime } from "../../../model/time.js";
+import type { Danger, Handover, Premises } from "../../contract/handover.js";
+import type { DialectSettings } from "../../settings.js";
+import { type JobConfig, jobConfigs } from "../api.js";
+import { scheduleOf } from "../definition/schedule.js";
+import { type CronSettings, DEFAULT_NAMESPACE, settingsIn } from "../settings.js";
+
+/** A schedule that is further behind than this was not being served. */
+const DORMANT_AFTER_MS = 10 * MINUTE;
+
+export function furikoHandover({ furikoNamespace = DEFAULT_NAMESPACE }: DialectSettings): Handover {
+  const stop = (name: string): Handover["retirement"][number] => ({
+    kind: "stop",
+    matches: ({ metadata }) => metadata.namespace === furikoNamespace && metadata.name === name,
+  });
+  const settings = settingsIn(furikoNamespace);
+  return {
+    // The controller needs its webhooks for as long as it runs, and they refuse every write once their server is gone.
+    retirement: [
+      stop("execution-controller"),
+      {
+        kind: "removeWebhooks",
+        mutating: "furiko-execution-mutating-webhook-configuration",
+        validating: "furiko-execution-validating-webhook-configuration",
+      },
+      stop("execution-webhook"),
+    ],
+    dangers: ({ cluster, all }: Premises) => [
+      {
+        message: `Deleting Furiko's install manifest would delete its CRDs, every Job and JobConfig, and the settings in ${furikoNamespace}. Delete only its Deployments`,
+      },
+      {
+        message:
+          "Slots are caught up only within maxDowntimeThresholdSeconds (300 by default), so start Errand promptly",
+      },
+      ...all(jobConfigs).flatMap((config) => scheduleDangers(config, settings.cron(cluster).values, cluster.now)),
+    ],
+  };
+}
+
+function scheduleDangers(config: JobConfig, settings: CronSettings, now: number): Danger[] {
+  const { metadata, spec, status } = config;
+  if (status?.errand || spec?.schedule?.disabled) return [];
+  const about = (text: string): Danger => ({ message: `JobConfig ${metadata.namespace}/${metadata.name}: ${text}` });
+  const read = scheduleOf(config, settings, now);
+  if (read.kind === "invalid") return [about(`it will not fire: ${read.why.message}`)];
+  const { schedule, warnings } = read.value;
+  const overdue = schedule?.calendar.next(parseTime(status?.lastScheduled ?? metadata.creationTimestamp) ?? now);
+  const next = schedule?.calendar.next(now);
+  if (overdue === undefined || next === undefined || now - overdue < DORMANT_AFTER_MS) return warnings.map(about);
+  const dormant = `it has been dormant since ${formatTime(overdue)}, and will fire at ${formatTime(next)}. Disable it if it should not`;
+  return [...warnings, dormant].map(about);
+}

@@ -1,0 +1,52 @@
+import type { ManifestKind } from "../../contract/manifest.js";
+import { type Job, type JobConfig, jobConfigs, jobs } from "../api.js";
+import { scheduleOf } from "../definition/schedule.js";
+import { specProblem } from "../definition/status.js";
+import { parseMap } from "../document.js";
+import { templateProblem } from "../run/template.js";
+import { jobConfigSchema, jobSchema } from "../schema/crds.js";
+import { convertJob, convertJobConfig } from "./convert.js";
+import { cronSettingsOf } from "./timetable.js";
+
+function podAt(path: string): Record<string, string> {
+  return { [`${path}.taskTemplate.pod.metadata`]: "ObjectMeta", [`${path}.taskTemplate.pod.spec`]: "PodSpec" };
+}
+
+function nameProblem(name: string, limit: number): string | undefined {
+  return name.length > limit ? `metadata.name must be at most ${limit} characters` : undefined;
+}
+
+const config: ManifestKind<JobConfig> = {
+  ...jobConfigs,
+  schema: jobConfigSchema,
+  embedded: { "spec.template.metadata": "ObjectMeta", ...podAt("spec.template.spec") },
+  lenient: true,
+  review(object, { now }) {
+    const read = scheduleOf(object, cronSettingsOf(object), now);
+    const problems = [nameProblem(object.metadata.name, 49), specProblem(object)?.message];
+    return read.kind === "ok"
+      ? { problems, warnings: read.value.warnings }
+      : { problems: [...problems, read.why.message] };
+  },
+  convert: convertJobConfig,
+};
+
+const job: ManifestKind<Job> = {
+  ...jobs,
+  schema: jobSchema,
+  embedded: podAt("spec.template"),
+  lenient: true,
+  review({ metadata, spec }) {
+    const values = parseMap(spec?.optionValues ?? "");
+    return {
+      problems: [
+        nameProblem(metadata.name, 60),
+        spec?.configName ? undefined : templateProblem(spec?.template, "spec.template"),
+        values.kind === "invalid" ? `spec.optionValues ${values.why.message}` : undefined,
+      ],
+    };
+  },
+  convert: convertJob,
+};
+
+export const furikoKinds: readonly ManifestKind[] = [config, job];

@@ -1,0 +1,74 @@
+import type { Schedule } from "../../../model/definition.js";
+import { shortHash } from "../../../model/names.js";
+import { invalid, ok, type Result } from "../../../model/result.js";
+import { HOUR, type Instant, MINUTE, parseTime, SECOND } from "../../../model/time.js";
+import { cronCalendar } from "../../shared/cron/calendar.js";
+import type { Expression } from "../../shared/cron/wall-clock.js";
+import { fixedZone, type Zone, zoneNamed } from "../../shared/cron/zone.js";
+import type { JobConfig } from "../api.js";
+import { type CronSettings, DEFAULT_CRON } from "../settings.js";
+import { parseExpression } from "./cron/expression.js";
+
+const PATH = "spec.schedule.cron";
+const OFFSET = /^(?:UTC|GMT)([+-])(?:([01]?\d|2[0-3])(?::([0-5]\d))?|([01]\d|2[0-3])([0-5]\d))$/;
+/** Owed instants are kept in the status until they have run. */
+const MAX_CATCH_UP = 1000;
+
+export interface ReadSchedule {
+  readonly schedule?: Schedule;
+  readonly warnings: readonly string[];
+}
+
+export function zoneOf(name: string): Zone | undefined {
+  if (name === "GMT" || name === "Local") return fixedZone(0);
+  const [, sign, loneHours, loneMinutes, hours = loneHours, minutes = loneMinutes ?? 0] = OFFSET.exec(name) ?? [];
+  return sign ? fixedZone(Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE)) : zoneNamed(name);
+}
+
+/** A disabled schedule is read too, so that its mistakes show before it is enabled. */
+export function scheduleOf(config: JobConfig, settings: CronSettings, now: Instant): Result<ReadSchedule> {
+  const { cron, constraints, lastUpdated } = config.spec?.schedule ?? {};
+  if (!cron) return ok({ warnings: [] });
+  const { maxMissedSchedules, maxDowntimeThresholdSeconds, defaultTimezone, ...syntax } = settings;
+
+  const zoneName = cron.timezone || defaultTimezone;
+  const zone = zoneOf(zoneName);
+  if (!zone) {
+    const field = cron.timezone ? `${PATH}.timezone` : "defaultTimezone in the dynamic configuration";
+    return refusal(field, zoneName, "not a known time zone; write it like Asia/Singapore or UTC+08:00");
+  }
+
+  const texts = cron.expression ? [cron.expression] : (cron.expressions ?? []);
+  const expressions: Expression[] = [];
+  const warnings: string[] = [];
+  for (const [position, text] of texts.entries()) {
+    const field = cron.expression ? `${PATH}.expression` : `${PATH}.expressions[${position}]`;
+    const parsed = parseExpression(text, `${config.metadata.namespace}/${config.metadata.name}`, settings);
+    if (parsed.kind === "invalid") return refusal(field, text, parsed.why.message);
+    expressions.push(parsed.value.expression);
+    const [item] = parsed.value.misread;
+    if (item) warnings.push(`${field}: the day of week ${item} fires as written, on other days than under Furiko`);
+  }
+
+  const [notBefore, notAfter] = [constraints?.notBefore, constraints?.notAfter].map(parseTime);
+  const withinMs = (maxDowntimeThresholdSeconds || DEFAULT_CRON.maxDowntimeThresholdSeconds) * SECOND;
+  const schedule: Schedule = {
+    calendar: cronCalendar(expressions, zone, Math.max(notBefore ?? 0, (parseTime(lastUpdated) ?? 0) + 1), notAfter),
+    // Of parsed values, because the CLI rewrites times and empty fields when it sends a JobConfig back.
+    fingerprint: shortHash(JSON.stringify([texts, zoneName, notBefore, notAfter, Object.entries(syntax).sort()]), 16),
+    since: config.status?.errand ? undefined : Math.max(lastKnownAt(config) ?? now, now - withinMs),
+    catchUp: { limit: Math.min(maxMissedSchedules, MAX_CATCH_UP), withinMs, keep: "oldest" },
+  };
+  return ok({ schedule, warnings });
+}
+
+/** Where the schedule of a JobConfig that we see for the first time resumes. */
+function lastKnownAt({ metadata, spec, status }: JobConfig): Instant | undefined {
+  // Without Furiko's stamp, the time of an edit is unknown, and an edited schedule never runs a past instant.
+  const unedited = (metadata.generation ?? 1) === 1 ? metadata.creationTimestamp : undefined;
+  return parseTime(status?.lastScheduled ?? spec?.schedule?.lastUpdated ?? unedited);
+}
+
+function refusal(field: string, text: string, problem: string): Result<never> {
+  return invalid("InvalidSchedule", `${field}: ${JSON.stringify(text)}: ${problem}`);
+}

@@ -1,0 +1,171 @@
+/** A Job is a run. What it freezes is its pod template. */
+import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../../kube/objects.js";
+import type { Freeze, Frozen } from "../../../model/freeze.js";
+import type { Controls, Gate, Plan } from "../../../model/plan.js";
+import { ok } from "../../../model/result.js";
+import type { Run } from "../../../model/run.js";
+import { formatTime, parseTime, SECOND } from "../../../model/time.js";
+import { create, patch } from "../../../model/write.js";
+import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
+import type { RunDialect, Upkeep } from "../../contract/dialect.js";
+import {
+  ADMISSION_ERROR_ANNOTATION,
+  CONFIG_UID_LABEL,
+  configOwnerOf,
+  gateKey,
+  JOB_FINALIZER,
+  type Job,
+  type JobConfig,
+  jobConfigs,
+  jobs,
+  slotOf,
+} from "../api.js";
+import type { Settings } from "../settings.js";
+import { admission, admittedPod, refused } from "./admission.js";
+import { indexesOf } from "./indexes.js";
+import { inheritedState } from "./inherited.js";
+import { podName, podOf } from "./pod.js";
+import { jobEvents, jobMeasurements } from "./reports.js";
+import { jobStatusOf, stateOf } from "./status.js";
+import { templateProblem } from "./template.js";
+
+const WHEN_FULL = { Allow: "ignore", Enqueue: "wait", Forbid: "skip" } as const;
+
+export function jobDialect(settings: Settings): RunDialect<Job, PodTemplateSpec> {
+  return {
+    resource: jobs,
+    finalizer: { name: JOB_FINALIZER, until: "deleted" },
+    read: runOf,
+    controls: (job, run, cluster) => controlsOf(job, run, cluster, settings),
+    freeze: (job, _run, cluster) => freeze(job, cluster, settings),
+    adopt: linkToConfig,
+    plan: (job, pod, cluster) => planOf(job, pod, cluster, settings),
+    attemptName: (job, run, _pod, id) => podName(job, run.state.attempts, id),
+    attempt: (job, run, pod, id) => ({
+      workload: create(pods, podOf(job, pod, podName(job, run.state.attempts, id), id)),
+    }),
+    render: (job, run, cluster) => jobStatusOf(job, run, cluster.list(pods, BY_OWNER, job.metadata.uid), cluster.now),
+    events: jobEvents,
+    measure: jobMeasurements,
+  };
+}
+
+export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
+  const { name, uid, creationTimestamp } = job.metadata;
+  const createdAt = Date.parse(creationTimestamp);
+  const slot = slotOf(job);
+  return {
+    name,
+    definition: job.spec?.configName || configOwnerOf(job)?.name,
+    trigger:
+      slot === undefined
+        ? { cause: { type: "Manual", message: "Created directly" }, at: createdAt }
+        : { cause: { type: "Schedule", message: `Scheduled for ${formatTime(slot)}` }, at: slot, slot },
+    createdAt,
+    startAfter: parseTime(job.spec?.startPolicy?.startAfter),
+    state: job.status?.errand?.state ?? inheritedState(job, () => cluster.list(pods, BY_OWNER, uid)),
+  };
+}
+
+/** The JobConfig that a Job names or is owned by. */
+function configOf(job: Job, cluster: ClusterReader): JobConfig | undefined {
+  const named = job.spec?.configName;
+  const owner = configOwnerOf(job);
+  const name = named || owner?.name;
+  const config = name ? cluster.specs.get(jobConfigs, { namespace: job.metadata.namespace, name }) : undefined;
+  return named || config?.metadata.uid === owner?.uid ? config : undefined;
+}
+
+/** A Job that is refused is never expanded. This still lists it under its JobConfig, and deletes it with that. */
+function linkToConfig(job: Job, cluster: ClusterReader): ObjectMeta | undefined {
+  const config = job.spec?.configName && !configOwnerOf(job) ? configOf(job, cluster) : undefined;
+  return config && { labels: { [CONFIG_UID_LABEL]: config.metadata.uid }, ownerReferences: [controlledBy(config)] };
+}
+
+function freeze(job: Job, cluster: ClusterReader, settings: Settings): Freeze<Frozen<PodTemplateSpec>> {
+  const config = configOf(job, cluster);
+  const work = admittedPod(job);
+  if (!work) {
+    const problem = job.spec?.configName ? undefined : templateProblem(job.spec?.template, "spec.template");
+    const changes = problem ? refused(problem) : admission(job, config, settings.jobs(cluster).values);
+    return changes.kind === "ok" ? { kind: "patchFirst", write: patch(jobs, job, changes.value) } : changes;
+  }
+  const owner = configOwnerOf(job);
+  // Without its JobConfig the limit is unknown, and the garbage collector is about to delete the Job.
+  if (owner && !config) return { kind: "wait", why: { reason: "Queued", message: `JobConfig ${owner.name} is gone` } };
+  return ok({ work, counts: false });
+}
+
+function gatesOf(job: Job, cluster: ClusterReader, settings: Settings): Gate[] {
+  const config = configOf(job, cluster);
+  const uid = config?.metadata.uid ?? job.metadata.labels?.[CONFIG_UID_LABEL];
+  if (!uid) return [];
+  const { policy, maxConcurrency = 1 } = config?.spec?.concurrency ?? {};
+  const own = job.spec?.startPolicy?.concurrencyPolicy || (job.spec?.configName ? policy : undefined);
+  return [
+    {
+      key: gateKey(uid),
+      label: `a free slot of JobConfig ${config?.metadata.name ?? uid}`,
+      reason: "Queued",
+      limit: maxConcurrency,
+      whenFull: WHEN_FULL[(config && own) || "Allow"],
+      maxWaiting: config && settings.jobConfigs(cluster).values.maxEnqueuedJobs,
+    },
+  ];
+}
+
+function controlsOf(job: Job, run: Run, cluster: ClusterReader, settings: Settings): Controls {
+  const { metadata, spec, status } = job;
+  const isRefused = metadata.annotations?.[ADMISSION_ERROR_ANNOTATION] !== undefined;
+  const ttl = spec?.ttlSecondsAfterFinished ?? settings.jobs(cluster).values.defaultTTLSecondsAfterFinished;
+  // The time to live counts from the end of the last task, which is earlier than we may have learnt of it.
+  const recordedAt = run.state.finish?.at ?? 0;
+  const elapsed = recordedAt - (parseTime(status?.condition?.finished?.finishTime) ?? recordedAt);
+  return {
+    gates: run.state.finish ? [] : gatesOf(job, cluster, settings),
+    tieBreak: run.trigger.at,
+    cancelAt: isRefused ? 0 : parseTime(spec?.killTimestamp),
+    ttlMs: Math.max(0, ttl * SECOND - elapsed),
+  };
+}
+
+function planOf({ spec }: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings: Settings): Plan {
+  const { defaultPendingTimeoutSeconds, forceDeleteTaskTimeoutSeconds } = settings.jobs(cluster).values;
+  const {
+    parallelism,
+    maxAttempts = 1,
+    retryDelaySeconds = 0,
+    taskPendingTimeoutSeconds = defaultPendingTimeoutSeconds,
+    forbidTaskForceDeletion,
+  } = spec?.template ?? {};
+  const indexes = indexesOf(parallelism).length;
+  const delayMs = retryDelaySeconds * SECOND;
+  return {
+    workload: "Pod",
+    taskContainers: pod.spec?.containers.map(({ name }) => name) ?? [],
+    indexes,
+    parallelism: indexes,
+    until: parallelism?.completionStrategy === "AnySuccessful" ? "AnySucceeds" : "AllSucceed",
+    retry: { maxAttempts, delayMs, backoff: 1, maxDelayMs: delayMs, exceptExitCodes: [] },
+    timeouts: { pendingMs: taskPendingTimeoutSeconds * SECOND || undefined },
+    stopBy: "delete",
+    forceAfterMs: forbidTaskForceDeletion ? undefined : forceDeleteTaskTimeoutSeconds * SECOND || undefined,
+    collect: "never",
+    strict: false,
+  };
+}
+
+/** A finished run is never rendered again, so this adds what Furiko's readers still expect of it. */
+export const finishedJobUpkeep: Upkeep<Job> = {
+  resource: jobs,
+  review(job) {
+    const { metadata, status } = job;
+    const finished = status?.condition?.finished;
+    if (!status?.condition || !finished) return { writes: [] };
+    if (finished.result === "AdmissionError" && metadata.annotations?.[ADMISSION_ERROR_ANNOTATION] === undefined) {
+      const annotations = { [ADMISSION_ERROR_ANNOTATION]: finished.message ?? "" };
+      return { writes: [patch(jobs, job, { metadata: { annotations } })] };
+    }
+    return { writes: [], status: status.state ? undefined : { ...status, state: stateOf(status.condition) } };
+  },
+};

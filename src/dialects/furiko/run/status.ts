@@ -1,0 +1,136 @@
+/** Furiko's view of a run: its phase, its one condition, and its indexes. */
+import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
+import type { Attempt, Run, RunState } from "../../../model/run.js";
+import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
+import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, STATUS_FORMAT, type Task } from "../api.js";
+import { admittedPod, unusedOptions } from "./admission.js";
+import { indexesOf } from "./indexes.js";
+import { fitTasks, tasksOf, timeText } from "./tasks.js";
+
+type Condition = NonNullable<JobStatus["condition"]>;
+type IndexStatus = NonNullable<JobStatus["parallelStatus"]>["indexes"][number];
+type Summary = { readonly phase: string; readonly condition: Condition };
+
+/** 1 MiB, less room for the counts. */
+const MAX_STATUS_BYTES = 1023 * 1024;
+
+export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly Pod[], now: Instant): JobStatus {
+  const { state } = run;
+  const tasks = tasksOf(job, state.attempts, pods);
+  const indexes = state.start ? indexStatuses(job, state.attempts) : [];
+  const summary = state.finish ? finished(job, state, tasks) : unfinished(job, run, indexes, tasks, now);
+  const warning = unusedOptions(job);
+  const status: JobStatus = {
+    ...summary,
+    state: stateOf(summary.condition),
+    startTime: timeText(state.start?.at),
+    createdTasks: tasks.length,
+    runningTasks: tasks.filter((task) => task.runningTimestamp && !task.finishTimestamp).length,
+    parallelStatus: state.start && job.spec?.template?.parallelism && { ...completion(job, indexes), indexes },
+    errand: {
+      format: STATUS_FORMAT,
+      state,
+      admitted: state.start || state.finish ? undefined : admittedPod(job),
+      warnings: warning ? [warning] : undefined,
+    },
+  };
+  const room = MAX_STATUS_BYTES - Buffer.byteLength(JSON.stringify(status));
+  return { ...status, tasks: tasks.length > 0 ? fitTasks(tasks, room) : undefined };
+}
+
+export function stateOf({ finished, running, waiting }: Condition): string {
+  if (finished) return "Finished";
+  if (running) return "Running";
+  return waiting ? "Waiting" : "Queued";
+}
+
+/** Why the Job was refused, or its pods were, if that is how it ended. */
+export function admissionErrorOf(job: Job, { phase, start, attempts, why }: RunState): string | undefined {
+  if (phase === "Canceled") return job.metadata.annotations?.[ADMISSION_ERROR_ANNOTATION];
+  const wasRefused = !start || attempts.some(({ uid, verdict }) => uid === undefined && verdict === "failed");
+  return phase === "Skipped" || (phase === "Failed" && wasRefused) ? why?.message : undefined;
+}
+
+function indexStatuses(job: Job, attempts: readonly Attempt[]): IndexStatus[] {
+  const { parallelism, maxAttempts = 1 } = job.spec?.template ?? {};
+  const indexes = indexesOf(parallelism);
+  const tries = indexes.map((): Attempt[] => []);
+  for (const attempt of attempts) tries[attempt.index]?.push(attempt);
+  return indexes.map(({ value, hash }, position) => ({
+    index: value,
+    hash,
+    ...indexProgress(tries[position] ?? [], maxAttempts),
+  }));
+}
+
+function indexProgress(attempts: readonly Attempt[], maxAttempts: number): Omit<IndexStatus, "index" | "hash"> {
+  const created = attempts.filter(({ uid }) => uid !== undefined);
+  const createdTasks = created.length;
+  const isOutOfAttempts = attempts.some(({ number, verdict }) => verdict && number >= maxAttempts);
+  const failure = isOutOfAttempts ? "Failed" : undefined;
+  const result = attempts.some(({ verdict }) => verdict === "succeeded") ? "Succeeded" : failure;
+  const live = created.find(({ endedAt }) => endedAt === undefined);
+  if (live) return { createdTasks, state: live.startedAt === undefined ? "Starting" : "Running" };
+  if (createdTasks === 0) return { createdTasks, state: "NotCreated", result };
+  return { createdTasks, state: result ? "Terminated" : "RetryBackoff", result };
+}
+
+function completion(job: Job, indexes: readonly IndexStatus[]): { complete: boolean; successful?: boolean } {
+  const count = (wanted: string): number => indexes.filter(({ result }) => result === wanted).length;
+  const needed = job.spec?.template?.parallelism?.completionStrategy === "AnySuccessful" ? 1 : indexes.length;
+  if (count("Succeeded") >= needed) return { complete: true, successful: true };
+  return indexes.length - count("Failed") < needed ? { complete: true, successful: false } : { complete: false };
+}
+
+function latestOf(tasks: readonly Task[], field: keyof Task & `${string}Timestamp`): string | undefined {
+  return timeText(latest(tasks.map((task) => parseTime(task[field]))));
+}
+
+function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
+  const endedAt = state.finish?.at ?? 0;
+  const times = {
+    latestCreationTimestamp: latestOf(tasks, "creationTimestamp"),
+    latestRunningTimestamp: latestOf(tasks, "runningTimestamp"),
+  };
+  const message = admissionErrorOf(job, state);
+  if (message !== undefined) {
+    const result = "AdmissionError";
+    const finishTime = formatSeconds(endedAt);
+    return { phase: result, condition: { finished: { ...times, finishTime, result, reason: result, message } } };
+  }
+  const phase = state.phase === "Canceled" ? "Killed" : state.phase;
+  const killedAt = phase === "Killed" ? parseTime(job.spec?.killTimestamp) : undefined;
+  const finishTime = latestOf(tasks, "finishTimestamp") ?? formatSeconds(Math.min(killedAt ?? endedAt, endedAt));
+  const outcome = { result: phase === "Succeeded" ? "Success" : phase, ...(phase === "Failed" && state.why) };
+  return { phase, condition: { finished: { ...times, finishTime, ...outcome } } };
+}
+
+function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly Task[], now: Instant): Summary {
+  const { start, ending, why } = run.state;
+  const message = why?.message;
+  if (!start) {
+    const inLine = job.spec?.startPolicy?.concurrencyPolicy === "Enqueue" ? "Queued" : undefined;
+    const reason = (run.startAfter ?? 0) > now ? "NotYetDue" : inLine;
+    return { phase: "Queued", condition: { queueing: { reason, message } } };
+  }
+
+  const count = (wanted: string): number => indexes.filter(({ state }) => state === wanted).length;
+  const waiting = (phase: string, reason: string): Summary => ({ phase, condition: { waiting: { reason, message } } });
+  if (ending?.outcome === "Canceled") return waiting("Killing", "DeletingTasks");
+
+  const latestTaskCreationTimestamp = latestOf(tasks, "creationTimestamp") ?? formatSeconds(start.at);
+  const latestRunningTimestamp = latestOf(tasks, "runningTimestamp") ?? latestTaskCreationTimestamp;
+  const running = { latestTaskCreationTimestamp, latestRunningTimestamp };
+  if (ending) {
+    const terminatingTasks = count("Starting") + count("Running");
+    return { phase: "Terminating", condition: { running: { ...running, terminatingTasks } } };
+  }
+  if (tasks.length === 0) return waiting("Starting", "PendingCreation");
+
+  const isRetrying = tasks.some(({ status, retryIndex }) => status.state === "Starting" && retryIndex > 0);
+  const starting = isRetrying ? "Retrying" : "Pending";
+  const phase = count("RetryBackoff") > 0 ? "RetryBackoff" : starting;
+  if (count("NotCreated") > 0) return waiting(phase, "PendingCreation");
+  if (count("RetryBackoff") > 0) return waiting(phase, "RetryBackoff");
+  return count("Starting") > 0 ? waiting(phase, "WaitingForTasks") : { phase: "Running", condition: { running } };
+}

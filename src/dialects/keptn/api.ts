@@ -1,0 +1,41 @@
+import type { JobSpec, KubeObject, Resource } from "../../kube/objects.js";
+import type { RunState } from "../../model/run.js";
+import type { DefinitionSpec, TaskSpec, TaskStatus } from "./schema/spec.js";
+
+export const GROUP = "lifecycle.keptn.sh";
+
+/** The key under which a ConfigMap holds a script. */
+export const SCRIPT_KEY = "code";
+
+/** What a task runs, fixed when it starts. */
+export interface TaskWork {
+  /** The container that decides the outcome. */
+  readonly container: string;
+  /** Absent if Keptn made the Job. */
+  readonly job?: JobSpec;
+  /** The script, if it is not at a URL. */
+  readonly script?: string;
+  /** Settings that have no effect, to warn of. */
+  readonly ignored?: readonly string[];
+  /** Keptn had finished the task and was running it again, so its end has been counted and announced. */
+  readonly finishedBefore?: true;
+}
+
+export interface KeptnTask extends KubeObject {
+  spec?: TaskSpec;
+  status?: Omit<TaskStatus, "errand"> & { errand?: RunState<TaskWork> & { format: 1 } };
+}
+
+export interface KeptnTaskDefinition extends KubeObject {
+  /** Keptn's CRD let it be left out. */
+  spec?: DefinitionSpec;
+  status?: { function?: { configMap?: string } };
+}
+
+export const tasks: Resource<KeptnTask> = { apiVersion: `${GROUP}/v1`, kind: "KeptnTask", plural: "keptntasks" };
+
+export const definitions: Resource<KeptnTaskDefinition> = {
+  apiVersion: `${GROUP}/v1`,
+  kind: "KeptnTaskDefinition",
+  plural: "keptntaskdefinitions",
+};

@@ -1,0 +1,92 @@
+/** The one container of a task's pod, with its volumes. */
+import type { Container, EnvVar, Volume } from "../../../kube/objects.js";
+import { literal } from "../../shared/env.js";
+import { mirrored } from "../../shared/images.js";
+import { scriptContainer } from "../../shared/script.js";
+import { SCRIPT_KEY } from "../api.js";
+import type { Script } from "../definition/lookup.js";
+import type { TaskSpec } from "../schema/spec.js";
+import type { KeptnSettings } from "../settings.js";
+import { contextJson, mapJson, mergeParameters } from "./variables.js";
+
+export const CONTEXT_VARIABLE = "KEPTN_CONTEXT";
+
+const RUNNER = "keptn-function-runner";
+const SCRIPT_VOLUME = "function-mount";
+export const RUNNER_IMAGES = {
+  deno: "ghcr.io/keptn/deno-runtime:v3.0.1",
+  python: "ghcr.io/keptn/python-runtime:v1.0.8",
+};
+const SCRIPT_PATHS = { deno: "/var/data/function.ts", python: "/var/data/function.py" };
+const DENO_PERMISSIONS = [
+  "--allow-net",
+  "--allow-read",
+  "--allow-write",
+  `--allow-env=DATA,SECURE_DATA,${CONTEXT_VARIABLE},TRACEPARENT`,
+];
+
+export interface Contents {
+  readonly container: Container;
+  readonly volumes: readonly Volume[];
+}
+
+export function userContainer(container: Container, task: TaskSpec): Contents {
+  const context: EnvVar = { name: CONTEXT_VARIABLE, value: literal(contextJson(task)) };
+  const env = (container.env ?? []).map((variable) => (variable.name === CONTEXT_VARIABLE ? context : variable));
+  const sizeLimit = container.resources?.limits?.memory ?? "1Gi";
+  const names = new Set(container.volumeMounts?.map(({ name }) => name));
+  return {
+    container: { ...container, env: env.includes(context) ? env : [...env, context] },
+    volumes: [...names].map((name) => ({ name, emptyDir: { medium: "Memory", sizeLimit } })),
+  };
+}
+
+/** `configMap` names the task's own copy of the script. */
+export function runnerContainer(script: Script, task: TaskSpec, configMap: string, settings: KeptnSettings): Contents {
+  const { runtime, source, layers } = script;
+  const url = "url" in source ? source.url : undefined;
+  const options = layers.find((layer) => layer.cmdParameters)?.cmdParameters ?? "";
+  const env = scriptVariables(layers, task, options, url ?? SCRIPT_PATHS[runtime]);
+  const mount = { name: SCRIPT_VOLUME, mountPath: SCRIPT_PATHS[runtime], subPath: SCRIPT_KEY, readOnly: true };
+  const launcher = launcherOf(script, options, settings);
+  const volumeMounts = [...(url ? [] : [mount]), ...(launcher.container.volumeMounts ?? [])];
+  return {
+    container: {
+      ...launcher.container,
+      name: RUNNER,
+      imagePullPolicy: "IfNotPresent",
+      env: [...env, ...(launcher.container.env ?? [])],
+      ...(volumeMounts.length > 0 && { volumeMounts }),
+    },
+    volumes: [...(url ? [] : [{ name: SCRIPT_VOLUME, configMap: { name: configMap } }]), ...launcher.volumes],
+  };
+}
+
+function scriptVariables(layers: Script["layers"], task: TaskSpec, options: string, location: string): EnvVar[] {
+  const data = mapJson(mergeParameters([...layers, task].map((layer) => layer.parameters?.map)));
+  const secret = [task, ...layers].map((layer) => layer.secureParameters?.secret).find(Boolean);
+  return [
+    ...(data ? [{ name: "DATA", value: literal(data) }] : []),
+    { name: CONTEXT_VARIABLE, value: literal(contextJson(task)) },
+    { name: "CMD_ARGS", value: literal(options) },
+    ...(secret ? [{ name: "SECURE_DATA", valueFrom: { secretKeyRef: { name: secret, key: "SECURE_DATA" } } }] : []),
+    { name: "SCRIPT", value: literal(location) },
+  ];
+}
+
+function launcherOf({ runtime, source }: Script, options: string, settings: KeptnSettings): Contents {
+  const isStock = settings.keptnImages === "stock";
+  const chosen = runtime === "deno" ? settings.keptnDenoImage : settings.keptnPythonImage;
+  // Keptn's Python image runs an empty script, and succeeds, when its download fails. So we download on that one too.
+  const downloads = runtime === "python" && "url" in source && /^(https?|ftp|file):\/\//.test(source.url);
+  const runnerImage = chosen ?? mirrored(RUNNER_IMAGES[runtime], settings.imageMirror);
+  if (!isStock && !downloads) return { container: { name: RUNNER, image: runnerImage }, volumes: [] };
+  const location = { env: "SCRIPT" };
+  return scriptContainer({
+    runtime,
+    source: downloads ? { kind: "url", url: location } : { kind: "path", path: location },
+    image: isStock ? chosen : runnerImage,
+    mirror: settings.imageMirror,
+    interpreterArgs: runtime === "deno" ? DENO_PERMISSIONS : options.split(/\s+/).filter(Boolean),
+  });
+}

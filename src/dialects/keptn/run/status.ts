@@ -1,0 +1,110 @@
+/** Between a task's status and the engine's state, in both directions. */
+import { type Job, jobs } from "../../../kube/objects.js";
+import type { Reason } from "../../../model/result.js";
+import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
+import { formatSeconds, type Instant, parseTime } from "../../../model/time.js";
+import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
+import type { KeptnTask, TaskWork } from "../api.js";
+
+const FINISHED: ReadonlyMap<string | undefined, Outcome> = new Map([
+  ["Succeeded", "Succeeded"],
+  ["Failed", "Failed"],
+  ["Warning", "Failed"],
+  ["Deprecated", "Skipped"],
+]);
+
+/** Stands for a Job that existed once. No Job has this UID, so the attempt is found lost and is not made again. */
+const VANISHED = "vanished";
+
+export function readTask(task: KeptnTask, cluster: ClusterReader): Run<TaskWork> {
+  const createdAt = parseTime(task.metadata.creationTimestamp) ?? cluster.now;
+  return {
+    name: task.metadata.name,
+    trigger: { cause: { type: "Manual", message: "The KeptnTask was created" }, at: createdAt },
+    createdAt,
+    state: storedState(task) ?? inheritedState(task, createdAt, cluster),
+  };
+}
+
+export function isFinished({ status }: KeptnTask): boolean {
+  return FINISHED.has(status?.status);
+}
+
+/** If Keptn was put back for a while and took up a task that we had left waiting, its status wins over our record. */
+function storedState(task: KeptnTask): RunState<TaskWork> | undefined {
+  if (!task.status?.errand) return undefined;
+  const { format: _, ...state } = task.status.errand;
+  return state.start || state.finish || isUntouched(task) ? state : undefined;
+}
+
+/** No Job was ever made for it. An `endTime` on an unfinished task shows that Keptn set out to run it again. */
+function isUntouched(task: KeptnTask): boolean {
+  return !isFinished(task) && !task.status?.jobName && !task.status?.endTime;
+}
+
+/** What Keptn left, or a new task. */
+function inheritedState(task: KeptnTask, createdAt: Instant, cluster: ClusterReader): RunState<TaskWork> {
+  const { status, jobName, startTime, endTime, reason, message = "" } = task.status ?? {};
+  const startedAt = parseTime(startTime) ?? createdAt;
+  const start = { at: startedAt, ticket: startedAt, gates: [] };
+  const outcome = FINISHED.get(status);
+  if (outcome) {
+    const at = parseTime(endTime) ?? startedAt;
+    const why = { reason: reason ?? outcome, message };
+    return { phase: outcome, why, start, attempts: [], finish: { at, ticket: at } };
+  }
+  const job = inheritedJob(task, cluster);
+  if (!job && isUntouched(task)) return NEW_RUN;
+  const attempt: Attempt = {
+    index: 0,
+    number: 1,
+    name: job?.metadata.name ?? (jobName || task.metadata.name),
+    uid: job?.metadata.uid ?? VANISHED,
+    createdAt: parseTime(job?.metadata.creationTimestamp) ?? startedAt,
+  };
+  const container = job?.spec.template.spec?.containers[0]?.name ?? "";
+  return {
+    phase: "Pending",
+    start,
+    work: { container, ...(endTime && { finishedBefore: true }) },
+    attempts: [attempt],
+  };
+}
+
+/** Keptn could lose a Job's name, and then made a second one. */
+function inheritedJob({ metadata, status }: KeptnTask, cluster: ClusterReader): Job | undefined {
+  const owned = cluster.list(jobs, BY_OWNER, metadata.uid);
+  const newestFirst = owned.toSorted((a, b) =>
+    b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp),
+  );
+  return owned.find((job) => job.metadata.name === status?.jobName) ?? newestFirst[0];
+}
+
+/** The outcome shows as soon as it is decided, as with Keptn, although a pod may still be shutting down. */
+export function resultOf({ finish, ending, phase, why }: RunState): { succeeded: boolean; why?: Reason } | undefined {
+  if (finish) return { succeeded: phase === "Succeeded", why };
+  return ending && { succeeded: ending.outcome === "Succeeded", why: ending.why };
+}
+
+export function justFinished({ state: before }: Run<TaskWork>, { state: after }: Run<TaskWork>): boolean {
+  return !resultOf(before) && resultOf(after) !== undefined && !after.work?.finishedBefore;
+}
+
+export function taskStatus(task: KeptnTask, { state }: Run<TaskWork>, now: Instant): NonNullable<KeptnTask["status"]> {
+  const [attempt] = state.attempts;
+  const hasJob = attempt?.uid !== undefined;
+  const startTime = task.status?.startTime ?? formatSeconds(now);
+  const common = {
+    jobName: hasJob && attempt.uid !== VANISHED ? attempt.name : task.status?.jobName,
+    startTime,
+    endTime: task.status?.endTime,
+    errand: { format: 1, ...state },
+  } as const;
+  const result = resultOf(state);
+  if (!result) {
+    const obstacle = hasJob ? attempt.why : isUnobstructed(state) ? undefined : state.why;
+    return { ...common, status: hasJob ? "Progressing" : "Pending", ...obstacle };
+  }
+  const endTime = common.endTime ?? formatSeconds(Math.max(attempt?.endedAt ?? now, parseTime(startTime) ?? 0));
+  return { ...common, endTime, ...(result.succeeded ? { status: "Succeeded" } : { status: "Failed", ...result.why }) };
+}

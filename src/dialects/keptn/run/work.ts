@@ -1,0 +1,121 @@
+/** Turns a task and what it names into the Job that it will run. */
+import type { JobSpec, PodSpec } from "../../../kube/objects.js";
+import { childName, shortHash } from "../../../model/names.js";
+import { invalid, ok } from "../../../model/result.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import { type NamespacePolicy, policyOf } from "../../shared/namespace-policy.js";
+import { containerProblem } from "../../shared/pod-shape.js";
+import { withScriptResources } from "../../shared/resources.js";
+import { scriptSecurityContext } from "../../shared/security-context.js";
+import type { KeptnTask, KeptnTaskDefinition, TaskWork } from "../api.js";
+import { type Found, findDefinition, findScript } from "../definition/lookup.js";
+import type { DefinitionSpec, TaskSpec } from "../schema/spec.js";
+import type { KeptnSettings } from "../settings.js";
+import { type Contents, runnerContainer, userContainer } from "./containers.js";
+import { timeoutSeconds } from "./timeout.js";
+
+/** The work is kept in the task's status, which must stay under 1 MiB. */
+const MAX_WORK_KIB = 900;
+const DEFAULT_RETRIES = 10;
+const DEFAULT_TIMEOUT = "5m";
+
+/** Also the name of the task's copy of its script. */
+export function jobName({ metadata }: KeptnTask): string {
+  return childName(metadata.name, shortHash(metadata.uid));
+}
+
+export function workOf(task: KeptnTask, settings: KeptnSettings, cluster: ClusterReader): Found<TaskWork> {
+  const { spec } = task;
+  if (!spec?.taskDefinition) return invalid("InvalidTask", "spec.taskDefinition is empty. Name a KeptnTaskDefinition");
+  if (spec.retries < 0) return invalid("InvalidTask", `spec.retries is ${spec.retries}. It must be 0 or more`);
+  const seconds = timeoutSeconds(spec.timeout);
+  if (seconds.kind !== "ok") return seconds;
+
+  const namespaces = [...new Set([task.metadata.namespace, settings.keptnNamespace || task.metadata.namespace])];
+  const definition = findDefinition(spec.taskDefinition, namespaces, cluster);
+  if (definition.kind !== "ok") return definition;
+  const policy = policyOf(task.metadata.namespace, settings, cluster);
+  const contents = contentsOf(task, spec, definition.value, namespaces, settings, policy, cluster);
+  if (contents.kind !== "ok") return contents;
+
+  const shared: Partial<DefinitionSpec> = definition.value.spec ?? {};
+  const pod = podSpec(shared, contents.value);
+  const job: JobSpec = {
+    backoffLimit: spec.retries,
+    ...(seconds.value > 0 && { activeDeadlineSeconds: seconds.value }),
+    ttlSecondsAfterFinished: shared.ttlSecondsAfterFinished,
+    template: { spec: shared.container ? pod : withScriptResources(pod, policy) },
+  };
+  const ignored = ignoredSettings(spec, shared);
+  const { container, script } = contents.value;
+  const work: TaskWork = { container: container.name, job, script, ...(ignored.length > 0 && { ignored }) };
+  if (Buffer.byteLength(JSON.stringify(work)) <= MAX_WORK_KIB * 1024) return ok(work);
+  return invalid("TaskTooLarge", `Script and parameters are over ${MAX_WORK_KIB} KiB. Serve the script with httpRef`);
+}
+
+function contentsOf(
+  task: KeptnTask,
+  spec: TaskSpec,
+  definition: KeptnTaskDefinition,
+  namespaces: readonly string[],
+  settings: KeptnSettings,
+  policy: NamespacePolicy,
+  cluster: ClusterReader,
+): Found<Contents & { readonly script?: string }> {
+  const { container, pod } = definition.spec ?? {};
+  if (container) {
+    const problem = containerProblem(container, "spec.container");
+    return problem
+      ? invalid("InvalidDefinition", `KeptnTaskDefinition ${definition.metadata.name}: ${problem}`)
+      : ok(userContainer(container, spec));
+  }
+  const script = findScript(definition, namespaces, cluster);
+  if (script.kind !== "ok") return script;
+  const runner = runnerContainer(script.value, spec, jobName(task), settings);
+  const own = pod?.containerSecurityContext;
+  // An image that starts the script by itself is left as under Keptn, unless the namespace would refuse it so.
+  const isRefused = policy.restricted && own?.allowPrivilegeEscalation === undefined;
+  const isConfined = runner.container.command !== undefined || isRefused;
+  const securityContext = isConfined ? scriptSecurityContext(policy, pod?.securityContext, own) : own;
+  return ok({
+    container: {
+      ...runner.container,
+      resources: pod?.resources,
+      ...(securityContext && { securityContext }),
+    },
+    volumes: runner.volumes,
+    ...("text" in script.value.source && { script: script.value.source.text }),
+  });
+}
+
+function podSpec(definition: Partial<DefinitionSpec>, { container, volumes }: Contents): PodSpec {
+  const { resources: _, containerSecurityContext: __, ...placement } = definition.pod ?? {};
+  return {
+    ...placement,
+    restartPolicy: "OnFailure",
+    serviceAccountName: definition.serviceAccount?.name,
+    automountServiceAccountToken: definition.automountServiceAccountToken?.type,
+    imagePullSecrets: definition.imagePullSecrets,
+    containers: [container],
+    ...(volumes.length > 0 && { volumes: [...volumes] }),
+  };
+}
+
+/** A definition's value that equals the default cannot be told from none, so it draws no warning. */
+function ignoredSettings(task: TaskSpec, definition: Partial<DefinitionSpec>): string[] {
+  const { retries = DEFAULT_RETRIES, timeout = DEFAULT_TIMEOUT, container } = definition;
+  const limit = (text: string): number | undefined => {
+    const seconds = timeoutSeconds(text);
+    return seconds.kind === "ok" ? seconds.value : undefined;
+  };
+  return [
+    retries !== DEFAULT_RETRIES &&
+      retries !== task.retries &&
+      `the definition's retries (${retries}) do not apply, the task's (${task.retries}) do`,
+    limit(timeout) !== limit(DEFAULT_TIMEOUT) &&
+      limit(timeout) !== limit(task.timeout) &&
+      `the definition's timeout (${timeout.slice(0, 64)}) does not apply, the task's (${task.timeout}) does`,
+    container && Object.keys(task.parameters?.map ?? {}).length > 0 && "parameters do not reach a container",
+    container && task.secureParameters?.secret && "secureParameters do not reach a container",
+  ].filter((warning): warning is string => Boolean(warning));
+}

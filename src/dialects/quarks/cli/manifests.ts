@@ -1,0 +1,25 @@
+import type { ManifestKind } from "../../contract/manifest.js";
+import { type QuarksJob, quarksJobs } from "../api.js";
+import { schema } from "../schema/crds.js";
+import { workOf } from "../schema/spec.js";
+import { convertQuarksJob } from "./convert.js";
+
+const quarksJob: ManifestKind<QuarksJob> = {
+  ...quarksJobs,
+  schema,
+  embedded: { "spec.template": "JobTemplateSpec" },
+  lenient: true,
+  review({ spec }) {
+    const work = workOf(spec);
+    if (work.kind === "invalid") return { problems: [work.why.message] };
+    const containers = work.value.job.template.spec.containers.map(({ name }) => name);
+    const orphanedWorkloads = Object.keys(spec?.output?.outputMap ?? {}).filter((name) => !containers.includes(name));
+    const warnings = orphanedWorkloads.map(
+      (name) => `spec.output.outputMap.${name}: no container has this name, so it is ignored`,
+    );
+    return { problems: [], warnings };
+  },
+  convert: convertQuarksJob,
+};
+
+export const quarksKinds: readonly ManifestKind[] = [quarksJob];

@@ -1,0 +1,92 @@
+/** A QuarksJob as a run: one Job at a time, recorded in its own status. */
+
+import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { NO_RETRY, type Plan } from "../../../model/plan.js";
+import { ok, type Reason } from "../../../model/result.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import type { RunDialect } from "../../contract/dialect.js";
+import type { DialectSettings } from "../../settings.js";
+import { isInputOf, missingInput } from "../../shared/inputs.js";
+import { type QuarksJob, quarksJobs } from "../api.js";
+import { runEvents } from "../events.js";
+import { saveOf } from "../outputs/save.js";
+import { workOf } from "../schema/spec.js";
+import { isMonitored, isOurs, operatorOf } from "../selection.js";
+import { reportedProblem, statusOf } from "../status.js";
+import { endOf, jobsOf } from "./children.js";
+import { runOf } from "./inherited.js";
+import { jobOf } from "./job.js";
+import { withLatestVersions, writtenReferences } from "./references.js";
+import type { QuarksWork } from "./work.js";
+
+export function quarksRuns(settings: DialectSettings): RunDialect<QuarksJob, QuarksWork> {
+  const { monitoredId } = settings;
+  return {
+    resource: quarksJobs,
+    controls: () => ({ gates: [] }),
+    plan: (_object, work) => planOf(work),
+    attemptName: (_object, run) => run.name,
+    events: (_object, before, after) => runEvents(before, after),
+
+    read: (object, cluster) => (isOurs(operatorOf(object, cluster), monitoredId) ? runOf(object, cluster) : undefined),
+
+    freeze: (object, _run, cluster) =>
+      isMonitored(object, settings, cluster) ? freeze(object, cluster) : { kind: "ignore" },
+
+    attempt(object, run, work, _id, cluster) {
+      if (work.kind === "adopted") throw new Error(`Job ${run.name} was adopted, and is never created again`);
+      return { workload: jobOf(object, run.name, work, settings, cluster) };
+    },
+
+    save: (object, _run, work, harvest, cluster) =>
+      work.kind === "own" ? saveOf(object, work, harvest, cluster) : { targets: [] },
+
+    render: (object, run) =>
+      statusOf(object, { ...object.status?.errand, format: 1, monitoredId, run }, reportedProblem(object)),
+  };
+}
+
+/** A mistake in the spec holds the run rather than fail it, which would spend its trigger. */
+function freeze(object: QuarksJob, cluster: ClusterReader): Freeze<Frozen<QuarksWork>> {
+  const { namespace, generation } = object.metadata;
+  const work = workOf(object.spec);
+  if (work.kind !== "ok") return wait(work.why);
+  const checked = object.status?.errand?.memory?.checked;
+  if (checked?.generation !== generation) return wait({ reason: "Checking", message: "Checking the edited template" });
+  if (checked?.problem) return wait(checked.problem);
+
+  const active = jobsOf(object, cluster).find((job) => !endOf(job));
+  if (active) return wait({ reason: "JobActive", message: `Waiting for Job ${active.metadata.name} to end` });
+
+  const { job } = work.value;
+  const pod = withLatestVersions(job.template.spec, namespace, cluster);
+  if (pod.kind !== "ok") return wait(pod.why);
+  const missing = missingInput(
+    writtenReferences(pod.value).filter(isInputOf(job.template)),
+    pod.value,
+    namespace,
+    cluster,
+  );
+  if (missing) return wait(missing);
+  return ok({ work: { ...work.value, job: { ...job, template: { ...job.template, spec: pod.value } } }, counts: true });
+}
+
+function wait(why: Reason): Freeze<never> {
+  return { kind: "wait", why };
+}
+
+function planOf(work: QuarksWork): Plan {
+  return {
+    workload: "Job",
+    taskContainers: work.kind === "own" ? work.job.template.spec.containers.map(({ name }) => name) : work.containers,
+    indexes: 1,
+    parallelism: 1,
+    until: "AllSucceed",
+    retry: NO_RETRY,
+    timeouts: {},
+    stopBy: "delete",
+    // Even without writeOnFailure: a container that succeeded has output when its sibling fails.
+    collect: work.kind === "own" && work.files.length > 0 ? "always" : "never",
+    strict: false,
+  };
+}

@@ -1,0 +1,159 @@
+import type { ContainerStatus, Pod } from "../../kube/objects.js";
+import type { Reason } from "../../model/result.js";
+import { earliest, type Instant, latest, parseTime } from "../../model/time.js";
+import { longestStop, stoppedByDeletion, stoppedByKubelet } from "./disruption.js";
+import type { Observation } from "./observation.js";
+import { isSidecar, willRestart } from "./restarts.js";
+
+type Judgement = Pick<Observation, "verdict" | "why" | "exitCode" | "suspended" | "confirmBy" | "onlyDeleted">;
+
+/** Every container of the task has exited, and none will start again. */
+interface Exit {
+  readonly at?: Instant;
+  readonly tasks: readonly ContainerStatus[];
+  /** The pod's other containers, init containers aside. */
+  readonly others: readonly ContainerStatus[];
+}
+
+const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
+
+export function podEnded({ metadata, spec, status }: Pod): boolean {
+  if (status?.phase === "Succeeded" || status?.phase === "Failed") return true;
+  if (!metadata.deletionTimestamp) return false;
+  // A deleted pod is never scheduled. Whoever force-deletes one declares it gone.
+  return !spec.nodeName || (metadata.deletionGracePeriodSeconds === 0 && spec.terminationGracePeriodSeconds !== 0);
+}
+
+/** Judges by the task's containers, not by the phase, which also reflects sidecars and hides a disruption. */
+export function observePod(pod: Pod, taskContainers: readonly string[]): Observation {
+  const statuses = pod.status?.containerStatuses ?? [];
+  const names = taskContainers.filter((name) => !isSidecar(pod, name));
+  const tasks = statuses.filter(({ name }) => names.includes(name));
+  const ended = podEnded(pod);
+  const facts = { uid: pod.metadata.uid, startedAt: earliest(tasks.map(startOf)), ended };
+  if (names.length === 0 && taskContainers.length > 0)
+    return { ...facts, lingering: !ended, ...endless(taskContainers) };
+
+  const exited =
+    tasks.length === names.length &&
+    tasks.every((task) => task.state?.terminated && (ended || !willRestart(pod, task)));
+  if (!exited) {
+    const disruption = stoppedByKubelet(pod) ?? stoppedByDeletion(pod, ended, undefined);
+    const judgement = disruption ? lost(disruption) : ended ? neverFinished(pod) : obstacle(pod);
+    return { ...facts, lingering: false, ...judgement };
+  }
+  const exit = { at: latest(tasks.map(endOf)), tasks, others: statuses.filter((each) => !tasks.includes(each)) };
+  const lingering = !ended && exit.others.some((other) => !other.state?.terminated);
+  const closing = !ended && !lingering && LIVE_PHASES.includes(pod.status?.phase);
+  return { ...facts, endedAt: exit.at, lingering, ...afterExit(pod, exit, closing) };
+}
+
+/** The runtime reports the epoch for a container that never started. */
+function realTime(text: string | undefined): Instant | undefined {
+  return parseTime(text) || undefined;
+}
+
+function startOf({ state, lastState }: ContainerStatus): Instant | undefined {
+  return realTime(lastState?.terminated?.startedAt ?? state?.running?.startedAt ?? state?.terminated?.startedAt);
+}
+
+function endOf({ state }: ContainerStatus): Instant | undefined {
+  return realTime(state?.terminated?.finishedAt);
+}
+
+function lost(why: Reason): Judgement {
+  return { verdict: "lost", why };
+}
+
+function endless([name]: readonly string[]): Judgement {
+  const message = `Container ${name} has restartPolicy: Always, so the task can never end. Use Never or OnFailure`;
+  return { verdict: "failed", why: { reason: "InvalidTemplate", message } };
+}
+
+/**
+ * A kubelet that stops a pod reports nothing until all its containers have exited. It then shows the exits under the
+ * old phase, and gives its reason only with the final one. So exits in a pod that is `closing` prove nothing yet,
+ * while one beside a container that still runs was the task's own.
+ */
+function afterExit(pod: Pod, exit: Exit, closing: boolean): Judgement {
+  const failure = exit.tasks.map(failureOf).find(Boolean);
+  const ownAccord = outlived(pod, exit);
+  const disruption = ownAccord ? undefined : stoppedByKubelet(pod);
+  if (disruption) return lost(disruption);
+
+  const overruled = ownAccord
+    ? undefined
+    : (podFailure(pod, failure?.exitCode ?? 0) ?? (failure ? undefined : unconfirmed(pod)));
+  const result: Judgement = overruled ?? failure ?? { verdict: "succeeded", exitCode: 0 };
+  const clean = result.verdict === "succeeded";
+  const confirmBy = closing && clean ? (exit.at ?? 0) + longestStop(pod) : undefined;
+  const deletion = stoppedByDeletion(pod, podEnded(pod), exit.at);
+  if (deletion) return { ...lost(deletion), onlyDeleted: clean, confirmBy };
+  return closing ? { exitCode: clean ? 0 : undefined, confirmBy } : result;
+}
+
+/** Containers that are stopped together exit within one grace period, so a later exit shows that the task was not. */
+function outlived(pod: Pod, { at, others }: Exit): boolean {
+  return at !== undefined && others.some((other) => (endOf(other) ?? at) - at > longestStop(pod));
+}
+
+/** The pod of a task that exited 0 was ended by the control plane, and its node never said why the task had exited. */
+function unconfirmed(pod: Pod): Judgement | undefined {
+  const { phase, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const explained =
+    containerStatuses.some(({ state }) => state?.terminated?.exitCode !== 0) || initContainerStatuses.some(failureOf);
+  if (!podEnded(pod) || phase === "Succeeded" || explained) return undefined;
+  return lost({
+    reason: "PodLost",
+    message: `Pod ${pod.metadata.name} was ended before its node had confirmed the result`,
+  });
+}
+
+function failureOf({ name, state }: ContainerStatus): Judgement | undefined {
+  if (!state?.terminated) return undefined;
+  const { exitCode, reason = "Error", message } = state.terminated;
+  if (exitCode === 0 && reason !== "OOMKilled") return undefined;
+  // The kubelet makes up an exit code for a container that it cannot find.
+  if (reason === "ContainerStatusUnknown") return lost({ reason, message: `The node lost track of container ${name}` });
+  const detail = reason === "OOMKilled" ? "it ran out of memory (OOMKilled)" : message?.trim();
+  const why = { reason, message: `Container ${name} exited with code ${exitCode}${detail ? `: ${detail}` : ""}` };
+  return { verdict: "failed", exitCode, why };
+}
+
+/** The kubelet's own reason, such as a deadline or a lack of room. */
+function podFailure({ status }: Pod, exitCode?: number): Judgement | undefined {
+  if (status?.phase !== "Failed" || !status.reason) return undefined;
+  return { verdict: "failed", exitCode, why: { reason: status.reason, message: status.message ?? status.reason } };
+}
+
+function neverFinished(pod: Pod): Judgement {
+  const inits = pod.status?.initContainerStatuses?.filter(({ name }) => !isSidecar(pod, name));
+  const message = `Pod ${pod.metadata.name} ended without running its task to the end`;
+  return podFailure(pod) ?? inits?.map(failureOf).find(Boolean) ?? lost({ reason: "PodLost", message });
+}
+
+/** The latest failure of a container that the kubelet restarts in place. */
+export function setback({ status }: Pod): Pick<Judgement, "why" | "exitCode"> | undefined {
+  const failure = status?.containerStatuses
+    ?.map((container) => failureOf({ ...container, state: container.lastState }))
+    .find(Boolean);
+  return failure && { why: failure.why, exitCode: failure.exitCode };
+}
+
+const ROUTINE_WAITS = ["ContainerCreating", "PodInitializing"];
+
+function obstacle({ metadata, spec, status }: Pod): Judgement {
+  const unscheduled = status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  if (unscheduled?.reason === "SchedulingGated" && !spec.nodeName) {
+    const message = `Pod ${metadata.name} waits for admission, until its scheduling gates are removed`;
+    return { suspended: true, why: { reason: unscheduled.reason, message } };
+  }
+  if (unscheduled?.reason) return { why: { reason: unscheduled.reason, message: unscheduled.message ?? "" } };
+  for (const { name, state } of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
+    const { reason, message } = state?.waiting ?? {};
+    if (reason && !ROUTINE_WAITS.includes(reason)) {
+      return { why: { reason, message: `Container ${name}: ${message ?? reason}` } };
+    }
+  }
+  return {};
+}

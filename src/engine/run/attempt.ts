@@ -1,0 +1,111 @@
+import { formatDuration } from "../../model/duration.js";
+import type { Plan } from "../../model/plan.js";
+import type { Reason } from "../../model/result.js";
+import type { Attempt, AttemptNotes } from "../../model/run.js";
+import type { Instant } from "../../model/time.js";
+import type { Observation } from "../observe/observation.js";
+
+/** `gone` has been confirmed by a direct read. Undefined means that the workload is not created yet. */
+export type Sighting = Observation | "gone" | undefined;
+
+export interface Followed {
+  readonly attempt: Attempt;
+  /** When it times out. */
+  readonly wakeAt?: Instant;
+  /** Its task has exited 0, and the verdict is moments away. */
+  readonly closing?: true;
+}
+
+/** Brings one attempt up to date with its workload and its time limits. */
+export function follow(stored: Attempt, sighting: Sighting, plan: Plan, now: Instant): Followed {
+  if (stored.endedAt !== undefined) return { attempt: stored };
+  if (sighting === "gone") return { attempt: vanished(stored, plan, now) };
+  const seen = sighting && recall(stored, sighting, now);
+  const attempt = seen ? merge(stored, seen, now) : stored;
+  if (attempt.verdict) return { attempt };
+  if (seen?.confirmBy !== undefined && now < seen.confirmBy) return { attempt, wakeAt: seen.confirmBy, closing: true };
+  const limit = timeLimit(attempt, seen, plan);
+  if (limit && now >= limit.at) return { attempt: stop(attempt, limit.why) };
+  return { attempt, wakeAt: limit?.at };
+}
+
+/** The verdict is stored first and the workload stopped after, so that how it then exits changes nothing. */
+export function stop(attempt: Attempt, why: Reason): Attempt {
+  return attempt.verdict ? attempt : { ...attempt, verdict: "stopped", why, notes: undefined };
+}
+
+function vanished(attempt: Attempt, { workload }: Plan, now: Instant): Attempt {
+  if (attempt.verdict) return { ...attempt, endedAt: now };
+  const message = `${workload} ${attempt.name} was deleted before its result was read`;
+  return {
+    ...attempt,
+    verdict: "lost",
+    why: { reason: `${workload}Deleted`, message },
+    endedAt: now,
+    notes: undefined,
+  };
+}
+
+/** Corrects what a workload shows now by what it showed before. */
+function recall({ verdict, exitCode, notes }: Attempt, seen: Observation, now: Instant): Observation {
+  if (verdict) return seen;
+  if (seen.unwitnessed && notes?.doubt) return { ...seen, verdict: "lost", why: notes.doubt, exitCode: undefined };
+  if (!seen.onlyDeleted || exitCode !== 0) return seen;
+  // The exit was seen before the deletion, so the deletion did not cause it.
+  if (seen.confirmBy === undefined) return { ...seen, verdict: "succeeded", why: undefined, exitCode };
+  return now < seen.confirmBy ? { ...seen, verdict: undefined, why: undefined, exitCode } : seen;
+}
+
+function merge(attempt: Attempt, seen: Observation, now: Instant): Attempt {
+  const verdict = attempt.verdict ?? seen.verdict;
+  return {
+    ...attempt,
+    uid: seen.uid,
+    startedAt: attempt.startedAt ?? seen.startedAt,
+    verdict,
+    why: attempt.verdict ? attempt.why : explained(seen, attempt.why),
+    exitCode: attempt.verdict ? (attempt.exitCode ?? seen.exitCode) : seen.exitCode,
+    endedAt: seen.ended ? (seen.endedAt ?? now) : undefined,
+    notes: verdict ? undefined : notesOn(attempt, seen, now),
+  };
+}
+
+function notesOn({ notes = {}, startedAt }: Attempt, seen: Observation, now: Instant): AttemptNotes | undefined {
+  const doubt = seen.doubt === null ? undefined : (seen.doubt ?? notes.doubt);
+  if (seen.suspended) return { held: true, doubt };
+  // A pod does not record its release. That was no later than its first start, or than now.
+  const justReleasedAt = (startedAt === undefined ? seen.startedAt : undefined) ?? now;
+  const releasedAt = notes.held ? justReleasedAt : notes.releasedAt;
+  return doubt || releasedAt !== undefined ? { releasedAt, doubt } : undefined;
+}
+
+/** A Job that fails deletes its live pods, so what they last showed may be known only from the stored attempt. */
+function explained({ why, unexplained }: Observation, earlier: Reason | undefined): Reason | undefined {
+  return why && unexplained && earlier ? { ...why, message: `${why.message}. ${earlier.message}` } : why;
+}
+
+function timeLimit(
+  attempt: Attempt,
+  seen: Observation | undefined,
+  plan: Plan,
+): { at: Instant; why: Reason } | undefined {
+  if (attempt.notes?.held) return undefined;
+  const { pendingMs, attemptMs } = plan.timeouts;
+  const freeSince = Math.max(attempt.createdAt, attempt.notes?.releasedAt ?? 0, seen?.releasedAt ?? 0);
+  const subject = `${plan.workload} ${attempt.name}`;
+  if (attempt.startedAt !== undefined) {
+    if (attemptMs === undefined) return undefined;
+    const message = `${subject} ran for longer than ${formatDuration(attemptMs)}`;
+    // The kubelet rounds the start down to a second, and an attempt is never cut short for that.
+    return {
+      at: Math.max(attempt.startedAt, freeSince) + attemptMs,
+      why: { reason: "AttemptTimeout", message },
+    };
+  }
+  if (pendingMs === undefined) return undefined;
+  const message = `${subject} did not start within ${formatDuration(pendingMs)}${attempt.why ? `: ${attempt.why.message}` : ""}`;
+  return {
+    at: freeSince + pendingMs,
+    why: { reason: "PendingTimeout", message },
+  };
+}

@@ -1,0 +1,148 @@
+import { formatDuration } from "../../model/duration.js";
+import type { LogicalTime } from "../../model/logical-time.js";
+import type { Plan } from "../../model/plan.js";
+import type { Reason } from "../../model/result.js";
+import type { Attempt, AttemptId, Ending, RunState } from "../../model/run.js";
+import { earliest, formatTime, type Instant } from "../../model/time.js";
+import { type Followed, follow, type Sighting, stop } from "./attempt.js";
+import { decided, latestAttempts, nextAttempts } from "./indexes.js";
+
+const NOT_NEEDED: Reason = { reason: "NotNeeded", message: "Stopped because the outcome of the run was decided" };
+const SAVING: Reason = { reason: "Saving", message: "Storing the outputs" };
+
+interface AdvanceFacts {
+  readonly now: Instant;
+  readonly plan: Plan;
+  /** A wish from outside to end the run. An outcome that is already decided wins over it. */
+  readonly interrupt?: Ending;
+  sighting(attempt: Attempt): Sighting;
+  nameOf(id: AttemptId): string;
+}
+
+export interface Progress<Work> {
+  readonly state: RunState<Work>;
+  readonly wakeAt?: Instant;
+}
+
+/** What a started run does next. */
+export function advance<Work>(stored: RunState<Work>, facts: AdvanceFacts): Progress<Work> {
+  const { now, plan } = facts;
+  const followed = stored.attempts.map((attempt) => follow(attempt, facts.sighting(attempt), plan, now));
+  const attempts = followed.map(({ attempt }) => attempt);
+  const latest = latestAttempts(attempts);
+  // A task that has done its work is not canceled or timed out in the moment that its node takes to confirm it.
+  const spared = aboutToSucceed(followed, plan);
+  const limit = spared ? undefined : runLimit(stored, plan);
+  const interrupt = spared ? undefined : facts.interrupt;
+
+  const outcome = stored.ending ?? decided(latest, plan);
+  const ending = outcome ?? interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
+  if (ending) {
+    const stopped = attempts.map((attempt) => stop(attempt, outcome ? NOT_NEEDED : ending.why));
+    const live = stopped.find(({ endedAt }) => endedAt === undefined);
+    const why = live
+      ? { reason: "Ending", message: `${ending.why.message}; waiting for ${plan.workload} ${live.name} to end` }
+      : saving(stored);
+    return {
+      state: { ...stored, phase: phaseOf(stopped), why, attempts: bounded(stopped), ending: clipEnding(ending) },
+    };
+  }
+
+  const next = nextAttempts(latest, plan, now);
+  const all = [...attempts, ...next.begin.map((id) => ({ ...id, name: facts.nameOf(id), createdAt: now }))];
+  return {
+    state: { ...stored, phase: phaseOf(all), why: explain(all, plan, next.retryAt), attempts: bounded(all) },
+    wakeAt: earliest([limit?.at, next.retryAt, ...followed.map(({ wakeAt }) => wakeAt)]),
+  };
+}
+
+function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
+  if (!followed.some(({ closing }) => closing)) return false;
+  const hoped = followed.map(
+    ({ attempt, closing }): Attempt => (closing ? { ...attempt, verdict: "succeeded" } : attempt),
+  );
+  return decided(latestAttempts(hoped), plan)?.outcome === "Succeeded";
+}
+
+/** How the run finishes, once nothing of it is left running. */
+export function conclusion({ ending, attempts }: RunState): Ending | undefined {
+  return attempts.every(({ endedAt }) => endedAt !== undefined) ? ending : undefined;
+}
+
+export function finish<Work>(state: RunState<Work>, ending: Ending, at: Instant, ticket: LogicalTime): RunState<Work> {
+  return { ...state, phase: ending.outcome, why: clip(ending.why), ending: undefined, finish: { at, ticket } };
+}
+
+export interface CreateRefusal extends Reason {
+  /** Trying again cannot help. */
+  readonly final: boolean;
+}
+
+/** Records why the API server would not create some workloads, given by name. */
+export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string, CreateRefusal>): RunState<Work> {
+  const attempts = state.attempts.map((attempt): Attempt => {
+    const refusal = refusals.get(attempt.name);
+    if (!refusal) return attempt;
+    return { ...attempt, why: clip(refusal), verdict: refusal.final ? "failed" : undefined };
+  });
+  const final = [...refusals.values()].find((refusal) => refusal.final);
+  return {
+    ...state,
+    attempts: bounded(attempts),
+    ending: state.ending ?? (final && { outcome: "Failed", why: clip(final) }),
+  };
+}
+
+function runLimit({ start }: RunState, { timeouts: { runMs } }: Plan): { at: Instant; ending: Ending } | undefined {
+  if (!start || runMs === undefined) return undefined;
+  const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
+  return { at: start.at + runMs, ending: { outcome: "Failed", why } };
+}
+
+/** A run that had come this far already keeps what its failing save has said. */
+function saving(stored: RunState): Reason {
+  return (conclusion(stored) && stored.why) ?? SAVING;
+}
+
+function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {
+  return attempts.some(({ startedAt }) => startedAt !== undefined) ? "Running" : "Pending";
+}
+
+function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | undefined): Reason {
+  const live = attempts.filter(({ endedAt }) => endedAt === undefined);
+  const obstacle = live.find(({ why }) => why)?.why;
+  if (obstacle) return clip(obstacle);
+  const [first] = live;
+  if (!first) {
+    const failure = attempts.findLast(({ why }) => why)?.why?.message ?? "The task failed";
+    return clip({ reason: "RetryBackoff", message: `Retrying at ${formatTime(retryAt ?? 0)}. ${failure}` });
+  }
+  const running = live.some(({ startedAt }) => startedAt !== undefined);
+  const reason = running ? "Running" : "Starting";
+  if (plan.indexes === 1) return { reason, message: `${plan.workload} ${first.name} is ${reason.toLowerCase()}` };
+  const successes = attempts.filter(({ verdict }) => verdict === "succeeded").length;
+  return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
+}
+
+const MAX_MESSAGE_LENGTH = 1000;
+const MAX_ATTEMPT_MESSAGES = 20;
+
+export function clip({ reason, message }: Reason): Reason {
+  return {
+    reason,
+    message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : message,
+  };
+}
+
+function clipEnding(ending: Ending): Ending {
+  return { ...ending, why: clip(ending.why) };
+}
+
+/** Keeps the status small however many attempts fail: all keep their reason, but only the newest their message. */
+function bounded(attempts: readonly Attempt[]): Attempt[] {
+  let older = attempts.filter(({ why }) => why?.message).length - MAX_ATTEMPT_MESSAGES;
+  return attempts.map((attempt) => {
+    if (!attempt.why?.message) return attempt;
+    return { ...attempt, why: older-- > 0 ? { reason: attempt.why.reason, message: "" } : clip(attempt.why) };
+  });
+}

@@ -1,0 +1,49 @@
+import { isA, type Job, type Pod, pods } from "../../kube/objects.js";
+import type { Plan } from "../../model/plan.js";
+import type { Attempt } from "../../model/run.js";
+import { type Instant, parseTime } from "../../model/time.js";
+import type { Observation } from "../observe/observation.js";
+
+export type Stop =
+  /** Ends a Job, or a scheduled pod, which keeps its logs and exit codes. */
+  | { readonly kind: "deadline" }
+  | { readonly kind: "delete" }
+  /** Deletes a Job, which stays until its pods are gone. */
+  | { readonly kind: "deleteWithPods" }
+  | { readonly kind: "force" }
+  | { readonly kind: "wait"; readonly until?: Instant };
+
+/** A workload that has failed or succeeded by itself is left to wind down, which lets its collector finish. */
+export function mustStop({ verdict }: Attempt, { ended, lingering }: Observation): boolean {
+  return !ended && verdict !== undefined && (verdict === "stopped" || verdict === "lost" || lingering === true);
+}
+
+export function stopOf(workload: Pod | Job, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
+  return isA(pods, workload) ? stopPod(workload, plan, now) : stopJob(workload);
+}
+
+export function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
+  const graceEnd = parseTime(metadata.deletionTimestamp);
+  if (graceEnd === undefined) {
+    // Only a kubelet enforces a deadline.
+    if (plan.stopBy === "delete" || !spec.nodeName) return { kind: "delete" };
+    return spec.activeDeadlineSeconds === 1 ? { kind: "wait" } : { kind: "deadline" };
+  }
+  if (plan.forceAfterMs === undefined || metadata.deletionGracePeriodSeconds === 0) return { kind: "wait" };
+  const until = graceEnd + plan.forceAfterMs;
+  return until <= now ? { kind: "force" } : { kind: "wait", until };
+}
+
+export function stopJob({ metadata }: Job): Stop {
+  return metadata.finalizers?.includes("foregroundDeletion") ? { kind: "wait" } : { kind: "deleteWithPods" };
+}
+
+/**
+ * What to try when the API server refuses a stop. A deadline moves a pod into the quota scope `Terminating`, which may
+ * be full, and an admission policy may forbid either the edit or the deletion.
+ */
+export function otherStop({ kind }: Stop, { spec }: Pod | Job): Stop | undefined {
+  if (kind === "deadline") return { kind: "delete" };
+  const enforced = kind === "deleteWithPods" || (kind === "delete" && "nodeName" in spec && Boolean(spec.nodeName));
+  return enforced && spec.activeDeadlineSeconds !== 1 ? { kind: "deadline" } : undefined;
+}

@@ -1,0 +1,229 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { absorb, isRecorded } from "./absorb.js";
+import { cycleThrough, holdOn } from "./chain.js";
+import { noteHandled } from "./cursors.js";
+import { decideDefinition } from "./decide.js";
+import { isNeedless, remember } from "./due.js";
+import { prune } from "./history.js";
+import { knownOnly } from "./revision.js";
+
+/** One definition in a cluster that has only what the engine stores. Each method is one write, or one reconcile. */
+class Cluster {
+  now = 1000;
+  input = "A";
+  keyId = "k";
+  memory = {};
+  runs = [];
+  /** The input and key of each run that started. */
+  started = [];
+  #ticket = 0;
+
+  constructor(definition) {
+    this.definition = { createdAt: 0, ...definition };
+  }
+
+  get basis() {
+    const { once } = this.definition;
+    const digest = this.input && `${this.keyId}:${this.input}`;
+    return {
+      revision: { keyId: this.keyId, parts: { input: digest } },
+      once: once && { key: once.key, edit: once.edit },
+    };
+  }
+
+  facts(stored = this.memory) {
+    const { definition, runs, basis } = this;
+    const facts = { definition, runs, basis, memory: absorb(stored, runs, definition, this.now) };
+    return { ...facts, memory: remember(facts) };
+  }
+
+  /** With `crash`, the run is made but the status is not written. */
+  reconcile(crash = false) {
+    const ask = (memory) => decideDefinition(this.facts(memory), { now: this.now, upSince: 0 }, () => this.hold);
+    let decision = ask(this.memory);
+    const { trigger } = decision;
+    if (trigger) {
+      const name = `run-${trigger.sequence}`;
+      if (!this.runs.some((run) => run.name === name))
+        this.runs.push({ name, trigger, state: { phase: "Queued", attempts: [] } });
+      decision = ask(noteHandled(decision.memory, trigger));
+    }
+    if (!crash) this.memory = JSON.parse(JSON.stringify(decision.memory));
+    return decision.standing.readiness;
+  }
+
+  start() {
+    const run = this.runs.find(({ state }) => !state.finish);
+    if (!run || run.state.start) return;
+    const ticket = ++this.#ticket;
+    if (isNeedless(run, this.facts())) {
+      run.state = { ...run.state, phase: "Skipped", finish: { at: this.now, ticket } };
+      return;
+    }
+    const claim = { ticket, basis: { ...this.basis, revision: knownOnly(this.basis.revision) } };
+    run.state = { ...run.state, phase: "Running", start: { at: this.now, ticket, gates: [] }, claim };
+    this.started.push(this.definition.once?.key ?? this.input);
+  }
+
+  finish(phase = "Succeeded") {
+    const run = this.runs.find(({ state }) => state.start && !state.finish);
+    if (run) run.state = { ...run.state, phase, finish: { at: this.now, ticket: ++this.#ticket } };
+  }
+
+  /** History of 0: a run goes as soon as its finalizer lets it. */
+  prune() {
+    this.runs = this.runs.filter(
+      (run) => !run.state.finish || !isRecorded(this.memory, run, this.definition, this.now),
+    );
+  }
+
+  settle(phase) {
+    for (let i = 0; i < 4; i++) {
+      this.reconcile();
+      this.start();
+      this.finish(phase);
+      this.prune();
+    }
+    return this.reconcile();
+  }
+}
+
+const once = (key, edit = "") => ({ key, edit, until: "succeeded" });
+
+describe("onChange", () => {
+  test.each([
+    ["runs A, B, A each time", ["B", "A"], ["A", "B", "A"]],
+    ["takes an input that goes missing and returns as no change", ["", "A"], ["A"]],
+    ["notices a change across an absence", ["", "B"], ["A", "B"]],
+  ])("%s", (_name, inputs, want) => {
+    const cluster = new Cluster({ onChange: {} });
+    for (const input of ["A", ...inputs]) Object.assign(cluster, { input }).settle();
+    expect(cluster.started).toEqual(want);
+  });
+
+  test("runs again if the input changed and changed back under a run", () => {
+    const cluster = new Cluster({ onChange: {} });
+    cluster.reconcile();
+    cluster.start();
+    Object.assign(cluster, { input: "B", hold: { reason: "Held", message: "" } }).reconcile();
+    Object.assign(cluster, { input: "A", hold: undefined }).settle();
+    expect(cluster.started).toEqual(["A", "A"]);
+  });
+
+  test("runs nothing when a refused spec is put back as it was", () => {
+    const cluster = new Cluster({ onChange: {} });
+    cluster.settle();
+    const { runs, memory } = cluster;
+    const definition = { ...cluster.definition, problem: { reason: "Invalid", message: "" } };
+    cluster.memory = remember({ definition, runs, memory, basis: { revision: { keyId: "k", parts: {} } } });
+    cluster.settle();
+    expect(cluster.started).toEqual(["A"]);
+  });
+
+  test("takes a new baseline when the key is lost", () => {
+    const cluster = new Cluster({ onChange: {} });
+    cluster.settle();
+    expect(Object.assign(cluster, { keyId: "other" }).settle().state).toBe("ready");
+    Object.assign(cluster, { input: "B" }).settle();
+    expect(cluster.started).toEqual(["A", "B"]);
+  });
+
+  test("waits for quiet, but not for ever", () => {
+    const cluster = new Cluster({ onChange: {}, debounce: { quietMs: 10, maxMs: 100, of: "changes" } });
+    cluster.settle();
+    for (let step = 0; step <= 20; step++) Object.assign(cluster, { now: 2000 + step * 5, input: `${step}` }).settle();
+    expect(cluster.started).toEqual(["A", "20"]);
+  });
+
+  test("over any interleaving with crashes, the last change runs, is never Ready early, and nothing runs unprovoked", () => {
+    const step = fc.constantFrom("A", "B", "C", "reconcile", "reconcile", "crash", "start", "finish", "fail", "prune");
+    fc.assert(
+      fc.property(fc.array(step, { maxLength: 80, size: "max" }), (steps) => {
+        const cluster = new Cluster({ onChange: {} });
+        let changes = 1;
+        for (const name of steps) {
+          if (name.length === 1) changes += Number(cluster.input !== name);
+          if (name.length === 1) cluster.input = name;
+          else if (name === "fail") cluster.finish("Failed");
+          else if (name !== "reconcile" && name !== "crash") cluster[name]();
+          else if (cluster.reconcile(name === "crash").state === "ready")
+            expect(cluster.started.at(-1)).toBe(cluster.input);
+        }
+        expect(cluster.settle().state).not.toBe("reconciling");
+        expect(cluster.started.at(-1)).toBe(cluster.input);
+        expect(cluster.started.length).toBeLessThanOrEqual(changes);
+        expect(cluster.runs).toEqual([]);
+      }),
+      { numRuns: 1000 },
+    );
+  });
+});
+
+describe("once", () => {
+  test("stalls after a failure until an edit", () => {
+    const cluster = new Cluster({ once: once("v1") });
+    expect(cluster.settle("Failed").state).toBe("stalled");
+    cluster.definition.once = once("v1", "edited");
+    expect(cluster.settle().state).toBe("ready");
+    expect(cluster.started).toEqual(["v1", "v1"]);
+  });
+
+  test("remembers the last 100 keys", () => {
+    const cluster = new Cluster({});
+    for (const key of [...Array(101).keys(), 1, 0]) {
+      cluster.definition.once = once(`${key}`);
+      cluster.settle();
+    }
+    expect(cluster.started.slice(100)).toEqual(["100", "0"]);
+  });
+
+  test("over any interleaving with crashes and rollbacks, no key runs twice and the last one has run", () => {
+    const step = fc.constantFrom("1", "2", "3", "reconcile", "crash", "start", "finish", "prune");
+    fc.assert(
+      fc.property(fc.array(step, { maxLength: 80, size: "max" }), (steps) => {
+        const cluster = new Cluster({ once: once("1") });
+        for (const name of steps) {
+          if (name.length === 1) cluster.definition.once = once(name);
+          else if (name === "crash") cluster.reconcile(true);
+          else cluster[name]();
+        }
+        expect(cluster.settle().state).toBe("ready");
+        expect(cluster.started).toContain(cluster.definition.once.key);
+        expect(cluster.started).toEqual([...new Set(cluster.started)]);
+      }),
+      { numRuns: 1000 },
+    );
+  });
+});
+
+describe("a chain", () => {
+  const graphOf = (upstreams) => ({ nameOf: (name) => name, upstreamsOf: (name) => [...(upstreams[name] ?? "")] });
+
+  test.each([
+    ["a diamond is no cycle", { a: "bc", b: "d", c: "d" }, undefined],
+    ["being downstream of a cycle is none", { a: "b", b: "c", c: "b" }, undefined],
+    ["a cycle names its members in the order they feed each other", { a: "c", b: "a", c: "b" }, "a -> b -> c -> a"],
+    ["waiting for itself is one", { a: "a" }, "a -> a"],
+  ])("%s", (_name, upstreams, want) => {
+    expect(cycleThrough("a", graphOf(upstreams))?.message.match(/: (.*)\. /)[1]).toBe(want);
+  });
+
+  test.each([
+    ["settled", undefined],
+    ["busy", "WaitingForUpstream"],
+    ["failed", "UpstreamFailed"],
+  ])("a %s grandparent gives the hold %s", (influence, want) => {
+    expect(holdOn("a", graphOf({ a: "b", b: "c" }), (name) => (name === "c" ? influence : "settled"))?.reason).toBe(
+      want,
+    );
+  });
+});
+
+test("history keeps the newest of each outcome, and none past its time", () => {
+  const phases = ["Succeeded", "Failed", "Canceled", "Succeeded", "Skipped", "Succeeded"];
+  const runs = phases.map((phase, i) => ({ name: `${i}`, state: { phase, finish: { at: i * 10, ticket: i + 1 } } }));
+  const active = { name: "active", state: { phase: "Running" } };
+  const { expired, wakeAt } = prune([active, ...runs], { succeeded: 3, failed: 1, skipped: 0, ttlMs: 100 }, 105);
+  expect([expired.map(({ name }) => name), wakeAt]).toEqual([["4", "1", "0"], 120]);
+});

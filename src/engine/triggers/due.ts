@@ -1,0 +1,132 @@
+/** The triggers that follow from state: requests, `once`, `onChange` and `after`. */
+
+import type { Definition, Memory, Served } from "../../model/definition.js";
+import { own } from "../../model/json.js";
+import { type Cause, isActive, isQueued, type Run } from "../../model/run.js";
+import { type Instant, SECOND } from "../../model/time.js";
+import type { TriggerInputs } from "../../model/trigger-inputs.js";
+import { withOnceKey } from "./absorb.js";
+import { changedParts, rebase } from "./revision.js";
+
+export interface DefinitionFacts {
+  readonly definition: Definition;
+  /** With its runs absorbed. */
+  readonly memory: Memory;
+  readonly runs: readonly Run[];
+  /** Absent if no trigger looks at it. */
+  readonly basis?: TriggerInputs;
+  /** When each errand in `after` last succeeded. Needed only for those that have no cursor yet. */
+  readonly upstreamSuccessTimes?: ReadonlyMap<string, Instant | undefined>;
+}
+
+export function followsState({ once, onChange, after, requested }: Definition, memory: Memory): boolean {
+  return Boolean(once || onChange || after?.length || requested || memory.requests);
+}
+
+/** Brings the memory up to date with everything that starts no run. */
+export function remember(facts: DefinitionFacts): Memory {
+  const steps = [takeBaseline, trackRevision, trackUpstreams, trackRequests];
+  return steps.reduce((memory, step) => step({ ...facts, memory }), facts.memory);
+}
+
+function takeBaseline({ definition, memory, basis }: DefinitionFacts): Memory {
+  if (!definition.baseline || memory.served || !basis) return memory;
+  const served: Served = { revision: basis.revision, ticket: 0, since: 0, succeeded: true };
+  return basis.once ? withOnceKey({ ...memory, served }, basis.once.key) : { ...memory, served };
+}
+
+function trackRevision(facts: DefinitionFacts): Memory {
+  const { definition, memory, basis, runs } = facts;
+  // A spec that was refused may not show all its inputs, and they must not look new once it is mended.
+  if (!memory.served || !basis || definition.problem) return memory;
+  // Going to another key and back is an edit like any other.
+  const once = memory.served.once?.key === basis.once?.key ? memory.served.once : undefined;
+  const served = { ...memory.served, once };
+  if (changes(facts).length === 0) {
+    return { ...memory, served: { ...served, revision: rebase(served.revision, basis.revision) } };
+  }
+  const underWay = runs.some((run) => isActive(run) && run.state.claim?.ticket === served.ticket);
+  return { ...memory, served: definition.onChange && underWay ? { ...served, stale: true } : served };
+}
+
+/** A new edge starts at the upstream's latest success, unless that came after this definition was created. */
+function trackUpstreams({ definition, memory, basis, upstreamSuccessTimes }: DefinitionFacts): Memory {
+  if (!basis?.after) return { ...memory, after: undefined };
+  const since = definition.unedited ? definition.createdAt + SECOND : Number.POSITIVE_INFINITY;
+  const isNews = (name: string): boolean => (upstreamSuccessTimes?.get(name) ?? 0) > since;
+  const cursors = Object.entries(basis.after).map(([name, ticket]) => [
+    name,
+    own(memory.after, name) ?? (isNews(name) ? 0 : ticket),
+  ]);
+  return { ...memory, after: Object.fromEntries(cursors) };
+}
+
+function trackRequests({ definition, memory }: DefinitionFacts): Memory {
+  const { made = 0, served = 0, open } = memory.requests ?? {};
+  if (definition.requested) return open ? memory : { ...memory, requests: { made: made + 1, served, open: true } };
+  return open ? { ...memory, requests: { made, served } } : memory;
+}
+
+/** The parts of the revision that differ from the one last served. */
+export function changes({ definition, memory: { served }, basis }: DefinitionFacts): string[] {
+  if (!served || !basis) return [];
+  const changed = changedParts(served.revision, basis.revision);
+  return changed.length > 0 && definition.onChange?.counts?.(served.revision, basis.revision) === false ? [] : changed;
+}
+
+function dueToRequest({ memory: { requests } }: DefinitionFacts): Cause | undefined {
+  return requests && requests.made > requests.served ? { type: "Manual", message: "Asked for" } : undefined;
+}
+
+export function onceIsDone({ definition: { once }, memory }: DefinitionFacts): boolean {
+  return !once || (memory.onceKeys?.includes(once.key) ?? false);
+}
+
+export function dueOnce(facts: DefinitionFacts): Cause | undefined {
+  const { definition, memory, runs } = facts;
+  if (!definition.once || onceIsDone(facts)) return undefined;
+  const { key, edit } = definition.once;
+  if (runs.some((run) => isActive(run) && run.state.claim?.basis.once?.key === key)) return undefined;
+  const tried = memory.served?.once?.key === key && memory.served.once.edit === edit && changes(facts).length === 0;
+  return tried
+    ? undefined
+    : { type: "Once", message: key ? `Key ${key} has not succeeded yet` : "It has not succeeded yet" };
+}
+
+export function dueToChange(facts: DefinitionFacts): Cause | undefined {
+  const { definition, memory } = facts;
+  if (!definition.onChange) return undefined;
+  if (!memory.served) return { type: "Change", message: "The first revision" };
+  const changed = changes(facts);
+  if (changed.length > 0) return { type: "Change", message: `${listOf(changed)} changed` };
+  return memory.served.stale ? { type: "Change", message: "The revision changed during the last run" } : undefined;
+}
+
+function dueAfter({ memory, basis }: DefinitionFacts): Cause | undefined {
+  const succeeded = Object.entries(basis?.after ?? {}).filter(
+    ([name, ticket]) => ticket > (own(memory.after, name) ?? ticket),
+  );
+  return succeeded.length > 0
+    ? { type: "After", message: `${listOf(succeeded.map(([name]) => name))} succeeded` }
+    : undefined;
+}
+
+/** Why a run is owed. One run serves every reason there is. */
+export function dueCause(facts: DefinitionFacts): Cause | undefined {
+  return dueToRequest(facts) ?? dueOnce(facts) ?? dueToChange(facts) ?? dueAfter(facts);
+}
+
+/** A run made because of state that has not frozen yet, and so will serve whatever is due by then. */
+export function sharedRun(runs: readonly Run[]): Run | undefined {
+  return runs.find((run) => isQueued(run) && run.trigger.sequence !== undefined);
+}
+
+/** A run made for `once` whose key has succeeded, or been rolled back, while it was queued must not run. */
+export function isNeedless(run: Run, facts: DefinitionFacts): boolean {
+  return run.trigger.cause.type === "Once" && dueCause(facts) === undefined;
+}
+
+function listOf(names: readonly string[]): string {
+  const shown = names.slice(0, 5).join(", ");
+  return names.length > 5 ? `${shown} and ${names.length - 5} more` : shown;
+}

@@ -1,0 +1,25 @@
+import type { History } from "../../model/definition.js";
+import type { Run } from "../../model/run.js";
+import { earliest, type Instant } from "../../model/time.js";
+
+/** The finished runs to delete, and when the next one expires. */
+export function prune<R extends Run>(
+  runs: readonly R[],
+  history: History | undefined,
+  now: Instant,
+): { expired: R[]; wakeAt?: Instant } {
+  if (!history) return { expired: [] };
+  const room = { succeeded: history.succeeded, failed: history.failed, skipped: history.skipped };
+  const ticketOf = (run: R): number => run.state.finish?.ticket ?? 0;
+  const expired: R[] = [];
+  const expiries: Instant[] = [];
+  for (const run of runs.toSorted((a, b) => ticketOf(b) - ticketOf(a))) {
+    const { finish, phase } = run.state;
+    if (!finish) break;
+    const outcome = phase === "Succeeded" ? "succeeded" : phase === "Skipped" ? "skipped" : "failed";
+    const expiresAt = history.ttlMs === undefined ? undefined : finish.at + history.ttlMs;
+    if (room[outcome]-- <= 0 || (expiresAt !== undefined && expiresAt <= now)) expired.push(run);
+    else if (expiresAt !== undefined) expiries.push(expiresAt);
+  }
+  return { expired, wakeAt: earliest(expiries) };
+}

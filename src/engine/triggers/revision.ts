@@ -1,0 +1,26 @@
+import { own } from "../../model/json.js";
+import { type Revision, UNKNOWN_PART } from "../../model/trigger-inputs.js";
+
+/** The parts that differ. One that is unknown on either side, or is no longer an input, is no change. */
+export function changedParts(served: Revision, current: Revision): string[] {
+  if (served.keyId !== current.keyId) return [];
+  return Object.entries(current.parts).flatMap(([name, digest]) => {
+    const before = own(served.parts, name);
+    return digest === before || digest === UNKNOWN_PART || before === UNKNOWN_PART ? [] : [name];
+  });
+}
+
+/** `current` as the new baseline. A missing input keeps its digest, so that its return unchanged is no change. */
+export function rebase(served: Revision, current: Revision): Revision {
+  if (served.keyId !== current.keyId) return current;
+  const parts = Object.entries(current.parts).flatMap(([name, digest]) => {
+    const known = digest === UNKNOWN_PART ? own(served.parts, name) : digest;
+    return known === undefined ? [] : [[name, known] as const];
+  });
+  return { keyId: current.keyId, parts: Object.fromEntries(parts) };
+}
+
+/** What a run can claim to have served: an input that it never saw is a change when it appears. */
+export function knownOnly({ keyId, parts }: Revision): Revision {
+  return { keyId, parts: Object.fromEntries(Object.entries(parts).filter(([, digest]) => digest !== UNKNOWN_PART)) };
+}

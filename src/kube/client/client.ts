@@ -1,0 +1,200 @@
+import type { Readable } from "node:stream";
+import type {
+  Api,
+  CreateOptions,
+  DeleteOptions,
+  ListOptions,
+  LogOptions,
+  Page,
+  PatchOptions,
+  WatchEvent,
+  WatchOptions,
+} from "../api.js";
+import type { Connection } from "../auth/credentials.js";
+import { ApiError, hasCode, hasStatus, messageOf, NetworkError, type Status } from "../errors.js";
+import { type Address, type KubeObject, type Manifest, pods, type Resource } from "../objects.js";
+import { type Call, type CallOptions, type ClientOptions, Transport } from "./transport.js";
+import { decode, lineSplitter, normalize, pathOf } from "./wire.js";
+
+export type * from "../api.js";
+export type { ClientOptions };
+
+const patchTypes = {
+  merge: "application/merge-patch+json",
+  json: "application/json-patch+json",
+  apply: "application/apply-patch+yaml",
+} as const;
+
+const methods = {
+  get: "GET",
+  list: "GET",
+  watch: "GET",
+  create: "POST",
+  update: "PUT",
+  patch: "PATCH",
+  delete: "DELETE",
+} as const;
+
+/** The Kubernetes API over HTTP. */
+export class Client implements Api {
+  readonly #transport: Transport;
+
+  constructor(connection: Connection, options: ClientOptions = {}) {
+    this.#transport = new Transport(connection, options);
+  }
+
+  async get<T extends KubeObject>(resource: Resource<T>, at: Address, options?: CallOptions): Promise<T | undefined> {
+    try {
+      return normalize(resource, await this.request<T>(callTo("get", resource, at, options)));
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  async list<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<T[]> {
+    const pages: T[][] = [];
+    for await (const { items } of this.pages(resource, options)) pages.push(items);
+    return pages.flat();
+  }
+
+  async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+    const { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = 500 } = options;
+    let next: string | undefined;
+    do {
+      const page = await this.request<{ items: T[] | null; metadata: { resourceVersion: string; continue?: string } }>({
+        ...callTo("list", resource, { namespace }, options),
+        query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
+        accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
+      });
+      next = page.metadata.continue;
+      const items = (page.items ?? []).map((item) => normalize(resource, item));
+      yield { items, resourceVersion: page.metadata.resourceVersion };
+    } while (next);
+  }
+
+  async create<T extends KubeObject>(
+    resource: Resource<T>,
+    manifest: Manifest<T>,
+    options: CreateOptions = {},
+  ): Promise<T> {
+    const call = callTo("create", resource, { namespace: manifest.metadata.namespace }, options);
+    const query = {
+      dryRun: options.dryRun ? "All" : undefined,
+      fieldValidation: options.strict ? "Strict" : undefined,
+    };
+    return normalize(resource, await this.request<T>({ ...call, query, body: manifest }));
+  }
+
+  async replace<T extends KubeObject>(resource: Resource<T>, object: T, options?: CallOptions): Promise<T> {
+    const call = callTo("update", resource, object.metadata, options);
+    return normalize(resource, await this.request<T>({ ...call, body: object }));
+  }
+
+  async patch<T extends KubeObject>(
+    resource: Resource<T>,
+    at: Address,
+    patch: object,
+    options: PatchOptions = {},
+  ): Promise<T> {
+    const { type = "merge" } = options;
+    const call = callTo("patch", resource, at, options);
+    const query = {
+      dryRun: options.dryRun ? "All" : undefined,
+      fieldValidation: options.lenient ? "Ignore" : undefined,
+      ...(type === "apply" && { fieldManager: "errand", force: true }),
+    };
+    return normalize(resource, await this.request<T>({ ...call, query, body: patch, contentType: patchTypes[type] }));
+  }
+
+  async delete<T extends KubeObject>(
+    resource: Resource<T>,
+    at: Address,
+    options: DeleteOptions = {},
+  ): Promise<T | undefined> {
+    const { uid, propagation = "Background", gracePeriodSeconds } = options;
+    const body = { propagationPolicy: propagation, gracePeriodSeconds, preconditions: uid ? { uid } : undefined };
+    try {
+      const answer = await this.request<T>({ ...callTo("delete", resource, at, options), body });
+      return answer.kind === "Status" ? undefined : normalize(resource, answer);
+    } catch (error) {
+      if (hasStatus(error, 404) || (uid && hasStatus(error, 409))) return undefined;
+      throw error;
+    }
+  }
+
+  async logs(
+    at: Address,
+    { container, follow, previous, tailLines, limitBytes, signal }: LogOptions,
+  ): Promise<Readable> {
+    const call = callTo("get", pods, at, { subresource: "log", signal });
+    return this.#transport.stream({ ...call, query: { container, follow, previous, tailLines, limitBytes } });
+  }
+
+  async watch<T extends KubeObject>(
+    resource: Resource<T>,
+    options: WatchOptions,
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void> {
+    const { namespace, labelSelector, fieldSelector, metadataOnly, resourceVersion, stallMs = 90_000 } = options;
+    const response = await this.#transport.stream({
+      ...callTo("watch", resource, { namespace }, options),
+      query: { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, resourceVersion },
+      accept: metadataOnly ? acceptAs("PartialObjectMetadata") : undefined,
+    });
+    let stalled = false;
+    const timer = setTimeout(() => {
+      stalled = true;
+      response.destroy();
+    }, stallMs);
+    const split = lineSplitter();
+    try {
+      for await (const chunk of response) {
+        timer.refresh();
+        for (const line of split(chunk)) {
+          const event = decode<WatchEvent<T> | { type: "ERROR"; object: Status }>(line);
+          if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
+          normalize(resource, event.object);
+          onEvent(event);
+        }
+      }
+    } catch (cause) {
+      options.signal?.throwIfAborted();
+      if (stalled) return;
+      if (!hasCode(cause, "ECONNRESET")) throw cause;
+      throw new NetworkError(`the watch of ${resource.plural} was cut: ${messageOf(cause)}`, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async request<T = unknown>(call: Call): Promise<T> {
+    return decode<T>(await this.#transport.text(call));
+  }
+
+  /** Fails every request and stream that is under way, and all later ones. */
+  close(): void {
+    this.#transport.close();
+  }
+}
+
+function callTo(
+  verb: keyof typeof methods,
+  resource: Resource,
+  at: Partial<Address>,
+  { subresource, priority, signal }: CallOptions & { subresource?: string } = {},
+): Call {
+  return {
+    verb,
+    method: methods[verb],
+    path: pathOf(resource, at, subresource),
+    resource: subresource ? `${resource.plural}/${subresource}` : resource.plural,
+    namespace: at.namespace,
+    priority,
+    signal,
+  };
+}
+
+function acceptAs(kind: string): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1`;
+}

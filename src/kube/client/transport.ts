@@ -1,0 +1,212 @@
+import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import https, { type RequestOptions } from "node:https";
+import { urlToHttpOptions } from "node:url";
+import { onAbort } from "../abort.js";
+import type { Connection, Credentials } from "../auth/credentials.js";
+import { pause } from "../backoff.js";
+import { hasCode, messageOf, NetworkError } from "../errors.js";
+import { LaneLimiter, type Priority } from "./limiter.js";
+import { agentFor } from "./proxy-agent.js";
+import { type Query, refusal, withQuery } from "./wire.js";
+
+export interface ClientOptions {
+  readonly userAgent?: string;
+  readonly maxInFlight?: number;
+  readonly maxInFlightPerNamespace?: number;
+  /** For one try of a request, from leaving the queue to the last byte; for a stream, to its headers. */
+  readonly timeoutMs?: number;
+  /** Called at the last moment before each try of a write leaves. What it throws fails the request. */
+  readonly beforeWrite?: () => void;
+  /** Called for each try. The status is 0 when no answer came. */
+  readonly onResponse?: (response: { verb: string; resource: string; status: number; seconds: number }) => void;
+}
+
+export interface CallOptions {
+  readonly priority?: Priority;
+  readonly signal?: AbortSignal;
+}
+
+export interface Call extends CallOptions {
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly query?: Query;
+  readonly body?: object;
+  readonly contentType?: string;
+  readonly accept?: string;
+  /** Waiting calls take turns by namespace. */
+  readonly namespace?: string;
+  /** Labels for `onResponse`. */
+  readonly verb?: string;
+  readonly resource?: string;
+}
+
+type Outcome =
+  | { kind: "answer"; status: number; response: IncomingMessage; text: string }
+  | { kind: "broken"; error: NetworkError; staleSocket: boolean };
+
+const maxThrottledRetries = 6;
+const maxRetryAfterSeconds = 30;
+/** Below the idle limits of the API server and of load balancers, so that a write rarely meets a closing socket. */
+const idleSocketMs = 30_000;
+
+/** Carries calls to the API server, and repeats only those that are safe to repeat. */
+export class Transport {
+  readonly #connection: Connection;
+  readonly #options: ClientOptions;
+  readonly #protocol: typeof http | typeof https;
+  readonly #host: RequestOptions;
+  readonly #prefix: string;
+  readonly #pool: http.Agent;
+  /** Gives a new connection each time: whatever killed one connection has often killed the idle ones too. */
+  readonly #fresh: http.Agent;
+  readonly #limiter: LaneLimiter;
+  /** For each request under way, the function that fails it. */
+  readonly #open = new Set<(why: string) => void>();
+  #closed = false;
+
+  constructor(connection: Connection, options: ClientOptions) {
+    const url = new URL(connection.server);
+    const { hostname, port } = urlToHttpOptions(url);
+    this.#connection = connection;
+    this.#options = options;
+    this.#protocol = url.protocol === "http:" ? http : https;
+    this.#host = { hostname, port };
+    this.#prefix = url.pathname.replace(/\/$/, "");
+    this.#pool = agentFor(url.protocol, connection.proxy, { keepAlive: true, timeout: idleSocketMs });
+    this.#fresh = agentFor(url.protocol, connection.proxy);
+    const { maxInFlight = 64, maxInFlightPerNamespace = maxInFlight } = options;
+    this.#limiter = new LaneLimiter(maxInFlight, maxInFlightPerNamespace);
+  }
+
+  async text(call: Call): Promise<string> {
+    const { namespace = "", priority = "urgent", signal } = call;
+    // The slot is kept while throttled, so that a server asking for less gets less.
+    return (await this.#limiter.run({ lane: namespace, priority, signal }, () => this.#send(call, false))).text;
+  }
+
+  /** A stream may stay open for hours, so it takes no slot. */
+  async stream(call: Call): Promise<IncomingMessage> {
+    return (await this.#send(call, true)).response;
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const fail of this.#open) fail("the client is closed");
+    this.#pool.destroy();
+  }
+
+  async #send(call: Call, streaming: boolean): Promise<{ response: IncomingMessage; text: string }> {
+    let agent = streaming ? this.#fresh : this.#pool;
+    let rejected: Credentials | undefined;
+    let throttled = 0;
+    for (;;) {
+      const credentials = await this.#connection.credentials(rejected);
+      call.signal?.throwIfAborted();
+      if (this.#closed) throw new NetworkError("the client is closed");
+      const started = performance.now();
+      const outcome = await this.#try(call, this.#prepare(call, credentials, agent), streaming);
+      this.#options.onResponse?.({
+        verb: call.verb ?? call.method.toLowerCase(),
+        resource: call.resource ?? "",
+        status: outcome.kind === "answer" ? outcome.status : 0,
+        seconds: (performance.now() - started) / 1000,
+      });
+      if (outcome.kind === "broken") {
+        // A write may have been carried out before the connection broke.
+        if (call.method !== "GET" || !outcome.staleSocket) throw outcome.error;
+        agent = this.#fresh;
+      } else if (outcome.status < 300) {
+        return outcome;
+      } else if (outcome.status === 401 && !rejected) {
+        rejected = credentials;
+      } else if (outcome.status === 429 && throttled++ < maxThrottledRetries) {
+        await pause(retryAfterMs(outcome.response.headers["retry-after"]), call.signal);
+      } else {
+        throw refusal(outcome.status, outcome.text);
+      }
+    }
+  }
+
+  #prepare(call: Call, credentials: Credentials, agent: http.Agent): ClientRequest {
+    return this.#protocol.request({
+      ...this.#host,
+      ...credentials.tls,
+      agent,
+      method: call.method,
+      path: this.#prefix + withQuery(call.path, call.query),
+      headers: {
+        ...credentials.headers,
+        accept: call.accept ?? "application/json, */*",
+        "user-agent": this.#options.userAgent ?? "errand",
+      },
+    });
+  }
+
+  /** Rejects only with the caller's own errors: the signal's reason, or what `beforeWrite` throws. */
+  #try(call: Call, request: ClientRequest, streaming: boolean): Promise<Outcome> {
+    const { timeoutMs = 30_000, beforeWrite } = this.#options;
+    return new Promise((resolve, reject) => {
+      const cancel = (reason: unknown): void => {
+        reject(reason);
+        request.destroy();
+      };
+      const broken = (cause: Error): void => {
+        const what = `${call.method} ${this.#connection.server}${call.path}`;
+        const error = new NetworkError(`${what}: ${messageOf(cause)}`, { cause });
+        resolve({ kind: "broken", error, staleSocket: request.reusedSocket && hasCode(cause, "ECONNRESET", "EPIPE") });
+      };
+      // A request that still waits for a proxy reports nothing when it is destroyed.
+      const fail = (why: string): void => {
+        broken(new Error(why));
+        request.destroy();
+      };
+      const timer = setTimeout(fail, timeoutMs, `no answer within ${timeoutMs} ms`);
+      const leave = (): void => {
+        try {
+          if (call.method !== "GET") beforeWrite?.();
+          finish(request, call);
+        } catch (error) {
+          cancel(error);
+        }
+      };
+
+      this.#open.add(fail);
+      const stopListening = onAbort(call.signal, () => cancel(call.signal?.reason));
+      request.on("error", broken);
+      request.on("close", () => {
+        clearTimeout(timer);
+        this.#open.delete(fail);
+        stopListening();
+      });
+      // Connecting can take seconds, and `beforeWrite` must speak of the moment after it.
+      request.on("socket", (socket) => {
+        if (socket.connecting) socket.once(this.#protocol === https ? "secureConnect" : "connect", leave);
+        else leave();
+      });
+      request.on("response", (response) => {
+        const status = response.statusCode ?? 0;
+        response.on("error", broken);
+        if (streaming && status < 300) {
+          clearTimeout(timer);
+          response.socket.setKeepAlive(true, idleSocketMs);
+          resolve({ kind: "answer", status, response, text: "" });
+          return;
+        }
+        const chunks: Buffer[] = [];
+        response.on("data", (chunk: Buffer) => chunks.push(chunk));
+        response.on("end", () => resolve({ kind: "answer", status, response, text: Buffer.concat(chunks).toString() }));
+      });
+    });
+  }
+}
+
+function finish(request: ClientRequest, { body, contentType = "application/json" }: Call): void {
+  const payload = body && Buffer.from(JSON.stringify(body));
+  if (payload) request.setHeader("content-type", contentType).setHeader("content-length", payload.length);
+  request.end(payload);
+}
+
+function retryAfterMs(header: string | undefined): number {
+  const seconds = Number(header ?? 1);
+  return Math.min(seconds >= 0 ? seconds : 1, maxRetryAfterSeconds) * (1000 + 250 * Math.random());
+}

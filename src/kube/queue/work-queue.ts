@@ -1,0 +1,138 @@
+import { backoffMs } from "../backoff.js";
+import { type Clock, systemClock } from "../clock.js";
+import { Alarms } from "./alarms.js";
+import { FairQueue } from "./fair-queue.js";
+
+export interface WorkResult {
+  /** In epoch ms. It replaces the key's earlier alarm. */
+  readonly wakeAt?: number;
+  /** The key is not worked again for this long, however often it is added. It holds no worker meanwhile. */
+  readonly cooldownMs?: number;
+}
+
+export interface WorkQueueOptions {
+  readonly concurrency: number;
+  readonly laneOf: (key: string) => string;
+  /** A throw leaves the key's alarm as it is, and retries with backoff. */
+  readonly work: (key: string) => Promise<WorkResult>;
+  readonly onError: (key: string, error: unknown, failures: number) => void;
+  readonly clock?: Clock;
+}
+
+const retries = { firstMs: 5, maxMs: 15_000 };
+/** One turn of the event loop starts jobs for this long. */
+const turnMs = 4;
+/** What a job does after its first `await` escapes that clock, so their number is bounded too. */
+const jobsPerTurn = 32;
+
+/** Works each added key, one worker to a key. A key that is added while it is being worked runs again. */
+export class WorkQueue {
+  readonly #options: WorkQueueOptions;
+  readonly #ready = new FairQueue<string>();
+  /** Each of these keys is either in `#ready`, or goes there when its worker or its cooldown ends. */
+  readonly #wanted = new Set<string>();
+  readonly #working = new Map<string, Promise<void>>();
+  /** By key, the function that cancels its cooldown. */
+  readonly #cooling = new Map<string, () => void>();
+  readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
+  readonly #clock: Clock;
+  readonly #alarms: Alarms;
+  #state: "new" | "started" | "stopped" = "new";
+  #turnScheduled = false;
+
+  constructor(options: WorkQueueOptions) {
+    this.#options = options;
+    this.#clock = options.clock ?? systemClock;
+    this.#alarms = new Alarms((key) => this.add(key), this.#clock);
+  }
+
+  /** The keys that wait for a worker. */
+  get depth(): number {
+    return this.#wanted.size;
+  }
+
+  add(key: string): void {
+    if (this.#state === "stopped" || this.#wanted.has(key)) return;
+    this.#wanted.add(key);
+    this.#offer(key);
+  }
+
+  start(): void {
+    if (this.#state === "new") this.#state = "started";
+    this.#scheduleTurn();
+  }
+
+  /** Starts nothing more, and waits for the work under way. */
+  async stop(): Promise<void> {
+    this.#state = "stopped";
+    await Promise.allSettled(this.#working.values());
+    this.#alarms.clear();
+    for (const cancel of this.#cooling.values()) cancel();
+    for (const { cancelRetry } of this.#failing.values()) cancelRetry();
+  }
+
+  #offer(key: string): void {
+    const isBusy = this.#working.has(key) || this.#cooling.has(key);
+    if (this.#wanted.has(key) && !isBusy) this.#ready.push(this.#options.laneOf(key), key);
+    this.#scheduleTurn();
+  }
+
+  #coolDown(key: string, ms: number): void {
+    const end = (): void => {
+      this.#cooling.delete(key);
+      this.#offer(key);
+    };
+    this.#cooling.set(key, this.#clock.after(ms, end));
+  }
+
+  #scheduleTurn(): void {
+    if (this.#turnScheduled || this.#wanted.size === 0) return;
+    this.#turnScheduled = true;
+    this.#clock.soon(() => this.#turn());
+  }
+
+  #turn(): void {
+    this.#turnScheduled = false;
+    const until = this.#clock.elapsed() + turnMs;
+    for (let started = 0; started < jobsPerTurn && this.#clock.elapsed() < until; started++) {
+      if (this.#state !== "started" || this.#working.size >= this.#options.concurrency) return;
+      const key = this.#ready.shift();
+      if (key === undefined) return;
+      this.#wanted.delete(key);
+      this.#begin(key);
+    }
+    this.#scheduleTurn();
+  }
+
+  #begin(key: string): void {
+    // The key counts as being worked before its job starts, because the job may add it or stop the queue.
+    let ended = (): void => undefined;
+    this.#working.set(
+      key,
+      new Promise((resolve) => {
+        ended = resolve;
+      }),
+    );
+    void this.#work(key).finally(() => {
+      this.#working.delete(key);
+      this.#offer(key);
+      ended();
+    });
+  }
+
+  async #work(key: string): Promise<void> {
+    const earlier = this.#failing.get(key);
+    earlier?.cancelRetry();
+    try {
+      const { wakeAt, cooldownMs } = await this.#options.work(key);
+      this.#failing.delete(key);
+      this.#alarms.set(key, wakeAt);
+      if (cooldownMs) this.#coolDown(key, cooldownMs);
+    } catch (error) {
+      const failures = (earlier?.failures ?? 0) + 1;
+      const cancelRetry = this.#clock.after(backoffMs(retries, failures, this.#clock), () => this.add(key));
+      this.#failing.set(key, { failures, cancelRetry });
+      this.#options.onError(key, error, failures);
+    }
+  }
+}

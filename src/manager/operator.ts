@@ -1,0 +1,80 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { loadDialects } from "../dialects/index.js";
+import type { DialectSettings } from "../dialects/settings.js";
+import type { Connection } from "../kube/auth/connection.js";
+import { Client } from "../kube/client/client.js";
+import type { ClientOptions } from "../kube/client/transport.js";
+import { systemClock } from "../kube/clock.js";
+import { SECOND } from "../model/time.js";
+import { followChannels } from "../notify/channels.js";
+import { WebhookSender } from "../notify/sender.js";
+import { loadKeys } from "../outputs/keys.js";
+import type { ScopeOptions } from "../runtime/scope.js";
+import { apiAnswered } from "../telemetry/instruments.js";
+import { serveHttp } from "./health.js";
+import { letYoungGenerationGrow, restrainHeap } from "./heap.js";
+import { runReplica } from "./replica.js";
+import { Telemetry } from "./telemetry.js";
+
+const USER_AGENT = "errand-operator";
+/** How long the last metrics and spans may take. The next leader does not wait for them. */
+const FLUSH_MS = SECOND;
+/** More make a flood no faster: the API server's own cache falls behind, and it then does each update twice. */
+const IN_FLIGHT_PER_NAMESPACE = 12;
+
+export interface OperatorOptions extends ScopeOptions, DialectSettings {
+  readonly systemNamespace: string;
+  /** Besides the native one. */
+  readonly dialects: readonly string[];
+  /** 0 for none. */
+  readonly httpPort: number;
+  readonly leaseDurationMs: number;
+  /** The path of the file of channels. */
+  readonly channels?: string;
+}
+
+/** Runs until `signal` aborts. It throws if the Lease is lost: a new process is the simplest way to start afresh. */
+export async function runOperator(
+  connection: Connection,
+  options: OperatorOptions,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  restrainHeap();
+  const dialects = await loadDialects(options.dialects, options);
+  const sender = new WebhookSender(
+    await followChannels(options.channels, (error) => log.warn({ error }, "keeping the channels as they were")),
+  );
+  const telemetry = await Telemetry.start(dialects, log);
+  if (options.httpPort > 0) await serveHttp(options.httpPort, telemetry.routes);
+  const common: ClientOptions = {
+    userAgent: USER_AGENT,
+    onResponse: (answer) => telemetry.measured(apiAnswered(answer)),
+  };
+
+  try {
+    await runReplica(
+      {
+        ...options,
+        identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
+        leaseClient: new Client(connection, common),
+        connect: (beforeWrite) =>
+          new Client(connection, { ...common, beforeWrite, maxInFlightPerNamespace: IN_FLIGHT_PER_NAMESPACE }),
+        clock: systemClock,
+        log,
+        loadKeys,
+        dialects,
+        sender,
+        observer: telemetry,
+        onLeading: (gauges) => telemetry.lead(gauges),
+        onServing: letYoungGenerationGrow,
+      },
+      signal,
+    );
+  } finally {
+    await Promise.race([telemetry.close(), sleep(FLUSH_MS)]);
+  }
+}

@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import type { Logger } from "pino";
+import type { Api } from "../kube/api.js";
+import { pause } from "../kube/backoff.js";
+import type { Clock } from "../kube/clock.js";
+import { Election } from "../kube/election.js";
+import { ApiError, hasStatus, messageOf, NetworkError } from "../kube/errors.js";
+import { namespaces } from "../kube/objects.js";
+import { LEASE_NAME } from "../model/marks.js";
+import type { Measurement } from "../model/measurement.js";
+import { SECOND } from "../model/time.js";
+import type { Keys } from "../outputs/keys.js";
+import { Manager, type ManagerOptions } from "./manager.js";
+
+/** How long work under way may go on after SIGTERM, and then how long its last requests may take. */
+const DRAIN_MS = 500;
+
+/** All that a replica takes from outside itself. */
+export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys"> {
+  readonly systemNamespace: string;
+  readonly leaseDurationMs: number;
+  /** In the Lease. Differs for each process. */
+  readonly identity: string;
+  /** The Lease has a client of its own, so that a backlog of work cannot delay its renewal. */
+  readonly leaseClient: Api;
+  /** Makes the client for all other requests. It must call `beforeWrite` at the last moment before each write leaves. */
+  readonly connect: (beforeWrite: () => void) => Api;
+  readonly loadKeys: (client: Api, namespace: string) => Promise<Keys>;
+  readonly onLeading?: (gauges: () => Iterable<Measurement>) => void;
+}
+
+/** One replica's life: it waits for the Lease, serves until `signal` aborts, and drains. Throws if the Lease is lost. */
+export async function runReplica(options: ReplicaOptions, signal: AbortSignal): Promise<void> {
+  const { systemNamespace: namespace, identity, leaseClient, clock, log } = options;
+  const stopped = once(signal, "abort");
+  await persist(() => ensureNamespace(leaseClient, namespace), clock, log, signal);
+  const election = new Election(leaseClient, {
+    namespace,
+    name: LEASE_NAME,
+    identity,
+    durationMs: options.leaseDurationMs,
+    clock,
+    onError: (error) => log.warn({ error: messageOf(error) }, "cannot read or write the Lease"),
+  });
+  log.info({ lease: `${namespace}/${LEASE_NAME}`, identity }, "waiting for the Lease");
+  await election.acquire(signal);
+  log.info("leading");
+
+  let closed = false;
+  try {
+    const client = options.connect(() => {
+      election.assertLeading();
+      if (closed) throw new Error("the operator is stopping");
+    });
+    const keys = await persist(() => options.loadKeys(client, namespace), clock, log, signal);
+    const manager = new Manager({ ...options, client, keys });
+    options.onLeading?.(() => manager.gauges());
+    const lost = election.lost.then(() => Promise.reject(new Error("lost the Lease")));
+    await Promise.race([manager.start(signal).then(() => stopped), stopped, lost]);
+    const drained = manager.stop();
+    await Promise.race([drained, pause(DRAIN_MS, undefined, clock)]);
+    closed = true;
+    await Promise.race([drained, pause(DRAIN_MS, undefined, clock)]);
+  } finally {
+    await election.release();
+  }
+}
+
+/** Waits out an API server that is down or busy. A refusal is a mistake in the install, and ends the process. */
+async function persist<T>(work: () => Promise<T>, clock: Clock, log: Logger, signal: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      const passing = error instanceof NetworkError || (error instanceof ApiError && error.status >= 409);
+      if (!passing) throw error;
+      log.warn({ error: messageOf(error) }, "cannot reach the API server; trying again");
+      await pause(SECOND, signal, clock);
+      signal.throwIfAborted();
+    }
+  }
+}
+
+/** An install with narrow rights may neither see nor make namespaces, and then its own exists already. */
+async function ensureNamespace(client: Api, name: string): Promise<void> {
+  try {
+    if (await client.get(namespaces, { namespace: "", name })) return;
+    await client.create(namespaces, { apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  } catch (error) {
+    if (!hasStatus(error, 403, 409)) throw error;
+  }
+}

@@ -1,0 +1,105 @@
+import { hostname } from "node:os";
+import { DiagLogLevel, diag } from "@opentelemetry/api";
+import { detectResources, envDetector, type Resource, resourceFromAttributes } from "@opentelemetry/resources";
+import type { Logger } from "pino";
+import type { Dialect } from "../dialects/contract/dialect.js";
+import { agentFor, followProxyVariables } from "../kube/client/proxy-agent.js";
+import { proxyFor } from "../kube/client/proxy-rules.js";
+import { messageOf } from "../kube/errors.js";
+import type { KubeObject } from "../kube/objects.js";
+import type { Measurement } from "../model/measurement.js";
+import type { AttemptId, Run } from "../model/run.js";
+import type { Observer, Transition } from "../runtime/observer.js";
+import { notificationsEnded, processGauges, reconcilesFailed, runChanged } from "../telemetry/instruments.js";
+import { Metrics, type MetricsOptions } from "../telemetry/metrics.js";
+import { metricsPush, type ProxyAgents, spanExporter } from "../telemetry/otlp.js";
+import { attemptTraceparent, spansOf } from "../telemetry/spans.js";
+import type { Tracer } from "../telemetry/tracer.js";
+import type { Routes } from "./health.js";
+
+const proxyAgents: ProxyAgents = (endpoint, options) => {
+  const proxy = proxyFor(endpoint, process.env);
+  return proxy && agentFor(endpoint.protocol, proxy, options());
+};
+
+/** Tells the log, the metrics and the traces of what has been stored. */
+export class Telemetry implements Observer {
+  readonly #log: Logger;
+  readonly #metrics: Metrics;
+  readonly #tracer: Tracer | undefined;
+  /** Set while this process leads. A standby has no caches, and so nothing to say about the cluster. */
+  #census: (() => Iterable<Measurement>) | undefined;
+
+  private constructor(log: Logger, resource: Resource, push: MetricsOptions["push"], tracer: Tracer | undefined) {
+    this.#log = log;
+    this.#metrics = new Metrics({ resource, push, gauges: () => this.#gauges() });
+    this.#tracer = tracer;
+  }
+
+  static async start(dialects: readonly Dialect[], log: Logger): Promise<Telemetry> {
+    const error = (message: string): void => log.warn({ error: message.slice(0, 300) }, "cannot export telemetry");
+    diag.setLogger({ error, warn: error, info: error, debug: error, verbose: error }, DiagLogLevel.ERROR);
+    const ours = resourceFromAttributes({ "service.name": "errand", "service.instance.id": hostname() });
+    const resource = ours.merge(detectResources({ detectors: [envDetector] }));
+    // Notifications go out by Node's default agents.
+    followProxyVariables(process.env);
+    const exporter = await spanExporter(proxyAgents);
+    const tracer = exporter && new (await import("../telemetry/tracer.js")).Tracer(resource, exporter);
+    const telemetry = new Telemetry(log, resource, await metricsPush(proxyAgents), tracer);
+    // An alert can see a counter rise only if it has seen it at zero.
+    telemetry.measured([
+      notificationsEnded("delivered", 0),
+      notificationsEnded("dropped", 0),
+      ...dialects.flatMap(({ name, startupMeasurements = [] }) => [reconcilesFailed(name, 0), ...startupMeasurements]),
+    ]);
+    return telemetry;
+  }
+
+  get routes(): Routes {
+    return {
+      "/metrics": (_request, response) =>
+        this.#metrics.scrape().then(
+          (text) => response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text),
+          (error: unknown) => response.writeHead(500).end(`${messageOf(error)}\n`),
+        ),
+    };
+  }
+
+  lead(census: () => Iterable<Measurement>): void {
+    this.#census = census;
+  }
+
+  /** Sends what is still buffered. */
+  async close(): Promise<void> {
+    this.#census = undefined;
+    await Promise.allSettled([this.#metrics.close(), this.#tracer?.close()]);
+  }
+
+  measured(measurements: readonly Measurement[]): void {
+    this.#metrics.record(measurements);
+  }
+
+  traceparent(dialect: Dialect, object: KubeObject, run: Run, attempt: AttemptId): string | undefined {
+    return this.#tracer && attemptTraceparent({ object, run, context: dialect.runs.traceContext?.(object) }, attempt);
+  }
+
+  runChanged({ dialect, object, before, after }: Transition): void {
+    this.measured([
+      ...runChanged(object, before, after),
+      ...(dialect.runs.measure?.(object, before, after, Date.now()) ?? []),
+    ]);
+    const { trigger, state, requestedBy } = after;
+    if (!state.finish) return;
+    const { namespace, name } = object.metadata;
+    const outcome = { cause: trigger.cause.type, requestedBy, outcome: state.phase, reason: state.why?.reason };
+    this.#log.info({ kind: object.kind, namespace, name, ...outcome }, "run finished");
+    if (!this.#tracer) return;
+    const context = dialect.runs.traceContext?.(object);
+    for (const span of spansOf({ object, run: after, context })) this.#tracer.emit(span);
+  }
+
+  *#gauges(): Iterable<Measurement> {
+    yield* processGauges(this.#census !== undefined, process.memoryUsage.rss());
+    yield* this.#census?.() ?? [];
+  }
+}

@@ -1,0 +1,19 @@
+import type { KubeObject } from "../kube/objects.js";
+import type { Reason } from "./result.js";
+
+/** A Kubernetes event to record. */
+export interface Event extends Reason {
+  readonly type: "Normal" | "Warning";
+  /** By default, the object being reconciled. */
+  readonly about?: KubeObject;
+  readonly component?: string;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+export function normal(reason: string, message: string): Event {
+  return { type: "Normal", reason, message };
+}
+
+export function warning(reason: string, message: string): Event {
+  return { type: "Warning", reason, message };
+}

@@ -1,0 +1,139 @@
+/** Reads the task's files. The volume is in memory and nothing else runs by now, so the calls are synchronous. */
+import { closeSync, constants, lstatSync, opendirSync, openSync, readSync, type Stats, statfsSync } from "node:fs";
+import { join } from "node:path";
+import {
+  type Collected,
+  MAX_OUTPUT_BYTES,
+  MAX_OUTPUT_DEPTH,
+  MAX_OUTPUT_ENTRIES,
+  overTheLimit,
+  type Problem,
+} from "../../model/output.js";
+
+const NOT_REGULAR = "it is a link or a special file, and only regular files are collected. Copy it with `cp -L`.";
+const BAD_PATH = 'it must be a path inside the output folder, through no link and without "..".';
+const TOO_DEEP = `it is nested beyond the limit of ${MAX_OUTPUT_DEPTH} folders. Move its files up.`;
+const TOO_MANY = `it takes the run over the limit of ${MAX_OUTPUT_ENTRIES} files and folders. Write fewer, or an archive.`;
+const VOLUME_FULL = "its volume is full, so it may be cut short. Keep large scratch files elsewhere.";
+const CHANGED = "it changed while it was read. Finish writing before the task exits.";
+
+interface Survey {
+  readonly root: string;
+  readonly sizes: Map<string, number>;
+  readonly problems: Problem[];
+  entries: number;
+}
+
+/** Collects `paths`, which are files or folders relative to `root`. Whatever goes wrong becomes a problem. */
+export function gather(root: string, paths: readonly string[]): Collected {
+  const survey: Survey = { root, sizes: new Map(), problems: [], entries: 0 };
+  const present = [...new Set(paths)].filter((path) => attempt(survey, path, () => surveyPath(survey, path)));
+  const files = readFiles(survey);
+  for (const path of present) {
+    // A script that ignores a failed write exits 0 and leaves half a file.
+    const full = attempt(survey, path, () => statfsSync(join(root, path)).bavail === 0);
+    if (full) survey.problems.push({ path, message: VOLUME_FULL, tooLarge: true });
+  }
+  return { files, problems: survey.problems };
+}
+
+/** Whether there is anything at `path` to read. */
+function surveyPath(survey: Survey, path: string): boolean {
+  let stats: Stats | undefined;
+  let reached = survey.root;
+  for (const step of path.split("/")) {
+    if (step === ".." || stats?.isSymbolicLink()) {
+      survey.problems.push({ path, message: BAD_PATH });
+      return false;
+    }
+    reached = join(reached, step);
+    stats = lstatSync(reached, { throwIfNoEntry: false });
+    if (!stats) return false;
+  }
+  if (!stats) return false;
+  if (!visit(survey, path, stats, 1)) survey.problems.push({ path, message: TOO_MANY, tooLarge: true });
+  return stats.isFile() || stats.isDirectory();
+}
+
+/** False once there are too many entries. */
+function visit(survey: Survey, path: string, stats: Stats, depth: number): boolean {
+  if (stats.isFile()) survey.sizes.set(path, stats.size);
+  else if (!stats.isDirectory()) survey.problems.push({ path, message: NOT_REGULAR });
+  else if (depth > MAX_OUTPUT_DEPTH) survey.problems.push({ path, message: TOO_DEEP });
+  else return visitFolder(survey, path, depth);
+  return true;
+}
+
+function visitFolder(survey: Survey, path: string, depth: number): boolean {
+  const folder = opendirSync(join(survey.root, path));
+  try {
+    for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
+      if (++survey.entries > MAX_OUTPUT_ENTRIES) return false;
+      const child = `${path}/${entry.name}`;
+      const fits = attempt(survey, child, () => visit(survey, child, lstatSync(join(survey.root, child)), depth + 1));
+      if (fits === false) return false;
+    }
+    return true;
+  } finally {
+    folder.closeSync();
+  }
+}
+
+function readFiles(survey: Survey): Map<string, Uint8Array> {
+  const files = new Map<string, Uint8Array>();
+  let total = 0;
+  // Smallest first, so that the blame for the limit falls on the largest.
+  for (const [path, size] of [...survey.sizes].sort(([, a], [, b]) => a - b)) {
+    if (total + size > MAX_OUTPUT_BYTES) {
+      const message =
+        size > MAX_OUTPUT_BYTES
+          ? `it has ${overTheLimit(size)}`
+          : `it brings the run's outputs to ${overTheLimit(total + size)}`;
+      survey.problems.push({ path, message, tooLarge: true });
+      continue;
+    }
+    const bytes = attempt(survey, path, () => readUpTo(join(survey.root, path), size + 1));
+    if (bytes?.length === size) {
+      files.set(path, bytes);
+      total += size;
+    } else if (bytes) survey.problems.push({ path, message: CHANGED });
+  }
+  return files;
+}
+
+function readUpTo(file: string, limit: number): Uint8Array {
+  // The flags matter if the file has become a link or a pipe since it was surveyed.
+  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const bytes = new Uint8Array(limit);
+    let length = 0;
+    while (length < limit) {
+      const read = readSync(descriptor, bytes, length, limit - length, length);
+      if (read === 0) break;
+      length += read;
+    }
+    return bytes.subarray(0, length);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function attempt<T>(survey: Survey, path: string, action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    survey.problems.push({ path, message: explain(error) });
+    return undefined;
+  }
+}
+
+function explain(error: unknown): string {
+  const code = error instanceof Error && "code" in error ? String(error.code) : "unknown error";
+  if (code === "EACCES") {
+    return (
+      `the collector (user ${process.getuid?.()}) may not read it. ` +
+      "Set the pod's securityContext.runAsUser to the user that writes it, or run `chmod a+rX` on it."
+    );
+  }
+  return `it cannot be read (${code}). Write a regular file with a plain name, and finish before the task exits.`;
+}

@@ -1,0 +1,103 @@
+import { text } from "node:stream/consumers";
+import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import type { Api } from "../kube/api.js";
+import { timeoutSignal } from "../kube/backoff.js";
+import type { Clock } from "../kube/clock.js";
+import { hasStatus, messageOf } from "../kube/errors.js";
+import type { ContainerStatus, Pod } from "../kube/objects.js";
+import type { Collected } from "../model/output.js";
+import { invalid, type Result } from "../model/result.js";
+import { type Instant, MINUTE, parseTime, SECOND } from "../model/time.js";
+import type { Keys } from "./keys.js";
+
+/** How long a node may be out of reach before its pod's output counts as lost. */
+const PATIENCE_MS = 5 * MINUTE;
+const MAX_LOG_BYTES = 16 * 1024 * 1024;
+const READ_TIMEOUT_MS = 30 * SECOND;
+
+interface PendingOutput {
+  readonly podUid: string;
+  firstReadAt?: Instant;
+  /** Set if the pod was deleted while its collector ran. */
+  followed?: { readonly log: Promise<string>; readonly stop: AbortController };
+  result?: Result<Collected>;
+}
+
+/** Fetches and opens what collectors sealed. It keeps each result until it is stored, because logs can vanish. */
+export class Harvester {
+  /** By the key of the run. */
+  readonly #harvests = new Map<string, PendingOutput>();
+  readonly #client: Api;
+  readonly #clock: Clock;
+  readonly #keys: Keys;
+
+  constructor(client: Api, clock: Clock, keys: Keys) {
+    this.#client = client;
+    this.#clock = clock;
+    this.#keys = keys;
+  }
+
+  /** A deleted pod's log goes within a second of its end, but a reader that was already there gets all of it. */
+  follow(run: string, pod: Pod): void {
+    if (!collectorOf(pod)?.running) return;
+    const harvest = this.#harvestOf(run, pod);
+    if (harvest.followed) return;
+    const stop = new AbortController();
+    // If this fails, the log may still be there to read afterwards.
+    harvest.followed = { stop, log: this.#log(pod, stop.signal, true).catch(() => "") };
+  }
+
+  /** Throws while the log is out of reach and may come back. */
+  async open(run: string, pod: Pod, taskEndedAt: Instant | undefined): Promise<Result<Collected>> {
+    const harvest = this.#harvestOf(run, pod);
+    harvest.firstReadAt ??= this.#clock.now();
+    try {
+      harvest.result ??= await this.#read(pod, harvest, taskEndedAt);
+      return harvest.result;
+    } catch (error) {
+      if (!hasStatus(error, 400, 404) && this.#clock.now() - harvest.firstReadAt < PATIENCE_MS) throw error;
+      return invalid("OutputLost", `The collector's log cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  drop(run: string): void {
+    this.#harvests.get(run)?.followed?.stop.abort();
+    this.#harvests.delete(run);
+  }
+
+  #harvestOf(run: string, { metadata: { uid } }: Pod): PendingOutput {
+    const known = this.#harvests.get(run);
+    if (known?.podUid === uid) return known;
+    this.drop(run);
+    const harvest = { podUid: uid };
+    this.#harvests.set(run, harvest);
+    return harvest;
+  }
+
+  async #read(pod: Pod, { followed }: PendingOutput, taskEndedAt = 0): Promise<Result<Collected>> {
+    const exit = collectorOf(pod)?.terminated;
+    // A collector that stopped before the task did has sealed files that were not finished.
+    if (!exit || (parseTime(exit.finishedAt) ?? 0) < taskEndedAt) {
+      return invalid("OutputLost", `The collector of pod ${pod.metadata.name} was not running when the task ended`);
+    }
+    const unseal = (sealed: string): Promise<Result<Collected>> => this.#keys.unseal(sealed, pod.metadata.uid);
+    const small = await unseal(exit.message ?? "");
+    // A message that is whole says all that the log does.
+    if (small.kind === "ok" || small.why.reason !== "OutputLost") return small;
+    if (followed) {
+      const cancel = this.#clock.after(READ_TIMEOUT_MS, () => followed.stop.abort());
+      const kept = await unseal(await followed.log.finally(cancel));
+      if (kept.kind === "ok") return kept;
+    }
+    return unseal(await this.#log(pod, timeoutSignal(READ_TIMEOUT_MS, this.#clock), false));
+  }
+
+  async #log({ metadata }: Pod, signal: AbortSignal, follow: boolean): Promise<string> {
+    const options = { container: COLLECTOR_CONTAINER, limitBytes: MAX_LOG_BYTES, follow, signal };
+    return text(await this.#client.logs(metadata, options));
+  }
+}
+
+function collectorOf({ status }: Pod): ContainerStatus["state"] {
+  return status?.initContainerStatuses?.find(({ name }) => name === COLLECTOR_CONTAINER)?.state;
+}

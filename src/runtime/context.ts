@@ -1,0 +1,68 @@
+import type { Logger } from "pino";
+import type { Dialect } from "../dialects/contract/dialect.js";
+import type { GateQueues } from "../engine/admission/queues.js";
+import type { Api } from "../kube/api.js";
+import type { Clock } from "../kube/clock.js";
+import type { KubeObject, Resource } from "../kube/objects.js";
+import type { WorkResult } from "../kube/queue/work-queue.js";
+import type { DefinitionStatus } from "../model/definition.js";
+import type { Instant } from "../model/time.js";
+import type { OutboxDispatcher } from "../notify/dispatcher.js";
+import type { Harvester } from "../outputs/harvester.js";
+import type { Keys } from "../outputs/keys.js";
+import type { Cache } from "./cache.js";
+import type { EventRecorder } from "./event-recorder.js";
+import type { Expectations } from "./expectations.js";
+import type { KeyedMutex } from "./keyed-mutex.js";
+import type { LogicalClock } from "./logical-clock.js";
+import type { Observer } from "./observer.js";
+import type { TrackedReader } from "./tracked-reader.js";
+import type { Writer } from "./writer.js";
+
+/** What all dialects share during one term as leader. */
+export interface Services {
+  readonly client: Api;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly keys: Keys;
+  readonly logicalClock: LogicalClock;
+  readonly recorder: EventRecorder;
+  readonly harvester: Harvester;
+  readonly observer: Observer;
+  readonly outbox: OutboxDispatcher;
+}
+
+/** What one reconcile works with. */
+export interface ReconcileContext extends Services {
+  readonly dialect: Dialect;
+  readonly cache: Cache;
+  readonly writer: Writer;
+  readonly queues: GateQueues;
+  readonly expectations: Expectations;
+  /** For storing outputs, by definition. */
+  readonly saveLocks: KeyedMutex;
+  /** How each definition stood at its last reconcile, by UID. */
+  readonly statuses: Map<string, DefinitionStatus>;
+  /** Has the object with this key reconciled. */
+  readonly wake: (id: string) => void;
+  /** Since when the dialect has been served. */
+  readonly upSince: Instant;
+  /** The object's key in the work queue. */
+  readonly id: string;
+  readonly reader: TrackedReader;
+}
+
+/** What is done for each object of a resource. */
+export interface Reconciler {
+  readonly resource: Resource;
+  /** At start-up, for all objects before any is reconciled. It writes nothing. */
+  restore?(context: ReconcileContext, object: KubeObject): Promise<void>;
+  reconcile(context: ReconcileContext, object: KubeObject): Promise<WorkResult | undefined>;
+}
+
+/** Frees a run's gates, and drops all else that this process keeps for it. */
+export function forgetRun(context: Pick<ReconcileContext, "queues" | "expectations" | "harvester">, id: string): void {
+  context.queues.leave(id);
+  context.expectations.drop(id);
+  context.harvester.drop(id);
+}

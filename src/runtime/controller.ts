@@ -1,0 +1,222 @@
+import type { Dialect } from "../dialects/contract/dialect.js";
+import { GateQueues } from "../engine/admission/queues.js";
+import { jobSettled } from "../engine/observe/job.js";
+import { podEnded } from "../engine/observe/pod.js";
+import { hasStatus, messageOf } from "../kube/errors.js";
+import { type Address, controllerOf, isA, jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
+import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
+import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
+import type { Measurement } from "../model/measurement.js";
+import { earliest } from "../model/time.js";
+import { backlogGauge, reconcilesFailed } from "../telemetry/instruments.js";
+import { Cache } from "./cache.js";
+import { forgetRun, type ReconcileContext, type Reconciler, type Services } from "./context.js";
+import { Expectations } from "./expectations.js";
+import { gaugesOf } from "./gauges.js";
+import { KeyedMutex } from "./keyed-mutex.js";
+import type { Scope } from "./scope.js";
+import type { Source } from "./sources.js";
+import { TrackedReader } from "./tracked-reader.js";
+import { Writer } from "./writer.js";
+
+/** High, because the client bounds and orders the requests; a worker that waits for it costs little. */
+const CONCURRENCY = 2048;
+
+/** The reconcilers of one resource, in order. */
+interface Routine {
+  readonly resource: Resource;
+  readonly reconcilers: readonly Reconciler[];
+}
+
+/** Serves one dialect: it turns changes into keys, and keys into reconciles. */
+export class Controller {
+  readonly #shared: Omit<ReconcileContext, "id" | "reader" | "upSince">;
+  readonly #scope: Scope;
+  readonly #routines: ReadonlyMap<string, Routine>;
+  readonly #queue: WorkQueue;
+  /** Keys in namespaces that have left the scope, whose finalizers must go. */
+  readonly #abandoned = new Set<string>();
+  /** Keys whose objects have gone since their last reconcile began. */
+  readonly #vanished = new Set<string>();
+  #upSince = 0;
+
+  constructor(
+    services: Services,
+    dialect: Dialect,
+    reconcilers: readonly Reconciler[],
+    sources: readonly Source[],
+    scope: Scope,
+  ) {
+    const wake = (id: string): void => this.#queue.add(id);
+    const cache = new Cache(services.client, sources, wake);
+    this.#shared = {
+      ...services,
+      dialect,
+      cache,
+      writer: new Writer(services.client, cache),
+      queues: new GateQueues(wake),
+      expectations: new Expectations(),
+      saveLocks: new KeyedMutex(),
+      statuses: new Map(),
+      wake,
+    };
+    this.#scope = scope;
+    this.#routines = routinesOf(reconcilers);
+    this.#queue = new WorkQueue({
+      concurrency: CONCURRENCY,
+      clock: services.clock,
+      laneOf: (id) => parse(id).namespace,
+      work: (id) => this.#reconcile(id),
+      onError: (id, error, failures) => {
+        // Losing a race with another writer is routine.
+        const level = hasStatus(error, 404, 409) && failures < 5 ? "debug" : "warn";
+        services.log[level]({ object: id, error: messageOf(error), failures }, "reconcile failed; trying again");
+        if (level === "warn") services.observer.measured([reconcilesFailed(dialect.name, 1)]);
+      },
+    });
+    for (const { resource } of this.#routines.values()) {
+      cache.informerOf(resource).subscribe((before, after) => this.#changed(resource, before, after));
+    }
+  }
+
+  *gauges(): Iterable<Measurement> {
+    yield backlogGauge(this.#shared.dialect.name, this.#queue.depth);
+    yield* gaugesOf(this.#shared, ({ metadata }) => this.#scope.includes(metadata.namespace));
+  }
+
+  /** Call it once the caches are filled. */
+  async start(): Promise<void> {
+    await this.#restore(() => true);
+    this.#scope.subscribe((namespace) => void this.#rescope(namespace));
+    this.#upSince = this.#shared.clock.now();
+    this.#queue.start();
+  }
+
+  stop(): Promise<void> {
+    return this.#queue.stop();
+  }
+
+  #changed(resource: Resource, before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const object = after ?? before;
+    if (!object) return;
+    const { dialect, queues, statuses } = this.#shared;
+    const id = idOf(resource, object.metadata);
+    if (!isWorkload(resource)) {
+      if (!after) {
+        this.#vanished.add(id);
+        statuses.delete(object.metadata.uid);
+      }
+      this.#queue.add(id);
+      return;
+    }
+    if (after && isLive(after)) queues.occupy(after, 1);
+    if (before && isLive(before)) queues.occupy(before, -1);
+    if (hasOurFinalizer(before) || hasOurFinalizer(after)) this.#queue.add(id);
+    const owner = controllerOf(object);
+    if (owner?.kind === dialect.runs.resource.kind && owner.apiVersion !== jobs.apiVersion) {
+      this.#queue.add(idOf(dialect.runs.resource, { namespace: object.metadata.namespace, name: owner.name }));
+    }
+  }
+
+  async #reconcile(id: string): Promise<WorkResult> {
+    const { routine: name, ...at } = parse(id);
+    const routine = this.#routines.get(name);
+    if (!routine) return {};
+    // Free a deleted run's gates here, not in the delete event: a reconcile in flight could still create its pod.
+    if (this.#vanished.delete(id)) forgetRun(this.#shared, id);
+    return this.#withContext(id, async (context) => {
+      if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
+      const results: (WorkResult | undefined)[] = [];
+      for (const reconciler of routine.reconcilers) {
+        const object = context.cache.get(routine.resource, at);
+        if (object) results.push(await reconciler.reconcile(context, object));
+      }
+      return {
+        wakeAt: earliest(results.map((result) => result?.wakeAt)),
+        cooldownMs: Math.max(0, ...results.map((result) => result?.cooldownMs ?? 0)),
+      };
+    });
+  }
+
+  async #withContext<T>(id: string, work: (context: ReconcileContext) => Promise<T>): Promise<T> {
+    const reader = new TrackedReader(this.#shared.cache, this.#shared.keys, this.#shared.clock, id);
+    try {
+      // The spread comes last: on Node 20, adding fields after one is many times slower.
+      return await work({ id, reader, upSince: this.#upSince, ...this.#shared });
+    } finally {
+      reader.end();
+    }
+  }
+
+  *#objects(): Generator<{ routine: Routine; object: KubeObject; id: string }> {
+    for (const routine of this.#routines.values()) {
+      for (const object of this.#shared.cache.informerOf(routine.resource).all()) {
+        yield { routine, object, id: idOf(routine.resource, object.metadata) };
+      }
+    }
+  }
+
+  async #restore(wanted: (namespace: string) => boolean): Promise<void> {
+    for (const { routine, object, id } of this.#objects()) {
+      const { namespace } = object.metadata;
+      if (!wanted(namespace) || !this.#scope.includes(namespace)) continue;
+      for (const { restore } of routine.reconcilers) {
+        if (!restore) continue;
+        await this.#withContext(id, (context) => restore(context, object)).catch((error: unknown) =>
+          this.#shared.log.warn({ object: id, error: messageOf(error) }, "cannot read the object"),
+        );
+      }
+    }
+  }
+
+  async #rescope(namespace: string): Promise<void> {
+    await this.#restore((other) => other === namespace);
+    for (const { object, id } of this.#objects()) {
+      if (object.metadata.namespace !== namespace) continue;
+      if (!this.#scope.includes(namespace)) this.#abandoned.add(id);
+      this.#queue.add(id);
+    }
+  }
+
+  /** Removes our finalizer once, and only where we saw the namespace leave: another install may serve it now. */
+  async #abandon(
+    { id, cache, writer, queues }: ReconcileContext,
+    resource: Resource,
+    at: Address,
+  ): Promise<WorkResult> {
+    queues.leave(id);
+    const object = this.#abandoned.has(id) && cache.get(resource, at);
+    if (object) await writer.dropFinalizer(resource, object, FINALIZER);
+    this.#abandoned.delete(id);
+    return {};
+  }
+}
+
+function routinesOf(reconcilers: readonly Reconciler[]): Map<string, Routine> {
+  const routineOf = ({ resource }: Reconciler): [string, Routine] => [
+    nameOf(resource),
+    { resource, reconcilers: reconcilers.filter((each) => each.resource === resource) },
+  ];
+  return new Map(reconcilers.map(routineOf));
+}
+
+function isWorkload(resource: Resource): boolean {
+  return resource === pods || resource === jobs;
+}
+
+function isLive(workload: KubeObject): boolean {
+  return isA(pods, workload) ? !podEnded(workload) : isA(jobs, workload) && !jobSettled(workload);
+}
+
+function nameOf({ plural, apiVersion }: Resource): string {
+  return `${plural}.${apiVersion.split("/")[0]}`;
+}
+
+function idOf(resource: Resource, { namespace, name }: Address): string {
+  return `${nameOf(resource)}/${namespace}/${name}`;
+}
+
+function parse(id: string): Address & { routine: string } {
+  const [routine = "", namespace = "", name = ""] = id.split("/");
+  return { routine, namespace, name };
+}

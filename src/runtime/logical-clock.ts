@@ -1,0 +1,21 @@
+import type { Clock } from "../kube/clock.js";
+import type { LogicalTime } from "../model/logical-time.js";
+
+/** Hands out tickets, each above all that were stored before, whatever the clock of their issuer said. */
+export class LogicalClock {
+  readonly #clock: Clock;
+  #last = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  observe(...stored: readonly (LogicalTime | undefined)[]): void {
+    for (const ticket of stored) if (ticket !== undefined && ticket > this.#last) this.#last = ticket;
+  }
+
+  /** The next time. Whoever uses it observes it before anything is awaited. */
+  peek(): LogicalTime {
+    return Math.max(this.#last + 1, this.#clock.now());
+  }
+}

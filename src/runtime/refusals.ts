@@ -1,0 +1,35 @@
+import type { CreateRefusal } from "../engine/run/progress.js";
+import { type ApiError, hasStatus } from "../kube/errors.js";
+import type { Resource } from "../kube/objects.js";
+
+/** What is wrong with a manifest, by field, without the name that we gave it. */
+export function faultsOf({ causes, message }: ApiError): string {
+  const faults = causes.flatMap(({ field, message }) => (field && message ? `${field}: ${message}` : []));
+  return faults.length > 0
+    ? faults.join("; ")
+    : message.replace(/^\w+ in version "\w+" cannot be handled as a \w+: /, "");
+}
+
+export function isInvalid(error: unknown): error is ApiError {
+  return hasStatus(error, 400, 413, 422);
+}
+
+/** Invalid in itself, and so for as long as it is not edited. What an admission webhook or policy denies is not. */
+export function isMalformed(error: unknown): error is ApiError {
+  // They choose their own status, so the API server's prefix to their words is all that marks them.
+  return isInvalid(error) && !/^admission webhook "| is forbidden: ValidatingAdmissionPolicy '/.test(error.message);
+}
+
+export function namespaceIsTerminating(error: unknown): boolean {
+  return hasStatus(error, 403) && error.causes.some(({ reason }) => reason === "NamespaceTerminating");
+}
+
+/** Undefined if the API server did not answer, so that the workload may exist all the same. */
+export function refusalOf({ kind }: Resource, error: unknown): CreateRefusal | undefined {
+  if (isMalformed(error))
+    return { reason: "InvalidTemplate", message: `The ${kind} is not valid: ${faultsOf(error)}`, final: true };
+  // A quota, a missing service account, a policy or a webhook can all relent.
+  if (isInvalid(error) || hasStatus(error, 403, 500))
+    return { reason: "CreateRefused", message: `Cannot create the ${kind}: ${error.message}`, final: false };
+  return undefined;
+}

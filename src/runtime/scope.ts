@@ -1,0 +1,41 @@
+import type { Api } from "../kube/api.js";
+import { Informer } from "../kube/cache/informer.js";
+import type { Clock } from "../kube/clock.js";
+import { type Namespace, namespaces } from "../kube/objects.js";
+
+export interface ScopeOptions {
+  /** Absent for all. */
+  readonly namespaces?: readonly string[];
+  readonly namespaceSelector?: string;
+}
+
+/** The namespaces that this install serves. */
+export class Scope {
+  readonly names: readonly string[] | undefined;
+  readonly #selected: Informer<Namespace> | undefined;
+
+  constructor(client: Api, clock: Clock, options: ScopeOptions, onError: (error: unknown) => void) {
+    const labelSelector = options.namespaceSelector;
+    this.names = options.namespaces;
+    this.#selected = labelSelector
+      ? new Informer(client, namespaces, { labelSelector, metadataOnly: true, onError, clock })
+      : undefined;
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    await this.#selected?.start(signal);
+  }
+
+  includes(name: string): boolean {
+    if (this.names && !this.names.includes(name)) return false;
+    return !this.#selected || this.#selected.get({ namespace: "", name }) !== undefined;
+  }
+
+  /** Tells of each namespace that enters or leaves the selection. */
+  subscribe(listener: (name: string) => void): void {
+    this.#selected?.subscribe((before, after) => {
+      const changed = before && after ? undefined : (before ?? after);
+      if (changed && this.names?.includes(changed.metadata.name) !== false) listener(changed.metadata.name);
+    });
+  }
+}

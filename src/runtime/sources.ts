@@ -1,0 +1,96 @@
+/** Turns what dialects want to read into informers. */
+
+import { BY_OWNER, type Indexes, type Watch } from "../dialects/contract/cluster-reader.js";
+import type { Dialect } from "../dialects/contract/dialect.js";
+import type { Api } from "../kube/api.js";
+import { Informer, type InformerOptions } from "../kube/cache/informer.js";
+import type { Clock } from "../kube/clock.js";
+import { hasStatus } from "../kube/errors.js";
+import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
+
+/** An informer, and the indexes that it was given. */
+export interface Source {
+  readonly resource: Resource;
+  readonly informer: Informer<KubeObject>;
+  readonly indexes: Indexes<KubeObject>;
+  /** Resolves if the watch is optional and forbidden. Its informer keeps trying. */
+  readonly forbidden?: Promise<void>;
+}
+
+/** Absent for all. */
+type Namespaces = readonly string[] | undefined;
+type Complaint = (resource: Resource) => (error: unknown) => void;
+
+/** Secrets can carry their whole content in an annotation, which makes even a page of metadata large. */
+const CONFIG_PAGE_SIZE = 100;
+
+/** The metadata of Secrets and ConfigMaps, which all dialects share. */
+export function configSources(
+  client: Api,
+  dialects: readonly Dialect[],
+  namespaces: Namespaces,
+  complaint: Complaint,
+  clock?: Clock,
+): Source[] {
+  const indexes = Object.fromEntries(dialects.flatMap(({ config }) => Object.entries(config?.indexes ?? {})));
+  const alsoIn = ({ kind }: Resource): string[] => dialects.flatMap(({ config }) => config?.alsoIn?.[kind] ?? []);
+  return [secrets, configMaps].map((resource: Resource) =>
+    sourceFor(
+      client,
+      { resource, indexes, alsoIn: alsoIn(resource), trim: identityOnly },
+      { namespaces, clock, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
+    ),
+  );
+}
+
+export function dialectSources(
+  client: Api,
+  { watches }: Dialect,
+  namespaces: Namespaces,
+  complaint: Complaint,
+  clock?: Clock,
+): Source[] {
+  const byOwner = {
+    [BY_OWNER]: { keysOf: (object: KubeObject): string[] => [controllerOf(object)?.uid ?? []].flat() },
+  };
+  return watches.map((watch) =>
+    sourceFor(
+      client,
+      { ...watch, indexes: { ...watch.indexes, ...byOwner } },
+      { namespaces, clock, onError: complaint(watch.resource) },
+    ),
+  );
+}
+
+export async function fill(sources: readonly Source[], signal: AbortSignal): Promise<void> {
+  await Promise.all(
+    sources.map(({ informer, forbidden }) => Promise.race([informer.start(signal), forbidden ?? []].flat())),
+  );
+}
+
+function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {
+  const { resource, labelSelector, trim, alsoIn = [], indexes = {} } = watch;
+  let giveWay: () => void;
+  const forbidden = new Promise<void>((resolve) => {
+    giveWay = resolve;
+  });
+  const informer = new Informer(client, resource, {
+    ...options,
+    onError: (error) => (watch.optional && hasStatus(error, 403) ? giveWay() : options.onError?.(error)),
+    namespaces: options.namespaces && [...new Set([...options.namespaces, ...alsoIn])],
+    labelSelector,
+    trim,
+    indexes: Object.fromEntries(Object.entries(indexes).map(([name, { keysOf }]) => [name, keysOf])),
+  });
+  return { resource, informer, indexes, forbidden };
+}
+
+/** Every Secret and ConfigMap in scope is cached, so each keeps as little as it can. */
+function identityOnly({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels } = metadata;
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels },
+  };
+}

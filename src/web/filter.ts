@@ -1,0 +1,26 @@
+import type { DefinitionSummary, State } from "../client/types.js";
+
+export interface Filter {
+  readonly q?: string;
+  readonly namespace?: string;
+  readonly kind?: string;
+}
+
+const URGENT: readonly State[] = ["Stalled", "Failed", "Overdue"];
+
+/** What needs attention comes first. The rest keep their place by name, so rows do not jump as runs come and go. */
+export function ordered(definitions: Iterable<DefinitionSummary>): DefinitionSummary[] {
+  const calm = ({ state }: DefinitionSummary): number => Number(!URGENT.includes(state));
+  const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
+  return [...definitions].sort(
+    (a, b) => calm(a) - calm(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name),
+  );
+}
+
+export function matching(all: readonly DefinitionSummary[], { q = "", namespace, kind }: Filter): DefinitionSummary[] {
+  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+  return all.filter((it) => {
+    if ((namespace && it.namespace !== namespace) || (kind && it.kind !== kind)) return false;
+    return words.every((word) => `${it.namespace}/${it.name} ${it.message ?? ""}`.toLowerCase().includes(word));
+  });
+}

@@ -1,0 +1,63 @@
+import type { JSX } from "preact";
+import type { Graph } from "../../client/types.js";
+import { address, useQuery, useTitle } from "../address.js";
+import { live, useAnswer } from "../live.js";
+import { Empty, Loading } from "../parts/blocks.js";
+import { Diagram } from "../parts/diagram.js";
+import { Choose } from "../parts/filters.js";
+
+/** Beyond these, the layout is slow and nobody could read it. */
+const MOST = { nodes: 300, edges: 600 };
+const REST_MS = 3000;
+const LEGEND = { triggers: "starts a run", writes: "writes", reads: "is only read" };
+
+export function GraphPage(): JSX.Element {
+  useTitle("Graph");
+  const { definitions } = live.use();
+  const { focus, namespace = "" } = useQuery();
+  const { value: graph, error } = useAnswer<Graph>(`/graph${address.use().search}`, definitions, REST_MS);
+  if (!graph) return <Loading error={error} />;
+  return (
+    <>
+      <h1 class="unseen">Graph</h1>
+      <div class="tools">
+        {focus ? (
+          <p>
+            Around <b>{focus}</b> · <a href={`/graph?${new URLSearchParams({ namespace })}`}>Show the namespace</a>
+          </p>
+        ) : (
+          <Choose name="namespace" among={[...definitions.values()].map((it) => it.namespace)} />
+        )}
+        <ul class="legend">
+          {Object.entries(LEGEND).map(([type, meaning]) => (
+            <li key={type}>
+              <svg width="24" height="8" aria-hidden="true">
+                <path class={`edge ${type}`} d="M0 4h24" />
+              </svg>
+              {meaning}
+            </li>
+          ))}
+        </ul>
+      </div>
+      <div class="card">{contentOf(graph, focus)}</div>
+    </>
+  );
+}
+
+function contentOf(graph: Graph, focus: string | undefined): JSX.Element {
+  if (graph.nodes.length === 0) {
+    return (
+      <Empty title="Nothing is linked yet">
+        <p>An errand appears here when it reads or writes a Secret or a ConfigMap, or runs after another.</p>
+      </Empty>
+    );
+  }
+  if (graph.nodes.length > MOST.nodes || graph.edges.length > MOST.edges) {
+    return (
+      <Empty title={`${graph.nodes.length.toLocaleString()} objects are too many to draw`}>
+        <p>Choose a namespace, or open an errand and follow its Graph link.</p>
+      </Empty>
+    );
+  }
+  return <Diagram graph={graph} focus={focus} />;
+}

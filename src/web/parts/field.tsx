@@ -1,0 +1,107 @@
+/** Form fields. The server checks the values, by the same rules as the operator. */
+import type { ComponentChildren, JSX } from "preact";
+import type { Parameter } from "../../client/types.js";
+import { sentence } from "../../client/words.js";
+
+interface FieldProps {
+  readonly id: string;
+  readonly label: string;
+  readonly hint: string;
+  readonly required?: boolean;
+  readonly children: ComponentChildren;
+}
+
+interface ParameterProps {
+  readonly parameter: Parameter;
+  readonly value: string;
+  onChange(value: string): void;
+}
+
+const FORMS: Partial<Record<Parameter["type"], string>> = {
+  integer: "A whole number",
+  date: "Such as 2027-01-31 or 2027-01-31T09:00:00Z",
+};
+
+export function Field({ id, label, hint, required, children }: FieldProps): JSX.Element {
+  return (
+    <div class="field">
+      <div>
+        <label for={id}>{label}</label> {required && <span class="soft">required</span>}
+      </div>
+      {children}
+      {hint && (
+        <p id={`${id}-hint`} class="soft">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+export function ParameterField(props: ParameterProps): JSX.Element {
+  const { name, type, required, description, pattern, allowCustom } = props.parameter;
+  const form = type === "choices" && allowCustom ? "Put commas between values" : FORMS[type];
+  const hints = [description, form].flatMap((hint) => (hint ? sentence(hint) : []));
+  if (pattern) hints.push(`Must match ${pattern}`);
+  const id = `parameter-${name}`;
+  return (
+    <Field id={id} label={name} hint={hints.join(" ")} required={required}>
+      <Control id={id} {...props} />
+    </Field>
+  );
+}
+
+function Control({ id, parameter, value, onChange }: ParameterProps & { id: string }): JSX.Element {
+  const { name, type, required, allowCustom } = parameter;
+  const options = type === "boolean" ? ["true", "false"] : (parameter.values ?? []);
+  const common = { id, value, required, "aria-describedby": `${id}-hint` };
+  const onInput = ({ currentTarget }: { currentTarget: { value: string } }): void => onChange(currentTarget.value);
+
+  if (type === "choices" && !allowCustom) {
+    const chosen = value.split(",").filter(Boolean);
+    const all = [...new Set([...options, ...chosen])];
+    const toggle = (option: string): void =>
+      onChange(all.filter((other) => chosen.includes(other) !== (other === option)).join(","));
+    return (
+      <fieldset id={id} class="choices" aria-label={name}>
+        {all.map((option) => (
+          <label key={option}>
+            <input type="checkbox" checked={chosen.includes(option)} onChange={() => toggle(option)} />
+            {option}
+          </label>
+        ))}
+      </fieldset>
+    );
+  }
+  if (type === "boolean" || (type === "choice" && !allowCustom)) {
+    return (
+      <select {...common} onChange={onInput}>
+        {[...new Set([parameter.default ?? "", value, ...options])].map((option) => (
+          <option key={option} value={option}>
+            {option || "Not set"}
+          </option>
+        ))}
+      </select>
+    );
+  }
+  // A one-line input would drop the line breaks of what is pasted into it.
+  if (type === "string")
+    return <textarea {...common} rows={1} spellcheck={false} onInput={onInput} onKeyDown={submitOnEnter} />;
+  return (
+    <>
+      <input {...common} list={options.length > 0 ? `${id}-options` : undefined} autocomplete="off" onInput={onInput} />
+      <datalist id={`${id}-options`}>
+        {options.map((option) => (
+          <option key={option} value={option} />
+        ))}
+      </datalist>
+    </>
+  );
+}
+
+/** Otherwise the habit of pressing Enter would end a value with an unseen line break. Shift+Enter makes one. */
+function submitOnEnter(event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }): void {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
+}

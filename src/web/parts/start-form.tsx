@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { DefinitionDetail, Parameter, Ref, Values } from "../../client/types.js";
+import { navigate, pathOf } from "../address.js";
+import { post } from "../server-link.js";
+import { ActionDialog } from "./dialog.js";
+import { Field, ParameterField } from "./field.js";
+
+interface Props {
+  readonly definition: DefinitionDetail;
+  /** Those of the run that is to be repeated. */
+  readonly earlier?: Values;
+  onClose(): void;
+}
+
+export function StartForm({ definition, earlier = {}, onClose }: Props): JSX.Element {
+  const { name, namespace, can, parameters } = definition;
+  const [values, setValues] = useState(() => new Map(Object.entries(earlier)));
+  const [note, setNote] = useState("");
+  const [later, setLater] = useState("");
+  const undeclared = Object.keys(earlier)
+    .filter((name) => !parameters.some((parameter) => parameter.name === name))
+    .map((name): Parameter => {
+      return { name, type: "string", required: false, description: "From the earlier run. Empty it to leave it out." };
+    });
+  const fields = [...parameters, ...undeclared];
+  const shown = (field: Parameter): string => values.get(field.name) ?? field.default ?? "";
+
+  const start = async (): Promise<void> => {
+    const given = fields.filter((field) => shown(field) !== (field.default ?? ""));
+    const run = await post<Ref>(`${pathOf("errands", definition)}/start`, {
+      parameters: Object.fromEntries(given.map((field) => [field.name, shown(field)])),
+      note: note || undefined,
+      startAfter: later ? new Date(later).toISOString() : undefined,
+    });
+    navigate(pathOf("runs", run));
+  };
+  return (
+    <ActionDialog title={`Run ${name}`} verb={later ? "Schedule run" : "Start run"} act={start} onClose={onClose}>
+      <p class="soft">
+        In namespace {namespace}, with your own credentials.{fields.length === 0 && " It takes no parameters."}
+      </p>
+      {fields.map((field) => (
+        <ParameterField
+          key={field.name}
+          parameter={field}
+          value={shown(field)}
+          onChange={(value) => setValues((before) => new Map(before).set(field.name, value))}
+        />
+      ))}
+      <div class="extras">
+        {can.note && (
+          <Field id="note" label="Note" hint="Kept with the run.">
+            <input id="note" value={note} onInput={(event) => setNote(event.currentTarget.value)} />
+          </Field>
+        )}
+        {can.startAfter && (
+          <Field id="later" label="Start at" hint="Your local time. Empty for now.">
+            <input
+              id="later"
+              type="datetime-local"
+              max="9999-12-31T23:59"
+              value={later}
+              onInput={(event) => setLater(event.currentTarget.value)}
+            />
+          </Field>
+        )}
+      </div>
+    </ActionDialog>
+  );
+}

@@ -1,0 +1,58 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { AttemptSummary, RunDetail } from "../../client/types.js";
+import { count } from "../../client/words.js";
+import { SECOND } from "../../model/time.js";
+import { clock } from "../live.js";
+import { Badge, LOOKS } from "./status.js";
+import { Took } from "./time.js";
+
+const SHOWN_AT_FIRST = 12;
+
+/** Each attempt on the run's own time scale: hatched while it was pending, solid while it ran. */
+export function Timeline({ run }: { run: RunDetail }): JSX.Element {
+  const [all, setAll] = useState(false);
+  const now = clock.use();
+  const { attempts, indexes = 1 } = run;
+  const end = run.finishTime ? Date.parse(run.finishTime) : now;
+  const start = Math.min(...attempts.map(({ createTime }) => Date.parse(createTime)));
+  const share = (time: string | undefined): number =>
+    Math.min(100, Math.max(0, (100 * ((time ? Date.parse(time) : end) - start)) / Math.max(end - start, SECOND)));
+  const between = (from: string, to: string | undefined): Record<string, string> => ({
+    left: `${share(from)}%`,
+    width: `${Math.max(0, share(to) - share(from))}%`,
+  });
+  const row = (attempt: AttemptSummary): JSX.Element => {
+    const { name, index, number, phase, createTime, startTime, finishTime, message, reason } = attempt;
+    return (
+      <li key={name} class={LOOKS[phase].tone}>
+        <b title={name}>{indexes > 1 ? `Index ${index}, try ${number}` : `Attempt ${number}`}</b>
+        <Badge status={phase} />
+        <span class="track" aria-hidden="true">
+          <i class="pending" style={between(createTime, startTime ?? finishTime)} />
+          {startTime && <i style={between(startTime, finishTime)} />}
+        </span>
+        <Took of={attempt} />
+        {phase !== "Succeeded" && (message ?? reason) && <p class="soft">{message ?? reason}</p>}
+      </li>
+    );
+  };
+  const shown = all ? attempts : mostTelling(attempts);
+  return (
+    <div class="body">
+      <ol class="timeline">{shown.map(row)}</ol>
+      {shown.length < attempts.length && (
+        <button type="button" onClick={() => setAll(true)}>
+          Show all {count(attempts.length, "attempt")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Of many, those that did not succeed are the ones to see. */
+function mostTelling(attempts: readonly AttemptSummary[]): AttemptSummary[] {
+  const rank = ({ phase }: AttemptSummary): number => Number(phase === "Succeeded");
+  const kept = new Set(attempts.toSorted((a, b) => rank(a) - rank(b)).slice(0, SHOWN_AT_FIRST));
+  return attempts.filter((attempt) => kept.has(attempt));
+}

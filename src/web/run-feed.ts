@@ -1,0 +1,62 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { LogLine, RunDetail } from "../client/types.js";
+import { LOG_LINES_KEPT, type RunMessage } from "../server/protocol.js";
+import { type CallError, listen } from "./server-link.js";
+
+export interface Line extends LogLine {
+  readonly id: number;
+}
+
+export interface RunFeed {
+  readonly run?: RunDetail;
+  readonly canCancel?: boolean;
+  readonly lines: readonly Line[];
+  readonly warning?: string;
+  /** Nothing more will come. */
+  readonly ended?: boolean;
+  readonly deleted?: boolean;
+  readonly error?: CallError;
+}
+
+const REDRAW_MS = 80;
+
+/** A log does not outlast a lost cluster, so it starts again when `reachable` changes. */
+export function useRunFeed(path: string, reachable: boolean): RunFeed {
+  const [shown, setShown] = useState<RunFeed>({ lines: [] });
+  const latest = useRef(shown);
+  useEffect(() => {
+    let due = false;
+    const update = (next: RunFeed): void => {
+      latest.current = next;
+      if (next.ended) stop();
+      if (due) return;
+      due = true;
+      setTimeout(() => {
+        due = false;
+        setShown(latest.current);
+      }, REDRAW_MS);
+    };
+    const stop = listen<RunMessage>(path, {
+      onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
+      onError: (error) => update(withError(latest.current, error)),
+    });
+    return stop;
+  }, [path, reachable]);
+  return shown;
+}
+
+function withError(feed: RunFeed, error: CallError): RunFeed {
+  return feed.run && error.status === 404 ? { ...feed, ended: true, deleted: true } : { ...feed, error };
+}
+
+function withMessages(before: RunFeed, messages: readonly RunMessage[]): RunFeed {
+  const lines = [...before.lines];
+  let feed = before;
+  for (const message of messages) {
+    if (message.type === "line") lines.push({ ...message.line, id: (lines.at(-1)?.id ?? 0) + 1 });
+    else if (message.type === "run") feed = { ...feed, run: message.run, canCancel: message.canCancel };
+    else if (message.type === "warning") feed = { ...feed, warning: message.message };
+    else feed = { ...feed, ended: true, deleted: message.deleted };
+  }
+  return { ...feed, lines: lines.slice(-LOG_LINES_KEPT) };
+}
