@@ -33,11 +33,11 @@ test("the operator in a cluster, with every dialect, does not load zod", () => {
   const roots = ["src/cli/main.ts", ...onDemand("src/cli/main.ts"), ...onDemand("src/cli/operator.ts"), ...dialects];
   // What the operator's own folders load on demand, such as exporters, counts too.
   const lazy = [...loadedBy(roots).keys()]
-    .filter((file) => /^src\/(operator|telemetry)\//.test(file))
+    .filter((file) => /^src\/(manager|runtime|controllers|outputs|notify|telemetry)\//.test(file))
     .flatMap(onDemand);
   expect(chain(loadedBy([...roots, ...lazy]), "zod")).toEqual([]);
 });
 
 test("the schemas do load zod, which shows that the search finds it", () => {
-  expect(loadedBy(["src/dialects/errand/crds.ts"]).has("zod")).toBe(true);
+  expect(loadedBy(["src/dialects/errand/schema/crds.ts"]).has("zod")).toBe(true);
 });

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
 import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
-import { SECOND } from "../model/time.js";
 import type { OperatorOptions } from "../manager/operator.js";
+import { SECOND } from "../model/time.js";
 import { durationOfAtLeast } from "./arguments.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";

@@ -21,7 +21,7 @@ test.concurrent.for([
   const template = shell("true", envFrom("ConfigMap", "input"));
   const triggers = { onChange: { debounce: "0s" } };
   await ns.apply(configMap("input", { A: "1" }), errand("sync", { triggers, template, history: { succeeded: 9 } }));
-  await ns.untilCondition("Errand", "sync", "Ready");
+  await ns.untilCondition("sync", "Ready");
   const forged = await forge(ns, "sync", claim, spec);
   await (spec.startAfter ? ns.untilPhase(forged, "Queued") : ns.untilFinished(forged));
   await ns.apply(configMap("input", { A: "2" }));
@@ -37,7 +37,7 @@ test.concurrent.for([
 
 test.concurrent("a slot that no schedule gave is not taken for the last one", async ({ ns }) => {
   await ns.apply(errand("yearly", { triggers: { schedule: { cron: ["@yearly"] } }, template: shell("true") }));
-  const { status } = await ns.untilCondition("Errand", "yearly", "Ready");
+  const { status } = await ns.untilCondition("yearly", "Ready");
   const slot = Math.ceil(status.memory.schedule.cursor / 1000 + 1) * 1000;
   await ns.until(() => Date.now() > slot);
   await ns.untilFinished(await forge(ns, "yearly", { slot }));

@@ -22,7 +22,7 @@ test.concurrent.for([400, 403, 422])(
       }),
     );
     denying = false;
-    await ns.untilCondition("Errand", "migrate", "Ready");
+    await ns.untilCondition("migrate", "Ready");
     expect((await ns.runsOf("migrate")).map(({ status }) => status.phase)).toEqual(["Succeeded"]);
     await remove();
   },

@@ -1,7 +1,7 @@
 /** Scripts and outputs under other people's admission rules, with no setting of their own. */
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { renderChart } from "../support/helm.js";
-import { configMap, envFrom, errand, secret, shell, useOperator } from "../support/index.js";
+import { configMap, envFrom, errand, onRealKubelet, secret, shell, useOperator } from "../support/index.js";
 import { keptnDefinition, keptnTask } from "../support/keptn.js";
 import { Quarks, quarksJob } from "../support/quarks.js";
 
@@ -148,12 +148,15 @@ test.concurrent("in a range of users, the collector of a task that names no user
   expect((await ns.run("plain")).status).toMatchObject({ phase: "Succeeded" });
 });
 
-test.concurrent("the chart's own pod is admitted in a range of users, under restricted", async ({ ns }) => {
-  await Promise.all([restricted(ns), userRange(ns)]);
-  const objects = await renderChart({ serviceAccount: { name: "default" } });
-  const { template } = objects.find(({ kind }) => kind === "Deployment").spec;
-  expect((await dryRun(ns, template)).spec.securityContext).toEqual(template.spec.securityContext);
-});
+// Only the real kubelet's suite has Helm.
+test
+  .runIf(onRealKubelet)
+  .concurrent("the chart's own pod is admitted in a range of users, under restricted", async ({ ns }) => {
+    await Promise.all([restricted(ns), userRange(ns)]);
+    const objects = await renderChart({ serviceAccount: { name: "default" } });
+    const { template } = objects.find(({ kind }) => kind === "Deployment").spec;
+    expect((await dryRun(ns, template)).spec.securityContext).toEqual(template.spec.securityContext);
+  });
 
 test.concurrent("a Guaranteed pod stays Guaranteed", async ({ ns }) => {
   await ns.apply(errand("sure", script({ resources: amounts("100m", "64Mi") })));

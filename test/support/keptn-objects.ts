@@ -1,4 +1,4 @@
-/** Stored Keptn objects, and a world made of them, for the unit tests. */
+/** Stored Keptn objects, and a cluster made of them, for the unit tests. */
 export const created = "2030-01-01T09:00:00Z";
 export const now = Date.parse(created) + 60_000;
 export const meta = (name, more = {}) => ({
@@ -25,13 +25,13 @@ export const configMap = (name, data, metadata = {}) => ({ kind: "ConfigMap", me
 export const inline = { inline: { code: "run()" } };
 export const ownedBy = (uid) => ({ ownerReferences: [{ uid, controller: true }] });
 
-export function worldOf(objects) {
-  const world = {
+export function clusterOf(objects) {
+  const cluster = {
     now,
     get: ({ kind }, { namespace, name }) =>
       objects.find((o) => o.kind === kind && o.metadata.namespace === namespace && o.metadata.name === name),
     list: ({ kind }, _index, uid) =>
       objects.filter((o) => o.kind === kind && o.metadata.ownerReferences[0].uid === uid),
   };
-  return { ...world, specs: world };
+  return { ...cluster, specs: cluster };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { editorSchemas, referencePage } from "../../../../scripts/reference.js";
 
-const read = (path) => readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8");
+const read = (path) => readFileSync(new URL(`../../../../${path}`, import.meta.url), "utf8");
 // The formatter pads tables.
 const unaligned = (markdown) => markdown.replace(/([ -])\1+/g, "$1");
 

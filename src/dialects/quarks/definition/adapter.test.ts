@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { configMap, envFrom, secret, shell } from "../../../../test/support/manifests.js";
 import { monitored, Q, quarksJob, versionLabels } from "../../../../test/support/quarks.js";
-import { clusterOf, dialect, NOW, secondsAgo, stored } from "../../../../test/support/quarks-world.js";
+import { clusterOf, dialect, NOW, secondsAgo, stored } from "../../../../test/support/quarks-objects.js";
 import { decideDefinition } from "../../../engine/triggers/decide.js";
 import { definitionFactsOf } from "../../shared/definition-facts.js";
 

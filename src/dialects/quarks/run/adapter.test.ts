@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { envFrom, secret, shell } from "../../../../test/support/manifests.js";
 import { Q, quarksJob, versionLabels } from "../../../../test/support/quarks.js";
-import { clusterOf, dialect, stored } from "../../../../test/support/quarks-world.js";
+import { clusterOf, dialect, stored } from "../../../../test/support/quarks-objects.js";
 
 const checked = (generation, problem) => ({ status: { errand: { memory: { checked: { generation, problem } } } } });
 const freeze = (pod, others = [], fields = checked(1)) =>

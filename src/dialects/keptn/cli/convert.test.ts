@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { definition, inline, now } from "../../../test/support/keptn-objects.js";
+import { definition, inline, now } from "../../../../test/support/keptn-objects.js";
 import { convertDefinition } from "./convert.js";
 
 test("a script's placement, security and pull secrets become script.pod", () => {

@@ -1,4 +1,4 @@
-/** Objects and a world for the pure tests of the QuarksJob dialect. */
+/** Objects and a cluster for the pure tests of the QuarksJob dialect. */
 
 import { BY_OWNER, type ClusterReader } from "../../src/dialects/contract/cluster-reader.js";
 import { quarksDialect } from "../../src/dialects/quarks/dialect.js";
