@@ -1,6 +1,6 @@
 import { UserError } from "../client/errors.js";
 import { count, sentence, series } from "../client/words.js";
-import { loadManifestKinds } from "../dialects/index.js";
+import { DIALECTS, loadManifestKinds } from "../dialects/index.js";
 import type { Instant } from "../model/time.js";
 import type { DataFormat } from "./commands/flags.js";
 import { printData, toYaml } from "./data.js";
@@ -27,9 +27,8 @@ export async function convert(
   for (const line of findingLines(findings)) say(line);
   if (errorsIn(findings) > 0) return EXIT.badInput;
   if (converted.length === 0) {
-    throw new UserError(
-      `nothing to convert in ${series(leftOut, "and")}. It takes Jobs, CronJobs, QuarksJobs, KeptnTaskDefinitions and JobConfigs`,
-    );
+    const kinds = ["Job", "CronJob", ...DIALECTS.flatMap(({ converts }) => converts?.kind ?? [])].map((it) => `${it}s`);
+    throw new UserError(`nothing to convert in ${series(leftOut, "and")}. It takes ${series(kinds, "and")}`);
   }
 
   if (output === "json")

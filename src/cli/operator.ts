@@ -3,9 +3,9 @@ import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
 import type { OperatorOptions } from "../manager/operator.js";
 import { SECOND } from "../model/time.js";
 import { durationOfAtLeast } from "./arguments.js";
+import { dialectOperatorFlags } from "./dialect-flags.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
-import { keptnFlags } from "./keptn-flags.js";
 import { podFlags } from "./pod-flags.js";
 
 interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs"> {
@@ -39,13 +39,6 @@ const operatorFlags = (): Option[] => [
   ...podFlags(),
   flag("--system-namespace <name>", "where the Lease and the keys are kept").default("errand-system"),
   dialectsFlag("the other APIs to serve"),
-  flag("--monitored-id <id>", "serve QuarksJobs in the namespaces labelled with this ID")
-    .default("default")
-    .argParser((id) => id || "default"),
-  flag("--merge-window <duration>", "how long a QuarksJob's first trigger waits for more")
-    .default(10_000, "10s")
-    .argParser(durationOfAtLeast(0)),
-  flag("--furiko-namespace <name>", "where Furiko's dynamic configuration is (default: furiko-system)"),
   flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(list),
   flag("--namespace-selector <selector>", "serve only the namespaces with these labels"),
   flag("--http-port <port>", "for health checks and /metrics; 0 for none").default(8080).argParser(port),
@@ -56,7 +49,7 @@ const operatorFlags = (): Option[] => [
   flag("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"),
   flag("--kubeconfig <file>", "the kubeconfig, outside a cluster"),
   flag("--context <name>", "its context"),
-  ...keptnFlags(),
+  ...dialectOperatorFlags(),
 ];
 
 export function registerOperator(program: Command): void {

@@ -1,5 +1,5 @@
 import type { Danger } from "../dialects/contract/handover.js";
-import type { DialectSettings } from "../dialects/settings.js";
+import type { PodSettings } from "../dialects/shared/pod-settings.js";
 import { planRelease } from "../takeover/release.js";
 import type { Step } from "../takeover/steps.js";
 import { planTakeover } from "../takeover/takeover.js";
@@ -20,10 +20,7 @@ interface Plan {
   readonly steps: readonly Step[];
 }
 
-export function takeover(
-  dialect: string,
-  flags: PlanFlags & Omit<DialectSettings, "collectorImage">,
-): Promise<ExitCode> {
+export function takeover(dialect: string, flags: PlanFlags & Omit<PodSettings, "collectorImage">): Promise<ExitCode> {
   return inSession(flags, async ({ client, signal }) => {
     const { adopted, starts, ...plan } = await planTakeover(client, dialect, { ...flags, collectorImage: "" }, signal);
     if (!flags.output) await printLines([...section("Will be adopted", adopted), ...section("Will start", starts)]);

@@ -1,7 +1,7 @@
 /** Definitions as plain JSON. */
 
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
-import type { OwnedRun } from "../dialects/contract/dialect.js";
+import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Definition, Memory } from "../model/definition.js";
 import { isActive, isQueued } from "../model/run.js";

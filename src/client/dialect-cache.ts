@@ -1,6 +1,6 @@
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
 import { BY_OWNER, type ClusterReader } from "../dialects/contract/cluster-reader.js";
-import type { OwnedRun } from "../dialects/contract/dialect.js";
+import type { OwnedRun } from "../dialects/contract/definitions.js";
 import { perObject } from "../dialects/shared/memoize.js";
 import { withoutLastApplied } from "../dialects/shared/slim.js";
 import type { Informer, InformerOptions } from "../kube/cache/informer.js";

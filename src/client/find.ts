@@ -1,7 +1,7 @@
 /** Finds one object by the name that a person gives, with direct reads: no cache, and no right to list, is needed. */
 
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
-import type { OwnedRun } from "../dialects/contract/dialect.js";
+import type { OwnedRun } from "../dialects/contract/definitions.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
 import { closest } from "../model/spelling.js";

@@ -1,7 +1,7 @@
 /** Runs as plain JSON. */
 
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
-import type { OwnedRun } from "../dialects/contract/dialect.js";
+import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Attempt, Run } from "../model/run.js";
 import { formatOptional, formatTime } from "../model/time.js";

@@ -1,4 +1,4 @@
-import type { Upkeep } from "../dialects/contract/dialect.js";
+import type { Upkeep } from "../dialects/contract/upkeep.js";
 import { ApiError, hasStatus } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { ReconcileContext } from "../runtime/context.js";

@@ -1,86 +1,51 @@
+/** The list of dialects. Each loads on demand: one that is switched off, and the schema library, cost no memory. */
 import type { ClientAdapter } from "./contract/client-adapter.js";
+import type { DialectDescriptor } from "./contract/descriptor.js";
 import type { Dialect } from "./contract/dialect.js";
 import type { Handover } from "./contract/handover.js";
 import type { ManifestKind } from "./contract/manifest.js";
-import type { DialectSettings } from "./settings.js";
+import { errand } from "./errand/index.js";
+import { furiko } from "./furiko/index.js";
+import { keptn } from "./keptn/index.js";
+import { quarks } from "./quarks/index.js";
 import type { Crd } from "./shared/crd.js";
+import type { PodSettings } from "./shared/pod-settings.js";
 
-interface Entry {
-  load(settings: DialectSettings): Promise<Dialect>;
-  crds(): Promise<Crd[]>;
-  handover?(settings: DialectSettings): Promise<Handover>;
+/** The native one first. It is always served. */
+export const DIALECTS: readonly DialectDescriptor[] = [errand, quarks, keptn, furiko];
+
+export const FOREIGN_DIALECTS: readonly string[] = DIALECTS.filter((it) => it !== errand).map(({ name }) => name);
+
+function nativeAnd(foreign: readonly string[]): DialectDescriptor[] {
+  return DIALECTS.filter((it) => it === errand || foreign.includes(it.name));
 }
 
-// Imported on demand: a dialect that is switched off, and the schema library, cost no memory.
-const registry: Readonly<Record<string, Entry>> = {
-  errand: {
-    load: async (settings) => (await import("./errand/dialect.js")).errandDialect(settings),
-    crds: async () => (await import("./errand/schema/crds.js")).errandCrds(),
-  },
-  quarks: {
-    load: async (settings) => (await import("./quarks/dialect.js")).quarksDialect(settings),
-    crds: async () => (await import("./quarks/schema/crds.js")).quarksCrds(),
-    handover: async () => (await import("./quarks/cli/handover.js")).quarksHandover,
-  },
-  keptn: {
-    load: async (settings) => (await import("./keptn/dialect.js")).keptnDialect(settings),
-    crds: async () => (await import("./keptn/schema/crds.js")).keptnCrds(),
-    handover: async () => (await import("./keptn/cli/handover.js")).keptnHandover,
-  },
-  furiko: {
-    load: async (settings) => (await import("./furiko/dialect.js")).furikoDialect(settings),
-    crds: async () => (await import("./furiko/schema/crds.js")).furikoCrds(),
-    handover: async (settings) => (await import("./furiko/cli/handover.js")).furikoHandover(settings),
-  },
-};
-
-const NATIVE = "errand";
-
-export const FOREIGN_DIALECTS: readonly string[] = Object.keys(registry).filter((name) => name !== NATIVE);
-
-function entries(foreign: readonly string[]): Entry[] {
-  return Object.entries(registry).flatMap(([name, entry]) => (name === NATIVE || foreign.includes(name) ? entry : []));
-}
-
-/** The native dialect, and the foreign ones named. */
-export function loadDialects(foreign: readonly string[], settings: DialectSettings): Promise<Dialect[]> {
-  return Promise.all(entries(foreign).map((entry) => entry.load(settings)));
+/** The native dialect, and the foreign ones named. `settings` also holds the values of their own flags. */
+export function loadDialects<S extends PodSettings>(foreign: readonly string[], settings: S): Promise<Dialect[]> {
+  return Promise.all(nativeAnd(foreign).map((it) => it.load(settings)));
 }
 
 export async function loadCrds(foreign: readonly string[]): Promise<Crd[]> {
-  return (await Promise.all(entries(foreign).map((entry) => entry.crds()))).flat();
+  return (await Promise.all(nativeAnd(foreign).map((it) => it.crds()))).flat();
 }
 
 /** All that it takes to replace the old operator of one foreign dialect. */
 export async function loadSuccession(
   name: string,
-  settings: DialectSettings,
+  settings: PodSettings,
 ): Promise<{ dialect: Dialect; crds: Crd[]; handover: Handover }> {
-  const entry = registry[name];
-  if (!entry?.handover) throw new Error(`there is no dialect ${name}; choose from ${FOREIGN_DIALECTS.join(", ")}`);
-  const [dialect, crds, handover] = await Promise.all([entry.load(settings), entry.crds(), entry.handover(settings)]);
+  const found = DIALECTS.find((it) => it.name === name);
+  if (!found?.handover) throw new Error(`there is no dialect ${name}; choose from ${FOREIGN_DIALECTS.join(", ")}`);
+  const [dialect, crds, handover] = await Promise.all([found.load(settings), found.crds(), found.handover(settings)]);
   return { dialect, crds, handover };
 }
 
-/** For the command line and the dashboard, by API group. */
-const adapters: Readonly<Record<string, () => Promise<ClientAdapter>>> = {
-  "errand.dev": async () => (await import("./errand/cli/adapter.js")).errandAdapter,
-  "quarks.cloudfoundry.org": async () => (await import("./quarks/cli/adapter.js")).quarksAdapter,
-  "lifecycle.keptn.sh": async () => (await import("./keptn/cli/adapter.js")).keptnAdapter,
-  "execution.furiko.io": async () => (await import("./furiko/cli/adapter.js")).furikoAdapter,
-};
-
-/** Those of these API groups, the native one first. */
+/** The client adapters of these API groups. */
 export function loadAdapters(groups: readonly string[]): Promise<ClientAdapter[]> {
-  return Promise.all(Object.entries(adapters).flatMap(([group, load]) => (groups.includes(group) ? load() : [])));
+  return Promise.all(DIALECTS.filter(({ group }) => groups.includes(group)).map((it) => it.client()));
 }
 
-/** Every kind that can be checked offline, the native ones first. */
+/** Every kind that can be checked offline. */
 export async function loadManifestKinds(): Promise<ManifestKind[]> {
-  return [
-    ...(await import("./errand/cli/manifests.js")).errandKinds,
-    ...(await import("./quarks/cli/manifests.js")).quarksKinds,
-    ...(await import("./keptn/cli/manifests.js")).keptnKinds,
-    ...(await import("./furiko/cli/manifests.js")).furikoKinds,
-  ];
+  return (await Promise.all(DIALECTS.map((it) => it.manifests?.() ?? []))).flat();
 }

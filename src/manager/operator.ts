@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { loadDialects } from "../dialects/index.js";
-import type { DialectSettings } from "../dialects/settings.js";
+import type { PodSettings } from "../dialects/shared/pod-settings.js";
 import type { Connection } from "../kube/auth/connection.js";
 import { Client } from "../kube/client/client.js";
 import type { ClientOptions } from "../kube/client/transport.js";
@@ -25,7 +25,7 @@ const FLUSH_MS = SECOND;
 /** More make a flood no faster: the API server's own cache falls behind, and it then does each update twice. */
 const IN_FLIGHT_PER_NAMESPACE = 12;
 
-export interface OperatorOptions extends ScopeOptions, DialectSettings {
+export interface OperatorOptions extends ScopeOptions, PodSettings {
   readonly systemNamespace: string;
   /** Besides the native one. */
   readonly dialects: readonly string[];

@@ -50,7 +50,7 @@ export class Telemetry implements Observer {
     telemetry.measured([
       notificationsEnded("delivered", 0),
       notificationsEnded("dropped", 0),
-      ...dialects.flatMap(({ name, startupMeasurements = [] }) => [reconcilesFailed(name, 0), ...startupMeasurements]),
+      ...dialects.flatMap(({ name, runs }) => [reconcilesFailed(name, 0), ...(runs.telemetry?.atStartup ?? [])]),
     ]);
     return telemetry;
   }
@@ -80,13 +80,16 @@ export class Telemetry implements Observer {
   }
 
   traceparent(dialect: Dialect, object: KubeObject, run: Run, attempt: AttemptId): string | undefined {
-    return this.#tracer && attemptTraceparent({ object, run, context: dialect.runs.traceContext?.(object) }, attempt);
+    return (
+      this.#tracer &&
+      attemptTraceparent({ object, run, context: dialect.runs.telemetry?.traceContext?.(object) }, attempt)
+    );
   }
 
   runChanged({ dialect, object, before, after }: Transition): void {
     this.measured([
       ...runChanged(object, before, after),
-      ...(dialect.runs.measure?.(object, before, after, Date.now()) ?? []),
+      ...(dialect.runs.telemetry?.measure?.(object, before, after, Date.now()) ?? []),
     ]);
     const { trigger, state, requestedBy } = after;
     if (!state.finish) return;
@@ -94,7 +97,7 @@ export class Telemetry implements Observer {
     const outcome = { cause: trigger.cause.type, requestedBy, outcome: state.phase, reason: state.why?.reason };
     this.#log.info({ kind: object.kind, namespace, name, ...outcome }, "run finished");
     if (!this.#tracer) return;
-    const context = dialect.runs.traceContext?.(object);
+    const context = dialect.runs.telemetry?.traceContext?.(object);
     for (const span of spansOf({ object, run: after, context })) this.#tracer.emit(span);
   }
 

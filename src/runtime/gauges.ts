@@ -27,7 +27,7 @@ export function* gaugesOf(
   }
   yield* over(runs.resource, (object) => {
     const run = runs.read(object, cluster);
-    return run ? [...runGauges(object, run), ...(runs.gauges?.(object) ?? [])] : [];
+    return run ? [...runGauges(object, run), ...(runs.telemetry?.gauges?.(object) ?? [])] : [];
   });
   if (!definitions) return;
   yield* over(definitions.resource, (object) => {

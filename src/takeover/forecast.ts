@@ -1,7 +1,8 @@
 /** What the operator would do with the objects that it finds. The engine is asked, so the two cannot disagree. */
 
 import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
-import type { DefinitionDialect, Dialect } from "../dialects/contract/dialect.js";
+import type { DefinitionDialect } from "../dialects/contract/definitions.js";
+import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Premises } from "../dialects/contract/handover.js";
 import { definitionFactsOf } from "../dialects/shared/definition-facts.js";
 import { dueCause } from "../engine/triggers/due.js";

@@ -21,7 +21,7 @@ export async function planRelease(
   const kinds: (readonly [Resource, string])[] = [
     [pods, FINALIZER],
     [jobs, FINALIZER],
-    ...dialects.flatMap(({ runs }) => (runs.finalizer ? [[runs.resource, runs.finalizer.name] as const] : [])),
+    ...dialects.flatMap(({ runs }) => (runs.adoption ? [[runs.resource, runs.adoption.finalizer.name] as const] : [])),
   ];
   const steps: Step[] = [];
   for (const [resource, finalizer] of kinds) {

@@ -1,8 +1,8 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Danger, Handover, Premises } from "../dialects/contract/handover.js";
 import { loadSuccession } from "../dialects/index.js";
-import type { DialectSettings } from "../dialects/settings.js";
 import type { Crd } from "../dialects/shared/crd.js";
+import type { PodSettings } from "../dialects/shared/pod-settings.js";
 import type { Client } from "../kube/client/client.js";
 import { systemClock } from "../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../kube/objects.js";
@@ -29,7 +29,7 @@ const NO_KEYS = { keyId: "", publicKey: "", digest: shortHash };
 export async function planTakeover(
   client: Client,
   name: string,
-  settings: DialectSettings,
+  settings: PodSettings,
   signal: AbortSignal,
 ): Promise<TakeoverPlan> {
   const { dialect, handover, crds: ours } = await loadSuccession(name, settings);

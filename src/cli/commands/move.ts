@@ -1,7 +1,8 @@
 /** The commands for moving to Errand and away from it. They only report unless given --apply. */
 import { Argument, type Command } from "commander";
-import { FOREIGN_DIALECTS } from "../../dialects/index.js";
+import { DIALECTS } from "../../dialects/index.js";
 import { outputOption } from "../arguments.js";
+import { dialectTakeoverFlags } from "../dialect-flags.js";
 import { finish } from "../failure.js";
 
 export function registerMove(program: Command): void {
@@ -15,11 +16,11 @@ export function registerMove(program: Command): void {
       .option("--context <name>", "the kubeconfig context to use")
       .option("--kubeconfig <file>", "the kubeconfig to use");
 
-  command("takeover", "Replace an old operator, keeping its objects and its running work")
-    .addArgument(new Argument("<dialect>").choices(FOREIGN_DIALECTS))
-    .option("--keptn-namespace <name>", "where Keptn is installed (default: keptn-system)")
-    .option("--furiko-namespace <name>", "where Furiko is installed (default: furiko-system)")
+  const replaceable = DIALECTS.filter(({ handover }) => handover).map(({ name }) => name);
+  const takeover = command("takeover", "Replace an old operator, keeping its objects and its running work")
+    .addArgument(new Argument("<dialect>").choices(replaceable))
     .action(async (dialect, flags) => finish("takeover", (await import("../takeover.js")).takeover(dialect, flags)));
+  for (const option of dialectTakeoverFlags()) takeover.addOption(option);
 
   command("release", "Remove the finalizers that an uninstalled operator left")
     .option("--namespaces <names>", "only in these, separated by commas", (text) => text.split(","))

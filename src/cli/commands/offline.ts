@@ -1,11 +1,14 @@
 /** The commands that read files and need no cluster. Each loads its code when it is called. */
 import type { Command } from "commander";
+import { series } from "../../client/words.js";
+import { DIALECTS } from "../../dialects/index.js";
 import { instant, outputOption } from "../arguments.js";
 import { finish } from "../failure.js";
 
 const FILES = ["<file...>", "YAML or JSON files, folders of them, or - for standard input"] as const;
 
 export function registerOffline(program: Command): void {
+  const products = DIALECTS.flatMap(({ converts }) => converts?.product ?? []);
   program
     .command("check")
     .description("Find mistakes in manifests, typos in pod templates included")
@@ -15,7 +18,7 @@ export function registerOffline(program: Command): void {
 
   program
     .command("convert")
-    .description("Print Jobs, CronJobs and Quarks, Keptn or Furiko objects as Errands")
+    .description(`Print Jobs, CronJobs and ${series(products, "or")} objects as Errands`)
     .argument(...FILES)
     .option("-n, --namespace <name>", "the namespace of objects that name none")
     .option("--cutover <time>", "run no slot before this: 2027-01-31T09:00Z, or 2h from now", instant)

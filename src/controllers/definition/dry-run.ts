@@ -1,4 +1,4 @@
-import type { DefinitionDialect } from "../../dialects/contract/dialect.js";
+import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import { clip } from "../../engine/run/progress.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
@@ -15,7 +15,7 @@ export async function withDryRun(
 ): Promise<Memory> {
   const { generation = 0 } = object.metadata;
   if (memory.checked?.generation === generation) return memory;
-  const probe = await reader.ask((cluster) => dialect.probe?.(object, cluster));
+  const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
   if (!probe) return memory;
   try {
     await client.create(probe.workload.resource, probe.workload.manifest, { dryRun: true, strict: !probe.lenient });

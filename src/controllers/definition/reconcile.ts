@@ -1,6 +1,7 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
 
-import type { DefinitionDialect, Happening, OwnedRun } from "../../dialects/contract/dialect.js";
+import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
+import type { Happening } from "../../dialects/contract/reporting.js";
 import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
@@ -113,14 +114,14 @@ async function storeStatus(
   statuses.set(stored.metadata.uid, standing);
   const next = await reader.ask((cluster) => {
     const rendered = dialect.render(draft, { memory, standing, runs }, cluster);
-    const news = dialect.announce?.(stored, { ...stored, status: rendered }, happenings) ?? [];
+    const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, happenings) ?? [];
     return withOutbox(rendered, stored, news, cluster.now);
   });
   const write = { stored: stored.status, next, echoes: dialect.echoes, awaited: awaitedRuns(runs) };
   const deferredUntil = deferUntil(write, clock.now());
   const options = draft === stored ? BOOKKEEPING : undefined;
   const written = deferredUntil ? stored : await writer.setStatus(dialect.resource, stored, next, options);
-  recorder.record(written, dialect.events(stored, written, happenings));
+  recorder.record(written, dialect.reporting?.events(stored, written, happenings) ?? []);
   return deferredUntil;
 }
 

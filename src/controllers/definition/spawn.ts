@@ -1,4 +1,5 @@
-import type { DefinitionDialect, Happening } from "../../dialects/contract/dialect.js";
+import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
+import type { Happening } from "../../dialects/contract/reporting.js";
 import { isSigned, sign } from "../../dialects/shared/signature.js";
 import { noteHandled, noteSkipped, predatesSlot } from "../../engine/triggers/cursors.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";

@@ -82,7 +82,7 @@ export class RunExecutor {
     const { state, awaited = [] } = action;
     const [stored, before, after] = [this.#object, this.#run, { ...this.#run, state }];
     const next = await reader.ask((cluster) => {
-      const news = runs.announce?.(stored, before, after, cluster) ?? [];
+      const news = runs.reporting?.announce?.(stored, before, after, cluster) ?? [];
       return withOutbox(runs.render(stored, after, cluster), stored, news, cluster.now);
     });
     this.deferredUntil = deferUntil({ stored: stored.status, next, echoes: runs.echoes, awaited }, clock.now());
@@ -92,7 +92,7 @@ export class RunExecutor {
     this.#run = after;
     expectations.settle(id, state);
     if (object === stored) return;
-    recorder.record(object, runs.events(object, before, after));
+    recorder.record(object, runs.reporting?.events(object, before, after) ?? []);
     outbox.send(this.#context, object);
     observer.runChanged({ dialect, object, before, after });
   }

@@ -52,7 +52,7 @@ async function save(
   // A target is guarded by its version, but nothing else keeps an older run's copy from becoming the newest version.
   return saveLocks.withLock(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
     const planned = await reader.confirm((cluster) =>
-      dialect.runs.save?.(object, run, run.state.work, harvest, cluster),
+      dialect.runs.outputs?.save(object, run, run.state.work, harvest, cluster),
     );
     return planned ? writeTargets(context, object, await probed(context, object, planned)) : { stored: [] };
   });

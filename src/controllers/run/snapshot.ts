@@ -69,10 +69,10 @@ function adoptionOf(
   cluster: ClusterReader,
 ): ObjectMeta | undefined {
   const { finalizers = [], deletionTimestamp } = object.metadata;
-  if (deletionTimestamp) return undefined;
-  const lacking = runs.adopt?.(object, cluster);
-  if (!runs.finalizer || finalizers.includes(runs.finalizer.name)) return lacking;
-  return { ...lacking, finalizers: [...finalizers, runs.finalizer.name] };
+  if (deletionTimestamp || !runs.adoption) return undefined;
+  const missing = runs.adoption.missingMetadata(object, cluster);
+  const { name } = runs.adoption.finalizer;
+  return finalizers.includes(name) ? missing : { ...missing, finalizers: [...finalizers, name] };
 }
 
 function plannedOf(
@@ -100,7 +100,7 @@ function triggerFacts(
   { object, run }: RunFacts,
   cluster: ClusterReader,
 ): Pick<AdmissionFacts, "basis" | "hold" | "needless"> {
-  if (!definitions?.revision || run.definition === undefined) return {};
+  if (!definitions?.stateTriggers || run.definition === undefined) return {};
   const owner = cluster.specs.get(definitions.resource, { namespace: object.metadata.namespace, name: run.definition });
   const definition = owner && definitions.read(owner, cluster.specs);
   if (!owner || !definition) return {};
@@ -156,13 +156,13 @@ function progressFacts(
 
 function cleanupFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
   const { cache, dialect } = context;
-  const { resource, finalizer } = dialect.runs;
+  const { resource, adoption } = dialect.runs;
   const { uid, finalizers, deletionTimestamp } = facts.object.metadata;
   // Past the tracked reader: a workload wakes its run anyway, and finished runs are many.
   const workloads = [pods, jobs]
     .flatMap((kind) => (cache.watches(kind) ? cache.list<Workload>(kind, BY_OWNER, uid) : []))
     .map((workload) => observe(workload, [], { list: (...query) => cache.list(...query) }));
-  const held = finalizer && finalizers?.includes(finalizer.name) ? finalizer : undefined;
+  const held = adoption && finalizers?.includes(adoption.finalizer.name) ? adoption.finalizer : undefined;
   // Whoever asks is woken by each change of the definition, so only a run whose finalizer could go now does.
   const asks = held?.until === "recorded" || (held && deletionTimestamp);
   const unrecorded = !asks || !isOnRecord(context, facts, cluster);

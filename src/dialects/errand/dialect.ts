@@ -2,9 +2,9 @@ import { podEnded } from "../../engine/observe/pod.js";
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from "../../kube/objects.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
-import type { DialectSettings } from "../settings.js";
 import { inputLabel } from "../shared/inputs.js";
 import { policyWatches } from "../shared/namespace-policy.js";
+import type { PodSettings } from "../shared/pod-settings.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
 import {
   BY_ERRAND,
@@ -61,12 +61,15 @@ function versionKeys({ metadata }: KubeObject): string[] {
   return target === undefined ? [] : [`${metadata.namespace}/${target}`];
 }
 
-export function errandDialect(settings: DialectSettings): Dialect {
+export function errandDialect(settings: PodSettings): Dialect {
   return {
     name: "errand",
     watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings)],
     config: { indexes: { [BY_VERSION_OF]: { keysOf: versionKeys } } },
-    definitions: { ...errandDefinitions, probe: (errand: Errand, cluster) => probeOf(errand, settings, cluster) },
+    definitions: {
+      ...errandDefinitions,
+      dryRun: { probe: (errand: Errand, cluster) => probeOf(errand, settings, cluster) },
+    },
     runs: errandRunDialect(settings),
   };
 }

@@ -37,7 +37,11 @@ test("the revision of a spec, with today's defaults filled in, stays as it is", 
   const errand = { metadata: { namespace: "n", name: "e" }, spec };
   const cluster = { keyId: "k", digest: shortHash, get: () => ({ data: { a: "MQ==", b: "Mg==" } }) };
   const { once, schedule } = errandDefinitions.read(errand, cluster);
-  expect([errandDefinitions.revision(errand, cluster).parts, once.edit, schedule.fingerprint]).toMatchInlineSnapshot(`
+  expect([
+    errandDefinitions.stateTriggers.revision(errand, cluster).parts,
+    once.edit,
+    schedule.fingerprint,
+  ]).toMatchInlineSnapshot(`
     [
       {
         "ConfigMap whole": "b2c01627",

@@ -1,13 +1,14 @@
 import { pods } from "../../kube/objects.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
-import type { DialectSettings } from "../settings.js";
+import type { PodSettings } from "../shared/pod-settings.js";
 import { JOB_UID_LABEL, type Job, jobConfigs, jobs } from "./api.js";
 import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";
 import { finishedJobUpkeep, jobDialect } from "./run/adapter.js";
+import type { FurikoFlags } from "./settings.js";
 import { DEFAULT_NAMESPACE, settingsIn } from "./settings.js";
 
-export function furikoDialect({ furikoNamespace = DEFAULT_NAMESPACE }: DialectSettings): Dialect {
+export function furikoDialect({ furikoNamespace = DEFAULT_NAMESPACE }: Partial<PodSettings> & FurikoFlags): Dialect {
   const settings = settingsIn(furikoNamespace);
   const jobWatch: Watch<Job> = { resource: jobs, indexes: { [BY_CONFIG]: { keysOf: configKeysOf } } };
   return {

@@ -26,6 +26,12 @@ export type JobSettings = Sections["jobs"];
 export const DEFAULT_NAMESPACE = "furiko-system";
 export const DEFAULT_CRON: CronSettings = DEFAULTS.cron;
 
+/** Named after the operator's flags. */
+export interface FurikoFlags {
+  /** Where Furiko's dynamic configuration is. */
+  readonly furikoNamespace?: string;
+}
+
 export interface Section<T> {
   readonly values: T;
   /** Why the stored text is not in force. */

@@ -2,7 +2,8 @@
 import { NO_RETRY } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
-import type { Dialect, RunDialect } from "../contract/dialect.js";
+import type { Dialect } from "../contract/dialect.js";
+import type { RunDialect } from "../contract/runs.js";
 import { policyWatches } from "../shared/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
@@ -31,7 +32,6 @@ export function keptnDialect(given: Partial<KeptnSettings>): Dialect {
     runs: taskRuns(settings),
     upkeep: [definitionUpkeep],
     predecessor: { name: "Keptn", lease: alsoIn.map((namespace) => ({ namespace, name: "6b866dd9.keptn.sh" }))[0] },
-    startupMeasurements: [operatorStarted],
   };
 }
 
@@ -65,14 +65,19 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
       support: work.script === undefined ? [] : [scriptCopy(task, work.script)],
     }),
     render: (task, run, cluster) => taskStatus(task, run, cluster.now),
-    events: (task, before, after) => keptnEvents(before, after).map((event) => taskEvent(task, event)),
-    announce: (task, before, after) =>
-      channel ? keptnEvents(before, after).map((event) => cloudEvent(task, event, channel)) : [],
-    traceContext(task) {
-      const { traceparent: parent, ...metadata } = task.spec?.context?.metadata ?? {};
-      return { parent, attributes: { ...metadata, ...taskAttributes(task, true) } };
+    reporting: {
+      events: (task, before, after) => keptnEvents(before, after).map((event) => taskEvent(task, event)),
+      announce: (task, before, after) =>
+        channel ? keptnEvents(before, after).map((event) => cloudEvent(task, event, channel)) : [],
     },
-    measure: (task, before, after) => (justFinished(before, after) ? finishMeasurements(task, withName) : []),
-    gauges: (task) => [activeGauge(task, withName)],
+    telemetry: {
+      atStartup: [operatorStarted],
+      traceContext(task) {
+        const { traceparent: parent, ...metadata } = task.spec?.context?.metadata ?? {};
+        return { parent, attributes: { ...metadata, ...taskAttributes(task, true) } };
+      },
+      measure: (task, before, after) => (justFinished(before, after) ? finishMeasurements(task, withName) : []),
+      gauges: (task) => [activeGauge(task, withName)],
+    },
   };
 }

@@ -1,5 +1,5 @@
-import type { Dialect, Upkeep } from "../contract/dialect.js";
-import type { DialectSettings } from "../settings.js";
+import type { Dialect } from "../contract/dialect.js";
+import type { Upkeep } from "../contract/upkeep.js";
 import { limitWatches } from "../shared/namespace-policy.js";
 import { type QuarksJob, quarksJobs } from "./api.js";
 import { quarksDefinitions } from "./definition/adapter.js";
@@ -8,8 +8,9 @@ import { versionIndexes } from "./outputs/versions.js";
 import { quarksRuns } from "./run/adapter.js";
 import { childWatches } from "./run/children.js";
 import { isMonitored, namespaceWatch } from "./selection.js";
+import type { QuarksSettings } from "./settings.js";
 
-export function quarksDialect(settings: DialectSettings): Dialect {
+export function quarksDialect(settings: QuarksSettings): Dialect {
   const upkeep: Upkeep<QuarksJob> = {
     resource: quarksJobs,
     review: (object, cluster) => (isMonitored(object, settings, cluster) ? upkeepOf(object, cluster) : { writes: [] }),

@@ -3,7 +3,7 @@
 import { type Event, normal, warning } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
 import type { Run } from "../../model/run.js";
-import type { Happening } from "../contract/dialect.js";
+import type { Happening } from "../contract/reporting.js";
 import type { QuarksJob } from "./api.js";
 import { reportedProblem } from "./status.js";
 

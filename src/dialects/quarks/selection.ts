@@ -1,9 +1,9 @@
 /** Which QuarksJobs are ours. Operators with different monitored IDs can share a cluster. */
 import { namespaces } from "../../kube/objects.js";
 import type { ClusterReader, Watch } from "../contract/cluster-reader.js";
-import type { DialectSettings } from "../settings.js";
 import { policyIndexes } from "../shared/namespace-policy.js";
 import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "./api.js";
+import type { QuarksSettings } from "./settings.js";
 
 export const namespaceWatch: Watch = {
   resource: namespaces,
@@ -16,7 +16,7 @@ function monitorOf({ metadata }: QuarksJob, cluster: ClusterReader): string | un
   return cluster.get(namespaces, { namespace: "", name: metadata.namespace })?.metadata.labels?.[MONITORED_LABEL];
 }
 
-export function isMonitored(object: QuarksJob, { monitoredId }: DialectSettings, cluster: ClusterReader): boolean {
+export function isMonitored(object: QuarksJob, { monitoredId }: QuarksSettings, cluster: ClusterReader): boolean {
   return isOurs(monitorOf(object, cluster), monitoredId);
 }
 

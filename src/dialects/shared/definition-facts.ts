@@ -11,7 +11,7 @@ import type { Reason } from "../../model/result.js";
 import type { Instant } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
 import type { ClusterReader } from "../contract/cluster-reader.js";
-import type { DefinitionDialect, OwnedRun } from "../contract/dialect.js";
+import type { DefinitionDialect, OwnedRun } from "../contract/definitions.js";
 import { verified } from "./signature.js";
 
 export interface OwnedFacts extends DefinitionFacts {
@@ -48,10 +48,10 @@ export function triggerInputsOf(
   memory: Memory,
   cluster: ClusterReader,
 ): TriggerInputs | undefined {
-  if (!dialect.revision) return undefined;
+  if (!dialect.stateTriggers) return undefined;
   const successOf = (name: string): LogicalTime => lastSuccess(dialect, object, name, cluster)?.ticket ?? 0;
   return {
-    revision: dialect.revision(object, cluster),
+    revision: dialect.stateTriggers.revision(object, cluster),
     once: once && { key: once.key, edit: once.edit },
     after: after?.length ? Object.fromEntries(after.map((name) => [name, successOf(name)])) : undefined,
     requests: memory.requests?.made,
@@ -87,6 +87,6 @@ function lastSuccess(
 function graphOf(dialect: DefinitionDialect, cluster: ClusterReader): Graph<KubeObject> {
   return {
     nameOf: ({ metadata }) => metadata.name,
-    upstreamsOf: (object) => dialect.upstreams?.(object, cluster.specs) ?? [],
+    upstreamsOf: (object) => dialect.stateTriggers?.upstreams?.(object, cluster.specs) ?? [],
   };
 }

@@ -5,7 +5,7 @@ import type { Memory } from "../../model/definition.js";
 import { SIGNATURE_ANNOTATION } from "../../model/marks.js";
 import type { Trigger } from "../../model/run.js";
 import type { ClusterReader } from "../contract/cluster-reader.js";
-import type { OwnedRun } from "../contract/dialect.js";
+import type { OwnedRun } from "../contract/definitions.js";
 
 export function sign(run: Manifest, definition: KubeObject, trigger: Trigger, cluster: ClusterReader): Manifest {
   const annotations = {

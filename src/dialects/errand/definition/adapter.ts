@@ -10,7 +10,8 @@ import { parseTime } from "../../../model/time.js";
 import type { Revision } from "../../../model/trigger-inputs.js";
 import { create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { DefinitionDialect, OwnedRun, Probe } from "../../contract/dialect.js";
+import type { DefinitionDialect, OwnedRun } from "../../contract/definitions.js";
+import type { Probe } from "../../contract/dry-run.js";
 import { inputDigests, inputLabel } from "../../shared/inputs.js";
 import { perObject } from "../../shared/memoize.js";
 import type { PodSettings } from "../../shared/pod-settings.js";
@@ -51,8 +52,6 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
       .list(errandRuns, BY_ERRAND, `${errand.metadata.namespace}/${errand.metadata.name}`)
       .filter((run) => belongsTo(errand, run))
       .map(ownedRun),
-  revision: revisionOf,
-  upstreams: upstreamsOf,
   spawn: (errand, trigger) => {
     const { name, namespace, uid } = errand.metadata;
     const metadata = {
@@ -71,8 +70,11 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   },
   render: (errand, view, { now }) => renderErrand(errand, view, now),
   echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
-  events: errandEvents,
-  announce: (before, after, happenings) => announcementsOf(after, errandEvents(before, after, happenings)),
+  stateTriggers: { revision: revisionOf, upstreams: upstreamsOf },
+  reporting: {
+    events: errandEvents,
+    announce: (before, after, happenings) => announcementsOf(after, errandEvents(before, after, happenings)),
+  },
 };
 
 export function probeOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe | undefined {

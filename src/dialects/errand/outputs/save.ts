@@ -4,7 +4,7 @@ import { ok, type Reason, type Result } from "../../../model/result.js";
 import type { Run, StoredOutput } from "../../../model/run.js";
 import type { Save, SaveTarget } from "../../../model/save.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { CollectedOutput } from "../../contract/dialect.js";
+import type { CollectedOutput } from "../../contract/outputs.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "../api.js";
 import { targetOf } from "../run/work.js";
 import type { ErrandWork } from "../run/work-types.js";

@@ -9,7 +9,7 @@ import { invalid, ok } from "../../../model/result.js";
 import { awaitsRetry, type Run } from "../../../model/run.js";
 import { MINUTE } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { RunDialect } from "../../contract/dialect.js";
+import type { RunDialect } from "../../contract/runs.js";
 import { missingInput, readConfig } from "../../shared/inputs.js";
 import type { PodSettings } from "../../shared/pod-settings.js";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
@@ -32,24 +32,25 @@ const ERRAND_PATIENCE_MS = MINUTE;
 export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, ErrandWork> {
   return {
     resource: errandRuns,
-    finalizer: { name: FINALIZER, until: "recorded" },
     read: readRun,
     controls: controlsOf,
     freeze,
-    adopt,
     plan: (_object, work) => planOf(work),
     attemptName: ({ metadata }, _run, { parallel }, { index, number }) =>
       childName(metadata.name, `${shortHash(metadata.uid, 4)}-${parallel ? `${index}-` : ""}${number}`),
     attempt: (object, run, work, id, cluster) => ({
       workload: attemptWorkload(object, run, work, id, settings, cluster),
     }),
-    save: saveOutputs,
     render: (object, run, { now }) => renderRun(object, run, now),
     echoes: { attempts: { uid: true } },
-    events: (_object, before, after) => eventsOf(before, after),
-    announce(object, before, after, cluster) {
-      const errand = errandNamedBy(object, cluster);
-      return errand && belongsTo(errand, object) ? announcementsOf(errand, eventsOf(before, after), after) : [];
+    adoption: { finalizer: { name: FINALIZER, until: "recorded" }, missingMetadata: linkToErrand },
+    outputs: { save: saveOutputs },
+    reporting: {
+      events: (_object, before, after) => eventsOf(before, after),
+      announce(object, before, after, cluster) {
+        const errand = errandNamedBy(object, cluster);
+        return errand && belongsTo(errand, object) ? announcementsOf(errand, eventsOf(before, after), after) : [];
+      },
     },
   };
 }
@@ -115,7 +116,7 @@ function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader)
   return ok({ work, counts: parameters.value.allDefault });
 }
 
-function adopt(object: ErrandRun, cluster: ClusterReader): ObjectMeta | undefined {
+function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | undefined {
   const { annotations, ownerReferences = [] } = object.metadata;
   if (annotations?.[ERRAND_UID_ANNOTATION] && ownerReferences.some(({ kind }) => kind === errands.kind))
     return undefined;

@@ -1,14 +1,14 @@
 import { formatTime, MINUTE, parseTime } from "../../../model/time.js";
 import type { Danger, Handover, Premises } from "../../contract/handover.js";
-import type { DialectSettings } from "../../settings.js";
 import { type JobConfig, jobConfigs } from "../api.js";
 import { scheduleOf } from "../definition/schedule.js";
+import type { FurikoFlags } from "../settings.js";
 import { type CronSettings, DEFAULT_NAMESPACE, settingsIn } from "../settings.js";
 
 /** A schedule that is further behind than this was not being served. */
 const DORMANT_AFTER_MS = 10 * MINUTE;
 
-export function furikoHandover({ furikoNamespace = DEFAULT_NAMESPACE }: DialectSettings): Handover {
+export function furikoHandover({ furikoNamespace = DEFAULT_NAMESPACE }: FurikoFlags): Handover {
   const stop = (name: string): Handover["retirement"][number] => ({
     kind: "stop",
     matches: ({ metadata }) => metadata.namespace === furikoNamespace && metadata.name === name,

@@ -6,7 +6,8 @@ import { isActive, isQueued, type Trigger } from "../../../model/run.js";
 import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { DefinitionDialect, Happening, Spawn } from "../../contract/dialect.js";
+import type { DefinitionDialect, Spawn } from "../../contract/definitions.js";
+import type { Happening } from "../../contract/reporting.js";
 import { CONFIG_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs } from "../api.js";
 import { runOf } from "../run/adapter.js";
 import { scheduledJob } from "../run/admission.js";
@@ -39,14 +40,18 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
     },
     memory: (config) => config.status?.errand?.memory ?? {},
     runs: runsOf,
-    probe(config) {
-      const workload = trialPod(config);
-      return workload && { workload, field: "spec.template.spec.taskTemplate.pod" };
+    dryRun: {
+      probe(config) {
+        const workload = trialPod(config);
+        return workload && { workload, field: "spec.template.spec.taskTemplate.pod" };
+      },
     },
     spawn: (config, trigger, cluster) => spawn(config, trigger, cluster, settings),
     render: (config, view, cluster) =>
       configStatusOf(config, { ...view, runs: runsOf(config, cluster) }, cluster, settings),
-    events: (before, after, happenings) => [...happenings.flatMap(eventOf), ...newFindings(before, after)],
+    reporting: {
+      events: (before, after, happenings) => [...happenings.flatMap(eventOf), ...newFindings(before, after)],
+    },
   };
 }
 

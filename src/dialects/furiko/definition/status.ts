@@ -2,7 +2,7 @@ import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
 import { latest, parseTime } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { DefinitionView } from "../../contract/dialect.js";
+import type { DefinitionView } from "../../contract/definitions.js";
 import { type Job, type JobConfig, type JobConfigStatus, STATUS_FORMAT } from "../api.js";
 import { evaluateOptions } from "../run/options.js";
 import { timeText } from "../run/tasks.js";

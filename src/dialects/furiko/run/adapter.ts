@@ -7,7 +7,8 @@ import type { Run } from "../../../model/run.js";
 import { formatTime, parseTime, SECOND } from "../../../model/time.js";
 import { create, patch } from "../../../model/write.js";
 import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
-import type { RunDialect, Upkeep } from "../../contract/dialect.js";
+import type { RunDialect } from "../../contract/runs.js";
+import type { Upkeep } from "../../contract/upkeep.js";
 import {
   ADMISSION_ERROR_ANNOTATION,
   CONFIG_UID_LABEL,
@@ -34,19 +35,18 @@ const WHEN_FULL = { Allow: "ignore", Enqueue: "wait", Forbid: "skip" } as const;
 export function jobDialect(settings: Settings): RunDialect<Job, PodTemplateSpec> {
   return {
     resource: jobs,
-    finalizer: { name: JOB_FINALIZER, until: "deleted" },
     read: runOf,
     controls: (job, run, cluster) => controlsOf(job, run, cluster, settings),
     freeze: (job, _run, cluster) => freeze(job, cluster, settings),
-    adopt: linkToConfig,
     plan: (job, pod, cluster) => planOf(job, pod, cluster, settings),
     attemptName: (job, run, _pod, id) => podName(job, run.state.attempts, id),
     attempt: (job, run, pod, id) => ({
       workload: create(pods, podOf(job, pod, podName(job, run.state.attempts, id), id)),
     }),
     render: (job, run, cluster) => jobStatusOf(job, run, cluster.list(pods, BY_OWNER, job.metadata.uid), cluster.now),
-    events: jobEvents,
-    measure: jobMeasurements,
+    adoption: { finalizer: { name: JOB_FINALIZER, until: "deleted" }, missingMetadata: linkToConfig },
+    reporting: { events: jobEvents },
+    telemetry: { measure: jobMeasurements },
   };
 }
 

@@ -2,7 +2,7 @@ import { childName } from "../../../model/names.js";
 import { invalid, ok } from "../../../model/result.js";
 import { create } from "../../../model/write.js";
 import type { ClientAdapter, Description } from "../../contract/client-adapter.js";
-import type { RunDialect } from "../../contract/dialect.js";
+import type { RunDialect } from "../../contract/runs.js";
 import { deleteJobOf, inputsOf } from "../../shared/describe.js";
 import { type Reference, referencesOf } from "../../shared/inputs.js";
 import { containerProblem } from "../../shared/pod-shape.js";

@@ -2,7 +2,7 @@
 import { type ConfigMap, configMaps, controlledBy, controllerOf } from "../../../kube/objects.js";
 import { own } from "../../../model/json.js";
 import { create, patch, remove, type Write } from "../../../model/write.js";
-import type { Upkeep } from "../../contract/dialect.js";
+import type { Upkeep } from "../../contract/upkeep.js";
 import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
 import { eventOf } from "../events.js";
 import { runtimeOf } from "./lookup.js";

@@ -46,7 +46,10 @@ describe("a task that Keptn left", () => {
     const object = task({}, { status: "Progressing", jobName: "old", endTime: created });
     const before = runs.read(object, clusterOf([job("old")]));
     const after = { ...before, state: { ...before.state, phase: "Succeeded", finish: { at: now, ticket: 1 } } };
-    expect([runs.measure(object, before, after), runs.events(object, before, after)]).toEqual([[], []]);
+    expect([runs.telemetry.measure(object, before, after), runs.reporting.events(object, before, after)]).toEqual([
+      [],
+      [],
+    ]);
   });
 });
 
@@ -104,6 +107,8 @@ describe("status and events", () => {
     const status = runs.render(task({}, { startTime: created }), { state: after }, clusterOf([]));
     expect(status).toEqual({ ...want, startTime: created, errand: { format: 1, ...after } });
     expect(runs.read(task({}, status), clusterOf([])).state).toEqual(after);
-    expect(runs.events(task(), { state: before }, { state: after }).map(({ reason }) => reason)).toEqual(reasons);
+    expect(runs.reporting.events(task(), { state: before }, { state: after }).map(({ reason }) => reason)).toEqual(
+      reasons,
+    );
   });
 });

@@ -3,7 +3,7 @@ import { labelValue } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { isQueued } from "../../../model/run.js";
 import type { ClientAdapter, Description } from "../../contract/client-adapter.js";
-import type { DefinitionDialect } from "../../contract/dialect.js";
+import type { DefinitionDialect } from "../../contract/definitions.js";
 import { deleteJobOf, edit, inputsOf } from "../../shared/describe.js";
 import type { Reference } from "../../shared/inputs.js";
 import { NAME_LABEL, type QuarksJob, quarksJobs, strategyOf } from "../api.js";

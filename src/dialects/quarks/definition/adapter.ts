@@ -5,8 +5,7 @@ import { shortHash } from "../../../model/names.js";
 import type { Reason } from "../../../model/result.js";
 import { NEW_RUN } from "../../../model/run.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { DefinitionDialect } from "../../contract/dialect.js";
-import type { DialectSettings } from "../../settings.js";
+import type { DefinitionDialect } from "../../contract/definitions.js";
 import { ONCE_KEY, type QuarksJob, quarksJobs, strategyOf } from "../api.js";
 import { definitionEvents } from "../events.js";
 import { createdAt } from "../run/children.js";
@@ -15,30 +14,33 @@ import { jobOf } from "../run/job.js";
 import { jobName } from "../run/names.js";
 import { workOf } from "../schema/spec.js";
 import { isMonitored } from "../selection.js";
+import type { QuarksSettings } from "../settings.js";
 import { statusOf } from "../status.js";
 import { isConfigChange, revisionOf, watchesConfig } from "./revision.js";
 
-export function quarksDefinitions(settings: DialectSettings): DefinitionDialect<QuarksJob> {
+export function quarksDefinitions(settings: QuarksSettings): DefinitionDialect<QuarksJob> {
   const { monitoredId, mergeWindow = 0 } = settings;
   return {
     resource: quarksJobs,
     read: (object, cluster) =>
       isMonitored(object, settings, cluster) ? definitionOf(object, mergeWindow, cluster) : undefined,
     memory: memoryOf,
-    revision: revisionOf,
-    events: definitionEvents,
+    stateTriggers: { revision: revisionOf },
+    reporting: { events: definitionEvents },
 
     runs(object, cluster) {
       const run = runOf(object, cluster);
       return run ? [{ ...run, object }] : [];
     },
 
-    probe(object, cluster) {
-      const work = workOf(object.spec);
-      if (work.kind !== "ok" || !isMonitored(object, settings, cluster)) return undefined;
-      // Runs are numbered from 1, so this name is always free.
-      const workload = jobOf(object, jobName(object, 0), work.value, settings, cluster);
-      return { workload, field: "spec.template", lenient: true };
+    dryRun: {
+      probe(object, cluster) {
+        const work = workOf(object.spec);
+        if (work.kind !== "ok" || !isMonitored(object, settings, cluster)) return undefined;
+        // Runs are numbered from 1, so this name is always free.
+        const workload = jobOf(object, jobName(object, 0), work.value, settings, cluster);
+        return { workload, field: "spec.template", lenient: true };
+      },
     },
 
     spawn(object, trigger, cluster) {

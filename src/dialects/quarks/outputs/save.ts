@@ -3,7 +3,7 @@ import { observePod } from "../../../engine/observe/pod.js";
 import { ok, type Reason, type Result } from "../../../model/result.js";
 import type { Save } from "../../../model/save.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { CollectedOutput } from "../../contract/dialect.js";
+import type { CollectedOutput } from "../../contract/outputs.js";
 import type { QuarksJob } from "../api.js";
 import type { OwnWork } from "../run/work.js";
 import { contentsOf, OUTPUT_MISSING, refuse } from "./files.js";

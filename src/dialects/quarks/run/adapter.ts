@@ -4,14 +4,14 @@ import type { Freeze, Frozen } from "../../../model/freeze.js";
 import { NO_RETRY, type Plan } from "../../../model/plan.js";
 import { ok, type Reason } from "../../../model/result.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { RunDialect } from "../../contract/dialect.js";
-import type { DialectSettings } from "../../settings.js";
+import type { RunDialect } from "../../contract/runs.js";
 import { isInputOf, missingInput } from "../../shared/inputs.js";
 import { type QuarksJob, quarksJobs } from "../api.js";
 import { runEvents } from "../events.js";
 import { saveOf } from "../outputs/save.js";
 import { workOf } from "../schema/spec.js";
 import { isMonitored, isOurs, operatorOf } from "../selection.js";
+import type { QuarksSettings } from "../settings.js";
 import { reportedProblem, statusOf } from "../status.js";
 import { endOf, jobsOf } from "./children.js";
 import { runOf } from "./inherited.js";
@@ -19,14 +19,14 @@ import { jobOf } from "./job.js";
 import { withLatestVersions, writtenReferences } from "./references.js";
 import type { QuarksWork } from "./work.js";
 
-export function quarksRuns(settings: DialectSettings): RunDialect<QuarksJob, QuarksWork> {
+export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, QuarksWork> {
   const { monitoredId } = settings;
   return {
     resource: quarksJobs,
     controls: () => ({ gates: [] }),
     plan: (_object, work) => planOf(work),
     attemptName: (_object, run) => run.name,
-    events: (_object, before, after) => runEvents(before, after),
+    reporting: { events: (_object, before, after) => runEvents(before, after) },
 
     read: (object, cluster) => (isOurs(operatorOf(object, cluster), monitoredId) ? runOf(object, cluster) : undefined),
 
@@ -38,8 +38,10 @@ export function quarksRuns(settings: DialectSettings): RunDialect<QuarksJob, Qua
       return { workload: jobOf(object, run.name, work, settings, cluster) };
     },
 
-    save: (object, _run, work, harvest, cluster) =>
-      work.kind === "own" ? saveOf(object, work, harvest, cluster) : { targets: [] },
+    outputs: {
+      save: (object, _run, work, harvest, cluster) =>
+        work.kind === "own" ? saveOf(object, work, harvest, cluster) : { targets: [] },
+    },
 
     render: (object, run) =>
       statusOf(object, { ...object.status?.errand, format: 1, monitoredId, run }, reportedProblem(object)),

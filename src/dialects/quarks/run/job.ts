@@ -3,11 +3,11 @@ import { FINALIZER } from "../../../model/marks.js";
 import { labelValue } from "../../../model/names.js";
 import { type Creation, create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import type { DialectSettings } from "../../settings.js";
 import { type CollectorSettings, withCollector } from "../../shared/collector.js";
 import { policyOf } from "../../shared/namespace-policy.js";
 import { collectorSettings } from "../../shared/pod-settings.js";
 import { NAME_LABEL, type QuarksJob } from "../api.js";
+import type { QuarksSettings } from "../settings.js";
 import { asLabel } from "./names.js";
 import type { OutputFile, OwnWork } from "./work.js";
 
@@ -22,7 +22,7 @@ export function jobOf(
   object: QuarksJob,
   name: string,
   { job, files }: OwnWork,
-  settings: DialectSettings,
+  settings: QuarksSettings,
   cluster: ClusterReader,
 ): Creation {
   const collector = collectorSettings(settings, policyOf(object.metadata.namespace, settings, cluster), cluster);

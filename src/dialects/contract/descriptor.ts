@@ -1,0 +1,38 @@
+/** All that the rest of the program knows of a dialect. `--help` loads every descriptor, so each imports next to nothing. */
+import type { Crd } from "../shared/crd.js";
+import type { PodSettings } from "../shared/pod-settings.js";
+import type { ClientAdapter } from "./client-adapter.js";
+import type { Dialect } from "./dialect.js";
+import type { Handover } from "./handover.js";
+import type { ManifestKind } from "./manifest.js";
+
+/** `Settings` holds the values of the dialect's `flags`, by their names in camel case. */
+export interface DialectDescriptor<Settings extends object = object> {
+  /** As in `--dialects`. */
+  readonly name: string;
+  /** The API group. The command line and the dashboard show the dialect if the cluster has it. */
+  readonly group: string;
+  /** Of `errand operator`. */
+  readonly flags?: readonly DialectFlag[];
+  /** For help texts: the product and the kind that `errand convert` takes. */
+  readonly converts?: { readonly product: string; readonly kind: string };
+
+  load(settings: PodSettings & Partial<Settings>): Promise<Dialect>;
+  crds(): Promise<Crd[]>;
+  client(): Promise<ClientAdapter>;
+  /** For `errand check` and `errand convert`. */
+  manifests?(): Promise<readonly ManifestKind[]>;
+  /** For `errand takeover`. */
+  handover?(settings: Partial<Settings>): Promise<Handover>;
+}
+
+export interface DialectFlag {
+  /** Such as `--merge-window <duration>`. A `<duration>` is read as milliseconds. */
+  readonly usage: string;
+  readonly description: string;
+  readonly default?: string | number;
+  readonly choices?: readonly string[];
+  readonly parse?: (text: string) => string;
+  /** Makes it a flag of `errand takeover` too, with this description. */
+  readonly inTakeover?: string;
+}

@@ -1,0 +1,16 @@
+/** Has the API server check a definition's pod template, which a CRD's schema cannot. */
+import type { Creation } from "../../model/write.js";
+import type { ClusterReader } from "./cluster-reader.js";
+
+export interface DryRun<O> {
+  /** Sent once for each generation. Undefined if there is nothing to check. */
+  probe(object: O, cluster: ClusterReader): Probe | undefined;
+}
+
+export interface Probe {
+  readonly workload: Creation;
+  /** The path in the definition that errors are reported under. */
+  readonly field: string;
+  /** Unknown fields are accepted. */
+  readonly lenient?: boolean;
+}

@@ -1,0 +1,43 @@
+/** What every dialect provides: how one of its objects is a run. */
+import type { FieldMask } from "../../engine/deferral.js";
+import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { Freeze, Frozen } from "../../model/freeze.js";
+import type { Controls, Plan } from "../../model/plan.js";
+import type { AttemptId, Run } from "../../model/run.js";
+import type { Creation } from "../../model/write.js";
+import type { Adoption } from "./adoption.js";
+import type { ClusterReader } from "./cluster-reader.js";
+import type { Outputs } from "./outputs.js";
+import type { RunReporting } from "./reporting.js";
+import type { RunTelemetry } from "./telemetry.js";
+
+/** `Work` is what a run stores when it starts, so that later edits cannot change it. */
+export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
+  readonly resource: Resource<O>;
+  /** The run as stored, or as inferred from what another operator left. Undefined if the object holds none. */
+  read(object: O, cluster: ClusterReader): Run<Work> | undefined;
+  /** Gates, cancellation and time to live: what may still change after the run has started. */
+  controls(object: O, run: Run<Work>, cluster: ClusterReader): Controls;
+  /** The work, or why the run cannot start. Called while the run is queued; the answer at its start is stored. */
+  freeze(object: O, run: Run<Work>, cluster: ClusterReader): Freeze<Frozen<Work>>;
+  plan(object: O, work: Work, cluster: ClusterReader): Plan;
+  /** Always the same for the same attempt, so that a repeated create fails with `AlreadyExists`. */
+  attemptName(object: O, run: Run<Work>, work: Work, id: AttemptId): string;
+  attempt(object: O, run: Run<Work>, work: Work, id: AttemptId, cluster: ClusterReader): AttemptObjects;
+  /** The object's whole status. `read` must give the same state back. */
+  render(object: O, run: Run<Work>, cluster: ClusterReader): unknown;
+
+  /** Status fields that only repeat what the run's new workloads store. A write of these alone may be deferred. */
+  readonly echoes?: FieldMask;
+  readonly adoption?: Adoption<O>;
+  readonly outputs?: Outputs<O, Work>;
+  readonly reporting?: RunReporting<O, Work>;
+  readonly telemetry?: RunTelemetry<O, Work>;
+}
+
+export interface AttemptObjects {
+  /** A pod or a Job. The operator sets its name, namespace, controller and finalizer. */
+  readonly workload: Creation;
+  /** Objects that the workload needs, such as a ConfigMap. They are created first. */
+  readonly support?: readonly Creation[];
+}

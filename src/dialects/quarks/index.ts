@@ -1,0 +1,26 @@
+import type { DialectDescriptor } from "../contract/descriptor.js";
+import type { QuarksSettings } from "./settings.js";
+
+export const quarks: DialectDescriptor<QuarksSettings> = {
+  name: "quarks",
+  group: "quarks.cloudfoundry.org",
+  converts: { product: "Quarks", kind: "QuarksJob" },
+  flags: [
+    {
+      usage: "--monitored-id <id>",
+      description: "serve QuarksJobs in the namespaces labelled with this ID",
+      default: "default",
+      parse: (id) => id || "default",
+    },
+    {
+      usage: "--merge-window <duration>",
+      description: "how long a QuarksJob's first trigger waits for more",
+      default: 10_000,
+    },
+  ],
+  load: async (settings) => (await import("./dialect.js")).quarksDialect(settings),
+  crds: async () => (await import("./schema/crds.js")).quarksCrds(),
+  client: async () => (await import("./cli/adapter.js")).quarksAdapter,
+  manifests: async () => (await import("./cli/manifests.js")).quarksKinds,
+  handover: async () => (await import("./cli/handover.js")).quarksHandover,
+};
