@@ -1,10 +1,16 @@
 /**
- * Each file in `released/` is a namespace as a release left it, mid-work, with keys that protect nothing else.
- * Never edit one or record it again.
+ * In `released/`, each `.json` is a namespace as a release left it, mid-work, and each `.dev.tar.gz` is the folder of
+ * its `errand dev`. Their keys protect nothing else. Never edit one or record it again.
  */
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { selfSigned } from "../../src/dev/keys.js";
 import { Cluster, type Json } from "../support/cluster.js";
+import { outputOf, startErrand } from "../support/process.js";
 import { startBareCluster } from "./rig/bare-cluster.js";
 import { outcomeOf } from "./rig/kinds.js";
 import type { Lane } from "./rig/lane.js";
@@ -14,6 +20,7 @@ import { Rig } from "./rig/rig.js";
 import { containerFor } from "./rig/tasks.js";
 
 const RELEASED = new URL("released/", import.meta.url);
+const released = (ending: string): string[] => readdirSync(RELEASED).filter((file) => file.endsWith(ending));
 const options = { single: true, name: "faults-upgrade", dialects: ["quarks", "keptn", "furiko"] };
 /** Owners come first, or the garbage collector would remove what they own. */
 const KINDS = [
@@ -22,7 +29,7 @@ const KINDS = [
   ...["ConfigMap", "Secret", "job.batch", "Pod"],
 ];
 
-test.concurrent.for(readdirSync(RELEASED))("an upgrade from %s reruns nothing", async (file, { onTestFinished }) => {
+test.concurrent.for(released(".json"))("an upgrade from %s reruns nothing", async (file, { onTestFinished }) => {
   const { keys, objects } = JSON.parse(readFileSync(new URL(file, RELEASED), "utf8"));
   const { controlPlane, stop } = await startBareCluster();
   onTestFinished(stop);
@@ -51,6 +58,29 @@ test.concurrent.for(readdirSync(RELEASED))("an upgrade from %s reruns nothing", 
   await rig.verify();
   expect(lane.tasks.ran.toSorted()).toEqual(["follower()", "quarks(B)", "queued()", "reader(B)"]);
 });
+
+/** It holds a `once` errand, migrate, and one that copies a ConfigMap into a Secret, reader. Each has run once. */
+test.concurrent.for(released(".dev.tar.gz"))(
+  "errand dev opens %s, and reruns nothing",
+  async (file, { onTestFinished }) => {
+    const dir = await mkdtemp(join(tmpdir(), "errand-test-"));
+    onTestFinished(() => rm(dir, { recursive: true, force: true }));
+    await outputOf("tar", ["-xzf", fileURLToPath(new URL(file, RELEASED)), "-C", dir]);
+    // The record leaves the certificate out, because it would expire.
+    const { cert, key } = await selfSigned();
+    writeFileSync(join(dir, "credentials/tls.crt"), cert);
+    writeFileSync(join(dir, "credentials/tls.key"), key);
+    const script = `
+    errand logs migrate
+    kubectl patch configmap input -p '{"data": {"VALUE": "B"}}' >&2
+    kubectl wait secret/out --for=jsonpath='{.data.VALUE}'=${btoa("B")} --timeout=90s >&2
+    errand wait reader >&2
+    kubectl get errandruns -o jsonpath='{range .items[*]}{.spec.errand} {.status.phase}{"\\n"}{end}'`;
+    const { code, stdout, stderr } = await startErrand(["dev", "--dir", dir, "--", "sh", "-ec", script]).exited;
+    expect(code, stderr).toBe(0);
+    expect(stdout).toBe("migrated\nmigrate Succeeded\nreader Succeeded\nreader Succeeded\n");
+  },
+);
 
 async function finishSome(lane: Lane): Promise<void> {
   const inputs = [fromConfigMap("input")];
