@@ -25,11 +25,20 @@ export function leaks(text: string): boolean {
   return text.includes(CONFIDENTIAL) || text.includes(ENCODED);
 }
 
+/** Parts that are those of `before` have been searched already. */
+function showsValue(part: Json, before: Json): boolean {
+  if (part === before) return false;
+  if (typeof part !== "object") return typeof part === "string" && leaks(part);
+  for (const key in part) if (leaks(key) || showsValue(part[key], before?.[key])) return true;
+  return false;
+}
+
 export class Checker {
   /** By UID. They outlast their objects. */
   readonly lives = new Map<string, Life>();
   private readonly found = new Set<string>();
   private readonly excused = new Set<string>();
+  private readonly late = new Set<string>();
   private readonly purposes = new Map<string, string>();
   private readonly overwrites: { target: string; old: string; fresh: string }[] = [];
   private readonly readyClaims: { title: string; namespace: string; task?: string; version: number }[] = [];
@@ -43,7 +52,7 @@ export class Checker {
     if (before && isRun(before) && outcomeOf(before) && !isDeepStrictEqual(shownStatus(before), shownStatus(after))) {
       this.found.add(`P4: the status of ${title} changed after it had finished`);
     }
-    if (leaks(JSON.stringify(after.kind === "Secret" ? after.metadata : after))) {
+    if (after.kind === "Secret" ? showsValue(after.metadata, before?.metadata) : showsValue(after, before)) {
       this.found.add(`P5: ${title} shows an output's value`);
     }
     if (after.kind === "Secret") this.noteOutput(before, after);
@@ -55,6 +64,7 @@ export class Checker {
     const all = [
       ...this.found,
       ...this.overlaps(),
+      ...this.crowds(),
       ...this.lateStarts(),
       ...this.staleOutputs(),
       ...this.falseReadiness(),
@@ -65,6 +75,19 @@ export class Checker {
   /** For objects that were restored, and so did not appear in the order in which they were made. */
   excuseThePast(): void {
     for (const violation of this.violations()) this.excused.add(violation);
+  }
+
+  /** For an object that is about to appear although its creator has given up on it, which may repeat or overlap. */
+  excuseLateCreate(uid: string): void {
+    this.late.add(uid);
+  }
+
+  private timely(): Life[] {
+    const isLate = (uid: string, { owner }: Life): boolean =>
+      this.late.has(uid) || (!!owner && this.late.has(owner.uid) && this.lives.get(owner.uid)?.kind === "Job");
+    return [...this.lives]
+      .flatMap(([uid, life]) => (isLate(uid, life) ? [] : life))
+      .sort((a, b) => a.created - b.created);
   }
 
   private noteLife(object: Json, gone: boolean, version: number): void {
@@ -91,8 +114,10 @@ export class Checker {
     const purpose = purposeOf(object);
     if (!purpose) return;
     const first = this.purposes.get(purpose);
-    if (first) this.found.add(`P1: ${titleOf(object)} repeats ${first}: both are ${purpose}`);
-    else this.purposes.set(purpose, titleOf(object));
+    if (!first) this.purposes.set(purpose, titleOf(object));
+    else if (!this.late.has(object.metadata.uid)) {
+      this.found.add(`P1: ${titleOf(object)} repeats ${first}: both are ${purpose}`);
+    }
   }
 
   private noteOutput(before: Json, after: Json): void {
@@ -105,7 +130,7 @@ export class Checker {
   private noteErrand(before: Json, errand: Json, version: number): void {
     const { metadata, spec } = errand;
     const title = titleOf(errand);
-    if (metadata.managedFields.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
+    if (metadata.managedFields?.some(({ manager, fieldsV1 }) => manager === "errand-operator" && fieldsV1["f:spec"])) {
       this.found.add(`P6: the operator wrote the spec of ${title}`);
     }
     const readyFor = (object: Json): number | undefined => {
@@ -120,7 +145,7 @@ export class Checker {
 
   private *overlaps(): Iterable<string> {
     const lastOut = new Map<string, Life>();
-    for (const pod of [...this.lives.values()].sort((a, b) => a.created - b.created)) {
+    for (const pod of this.timely()) {
       const { exclusive } = JSON.parse(pod.task ?? "{}");
       if (!exclusive) continue;
       const key = `${pod.namespace}/${exclusive}`;
@@ -130,8 +155,24 @@ export class Checker {
     }
   }
 
+  /** The run that was admitted last counted all the others, so the highest of their limits holds even across edits. */
+  private *crowds(): Iterable<string> {
+    const live = new Map<string, { pod: Life; limit: number }[]>();
+    for (const pod of this.timely()) {
+      const { name, limit } = JSON.parse(pod.task ?? "{}");
+      if (!limit) continue;
+      const key = `${pod.namespace}/${name}`;
+      const crowd = [...(live.get(key) ?? []).filter((other) => endOf(other.pod) > pod.created), { pod, limit }];
+      live.set(key, crowd);
+      const runs = new Set(crowd.map((each) => each.pod.owner?.uid)).size;
+      if (runs > Math.max(...crowd.map((each) => each.limit))) {
+        yield `P3: ${crowd.map((each) => each.pod.title).join(", ")} were live together, over the limit of ${name}`;
+      }
+    }
+  }
+
   private *lateStarts(): Iterable<string> {
-    for (const { title, owner, created } of this.lives.values()) {
+    for (const { title, owner, created } of this.timely()) {
       const run = owner && this.lives.get(owner.uid);
       // A create that was under way when its run was canceled can land at any time.
       if (!run?.outcome || run.kind === "Job" || ["Canceled", "Killed"].includes(run.outcome)) continue;
@@ -164,9 +205,12 @@ export class Checker {
   }
 }
 
-/** A foreign kind shows its outcome while a pod may still be ending, and the engine's own record goes on until then. */
+/**
+ * A foreign kind shows its outcome while a pod may still be ending, and the engine's own record goes on until then.
+ * Notifications leave the outbox once they are delivered.
+ */
 function shownStatus({ status }: Json): Json {
-  return { ...status, errand: undefined };
+  return { ...status, errand: undefined, outbox: undefined };
 }
 
 function endOf({ ended }: Life): number {

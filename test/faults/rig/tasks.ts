@@ -14,6 +14,10 @@ export interface Task {
   readonly exclusive?: string;
   /** Its first so many executions fail. */
   readonly failures?: number;
+  /** In the simulator, the share of its executions that fail. */
+  readonly failureRate?: number;
+  /** At most this many runs of the task may have live pods. */
+  readonly limit?: number;
   readonly takesMs?: number;
   /** The folder, or the JSON file, that gets the keys `value` and `copy`: both `name(input)`. */
   readonly writes?: string;
@@ -112,7 +116,7 @@ export class Tasks {
   }
 }
 
-function filesOf({ name, writes, signs }: Task, input: string, pod: string): Record<string, string> {
+export function filesOf({ name, writes, signs }: Task, input: string, pod: string): Record<string, string> {
   if (!writes) return {};
   const value = `${CONFIDENTIAL}${name}(${input})`;
   const keys = { value, copy: value, ...(signs && { pod }) };

@@ -1,0 +1,44 @@
+import { spawnSync } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+/** Bundles the simulator with the operator's source into `folder`, and gives the program's path. */
+export async function buildSimulator(folder, plugins = []) {
+  const outfile = join(folder, "simulator.mjs");
+  await build({
+    entryPoints: [fileURLToPath(new URL("../test/simulator/main.ts", import.meta.url))],
+    outfile,
+    plugins,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    // Its default build is UMD, whose inner imports esbuild cannot follow.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+    // Bundled CommonJS packages expect `require`.
+    banner: {
+      js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',
+    },
+    logLevel: "warning",
+  });
+  return outfile;
+}
+
+/** Builds and runs the simulator, and gives the result of `spawnSync`. `plugins` can change the source on its way in. */
+export async function simulate(args, { plugins, stdio } = {}) {
+  const folder = await mkdtemp(join(tmpdir(), "errand-simulator-"));
+  try {
+    // Nearly all that the simulator allocates dies young.
+    const command = ["--max-semi-space-size=64", await buildSimulator(folder, plugins), ...args];
+    return spawnSync(process.execPath, command, { stdio, encoding: "utf8" });
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  process.exitCode = (await simulate(process.argv.slice(2), { stdio: "inherit" })).status ?? 1;
+}

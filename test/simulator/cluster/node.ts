@@ -1,0 +1,131 @@
+/** The scheduler and the kubelet. It counts executions apart from any status. */
+import { CONFIDENTIAL, filesOf, type Task, taskTextOf } from "../../faults/rig/tasks.js";
+import type { Json } from "../../support/cluster.js";
+import type { Random } from "../random.js";
+import { type Scheduler, SECOND, timestamp } from "../scheduler.js";
+import { type ApiServer, hasEnded } from "./api-server.js";
+import { CONFIG_MAPS, isA, PODS, SECRETS } from "./resources.js";
+
+export interface Execution {
+  /** As it started. */
+  readonly pod: Json;
+  readonly task: Task;
+  /** The key `value` of each `envFrom` source, at its start. */
+  readonly input: string;
+  /** It did its work: it exited 0, and not because it was told to stop. */
+  completed: boolean;
+}
+
+const NAME = "node";
+const SEAL = "sealed:";
+
+/** Stands for the collector's encryption, which is slow and takes no seed. Hex hides the values from the leak check. */
+function seal(files: Record<string, string>): string {
+  return SEAL + Buffer.from(JSON.stringify(files)).toString("hex");
+}
+
+export async function unseal(sealed: string): Promise<Json> {
+  if (!sealed.startsWith(SEAL)) return { kind: "invalid", why: { reason: "OutputLost", message: "No output" } };
+  const texts: Record<string, string> = JSON.parse(Buffer.from(sealed.slice(SEAL.length), "hex").toString());
+  const files = new Map(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]));
+  return { kind: "ok", value: { files, problems: [] } };
+}
+
+export class Node {
+  /** By the pod's UID. */
+  private readonly running = new Map<string, { execution: Execution; stopping: boolean }>();
+
+  constructor(
+    private readonly server: ApiServer,
+    private readonly scheduler: Scheduler,
+    private readonly random: Random,
+    private readonly onExecution: (execution: Execution) => void,
+  ) {
+    server.etcd.subscribe(({ before, after }) => isA(PODS, after) && this.changed(after, !before));
+  }
+
+  /** After a restore, the pods that have not ended run again. */
+  restart(): void {
+    this.running.clear();
+    for (const pod of this.server.list(PODS)) this.changed(pod, true);
+  }
+
+  private later(ms: number, { apiVersion, kind, metadata }: Json, act: (pod: Json) => void): void {
+    this.scheduler.after(ms, () => {
+      const pod = this.server.current({ apiVersion, kind, metadata });
+      if (pod) act(pod);
+      else this.running.delete(metadata.uid);
+    });
+  }
+
+  private changed(pod: Json, isNew: boolean): void {
+    const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
+    const run = this.running.get(uid);
+    if (hasEnded(pod)) {
+      if (deletionGracePeriodSeconds) this.later(this.random.spread(2, 500), pod, (ended) => this.remove(ended));
+    } else if (isNew) {
+      this.later(this.random.spread(2, 800), pod, (pending) => this.start(pending));
+    } else if (run && !run.stopping && (deletionTimestamp || pod.spec.activeDeadlineSeconds === 1)) {
+      run.stopping = true;
+      this.later(this.random.spread(10, 5 * SECOND), pod, (stopped) => this.end(stopped));
+    }
+  }
+
+  private remove(pod: Json): void {
+    if (hasEnded(pod)) this.server.delete(PODS, pod.metadata, { gracePeriodSeconds: 0 });
+  }
+
+  private start(pod: Json): void {
+    if (hasEnded(pod) || this.running.has(pod.metadata.uid)) return;
+    if (pod.metadata.deletionTimestamp && !pod.spec.nodeName) {
+      this.server.overwrite(pod, { status: { phase: "Failed" } });
+      return;
+    }
+    if (pod.spec.schedulingGates || (pod.spec.nodeName ?? NAME) !== NAME) return;
+    const task: Task = JSON.parse(String(taskTextOf(pod.spec)));
+    const input = (pod.spec.containers[0].envFrom ?? []).map((source: Json) => this.read(pod, source)).join(",");
+    const execution = { pod, task, input, completed: false };
+    this.running.set(pod.metadata.uid, { execution, stopping: false });
+    this.onExecution(execution);
+    const state = { running: { startedAt: timestamp(this.scheduler.now) } };
+    const status = statusOf(pod, "Running", state, state);
+    this.server.overwrite(pod, { spec: { ...pod.spec, nodeName: NAME }, status });
+    this.later(this.random.spread(5, task.takesMs ?? 500), pod, (done) => this.end(done));
+  }
+
+  private end(pod: Json): void {
+    const { uid, deletionTimestamp } = pod.metadata;
+    const run = this.running.get(uid);
+    if (!run || !pod.spec.nodeName) return;
+    this.running.delete(uid);
+    const { execution, stopping } = run;
+    execution.completed = !stopping && !this.random.chance(execution.task.failureRate ?? 0);
+    // A task that is told to stop may well exit 0.
+    const exitCode = stopping ? this.random.pick([0, 143]) : execution.completed ? 0 : 1;
+    const times = { ...pod.status.containerStatuses[0].state.running, finishedAt: timestamp(this.scheduler.now) };
+    const message = execution.task.writes && seal(filesOf(execution.task, execution.input, uid));
+    const timedOut = stopping && !deletionTimestamp;
+    const status = statusOf(
+      pod,
+      exitCode === 0 && !timedOut ? "Succeeded" : "Failed",
+      { terminated: { ...times, exitCode, reason: exitCode === 0 ? "Completed" : "Error" } },
+      { terminated: { ...times, exitCode: 0, reason: "Completed", message } },
+    );
+    this.server.overwrite(pod, { status: { ...status, reason: timedOut ? "DeadlineExceeded" : undefined } });
+  }
+
+  private read({ metadata: { namespace } }: Json, { secretRef, configMapRef }: Json): string {
+    const source = this.server.get(secretRef ? SECRETS : CONFIG_MAPS, { namespace, ...(secretRef ?? configMapRef) });
+    const value = source?.data?.value ?? "";
+    return secretRef ? atob(value).replace(CONFIDENTIAL, "") : value;
+  }
+}
+
+function statusOf({ metadata, spec }: Json, phase: string, task: Json, sidecar: Json): Json {
+  return {
+    phase,
+    observedGeneration: metadata.generation,
+    initContainerStatuses: spec.initContainers?.map(({ name }: Json) => ({ name, restartCount: 0, state: sidecar })),
+    containerStatuses: spec.containers.map(({ name }: Json) => ({ name, restartCount: 0, state: task })),
+  };
+}

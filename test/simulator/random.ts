@@ -1,0 +1,70 @@
+import { uniformFloat32 } from "pure-rand/distribution/uniformFloat32";
+import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+
+/** A seeded stream of choices. */
+export class Random {
+  private readonly generator: ReturnType<typeof xoroshiro128plus>;
+
+  constructor(seed: number) {
+    this.generator = xoroshiro128plus(seed);
+    // Neighbouring seeds begin with similar numbers.
+    this.generator.jump();
+  }
+
+  /** A stream of its own, so that one kind of choice does not shift another. */
+  fork(): Random {
+    return new Random(this.generator.next());
+  }
+
+  fraction(): number {
+    return uniformFloat32(this.generator);
+  }
+
+  chance(probability: number): boolean {
+    return probability > 0 && this.fraction() < probability;
+  }
+
+  /** A whole number. Both bounds are included. */
+  between(least: number, most: number): number {
+    return least + Math.floor(this.fraction() * (most - least + 1));
+  }
+
+  /** Like `between`, with each order of magnitude equally likely. */
+  spread(least: number, most: number): number {
+    return Math.round(least * (most / least) ** this.fraction());
+  }
+
+  pick<T>(items: readonly T[]): T {
+    return items[this.between(0, items.length - 1)];
+  }
+}
+
+/** What one seed stresses. Leaving features out finds faults that an even mix of all of them would hide. */
+export class Swarm {
+  private readonly emphases = new Map<string, number>();
+
+  constructor(private readonly random: Random) {}
+
+  /** A factor for how often the feature is used. 0 switches it off. */
+  emphasis(feature: string): number {
+    const emphasis = this.emphases.get(feature) ?? this.random.pick([0, 1, 1, 4]);
+    this.emphases.set(feature, emphasis);
+    return emphasis;
+  }
+
+  /** Picks one of the actions, by weight and emphasis. The first is never switched off. */
+  choose(group: string, actions: Actions, random: Random): Action {
+    const names = Object.keys(actions);
+    const weights = names.map((name, place) => actions[name][0] * (this.emphasis(`${group} ${name}`) || +!place));
+    let left = random.fraction() * weights.reduce((sum, weight) => sum + weight);
+    const chosen = names.find((_, place) => {
+      left -= weights[place];
+      return left < 0;
+    });
+    return actions[chosen ?? names[0]];
+  }
+}
+
+/** One with a `burst` is sometimes repeated in quick succession, up to that many times. */
+type Action = readonly [weight: number, act: () => unknown, burst?: number];
+export type Actions = Readonly<Record<string, Action>>;

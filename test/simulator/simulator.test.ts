@@ -1,0 +1,50 @@
+import { spawnSync } from "node:child_process";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { buildSimulator, simulate } from "../../scripts/simulate.mjs";
+
+const folder = await mkdtemp(join(tmpdir(), "errand-simulator-"));
+const program = await buildSimulator(folder);
+afterAll(() => rm(folder, { recursive: true }));
+
+const run = (args: string) => spawnSync(process.execPath, [program, ...args.split(" ")], { encoding: "utf8" });
+const summaryOf = (args: string) => run(args).stdout.trim().split("\n").at(-1);
+
+test("keeps every promise on the fixed seeds", () => {
+  const { status, stdout } = run("--seed 1 --seeds 30 --triggers 500 --jobs 2");
+  expect(stdout).toMatch(
+    /^seeds=30 triggers=\d{5} runs=\d{4,} pods=\d{4,} writes=\d+ faults=\d{3,} violations=0 digest=\w{16}\n$/,
+  );
+  expect(status).toBe(0);
+});
+
+test("a seed gives the same history, whatever its process has simulated before", () => {
+  const together = summaryOf("--seed 7 --seeds 2 --triggers 100");
+  expect(together).toMatch(/digest=[0-9a-f]{16}$/);
+  expect(summaryOf("--seed 7 --seeds 2 --triggers 100 --jobs 2")).toBe(together);
+  expect(summaryOf("--seed 8 --seeds 2 --triggers 100")?.slice(-16)).not.toBe(together?.slice(-16));
+});
+
+test("a broken promise gives a trace, the command that repeats it, and exit code 1", async () => {
+  // Nothing settles if no pod ever ends.
+  const silentNode = {
+    name: "silent node",
+    setup: (build) =>
+      build.onLoad({ filter: /cluster.node\.ts$/ }, async ({ path }) => ({
+        contents: `${await readFile(path, "utf8")}\nNode.prototype.end = () => {};`,
+        loader: "ts",
+      })),
+  };
+  const { status, stdout } = await simulate(["--seed", "3", "--triggers", "20"], { plugins: [silentNode] });
+  expect(stdout).toMatch(/ v\d+ .* team-1\/.*\n(.*\n)*Seed 3 FAILED\. Liveness: /);
+  expect(stdout).toContain("npm run simulate -- --seed 3 --triggers 20\n");
+  expect(stdout.split("\n").length).toBeLessThan(50);
+  expect(status).toBe(1);
+});
+
+test.each(["--seed x", "--triggers 0", "--jobs 1.5", "--sead 1"])("refuses %s", (args) => {
+  const { status, stderr } = run(args);
+  expect([status, stderr]).toEqual([2, expect.stringContaining(args.split(" ")[0])]);
+});

@@ -1,0 +1,22 @@
+import type { Workload } from "../tenant.js";
+import { chains } from "./chains.js";
+import { changes } from "./changes.js";
+import { furikoJobs } from "./furiko.js";
+import { keptnTasks } from "./keptn.js";
+import { mistakes } from "./mistakes.js";
+import { onceKeys } from "./once.js";
+import { quarksJobs } from "./quarks.js";
+import { requests } from "./requests.js";
+import { schedules } from "./schedules.js";
+
+export const WORKLOADS: Readonly<Record<string, Workload>> = {
+  requests,
+  changes,
+  onceKeys,
+  chains,
+  schedules,
+  mistakes,
+  quarksJobs,
+  keptnTasks,
+  furikoJobs,
+};
