@@ -9,7 +9,8 @@ import { build } from "esbuild";
 export async function buildSimulator(folder, plugins = []) {
   const outfile = join(folder, "simulator.mjs");
   await build({
-    entryPoints: [fileURLToPath(new URL("../test/simulator/main.ts", import.meta.url))],
+    absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
+    entryPoints: ["test/simulator/main.ts"],
     outfile,
     plugins,
     bundle: true,
