@@ -89,7 +89,8 @@ export class Simulation {
   async run(triggers: number, traceLines: number): Promise<Outcome> {
     const { seed, counts, history, scheduler } = this;
     const broken = new Promise<never>((_, reject) => {
-      this.fail = (violation) => reject(new Violation(this.storm?.restored ? `${violation}, after etcd was restored` : violation));
+      this.fail = (violation) =>
+        reject(new Violation(this.storm?.restored ? `${violation}, after etcd was restored` : violation));
     });
     try {
       await scheduler.run(Promise.race([broken, this.rounds(triggers)]), () => {

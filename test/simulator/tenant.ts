@@ -120,7 +120,7 @@ export class Tenant {
       this.checker.excuseLateCreate(after.metadata.uid);
       if (isRun(after)) this.lateRuns++;
     }
-    this.checker.observe(before, after, version);
+    this.checker.observe(before, after, version, origin.sentAt);
     for (const judge of this.judges) judge.observe?.(change);
   }
 

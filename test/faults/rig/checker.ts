@@ -43,9 +43,12 @@ export class Checker {
   private readonly overwrites: { target: string; old: string; fresh: string }[] = [];
   private readonly readyClaims: { title: string; namespace: string; task?: string; version: number }[] = [];
 
-  /** Takes each change in turn. Kinds may be out of step with each other, so what spans kinds is judged later. */
-  observe(before: Json, after: Json, version: number): void {
-    this.noteLife(after ?? before, !after, version);
+  /**
+   * Takes each change in turn. Kinds may be out of step with each other, so what spans kinds is judged later.
+   * `sentAt` is the version at which the write was sent, where that is known.
+   */
+  observe(before: Json, after: Json, version: number, sentAt = version): void {
+    this.noteLife(after ?? before, !after, version, sentAt);
     if (!after) return;
     const title = titleOf(after);
     if (!before) this.notePurpose(after);
@@ -90,7 +93,7 @@ export class Checker {
       .sort((a, b) => a.created - b.created);
   }
 
-  private noteLife(object: Json, gone: boolean, version: number): void {
+  private noteLife(object: Json, gone: boolean, version: number, sentAt: number): void {
     if (!isRun(object) && object.kind !== "Pod" && object.kind !== "Job") return;
     const { uid, namespace } = object.metadata;
     const life: Life = this.lives.get(uid) ?? {
@@ -104,7 +107,7 @@ export class Checker {
     };
     this.lives.set(uid, life);
     life.outcome ??= outcomeOf(object);
-    if (object.status?.startTime) life.started ??= version;
+    if (object.status?.startTime) life.started ??= sentAt;
     // No node will ever take a pod that is deleted before it is bound.
     const neverStarts = object.kind === "Pod" && object.metadata.deletionTimestamp && !object.spec.nodeName;
     if (life.outcome || gone || neverStarts) life.ended ??= version;

@@ -55,8 +55,8 @@ export const chains: Workload = (tenant) => {
   };
   for (const link of links) {
     edit(link);
-    // An upstream that never succeeds leaves its reader without an input.
-    if (link.reads) tenant.blocked.add(link.name);
+    // An upstream that has failed holds a run that was already queued.
+    if (link !== head) tenant.blocked.add(link.name);
   }
   return {
     actions: {
