@@ -8,7 +8,7 @@ import { CONFIG_MAPS, LEASES, NAMESPACES } from "./cluster/resources.js";
 import type { History } from "./history.js";
 import type { Network, Request } from "./network.js";
 import { Process } from "./process.js";
-import { loadDialects, runManager } from "./product.js";
+import { loadDialects, runReplica } from "./product.js";
 import type { Random } from "./random.js";
 import { type Scheduler, SECOND } from "./scheduler.js";
 
@@ -82,7 +82,7 @@ export class Deployment {
     setMaxListeners(0, stop.signal);
     this.replicas[slot] = { process, stop: () => process.soon(() => stop.abort()) };
     const run = (dialects: Json): Promise<void> =>
-      runManager(
+      runReplica(
         {
           systemNamespace: SYSTEM_NAMESPACE,
           leaseDurationMs: LEASE_MS,
@@ -97,7 +97,7 @@ export class Deployment {
           clock: process,
           log: this.logOf(process),
           observer: OBSERVER,
-          courier: {
+          sender: {
             deliver: () => new Promise((done) => process.after(random.spread(1, SECOND), () => done(undefined))),
           },
           dialects,

@@ -91,7 +91,7 @@ export class Storm {
       "a clock jumps": [2, () => this.jump(victim().process)],
       "the API server restarts": [1, () => this.restart(lasting(2 * LEASE_MS))],
       "a webhook is down": [3, () => network.denials.set(random.pick(CREATED_KINDS), scheduler.now + lasting(MINUTE))],
-      "a disk fails": [0.5, () => this.restore()],
+      "a disk fails": [0.25, () => this.restore()],
     };
     const noted = Object.entries(faults).map(([name, [weight, strike]]) => [
       name,

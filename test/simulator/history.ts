@@ -42,7 +42,7 @@ export class History {
         : what.object.kind !== "Event" && (!namespace || what.object.metadata.namespace === namespace),
     );
     const end = near.findLastIndex(({ what }) => isNamed(what)) + 1 || near.length;
-    const past = lines === Infinity ? near : near.slice(0, end);
+    const past = lines === Infinity || violation.startsWith("Liveness") ? near : near.slice(0, end);
     const named = past.filter(({ what }) => isNamed(what)).slice(-lines / 2);
     const shown = new Set([...named, ...past.slice(-lines / 2)]);
     return past

@@ -3,4 +3,4 @@ export { loadCrds, loadDialects } from "../../src/dialects/index.js";
 export type { Api } from "../../src/kube/api.js";
 export type { Clock } from "../../src/kube/clock.js";
 export { ApiError, NetworkError } from "../../src/kube/errors.js";
-export { runManager } from "../../src/operator/manager.js";
+export { runReplica } from "../../src/manager/replica.js";
