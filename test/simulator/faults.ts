@@ -72,6 +72,8 @@ export class Storm {
   end(): void {
     this.cancel();
     this.stage.network.weather = FAIR;
+    // What was timed by a clock that ran ahead is due that much later.
+    this.stage.network.trouble(this.skewMs);
     for (const { process } of this.stage.deployment.replicas) process.skewMs = 0;
   }
 

@@ -178,8 +178,7 @@ export class Simulation {
       network.troubledUntil,
       ...[...this.tenants.values()].map(({ busyUntil }) => busyUntil),
     );
-    // What was timed by a clock that ran ahead is due that much later.
-    const deadline = since + SETTLE_MS + (this.storm?.skewMs ?? 0);
+    const deadline = since + SETTLE_MS;
     for (;;) {
       await scheduler.sleep(5 * SECOND);
       const isQuiet = scheduler.now >= Math.max(since, this.lastWrite.at) + quietMs;

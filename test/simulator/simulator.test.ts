@@ -38,7 +38,7 @@ test("a broken promise gives a trace, the command that repeats it, and exit code
       })),
   };
   const { status, stdout } = await simulate(["--seed", "3", "--triggers", "20"], { plugins: [silentNode] });
-  expect(stdout).toMatch(/ v\d+ .* team-1\/.*\n(.*\n)*Seed 3 FAILED\. Liveness: /);
+  expect(stdout).toMatch(/ v\d+ .* team-\d\/.*\n(.*\n)*Seed 3 FAILED\. Liveness: /);
   expect(stdout).toContain("npm run simulate -- --seed 3 --triggers 20\n");
   expect(stdout.split("\n").length).toBeLessThan(50);
   expect(status).toBe(1);

@@ -53,7 +53,8 @@ export class Etcd {
 
   of({ apiVersion, kind }: Kind): Collection {
     const collection = this.byKind.get(kind)?.find(({ resource }) => resource.apiVersion === apiVersion);
-    if (!collection) throw new ApiError(404, { reason: "NotFound", message: `the simulator has no ${kind} in ${apiVersion}` });
+    if (!collection)
+      throw new ApiError(404, { reason: "NotFound", message: `the simulator has no ${kind} in ${apiVersion}` });
     return collection;
   }
 
