@@ -1,8 +1,8 @@
 /** One suite for the real API server and the simulator's, so that the two cannot drift apart. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { Client } from "../../src/kube/client.js";
-import { loadConnection } from "../../src/kube/connection.js";
+import { loadConnection } from "../../src/kube/auth/connection.js";
+import { Client } from "../../src/kube/client/client.js";
 import { configMaps, jobs, namespaces, pods, secrets } from "../../src/kube/objects.js";
 import { clientOf } from "../simulator/client.js";
 import { Cluster } from "../simulator/cluster/cluster.js";
