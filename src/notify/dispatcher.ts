@@ -9,10 +9,12 @@ import { notificationsEnded } from "../telemetry/instruments.js";
 
 /** How long we remember having sent a notification. One that is still stored after that is sent again. */
 const MEMORY_MS = 10 * MINUTE;
+/** For one namespace and channel. Each notification that waits also keeps its run from being pruned. */
+const MAX_BACKLOG = 10_000;
 
-/** Delivers one notification. Resolves when it has arrived, or else with why it was given up. */
+/** Delivers one notification, taking namespaces in turn. Resolves when it has arrived, or else with why it was given up. */
 export interface NotificationSender {
-  deliver(notification: Notification): Promise<string | undefined>;
+  deliver(notification: Notification, namespace: string): Promise<string | undefined>;
 }
 
 /** The part of a reconcile's context that a delivery reports to. */
@@ -31,6 +33,8 @@ export class OutboxDispatcher {
   readonly #deliveries = new Map<string, "sending" | "done">();
   /** The last delivery in each line. */
   readonly #lastInOrder = new Map<string, Promise<void>>();
+  /** How many notifications are not done with, by namespace and channel. */
+  readonly #backlogs = new Map<string, number>();
 
   constructor(sender: NotificationSender, clock: Clock) {
     this.#sender = sender;
@@ -38,16 +42,11 @@ export class OutboxDispatcher {
   }
 
   /** Wakes the object each time one of its notifications is done with. */
-  send(reporter: Reporter, object: KubeObject): void {
+  send({ id, log, recorder, observer, wake }: Reporter, object: KubeObject): void {
     for (const notification of outboxOf(object)) {
       if (this.#deliveries.has(notification.id)) continue;
-      this.#deliveries.set(notification.id, "sending");
-      const line = `${object.metadata.uid}/${notification.channel}`;
-      const delivery = (this.#lastInOrder.get(line) ?? Promise.resolve()).then(async () => {
-        await this.#deliver(reporter, object, notification);
-        if (this.#lastInOrder.get(line) === delivery) this.#lastInOrder.delete(line);
-      });
-      this.#lastInOrder.set(line, delivery);
+      // A delivery can wait for long, so it keeps neither the reconcile's context nor the whole object.
+      this.#enqueue({ id, log, recorder, observer, wake }, identityOf(object), notification);
     }
   }
 
@@ -56,12 +55,39 @@ export class OutboxDispatcher {
     return this.#deliveries.get(id) === "done";
   }
 
-  async #deliver(
+  #enqueue(reporter: Reporter, object: KubeObject, notification: Notification): void {
+    const { namespace, uid } = object.metadata;
+    const backlog = `${namespace}/${notification.channel}`;
+    if ((this.#backlogs.get(backlog) ?? 0) >= MAX_BACKLOG) {
+      this.#report(reporter, object, notification, `${MAX_BACKLOG} of this namespace's notifications wait for it`);
+      return;
+    }
+    this.#deliveries.set(notification.id, "sending");
+    this.#count(backlog, 1);
+    const line = `${uid}/${notification.channel}`;
+    const delivery = (this.#lastInOrder.get(line) ?? Promise.resolve()).then(async () => {
+      const failure = await this.#sender
+        .deliver(notification, namespace)
+        .catch(() => "it cannot be put in an HTTP request");
+      this.#count(backlog, -1);
+      this.#report(reporter, object, notification, failure);
+      if (this.#lastInOrder.get(line) === delivery) this.#lastInOrder.delete(line);
+    });
+    this.#lastInOrder.set(line, delivery);
+  }
+
+  #count(backlog: string, change: 1 | -1): void {
+    const count = (this.#backlogs.get(backlog) ?? 0) + change;
+    if (count > 0) this.#backlogs.set(backlog, count);
+    else this.#backlogs.delete(backlog);
+  }
+
+  #report(
     { id, log, recorder, observer, wake }: Reporter,
     object: KubeObject,
     notification: Notification,
-  ): Promise<void> {
-    const failure = await this.#sender.deliver(notification).catch(() => "it cannot be put in an HTTP request");
+    failure: string | undefined,
+  ): void {
     observer.measured([notificationsEnded(failure ? "dropped" : "delivered", 1)]);
     if (failure) {
       const { channel, type } = notification;
@@ -78,4 +104,9 @@ export class OutboxDispatcher {
     this.#deliveries.set(id, "done");
     this.#clock.after(MEMORY_MS, () => this.#deliveries.delete(id), { unref: true });
   }
+}
+
+function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  const { namespace, name, uid, resourceVersion, creationTimestamp } = metadata;
+  return { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion, creationTimestamp } };
 }

@@ -37,6 +37,26 @@ test("a letter is tried until it arrives, under one id", async () => {
   expect(ids).toEqual(["id", "id", "id"]);
 });
 
+test("namespaces take turns on a slow channel", async () => {
+  const slowly = (response) => setTimeout(() => response.end(), 5);
+  const { ids, sender } = await endpoint(Array(41).fill(slowly));
+  const flood = Array.from({ length: 40 }, () => sender.deliver(notification(), "noisy"));
+  await Promise.all([...flood, sender.deliver({ ...notification(), id: "alert" }, "quiet")]);
+  expect(ids).toHaveLength(41);
+  expect(ids.indexOf("alert")).toBeLessThan(12);
+});
+
+test("a notification whose turn comes too late is given up", async () => {
+  const stall = (response) => {
+    vi.setSystemTime(Date.now() + 61_000);
+    response.end();
+  };
+  onTestFinished(() => void vi.useRealTimers());
+  const { ids, sender } = await endpoint(Array(4).fill(stall));
+  const results = await Promise.all(Array.from({ length: 5 }, () => sender.deliver(notification(), "noisy")));
+  expect([ids.length, results.at(-1)]).toEqual([4, expect.stringContaining("too slow")]);
+});
+
 test.each([
   ["an old letter after one try", LONG_AGO, status(503), "HTTP 503"],
   ["a redirect without following it", LONG_AGO, status(307, { location: "/elsewhere" }), "HTTP 307"],

@@ -1,12 +1,12 @@
 import http from "node:http";
 import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Limiter } from "../kube/queue/limiter.js";
 import type { Notification } from "../model/outbox.js";
 import { MINUTE, parseTime, SECOND } from "../model/time.js";
 import type { Channel, Channels } from "./channels.js";
 import { payloadOf } from "./formats.js";
 import { type Failure, failureOf } from "./replies.js";
-import { Slots } from "./slots.js";
 
 interface Patience {
   /** For one try. */
@@ -14,7 +14,7 @@ interface Patience {
   /** The wait after the first failure. It doubles each time. */
   readonly delayMs: number;
   readonly maxDelayMs: number;
-  /** From the time of the event. However old, a notification is tried once. */
+  /** From the time of the event. However old, a notification is tried once, if its turn comes within this long. */
   readonly giveUpAfterMs: number;
 }
 
@@ -23,13 +23,14 @@ const PATIENCE: Patience = { timeoutMs: 10 * SECOND, delayMs: SECOND, maxDelayMs
 /** So that a backlog cannot flood an endpoint, nor a hung one use up our sockets. */
 const SOCKETS_PER_CHANNEL = 4;
 
+const BACKLOG: Failure = { why: "the channel is too slow for this namespace's notifications", next: "giveUp" };
 const RETIRED: Failure = { why: "HTTP 410: the endpoint is retired; give the channel another url", next: "giveUp" };
 
 /** Delivers notifications over HTTP. It uses Node's default agents, which follow the process's proxy settings. */
 export class WebhookSender {
   readonly #channels: () => Promise<Channels>;
   readonly #patience: Patience;
-  readonly #slots = new Map<string, Slots>();
+  readonly #slots = new Map<string, Limiter>();
   /** The URLs that have answered 410. */
   readonly #retired = new Set<string>();
   /** For each URL that has answered 429, until when it wants nothing. */
@@ -41,17 +42,16 @@ export class WebhookSender {
   }
 
   /** Resolves when the notification has arrived, or else with why it was given up. That never quotes a URL or a reply. */
-  async deliver(notification: Notification): Promise<string | undefined> {
+  async deliver(notification: Notification, namespace = ""): Promise<string | undefined> {
     const { delayMs, maxDelayMs, giveUpAfterMs } = this.#patience;
     const giveUpAt = Math.min(parseTime(notification.time) ?? 0, Date.now()) + giveUpAfterMs;
     const firstTryBy = Date.now() + giveUpAfterMs;
-    const slots = this.#slots.get(notification.channel) ?? new Slots(SOCKETS_PER_CHANNEL);
-    this.#slots.set(notification.channel, slots);
     let last: { channel: Channel; failure: Failure | undefined } | undefined;
     for (let waitMs = delayMs; ; waitMs = Math.min(waitMs * 2, maxDelayMs)) {
       const channel = (await this.#channels()).get(notification.channel);
       if (!channel) return "the operator has no such channel; add it to the --channels file";
-      const failure = await slots.run(async () => {
+      const failure = await this.#slotsOf(notification.channel).run({ lane: namespace }, async () => {
+        if (Date.now() > firstTryBy) return { ...BACKLOG, why: last?.failure?.why ?? BACKLOG.why };
         if (last?.failure?.next === "reauthorize" && isSame(last.channel, channel)) return last.failure;
         const objection = this.#objection(channel.url);
         if (objection) return objection;
@@ -65,6 +65,12 @@ export class WebhookSender {
       if (Date.now() + pauseMs > (last ? giveUpAt : firstTryBy)) return failure.why;
       await sleep(pauseMs, undefined, { ref: false });
     }
+  }
+
+  #slotsOf(channel: string): Limiter {
+    const slots = this.#slots.get(channel) ?? new Limiter({ capacity: SOCKETS_PER_CHANNEL });
+    this.#slots.set(channel, slots);
+    return slots;
   }
 
   /** What an earlier reply from the URL, to any notification, says against sending now. */

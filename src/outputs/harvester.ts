@@ -1,10 +1,11 @@
 import { text } from "node:stream/consumers";
 import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
-import { timeoutSignal } from "../kube/backoff.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import type { ContainerStatus, Pod } from "../kube/objects.js";
+import { LaneLimiter } from "../kube/queue/limiter.js";
 import type { Collected } from "../model/output.js";
 import { invalid, type Result } from "../model/result.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../model/time.js";
@@ -14,9 +15,15 @@ import type { Keys } from "./keys.js";
 const PATIENCE_MS = 5 * MINUTE;
 const MAX_LOG_BYTES = 16 * 1024 * 1024;
 const READ_TIMEOUT_MS = 30 * SECOND;
+/** Logs that are read at once. While those hang, each other namespace may still read one. */
+const READS = { all: 8, perNamespace: 4, spare: 128 };
+/** Followed logs are silent until their pod ends, and one that has to wait may be lost, so they get more room. */
+const FOLLOWS = { all: 1024, perNamespace: 256, spare: 128 };
 
 interface PendingOutput {
   readonly podUid: string;
+  /** Aborts when the output is no longer wanted. */
+  readonly dropped: AbortController;
   firstReadAt?: Instant;
   /** Set if the pod was deleted while its collector ran. */
   followed?: { readonly log: Promise<string>; readonly stop: AbortController };
@@ -30,11 +37,15 @@ export class Harvester {
   readonly #client: Api;
   readonly #clock: Clock;
   readonly #keys: Keys;
+  readonly #reads: LaneLimiter;
+  readonly #follows: LaneLimiter;
 
   constructor(client: Api, clock: Clock, keys: Keys) {
     this.#client = client;
     this.#clock = clock;
     this.#keys = keys;
+    this.#reads = new LaneLimiter(READS.all, READS.perNamespace, { spare: READS.spare, clock });
+    this.#follows = new LaneLimiter(FOLLOWS.all, FOLLOWS.perNamespace, { spare: FOLLOWS.spare, clock });
   }
 
   /** A deleted pod's log goes within a second of its end, but a reader that was already there gets all of it. */
@@ -43,8 +54,10 @@ export class Harvester {
     const harvest = this.#harvestOf(run, pod);
     if (harvest.followed) return;
     const stop = new AbortController();
+    const { signal } = stop;
+    const log = this.#follows.run({ lane: pod.metadata.namespace, signal }, () => this.#log(pod, signal, true));
     // If this fails, the log may still be there to read afterwards.
-    harvest.followed = { stop, log: this.#log(pod, stop.signal, true).catch(() => "") };
+    harvest.followed = { stop, log: log.catch(() => "") };
   }
 
   /** Throws while the log is out of reach and may come back. */
@@ -62,6 +75,7 @@ export class Harvester {
 
   drop(run: string): void {
     this.#harvests.get(run)?.followed?.stop.abort();
+    this.#harvests.get(run)?.dropped.abort();
     this.#harvests.delete(run);
   }
 
@@ -69,12 +83,12 @@ export class Harvester {
     const known = this.#harvests.get(run);
     if (known?.podUid === uid) return known;
     this.drop(run);
-    const harvest = { podUid: uid };
+    const harvest = { podUid: uid, dropped: new AbortController() };
     this.#harvests.set(run, harvest);
     return harvest;
   }
 
-  async #read(pod: Pod, { followed }: PendingOutput, taskEndedAt = 0): Promise<Result<Collected>> {
+  async #read(pod: Pod, { followed, dropped }: PendingOutput, taskEndedAt = 0): Promise<Result<Collected>> {
     const exit = collectorOf(pod)?.terminated;
     // A collector that stopped before the task did has sealed files that were not finished.
     if (!exit || (parseTime(exit.finishedAt) ?? 0) < taskEndedAt) {
@@ -89,7 +103,24 @@ export class Harvester {
       const kept = await unseal(await followed.log.finally(cancel));
       if (kept.kind === "ok") return kept;
     }
-    return unseal(await this.#log(pod, timeoutSignal(READ_TIMEOUT_MS, this.#clock), false));
+    const { signal } = dropped;
+    const claim = { lane: pod.metadata.namespace, signal };
+    return this.#reads.run(claim, async () => unseal(await this.#logInTime(pod, signal)));
+  }
+
+  async #logInTime(pod: Pod, dropped: AbortSignal): Promise<string> {
+    dropped.throwIfAborted();
+    const stop = new AbortController();
+    const stopListening = onAbort(dropped, () => stop.abort(dropped.reason));
+    const cancel = this.#clock.after(READ_TIMEOUT_MS, () =>
+      stop.abort(new Error(`no answer within ${READ_TIMEOUT_MS} ms`)),
+    );
+    try {
+      return await this.#log(pod, stop.signal, false);
+    } finally {
+      cancel();
+      stopListening();
+    }
   }
 
   async #log({ metadata }: Pod, signal: AbortSignal, follow: boolean): Promise<string> {

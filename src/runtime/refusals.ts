@@ -17,7 +17,7 @@ export function isInvalid(error: unknown): error is ApiError {
 /** Invalid in itself, and so for as long as it is not edited. What an admission webhook or policy denies is not. */
 export function isMalformed(error: unknown): error is ApiError {
   // They choose their own status, so the API server's prefix to their words is all that marks them.
-  return isInvalid(error) && !/^admission webhook "| is forbidden: ValidatingAdmissionPolicy '/.test(error.message);
+  return isInvalid(error) && !/^admission webhook "|(^| is forbidden: )ValidatingAdmissionPolicy '/.test(error.message);
 }
 
 export function namespaceIsTerminating(error: unknown): boolean {

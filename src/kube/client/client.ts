@@ -78,7 +78,7 @@ export class Client implements Api {
     manifest: Manifest<T>,
     options: CreateOptions = {},
   ): Promise<T> {
-    const call = callTo("create", resource, { namespace: manifest.metadata.namespace }, options);
+    const call = callTo("create", resource, manifest.metadata, options);
     const query = {
       dryRun: options.dryRun ? "All" : undefined,
       fieldValidation: options.strict ? "Strict" : undefined,
@@ -182,17 +182,25 @@ function callTo(
   verb: keyof typeof methods,
   resource: Resource,
   at: Partial<Address>,
-  { subresource, priority, signal }: CallOptions & { subresource?: string } = {},
+  { subresource, priority, signal, queueSignal, expectedBytes }: CallOptions & { subresource?: string } = {},
 ): Call {
   return {
     verb,
     method: methods[verb],
-    path: pathOf(resource, at, subresource),
+    path: pathOf(resource, verb === "create" ? { namespace: at.namespace } : at, subresource),
     resource: subresource ? `${resource.plural}/${subresource}` : resource.plural,
     namespace: at.namespace,
     priority,
     signal,
+    queueSignal,
+    expectedBytes,
+    confidential: isConfidential(verb, resource) ? `${verb} ${resource.kind} ${at.name ?? ""}`.trim() : undefined,
   };
+}
+
+/** Outputs go to both kinds. Admission is shown the stored object too, so even a delete's refusal can quote it. */
+function isConfidential(verb: keyof typeof methods, { apiVersion, plural }: Resource): boolean {
+  return methods[verb] !== "GET" && apiVersion === "v1" && (plural === "secrets" || plural === "configmaps");
 }
 
 function acceptAs(kind: string): string {

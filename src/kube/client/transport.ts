@@ -5,8 +5,10 @@ import { onAbort } from "../abort.js";
 import type { Connection, Credentials } from "../auth/credentials.js";
 import { pause } from "../backoff.js";
 import { hasCode, messageOf, NetworkError } from "../errors.js";
-import { LaneLimiter, type Priority } from "./limiter.js";
+import { ByteBudget, isLarge, sizeOf } from "../queue/byte-budget.js";
+import { LaneLimiter, type Priority } from "../queue/limiter.js";
 import { agentFor } from "./proxy-agent.js";
+import { redacted } from "./redact.js";
 import { type Query, refusal, withQuery } from "./wire.js";
 
 export interface ClientOptions {
@@ -24,6 +26,10 @@ export interface ClientOptions {
 export interface CallOptions {
   readonly priority?: Priority;
   readonly signal?: AbortSignal;
+  /** In place of `signal` while the call waits for its turn, so that it can be withdrawn without losing a reply. */
+  readonly queueSignal?: AbortSignal;
+  /** The size of the reply, where the caller knows it. Bytes in flight have one budget. */
+  readonly expectedBytes?: number;
 }
 
 export interface Call extends CallOptions {
@@ -35,6 +41,8 @@ export interface Call extends CallOptions {
   readonly accept?: string;
   /** Waiting calls take turns by namespace. */
   readonly namespace?: string;
+  /** What the call does, if admission sees secret data in it. No text of its refusal is then passed on. */
+  readonly confidential?: string;
   /** Labels for `onResponse`. */
   readonly verb?: string;
   readonly resource?: string;
@@ -44,6 +52,8 @@ type Outcome =
   | { kind: "answer"; status: number; response: IncomingMessage; text: string }
   | { kind: "broken"; error: NetworkError; staleSocket: boolean };
 
+/** With the usual 64, this stays below the 245 seats that the API server gives service accounts by default. */
+const spareRequests = 160;
 const maxThrottledRetries = 6;
 const maxRetryAfterSeconds = 30;
 /** Below the idle limits of the API server and of load balancers, so that a write rarely meets a closing socket. */
@@ -60,6 +70,9 @@ export class Transport {
   /** Gives a new connection each time: whatever killed one connection has often killed the idle ones too. */
   readonly #fresh: http.Agent;
   readonly #limiter: LaneLimiter;
+  readonly #bytes = new ByteBudget();
+  /** The flows whose last reply was large, with its size. Their next is taken to be like it. */
+  readonly #largeReplies = new Map<string, number>();
   /** For each request under way, the function that fails it. */
   readonly #open = new Set<(why: string) => void>();
   #closed = false;
@@ -75,13 +88,21 @@ export class Transport {
     this.#pool = agentFor(url.protocol, connection.proxy, { keepAlive: true, timeout: idleSocketMs });
     this.#fresh = agentFor(url.protocol, connection.proxy);
     const { maxInFlight = 64, maxInFlightPerNamespace = maxInFlight } = options;
-    this.#limiter = new LaneLimiter(maxInFlight, maxInFlightPerNamespace);
+    this.#limiter = new LaneLimiter(maxInFlight, maxInFlightPerNamespace, { spare: spareRequests });
   }
 
   async text(call: Call): Promise<string> {
-    const { namespace = "", priority = "urgent", signal } = call;
+    const { namespace: lane = "", method, resource, priority, signal, queueSignal = signal } = call;
+    // Admission webhooks are chosen by namespace, operation and resource, so these are the requests that hang together.
+    const flow = `${lane} ${method} ${resource}`;
+    const claim = { lane, flow, priority, signal: queueSignal };
+    const sent = sizeOf(call.body);
+    const bytes = sent + (call.expectedBytes ?? Math.max(sent, this.#largeReplies.get(flow) ?? 0));
     // The slot is kept while throttled, so that a server asking for less gets less.
-    return (await this.#limiter.run({ lane: namespace, priority, signal }, () => this.#send(call, false))).text;
+    const { text } = await this.#bytes.run(claim, bytes, () => this.#limiter.run(claim, () => this.#send(call, false)));
+    if (isLarge(text.length)) this.#largeReplies.set(flow, text.length);
+    else this.#largeReplies.delete(flow);
+    return text;
   }
 
   /** A stream may stay open for hours, so it takes no slot. */
@@ -122,7 +143,8 @@ export class Transport {
       } else if (outcome.status === 429 && throttled++ < maxThrottledRetries) {
         await pause(retryAfterMs(outcome.response.headers["retry-after"]), call.signal);
       } else {
-        throw refusal(outcome.status, outcome.text);
+        const error = refusal(outcome.status, outcome.text);
+        throw call.confidential ? redacted(error, call.confidential) : error;
       }
     }
   }

@@ -32,6 +32,10 @@ export class FairQueue<T> {
   readonly #lanes = new Map<string, Fifo<T>>();
   readonly #turns = new Fifo<[name: string, items: Fifo<T>]>();
 
+  get empty(): boolean {
+    return this.#lanes.size === 0;
+  }
+
   push(lane: string, item: T): void {
     let items = this.#lanes.get(lane);
     if (!items) {
@@ -42,13 +46,26 @@ export class FairQueue<T> {
     items.push(item);
   }
 
+  has(lane: string): boolean {
+    return this.#lanes.has(lane);
+  }
+
   shift(): T | undefined {
-    const turn = this.#turns.shift();
-    if (!turn) return undefined;
-    const [lane, items] = turn;
-    const item = items.shift();
-    if (items.empty) this.#lanes.delete(lane);
-    else this.#turns.push(turn);
+    for (let turn = this.#turns.shift(); turn; turn = this.#turns.shift()) {
+      const [lane, items] = turn;
+      if (items.empty) continue;
+      const item = this.shiftFrom(lane);
+      if (!items.empty) this.#turns.push(turn);
+      return item;
+    }
+    return undefined;
+  }
+
+  /** Out of turn. */
+  shiftFrom(lane: string): T | undefined {
+    const items = this.#lanes.get(lane);
+    const item = items?.shift();
+    if (items?.empty) this.#lanes.delete(lane);
     return item;
   }
 }

@@ -82,6 +82,21 @@ describe("on a fake clock", () => {
     );
   });
 
+  test("a lane has a spare worker while the jobs of others hang", async () => {
+    vi.useFakeTimers();
+    const order = [];
+    const work = (key) => {
+      order.push(key);
+      return key[0] === "c" ? Promise.resolve({}) : new Promise(() => {});
+    };
+    const queue = started(work, { concurrency: 2, spare: 2 });
+    for (const key of ["a1", "a2", "a3"]) queue.add(key);
+    await vi.runAllTimersAsync();
+    for (const key of ["b1", "b2", "c1", "c2"]) queue.add(key);
+    await vi.runAllTimersAsync();
+    expect(order).toEqual(["a1", "a2", "b1", "c1", "c2"]);
+  });
+
   test("backs off from 5 ms to 15 s, and starts over after a success", async () => {
     vi.useFakeTimers();
     const [times, counts] = [[], []];

@@ -8,10 +8,14 @@ export interface WorkResult {
   readonly wakeAt?: number;
   /** The key is not worked again for this long, however often it is added. It holds no worker meanwhile. */
   readonly cooldownMs?: number;
+  /** The work goes on elsewhere and may yet fail, so the key's backoff does not start over. */
+  readonly unsettled?: boolean;
 }
 
 export interface WorkQueueOptions {
   readonly concurrency: number;
+  /** How many lanes may each have one worker beyond that, so that lanes whose jobs hang cannot shut out the rest. */
+  readonly spare?: number;
   readonly laneOf: (key: string) => string;
   /** A throw leaves the key's alarm as it is, and retries with backoff. */
   readonly work: (key: string) => Promise<WorkResult>;
@@ -32,6 +36,10 @@ export class WorkQueue {
   /** Each of these keys is either in `#ready`, or goes there when its worker or its cooldown ends. */
   readonly #wanted = new Set<string>();
   readonly #working = new Map<string, Promise<void>>();
+  /** How many workers each lane has, if any. */
+  readonly #workers = new Map<string, number>();
+  /** The lanes that have a key ready and no worker. */
+  readonly #starved = new Set<string>();
   /** By key, the function that cancels its cooldown. */
   readonly #cooling = new Map<string, () => void>();
   readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
@@ -73,7 +81,9 @@ export class WorkQueue {
 
   #offer(key: string): void {
     const isBusy = this.#working.has(key) || this.#cooling.has(key);
-    if (this.#wanted.has(key) && !isBusy) this.#ready.push(this.#options.laneOf(key), key);
+    const lane = this.#options.laneOf(key);
+    if (this.#wanted.has(key) && !isBusy) this.#ready.push(lane, key);
+    if (this.#ready.has(lane) && !this.#workers.has(lane)) this.#starved.add(lane);
     this.#scheduleTurn();
   }
 
@@ -95,8 +105,7 @@ export class WorkQueue {
     this.#turnScheduled = false;
     const until = this.#clock.elapsed() + turnMs;
     for (let started = 0; started < jobsPerTurn && this.#clock.elapsed() < until; started++) {
-      if (this.#state !== "started" || this.#working.size >= this.#options.concurrency) return;
-      const key = this.#ready.shift();
+      const key = this.#state === "started" ? this.#next() : undefined;
       if (key === undefined) return;
       this.#wanted.delete(key);
       this.#begin(key);
@@ -104,7 +113,23 @@ export class WorkQueue {
     this.#scheduleTurn();
   }
 
+  #next(): string | undefined {
+    const { concurrency, spare = 0 } = this.#options;
+    if (this.#working.size < concurrency) return this.#ready.shift();
+    const [lane] = this.#starved;
+    return lane !== undefined && this.#working.size < concurrency + spare ? this.#ready.shiftFrom(lane) : undefined;
+  }
+
+  #countWorker(key: string, change: 1 | -1): void {
+    const lane = this.#options.laneOf(key);
+    const workers = (this.#workers.get(lane) ?? 0) + change;
+    if (workers > 0) this.#workers.set(lane, workers);
+    else this.#workers.delete(lane);
+    this.#starved.delete(lane);
+  }
+
   #begin(key: string): void {
+    this.#countWorker(key, 1);
     // The key counts as being worked before its job starts, because the job may add it or stop the queue.
     let ended = (): void => undefined;
     this.#working.set(
@@ -115,6 +140,7 @@ export class WorkQueue {
     );
     void this.#work(key).finally(() => {
       this.#working.delete(key);
+      this.#countWorker(key, -1);
       this.#offer(key);
       ended();
     });
@@ -124,8 +150,8 @@ export class WorkQueue {
     const earlier = this.#failing.get(key);
     earlier?.cancelRetry();
     try {
-      const { wakeAt, cooldownMs } = await this.#options.work(key);
-      this.#failing.delete(key);
+      const { wakeAt, cooldownMs, unsettled } = await this.#options.work(key);
+      if (!unsettled) this.#failing.delete(key);
       this.#alarms.set(key, wakeAt);
       if (cooldownMs) this.#coolDown(key, cooldownMs);
     } catch (error) {

@@ -1,0 +1,33 @@
+import type { Clock } from "../clock.js";
+import { type Claim, Limiter } from "./limiter.js";
+
+/** A byte on the wire is in memory several times over: as a buffer, as text, and parsed. */
+const budgetBytes = 8 * 1024 * 1024;
+/** Smaller work is bounded well enough by its number, and never waits behind large work. */
+const largeBytes = 64 * 1024;
+const spareFlows = 160;
+
+/** Bounds the bytes that work under way holds. Lanes take turns. */
+export class ByteBudget {
+  readonly #limiter: Limiter;
+
+  constructor(clock?: Clock) {
+    this.#limiter = new Limiter({ capacity: budgetBytes, spare: spareFlows, clock });
+  }
+
+  run<T>(claim: Claim, bytes: number, work: () => Promise<T>): Promise<T> {
+    return isLarge(bytes) ? this.#limiter.run({ ...claim, cost: bytes }, work) : work();
+  }
+}
+
+export function isLarge(bytes: number): boolean {
+  return bytes >= largeBytes;
+}
+
+/** About the length of a value as JSON, found without making that text. */
+export function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 3;
+  if (typeof value !== "object" || value === null) return 5;
+  if (Array.isArray(value)) return value.reduce((size: number, item) => size + sizeOf(item), 2);
+  return Object.entries(value).reduce((size, [key, item]) => size + sizeOf(key) + sizeOf(item), 2);
+}
