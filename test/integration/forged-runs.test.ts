@@ -37,7 +37,8 @@ test.concurrent.for([
 
 test.concurrent("a slot that no schedule gave is not taken for the last one", async ({ ns }) => {
   await ns.apply(errand("yearly", { triggers: { schedule: { cron: ["@yearly"] } }, template: shell("true") }));
-  const { status } = await ns.untilCondition("yearly", "Ready");
+  await ns.untilCondition("yearly", "Ready");
+  const { status } = await ns.get("Errand", "yearly");
   const slot = Math.ceil(status.memory.schedule.cursor / 1000 + 1) * 1000;
   await ns.until(() => Date.now() > slot);
   await ns.untilFinished(await forge(ns, "yearly", { slot }));

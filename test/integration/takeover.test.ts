@@ -54,7 +54,7 @@ const operators = [];
 beforeAll(async () => {
   const upstream = samples ? [...(await upstreamCrds("keptn")), ...(await upstreamCrds("furiko"))] : [];
   const crds = [...(await loadCrds([])), oldQuarksCrd, ...upstream];
-  local = await startLocalCluster({ crds: crds.map((crd) => JSON.stringify(crd)).join("\n---\n") });
+  local = await startLocalCluster({ crds: crds.map((crd) => JSON.stringify(crd)).join("\n") });
 }, 180_000);
 
 afterAll(async () => {

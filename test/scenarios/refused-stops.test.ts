@@ -5,7 +5,9 @@ import { injectContainer } from "../support/injector.js";
 const { test } = useOperator();
 
 /** A pod that is given a deadline moves into this scope. */
-async function forbidDeadlines(ns: Namespace) {
+async function forbidDeadlines({ ns, skip }) {
+  const { minor } = await ns.cluster.request("GET", "/version");
+  skip(Number.parseInt(minor, 10) < 33, "before 1.33 a quota does not judge a pod's update, so nothing is refused");
   const hard = { pods: "0" };
   const spec = { hard, scopes: ["Terminating"] };
   await ns.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "no-deadlines" }, spec });
@@ -25,8 +27,8 @@ describe.concurrent("under a quota that refuses a deadline, a pod is deleted", (
     ["on cancel", {}, (ns, run) => ns.cancel(run), { phase: "Canceled" }],
     ["on Replace", { concurrency: { policy: "Replace" } }, (ns) => ns.start("task"), { phase: "Canceled" }],
     ["on a timeout", { timeouts: { attempt: "2s" } }, () => {}, { phase: "Failed", reason: "AttemptTimeout" }],
-  ])("%s", async ([, spec, interrupt, want], { ns }) => {
-    await forbidDeadlines(ns);
+  ])("%s", async ([, spec, interrupt, want], { ns, skip }) => {
+    await forbidDeadlines({ ns, skip });
     const hold = await ns.hold();
     await ns.apply(errand("task", { template: shell(`trap 'exit 0' TERM\n${hold.script}`), ...spec }));
     const run = await ns.start("task");
@@ -41,9 +43,10 @@ describe.concurrent("under a quota that refuses a deadline, a pod is deleted", (
 
   test("when an injected sidecar lingers, and its run keeps its success and its output", async ({
     ns,
+    skip,
     onTestFinished,
   }) => {
-    await forbidDeadlines(ns);
+    await forbidDeadlines({ ns, skip });
     onTestFinished(await injectContainer(ns, shell("sleep 86400 & wait", { name: "proxy" }).spec.containers[0]));
     const template = shell('printf done > "$ERRAND_OUTPUT/out/key"');
     await ns.apply(errand("task", { template, outputs: [{ secret: "out" }] }));
