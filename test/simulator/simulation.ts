@@ -118,6 +118,7 @@ export class Simulation {
       const objects = [...this.cluster.server.etcd.all()];
       for (const tenant of tenants.values()) tenant.close();
       await this.settle(() => [...tenants.values()].flatMap((tenant) => this.remainsOf(tenant)), 0);
+      for (const tenant of tenants.values()) tenant.audit();
       tenants.clear();
       this.history.close(objects);
     }
