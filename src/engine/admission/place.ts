@@ -22,10 +22,27 @@ interface PlaceFacts {
   readonly place?: Place;
 }
 
+const LAST_EXACT = 2n ** 53n;
+/** There are not enough numbers for every 64-bit version, so the order starts over once in this many. */
+const ARRIVALS_BEYOND = 2n ** 61n;
+
+/**
+ * A version as a number, which is how it is stored. Above 2^53, where numbers are more than 1 apart and rounding would
+ * make ties, each version takes the next number that there is. Positive floats are ordered as their bits are.
+ */
+export function arrivalOf(resourceVersion: string): number {
+  const rounded = Number(resourceVersion);
+  if (rounded < LAST_EXACT) return rounded;
+  const float = new DataView(new ArrayBuffer(8));
+  float.setFloat64(0, Number(LAST_EXACT));
+  float.setBigUint64(0, float.getBigUint64(0) + ((BigInt(resourceVersion) - LAST_EXACT) % ARRIVALS_BEYOND));
+  return float.getFloat64(0);
+}
+
 export function placeAs(state: QueuedRun["state"], { object, run, controls, place }: PlaceFacts): Place {
   const { uid, namespace, resourceVersion } = object.metadata;
   const { gates, tieBreak } = controls;
-  const arrival = run.state.arrival ?? place?.arrival ?? Number(resourceVersion);
+  const arrival = run.state.arrival ?? place?.arrival ?? arrivalOf(resourceVersion);
   const keys = run.state.start?.gates ?? gates.map(({ key }) => key);
   return { uid, namespace, name: run.name, arrival, rank: [run.createdAt, tieBreak ?? arrival], gates, keys, state };
 }
