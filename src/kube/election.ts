@@ -4,6 +4,7 @@ import { Informer } from "./cache/informer.js";
 import { type Clock, systemClock } from "./clock.js";
 import { hasStatus } from "./errors.js";
 import { type Address, type Lease, leases } from "./objects.js";
+import { isOlder } from "./resource-version.js";
 
 export interface ElectionOptions extends Address {
   /** Should differ for each process. A Lease left under the same identity is waited out like any other. */
@@ -11,6 +12,8 @@ export interface ElectionOptions extends Address {
   readonly durationMs: number;
   readonly clock?: Clock;
   readonly onError?: (error: unknown) => void;
+  /** Told when the Lease is still ours but older than we wrote it, which means that etcd was restored. */
+  readonly onRestored?: () => void;
 }
 
 /** Shares of the Lease's duration. A leader stops well before a standby may start, so that its last writes land. */
@@ -31,6 +34,9 @@ export class Election {
   #leadingUntil = -Infinity;
   #cancelExpiry: (() => void) | undefined;
   #renewing: Promise<void> | undefined;
+  /** Ends the wait for the next renewal. */
+  #hurry = new AbortController();
+  readonly #awaitingRenewal: (() => void)[] = [];
 
   constructor(client: Api, options: ElectionOptions) {
     this.#client = client;
@@ -89,6 +95,12 @@ export class Election {
     if (!this.#leading) throw new Error(`${this.#options.identity} does not hold the Lease ${this.#options.name}`);
   }
 
+  /** Renews without waiting for the time to. It resolves once that has worked, so race it with `lost`. */
+  renew(): Promise<void> {
+    this.#hurry.abort();
+    return new Promise((resolve) => this.#awaitingRenewal.push(resolve));
+  }
+
   /** Stops leading at once, and frees the Lease for a standby. If that fails, the Lease runs out by itself. */
   async release(): Promise<void> {
     this.#end();
@@ -127,33 +139,36 @@ export class Election {
       if (!hasStatus(error, 409)) onError?.(error);
     }
     // The watch may have stalled, and then only a read shows what we were up against.
-    try {
-      const current = await this.#client.get(leases, this.#options, this.#bounded());
-      if (current) informer.observe(current);
-      else if (lease) informer.forget(lease);
-    } catch (error) {
-      onError?.(error);
-    }
+    await informer.read(this.#options, this.#bounded()).catch((error: unknown) => onError?.(error));
     return false;
   }
 
   async #keepRenewing(): Promise<void> {
     let failed = false;
     for (;;) {
-      await pause(this.#ms(failed ? "retry" : "renewal"), this.#over.signal, this.#clock);
+      await pause(this.#ms(failed ? "retry" : "renewal"), this.#hurry.signal, this.#clock);
       if (!this.#leading) break;
+      this.#hurry = new AbortController();
+      const wasRead = failed;
       try {
         // A failed write may have landed all the same, or have met someone else's.
         const lease = failed ? await this.#readOwn() : this.#held;
         if (!lease) break;
+        if (isOlder(lease.metadata.resourceVersion, this.#held?.metadata.resourceVersion ?? "")) {
+          this.#held = lease;
+          this.#options.onRestored?.();
+        }
         const sentAt = this.#clock.elapsed();
         const renewed = await this.#write(lease, { renewTime: microTime(this.#clock) });
         if (!this.#leading) break;
         this.#extend(renewed, sentAt);
         failed = false;
+        for (const resolve of this.#awaitingRenewal.splice(0)) resolve();
       } catch (error) {
         failed = true;
         this.#options.onError?.(error);
+        // The Lease is not as we left it, and the sooner we know why, the fewer writes go out meanwhile.
+        if (hasStatus(error, 409) && !wasRead) this.#hurry.abort();
       }
     }
     this.#lose();
@@ -176,6 +191,7 @@ export class Election {
   #end(): void {
     this.#cancelExpiry?.();
     this.#over.abort();
+    this.#hurry.abort();
   }
 
   /** The Lease as it is now, if it is still that of our term. */

@@ -28,9 +28,11 @@ export interface ManagerOptions extends ScopeOptions {
   readonly dialects: readonly Dialect[];
   /** Called for each dialect, once its caches are filled. */
   readonly onServing?: () => void;
+  /** Called when a cache finds that etcd was restored. Nothing that this manager knows may be acted on after that. */
+  readonly onRestored: () => void;
 }
 
-/** One term as leader. Nothing is listed before it begins, so no cache predates the last leader's writes. */
+/** Serves from one reading of the cluster. Nothing is listed before it begins, so no cache predates the last leader's writes. */
 export class Manager {
   readonly #options: ManagerOptions;
   readonly #scope: Scope;
@@ -38,7 +40,7 @@ export class Manager {
   readonly #served: readonly { dialect: Dialect; sources: readonly Source[]; controller: Controller }[];
 
   constructor(options: ManagerOptions) {
-    const { client, clock, log, keys, observer, dialects, namespaces } = options;
+    const { client, clock, log, keys, observer, dialects, namespaces, onRestored } = options;
     const recorder = new EventRecorder(client, clock, log);
     const harvester = new Harvester(client, clock, keys);
     const outbox = new OutboxDispatcher(options.sender, clock);
@@ -54,14 +56,16 @@ export class Manager {
       logicalClock: new LogicalClock(clock),
     };
     this.#options = options;
-    this.#scope = new Scope(client, clock, options, (error) =>
-      log.warn({ error: messageOf(error) }, "cannot watch namespaces"),
-    );
+    const common = { clock, onRestored };
+    this.#scope = new Scope(client, options, {
+      ...common,
+      onError: (error) => log.warn({ error: messageOf(error) }, "cannot watch namespaces"),
+    });
 
     const complaint = (resource: Resource): ((error: unknown) => void) => this.#complaint(resource);
-    this.#config = configSources(client, dialects, namespaces, complaint, clock);
+    this.#config = configSources(client, dialects, namespaces, complaint, common);
     this.#served = dialects.map((dialect) => {
-      const sources = dialectSources(client, dialect, namespaces, complaint, clock);
+      const sources = dialectSources(client, dialect, namespaces, complaint, common);
       return {
         dialect,
         sources,

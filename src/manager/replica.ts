@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
+import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import { pause } from "../kube/backoff.js";
 import type { Clock } from "../kube/clock.js";
@@ -16,7 +17,7 @@ import { Manager, type ManagerOptions } from "./manager.js";
 const DRAIN_MS = 500;
 
 /** All that a replica takes from outside itself. */
-export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys"> {
+export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys" | "onRestored"> {
   readonly systemNamespace: string;
   readonly leaseDurationMs: number;
   /** In the Lease. Differs for each process. */
@@ -32,7 +33,7 @@ export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys"> 
 /** One replica's life: it waits for the Lease, serves until `signal` aborts, and drains. Throws if the Lease is lost. */
 export async function runReplica(options: ReplicaOptions, signal: AbortSignal): Promise<void> {
   const { systemNamespace: namespace, identity, leaseClient, clock, log } = options;
-  const stopped = once(signal, "abort");
+  let restored = new AbortController();
   await persist(() => ensureNamespace(leaseClient, namespace), clock, log, signal);
   const election = new Election(leaseClient, {
     namespace,
@@ -41,28 +42,60 @@ export async function runReplica(options: ReplicaOptions, signal: AbortSignal): 
     durationMs: options.leaseDurationMs,
     clock,
     onError: (error) => log.warn({ error: messageOf(error) }, "cannot read or write the Lease"),
+    onRestored: () => restored.abort(),
   });
   log.info({ lease: `${namespace}/${LEASE_NAME}`, identity }, "waiting for the Lease");
   await election.acquire(signal);
   log.info("leading");
 
-  let closed = false;
+  const lost = election.lost.then(() => Promise.reject(new Error("lost the Lease")));
   try {
-    const client = options.connect(() => {
-      election.assertLeading();
-      if (closed) throw new Error("the operator is stopping");
-    });
-    const keys = await persist(() => options.loadKeys(client, namespace), clock, log, signal);
-    const manager = new Manager({ ...options, client, keys });
+    while (!signal.aborted) {
+      restored = new AbortController();
+      await Promise.race([serve(options, election, restored, signal), lost]);
+      if (signal.aborted) break;
+      // The snapshot may be from before our term, and then the Lease is no longer ours.
+      await Promise.race([election.renew(), once(signal, "abort"), lost]);
+    }
+  } finally {
+    await election.release();
+  }
+}
+
+/** Runs one manager, with keys and caches of its own, until `signal` aborts or etcd is found to have been `restored`. */
+async function serve(
+  options: ReplicaOptions,
+  election: Election,
+  restored: AbortController,
+  signal: AbortSignal,
+): Promise<void> {
+  const { systemNamespace, leaseDurationMs, clock, log } = options;
+  const over = new AbortController();
+  const ended = once(over.signal, "abort");
+  const stopListening = onAbort(signal, () => over.abort(signal.reason));
+  onAbort(restored.signal, () => {
+    log.warn("etcd was restored from a snapshot; reading everything again");
+    over.abort();
+  });
+  let closed = false;
+  const client = options.connect(() => {
+    election.assertLeading();
+    if (restored.signal.aborted) throw new Error("etcd was restored since this write was decided");
+    if (closed) throw new Error("the operator is stopping");
+  });
+  try {
+    const keys = await persist(() => options.loadKeys(client, systemNamespace), clock, log, signal);
+    const manager = new Manager({ ...options, client, keys, onRestored: () => restored.abort() });
     options.onLeading?.(() => manager.gauges());
-    const lost = election.lost.then(() => Promise.reject(new Error("lost the Lease")));
-    await Promise.race([manager.start(signal).then(() => stopped), stopped, lost]);
+    await Promise.race([ended, manager.start(over.signal).then(() => ended)]);
     const drained = manager.stop();
+    // Writes that have left get as long to land as they do before a standby takes over.
+    if (restored.signal.aborted) await Promise.race([drained, pause(leaseDurationMs / 3, signal, clock)]);
     await Promise.race([drained, pause(DRAIN_MS, undefined, clock)]);
     closed = true;
     await Promise.race([drained, pause(DRAIN_MS, undefined, clock)]);
   } finally {
-    await election.release();
+    stopListening();
   }
 }
 

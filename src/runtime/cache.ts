@@ -2,6 +2,7 @@ import { withoutLastApplied } from "../dialects/shared/slim.js";
 import type { Api } from "../kube/api.js";
 import type { Informer } from "../kube/cache/informer.js";
 import { type Address, configMaps, isA, type KubeObject, type Resource, secrets } from "../kube/objects.js";
+import { isOlder } from "../kube/resource-version.js";
 import { sameJson } from "../model/json.js";
 import { Dependencies } from "./dependencies.js";
 import type { Source } from "./sources.js";
@@ -68,9 +69,7 @@ export class Cache {
   /** The whole of a Secret or ConfigMap, if what was fetched is as new as `listed`, its metadata. */
   content(resource: Resource, listed: KubeObject): KubeObject | undefined {
     const fetched = this.#contents.get(objectTopic(resource, listed.metadata));
-    return fetched && Number(fetched.metadata.resourceVersion) >= Number(listed.metadata.resourceVersion)
-      ? fetched
-      : undefined;
+    return fetched && !isOlder(fetched.metadata.resourceVersion, listed.metadata.resourceVersion) ? fetched : undefined;
   }
 
   /** One request serves all who ask while it is under way. */
@@ -89,11 +88,10 @@ export class Cache {
 
   /** Asks the API server, and lets the cache learn from the answer. */
   async read<T extends KubeObject>(resource: Resource<T>, at: Address): Promise<T | undefined> {
-    const cached = this.#sources.get(resource)?.informer.get(at);
-    const object = await this.#client.get(resource, at);
-    if (object) this.observe(resource, object);
-    else if (cached) this.forget(resource, cached);
-    return object;
+    const informer = this.#sources.get(resource)?.informer;
+    if (!informer) return this.#client.get(resource, at);
+    const object = await informer.read(at);
+    return isA(resource, object) ? object : undefined;
   }
 
   observe(resource: Resource, object: KubeObject): void {

@@ -1,6 +1,5 @@
 import type { Api } from "../kube/api.js";
-import { Informer } from "../kube/cache/informer.js";
-import type { Clock } from "../kube/clock.js";
+import { Informer, type InformerOptions } from "../kube/cache/informer.js";
 import { type Namespace, namespaces } from "../kube/objects.js";
 
 export interface ScopeOptions {
@@ -14,11 +13,11 @@ export class Scope {
   readonly names: readonly string[] | undefined;
   readonly #selected: Informer<Namespace> | undefined;
 
-  constructor(client: Api, clock: Clock, options: ScopeOptions, onError: (error: unknown) => void) {
+  constructor(client: Api, options: ScopeOptions, watching: InformerOptions<Namespace>) {
     const labelSelector = options.namespaceSelector;
     this.names = options.namespaces;
     this.#selected = labelSelector
-      ? new Informer(client, namespaces, { labelSelector, metadataOnly: true, onError, clock })
+      ? new Informer(client, namespaces, { ...watching, labelSelector, metadataOnly: true })
       : undefined;
   }
 

@@ -4,7 +4,6 @@ import { BY_OWNER, type Indexes, type Watch } from "../dialects/contract/cluster
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
-import type { Clock } from "../kube/clock.js";
 import { hasStatus } from "../kube/errors.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 
@@ -19,6 +18,7 @@ export interface Source {
 
 /** Absent for all. */
 type Namespaces = readonly string[] | undefined;
+type Common = Pick<InformerOptions<KubeObject>, "clock" | "onRestored">;
 type Complaint = (resource: Resource) => (error: unknown) => void;
 
 /** Secrets can carry their whole content in an annotation, which makes even a page of metadata large. */
@@ -30,7 +30,7 @@ export function configSources(
   dialects: readonly Dialect[],
   namespaces: Namespaces,
   complaint: Complaint,
-  clock?: Clock,
+  common?: Common,
 ): Source[] {
   const indexes = Object.fromEntries(dialects.flatMap(({ config }) => Object.entries(config?.indexes ?? {})));
   const alsoIn = ({ kind }: Resource): string[] => dialects.flatMap(({ config }) => config?.alsoIn?.[kind] ?? []);
@@ -38,7 +38,7 @@ export function configSources(
     sourceFor(
       client,
       { resource, indexes, alsoIn: alsoIn(resource), trim: identityOnly },
-      { namespaces, clock, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
+      { ...common, namespaces, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
     ),
   );
 }
@@ -48,7 +48,7 @@ export function dialectSources(
   { watches }: Dialect,
   namespaces: Namespaces,
   complaint: Complaint,
-  clock?: Clock,
+  common?: Common,
 ): Source[] {
   const byOwner = {
     [BY_OWNER]: { keysOf: (object: KubeObject): string[] => [controllerOf(object)?.uid ?? []].flat() },
@@ -57,7 +57,7 @@ export function dialectSources(
     sourceFor(
       client,
       { ...watch, indexes: { ...watch.indexes, ...byOwner } },
-      { namespaces, clock, onError: complaint(watch.resource) },
+      { ...common, namespaces, onError: complaint(watch.resource) },
     ),
   );
 }

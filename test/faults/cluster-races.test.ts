@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
+import { loadConnection } from "../../src/kube/auth/connection.js";
+import { Client } from "../../src/kube/client/client.js";
+import { Election } from "../../src/kube/election.js";
 import { Cluster } from "../support/cluster.js";
 import { until } from "../support/until.js";
-import { startBareCluster } from "./rig/bare-cluster.js";
+import { backUp, startBareCluster } from "./rig/bare-cluster.js";
 import { errandFor, fromConfigMap, onChange } from "./rig/manifests.js";
 import { RUNS, race, trap } from "./rig/race.js";
 import { describeCall, Rig } from "./rig/rig.js";
@@ -30,6 +33,57 @@ test.concurrent("the operator carries on when the API server and etcd restart", 
   await lane.until(() => lane.output("out") === "a(B)");
   await rig.verify();
   expect(lane.tasks.ran).toEqual(["a(A)", "a(B)"]);
+});
+
+test.concurrent("a leader reads everything again when etcd is restored under it", async ({
+  onTestFinished,
+  signal,
+}) => {
+  const { controlPlane, stop } = await startBareCluster();
+  onTestFinished(stop);
+  const { kubeconfig } = controlPlane;
+  const rig = await Rig.build({ single: true, cluster: await Cluster.connect(kubeconfig), leaseDuration: "10m" });
+  onTestFinished(() => rig.stop());
+  const lane = await rig.lane();
+  const { ns, tasks } = lane;
+  await rig.start();
+  const client = new Client(await loadConnection({ kubeconfig }));
+  onTestFinished(() => client.close());
+  let restores = 0;
+  const term = { namespace: ns.name, name: "other", identity: "a", durationMs: 3_600_000 };
+  const election = new Election(client, { ...term, onRestored: () => restores++ });
+  onTestFinished(() => election.release());
+  await election.acquire(signal);
+
+  const succeeded = (count) =>
+    until(
+      () => ns.list("ErrandRun"),
+      (runs) => runs.filter(({ status }) => status?.phase === "Succeeded").length === count,
+    );
+  await lane.setInput("A");
+  await ns.apply(errandFor({ name: "a", exclusive: "a" }, { inputs: [fromConfigMap("input")], triggers: onChange }));
+  await succeeded(1);
+  await rig.lull();
+  const restore = await backUp(controlPlane);
+  await lane.setInput("B");
+  await succeeded(2);
+  await election.renew();
+
+  await restore();
+  await until(() => lane.setInput("B").then(() => true));
+  await succeeded(2);
+  await lane.setInput("C");
+  await succeeded(3);
+  expect(tasks.ran).toEqual(["a(A)", "a(B)", "a(B)", "a(C)"]);
+  const log = await rig.operator.log();
+  expect([log.match(/etcd was restored from a snapshot;/g), log.match(/"leading"/g)]).toMatchObject([
+    { length: 1 },
+    { length: 1 },
+  ]);
+
+  await election.renew();
+  election.assertLeading();
+  expect(restores).toBe(1);
 });
 
 race(

@@ -1,8 +1,7 @@
-import type { Api, ListOptions, Selection } from "../api.js";
-import { backoffMs, pause } from "../backoff.js";
+import type { Api, CallOptions, Selection } from "../api.js";
 import { type Clock, systemClock } from "../clock.js";
-import { hasStatus } from "../errors.js";
 import type { Address, KubeObject, Resource } from "../objects.js";
+import { Reflector } from "./reflector.js";
 import { type Indexes, keyOf, type Listener, Store } from "./store.js";
 import { VersionMerger } from "./version-merger.js";
 
@@ -14,15 +13,13 @@ export interface InformerOptions<T> extends Omit<Selection, "namespace"> {
   readonly indexes?: Indexes<T>;
   /** Told of each failed list or watch, which is then tried again, and of what the other callbacks throw. */
   readonly onError?: (error: unknown) => void;
+  /** Told when etcd turns out to have been restored. The cache then goes back too, and lists everything again. */
+  readonly onRestored?: () => void;
   /** A watch that is silent for this long is replaced. */
   readonly stallMs?: number;
   readonly pageSize?: number;
   readonly clock?: Clock;
 }
-
-const retries = { firstMs: 100, maxMs: 10_000 };
-/** A watch that ends sooner than this counts as a failure, so that a flapping server is not hammered. */
-const healthyWatchMs = 1000;
 
 /** A cache of one resource that follows the server. Subscribers see the latest state, but not always every step. */
 export class Informer<T extends KubeObject> {
@@ -30,7 +27,7 @@ export class Informer<T extends KubeObject> {
   readonly #resource: Resource<T>;
   readonly #options: InformerOptions<T>;
   readonly #store: Store<T>;
-  readonly #mergers = new Map<string | undefined, VersionMerger<T>>();
+  readonly #reflectors = new Map<string | undefined, Reflector<T>>();
   readonly #listeners = new Set<Listener<T>>();
 
   constructor(client: Api, resource: Resource<T>, options: InformerOptions<T> = {}) {
@@ -45,20 +42,27 @@ export class Informer<T extends KubeObject> {
     const whole = (object: T): T => object;
     const trim = this.#guard(options.trim ?? whole, whole);
     const admit = options.metadataOnly ? (object: T): T | undefined => trim(bareMetadata(object)) : trim;
+    const { labelSelector, fieldSelector, metadataOnly, pageSize, stallMs, clock = systemClock } = options;
     for (const namespace of (resource.clusterScoped ? undefined : options.namespaces) ?? [undefined]) {
-      this.#mergers.set(namespace, new VersionMerger(this.#store, namespace, admit));
+      const reflector = new Reflector(client, resource, new VersionMerger(this.#store, namespace, admit), {
+        selection: { namespace, labelSelector, fieldSelector, metadataOnly, pageSize },
+        stallMs,
+        clock,
+        onError: (error) => options.onError?.(error),
+        onRestored: () => options.onRestored?.(),
+      });
+      this.#reflectors.set(namespace, reflector);
     }
   }
 
   /** Resolves once the cache is filled, and follows the server until `signal` aborts. Rejects if that comes first. */
   async start(signal: AbortSignal): Promise<void> {
-    const { labelSelector, fieldSelector, metadataOnly, pageSize } = this.#options;
-    const filled = [...this.#mergers].map(([namespace, merger]) => {
-      const selection = { namespace, labelSelector, fieldSelector, metadataOnly, pageSize, signal };
-      return new Promise<void>((resolve, reject) => {
-        this.#follow(merger, selection, resolve).then(() => reject(signal.reason), reject);
-      });
-    });
+    const filled = [...this.#reflectors.values()].map(
+      (reflector) =>
+        new Promise<void>((resolve, reject) => {
+          reflector.run(signal, resolve).then(() => reject(signal.reason), reject);
+        }),
+    );
     await Promise.all(filled);
   }
 
@@ -84,18 +88,31 @@ export class Informer<T extends KubeObject> {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Takes the reply to a write or a direct read, unless the cache knows better. Never pass a dry run's. */
+  /** Asks the API server, and learns from the answer. Throws if the answer shows that etcd was restored. */
+  async read(at: Address, options?: CallOptions): Promise<T | undefined> {
+    const reflector = this.#reflectorOf(at);
+    if (!reflector) return this.#client.get(this.#resource, at, options);
+    const { merger } = reflector;
+    const [cached, mark] = [this.get(at), merger.watermark];
+    const object = await this.#client.get(this.#resource, at, options);
+    if (object && merger.wentBack(object, mark)) throw reflector.restored();
+    if (object) merger.observe(object);
+    else if (cached) merger.forget(cached);
+    return object;
+  }
+
+  /** Takes the reply to a write, unless the cache knows better. Never pass a dry run's. */
   observe(object: T): void {
-    this.#mergerOf(object)?.observe(object);
+    this.#reflectorOf(object.metadata)?.merger.observe(object);
   }
 
   /** Drops an object that is known to be gone. Late news of it is ignored. */
   forget(object: KubeObject): void {
-    this.#mergerOf(object)?.forget(object);
+    this.#reflectorOf(object.metadata)?.merger.forget(object);
   }
 
-  #mergerOf(object: KubeObject): VersionMerger<T> | undefined {
-    return this.#mergers.get(undefined) ?? this.#mergers.get(object.metadata.namespace);
+  #reflectorOf({ namespace }: Address): Reflector<T> | undefined {
+    return this.#reflectors.get(undefined) ?? this.#reflectors.get(namespace);
   }
 
   /** One odd object must not stop the watch for all others, nor pass for deleted. */
@@ -119,47 +136,6 @@ export class Informer<T extends KubeObject> {
       }
     }
   }
-
-  async #follow(merger: VersionMerger<T>, selection: ListOptions, onListed: () => void): Promise<void> {
-    const { signal } = selection;
-    const { stallMs, onError, clock = systemClock } = this.#options;
-    let resourceVersion: string | undefined;
-    let failures = 0;
-    while (!signal?.aborted) {
-      let watchingSince = Infinity;
-      try {
-        resourceVersion ??= await this.#list(merger, selection);
-        onListed();
-        watchingSince = clock.elapsed();
-        await this.#client.watch(this.#resource, { ...selection, resourceVersion, stallMs }, (event) => {
-          merger.event(event);
-          resourceVersion = event.object.metadata.resourceVersion;
-        });
-      } catch (error) {
-        if (signal?.aborted) return;
-        if (cannotResume(error)) resourceVersion = undefined;
-        else onError?.(error);
-      }
-      failures = clock.elapsed() - watchingSince > healthyWatchMs ? 0 : failures + 1;
-      await pause(backoffMs(retries, failures, clock), signal, clock);
-    }
-  }
-
-  async #list(merger: VersionMerger<T>, selection: ListOptions): Promise<string> {
-    let resourceVersion = "";
-    for await (const page of this.#client.pages(this.#resource, selection)) {
-      resourceVersion = page.resourceVersion;
-      merger.page(page.items, resourceVersion);
-    }
-    merger.listed();
-    return resourceVersion;
-  }
-}
-
-/** The server has dropped the history after our version, or has never reached that version. */
-function cannotResume(error: unknown): boolean {
-  if (hasStatus(error, 504)) return error.causes.some((cause) => cause.reason === "ResourceVersionTooLarge");
-  return hasStatus(error, 410);
 }
 
 /** Annotations go too: `last-applied-configuration` holds a whole Secret in clear. */

@@ -1,9 +1,16 @@
 import type { WatchEvent } from "../api.js";
 import type { KubeObject } from "../objects.js";
+import { isOlder, newest } from "../resource-version.js";
 import { keyOf, type Store } from "./store.js";
 
 /** At least this many of the latest tombstones are kept, and at most twice as many. */
 const tombstonesKept = 10_000;
+
+/** How much was known at the moment before a read was sent. The answer cannot be older, unless etcd was restored. */
+export interface Watermark {
+  readonly version: string;
+  readonly forgotten: number;
+}
 
 /**
  * Merges one list-watch with the replies to our own requests, so that no object in the store moves back in time.
@@ -14,12 +21,15 @@ export class VersionMerger<T extends KubeObject> {
   readonly #namespace: string | undefined;
   readonly #trim: (object: T) => T | undefined;
   /** Every change up to this version has been delivered, deletions included, so an older reply is no news. */
-  #delivered = 0;
+  #delivered = "";
+  #newestReply = "";
   /** The version of each reply that the watch has yet to reach. */
-  readonly #ahead = new Map<string, number>();
-  #listing: { version: number; seen: Set<string> } | undefined;
-  #tombstones = new Set<string>();
-  #olderTombstones = new Set<string>();
+  readonly #ahead = new Map<string, string>();
+  #listing: { version: string; seen: Set<string> } | undefined;
+  #forgotten = 0;
+  /** By UID, how many were forgotten before it. */
+  #tombstones = new Map<string, number>();
+  #olderTombstones = new Map<string, number>();
 
   constructor(store: Store<T>, namespace: string | undefined, trim: (object: T) => T | undefined) {
     this.#store = store;
@@ -27,10 +37,30 @@ export class VersionMerger<T extends KubeObject> {
     this.#trim = trim;
   }
 
-  /** Takes one page of the snapshot at `resourceVersion`. */
-  page(items: readonly T[], resourceVersion: string): void {
-    const version = Number(resourceVersion);
-    if (version < this.#delivered) this.#rewind();
+  get watermark(): Watermark {
+    return { version: newest(this.#delivered, this.#newestReply), forgotten: this.#forgotten };
+  }
+
+  /** Whether an object that was read after `mark` has lost a change that we knew of by then, or is back from deletion. */
+  wentBack(object: T, mark: Watermark): boolean {
+    const { uid, resourceVersion } = object.metadata;
+    if ((this.#tombstoneOf(uid) ?? Infinity) < mark.forgotten) return !isGone(object);
+    const cached = this.#versionAt(keyOf(object.metadata));
+    return isOlder(resourceVersion, cached) && !isOlder(mark.version, cached);
+  }
+
+  /** Drops all that would keep the next snapshot from being believed. */
+  rewind(): void {
+    this.#delivered = "";
+    this.#newestReply = "";
+    this.#ahead.clear();
+    this.#tombstones.clear();
+    this.#olderTombstones.clear();
+  }
+
+  /** Takes one page of the snapshot at `version`. */
+  page(items: readonly T[], version: string): void {
+    if (isOlder(version, this.#delivered)) this.rewind();
     if (this.#listing?.version !== version) this.#listing = { version, seen: new Set() };
     const { seen } = this.#listing;
     for (const object of items) {
@@ -53,7 +83,7 @@ export class VersionMerger<T extends KubeObject> {
   }
 
   event({ type, object }: WatchEvent<T>): void {
-    const version = versionOf(object);
+    const version = object.metadata.resourceVersion;
     if (type === "BOOKMARK") {
       this.#advance(version);
       return;
@@ -69,33 +99,34 @@ export class VersionMerger<T extends KubeObject> {
       return;
     }
     const key = keyOf(object.metadata);
-    const cached = this.#store.objects.get(key);
-    const listed = this.#listing?.seen.has(key) ? this.#listing.version : 0;
-    const known = Math.max(this.#delivered, listed, this.#ahead.get(key) ?? 0, cached ? versionOf(cached) : 0);
-    if (versionOf(object) <= known) return;
-    this.#ahead.set(key, versionOf(object));
+    const version = object.metadata.resourceVersion;
+    const listed = this.#listing?.seen.has(key) ? this.#listing.version : "";
+    const known = [this.#delivered, listed, this.#ahead.get(key) ?? "", this.#versionAt(key)].reduce(newest);
+    if (!isOlder(known, version)) return;
+    this.#ahead.set(key, version);
+    this.#newestReply = newest(this.#newestReply, version);
     this.#put(key, object);
   }
 
   forget({ metadata }: KubeObject): void {
     if (this.#tombstones.size >= tombstonesKept) {
       this.#olderTombstones = this.#tombstones;
-      this.#tombstones = new Set();
+      this.#tombstones = new Map();
     }
-    this.#tombstones.add(metadata.uid);
+    this.#tombstones.set(metadata.uid, this.#forgotten++);
     const key = keyOf(metadata);
     if (this.#store.objects.get(key)?.metadata.uid === metadata.uid) this.#store.set(key, undefined);
   }
 
   /** Notes that the server has told us about `key` as of `version`. False if a reply has told us something later. */
-  #reach(key: string, version: number): boolean {
-    if ((this.#ahead.get(key) ?? 0) > version) return false;
+  #reach(key: string, version: string): boolean {
+    if (isOlder(version, this.#ahead.get(key) ?? "")) return false;
     this.#ahead.delete(key);
     return true;
   }
 
-  #advance(version: number): void {
-    this.#delivered = Math.max(this.#delivered, version);
+  #advance(version: string): void {
+    this.#delivered = newest(this.#delivered, version);
     for (const key of this.#ahead.keys()) {
       // The watch passed this reply without echoing it, so it is outside the selectors and nothing would update it.
       if (this.#reach(key, version)) this.#store.set(key, undefined);
@@ -104,7 +135,7 @@ export class VersionMerger<T extends KubeObject> {
 
   #put(key: string, object: T | undefined): void {
     const uid = object?.metadata.uid ?? "";
-    if (!object || this.#tombstones.has(uid) || this.#olderTombstones.has(uid)) {
+    if (!object || this.#tombstoneOf(uid) !== undefined) {
       this.#store.set(key, undefined);
       return;
     }
@@ -113,17 +144,13 @@ export class VersionMerger<T extends KubeObject> {
     this.#store.set(key, this.#trim(object));
   }
 
-  /** A current snapshot older than what we were told means that the cluster was restored from a backup. */
-  #rewind(): void {
-    this.#delivered = 0;
-    this.#ahead.clear();
-    this.#tombstones.clear();
-    this.#olderTombstones.clear();
+  #versionAt(key: string): string {
+    return this.#store.objects.get(key)?.metadata.resourceVersion ?? "";
   }
-}
 
-function versionOf(object: KubeObject): number {
-  return Number(object.metadata.resourceVersion);
+  #tombstoneOf(uid: string): number | undefined {
+    return this.#tombstones.get(uid) ?? this.#olderTombstones.get(uid);
+  }
 }
 
 /** The write that removes a deleted object's last finalizer is answered with the object, although it is gone. */

@@ -27,7 +27,8 @@ function informerIn(world, options = {}, client = world.client()) {
   return { informer, errors, start, told };
 }
 
-const lists = ({ requests }) => requests.filter((line) => line.includes("limit=")).length;
+/** A list of one object is only the check of the version before a watch is resumed. */
+const lists = ({ requests }) => requests.filter((line) => /limit=(?!1\b)/.test(line)).length;
 
 describe.concurrent("an informer", () => {
   test("lists in pages, then follows changes and keeps its indexes", async ({ world }) => {
