@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunPlace } from "../client/actions.js";
 import { followRun } from "../client/follow.js";
+import { FIRST_START, startOf } from "../client/log-start.js";
 import type { LogLine, RunDetail } from "../client/types.js";
 import { took } from "../client/words.js";
 import { formatDuration } from "../model/duration.js";
@@ -87,14 +88,19 @@ function progressOf(run: RunDetail): Text {
   return [sign(phase), " ", styled("dim", name), " ", word(phase), duration, news ? `: ${news}` : ""];
 }
 
-/** Lines go to standard output. Where a new attempt begins is said on standard error. */
+/** Lines go to standard output. Where a new attempt or a restart begins is said on standard error. */
 export function logPrinter(): (line: LogLine) => Promise<void> {
-  const lanes = new Map<string, { readonly style: Style; attempt: number }>();
-  return ({ label, attempt, text }) => {
-    const lane = lanes.get(label) ?? { style: LABEL_STYLES[lanes.size % LABEL_STYLES.length] ?? "cyan", attempt: 1 };
+  const lanes = new Map<string, { readonly style: Style; start: string }>();
+  return (line) => {
+    const { label, text } = line;
+    const lane = lanes.get(label) ?? {
+      style: LABEL_STYLES[lanes.size % LABEL_STYLES.length] ?? "cyan",
+      start: FIRST_START,
+    };
     lanes.set(label, lane);
-    if (attempt !== lane.attempt) say(styled("dim", `── ${label ? `${label}, ` : ""}attempt ${attempt} ──`));
-    lane.attempt = attempt;
+    const start = startOf(line);
+    if (start !== lane.start) say(styled("dim", `── ${label ? `${label}, ` : ""}${start} ──`));
+    lane.start = start;
     return print([label ? styled(lane.style, `[${label}] `) : "", text]);
   };
 }

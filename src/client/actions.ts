@@ -10,7 +10,7 @@ import { orRefuse, UserError } from "./errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, readable, refTo } from "./find.js";
 import type { Ref } from "./types.js";
 
-export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note">;
+export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note" | "earlier">;
 
 /** Where a run is stored, or will be. */
 export interface RunPlace {
@@ -49,35 +49,49 @@ export async function prepareRun({ client }: Cluster, found: FoundDefinition, wi
 }
 
 /** A new run with the same parameters, of the definition as it is now. `changes` go over those. */
-export async function prepareRerun(
-  cluster: Cluster,
-  { adapter, run }: FoundRun,
-  changes: Wishes,
-): Promise<PreparedRun> {
+export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: Wishes): Promise<PreparedRun> {
+  const earlier = found.run.object;
+  const parameters = { ...found.adapter.parametersOf(earlier), ...changes.parameters };
+  return prepareRun(cluster, await definitionOf(cluster, found), { ...changes, parameters, earlier });
+}
+
+export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {
   if (!run.definition) throw new UserError(`run ${run.name} has no ${adapter.definitions.kind} to be made from again`);
-  const found = await findDefinition(cluster, refTo(adapter, { ...run.object.metadata, name: run.definition }));
-  const parameters = { ...adapter.parametersOf(run.object), ...changes.parameters };
-  return prepareRun(cluster, found, { ...changes, parameters });
+  return findDefinition(cluster, refTo(adapter, { ...run.object.metadata, name: run.definition }));
 }
 
 /** False if the run had already finished. */
 export async function cancelRun({ client }: Cluster, { adapter, run }: FoundRun): Promise<boolean> {
   if (run.state.finish) return false;
-  await perform(client, orRefuse(adapter.cancel(run.object, run, Date.now())));
-  return true;
+  let refusal: unknown;
+  for (const write of orRefuse(adapter.cancel(run.object, run, Date.now()))) {
+    try {
+      await perform(client, write);
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      refusal ??= error;
+    }
+  }
+  throw refusal;
 }
 
 export async function setSuspended({ client }: Cluster, found: FoundDefinition, suspended: boolean): Promise<void> {
   await perform(client, orRefuse(found.adapter.suspend(readable(found), suspended)));
 }
 
-async function perform(client: Client, write: Write): Promise<void> {
-  if (write.kind === "create") await client.create(write.resource, write.manifest);
-  else if (write.kind === "patch") await client.patch(write.resource, write.at, write.patch);
-  else await client.delete(write.resource, write.at, write);
+/** A deletion has no dry run. */
+export async function perform(
+  client: Client,
+  write: Write,
+  options: { readonly dryRun?: boolean } = {},
+): Promise<void> {
+  if (write.kind === "create") await client.create(write.resource, write.manifest, options);
+  else if (write.kind === "patch") await client.patch(write.resource, write.at, write.patch, options);
+  else if (!options.dryRun) await client.delete(write.resource, write.at, write);
 }
 
-async function whoAmI(client: Client): Promise<string | undefined> {
+export async function whoAmI(client: Client): Promise<string | undefined> {
   try {
     const review = await client.request<{ status?: { userInfo?: { username?: string } } }>({
       method: "POST",

@@ -59,6 +59,17 @@ export async function findRun(cluster: Cluster, name: Name): Promise<FoundRun> {
   throw await missing(cluster, name, "run", (adapter) => adapter.dialect.runs.resource);
 }
 
+/** The definition whose run of that name is due, if the operator has yet to make it. */
+export async function findAwaited(cluster: Cluster, name: Name): Promise<FoundDefinition | undefined> {
+  const { namespace } = name;
+  const { found } = await askEach(cluster, name, async (adapter) => {
+    const objects = adapter.awaitedRun ? await cluster.client.list(adapter.definitions, { namespace }) : [];
+    return objects.find((object) => adapter.awaitedRun?.(object) === name.name);
+  });
+  const [first] = found;
+  return first && { adapter: first.adapter, at: { namespace, name: first.value.metadata.name }, object: first.value };
+}
+
 /** The runs of a definition that still exist, whole, newest first. */
 export async function runsOf({ client }: Cluster, { adapter, at }: FoundDefinition): Promise<FoundRun[]> {
   const runs: OwnedRun[] = [];

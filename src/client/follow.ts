@@ -34,8 +34,12 @@ export async function followRun(cluster: Cluster, place: RunPlace, follower: Fol
   const scope = { namespaces: [ref.namespace], onError };
   const fieldSelector = `metadata.name=${holder.name}`;
   const runs = await watch(cluster, adapter.dialect.runs.resource, { ...scope, fieldSelector });
-  const labelSelector = adapter.podsOf(runs.cache.get(holder), ref);
-  const logs = follower.logs && new RunLogs(cluster, { ...follower.logs, onWarning: follower.onWarning }, true);
+  const first = runs.cache.get(holder);
+  const labelSelector = adapter.podsOf(first, ref);
+  const held = first && runIn(adapter, first);
+  // The logs of a finished run are read one after another, so that their lines do not mix.
+  const isOver = held?.name === ref.name && held.state.finish !== undefined;
+  const logs = follower.logs && new RunLogs(cluster, { ...follower.logs, onWarning: follower.onWarning }, !isOver);
   const podCache = logs && (await watch(cluster, pods, { ...scope, labelSelector })).cache;
 
   let latest: RunDetail | undefined;

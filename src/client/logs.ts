@@ -1,8 +1,8 @@
-import { createInterface } from "node:readline";
 import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
 import { type Pod, pods } from "../kube/objects.js";
 import { placeOf } from "./actions.js";
 import type { Cluster } from "./cluster.js";
+import { containersOf, linesOf, restartsKept } from "./container-logs.js";
 import { explainError } from "./errors.js";
 import type { FoundRun } from "./find.js";
 import { detailOfRun } from "./runs.js";
@@ -13,6 +13,8 @@ export interface LogReader {
   onLine(line: LogLine): Promise<void> | void;
   /** Something is missing or late, but the rest goes on. */
   onWarning(message: string): void;
+  /** Called once, after the last line. */
+  onEnd?(coverage: Coverage): void;
   /** Only the end of each container's log. */
   readonly tail?: number;
   /** Only this attempt of each index, or only this index. */
@@ -20,10 +22,17 @@ export interface LogReader {
   readonly index?: number;
 }
 
+export interface Coverage {
+  /** How many logs there were to read. */
+  readonly logs: number;
+  /** The attempts that ran, but whose pods no longer exist. */
+  readonly gone: readonly AttemptSummary[];
+}
+
 type Source = Omit<LogLine, "text">;
 
-/** What a run has printed so far. Returns how many containers had a log. */
-export async function readLogs(cluster: Cluster, found: FoundRun, reader: LogReader): Promise<number> {
+/** What a run has printed so far. */
+export async function readLogs(cluster: Cluster, found: FoundRun, reader: LogReader): Promise<void> {
   const { adapter, ref } = placeOf(found);
   const labelSelector = adapter.podsOf(found.run.object, ref);
   const logs = new RunLogs(cluster, reader, false);
@@ -31,14 +40,16 @@ export async function readLogs(cluster: Cluster, found: FoundRun, reader: LogRea
     detailOfRun(adapter, found.run),
     await cluster.client.list(pods, { namespace: ref.namespace, labelSelector }),
   );
-  return logs.drain();
+  await logs.drain();
 }
 
-/** Reads the log of each container of a run once, from when it starts. */
+/** Reads the log of each start of each container of a run once. */
 export class RunLogs {
   readonly #opened = new Set<string>();
   /** The logs in one lane, such as a container's successive attempts, are read one after another. */
   readonly #lanes = new Map<string, Promise<void>>();
+  readonly #attemptsWithPods = new Set<string>();
+  #attempts: readonly AttemptSummary[] = [];
 
   constructor(
     private readonly cluster: Cluster,
@@ -46,7 +57,7 @@ export class RunLogs {
     private readonly follow: boolean,
   ) {}
 
-  /** Takes up the containers that have started since it was last called. */
+  /** Takes up the containers that have started, or started again, since it was last called. */
   open(run: RunDetail, present: Iterable<Pod>): void {
     const byWorkload = new Map<string, Pod[]>();
     const oldestFirst = [...present].sort((a, b) =>
@@ -57,22 +68,26 @@ export class RunLogs {
       byWorkload.set(name, [...(byWorkload.get(name) ?? []), pod]);
     }
     const { attempt: onlyNumber, index: onlyIndex } = this.reader;
-    for (const attempt of run.attempts) {
-      if (attempt.number !== (onlyNumber ?? attempt.number) || attempt.index !== (onlyIndex ?? attempt.index)) continue;
+    this.#attempts = run.attempts.filter(
+      ({ number, index }) => number === (onlyNumber ?? number) && index === (onlyIndex ?? index),
+    );
+    for (const attempt of this.#attempts) {
       for (const pod of byWorkload.get(attempt.name) ?? []) {
+        this.#attemptsWithPods.add(attempt.name);
         for (const source of sourcesOf(run, attempt, pod)) this.#enqueue(pod, source);
       }
     }
   }
 
-  /** Resolves, with their number, when the logs taken up so far have ended. */
-  async drain(): Promise<number> {
+  /** Resolves when the logs taken up so far have ended. */
+  async drain(): Promise<void> {
     await Promise.all(this.#lanes.values());
-    return this.#opened.size;
+    const gone = this.#attempts.filter(({ name, startTime }) => startTime && !this.#attemptsWithPods.has(name));
+    this.reader.onEnd?.({ logs: this.#opened.size, gone });
   }
 
   #enqueue(pod: Pod, source: Source): void {
-    const key = `${pod.metadata.uid}/${source.container}`;
+    const key = `${pod.metadata.uid}/${source.container}/${source.restart}`;
     if (this.#opened.has(key)) return;
     this.#opened.add(key);
     const lane = this.follow ? source.label : "";
@@ -86,15 +101,10 @@ export class RunLogs {
   }
 
   async #read(pod: Pod, source: Source): Promise<void> {
-    const { client, signal } = this.cluster;
-    const { follow, reader } = this;
-    const input = await client.logs(pod.metadata, {
-      container: source.container,
-      follow,
-      tailLines: reader.tail,
-      signal,
-    });
-    for await (const text of createInterface({ input, crlfDelay: Infinity })) await reader.onLine({ ...source, text });
+    const { cluster, follow, reader } = this;
+    for await (const text of linesOf(cluster, pod, source, { follow, tailLines: reader.tail })) {
+      await reader.onLine({ ...source, text });
+    }
   }
 }
 
@@ -107,13 +117,12 @@ function jobOf({ metadata }: Pod): string | undefined {
 
 /** The collector's log holds nothing but sealed outputs. */
 function sourcesOf({ indexes = 1 }: RunDetail, { index, number }: AttemptSummary, pod: Pod): Source[] {
-  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-  const own = [...initContainerStatuses, ...containerStatuses].filter(({ name }) => name !== COLLECTOR_CONTAINER);
+  const own = containersOf(pod).filter(({ name }) => name !== COLLECTOR_CONTAINER);
   const origin = jobOf(pod) ? pod.metadata.name : indexes > 1 ? `${index}` : undefined;
-  return own
-    .filter(({ state, lastState }) => state?.running || state?.terminated?.startedAt || lastState?.terminated)
-    .map(({ name: container }) => {
-      const label = [origin, own.length > 1 ? container : undefined].filter((part) => part !== undefined).join("/");
-      return { pod: pod.metadata.name, container, index, attempt: number, label };
-    });
+  return own.flatMap((status) => {
+    const container = status.name;
+    const label = [origin, own.length > 1 ? container : undefined].filter((part) => part !== undefined).join("/");
+    const source = { pod: pod.metadata.name, container, index, attempt: number, label };
+    return restartsKept(status).map((restart) => ({ ...source, restart }));
+  });
 }

@@ -133,6 +133,8 @@ export interface LogLine {
   readonly container: string;
   readonly index: number;
   readonly attempt: number;
+  /** How many times the container had been restarted in its pod. */
+  readonly restart: number;
   /** Tells this log from those written at the same time. Empty if there are none. */
   readonly label: string;
   readonly text: string;

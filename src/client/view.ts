@@ -1,5 +1,6 @@
+import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { pause } from "../kube/backoff.js";
-import { hasStatus } from "../kube/errors.js";
+import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
 import { formatTime } from "../model/time.js";
 import { type Cluster, NOT_INSTALLED } from "./cluster.js";
 import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
@@ -11,19 +12,22 @@ import { newestFirst, summarizeRun } from "./runs.js";
 import type { DefinitionDetail, DefinitionSummary, Explanation, Graph, Ref, RunSummary, ViewEvent } from "./types.js";
 
 const BATCH_MS = 100;
-const PROBE_MS = 2000;
+/** Together these bound how long a hung connection passes for a live one. */
+const PROBE = { everyMs: 3000, patienceMs: 7000 };
 
 /** The definitions and runs of every dialect that the user may read, kept up to date until the cluster's signal aborts. */
 export class View {
   readonly #cluster: Cluster;
   readonly #namespace: string | undefined;
-  readonly #caches = new Map<string, DialectCache>();
+  #caches = new Map<string, DialectCache>();
+  /** Ends the watches of the present caches. */
+  #watches = new AbortController();
   readonly #listeners = new Set<(event: ViewEvent) => void>();
   readonly #touched = { definitions: new Map<string, Ref>(), runs: new Map<string, Ref>() };
   #batch: NodeJS.Timeout | undefined;
   #problem: string | undefined;
   /** The kinds of definition that are installed, but closed to this user. */
-  readonly forbidden: string[] = [];
+  forbidden: readonly string[] = [];
 
   private constructor(cluster: Cluster, namespace: string | undefined) {
     this.#cluster = cluster;
@@ -33,21 +37,8 @@ export class View {
   /** Of one namespace, or of all. Rejects if nothing at all can be read. */
   static async open(cluster: Cluster, namespace?: string): Promise<View> {
     const view = new View(cluster, namespace);
-    const scope = { namespaces: namespace ? [namespace] : undefined, onError: (error: unknown) => view.#lose(error) };
-    const opened = await Promise.allSettled(
-      cluster.adapters.map((adapter) => DialectCache.open(cluster, adapter, scope)),
-    );
-    let refusal: unknown;
-    for (const [position, result] of opened.entries()) {
-      if (result.status === "fulfilled") {
-        view.#caches.set(result.value.adapter.dialect.name, result.value);
-        result.value.subscribe((what, ref) => view.#touch(what, ref));
-      } else if (hasStatus(result.reason, 403)) {
-        refusal ??= result.reason;
-        view.forbidden.push(cluster.adapters[position]?.definitions.kind ?? "");
-      } else if (!hasStatus(result.reason, 404)) throw result.reason;
-    }
-    if (view.#caches.size === 0) throw refusal ?? new UserError(NOT_INSTALLED);
+    await view.#fill();
+    void view.#keepInTouch();
     return view;
   }
 
@@ -137,24 +128,71 @@ export class View {
     if (this.#problem !== undefined) return;
     this.#problem = explainError(error);
     this.#emit({ type: "connection", problem: this.#problem });
-    void this.#awaitReturn();
   }
 
-  /** A watch that is open again says nothing until something changes, so ask. */
-  async #awaitReturn(): Promise<void> {
-    const { client, signal } = this.#cluster;
-    const options = { namespace: this.#namespace, pageSize: 1, metadataOnly: true, signal };
-    const resources = [...this.#caches.values()].flatMap(({ adapter }) => [
-      adapter.definitions,
-      adapter.dialect.runs.resource,
-    ]);
-    while (!signal.aborted) {
-      await pause(PROBE_MS, signal);
-      const answers = await Promise.allSettled(resources.map((resource) => client.pages(resource, options).next()));
-      if (answers.some(({ status }) => status === "rejected")) continue;
-      this.#problem = undefined;
-      this.#emit({ type: "connection" });
-      return;
+  /** Reads everything anew, and replaces the caches if that works. */
+  async #fill(): Promise<void> {
+    const watches = new AbortController();
+    const cluster = { ...this.#cluster, signal: AbortSignal.any([this.#cluster.signal, watches.signal]) };
+    const namespaces = this.#namespace ? [this.#namespace] : undefined;
+    const scope = { namespaces, onError: (error: unknown) => this.#lose(error) };
+    const refusals = new Map<string, unknown>();
+    const open = (adapter: ClientAdapter): Promise<DialectCache | undefined> =>
+      DialectCache.open(cluster, adapter, scope).catch((error: unknown) => {
+        if (!hasStatus(error, 403, 404)) throw error;
+        if (error.status === 403) refusals.set(adapter.definitions.kind, error);
+        return undefined;
+      });
+    try {
+      const caches = (await Promise.all(cluster.adapters.map(open))).filter((cache) => cache !== undefined);
+      const forbidden = cluster.adapters.map(({ definitions }) => definitions.kind).filter((it) => refusals.has(it));
+      if (caches.length === 0) throw refusals.get(forbidden[0] ?? "") ?? new UserError(NOT_INSTALLED);
+      for (const cache of caches) cache.subscribe((what, ref) => this.#touch(what, ref));
+      this.#caches = new Map(caches.map((cache) => [cache.adapter.dialect.name, cache]));
+      this.forbidden = forbidden;
+    } catch (error) {
+      watches.abort();
+      throw error;
     }
+    this.#watches.abort();
+    this.#watches = watches;
+  }
+
+  /** A watch says nothing when its connection hangs, nor when it is back, so the server is asked. */
+  async #keepInTouch(): Promise<void> {
+    const { signal } = this.#cluster;
+    for (await pause(PROBE.everyMs, signal); !signal.aborted; await pause(PROBE.everyMs, signal)) {
+      try {
+        await probe(this.#cluster);
+        if (this.#problem !== undefined) await this.#recover();
+      } catch (error) {
+        if (!signal.aborted) this.#lose(error);
+      }
+    }
+  }
+
+  /** The old watches may still hang, so the view is live again only once it has read everything anew. */
+  async #recover(): Promise<void> {
+    const before = { definitions: this.definitions(), runs: this.runs() };
+    await this.#fill();
+    for (const what of ["definitions", "runs"] as const) {
+      for (const { dialect, namespace, name } of [...before[what], ...this[what]()]) {
+        this.#touch(what, { dialect, namespace, name });
+      }
+    }
+    this.#problem = undefined;
+    this.#emit({ type: "connection" });
+  }
+}
+
+/** Any answer will do, a refusal too. */
+async function probe({ client, signal }: Cluster): Promise<void> {
+  const patience = AbortSignal.timeout(PROBE.patienceMs);
+  try {
+    await client.request({ method: "GET", path: "/version", signal: patience });
+  } catch (error) {
+    signal.throwIfAborted();
+    if (patience.aborted) throw new NetworkError(`no answer within ${PROBE.patienceMs / 1000} s`);
+    if (!(error instanceof ApiError)) throw error;
   }
 }

@@ -9,6 +9,9 @@ export interface Watching<T extends KubeObject> {
   readonly refused: Promise<never>;
 }
 
+/** A dead connection looks like a quiet one, so a watch that is quiet for this long is replaced, from where it was. */
+const QUIET_MS = 10_000;
+
 /** Resolves once the cache is filled, and rejects if the first list fails. `onError` hears of later faults. */
 export async function watch<T extends KubeObject>(
   { client, signal }: Cluster,
@@ -25,7 +28,7 @@ export async function watch<T extends KubeObject>(
     if (filled) options.onError?.(error);
   };
   const failed = new AbortController();
-  const cache = new Informer(client, resource, { ...options, onError });
+  const cache = new Informer(client, resource, { stallMs: QUIET_MS, ...options, onError });
   try {
     await Promise.race([cache.start(AbortSignal.any([signal, failed.signal])), refused]);
   } catch (error) {

@@ -2,18 +2,20 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
-import { cancelRun, prepareRun, setSuspended } from "../client/actions.js";
+import { cancelRun, definitionOf, prepareRun, setSuspended } from "../client/actions.js";
 import type { Cluster } from "../client/cluster.js";
 import { explainError, NotFound, UserError } from "../client/errors.js";
-import { findDefinition, findRun } from "../client/find.js";
+import { type FoundDefinition, findDefinition, findRun } from "../client/find.js";
 import { around } from "../client/graph.js";
-import type { Graph, Ref, RunSummary } from "../client/types.js";
+import { offerToCancel, offerToStart, offerToSuspend } from "../client/permissions.js";
+import type { Graph, Ref, RunSummary, Values } from "../client/types.js";
 import type { View } from "../client/view.js";
-import { pause } from "../kube/backoff.js";
 import { ApiError, NetworkError } from "../kube/errors.js";
+import type { KubeObject } from "../kube/objects.js";
 import { parseTime } from "../model/time.js";
-import { type DefinitionAnswer, RUNS_LISTED, type Scope } from "./protocol.js";
-import { streamOverview, streamRun } from "./streams.js";
+import { Feeds } from "./feeds.js";
+import { type DefinitionAnswer, type Offers, RUNS_LISTED, type Scope } from "./protocol.js";
+import { overviewFeed, runFeed } from "./streams.js";
 
 export interface Backend {
   readonly cluster: Cluster;
@@ -25,14 +27,21 @@ const DEFINITION = "/errands/:dialect/:namespace/:name";
 const RUN = "/runs/:dialect/:namespace/:name";
 const MAX_BODY_MIB = 2;
 const SLOTS_SHOWN = 3;
-const ARRIVAL = { looks: 60, everyMs: 50 };
 
 const Start = z.strictObject({
   parameters: z.record(z.string(), z.string()).default({}),
   startAfter: z.iso.datetime({ offset: true }).optional(),
   note: z.string().optional(),
+  /** `parameters` are all that the user was shown, so no other may take its default unseen. */
+  complete: z.boolean().default(false),
 });
 const Suspend = z.strictObject({ suspended: z.boolean() });
+const position = z
+  .string()
+  .regex(/^\d{1,9}$/, "must be a whole number")
+  .transform(Number)
+  .optional();
+const LogChoice = z.object({ index: position, attempt: position });
 
 export function api({ cluster, view, scope }: Backend): Hono {
   const refIn = (c: Context): Ref => {
@@ -42,22 +51,50 @@ export function api({ cluster, view, scope }: Backend): Hono {
     throw new NotFound(`this dashboard shows only namespace "${scope.namespace}". Start it with -n ${namespace} or -A`);
   };
   const tooLarge = (c: Context): Response => c.json({ error: `a request may have at most ${MAX_BODY_MIB} MiB` }, 413);
+  const feeds = new Feeds();
+  const start = async (
+    c: Context,
+    request: z.output<typeof Start>,
+    found: FoundDefinition,
+    earlier?: KubeObject,
+  ): Promise<Response> => {
+    const { startAfter, complete, ...wishes } = request;
+    if (complete) refuseUnseen(found, wishes.parameters);
+    const { ref, submit } = await prepareRun(cluster, found, { ...wishes, earlier, startAfter: parseTime(startAfter) });
+    await submit();
+    return c.json(ref, 201);
+  };
 
   return new Hono()
     .post("*", bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: tooLarge }))
-    .get("/overview", (c) => streamOverview(c, view, scope))
+    .get("/overview", (c) => feeds.serve(c, async () => overviewFeed(view, scope)))
     .get("/graph", (c) => c.json(graphIn(view, c.req.query())))
     .get("/runs", (c) => c.json(runsIn(view, c.req.query())))
     .get(DEFINITION, (c) => c.json(definitionIn(view, refIn(c))))
-    .get(RUN, async (c) => streamRun(c, cluster, await findRun(cluster, refIn(c))))
-    .post(`${DEFINITION}/start`, async (c) => {
-      const { startAfter, ...wishes } = await bodyOf(c, Start);
+    .get(RUN, (c) => feeds.serve(c, async () => runFeed(cluster, refIn(c), checked(c.req.query(), LogChoice))))
+    .post("/feeds/:id/close", (c) => {
+      feeds.close(c.req.param("id"));
+      return c.json({ closed: true });
+    })
+    .get(`${DEFINITION}/offers`, async (c) => {
       const found = await findDefinition(cluster, refIn(c));
-      const { ref, submit } = await prepareRun(cluster, found, { ...wishes, startAfter: parseTime(startAfter) });
-      await submit();
-      // The page goes to the run next, and some kinds have one only once the operator has seen the request.
-      for (let look = 0; look < ARRIVAL.looks && !view.run(ref); look++) await pause(ARRIVAL.everyMs, cluster.signal);
-      return c.json(ref, 201);
+      const [start, suspend] = await Promise.all([offerToStart(cluster, found), offerToSuspend(cluster, found)]);
+      return c.json({ start, suspend } satisfies Offers);
+    })
+    .get(`${RUN}/offers`, async (c) => {
+      const found = await findRun(cluster, refIn(c));
+      const again = definitionOf(cluster, found).then(
+        (definition) => offerToStart(cluster, definition),
+        (error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)),
+      );
+      const [start, cancel] = await Promise.all([again, offerToCancel(cluster, found)]);
+      return c.json({ start, cancel } satisfies Offers);
+    })
+    .post(`${DEFINITION}/start`, async (c) => start(c, await bodyOf(c, Start), await findDefinition(cluster, refIn(c))))
+    .post(`${RUN}/rerun`, async (c) => {
+      const request = await bodyOf(c, Start);
+      const found = await findRun(cluster, refIn(c));
+      return start(c, request, await definitionOf(cluster, found), found.run.object);
     })
     .post(`${DEFINITION}/suspend`, async (c) => {
       const { suspended } = await bodyOf(c, Suspend);
@@ -70,6 +107,12 @@ export function api({ cluster, view, scope }: Backend): Hono {
     })
     .all("*", (c) => c.json({ error: "there is no such call" }, 404))
     .onError((error, c) => c.json({ error: explainError(error) }, statusOf(error)));
+}
+
+function refuseUnseen({ adapter, object }: FoundDefinition, given: Values): void {
+  const unseen = object && adapter.describe(object).parameters.find(({ name }) => !Object.hasOwn(given, name));
+  if (unseen)
+    throw new UserError(`parameter ${unseen.name} was added after this form was opened. Close it, and open it again`);
 }
 
 function definitionIn(view: View, ref: Ref): DefinitionAnswer {
@@ -96,7 +139,11 @@ function runsIn(view: View, { q = "", phase }: Record<string, string>): RunSumma
 }
 
 async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  const parsed = schema.safeParse(await c.req.json().catch(() => undefined));
+  return checked(await c.req.json().catch(() => undefined), schema);
+}
+
+function checked<T>(input: unknown, schema: z.ZodType<T>): T {
+  const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "the JSON body"}: ${message}`);
   throw new UserError(faults.slice(0, 3).join("; "));

@@ -1,22 +1,20 @@
-/** Server-sent events. Each stream starts from the whole truth, so a page that reconnects has missed nothing. */
-import type { Context } from "hono";
-import { streamSSE } from "hono/streaming";
-import { placeOf } from "../client/actions.js";
+/** What the server tells as it happens: the errands, and one run with its logs. */
+import { placeOf, type RunPlace } from "../client/actions.js";
 import type { Cluster } from "../client/cluster.js";
 import { explainError } from "../client/errors.js";
-import type { FoundRun } from "../client/find.js";
+import { findAwaited, findRun, refTo } from "../client/find.js";
 import { followRun } from "../client/follow.js";
+import type { LogReader } from "../client/logs.js";
 import { detailOfRun } from "../client/runs.js";
 import type { DefinitionSummary, LogLine, Ref, RunDetail } from "../client/types.js";
 import type { View } from "../client/view.js";
-import { HEARTBEAT_MS, keyOf, LOG_LINES_KEPT, type OverviewMessage, type RunMessage, type Scope } from "./protocol.js";
+import type { Feed } from "./feeds.js";
+import { keyOf, LOG_LINES_KEPT, type OverviewMessage, type RunMessage, type Scope } from "./protocol.js";
 
 const LONGEST_LINE = 8000;
 
-type Send<T> = (message: T) => Promise<void>;
-
-export function streamOverview(c: Context, view: View, scope: Scope): Response {
-  return events<OverviewMessage>(c, async (send, gone) => {
+export function overviewFeed(view: View, scope: Scope): Feed<OverviewMessage> {
+  return async (send, gone) => {
     // Changes gather here while a slow page reads, so it costs one entry for each errand at most.
     const touched = new Map<string, Ref>();
     let due = false;
@@ -39,7 +37,7 @@ export function streamOverview(c: Context, view: View, scope: Scope): Response {
     } finally {
       unsubscribe();
     }
-  });
+  };
 }
 
 function deltaOf(view: View, refs: Iterable<Ref>): OverviewMessage {
@@ -53,42 +51,47 @@ function deltaOf(view: View, refs: Iterable<Ref>): OverviewMessage {
   return { changed, removed, problem: view.problem };
 }
 
-export function streamRun(c: Context, cluster: Cluster, found: FoundRun): Response {
-  return events<RunMessage>(c, async (send, gone) => {
-    const onChange = (run: RunDetail): Promise<void> => send({ type: "run", run, canCancel: found.adapter.can.cancel });
+/** Rejects if there is no such run, and none is due under that name. */
+export async function runFeed(
+  cluster: Cluster,
+  ref: Ref,
+  only: Pick<LogReader, "index" | "attempt">,
+): Promise<Feed<RunMessage>> {
+  const { place, first } = await locate(cluster, ref);
+  return async (send, gone) => {
+    const onChange = (run: RunDetail): Promise<void> => send({ type: "run", run, canCancel: place.adapter.can.cancel });
     const onWarning = (message: string): Promise<void> => send({ type: "warning", message });
     const onLine = ({ text, ...source }: LogLine): Promise<void> => {
       const shown = text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}… (cut short)` : text;
       return send({ type: "line", line: { ...source, text: shown } });
     };
     const follow = async (withLogs: boolean): Promise<void> => {
-      const logs = withLogs ? { onLine, tail: LOG_LINES_KEPT } : undefined;
-      const follower = { onChange, onWarning, logs, exists: true };
-      const following = await followRun({ ...cluster, signal: gone }, placeOf(found), follower);
+      const logs = withLogs ? { ...only, onLine, tail: LOG_LINES_KEPT } : undefined;
+      const follower = { onChange, onWarning, logs, exists: first.type === "run" };
+      const following = await followRun({ ...cluster, signal: gone }, place, follower);
       await send({ type: "end", deleted: !(await following.outcome()) });
     };
     const warn = (error: unknown): Promise<void> => onWarning(explainError(error));
 
-    await onChange(detailOfRun(found.adapter, found.run));
+    await send(first);
     // Someone who may not see pods can still follow the run.
     await follow(true)
       .catch((error: unknown) => (gone.aborted ? undefined : warn(error).then(() => follow(false))))
       .catch(warn);
-  });
+  };
 }
 
-/** `gone` aborts when the page leaves, or when the work ends. */
-function events<T>(c: Context, work: (send: Send<T>, gone: AbortSignal) => Promise<void>): Response {
-  return streamSSE(c, async (stream) => {
-    const ended = new AbortController();
-    stream.onAbort(() => ended.abort());
-    const heartbeat = setInterval(() => stream.write(":\n\n"), HEARTBEAT_MS).unref();
-    try {
-      const send: Send<T> = (message) => stream.writeSSE({ data: JSON.stringify(message) });
-      await work(send, AbortSignal.any([ended.signal, c.req.raw.signal]));
-    } finally {
-      clearInterval(heartbeat);
-      ended.abort();
-    }
-  });
+/** In this order, a run that is made between the two reads is found by the second. */
+async function locate(cluster: Cluster, ref: Ref): Promise<{ place: RunPlace; first: RunMessage }> {
+  const awaited = await findAwaited(cluster, ref);
+  if (awaited) {
+    const { adapter, at } = awaited;
+    return { place: { adapter, ref, holder: at }, first: { type: "awaited", definition: refTo(adapter, at) } };
+  }
+  const found = await findRun(cluster, ref);
+  const { adapter, run } = found;
+  return {
+    place: placeOf(found),
+    first: { type: "run", run: detailOfRun(adapter, run), canCancel: adapter.can.cancel },
+  };
 }

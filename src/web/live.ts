@@ -14,6 +14,8 @@ export interface Live {
   readonly problem?: string;
   /** Between this page and the server. */
   readonly error?: CallError;
+  /** When either fault was noticed. Absent while the page is live. */
+  readonly staleSince?: string;
 }
 
 export const live = cell<Live>({ definitions: new Map() });
@@ -21,10 +23,19 @@ export const clock = cell(Date.now());
 
 export function goLive(): void {
   setInterval(() => clock.set(Date.now()), SECOND);
-  listen<OverviewMessage>("/overview", {
-    onMessages: (messages) => live.set(messages.reduce(withMessage, live.get())),
-    onError: (error) => live.set({ ...live.get(), error }),
-  });
+  listen<OverviewMessage>(
+    "/overview",
+    {},
+    {
+      onMessages: (messages) => show(messages.reduce(withMessage, live.get())),
+      onError: (error) => show({ ...live.get(), error }),
+    },
+  );
+}
+
+function show(next: Live): void {
+  const isStale = Boolean(next.error ?? next.problem);
+  live.set({ ...next, staleSince: isStale ? (live.get().staleSince ?? new Date().toISOString()) : undefined });
 }
 
 function withMessage(before: Live, { scope, changed, removed, problem }: OverviewMessage): Live {
@@ -39,7 +50,7 @@ export interface Answer<T> {
   readonly error?: CallError;
 }
 
-/** Asks again when `version` changes, one call at a time and with `restMs` between calls. */
+/** Asks again when `version` changes or no answer came, one call at a time and with `restMs` between calls. */
 export function useAnswer<T>(path: string, version: unknown, restMs: number): Answer<T> {
   const [answer, setAnswer] = useState<Answer<T>>({});
   const refresh = useRef(() => {});
@@ -59,6 +70,7 @@ export function useAnswer<T>(path: string, version: unknown, restMs: number): An
           const error = asCallError(thrown);
           // What was last known is still worth showing while the server is away.
           if (!left.signal.aborted) setAnswer(({ value }) => ({ value: error.status ? undefined : value, error }));
+          stale ||= !error.status;
         }
         await new Promise((resolve) => setTimeout(resolve, restMs));
       }

@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { LogLine, RunDetail } from "../client/types.js";
+import type { LogLine, Ref, RunDetail } from "../client/types.js";
 import { LOG_LINES_KEPT, type RunMessage } from "../server/protocol.js";
+import { type LogChoice, logChoice } from "./log-choice.js";
 import { type CallError, listen } from "./server-link.js";
 
 export interface Line extends LogLine {
@@ -9,7 +10,8 @@ export interface Line extends LogLine {
 
 export interface RunFeed {
   readonly run?: RunDetail;
-  readonly canCancel?: boolean;
+  /** The definition that has yet to get this run. */
+  readonly awaitedBy?: Ref;
   readonly lines: readonly Line[];
   readonly warning?: string;
   /** Nothing more will come. */
@@ -21,9 +23,10 @@ export interface RunFeed {
 const REDRAW_MS = 80;
 
 /** A log does not outlast a lost cluster, so it starts again when `reachable` changes. */
-export function useRunFeed(path: string, reachable: boolean): RunFeed {
+export function useRunFeed(path: string, asked: LogChoice, reachable: boolean): RunFeed {
   const [shown, setShown] = useState<RunFeed>({ lines: [] });
   const latest = useRef(shown);
+  const { index, attempt } = logChoice(asked, shown.run);
   useEffect(() => {
     let due = false;
     const update = (next: RunFeed): void => {
@@ -36,12 +39,16 @@ export function useRunFeed(path: string, reachable: boolean): RunFeed {
         setShown(latest.current);
       }, REDRAW_MS);
     };
-    const stop = listen<RunMessage>(path, {
-      onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
-      onError: (error) => update(withError(latest.current, error)),
-    });
+    const stop = listen<RunMessage>(
+      path,
+      { ...(index && { index }), ...(attempt && { attempt }) },
+      {
+        onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
+        onError: (error) => update(withError(latest.current, error)),
+      },
+    );
     return stop;
-  }, [path, reachable]);
+  }, [path, index, attempt, reachable]);
   return shown;
 }
 
@@ -54,7 +61,8 @@ function withMessages(before: RunFeed, messages: readonly RunMessage[]): RunFeed
   let feed = before;
   for (const message of messages) {
     if (message.type === "line") lines.push({ ...message.line, id: (lines.at(-1)?.id ?? 0) + 1 });
-    else if (message.type === "run") feed = { ...feed, run: message.run, canCancel: message.canCancel };
+    else if (message.type === "run") feed = { ...feed, run: message.run };
+    else if (message.type === "awaited") feed = { ...feed, awaitedBy: message.definition };
     else if (message.type === "warning") feed = { ...feed, warning: message.message };
     else feed = { ...feed, ended: true, deleted: message.deleted };
   }

@@ -1,8 +1,12 @@
 /** Every call to the dashboard's server. */
-import { HEARTBEAT_MS } from "../server/protocol.js";
+import { BATCH_SIZE, type Batch } from "../server/protocol.js";
 
 const TOKEN = "errand-token";
 const RETRY_MS = 2000;
+/** A feed is asked soon after it has had news, and less often while it has none. */
+const REST_MS = { least: 100, most: 800 };
+/** How long a call may go unanswered. A write outwaits the server's own limit on the cluster. */
+const PATIENCE_MS = { read: 8000, write: 45_000 };
 
 export class CallError extends Error {
   /** `status` is 0 if no answer came. */
@@ -35,13 +39,14 @@ export function asCallError(error: unknown): CallError {
 }
 
 export async function get<T>(path: string, signal: AbortSignal): Promise<T> {
-  return (await call(path, { signal })).json();
+  return (await call(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS.read)]) })).json();
 }
 
 /** Never tried again: that could start a run twice. */
 export async function post<T>(path: string, body: object = {}): Promise<T> {
   try {
-    return await (await call(path, { method: "POST", body: JSON.stringify(body) })).json();
+    const signal = AbortSignal.timeout(PATIENCE_MS.write);
+    return await (await call(path, { method: "POST", body: JSON.stringify(body), signal })).json();
   } catch (error) {
     if (error instanceof CallError) throw error;
     throw new CallError(0, `${asCallError(error).message}, and whether this took effect before you ask again`);
@@ -49,31 +54,31 @@ export async function post<T>(path: string, body: object = {}): Promise<T> {
 }
 
 export interface Listener<T> {
-  /** `fresh` marks the first messages of a connection, which start again from the beginning. */
-  onMessages(messages: T[], fresh: boolean): void;
+  /** `fresh` marks the first messages of a feed, which start again from the beginning. */
+  onMessages(messages: readonly T[], fresh: boolean): void;
   onError(error: CallError): void;
 }
 
-/** Reads a stream, and opens it again when it breaks, until the returned function is called. */
-export function listen<T>(path: string, listener: Listener<T>): () => void {
-  let connection: AbortController | undefined;
+/** Reads a feed, and opens it again when it breaks, until the returned function is called. */
+export function listen<T>(path: string, query: Record<string, string>, listener: Listener<T>): () => void {
+  let reading: AbortController | undefined;
   let retry: number | undefined;
   const close = (): void => {
     clearTimeout(retry);
-    connection?.abort();
+    reading?.abort();
   };
   const open = (): void => {
     close();
-    // A browser allows six connections to a server, so hidden tabs give theirs up.
+    // A hidden tab's timers are slowed too much to keep up.
     if (document.hidden) return;
-    connection = new AbortController();
-    const { signal } = connection;
+    reading = new AbortController();
+    const { signal } = reading;
     const broken = (error?: unknown): void => {
       if (signal.aborted) return;
       listener.onError(asCallError(error));
       retry = window.setTimeout(open, RETRY_MS);
     };
-    read(path, listener, signal).then(broken, broken);
+    read(path, query, listener, signal).then(broken, broken);
   };
   document.addEventListener("visibilitychange", open);
   open();
@@ -83,20 +88,27 @@ export function listen<T>(path: string, listener: Listener<T>): () => void {
   };
 }
 
-/** With `fetch`, since `EventSource` cannot send the token. */
-async function read<T>(path: string, listener: Listener<T>, signal: AbortSignal): Promise<void> {
-  const reader = (await call(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
-  let [rest, fresh] = ["", true];
-  while (reader) {
-    const silence = setTimeout(() => reader.cancel(), 3 * HEARTBEAT_MS);
-    const { done, value } = await reader.read().finally(() => clearTimeout(silence));
-    if (done || signal.aborted) return;
-    const lines = value.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    const messages = lines.filter((line) => line.startsWith("data: ")).map((line): T => JSON.parse(line.slice(6)));
-    if (messages.length === 0) continue;
-    listener.onMessages(messages, fresh);
-    fresh = false;
+/** By short calls: all of a browser's windows share six connections to the server, so none may hold one. */
+async function read<T>(
+  path: string,
+  query: Record<string, string>,
+  listener: Listener<T>,
+  signal: AbortSignal,
+): Promise<void> {
+  const feed = crypto.randomUUID();
+  // Without this, the server ends the feed once it has not been asked for a while.
+  signal.addEventListener("abort", () => post(`/feeds/${feed}/close`).catch(() => {}));
+  let [fresh, restMs] = [true, 0];
+  while (!signal.aborted) {
+    const batch = await get<Batch<T>>(`${path}?${new URLSearchParams({ ...query, feed })}`, signal);
+    const { messages, ended } = batch;
+    fresh ||= batch.fresh;
+    if (messages.length > 0) {
+      listener.onMessages(messages, fresh);
+      [fresh, restMs] = [false, 0];
+    }
+    if (ended) return;
+    restMs = Math.min(REST_MS.most, Math.max(REST_MS.least, 1.5 * restMs));
+    if (messages.length < BATCH_SIZE) await new Promise((resolve) => setTimeout(resolve, restMs));
   }
 }

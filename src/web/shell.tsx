@@ -8,6 +8,7 @@ import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
 import { Empty, Loading, Notice } from "./parts/blocks.js";
 import { ThemeButton } from "./parts/theme.js";
+import { exactly } from "./parts/time.js";
 
 const TABS = [
   { label: "Errands", href: "/", section: "errands" },
@@ -18,9 +19,8 @@ const TABS = [
 export function Shell(): JSX.Element {
   const { pathname } = address.use();
   const state = live.use();
-  const { scope, error, problem } = state;
+  const { scope, error, problem, staleSince } = state;
   const section = pathname.split("/")[1] || "errands";
-  const offline = Boolean(error ?? problem);
   return (
     <>
       <a class="skip" href="#main">
@@ -44,13 +44,15 @@ export function Shell(): JSX.Element {
               <span class="scope clip">
                 {scope.cluster} · {scope.namespace ?? "all namespaces"}
               </span>
-              <span class={`pulse ${offline ? "bad" : "good"}`}>{offline ? "Offline" : "Live"}</span>
+              <span class={`pulse ${staleSince ? "bad" : "good"}`}>{staleSince ? "Stale" : "Live"}</span>
             </>
           )}
           <ThemeButton />
         </div>
-        {offline && error?.status !== 401 && (
-          <Notice tone="warn">Not live, so this may be out of date: {error?.message ?? problem}. Trying again.</Notice>
+        {staleSince && error?.status !== 401 && (
+          <Notice tone="warn">
+            Not live since {exactly(staleSince)}, so this may be out of date: {error?.message ?? problem}. Trying again.
+          </Notice>
         )}
       </header>
       <main id="main" tabIndex={-1}>

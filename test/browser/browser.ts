@@ -1,7 +1,12 @@
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../src/dev/process.js";
 import { dashboardUrl, type Namespace } from "../support/index.js";
+
+export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+export const press = (page: Page, name: string) => button(page, name).click();
+export const untilBadge = (page: Page, state: string) =>
+  page.getByRole("heading", { level: 1 }).getByText(state).waitFor();
 
 /** Runs Chromium for the length of the file. The function it gives serves a namespace's dashboard to a new profile. */
 export function useBrowser() {
@@ -21,13 +26,16 @@ export function useBrowser() {
     const faults: string[] = [];
     context.on("weberror", (thrown) => faults.push(String(thrown.error())));
     context.on("console", (said) => /Content Security|Trusted/.test(said.text()) && faults.push(said.text()));
-    context.on("request", (sent) => sent.url().startsWith(`${url.origin}/`) || faults.push(sent.url()));
+    const origins = [url.origin];
+    context.on("request", (sent) => origins.includes(new URL(sent.url()).origin) || faults.push(sent.url()));
     onTestFinished(async () => {
       await context.close();
       ui.child.kill();
       expect(faults).toEqual([]);
     });
     const page = await context.newPage();
-    return { page, ui, url };
+    /** `path` is such as `runs/errand/NAME`, without the namespace. */
+    const addressOf = (path: string) => `${url.origin}/${path.replace(/\/(?=[^/]*$)/, `/${ns.name}/`)}${url.hash}`;
+    return { page, ui, url, origins, addressOf, visit: (path: string) => page.goto(addressOf(path)) };
   };
 }

@@ -7,35 +7,49 @@ import { pipeline } from "node:stream";
 import { onTestFinished } from "vitest";
 import type { Namespace } from "../support/index.js";
 
-/** A kubeconfig that reaches the test's API server through a relay that can be cut. */
+/** A relay to a port of this machine, which can be cut, or made to hang. */
+export async function relayTo({ hostname, port }: URL) {
+  const sockets = new Set<Socket>();
+  let state = "plugged";
+  const keep = (socket: Socket) => {
+    sockets.add(socket);
+    return socket.on("error", () => {}).on("close", () => sockets.delete(socket));
+  };
+  const relay = createServer((socket) => {
+    if (state === "unplugged") return void socket.destroy();
+    keep(socket);
+    if (state === "plugged") pipeline(socket, keep(connect(Number(port), hostname)), socket, () => {});
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  const unplug = () => {
+    state = "unplugged";
+    for (const socket of sockets) socket.destroy();
+  };
+  /** Nothing is closed, and nothing passes. The connections that it catches never recover. */
+  const hang = () => {
+    state = "hung";
+    for (const socket of sockets) socket.unpipe().pause();
+  };
+  const plugIn = () => {
+    state = "plugged";
+  };
+  onTestFinished(() => {
+    unplug();
+    relay.close();
+  });
+  return { host: `127.0.0.1:${(relay.address() as AddressInfo).port}`, unplug, hang, plugIn };
+}
+
+/** A kubeconfig that reaches the test's API server through a relay. */
 export async function cableTo(ns: Namespace) {
   const config = JSON.parse((await ns.kubectl("config", "view", "--minify", "--flatten", "-o", "json")).stdout);
   const { cluster } = config.clusters[0];
-  const { hostname, port } = new URL(cluster.server);
-  const sockets = new Set<Socket>();
-  let plugged = true;
-  const relay = createServer((socket) => {
-    if (!plugged) return void socket.destroy();
-    sockets.add(socket);
-    pipeline(socket, connect(Number(port), hostname), socket, () => sockets.delete(socket));
-  });
-  await once(relay.listen(0, "127.0.0.1"), "listening");
-  cluster.server = `https://127.0.0.1:${(relay.address() as AddressInfo).port}`;
+  const relay = await relayTo(new URL(cluster.server));
+  cluster.server = `https://${relay.host}`;
 
   const folder = await mkdtemp(join(tmpdir(), "errand-cable-"));
   const kubeconfig = join(folder, "kubeconfig");
   await writeFile(kubeconfig, JSON.stringify(config));
-  const unplug = () => {
-    plugged = false;
-    for (const socket of sockets) socket.destroy();
-  };
-  const plugIn = () => {
-    plugged = true;
-  };
-  onTestFinished(async () => {
-    unplug();
-    relay.close();
-    await rm(folder, { recursive: true });
-  });
-  return { kubeconfig, unplug, plugIn };
+  onTestFinished(() => rm(folder, { recursive: true }));
+  return { kubeconfig, ...relay };
 }

@@ -3,14 +3,11 @@ import { jobConfig, task } from "../support/furiko.js";
 import { configMap, dashboardUrl, envFrom, errand, shell, useOperator } from "../support/index.js";
 import { shellDefinition } from "../support/keptn.js";
 import { Quarks, quarksJob } from "../support/quarks.js";
-import { useBrowser } from "./browser.js";
+import { press, untilBadge, useBrowser } from "./browser.js";
 import { cableTo } from "./cable.js";
 
 const { test } = useOperator({ dialects: ["quarks", "keptn", "furiko"] });
 const openDashboard = useBrowser();
-
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const untilBadge = (page, state) => page.getByRole("heading", { level: 1 }).getByText(state).waitFor();
 
 test("starts a run from the form, watches its logs, and cancels another", async ({ ns }) => {
   const markup = "<img src=x onerror=alert(1)>";

@@ -10,7 +10,7 @@ import type { Dialect } from "./dialect.js";
 
 export type Values = Readonly<Record<string, string>>;
 
-/** Every value is text: `true` or `false` for a boolean, and joined by commas for `choices`. */
+/** Every value is text: `true` or `false` for a boolean, and what `joinChoices` makes for `choices`. */
 export interface Parameter {
   readonly name: string;
   readonly type: "string" | "integer" | "boolean" | "choice" | "choices" | "date";
@@ -53,8 +53,10 @@ export interface Description {
   readonly outputs: readonly ConfigName[];
 }
 
-export interface StartRequest {
+export interface StartRequest<R extends KubeObject = KubeObject> {
   readonly parameters: Values;
+  /** The run that this one repeats. What it was given, other than parameters, is given again. */
+  readonly earlier?: R;
   readonly startAfter?: Instant;
   readonly note?: string;
   readonly requestedBy?: string;
@@ -70,12 +72,20 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   readonly definitions: Resource<D>;
   /** The actions and the parts of a request that this API has. */
   readonly can: Readonly<Record<"cancel" | "suspend" | "startAfter" | "note", boolean>>;
+  /** Verbs on a definition that an admission policy may ask for, beyond the right to write its runs. */
+  readonly policyVerbs?: readonly ("start" | "cancel")[];
   describe(definition: D): Description;
-  /** `definition` is absent if the user may not read it. `run` is the name that the run will have. */
-  start(at: Address, definition: D | undefined, request: StartRequest): Result<{ write: Write; run: string }>;
+  /**
+   * `definition` is absent if the user may not read it. `run` is the name that the run will have. A refusal that no
+   * other request would avoid has the reason `Unsupported`.
+   */
+  start(at: Address, definition: D | undefined, request: StartRequest<R>): Result<{ write: Write; run: string }>;
+  /** Where the operator makes the runs that people ask for: the name of one that is due and not yet made. */
+  awaitedRun?(definition: D): string | undefined;
   /** The values that the run was given, in the form that `start` takes. */
   parametersOf(object: R): Values;
-  cancel(object: R, run: Run, now: Instant): Result<Write>;
+  /** Writes that each end the run, best first. The first that the user may make is used. */
+  cancel(object: R, run: Run, now: Instant): Result<readonly Write[]>;
   suspend(definition: D, suspended: boolean): Result<Write>;
   /** A label selector that matches at least the run's pods. */
   podsOf(object: R | undefined, at: Address): string;

@@ -42,9 +42,9 @@ export function edit(resource: Resource, { namespace, name, uid }: Address & { u
 }
 
 /** For an API with no way to cancel. The run then fails, as when anyone else deletes its Job. */
-export function deleteJobOf({ name, state }: Run, namespace: string): Result<Write> {
+export function deleteJobOf({ name, state }: Run, namespace: string): Result<Write[]> {
   const attempt = state.attempts.at(-1);
   if (!attempt?.uid) return invalid("NoJob", `${name} can be stopped only by deleting its Job, and it has none yet`);
   const at = { namespace, name: attempt.name };
-  return ok({ kind: "delete", resource: jobs, at, uid: attempt.uid, propagation: "Foreground" });
+  return ok([{ kind: "delete", resource: jobs, at, uid: attempt.uid, propagation: "Foreground" }]);
 }

@@ -10,6 +10,7 @@ import { Card, Config, Empty, Fact, Heading, Loading } from "../parts/blocks.js"
 import { graphPath } from "../parts/diagram.js";
 import { ActionDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
+import { Refusals, useOffers } from "../parts/offers.js";
 import { RunList } from "../parts/run-list.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge } from "../parts/status.js";
@@ -23,13 +24,15 @@ const REWORD_MS = 5 * SECOND;
 export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
   const path = pathOf("errands", at);
-  const version = JSON.stringify([live.use().definitions.get(keyOf(at)), Math.floor(clock.use() / REWORD_MS)]);
+  const summary = live.use().definitions.get(keyOf(at));
+  const offers = useOffers(path, JSON.stringify([summary?.createTime, summary?.triggers]));
+  const version = JSON.stringify([summary, Math.floor(clock.use() / REWORD_MS)]);
   const { value, error } = useAnswer<DefinitionAnswer>(path, version, REST_MS);
   const [asking, setAsking] = useState<"Run" | "Suspend" | "Resume">();
   if (!value) return <Loading error={error} />;
 
   const { definition, explanation } = value;
-  const { name, namespace, kind, state, suspended, can, runs } = definition;
+  const { name, namespace, kind, state, suspended, runs } = definition;
   const close = (): void => setAsking(undefined);
   const toggle = suspended ? "Resume" : "Suspend";
   const trail = (
@@ -43,19 +46,26 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
         <a class="button" href={graphPath({ id: nodeId(definition), namespace })}>
           <Icon name="graph" /> Graph
         </a>
-        {can.suspend && (
+        {offers.suspend?.possible && (
           <button type="button" onClick={() => setAsking(toggle)}>
             <Icon name={suspended ? "play" : "pause"} /> {toggle}
           </button>
         )}
-        <button type="button" class="primary" onClick={() => setAsking("Run")}>
-          <Icon name="play" /> Run
-        </button>
+        {offers.start?.possible && (
+          <button type="button" class="primary" onClick={() => setAsking("Run")}>
+            <Icon name="play" /> Run
+          </button>
+        )}
       </Heading>
+      <Refusals of={offers} />
       <Why of={explanation} />
       <div class="split">
         <Card title="Runs">
-          {runs.length > 0 ? <RunList runs={runs} /> : <Empty title="No runs to show">Start one with Run.</Empty>}
+          {runs.length > 0 ? (
+            <RunList runs={runs} />
+          ) : (
+            <Empty title="No runs to show">{offers.start?.possible && "Start one with Run."}</Empty>
+          )}
         </Card>
         <Particulars {...value} />
       </div>

@@ -1,31 +1,62 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Ref, RunDetail } from "../../client/types.js";
+import { SECOND } from "../../model/time.js";
 import { type DefinitionAnswer, keyOf } from "../../server/protocol.js";
-import { pathOf, useTitle } from "../address.js";
+import { pathOf, useQuery, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
-import { Card, Config, Fact, Failure, Heading, Loading, Notice } from "../parts/blocks.js";
+import { Card, Config, Empty, Fact, Failure, Heading, Loading, Notice } from "../parts/blocks.js";
 import { ActionDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Logs } from "../parts/logs.js";
+import { Refusals, useOffers } from "../parts/offers.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge, LOOKS } from "../parts/status.js";
 import { exactly, Took } from "../parts/time.js";
 import { Timeline } from "../parts/timeline.js";
-import { useRunFeed } from "../run-feed.js";
+import { type RunFeed, useRunFeed } from "../run-feed.js";
 import { post } from "../server-link.js";
 
 export function RunPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
-  const path = pathOf("runs", at);
-  const { definitions, problem } = live.use();
-  const feed = useRunFeed(path, problem === undefined);
-  const [asking, setAsking] = useState<"cancel" | "rerun">();
-  const { run, canCancel, deleted, error } = feed;
-  if (!run) return <Loading error={error} />;
+  const { problem } = live.use();
+  const feed = useRunFeed(pathOf("runs", at), useQuery(), problem === undefined);
+  if (feed.run) return <Run run={feed.run} feed={feed} />;
+  return feed.awaitedBy ? <Awaited by={feed.awaitedBy} at={at} /> : <Loading error={feed.error} />;
+}
 
-  const { name, namespace, phase, message, finishTime } = run;
+function Awaited({ by, at }: { by: Ref; at: Ref }): JSX.Element {
+  const definition = live.use().definitions.get(keyOf(by));
+  const link = <a href={pathOf("errands", by)}>{by.name}</a>;
+  if (!definition) return <Empty title="This run will not be made">{by.name} has been deleted.</Empty>;
+  return (
+    <>
+      <Heading
+        title={at.name}
+        trail={
+          <>
+            {at.namespace} / {link}
+          </>
+        }
+        badge={<Badge status="Waiting" />}
+      />
+      <div class="card">
+        <Empty title="Waiting for the operator to make this run">
+          <p>{definition.state !== "Failed" && definition.message}</p>
+        </Empty>
+      </div>
+    </>
+  );
+}
+
+function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
+  const path = pathOf("runs", run);
+  const { definitions, problem } = live.use();
+  const [asking, setAsking] = useState<"cancel" | "rerun">();
+  const { deleted, error } = feed;
+  const { name, namespace, phase, reason, message, finishTime } = run;
   const definition = run.definition ? definitions.get(keyOf({ ...run, name: run.definition })) : undefined;
+  const offers = useOffers(path, JSON.stringify([phase, reason, deleted, definition?.triggers]));
   const close = (): void => setAsking(undefined);
   const trail = (
     <>
@@ -36,17 +67,18 @@ export function RunPage({ at }: { at: Ref }): JSX.Element {
   return (
     <>
       <Heading title={name} trail={trail} badge={<Badge status={phase} />}>
-        {canCancel && !finishTime && !deleted && (
+        {offers.cancel?.possible && !finishTime && !deleted && (
           <button type="button" onClick={() => setAsking("cancel")}>
             <Icon name="stop" /> Cancel
           </button>
         )}
-        {definition && (
+        {offers.start?.possible && definition && (
           <button type="button" onClick={() => setAsking("rerun")}>
             <Icon name="again" /> Run again
           </button>
         )}
       </Heading>
+      <Refusals of={offers} />
       {deleted && <Notice tone="warn">This run has been deleted. What follows is the last that was seen of it.</Notice>}
       <Failure error={error?.status && !problem ? error : undefined} />
       {message && phase !== "Succeeded" && (
@@ -80,9 +112,9 @@ export function RunPage({ at }: { at: Ref }): JSX.Element {
 }
 
 function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; onClose(): void }): JSX.Element {
-  const { value, error } = useAnswer<DefinitionAnswer>(pathOf("errands", definition), undefined, 0);
+  const { value, error } = useAnswer<DefinitionAnswer>(pathOf("errands", definition), undefined, SECOND);
   if (!value) return <Failure error={error} />;
-  return <StartForm definition={value.definition} earlier={of.parameters} onClose={onClose} />;
+  return <StartForm definition={value.definition} earlier={of} onClose={onClose} />;
 }
 
 function Particulars({ run }: { run: RunDetail }): JSX.Element {
@@ -118,7 +150,7 @@ function Particulars({ run }: { run: RunDetail }): JSX.Element {
           <dl class="body">
             {parameters.map(([name, value]) => (
               <Fact key={name} title={name}>
-                <code>{value}</code>
+                {value ? <code>{value}</code> : <span class="soft">Empty</span>}
               </Fact>
             ))}
           </dl>

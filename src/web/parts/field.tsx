@@ -1,7 +1,9 @@
 /** Form fields. The server checks the values, by the same rules as the operator. */
 import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
 import type { Parameter } from "../../client/types.js";
 import { sentence } from "../../client/words.js";
+import { joinChoices, splitChoices } from "../../dialects/contract/choices.js";
 
 interface FieldProps {
   readonly id: string;
@@ -39,9 +41,8 @@ export function Field({ id, label, hint, required, children }: FieldProps): JSX.
 }
 
 export function ParameterField(props: ParameterProps): JSX.Element {
-  const { name, type, required, description, pattern, allowCustom } = props.parameter;
-  const form = type === "choices" && allowCustom ? "Put commas between values" : FORMS[type];
-  const hints = [description, form].flatMap((hint) => (hint ? sentence(hint) : []));
+  const { name, type, required, description, pattern } = props.parameter;
+  const hints = [description, FORMS[type]].flatMap((hint) => (hint ? sentence(hint) : []));
   if (pattern) hints.push(`Must match ${pattern}`);
   const id = `parameter-${name}`;
   return (
@@ -52,27 +53,12 @@ export function ParameterField(props: ParameterProps): JSX.Element {
 }
 
 function Control({ id, parameter, value, onChange }: ParameterProps & { id: string }): JSX.Element {
-  const { name, type, required, allowCustom } = parameter;
+  const { type, required, allowCustom } = parameter;
   const options = type === "boolean" ? ["true", "false"] : (parameter.values ?? []);
   const common = { id, value, required, "aria-describedby": `${id}-hint` };
   const onInput = ({ currentTarget }: { currentTarget: { value: string } }): void => onChange(currentTarget.value);
 
-  if (type === "choices" && !allowCustom) {
-    const chosen = value.split(",").filter(Boolean);
-    const all = [...new Set([...options, ...chosen])];
-    const toggle = (option: string): void =>
-      onChange(all.filter((other) => chosen.includes(other) !== (other === option)).join(","));
-    return (
-      <fieldset id={id} class="choices" aria-label={name}>
-        {all.map((option) => (
-          <label key={option}>
-            <input type="checkbox" checked={chosen.includes(option)} onChange={() => toggle(option)} />
-            {option}
-          </label>
-        ))}
-      </fieldset>
-    );
-  }
+  if (type === "choices") return <Choices id={id} parameter={parameter} value={value} onChange={onChange} />;
   if (type === "boolean" || (type === "choice" && !allowCustom)) {
     return (
       <select {...common} onChange={onInput}>
@@ -95,6 +81,45 @@ function Control({ id, parameter, value, onChange }: ParameterProps & { id: stri
           <option key={option} value={option} />
         ))}
       </datalist>
+    </>
+  );
+}
+
+function Choices({ id, parameter, value, onChange }: ParameterProps & { id: string }): JSX.Element {
+  const { name, values = [], allowCustom } = parameter;
+  const [ticked, setTicked] = useState<readonly string[]>(() => splitChoices(value));
+  const [boxes] = useState(() => [...new Set([...values, ...ticked])]);
+  const [others, setOthers] = useState("");
+  const choose = (ticked: readonly string[], others: string): void => {
+    setTicked(ticked);
+    setOthers(others);
+    onChange(joinChoices([...new Set([...ticked, ...others.split("\n").filter(Boolean)])]));
+  };
+  const toggle = (box: string): void =>
+    choose(
+      boxes.filter((other) => ticked.includes(other) !== (other === box)),
+      others,
+    );
+  return (
+    <>
+      <fieldset id={id} class="choices" aria-label={name}>
+        {boxes.map((box) => (
+          <label key={box}>
+            <input type="checkbox" checked={ticked.includes(box)} onChange={() => toggle(box)} />
+            {box}
+          </label>
+        ))}
+      </fieldset>
+      {allowCustom && (
+        <textarea
+          aria-label={`Other values of ${name}`}
+          placeholder="Other values, one a line"
+          rows={1}
+          spellcheck={false}
+          value={others}
+          onInput={({ currentTarget }) => choose(ticked, currentTarget.value)}
+        />
+      )}
     </>
   );
 }

@@ -1,7 +1,10 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { FIRST_START, startOf } from "../../client/log-start.js";
 import type { RunDetail } from "../../client/types.js";
 import { LOG_LINES_KEPT } from "../../server/protocol.js";
+import { setQuery, useQuery } from "../address.js";
+import { ALL_INDEXES, indexesByUrgency, type LogChoice, logChoice } from "../log-choice.js";
 import type { Line, RunFeed } from "../run-feed.js";
 import { Card, Notice } from "./blocks.js";
 
@@ -11,6 +14,7 @@ const TERMINAL_CODES = /\x1b\[[\d;:?]*[a-zA-Z]/g;
 
 export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail; feed: RunFeed }): JSX.Element {
   const [wanted, setWanted] = useState("");
+  const choice = logChoice(useQuery(), run);
   const pane = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
@@ -19,32 +23,48 @@ export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail;
 
   const needle = wanted.toLowerCase();
   const shown = needle ? lines.filter(({ label, text }) => `${label} ${text}`.toLowerCase().includes(needle)) : lines;
-  const retried = run.attempts.some(({ number }) => number > 1);
-  const draw = ({ id, attempt, label, text }: Line, position: number): JSX.Element => (
-    <div key={id}>
-      {retried && attempt !== shown[position - 1]?.attempt && <p class="divider">Attempt {attempt}</p>}
-      {label && <span class="label">[{label}] </span>}
-      {text.replace(TERMINAL_CODES, "")}
+  const isParallel = (run.indexes ?? 1) > 1;
+  const restarted =
+    lines.some((line) => startOf(line) !== FIRST_START) || run.attempts.some(({ number }) => number > 1);
+  // The lines of several indexes mix, so each says where it is from. Otherwise a divider says it once.
+  const isMixed = isParallel && !choice.index;
+  const starts = new Map<string, string>();
+  const draw = (line: Line): JSX.Element => {
+    const start = startOf(line);
+    const begins = restarted && !isMixed && start !== starts.get(line.label);
+    starts.set(line.label, start);
+    const label = isMixed ? `index ${line.label}${restarted ? `, ${start}` : ""}` : line.label;
+    return (
+      <div key={line.id}>
+        {begins && <p class="divider">{start}</p>}
+        {label && <span class="label">[{label}] </span>}
+        {line.text.replace(TERMINAL_CODES, "")}
+      </div>
+    );
+  };
+  const tools = (
+    <div class="tools">
+      <Choosers run={run} choice={choice} />
+      <input
+        type="search"
+        aria-label="Filter lines"
+        placeholder="Filter lines"
+        value={wanted}
+        onInput={(event) => setWanted(event.currentTarget.value)}
+      />
     </div>
   );
-  const filter = (
-    <input
-      type="search"
-      aria-label="Filter lines"
-      placeholder="Filter lines"
-      value={wanted}
-      onInput={(event) => setWanted(event.currentTarget.value)}
-    />
-  );
-  const nothing = ended ? "No log. The run printed nothing, or its pods are gone." : "Waiting for output…";
+  const flags = Object.entries(choice).map(([flag, value]) => (value ? ` --${flag} ${value}` : ""));
+  const nothing = ended ? "No log. Nothing was printed, or the pods are gone." : "Waiting for output…";
   return (
-    <Card title="Logs" tools={filter}>
+    <Card title="Logs" tools={tools}>
       {warning && <Notice tone="warn">{warning}</Notice>}
       {lines.length >= LOG_LINES_KEPT && (
         <Notice tone="plain">
           These are the last {LOG_LINES_KEPT.toLocaleString("en")} lines. For all of them:{" "}
           <code>
             errand logs {run.name} -n {run.namespace}
+            {flags}
           </code>
         </Notice>
       )}
@@ -61,5 +81,43 @@ export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail;
         {shown.length > 0 ? shown.map(draw) : <p class="soft">{lines.length > 0 ? "No line matches." : nothing}</p>}
       </div>
     </Card>
+  );
+}
+
+/** Each is left out when there is nothing to choose. */
+function Choosers({ run, choice }: { run: RunDetail; choice: LogChoice }): JSX.Element {
+  const ofIndex = run.attempts.filter(({ index }) => !choice.index || String(index) === choice.index);
+  const numbers = [...new Set(ofIndex.map(({ number }) => number))].sort((a, b) => a - b);
+  return (
+    <>
+      {(run.indexes ?? 1) > 1 && (
+        <select
+          aria-label="Index"
+          value={choice.index ?? ALL_INDEXES}
+          onChange={({ currentTarget }) => setQuery({ index: currentTarget.value, attempt: "" })}
+        >
+          <option value={ALL_INDEXES}>All indexes</option>
+          {indexesByUrgency(run).map(({ index, phase }) => (
+            <option key={index} value={index}>
+              Index {index}: {phase}
+            </option>
+          ))}
+        </select>
+      )}
+      {(numbers.length > 1 || choice.attempt) && (
+        <select
+          aria-label="Attempt"
+          value={choice.attempt ?? ""}
+          onChange={({ currentTarget }) => setQuery({ attempt: currentTarget.value })}
+        >
+          <option value="">All attempts</option>
+          {numbers.map((number) => (
+            <option key={number} value={number}>
+              Attempt {number}
+            </option>
+          ))}
+        </select>
+      )}
+    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { DefinitionDetail, Parameter, Ref, Values } from "../../client/types.js";
+import type { DefinitionDetail, Parameter, Ref, RunDetail } from "../../client/types.js";
 import { navigate, pathOf } from "../address.js";
 import { post } from "../server-link.js";
 import { ActionDialog } from "./dialog.js";
@@ -8,17 +8,18 @@ import { Field, ParameterField } from "./field.js";
 
 interface Props {
   readonly definition: DefinitionDetail;
-  /** Those of the run that is to be repeated. */
-  readonly earlier?: Values;
+  /** The run that is to be repeated. */
+  readonly earlier?: RunDetail;
   onClose(): void;
 }
 
-export function StartForm({ definition, earlier = {}, onClose }: Props): JSX.Element {
-  const { name, namespace, can, parameters } = definition;
-  const [values, setValues] = useState(() => new Map(Object.entries(earlier)));
+/** What it shows is what runs: it keeps the parameters that it opened with, and sends every value, defaults too. */
+export function StartForm({ definition, earlier, onClose }: Props): JSX.Element {
+  const [{ name, namespace, can, parameters }] = useState(definition);
+  const [values, setValues] = useState(() => new Map(Object.entries(earlier?.parameters ?? {})));
   const [note, setNote] = useState("");
   const [later, setLater] = useState("");
-  const undeclared = Object.keys(earlier)
+  const undeclared = Object.keys(earlier?.parameters ?? {})
     .filter((name) => !parameters.some((parameter) => parameter.name === name))
     .map((name): Parameter => {
       return { name, type: "string", required: false, description: "From the earlier run. Empty it to leave it out." };
@@ -27,9 +28,11 @@ export function StartForm({ definition, earlier = {}, onClose }: Props): JSX.Ele
   const shown = (field: Parameter): string => values.get(field.name) ?? field.default ?? "";
 
   const start = async (): Promise<void> => {
-    const given = fields.filter((field) => shown(field) !== (field.default ?? ""));
-    const run = await post<Ref>(`${pathOf("errands", definition)}/start`, {
+    const given = [...parameters, ...undeclared.filter(shown)];
+    const path = earlier ? `${pathOf("runs", earlier)}/rerun` : `${pathOf("errands", definition)}/start`;
+    const run = await post<Ref>(path, {
       parameters: Object.fromEntries(given.map((field) => [field.name, shown(field)])),
+      complete: true,
       note: note || undefined,
       startAfter: later ? new Date(later).toISOString() : undefined,
     });

@@ -3,11 +3,13 @@ import { useState } from "preact/hooks";
 import type { AttemptSummary, RunDetail } from "../../client/types.js";
 import { count } from "../../client/words.js";
 import { SECOND } from "../../model/time.js";
+import { setQuery } from "../address.js";
 import { clock } from "../live.js";
+import { attemptsByUrgency } from "../log-choice.js";
 import { Badge, LOOKS } from "./status.js";
 import { Took } from "./time.js";
 
-const SHOWN_AT_FIRST = 12;
+const SHOWN_AT_FIRST = 6;
 
 /** Each attempt on the run's own time scale: hatched while it was pending, solid while it ran. */
 export function Timeline({ run }: { run: RunDetail }): JSX.Element {
@@ -26,7 +28,14 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
     const { name, index, number, phase, createTime, startTime, finishTime, message, reason } = attempt;
     return (
       <li key={name} class={LOOKS[phase].tone}>
-        <b title={name}>{indexes > 1 ? `Index ${index}, try ${number}` : `Attempt ${number}`}</b>
+        <button
+          type="button"
+          class="link"
+          title={`Show the log of ${name}`}
+          onClick={() => setQuery({ index: indexes > 1 ? String(index) : "", attempt: String(number) })}
+        >
+          {indexes > 1 ? `Index ${index}, attempt ${number}` : `Attempt ${number}`}
+        </button>
         <Badge status={phase} />
         <span class="track" aria-hidden="true">
           <i class="pending" style={between(createTime, startTime ?? finishTime)} />
@@ -37,7 +46,8 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
       </li>
     );
   };
-  const shown = all ? attempts : mostTelling(attempts);
+  const ordered = attemptsByUrgency(run);
+  const shown = all ? ordered : indexes > 1 ? ordered.slice(0, SHOWN_AT_FIRST) : ordered.slice(-SHOWN_AT_FIRST);
   return (
     <div class="body">
       <ol class="timeline">{shown.map(row)}</ol>
@@ -48,11 +58,4 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
       )}
     </div>
   );
-}
-
-/** Of many, those that did not succeed are the ones to see. */
-function mostTelling(attempts: readonly AttemptSummary[]): AttemptSummary[] {
-  const rank = ({ phase }: AttemptSummary): number => Number(phase === "Succeeded");
-  const kept = new Set(attempts.toSorted((a, b) => rank(a) - rank(b)).slice(0, SHOWN_AT_FIRST));
-  return attempts.filter((attempt) => kept.has(attempt));
 }

@@ -18,6 +18,7 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   dialect: errandDialect({ collectorImage: "" }),
   definitions: errands,
   can: { cancel: true, suspend: true, startAfter: true, note: true },
+  policyVerbs: ["start", "cancel"],
   describe,
   start({ namespace, name: errand }, definition, { parameters, startAfter, note, requestedBy, suffix }) {
     const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
@@ -36,7 +37,7 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
     return ok({ run, write: create(errandRuns, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
   },
   parametersOf: ({ spec }) => spec.parameters ?? {},
-  cancel: ({ metadata }) => ok(edit(errandRuns, metadata, { cancel: true })),
+  cancel: ({ metadata }) => ok([edit(errandRuns, metadata, { cancel: true })]),
   suspend: ({ metadata }, suspend) => ok(edit(errands, metadata, { triggers: { suspend } })),
   podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
 };

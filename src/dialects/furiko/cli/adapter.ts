@@ -2,6 +2,7 @@ import { childName, shorten } from "../../../model/names.js";
 import { invalid, ok } from "../../../model/result.js";
 import { formatOptional, formatSeconds } from "../../../model/time.js";
 import { create } from "../../../model/write.js";
+import { joinChoices, splitChoices } from "../../contract/choices.js";
 import type { ClientAdapter, Description, Parameter } from "../../contract/client-adapter.js";
 import { edit, inputsOf } from "../../shared/describe.js";
 import { referencesOf } from "../../shared/inputs.js";
@@ -20,7 +21,7 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
   definitions: jobConfigs,
   can: { cancel: true, suspend: true, startAfter: true, note: false },
   describe,
-  start({ namespace, name }, config, { parameters, startAfter, suffix }) {
+  start({ namespace, name }, config, { parameters, earlier, startAfter, suffix }) {
     const options = config?.spec?.option?.options ?? [];
     const given = Object.entries(parameters);
     if (!config && given.length > 0)
@@ -30,6 +31,8 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
       const declared = options.map((option) => `"${option.name}"`).join(", ") || "no options";
       return refuse(`unknown option "${unknown}"; this JobConfig takes ${declared}`);
     }
+    const emptied = options.find(({ name, multi }) => multi?.default?.length && parameters[name] === "");
+    if (emptied) return refuse(`option ${emptied.name} needs at least one value: with none, its default would run`);
     const values = Object.fromEntries(
       given.map(([key, text]) => [
         key,
@@ -45,6 +48,7 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
     const spec = {
       configName: name,
       optionValues: given.length > 0 ? JSON.stringify(values) : undefined,
+      substitutions: earlier && ownSubstitutions(earlier),
       startPolicy: startAfter === undefined ? undefined : { startAfter: formatOptional(startAfter) },
     };
     const { apiVersion, kind } = jobs;
@@ -52,13 +56,18 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
   },
   parametersOf({ spec }) {
     const values = parseMap(spec?.optionValues ?? "");
-    const given = values.kind === "ok" ? Object.entries(values.value).filter(([, value]) => value !== null) : [];
-    return Object.fromEntries(given.map(([name, value]) => [name, [value].flat().map(asText).join(",")]));
+    // A null and an empty list both stand for the default.
+    const given = Object.entries(values.kind === "ok" ? values.value : {}).filter(
+      ([, value]) => [value ?? []].flat().length > 0,
+    );
+    return Object.fromEntries(
+      given.map(([name, value]) => [name, Array.isArray(value) ? joinChoices(value.map(asText)) : asText(value)]),
+    );
   },
   cancel({ metadata, spec }, _run, now) {
     // Once it has passed, the time cannot be changed.
     const isKilled = Date.parse(spec?.killTimestamp ?? "") <= now;
-    return ok(edit(jobs, metadata, isKilled ? {} : { killTimestamp: formatSeconds(now) }));
+    return ok([edit(jobs, metadata, isKilled ? {} : { killTimestamp: formatSeconds(now) })]);
   },
   suspend: ({ metadata, spec }, disabled) =>
     spec?.schedule
@@ -71,13 +80,19 @@ function refuse(message: string): ReturnType<typeof invalid> {
   return invalid("InvalidRequest", message);
 }
 
+/** Those of the options and of the JobConfig are worked out anew for each Job. */
+function ownSubstitutions({ spec }: Job): Record<string, string> | undefined {
+  const own = Object.entries(spec?.substitutions ?? {}).filter(([name]) => !/^(option|jobconfig)\./.test(name));
+  return own.length > 0 ? Object.fromEntries(own) : undefined;
+}
+
 function asText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** Text that fits no type stays text, for `evaluateOptions` to refuse. */
 function typed(option: Option | undefined, text: string): unknown {
-  if (option?.type === "Multi") return text === "" ? [] : text.split(",");
+  if (option?.type === "Multi") return splitChoices(text);
   if (option?.type === "Date" && /^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
   return option?.type === "Bool" && /^(true|false)$/.test(text) ? text === "true" : text;
 }
@@ -98,7 +113,7 @@ function parameterOf({ name, type, label, required = false, bool, string, select
   const usual =
     type === "Bool"
       ? String(bool?.default ?? false)
-      : (string?.default ?? select?.default ?? multi?.default?.join(","));
+      : (string?.default ?? select?.default ?? joinChoices(multi?.default ?? []));
   const { values, allowCustom } = select ?? multi ?? {};
   return { name, type: TYPES[type], required, default: usual || undefined, values, allowCustom, description: label };
 }

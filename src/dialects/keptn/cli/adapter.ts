@@ -26,7 +26,7 @@ export const keptnAdapter: ClientAdapter<KeptnTaskDefinition, KeptnTask> = {
   definitions,
   can: { cancel: true, suspend: false, startAfter: false, note: false },
   describe,
-  start({ namespace, name }, definition, { parameters, suffix }) {
+  start({ namespace, name }, definition, { parameters, earlier, suffix }) {
     const hasValues = Object.keys(parameters).length > 0;
     if (hasValues && definition?.spec?.container) {
       return invalid("InvalidParameter", `${name} runs a container, and parameters reach only scripts`);
@@ -38,7 +38,8 @@ export const keptnAdapter: ClientAdapter<KeptnTaskDefinition, KeptnTask> = {
       return invalid("InvalidParameter", `parameter ${taken} is set by the definition, which wins. Edit it there`);
     // As Keptn's own controllers do, since a task does not inherit them.
     const { retries = 10, timeout = "5m" } = definition?.spec ?? {};
-    const spec = { taskDefinition: name, retries, timeout, ...(hasValues && { parameters: { map: parameters } }) };
+    const map = hasValues ? { map: parameters } : undefined;
+    const spec = { retries, timeout, ...earlier?.spec, taskDefinition: name, parameters: map };
     const run = childName(name, suffix);
     const { apiVersion, kind } = tasks;
     return ok({ run, write: create(tasks, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });

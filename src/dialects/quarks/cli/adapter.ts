@@ -45,6 +45,11 @@ export const quarksAdapter: ClientAdapter<QuarksJob, QuarksJob> = {
     }
     return ok({ run: nextRunOf(object), write: edit(quarksJobs, object.metadata, { trigger: { strategy: "now" } }) });
   },
+  awaitedRun(object) {
+    const name = nextRunOf(object);
+    const { memory, run } = object.status?.errand ?? {};
+    return (memory?.pending || isDue(object)) && name !== run?.name ? name : undefined;
+  },
   parametersOf: () => ({}),
   cancel: ({ metadata }, run) => deleteJobOf(run, metadata.namespace),
   suspend: () => refuse("a QuarksJob cannot be suspended. Set spec.updateOnConfigChange to false instead"),
@@ -81,14 +86,19 @@ function withoutVersion(reference: Reference): Reference {
   return { ...reference, name: prefix ?? reference.name };
 }
 
+function isDue(object: QuarksJob): boolean {
+  const { memory, run } = object.status?.errand ?? {};
+  const { made = 0, served = 0 } = memory?.requests ?? {};
+  const strategy = strategyOf(object);
+  return strategy === "now" || made > served || (strategy === "once" && !run);
+}
+
 function readinessOf(object: QuarksJob): Readiness | undefined {
   const problem = reportedProblem(object);
   if (problem) return { state: "stalled", why: problem };
   const { errand, reason = "", message = "" } = object.status ?? {};
   if (errand?.memory?.pending) return { state: "reconciling", why: { reason, message } };
-  const { made = 0, served = 0 } = errand?.memory?.requests ?? {};
-  const strategy = strategyOf(object);
-  if (strategy !== "now" && made <= served && (strategy !== "once" || errand?.run)) return undefined;
+  if (!isDue(object)) return undefined;
   const hint = "If that lasts, check that the namespace has Quarks' labels, and that an operator serves this dialect";
   return { state: "reconciling", why: { reason: "Due", message: `A run is due and has not been made yet. ${hint}` } };
 }

@@ -1,0 +1,92 @@
+/** Which actions can work: those that the API has, that fit the object as it is, and that the user may take. */
+import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
+import { hasStatus } from "../kube/errors.js";
+import type { Address, Resource } from "../kube/objects.js";
+import type { Result } from "../model/result.js";
+import type { Write } from "../model/write.js";
+import { perform, whoAmI } from "./actions.js";
+import type { Cluster } from "./cluster.js";
+import type { FoundDefinition, FoundRun } from "./find.js";
+
+/** `why` is a clause for the user. */
+export type Offer = { readonly possible: true } | { readonly possible: false; readonly why: string };
+
+interface Right {
+  readonly verb: string;
+  readonly resource: Resource;
+  readonly at: Partial<Address>;
+}
+
+const POSSIBLE: Offer = { possible: true };
+
+export async function offerToStart(cluster: Cluster, { adapter, at, object }: FoundDefinition): Promise<Offer> {
+  const request = { parameters: {}, suffix: "trial", requestedBy: await whoAmI(cluster.client) };
+  const checked = adapter.start(at, object, request);
+  // Missing parameters are for a form to fill in. Without the definition they are not checked.
+  const lacksValues = checked.kind === "invalid" && checked.why.reason !== "Unsupported";
+  const start = lacksValues ? adapter.start(at, undefined, request) : checked;
+  if (start.kind === "invalid") return refusal(start);
+  return offerOf(cluster, start.value.write, policyRight(adapter, "start", at));
+}
+
+/** Undefined if there is nothing to suspend. */
+export async function offerToSuspend(cluster: Cluster, found: FoundDefinition): Promise<Offer | undefined> {
+  const write = found.object && found.adapter.suspend(found.object, true);
+  return write?.kind === "ok" ? offerOf(cluster, write.value) : undefined;
+}
+
+/** Undefined once the run's outcome is decided. */
+export async function offerToCancel(cluster: Cluster, { adapter, run }: FoundRun): Promise<Offer | undefined> {
+  if (run.state.finish || run.state.ending) return undefined;
+  const ways = adapter.cancel(run.object, run, Date.now());
+  if (ways.kind === "invalid") return refusal(ways);
+  const right = policyRight(adapter, "cancel", { namespace: run.object.metadata.namespace, name: run.definition });
+  const offers = await Promise.all(ways.value.map((write) => offerOf(cluster, write, right)));
+  return offers.find(({ possible }) => possible) ?? offers[0];
+}
+
+function refusal({ why }: Extract<Result<unknown>, { kind: "invalid" }>): Offer {
+  return { possible: false, why: why.message };
+}
+
+function policyRight(adapter: ClientAdapter, verb: "start" | "cancel", at: Partial<Address>): Right | undefined {
+  return adapter.policyVerbs?.includes(verb) ? { verb, resource: adapter.definitions, at } : undefined;
+}
+
+async function offerOf(cluster: Cluster, write: Write, byPolicy?: Right): Promise<Offer> {
+  const at = write.kind === "create" ? { namespace: write.manifest.metadata.namespace } : write.at;
+  const right = { verb: write.kind, resource: write.resource, at };
+  if (!(await holds(cluster, right))) return lacking(right);
+  if (!byPolicy || (await holds(cluster, byPolicy))) return POSSIBLE;
+  // The admission policy is optional, and only a dry run shows whether it applies here.
+  try {
+    await perform(cluster.client, write, { dryRun: true });
+    return POSSIBLE;
+  } catch (error) {
+    if (hasStatus(error, 403)) return lacking(byPolicy);
+    throw error;
+  }
+}
+
+function lacking({ verb, resource }: Right): Offer {
+  return { possible: false, why: `you lack the verb ${verb} on ${resource.plural} here. Ask an administrator` };
+}
+
+async function holds({ client, signal }: Cluster, { verb, resource, at }: Right): Promise<boolean> {
+  const apiVersion = "authorization.k8s.io/v1";
+  const group = resource.apiVersion.split("/").at(-2) ?? "";
+  const resourceAttributes = { verb, group, resource: resource.plural, namespace: at.namespace, name: at.name };
+  try {
+    const { status } = await client.request<{ status: { allowed: boolean } }>({
+      method: "POST",
+      path: `/apis/${apiVersion}/selfsubjectaccessreviews`,
+      body: { apiVersion, kind: "SelfSubjectAccessReview", spec: { resourceAttributes } },
+      signal,
+    });
+    return status.allowed;
+  } catch (error) {
+    // Where nobody may ask, the write itself has the last word.
+    if (hasStatus(error, 403, 404)) return true;
+    throw error;
+  }
+}
