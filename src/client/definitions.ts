@@ -36,6 +36,7 @@ export function summarize(facts: Facts): DefinitionSummary {
     ...stateOf(facts),
     suspended: definition.suspended === true,
     overdue: description.overdue === true,
+    failing: isFailing(facts),
     triggers: triggersOf(facts),
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
@@ -87,6 +88,13 @@ function lastRunOf({ memory: { lastRun }, runs }: Facts): RunBrief | undefined {
   if (!lastRun || (kept && (kept.name === lastRun.name || turn(kept) >= rememberedAt))) return kept && briefOf(kept);
   const { name, phase, reason, cause, startedAt, finishedAt } = lastRun;
   return { name, phase, reason, cause, startTime: formatOptional(startedAt), finishTime: formatOptional(finishedAt) };
+}
+
+function isFailing(facts: Facts): boolean {
+  const { memory, runs } = facts;
+  const lastRun = memory.lastRun?.finishedAt === undefined ? undefined : memory.lastRun;
+  const last = lastRunOf({ ...facts, memory: { lastRun }, runs: runs.filter(({ state }) => state.finish) });
+  return last ? last.phase === "Failed" : memory.served?.failure !== undefined;
 }
 
 function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "message"> {

@@ -76,6 +76,8 @@ export interface DefinitionSummary extends Ref {
   readonly message?: string;
   readonly suspended: boolean;
   readonly overdue: boolean;
+  /** Its last result is a failure, even if `state` tells of another run that is under way. */
+  readonly failing: boolean;
   readonly triggers: Triggers;
   readonly active: number;
   readonly queued: number;

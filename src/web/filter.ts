@@ -8,9 +8,24 @@ export interface Filter {
 
 const URGENT: readonly State[] = ["Stalled", "Failed", "Overdue"];
 
+/** An errand shows one state, but several may be true of it: it can be failed, overdue and running at once. */
+export function isIn(it: DefinitionSummary, state: string): boolean {
+  const facts: Partial<Record<string, boolean>> = {
+    Failed: it.failing,
+    Overdue: it.overdue,
+    Suspended: it.suspended,
+  };
+  return it.state === state || facts[state] === true;
+}
+
+/** What calls for attention, other than the state that it shows. */
+export function alsoIn(it: DefinitionSummary): State[] {
+  return URGENT.filter((state) => state !== it.state && isIn(it, state));
+}
+
 /** What needs attention comes first. The rest keep their place by name, so rows do not jump as runs come and go. */
 export function ordered(definitions: Iterable<DefinitionSummary>): DefinitionSummary[] {
-  const calm = ({ state }: DefinitionSummary): number => Number(!URGENT.includes(state));
+  const calm = (it: DefinitionSummary): number => Number(!URGENT.some((state) => isIn(it, state)));
   const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
   return [...definitions].sort(
     (a, b) => calm(a) - calm(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name),

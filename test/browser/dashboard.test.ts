@@ -162,3 +162,33 @@ test("says when the cluster is lost, and then catches up with the end of a long 
   await page.getByText("These are the last 2,000 lines").waitFor();
   await ns.until(async () => (await page.getByRole("alert").count()) === 0);
 });
+
+test("filters and sorts by all that is true of an errand, not by the one state that it shows", async ({ ns }) => {
+  const hold = await ns.hold();
+  const parameters = [{ name: "HOLD", default: "no" }];
+  const template = shell(`[ $HOLD = yes ] || exit 3\n${hold.script}`);
+  await ns.apply(errand("calm", { template }), errand("sick", { parameters, overdueAfter: "1s", template }));
+  await ns.run("sick");
+  await ns.untilCondition("sick", "Overdue");
+  const { page, url } = await openDashboard(ns);
+  await page.goto(url.href);
+  const untilRows = (...names) =>
+    ns.until(
+      () => page.locator("a.name").allTextContents(),
+      (rows) => expect(rows).toEqual(names),
+    );
+  await press(page, "Overdue 1");
+  await untilRows("sick");
+
+  await ns.start("sick", { parameters: { HOLD: "yes" } });
+  await press(page, "Running 1");
+  await press(page, "Failed 1");
+  await untilRows("sick");
+  await page.getByRole("listitem").getByText("Last run failed").waitFor();
+  await press(page, "All 2");
+  await untilRows("sick", "calm");
+
+  hold.open();
+  await page.getByRole("button", { name: "Succeeded 1" }).waitFor();
+  expect(await page.getByRole("button", { name: /^Failed/ }).count()).toBe(0);
+});

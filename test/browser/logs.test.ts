@@ -15,7 +15,10 @@ test("puts the index that failed first, and shows the log of any index and attem
   await visit(`runs/errand/${metadata.name}`);
   const log = page.getByRole("log");
   const untilLog = (...lines) =>
-    ns.until(log.innerText.bind(log), (text) => expect(text.match(/part.*/g)).toEqual(lines));
+    ns.until(
+      () => log.textContent(),
+      (text) => expect(text.match(/part \d try \d/g)).toEqual(lines),
+    );
 
   await untilLog("part 7 try 1", "part 7 try 2");
   const attempts = await page.locator(".timeline button").allInnerTexts();

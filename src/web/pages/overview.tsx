@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import type { DefinitionSummary, State, Triggers } from "../../client/types.js";
 import { series } from "../../client/words.js";
 import { pathOf, setQuery, useQuery, useTitle } from "../address.js";
-import { matching, ordered } from "../filter.js";
+import { alsoIn, isIn, matching, ordered } from "../filter.js";
 import { live } from "../live.js";
 import { Empty, Notice } from "../parts/blocks.js";
 import { Choose, Search } from "../parts/filters.js";
@@ -40,7 +40,8 @@ export function OverviewPage(): JSX.Element {
   const query = useQuery();
   const all = useMemo(() => ordered(definitions.values()), [definitions]);
   const found = matching(all, query);
-  const shown = query.state ? found.filter(({ state }) => state === query.state) : found;
+  const { state } = query;
+  const shown = state ? found.filter((it) => isIn(it, state)) : found;
   const only = scope?.namespace;
   const forbidden = scope && scope.forbidden.length > 0 && (
     <Notice tone="plain">You may not list {series(scope.forbidden, "or")} objects, so they are left out.</Notice>
@@ -90,7 +91,7 @@ export function OverviewPage(): JSX.Element {
 
 function StateChips({ among, chosen }: { among: readonly DefinitionSummary[]; chosen?: string }): JSX.Element {
   const chip = (state: State): JSX.Element | false => {
-    const { length } = among.filter((it) => it.state === state);
+    const { length } = among.filter((it) => isIn(it, state));
     const { tone, icon } = LOOKS[state];
     const pressed = state === chosen;
     const toggle = (): void => setQuery({ state: pressed ? "" : state });
@@ -125,7 +126,14 @@ function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): 
           {name}
           {kind !== "Errand" && <span class="tag">{kind}</span>}
         </a>
-        <p class="soft clip">{message ?? triggersInWords(triggers)}</p>
+        <p class="soft clip">
+          {alsoIn(of).map((also) => (
+            <b key={also} class={`also ${LOOKS[also].tone}`}>
+              {also === "Failed" ? "Last run failed" : also}
+            </b>
+          ))}
+          {message ?? triggersInWords(triggers)}
+        </p>
       </div>
       <Strip of={of} />
       <div class="wide-only">
