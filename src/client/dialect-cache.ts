@@ -6,6 +6,7 @@ import { withoutLastApplied } from "../dialects/shared/slim.js";
 import type { Informer, InformerOptions } from "../kube/cache/informer.js";
 import { keyOf } from "../kube/cache/store.js";
 import { type Address, controllerOf, type KubeObject, type Resource } from "../kube/objects.js";
+import { unsupportedFormat } from "../model/stored/status.js";
 import type { Cluster } from "./cluster.js";
 import { readerOver } from "./cluster-reader.js";
 import type { Facts } from "./definitions.js";
@@ -36,7 +37,7 @@ export class DialectCache {
         [adapter.dialect.runs.resource, runCache],
       ]),
     );
-    this.#describe = perObject((object: KubeObject) => adapter.describe(object));
+    this.#describe = perObject((object: KubeObject) => describe(adapter, object));
   }
 
   static async open(cluster: Cluster, adapter: ClientAdapter, scope: Scope): Promise<DialectCache> {
@@ -108,6 +109,12 @@ export class DialectCache {
       now: reader.now,
     };
   }
+}
+
+function describe(adapter: ClientAdapter, object: KubeObject): Description {
+  const why = unsupportedFormat(object);
+  if (!why) return adapter.describe(object);
+  return { ...adapter.describe({ ...object, status: undefined }), readiness: { state: "stalled", why } };
 }
 
 /** With the dialect's own indexes, which its readers need, and its trim, which keeps a long history small. */

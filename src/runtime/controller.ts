@@ -7,6 +7,7 @@ import { type Address, controllerOf, isA, jobs, type KubeObject, pods, type Reso
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
+import { unsupportedFormat } from "../model/stored/status.js";
 import { earliest } from "../model/time.js";
 import { backlogGauge, reconcilesFailed } from "../telemetry/instruments.js";
 import { Cache } from "./cache.js";
@@ -17,6 +18,7 @@ import { KeyedMutex } from "./keyed-mutex.js";
 import type { Scope } from "./scope.js";
 import type { Source } from "./sources.js";
 import { TrackedReader } from "./tracked-reader.js";
+import { UnsupportedObjects } from "./unsupported.js";
 import { Writer } from "./writer.js";
 
 /** High, because the client bounds and orders the requests; a worker that waits for it costs little. */
@@ -38,6 +40,7 @@ export class Controller {
   readonly #abandoned = new Set<string>();
   /** Keys whose objects have gone since their last reconcile began. */
   readonly #vanished = new Set<string>();
+  readonly #unsupported = new UnsupportedObjects();
   #upSince = 0;
 
   constructor(
@@ -105,6 +108,7 @@ export class Controller {
       if (!after) {
         this.#vanished.add(id);
         statuses.delete(object.metadata.uid);
+        this.#unsupported.forget(object);
       }
       this.#queue.add(id);
       return;
@@ -129,7 +133,13 @@ export class Controller {
       const results: (WorkResult | undefined)[] = [];
       for (const reconciler of routine.reconcilers) {
         const object = context.cache.get(routine.resource, at);
-        if (object) results.push(await reconciler.reconcile(context, object));
+        if (!object) continue;
+        const why = unsupportedFormat(object);
+        if (why) {
+          await this.#unsupported.setAside(context, routine.resource, object, why);
+          return {};
+        }
+        results.push(await reconciler.reconcile(context, object));
       }
       return {
         wakeAt: earliest(results.map((result) => result?.wakeAt)),
@@ -159,7 +169,7 @@ export class Controller {
   async #restore(wanted: (namespace: string) => boolean): Promise<void> {
     for (const { routine, object, id } of this.#objects()) {
       const { namespace } = object.metadata;
-      if (!wanted(namespace) || !this.#scope.includes(namespace)) continue;
+      if (!wanted(namespace) || !this.#scope.includes(namespace) || unsupportedFormat(object)) continue;
       for (const { restore } of routine.reconcilers) {
         if (!restore) continue;
         await this.#withContext(id, (context) => restore(context, object)).catch((error: unknown) =>
@@ -186,7 +196,7 @@ export class Controller {
   ): Promise<WorkResult> {
     queues.leave(id);
     const object = this.#abandoned.has(id) && cache.get(resource, at);
-    if (object) await writer.dropFinalizer(resource, object, FINALIZER);
+    if (object && !unsupportedFormat(object)) await writer.dropFinalizer(resource, object, FINALIZER);
     this.#abandoned.delete(id);
     return {};
   }

@@ -14,6 +14,7 @@ import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
 import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
 import { withOutbox } from "../../model/outbox.js";
+import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
@@ -133,6 +134,7 @@ async function pruneHistory(
   const { expired, wakeAt } = prune(runs, history, clock.now());
   const deletes = expired
     .filter(({ object }) => !object.metadata.deletionTimestamp && !isRetained("pruning", { object }))
+    .filter(({ object }) => !unsupportedFormat(object))
     .map(({ object: { metadata } }) =>
       writer.delete(dialect.runs.resource, metadata, { ...BOOKKEEPING, uid: metadata.uid }),
     );

@@ -15,6 +15,8 @@ import { isRecorded } from "../../engine/triggers/absorb.js";
 import { isNeedless } from "../../engine/triggers/due.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, pods } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
+import type { Reason } from "../../model/result.js";
+import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 
 export type Snapshot =
@@ -55,7 +57,7 @@ function snapshotOf(
   const { runs } = context.dialect;
   const object = context.cache.get(runs.resource, known.metadata);
   const run = object?.metadata.uid === known.metadata.uid ? runs.read(object, cluster) : undefined;
-  if (!object || !run) return undefined;
+  if (!object || !run || unsupportedFormat(object)) return undefined;
   const { start, finish } = run.state;
   const adoption = finish ? undefined : adoptionOf(context, object, cluster);
   const facts = { now: cluster.now, object, run, controls: runs.controls(object, run, cluster), adoption };
@@ -86,12 +88,29 @@ function plannedOf(
 
 function admissionFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
   const { object, run } = facts;
+  const why = unsupportedDefinition(context, facts, cluster);
+  if (why) return { stage: "queued", reading: { kind: "wait", why }, ...facts };
   const frozen = context.dialect.runs.freeze(object, run, cluster);
   const reading =
     frozen.kind === "ok"
       ? { ...frozen, value: { ...frozen.value, ...plannedOf(context, facts, frozen.value.work, cluster) } }
       : frozen;
   return { stage: "queued", reading, ...triggerFacts(context, facts, cluster), ...facts };
+}
+
+/** A run must not start while its definition cannot record it. */
+function unsupportedDefinition(
+  { dialect: { definitions } }: ReconcileContext,
+  { object, run }: RunFacts,
+  cluster: ClusterReader,
+): Reason | undefined {
+  if (!definitions || run.definition === undefined) return undefined;
+  const at = { namespace: object.metadata.namespace, name: run.definition };
+  const why = unsupportedFormat(cluster.specs.get(definitions.resource, at) ?? {});
+  if (!why) return undefined;
+  // Read with its status too, so that the run is woken when that changes.
+  cluster.get(definitions.resource, at);
+  return { ...why, message: `Waiting for ${definitions.resource.kind} ${at.name}, whose ${why.message}` };
 }
 
 /** What the run's definition and its upstreams say about it. */
@@ -179,6 +198,7 @@ function isOnRecord(
   if (!definitions || !owner) return true;
   const stored = cluster.get(definitions.resource, { namespace: object.metadata.namespace, name: owner.name });
   if (stored?.metadata.uid !== owner.uid || stored.metadata.deletionTimestamp) return true;
+  if (unsupportedFormat(stored)) return false;
   const definition = definitions.read(stored, cluster);
   if (!definition) return true;
   const memory = definitions.memory(stored, cluster);

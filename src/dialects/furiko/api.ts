@@ -10,8 +10,6 @@ import type { jobTemplate } from "./schema/template.js";
 
 export const GROUP = "execution.furiko.io";
 export const VERSION = "v1alpha1";
-/** Of `status.errand`. */
-export const STATUS_FORMAT = 1;
 
 export const CONFIG_UID_LABEL = `${GROUP}/job-config-uid`;
 export const SCHEDULE_TIME_ANNOTATION = `${GROUP}/schedule-time`;

@@ -1,4 +1,5 @@
 import { controllerOf, type Job, jobs, type Pod, pods } from "../../kube/objects.js";
+import { statusErrand } from "../../model/stored/status.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
 import { GROUP, type KeptnTask, tasks } from "./api.js";
@@ -8,7 +9,7 @@ export const taskWatch: Watch<KeptnTask> = {
   resource: tasks,
   // Finished tasks pile up, and what they ran is never read again.
   trim(task) {
-    const errand = task.status?.errand;
+    const errand = statusErrand.decodeOrSkip(task);
     const slim = errand?.finish
       ? { ...task, status: { ...task.status, errand: { ...errand, work: undefined } } }
       : task;

@@ -3,6 +3,7 @@
 import { type Event, normal, warning } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
 import type { Run } from "../../model/run.js";
+import { statusErrand } from "../../model/stored/status.js";
 import type { Happening } from "../contract/reporting.js";
 import type { QuarksJob } from "./api.js";
 import { reportedProblem } from "./status.js";
@@ -32,8 +33,8 @@ export function runEvents({ state: before }: Run, { name, state }: Run): Event[]
 
 export function definitionEvents(before: QuarksJob, after: QuarksJob, happenings: readonly Happening[]): Event[] {
   const problem = reportedProblem(after);
-  const stamp = before.status?.errand?.memory ? undefined : before.status?.lastReconcile;
-  const { memory, run } = after.status?.errand ?? {};
+  const stamp = statusErrand.decodeOrSkip(before)?.memory ? undefined : before.status?.lastReconcile;
+  const { memory, run } = statusErrand.decodeOrSkip(after) ?? {};
   const willRun = memory?.pending || memory?.requests || run?.trigger.sequence !== undefined;
   const unclear = `quarks-job left lastReconcile at ${stamp}. Nothing was started for it; if a run is missing, set the strategy to now`;
   return fromTriggering([

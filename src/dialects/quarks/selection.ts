@@ -1,5 +1,7 @@
 /** Which QuarksJobs are ours. Operators with different monitored IDs can share a cluster. */
+
 import { namespaces } from "../../kube/objects.js";
+import { statusErrand } from "../../model/stored/status.js";
 import type { ClusterReader, Watch } from "../contract/cluster-reader.js";
 import { policyIndexes } from "../shared/namespace-policy.js";
 import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "./api.js";
@@ -22,7 +24,7 @@ export function isMonitored(object: QuarksJob, { monitoredId }: QuarksSettings, 
 
 /** A run under way is seen through when its namespace loses the labels, unless another operator takes it on. */
 export function operatorOf(object: QuarksJob, cluster: ClusterReader): string | undefined {
-  return monitorOf(object, cluster) ?? object.status?.errand?.monitoredId;
+  return monitorOf(object, cluster) ?? statusErrand.decodeOrSkip(object)?.monitoredId;
 }
 
 export function isOurs(id: string | undefined, ours: string | undefined): boolean {

@@ -1,4 +1,5 @@
 /** Gathers, through a dialect, what the engine needs to know about a definition and its upstreams. */
+
 import { absorb, successTimeOf } from "../../engine/triggers/absorb.js";
 import { cycleThrough, type Graph, holdOn } from "../../engine/triggers/chain.js";
 import { type DefinitionFacts, followsState, remember } from "../../engine/triggers/due.js";
@@ -8,6 +9,7 @@ import type { Definition, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Reason } from "../../model/result.js";
+import { unsupportedFormat } from "../../model/stored/status.js";
 import type { Instant } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
 import type { ClusterReader } from "../contract/cluster-reader.js";
@@ -18,7 +20,7 @@ export interface OwnedFacts extends DefinitionFacts {
   readonly runs: readonly OwnedRun[];
 }
 
-/** Undefined if the object is not ours to serve. `memory` stands in for the stored one. */
+/** Undefined if the object is not ours to serve, or its state cannot be read. `memory` stands in for the stored one. */
 export function definitionFactsOf(
   dialect: DefinitionDialect,
   object: KubeObject,
@@ -26,7 +28,7 @@ export function definitionFactsOf(
   memory: Memory = dialect.memory(object, cluster),
 ): OwnedFacts | undefined {
   const read = dialect.read(object, cluster);
-  if (!read) return undefined;
+  if (!read || unsupportedFormat(object)) return undefined;
   const runs = dialect.runs(object, cluster).map((run) => verified(run, object, memory, cluster));
   const absorbed = absorb(memory, runs, read, cluster.now);
   const refused = memory.checked?.generation === object.metadata.generation ? memory.checked?.problem : undefined;
@@ -63,6 +65,8 @@ export function holdOf(dialect: DefinitionDialect, object: KubeObject, cluster: 
   return holdOn(object, graphOf(dialect, cluster), (upstream) => {
     // The graph ignores status, but the answer depends on it.
     const current = cluster.get(dialect.resource, upstream.metadata) ?? upstream;
+    // It may have failed, and only a later version can tell.
+    if (unsupportedFormat(current)) return "busy";
     const facts = definitionFactsOf(dialect, current, cluster);
     return facts ? influenceOf(facts, cluster.now) : "settled";
   });
@@ -77,7 +81,7 @@ function lastSuccess(
 ): { ticket: LogicalTime; at?: Instant } | undefined {
   const upstream = cluster.get(dialect.resource, { namespace: object.metadata.namespace, name });
   const definition = upstream && dialect.read(upstream, cluster);
-  if (!upstream || !definition) return undefined;
+  if (!upstream || !definition || unsupportedFormat(upstream)) return undefined;
   const runs = dialect.runs(upstream, cluster);
   const memory = absorb(dialect.memory(upstream, cluster), runs, definition, cluster.now);
   const ticket = memory.successTicket;

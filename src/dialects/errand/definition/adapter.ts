@@ -6,6 +6,7 @@ import { canonicalJson } from "../../../model/json.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue, shortHash } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
+import { statusMemory } from "../../../model/stored/status.js";
 import { parseTime } from "../../../model/time.js";
 import type { Revision } from "../../../model/trigger-inputs.js";
 import { create } from "../../../model/write.js";
@@ -46,7 +47,7 @@ const inputsOf = perObject((errand: Errand) => (problemOf(errand) ? [] : revisio
 export const errandDefinitions: DefinitionDialect<Errand> = {
   resource: errands,
   read: definitionOf,
-  memory: ({ status }) => status?.memory ?? {},
+  memory: (errand) => statusMemory.decodeOrSkip(errand) ?? {},
   runs: (errand, cluster) =>
     cluster
       .list(errandRuns, BY_ERRAND, `${errand.metadata.namespace}/${errand.metadata.name}`)

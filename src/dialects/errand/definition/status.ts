@@ -1,6 +1,7 @@
 import { formatDuration } from "../../../model/duration.js";
 import { type Event, warning } from "../../../model/event.js";
 import { isActive, isQueued } from "../../../model/run.js";
+import { statusMemory } from "../../../model/stored/status.js";
 import { formatOptional, type Instant } from "../../../model/time.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import type { Happening } from "../../contract/reporting.js";
@@ -43,7 +44,7 @@ export function renderErrand(errand: Errand, { memory, standing, runs }: Definit
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
-    memory: { ...memory, format: 1 },
+    memory: statusMemory.encode(memory),
   };
 }
 

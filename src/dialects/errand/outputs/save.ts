@@ -3,6 +3,7 @@ import { labelValue } from "../../../model/names.js";
 import { ok, type Reason, type Result } from "../../../model/result.js";
 import type { Run, StoredOutput } from "../../../model/run.js";
 import type { Save, SaveTarget } from "../../../model/save.js";
+import { statusMemory } from "../../../model/stored/status.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { CollectedOutput } from "../../contract/outputs.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "../api.js";
@@ -51,7 +52,7 @@ function writesFor(
   const ticket = run.state.start?.ticket ?? 0;
   // The stamp on a target goes with the target if someone deletes it; the Errand's copy does not.
   const newest = own(
-    cluster.get(errands, { namespace, name: errandName })?.status?.memory?.outputs,
+    statusMemory.decodeOrSkip(cluster.get(errands, { namespace, name: errandName }) ?? {})?.outputs,
     `${output.kind}/${output.name}`,
   );
   if (newest !== undefined && newest > ticket) return ok({ kind: "superseded" });

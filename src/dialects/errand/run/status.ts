@@ -1,6 +1,8 @@
 /** An ErrandRun's status is the engine's state, spelt for people. */
+import { hasOurFinalizer } from "../../../model/marks.js";
 import type { Reason } from "../../../model/result.js";
 import type { Attempt, AttemptNotes, Run, RunState, Verdict } from "../../../model/run.js";
+import { opaqueRun, statusMemory } from "../../../model/stored/status.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../../model/time.js";
 import type { ErrandRun } from "../api.js";
 import { conditionsOf } from "../conditions.js";
@@ -21,7 +23,7 @@ const VERDICTS: Record<Result, Verdict> = {
 const MAX_KEYS_SHOWN = 100;
 
 export function readRun(object: ErrandRun): Run<ErrandWork> {
-  const { metadata, spec, status } = object;
+  const { metadata, spec } = object;
   return {
     name: metadata.name,
     definition: spec.errand,
@@ -29,7 +31,7 @@ export function readRun(object: ErrandRun): Run<ErrandWork> {
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
     startAfter: parseTime(spec.startAfter),
     requestedBy: spec.requestedBy,
-    state: stateOf(status ?? { observedGeneration: -1 }),
+    state: stateOf(object),
   };
 }
 
@@ -37,9 +39,19 @@ function whyOf({ reason, message = "" }: { reason?: string; message?: string }):
   return reason === undefined ? undefined : { reason, message };
 }
 
-function stateOf(status: RunStatus): RunState<ErrandWork> {
-  const { arrival, claim, ending, notes, gates = [], startTicket = 0, finishTicket = 0 } = status.memory ?? {};
+function stateOf(object: ErrandRun): RunState<ErrandWork> {
+  const { status = { observedGeneration: -1 } } = object;
   const [startedAt, finishedAt] = [parseTime(status.startTime), parseTime(status.finishTime)];
+  const memory = statusMemory.decode(object);
+  if (memory.kind === "invalid") {
+    // Until its Errand has recorded it, it counts as unfinished, so that its trigger does not fire again.
+    const at = hasOurFinalizer(object) ? undefined : finishedAt;
+    return opaqueRun(memory.why, {
+      phase: status.phase ?? "Queued",
+      finish: at === undefined ? at : { at, ticket: 0 },
+    });
+  }
+  const { arrival, claim, ending, notes, gates = [], startTicket = 0, finishTicket = 0 } = memory.value ?? {};
   return {
     phase: status.phase ?? "Queued",
     why: whyOf(status),
@@ -104,8 +116,7 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<ErrandWork>
       ...(failed ? [condition("Stalled", true, brief)] : []),
     ],
     work: state.work,
-    memory: {
-      format: 1,
+    memory: statusMemory.encode({
       arrival,
       startTicket: start?.ticket,
       finishTicket: finish?.ticket,
@@ -113,6 +124,6 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<ErrandWork>
       claim,
       ending,
       notes: notes.length > 0 ? Object.fromEntries(notes) : undefined,
-    },
+    }),
   };
 }

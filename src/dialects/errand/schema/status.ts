@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Memory } from "../../../model/definition.js";
 import type { AttemptNotes, RunState } from "../../../model/run.js";
+import type { Versioned } from "../../../model/stored/codec.js";
 import { open } from "../../shared/crd.js";
 import { outbox } from "../../shared/outbox-schema.js";
 import type { ErrandWork } from "../run/work-types.js";
@@ -8,9 +9,6 @@ import type { ErrandWork } from "../run/work-types.js";
 export type ErrandStatus = z.output<typeof errandStatus>;
 export type RunStatus = z.output<typeof runStatus>;
 export type Condition = z.output<typeof condition>;
-
-/** The version of the layout of `status.memory` and `status.work`. */
-type Versioned<T> = T & { readonly format: 1 };
 
 const time = z.string().meta({ format: "date-time" });
 const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);

@@ -1,5 +1,6 @@
 /** A JobConfig's schedule for those who cannot read the dynamic configuration. */
 
+import { statusErrand } from "../../../model/stored/status.js";
 import type { Timetable } from "../../contract/client-adapter.js";
 import { cronInWords } from "../../shared/describe.js";
 import type { JobConfig } from "../api.js";
@@ -9,8 +10,8 @@ import { scheduleOf } from "../definition/schedule.js";
 import { type CronSettings, DEFAULT_CRON } from "../settings.js";
 
 /** The operator records the settings in force in each JobConfig's status. */
-export function cronSettingsOf({ status }: JobConfig): CronSettings {
-  return { ...DEFAULT_CRON, ...status?.errand?.cron };
+export function cronSettingsOf(config: JobConfig): CronSettings {
+  return { ...DEFAULT_CRON, ...statusErrand.decodeOrSkip(config)?.cron };
 }
 
 export function cronOf({ spec }: JobConfig): string[] {

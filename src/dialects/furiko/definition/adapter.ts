@@ -1,8 +1,10 @@
 /** A JobConfig is a definition whose only trigger is its schedule. */
+
 import { pods } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Trigger } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
@@ -31,14 +33,18 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
   return {
     resource: jobConfigs,
     read(config, cluster) {
-      const read = scheduleOf(config, settings.cron(cluster, config.status?.errand?.cron).values, cluster.now);
+      const read = scheduleOf(
+        config,
+        settings.cron(cluster, statusErrand.decodeOrSkip(config)?.cron).values,
+        cluster.now,
+      );
       return {
         createdAt: Date.parse(config.metadata.creationTimestamp),
         suspended: config.spec?.schedule?.disabled,
         schedule: read.kind === "ok" ? read.value.schedule : undefined,
       };
     },
-    memory: (config) => config.status?.errand?.memory ?? {},
+    memory: (config) => statusErrand.decodeOrSkip(config)?.memory ?? {},
     runs: runsOf,
     dryRun: {
       probe(config) {

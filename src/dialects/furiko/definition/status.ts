@@ -1,9 +1,10 @@
 import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { latest, parseTime } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
-import { type Job, type JobConfig, type JobConfigStatus, STATUS_FORMAT } from "../api.js";
+import type { Job, JobConfig, JobConfigStatus } from "../api.js";
 import { evaluateOptions } from "../run/options.js";
 import { timeText } from "../run/tasks.js";
 import { configProblem } from "../run/template.js";
@@ -34,7 +35,7 @@ export function configStatusOf(
   const slots = runs.map(({ trigger }) => trigger.slot).filter((slot) => slot !== undefined && slot <= cluster.now);
   const starts = runs.map(({ state }) => state.start?.at);
 
-  const cron = settings.cron(cluster, status?.errand?.cron);
+  const cron = settings.cron(cluster, statusErrand.decodeOrSkip(config)?.cron);
   const schedule = scheduleOf(config, cron.values, cluster.now);
   const warnings = [
     ...(schedule.kind === "ok" ? schedule.value.warnings : []),
@@ -50,15 +51,14 @@ export function configStatusOf(
     queuedJobs: references(queued),
     lastScheduled: timeText(latest([parseTime(status?.lastScheduled), ...slots])),
     lastExecuted: timeText(latest([parseTime(status?.lastExecuted), ...starts])),
-    errand: {
-      format: STATUS_FORMAT,
+    errand: statusErrand.encode({
       memory,
       cron: spec?.schedule && cron.values,
       nextScheduleTime: timeText(standing.nextSlot),
       problem:
         schedule.kind === "invalid" ? schedule.why : (specProblem(config) ?? standing.refusal ?? checked?.problem),
       warnings: warnings.length > 0 ? warnings : undefined,
-    },
+    }),
   };
 }
 

@@ -1,9 +1,11 @@
 /** A Job is a run. What it freezes is its pod template. */
+
 import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../../kube/objects.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
 import type { Controls, Gate, Plan } from "../../../model/plan.js";
 import { ok } from "../../../model/result.js";
-import type { Run } from "../../../model/run.js";
+import type { Run, RunState } from "../../../model/run.js";
+import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
 import { formatTime, parseTime, SECOND } from "../../../model/time.js";
 import { create, patch } from "../../../model/write.js";
 import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
@@ -54,6 +56,8 @@ export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
   const { name, uid, creationTimestamp } = job.metadata;
   const createdAt = Date.parse(creationTimestamp);
   const slot = slotOf(job);
+  const stored = statusErrand.decode(job);
+  const inherited = (): RunState<PodTemplateSpec> => inheritedState(job, () => cluster.list(pods, BY_OWNER, uid));
   return {
     name,
     definition: job.spec?.configName || configOwnerOf(job)?.name,
@@ -63,7 +67,7 @@ export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
         : { cause: { type: "Schedule", message: `Scheduled for ${formatTime(slot)}` }, at: slot, slot },
     createdAt,
     startAfter: parseTime(job.spec?.startPolicy?.startAfter),
-    state: job.status?.errand?.state ?? inheritedState(job, () => cluster.list(pods, BY_OWNER, uid)),
+    state: stored.kind === "ok" ? (stored.value?.state ?? inherited()) : opaqueRun(stored.why, inherited()),
   };
 }
 

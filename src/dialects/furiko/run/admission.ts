@@ -1,7 +1,9 @@
 /** What Furiko's webhooks do to a new Job: expand it from its JobConfig, evaluate its options, fill in defaults. */
+
 import { controlledBy, type Manifest, type PodTemplateSpec } from "../../../kube/objects.js";
 import { canonicalJson, isRecord, own, sameJson } from "../../../model/json.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, SECOND } from "../../../model/time.js";
 import {
   CONFIG_UID_LABEL,
@@ -41,7 +43,8 @@ function hasDefaults({ spec }: Job): boolean {
 /** The pod template that a Job was admitted with, which no later edit reaches. Undefined until it is admitted. */
 export function admittedPod(job: Job): PodTemplateSpec | undefined {
   const { spec, status } = job;
-  if (status?.errand?.admitted) return status.errand.admitted;
+  const admitted = statusErrand.decodeOrSkip(job)?.admitted;
+  if (admitted) return admitted;
   const isFurikos = status?.phase !== undefined && !status.errand && !spec?.configName;
   const isAdmitted = isFurikos || (!needsConfig(job) && hasDefaults(job));
   return isAdmitted && !templateProblem(spec?.template, "") ? spec?.template?.taskTemplate.pod : undefined;

@@ -1,8 +1,10 @@
 /** Furiko's view of a run: its phase, its one condition, and its indexes. */
+
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
-import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, STATUS_FORMAT, type Task } from "../api.js";
+import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../api.js";
 import { admittedPod, unusedOptions } from "./admission.js";
 import { indexesOf } from "./indexes.js";
 import { fitTasks, tasksOf, timeText } from "./tasks.js";
@@ -27,12 +29,11 @@ export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly 
     createdTasks: tasks.length,
     runningTasks: tasks.filter((task) => task.runningTimestamp && !task.finishTimestamp).length,
     parallelStatus: state.start && job.spec?.template?.parallelism && { ...completion(job, indexes), indexes },
-    errand: {
-      format: STATUS_FORMAT,
+    errand: statusErrand.encode({
       state,
       admitted: state.start || state.finish ? undefined : admittedPod(job),
       warnings: warning ? [warning] : undefined,
-    },
+    }),
   };
   const room = MAX_STATUS_BYTES - Buffer.byteLength(JSON.stringify(status));
   return { ...status, tasks: tasks.length > 0 ? fitTasks(tasks, room) : undefined };

@@ -1,7 +1,9 @@
 /** Between a task's status and the engine's state, in both directions. */
+
 import { type Job, jobs } from "../../../kube/objects.js";
 import type { Reason } from "../../../model/result.js";
 import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
+import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, parseTime } from "../../../model/time.js";
 import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
 import type { KeptnTask, TaskWork } from "../api.js";
@@ -22,7 +24,7 @@ export function readTask(task: KeptnTask, cluster: ClusterReader): Run<TaskWork>
     name: task.metadata.name,
     trigger: { cause: { type: "Manual", message: "The KeptnTask was created" }, at: createdAt },
     createdAt,
-    state: storedState(task) ?? inheritedState(task, createdAt, cluster),
+    state: stateOf(task, createdAt, cluster),
   };
 }
 
@@ -30,11 +32,13 @@ export function isFinished({ status }: KeptnTask): boolean {
   return FINISHED.has(status?.status);
 }
 
-/** If Keptn was put back for a while and took up a task that we had left waiting, its status wins over our record. */
-function storedState(task: KeptnTask): RunState<TaskWork> | undefined {
-  if (!task.status?.errand) return undefined;
-  const { format: _, ...state } = task.status.errand;
-  return state.start || state.finish || isUntouched(task) ? state : undefined;
+function stateOf(task: KeptnTask, createdAt: Instant, cluster: ClusterReader): RunState<TaskWork> {
+  const stored = statusErrand.decode(task);
+  if (stored.kind === "invalid") return opaqueRun(stored.why, inheritedState(task, createdAt, cluster));
+  if (!stored.value) return inheritedState(task, createdAt, cluster);
+  const { format: _, ...state } = stored.value;
+  // If Keptn was put back for a while and took up a task that we had left waiting, its status wins over our record.
+  return state.start || state.finish || isUntouched(task) ? state : inheritedState(task, createdAt, cluster);
 }
 
 /** No Job was ever made for it. An `endTime` on an unfinished task shows that Keptn set out to run it again. */
@@ -98,7 +102,7 @@ export function taskStatus(task: KeptnTask, { state }: Run<TaskWork>, now: Insta
     jobName: hasJob && attempt.uid !== VANISHED ? attempt.name : task.status?.jobName,
     startTime,
     endTime: task.status?.endTime,
-    errand: { format: 1, ...state },
+    errand: statusErrand.encode(state),
   } as const;
   const result = resultOf(state);
   if (!result) {

@@ -1,9 +1,11 @@
 /** A QuarksJob as a definition: when it runs. */
+
 import type { Definition, Memory } from "../../../model/definition.js";
 import { canonicalJson } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
 import type { Reason } from "../../../model/result.js";
 import { NEW_RUN } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionDialect } from "../../contract/definitions.js";
 import { ONCE_KEY, type QuarksJob, quarksJobs, strategyOf } from "../api.js";
@@ -46,12 +48,16 @@ export function quarksDefinitions(settings: QuarksSettings): DefinitionDialect<Q
     spawn(object, trigger, cluster) {
       const name = jobName(object, trigger.sequence ?? 0);
       const run = { name, definition: object.metadata.name, trigger, createdAt: cluster.now, state: NEW_RUN };
-      const errand = { ...object.status?.errand, format: 1, monitoredId, run } as const;
+      const errand = statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run });
       return { kind: "embed", object: { ...object, status: { ...object.status, errand } } };
     },
 
     render: (object, { memory }, cluster) =>
-      statusOf(object, { format: 1, monitoredId, memory, run: runOf(object, cluster) }, problemOf(object, memory)),
+      statusOf(
+        object,
+        statusErrand.encode({ monitoredId, memory, run: runOf(object, cluster) }),
+        problemOf(object, memory),
+      ),
   };
 }
 
@@ -80,7 +86,7 @@ export function definitionOf(object: QuarksJob, windowMs: number, cluster: Clust
 }
 
 function memoryOf(object: QuarksJob, cluster: ClusterReader): Memory {
-  const memory = object.status?.errand?.memory ?? inferMemory(object, cluster);
+  const memory = statusErrand.decodeOrSkip(object)?.memory ?? inferMemory(object, cluster);
   const strategy = strategyOf(object);
   if (strategy === "done") return { ...memory, onceKeys: [ONCE_KEY] };
   const { made = 0, served = 0 } = memory.requests ?? {};

@@ -2,6 +2,7 @@
  * What `updateOnConfigChange` compares. There is a part for each reference, under the name written in the spec, and
  * that of a versioned Secret begins with the version it resolved to. The template itself is no part of it.
  */
+import { statusErrand } from "../../../model/stored/status.js";
 import { type Revision, UNKNOWN_PART } from "../../../model/trigger-inputs.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { inputDigests, inputLabel, isInputOf, type Reference, readConfig } from "../../shared/inputs.js";
@@ -27,7 +28,7 @@ export function revisionOf(object: QuarksJob, cluster: ClusterReader): Revision 
   if (!watchesConfig(object)) return { keyId, parts: {} };
   const work = workOf(object.spec);
   // A broken spec says nothing about its references, so the baseline stays until it is mended.
-  if (work.kind !== "ok") return object.status?.errand?.memory?.served?.revision ?? { keyId, parts: {} };
+  if (work.kind !== "ok") return statusErrand.decodeOrSkip(object)?.memory?.served?.revision ?? { keyId, parts: {} };
   const { job, files } = work.value;
   const references = writtenReferences(job.template.spec).filter(isInputOf(job.template));
   const parts = references.map((it) => [inputLabel(it), partOf(it, files, object.metadata.namespace, cluster)]);

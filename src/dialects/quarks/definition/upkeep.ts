@@ -1,8 +1,10 @@
 /** The writes that quarks-job's users expect besides the Job: the strategy's next value, and cleanup after success. */
+
 import { controlledBy, type Job, jobs, type Pod, pods } from "../../../kube/objects.js";
 import type { Memory } from "../../../model/definition.js";
 import type { Event } from "../../../model/event.js";
 import type { Run } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { patch, remove, type Write } from "../../../model/write.js";
 import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
 import { ONCE_KEY, type QuarksJob, quarksJobs, type Strategy, strategyOf } from "../api.js";
@@ -16,7 +18,7 @@ interface Tasks {
 }
 
 export function upkeepOf(object: QuarksJob, cluster: ClusterReader): Tasks {
-  const { memory, run } = object.status?.errand ?? {};
+  const { memory, run } = statusErrand.decodeOrSkip(object) ?? {};
   // Until the memory is stored, the old Jobs and pods are the only record of what has run.
   if (!memory || object.metadata.deletionTimestamp) return { writes: [] };
   const strategy = nextStrategy(strategyOf(object), memory);

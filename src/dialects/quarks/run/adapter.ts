@@ -3,6 +3,7 @@
 import type { Freeze, Frozen } from "../../../model/freeze.js";
 import { NO_RETRY, type Plan } from "../../../model/plan.js";
 import { ok, type Reason } from "../../../model/result.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { RunDialect } from "../../contract/runs.js";
 import { isInputOf, missingInput } from "../../shared/inputs.js";
@@ -44,7 +45,11 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
     },
 
     render: (object, run) =>
-      statusOf(object, { ...object.status?.errand, format: 1, monitoredId, run }, reportedProblem(object)),
+      statusOf(
+        object,
+        statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run }),
+        reportedProblem(object),
+      ),
   };
 }
 
@@ -53,7 +58,7 @@ function freeze(object: QuarksJob, cluster: ClusterReader): Freeze<Frozen<Quarks
   const { namespace, generation } = object.metadata;
   const work = workOf(object.spec);
   if (work.kind !== "ok") return wait(work.why);
-  const checked = object.status?.errand?.memory?.checked;
+  const checked = statusErrand.decodeOrSkip(object)?.memory?.checked;
   if (checked?.generation !== generation) return wait({ reason: "Checking", message: "Checking the edited template" });
   if (checked?.problem) return wait(checked.problem);
 

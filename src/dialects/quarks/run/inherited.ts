@@ -1,7 +1,9 @@
 /** What quarks-job had done, inferred from the little that it stored. */
+
 import type { Job } from "../../../kube/objects.js";
 import type { Memory } from "../../../model/definition.js";
 import type { Run } from "../../../model/run.js";
+import { statusErrand } from "../../../model/stored/status.js";
 import { MINUTE, parseTime, SECOND } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { ONCE_KEY, type QuarksJob, strategyOf } from "../api.js";
@@ -28,7 +30,7 @@ export function inferMemory(object: QuarksJob, cluster: ClusterReader): Memory {
 }
 
 export function runOf(object: QuarksJob, cluster: ClusterReader): Run<QuarksWork> | undefined {
-  return object.status?.errand ? object.status.errand.run : inferRun(object, cluster);
+  return object.status?.errand ? statusErrand.decodeOrSkip(object)?.run : inferRun(object, cluster);
 }
 
 /** The newest Job, as a run under way: the engine then finds out how it ends. Older ones are only waited for. */
