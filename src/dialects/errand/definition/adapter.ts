@@ -2,7 +2,6 @@
 
 import { controlledBy } from "../../../kube/objects.js";
 import type { Definition, Schedule } from "../../../model/definition.js";
-import { canonicalJson } from "../../../model/json.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue, shortHash } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
@@ -34,6 +33,7 @@ import { fieldOf, millisecondsOf, revisionInputs, workProblem } from "../run/wor
 import { bareWorkload } from "../run/workload.js";
 import { announcementsOf } from "./announce.js";
 import { calendarOf } from "./calendar.js";
+import { EDIT_FIELDS, SCHEDULE_FIELDS, textOf, WORK_FIELDS } from "./hashed-fields.js";
 import { errandEvents, renderErrand } from "./status.js";
 
 const MAX_DEBOUNCE_FACTOR = 10;
@@ -91,8 +91,7 @@ export function belongsTo({ metadata: { uid } }: Errand, { metadata, status }: E
 
 function readErrand(errand: Errand): Definition {
   const { metadata, spec, status } = errand;
-  const { suspend, ...triggers } = spec.triggers;
-  const { once, onChange, after } = triggers;
+  const { suspend, once, onChange, after } = spec.triggers;
   const schedule = scheduleOf(errand);
   const quietMs = millisecondsOf(onChange?.debounce) ?? 0;
   const { ttl, ...kept } = spec.history;
@@ -101,8 +100,7 @@ function readErrand(errand: Errand): Definition {
     unedited: metadata.generation === 1,
     problem: problemOf(errand) ?? (schedule.kind === "invalid" ? schedule.why : undefined),
     suspended: suspend,
-    // Suspending and resuming is no edit: it must not repeat a migration that failed.
-    once: once && { key: once.key, edit: shortHash(canonicalJson({ ...spec, triggers })), until: "succeeded" },
+    once: once && { key: once.key, edit: shortHash(textOf(spec, EDIT_FIELDS)), until: "succeeded" },
     onChange: onChange && {},
     // Only at first sight, or an annotation left in place would swallow a trigger that is added later.
     baseline: metadata.annotations?.[BASELINE_ANNOTATION] === "true" && !status?.memory,
@@ -121,18 +119,17 @@ function scheduleOf({ metadata, spec }: Errand): Result<Schedule | undefined> {
   if (calendar.kind === "invalid") return calendar;
   return ok({
     calendar: calendar.value,
-    fingerprint: shortHash(canonicalJson(times)),
+    fingerprint: shortHash(textOf(times, SCHEDULE_FIELDS)),
     since: metadata.generation === 1 ? parseTime(metadata.creationTimestamp) : undefined,
     catchUp: { limit: catchUp.limit, withinMs: millisecondsOf(catchUp.within) ?? 0, keep: "newest" },
   });
 }
 
-/** A new default in any of these fields would change every stored revision, and so rerun errands on upgrade. */
-const workText = perObject(({ spec: { template, jobTemplate, script, parameters, parallel, outputs } }: Errand) => {
+const workText = perObject(({ spec }: Errand) => {
   const defaults = Object.fromEntries(
-    (parameters ?? []).map((parameter) => [parameter.name, parameter.default ?? null]),
+    (spec.parameters ?? []).map((parameter) => [parameter.name, parameter.default ?? null]),
   );
-  return canonicalJson({ template, jobTemplate, script, defaults, parallel, outputs });
+  return textOf({ ...spec, defaults }, { ...WORK_FIELDS, defaults: true });
 });
 
 function revisionOf(errand: Errand, cluster: ClusterReader): Revision {
