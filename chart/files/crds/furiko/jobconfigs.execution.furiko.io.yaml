@@ -403,6 +403,18 @@ spec:
                       description: The last cron configuration that could be read.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    jobs:
+                      description: The last jobs configuration that could be read.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    jobConfigs:
+                      description: The last jobConfigs configuration that could be read.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    waiting:
+                      description: Since when the schedule has lacked a cron configuration.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     nextScheduleTime:
                       type: string
                       format: date-time

@@ -3,7 +3,7 @@ import type { Danger, Handover, Premises } from "../../contract/handover.js";
 import { type JobConfig, jobConfigs } from "../api.js";
 import { scheduleOf } from "../definition/schedule.js";
 import type { FurikoFlags } from "../settings.js";
-import { type CronSettings, DEFAULT_NAMESPACE, settingsIn } from "../settings.js";
+import { type CronSettings, DEFAULT_NAMESPACE, type Section, settingsIn } from "../settings.js";
 
 /** A schedule that is further behind than this was not being served. */
 const DORMANT_AFTER_MS = 10 * MINUTE;
@@ -33,16 +33,17 @@ export function furikoHandover({ furikoNamespace = DEFAULT_NAMESPACE }: FurikoFl
         message:
           "Slots are caught up only within maxDowntimeThresholdSeconds (300 by default), so start Errand promptly",
       },
-      ...all(jobConfigs).flatMap((config) => scheduleDangers(config, settings.cron(cluster).values, cluster.now)),
+      ...all(jobConfigs).flatMap((config) => scheduleDangers(config, settings.cron(cluster, config), cluster.now)),
     ],
   };
 }
 
-function scheduleDangers(config: JobConfig, settings: CronSettings, now: number): Danger[] {
+function scheduleDangers(config: JobConfig, { values, problem }: Section<CronSettings>, now: number): Danger[] {
   const { metadata, spec, status } = config;
   if (status?.errand || spec?.schedule?.disabled) return [];
   const about = (text: string): Danger => ({ message: `JobConfig ${metadata.namespace}/${metadata.name}: ${text}` });
-  const read = scheduleOf(config, settings, now);
+  if (!values) return spec?.schedule?.cron ? [about(`it will wait until this is corrected: ${problem}`)] : [];
+  const read = scheduleOf(config, values, now);
   if (read.kind === "invalid") return [about(`it will not fire: ${read.why.message}`)];
   const { schedule, warnings } = read.value;
   const overdue = schedule?.calendar.next(parseTime(status?.lastScheduled ?? metadata.creationTimestamp) ?? now);

@@ -33,15 +33,12 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
   return {
     resource: jobConfigs,
     read(config, cluster) {
-      const read = scheduleOf(
-        config,
-        settings.cron(cluster, statusErrand.decodeOrSkip(config)?.cron).values,
-        cluster.now,
-      );
+      const { values } = settings.cron(cluster, config);
+      const read = values && scheduleOf(config, values, cluster.now);
       return {
         createdAt: Date.parse(config.metadata.creationTimestamp),
         suspended: config.spec?.schedule?.disabled,
-        schedule: read.kind === "ok" ? read.value.schedule : undefined,
+        schedule: read?.kind === "ok" ? read.value.schedule : undefined,
       };
     },
     memory: (config) => statusErrand.decodeOrSkip(config)?.memory ?? {},
@@ -83,7 +80,7 @@ function trialPod(config: JobConfig): Creation | undefined {
 function spawn(config: JobConfig, { at }: Trigger, cluster: ClusterReader, settings: Settings): Spawn<JobConfig> {
   const why = noRoom(config, cluster, settings);
   if (why) return { kind: "skip", why };
-  const job = scheduledJob(config, at, settings.jobs(cluster).values);
+  const job = scheduledJob(config, at, settings.jobs(cluster, config).values ?? {});
   if (job.kind === "invalid") return { kind: "skip", why: { reason: FAILED, message: job.why.message } };
   return { kind: "create", run: create(jobs, job.value) };
 }
@@ -97,7 +94,7 @@ function noRoom(config: JobConfig, cluster: ClusterReader, settings: Settings): 
   if (policy === "Forbid" && taken >= maxConcurrency) {
     return { reason: SKIPPED, message: `the policy is Forbid, and the limit of ${maxConcurrency} is reached` };
   }
-  const { maxEnqueuedJobs } = settings.jobConfigs(cluster).values;
+  const { maxEnqueuedJobs = Infinity } = settings.jobConfigs(cluster, config).values ?? {};
   const isFull = queued.length > 0 && queued.length >= maxEnqueuedJobs;
   return isFull ? { reason: SKIPPED, message: `the queue has reached maxEnqueuedJobs, ${maxEnqueuedJobs}` } : undefined;
 }

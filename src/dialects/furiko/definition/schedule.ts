@@ -1,16 +1,16 @@
 import type { Schedule } from "../../../model/definition.js";
 import { shortHash } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import { HOUR, type Instant, MINUTE, parseTime, SECOND } from "../../../model/time.js";
+import { statusErrand } from "../../../model/stored/status.js";
+import { type Instant, parseTime, SECOND } from "../../../model/time.js";
 import { cronCalendar } from "../../shared/cron/calendar.js";
 import type { Expression } from "../../shared/cron/wall-clock.js";
-import { fixedZone, type Zone, zoneNamed } from "../../shared/cron/zone.js";
 import type { JobConfig } from "../api.js";
 import { type CronSettings, DEFAULT_CRON } from "../settings.js";
 import { parseExpression } from "./cron/expression.js";
+import { zoneOf } from "./cron/zone.js";
 
 const PATH = "spec.schedule.cron";
-const OFFSET = /^(?:UTC|GMT)([+-])(?:([01]?\d|2[0-3])(?::([0-5]\d))?|([01]\d|2[0-3])([0-5]\d))$/;
 /** Owed instants are kept in the status until they have run. */
 const MAX_CATCH_UP = 1000;
 
@@ -19,11 +19,7 @@ export interface ReadSchedule {
   readonly warnings: readonly string[];
 }
 
-export function zoneOf(name: string): Zone | undefined {
-  if (name === "GMT" || name === "Local") return fixedZone(0);
-  const [, sign, loneHours, loneMinutes, hours = loneHours, minutes = loneMinutes ?? 0] = OFFSET.exec(name) ?? [];
-  return sign ? fixedZone(Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE)) : zoneNamed(name);
-}
+export { zoneOf };
 
 /** A disabled schedule is read too, so that its mistakes show before it is enabled. */
 export function scheduleOf(config: JobConfig, settings: CronSettings, now: Instant): Result<ReadSchedule> {
@@ -56,10 +52,17 @@ export function scheduleOf(config: JobConfig, settings: CronSettings, now: Insta
     calendar: cronCalendar(expressions, zone, Math.max(notBefore ?? 0, (parseTime(lastUpdated) ?? 0) + 1), notAfter),
     // Of parsed values, because the CLI rewrites times and empty fields when it sends a JobConfig back.
     fingerprint: shortHash(JSON.stringify([texts, zoneName, notBefore, notAfter, Object.entries(syntax).sort()]), 16),
-    since: config.status?.errand ? undefined : Math.max(lastKnownAt(config) ?? now, now - withinMs),
+    since: firstSeenAt(config, withinMs, now),
     catchUp: { limit: Math.min(maxMissedSchedules, MAX_CATCH_UP), withinMs, keep: "oldest" },
   };
   return ok({ schedule, warnings });
+}
+
+/** Where a schedule with no stored cursor begins. One that waited for its settings begins where the wait did. */
+export function firstSeenAt(config: JobConfig, withinMs: number, now: Instant): Instant | undefined {
+  const stored = statusErrand.decodeOrSkip(config);
+  if (!stored) return Math.max(lastKnownAt(config) ?? now, now - withinMs);
+  return stored.waiting?.generation === config.metadata.generation ? stored.waiting?.since : undefined;
 }
 
 /** Where the schedule of a JobConfig that we see for the first time resumes. */

@@ -1,15 +1,15 @@
-import type { Reason } from "../../../model/result.js";
+import { invalid, type Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
-import { latest, parseTime } from "../../../model/time.js";
+import { latest, parseTime, SECOND } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import type { Job, JobConfig, JobConfigStatus } from "../api.js";
 import { evaluateOptions } from "../run/options.js";
 import { timeText } from "../run/tasks.js";
 import { configProblem } from "../run/template.js";
-import type { Settings } from "../settings.js";
-import { scheduleOf } from "./schedule.js";
+import { DEFAULT_CRON, INVALID_CONFIGURATION, type Settings } from "../settings.js";
+import { firstSeenAt, scheduleOf } from "./schedule.js";
 
 export interface JobRun extends Run {
   readonly object: Job;
@@ -35,11 +35,17 @@ export function configStatusOf(
   const slots = runs.map(({ trigger }) => trigger.slot).filter((slot) => slot !== undefined && slot <= cluster.now);
   const starts = runs.map(({ state }) => state.start?.at);
 
-  const cron = settings.cron(cluster, statusErrand.decodeOrSkip(config)?.cron);
-  const schedule = scheduleOf(config, cron.values, cluster.now);
+  const cron = settings.cron(cluster, config);
+  const jobs = settings.jobs(cluster, config);
+  const jobConfigs = settings.jobConfigs(cluster, config);
+  const waits = !cron.values && spec?.schedule?.cron !== undefined;
+  const schedule = waits
+    ? invalid(INVALID_CONFIGURATION, `The schedule waits until this is corrected: ${cron.problem}`)
+    : scheduleOf(config, cron.values ?? DEFAULT_CRON, cluster.now);
+  const since = firstSeenAt(config, DEFAULT_CRON.maxDowntimeThresholdSeconds * SECOND, cluster.now) ?? cluster.now;
   const warnings = [
     ...(schedule.kind === "ok" ? schedule.value.warnings : []),
-    ...[cron, settings.jobs(cluster), settings.jobConfigs(cluster)].flatMap(({ problem }) => problem ?? []),
+    ...[cron, jobs, jobConfigs].flatMap(({ problem }) => problem ?? []),
     ...(standing.warning ? [standing.warning.message] : []),
   ];
   const checked = memory.checked?.generation === config.metadata.generation ? memory.checked : undefined;
@@ -53,7 +59,10 @@ export function configStatusOf(
     lastExecuted: timeText(latest([parseTime(status?.lastExecuted), ...starts])),
     errand: statusErrand.encode({
       memory,
-      cron: spec?.schedule && cron.values,
+      cron: cron.values,
+      jobs: jobs.values,
+      jobConfigs: jobConfigs.values,
+      waiting: waits ? { since, generation: config.metadata.generation } : undefined,
       nextScheduleTime: timeText(standing.nextSlot),
       problem:
         schedule.kind === "invalid" ? schedule.why : (specProblem(config) ?? standing.refusal ?? checked?.problem),

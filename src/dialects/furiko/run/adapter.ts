@@ -88,10 +88,12 @@ function linkToConfig(job: Job, cluster: ClusterReader): ObjectMeta | undefined 
 
 function freeze(job: Job, cluster: ClusterReader, settings: Settings): Freeze<Frozen<PodTemplateSpec>> {
   const config = configOf(job, cluster);
-  const work = admittedPod(job);
+  const defaults = settings.jobs(cluster, config).values;
+  // A guessed time limit would stay in the spec, so while the defaults are unknown a Job runs without them.
+  const work = admittedPod(job, defaults !== undefined);
   if (!work) {
     const problem = job.spec?.configName ? undefined : templateProblem(job.spec?.template, "spec.template");
-    const changes = problem ? refused(problem) : admission(job, config, settings.jobs(cluster).values);
+    const changes = problem ? refused(problem) : admission(job, config, defaults ?? {});
     return changes.kind === "ok" ? { kind: "patchFirst", write: patch(jobs, job, changes.value) } : changes;
   }
   const owner = configOwnerOf(job);
@@ -113,7 +115,7 @@ function gatesOf(job: Job, cluster: ClusterReader, settings: Settings): Gate[] {
       reason: "Queued",
       limit: maxConcurrency,
       whenFull: WHEN_FULL[(config && own) || "Allow"],
-      maxWaiting: config && settings.jobConfigs(cluster).values.maxEnqueuedJobs,
+      maxWaiting: config && settings.jobConfigs(cluster, config).values?.maxEnqueuedJobs,
     },
   ];
 }
@@ -121,7 +123,9 @@ function gatesOf(job: Job, cluster: ClusterReader, settings: Settings): Gate[] {
 function controlsOf(job: Job, run: Run, cluster: ClusterReader, settings: Settings): Controls {
   const { metadata, spec, status } = job;
   const isRefused = metadata.annotations?.[ADMISSION_ERROR_ANNOTATION] !== undefined;
-  const ttl = spec?.ttlSecondsAfterFinished ?? settings.jobs(cluster).values.defaultTTLSecondsAfterFinished;
+  const ttl =
+    spec?.ttlSecondsAfterFinished ??
+    settings.jobs(cluster, configOf(job, cluster)).values?.defaultTTLSecondsAfterFinished;
   // The time to live counts from the end of the last task, which is earlier than we may have learnt of it.
   const recordedAt = run.state.finish?.at ?? 0;
   const elapsed = recordedAt - (parseTime(status?.condition?.finished?.finishTime) ?? recordedAt);
@@ -129,19 +133,20 @@ function controlsOf(job: Job, run: Run, cluster: ClusterReader, settings: Settin
     gates: run.state.finish ? [] : gatesOf(job, cluster, settings),
     tieBreak: run.trigger.at,
     cancelAt: isRefused ? 0 : parseTime(spec?.killTimestamp),
-    ttlMs: Math.max(0, ttl * SECOND - elapsed),
+    ttlMs: ttl === undefined ? undefined : Math.max(0, ttl * SECOND - elapsed),
   };
 }
 
-function planOf({ spec }: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings: Settings): Plan {
-  const { defaultPendingTimeoutSeconds, forceDeleteTaskTimeoutSeconds } = settings.jobs(cluster).values;
+function planOf(job: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings: Settings): Plan {
+  const { defaultPendingTimeoutSeconds = 0, forceDeleteTaskTimeoutSeconds = 0 } =
+    settings.jobs(cluster, configOf(job, cluster)).values ?? {};
   const {
     parallelism,
     maxAttempts = 1,
     retryDelaySeconds = 0,
     taskPendingTimeoutSeconds = defaultPendingTimeoutSeconds,
     forbidTaskForceDeletion,
-  } = spec?.template ?? {};
+  } = job.spec?.template ?? {};
   const indexes = indexesOf(parallelism).length;
   const delayMs = retryDelaySeconds * SECOND;
   return {

@@ -34,24 +34,28 @@ function needsConfig(job: Job): boolean {
   return Boolean(configName || (configOwnerOf(job) && own(substitutions, UID_VARIABLE) === undefined));
 }
 
-function hasDefaults({ spec }: Job): boolean {
+function hasDefaults({ spec }: Job, timesAreKnown: boolean): boolean {
   const { type, ttlSecondsAfterFinished, template } = spec ?? {};
   const isSet = ttlSecondsAfterFinished !== undefined && template?.taskPendingTimeoutSeconds !== undefined;
-  return isSet && Boolean(type && template.taskTemplate.pod?.spec?.restartPolicy);
+  return (isSet || !timesAreKnown) && Boolean(type && template?.taskTemplate.pod?.spec?.restartPolicy);
 }
 
 /** The pod template that a Job was admitted with, which no later edit reaches. Undefined until it is admitted. */
-export function admittedPod(job: Job): PodTemplateSpec | undefined {
+export function admittedPod(job: Job, timesAreKnown = true): PodTemplateSpec | undefined {
   const { spec, status } = job;
   const admitted = statusErrand.decodeOrSkip(job)?.admitted;
   if (admitted) return admitted;
   const isFurikos = status?.phase !== undefined && !status.errand && !spec?.configName;
-  const isAdmitted = isFurikos || (!needsConfig(job) && hasDefaults(job));
+  const isAdmitted = isFurikos || (!needsConfig(job) && hasDefaults(job, timesAreKnown));
   return isAdmitted && !templateProblem(spec?.template, "") ? spec?.template?.taskTemplate.pod : undefined;
 }
 
 /** The merge patch that admits a Job. `config` is the one that it names or is owned by, if that exists. */
-export function admission(job: Job, config: JobConfig | undefined, settings: JobSettings): Result<{ spec: unknown }> {
+export function admission(
+  job: Job,
+  config: JobConfig | undefined,
+  settings: Partial<JobSettings>,
+): Result<{ spec: unknown }> {
   const expanded = needsConfig(job) ? fromConfig(job, config) : ok<Draft>(job);
   if (expanded.kind === "invalid") return expanded;
   const problem = templateProblem(expanded.value.spec?.template, "spec.template");
@@ -61,7 +65,7 @@ export function admission(job: Job, config: JobConfig | undefined, settings: Job
 }
 
 /** The Job for a scheduled instant, already admitted. */
-export function scheduledJob(config: JobConfig, slot: Instant, settings: JobSettings): Result<Draft> {
+export function scheduledJob(config: JobConfig, slot: Instant, settings: Partial<JobSettings>): Result<Draft> {
   const { name, namespace } = config.metadata;
   const seconds = String(slot / SECOND);
   const metadata = {
@@ -138,7 +142,7 @@ function withTemplate(job: Draft, config: JobConfig): Draft {
   };
 }
 
-function withDefaults(job: Draft, settings: JobSettings): Draft {
+function withDefaults(job: Draft, settings: Partial<JobSettings>): Draft {
   if (!job.spec?.template) return job;
   const { type, ttlSecondsAfterFinished = settings.defaultTTLSecondsAfterFinished, template } = job.spec;
   const { taskPendingTimeoutSeconds = settings.defaultPendingTimeoutSeconds, taskTemplate } = template;

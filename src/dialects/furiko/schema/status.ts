@@ -3,7 +3,7 @@ import type { PodTemplateSpec } from "../../../kube/objects.js";
 import type { Memory } from "../../../model/definition.js";
 import type { RunState } from "../../../model/run.js";
 import { open } from "../../shared/crd.js";
-import type { CronSettings } from "../settings.js";
+import type { CronSettings, Sections } from "../defaults.js";
 import { time } from "./template.js";
 
 const why = { reason: z.string().optional(), message: z.string().optional() };
@@ -106,6 +106,13 @@ export const jobConfigStatus = z.object({
       format: z.int(),
       memory: open<Memory>().optional(),
       cron: open<CronSettings>().optional().describe("The last cron configuration that could be read."),
+      jobs: open<Sections["jobs"]>().optional().describe("The last jobs configuration that could be read."),
+      jobConfigs: open<Sections["jobConfigs"]>()
+        .optional()
+        .describe("The last jobConfigs configuration that could be read."),
+      waiting: open<{ since: number; generation?: number }>()
+        .optional()
+        .describe("Since when the schedule has lacked a cron configuration."),
       nextScheduleTime: time.optional(),
       problem: z.object({ reason: z.string(), message: z.string() }).optional().describe("Why Jobs cannot run."),
       warnings: z.array(z.string()).optional(),
