@@ -11,6 +11,8 @@ test.each([
   ["one that is blocked does not", [], [queued("a", "blocked")], "QueueFull"],
 ])("of the runs ahead, %s", (_name, holders, ahead, reason) => {
   const last = queued("z");
-  const line = { holders: new Set(holders), waiters: [...ahead, last], orphanedWorkloads: () => [] };
+  const waiters = [...ahead, last];
+  const contenders = waiters.filter(({ state }) => state !== "blocked");
+  const line = { holders: new Set(holders), waiters, contenders, orphanedWorkloads: new Map() };
   expect(overflow(last, () => line)?.reason).toBe(reason);
 });

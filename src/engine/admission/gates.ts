@@ -19,8 +19,12 @@ export interface GateQueue {
   readonly holders: ReadonlySet<QueuedRun>;
   /** In order. */
   readonly waiters: readonly QueuedRun[];
-  /** Live workloads of runs that are no longer holders. They fill the gate all the same. */
-  orphanedWorkloads(): readonly string[];
+  /** The waiters that are not blocked. */
+  readonly contenders: readonly QueuedRun[];
+  /** The waiters that are ready, and replace others at this gate. */
+  readonly replacers: readonly QueuedRun[];
+  /** Live workloads of runs that are no longer holders, as those runs' names by UID. They fill the gate all the same. */
+  readonly orphanedWorkloads: ReadonlyMap<string, string>;
 }
 
 export type Admission =
@@ -46,47 +50,44 @@ export function positionOf(queued: QueuedRun, waiters: readonly QueuedRun[]): nu
   return low;
 }
 
-/** Up to `most` of the waiters that are not blocked, nearest first, walking from `from` by `step`. */
-export function unblocked<C extends QueuedRun>(waiters: readonly C[], from: number, step: 1 | -1, most: number): C[] {
-  const found: C[] = [];
-  for (let i = from, waiter = waiters[i]; waiter && found.length < most; i += step, waiter = waiters[i]) {
-    if (waiter.state !== "blocked") found.push(waiter);
-  }
-  return found;
+/** Where those of `waiters` begin that come after `queued`. */
+export function positionAfter(queued: QueuedRun, waiters: readonly QueuedRun[]): number {
+  const position = positionOf(queued, waiters);
+  const there = waiters[position];
+  return there && compareQueued(there, queued) === 0 ? position + 1 : position;
 }
 
 /** A run takes all its gates at once or none. `isNew` means it has not been told to wait before. */
 export function admit(queued: QueuedRun, queueAt: QueueAt, isNew: boolean): Admission {
-  const closed = queued.gates.flatMap((gate) => {
-    const obstacle = obstacleAt(gate, queued, queueAt(gate.key));
-    return obstacle === undefined ? [] : [{ gate, obstacle }];
-  });
+  const closed = queued.gates.filter((gate) => isClosed(gate, queued, queueAt(gate.key)));
   const [first] = closed;
   if (!first) return { kind: "start" };
 
-  const refusing = closed.find(({ gate }) => gate.whenFull === "skip");
+  const describe = ({ label, key }: Gate): string => `${label}, ${obstacleAt(queued, queueAt(key))}`;
+  const refusing = closed.find(({ whenFull }) => whenFull === "skip");
   if (refusing) {
-    const message = `Skipped rather than wait for ${refusing.gate.label}, ${refusing.obstacle}`;
-    return { kind: "skip", why: { reason: refusing.gate.reason, message } };
+    const message = `Skipped rather than wait for ${describe(refusing)}`;
+    return { kind: "skip", why: { reason: refusing.reason, message } };
   }
   const why = supersession(queued, queueAt) ?? (isNew ? overflow(queued, queueAt) : undefined);
   if (why) return { kind: "skip", why };
-  return {
-    kind: "wait",
-    why: { reason: first.gate.reason, message: `Waiting for ${first.gate.label}, ${first.obstacle}` },
-  };
+  return { kind: "wait", why: { reason: first.reason, message: `Waiting for ${describe(first)}` } };
 }
 
-function obstacleAt(gate: Gate, queued: QueuedRun, line: GateQueue): string | undefined {
-  if (gate.whenFull === "ignore" || gate.limit === Number.POSITIVE_INFINITY) return undefined;
-  const orphanedWorkloads = line.orphanedWorkloads();
-  const free = gate.limit - line.holders.size - orphanedWorkloads.length;
-  const ahead = unblocked(line.waiters, positionOf(queued, line.waiters) - 1, -1, Math.max(free, 1));
-  if (ahead.length < free) return undefined;
+function isClosed(gate: Gate, queued: QueuedRun, { holders, orphanedWorkloads, contenders }: GateQueue): boolean {
+  const taken = holders.size + orphanedWorkloads.size + positionOf(queued, contenders);
+  return gate.whenFull !== "ignore" && taken >= gate.limit;
+}
+
+function obstacleAt(queued: QueuedRun, { holders, orphanedWorkloads, contenders }: GateQueue): string {
   // Naming only the neighbour keeps the message true as the line moves, so a long queue is not rewritten.
-  if (ahead[0]) return `behind ${ahead[0].name}`;
+  const ahead = contenders[positionOf(queued, contenders) - 1];
+  if (ahead) return `behind ${ahead.name}`;
   // In a fixed order, or a restart would reword the status.
-  const names = [...[...line.holders].sort(compareQueued).map(({ name }) => name), ...orphanedWorkloads.toSorted()];
+  const names = [
+    ...[...holders].sort(compareQueued).map(({ name }) => name),
+    ...[...orphanedWorkloads.values()].sort(),
+  ];
   return `held by ${names.slice(0, 3).join(", ")}${names.length > 3 ? " and others" : ""}`;
 }
 
@@ -95,9 +96,11 @@ function isCrowded({ key, maxWaiting }: Gate, queued: QueuedRun, queueAt: QueueA
   const { waiters } = queueAt(key);
   const place = positionOf(queued, waiters);
   if (maxWaiting === undefined || place < maxWaiting) return false;
-  const waits = (other: QueuedRun): boolean =>
-    other.state === "blocked" || other.gates.some((gate) => obstacleAt(gate, other, queueAt(gate.key)) !== undefined);
-  return waiters.slice(0, place).filter(waits).length >= maxWaiting;
+  const waits = (other: QueuedRun | undefined): boolean | undefined =>
+    other?.state === "blocked" || other?.gates.some((gate) => isClosed(gate, other, queueAt(gate.key)));
+  let waiting = 0;
+  for (let i = place - 1; i >= 0 && waiting < maxWaiting; i--) if (waits(waiters[i])) waiting++;
+  return waiting >= maxWaiting;
 }
 
 /** Why a new run that cannot start may not wait either. */
@@ -108,17 +111,12 @@ export function overflow(queued: QueuedRun, queueAt: QueueAt): Reason | undefine
   );
 }
 
-function replacersAt(key: string, waiters: readonly QueuedRun[]): QueuedRun[] {
-  const replaces = (gate: Gate): boolean => gate.key === key && gate.whenFull === "replace";
-  return waiters.filter(({ state, gates }) => state === "ready" && gates.some(replaces));
-}
-
 /** A waiter that would be replaced as soon as it started gives up its turn. */
 function supersession(queued: QueuedRun, queueAt: QueueAt): Reason | undefined {
   for (const { key, limit, whenFull, keepsPlace } of queued.gates) {
     if (whenFull !== "replace" || keepsPlace) continue;
-    const later = replacersAt(key, queueAt(key).waiters).filter((other) => compareQueued(other, queued) > 0);
-    const replacer = later[limit - 1];
+    const { replacers } = queueAt(key);
+    const replacer = limit > 0 ? replacers[positionAfter(queued, replacers) + limit - 1] : undefined;
     if (replacer) return { reason: "Replaced", message: `Replaced by ${replacer.name} before it started` };
   }
   return undefined;
@@ -128,11 +126,10 @@ function supersession(queued: QueuedRun, queueAt: QueueAt): Reason | undefined {
 export function replacement(holder: QueuedRun, queueAt: QueueAt): Ending | undefined {
   for (const { key, limit, whenFull } of holder.gates) {
     if (whenFull !== "replace") continue;
-    const { holders, waiters } = queueAt(key);
-    const replacers = replacersAt(key, waiters).filter((other) => compareQueued(other, holder) > 0);
-    const newer = [...holders].filter((other) => compareQueued(other, holder) > 0).length;
-    const replacer = replacers.at(-1);
-    if (replacer && newer + replacers.length >= limit) {
+    const { holders, replacers } = queueAt(key);
+    const later = replacers.length - positionAfter(holder, replacers);
+    const replacer = later > 0 ? replacers.at(-1) : undefined;
+    if (replacer && later + [...holders].filter((other) => compareQueued(other, holder) > 0).length >= limit) {
       return { outcome: "Canceled", why: { reason: "Replaced", message: `Replaced by ${replacer.name}` } };
     }
   }

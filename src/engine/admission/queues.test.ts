@@ -138,3 +138,26 @@ test.each([
   lines.expireReservation("r0", resourceVersion, elapsed);
   expect(lines.placeOf("r0").state).toBe(want);
 });
+
+test.each([
+  ["blocked runs", {}, "blocked"],
+  ["holders", { limit: 5000 }, "holding"],
+  ["holders that could be replaced", { limit: 5000, whenFull: "replace" }, "holding"],
+  ["runs that have not been looked at", { whenFull: "replace" }, "unexamined"],
+  ["more runs than may wait", { maxWaiting: 3 }, "ready"],
+])("a decision behind 2,000 %s looks at few of them", (_name, settings, state) => {
+  let looks = 0;
+  const lines = new GateQueues(() => {});
+  const gates = [gate("g", settings)];
+  const others = Array.from({ length: 2000 }, (_, place) => put(lines, entry(place, state, gates)));
+  const last = put(lines, entry(2000, state === "holding" ? state : "ready", gates));
+  for (const other of others) {
+    for (const [field, value] of Object.entries(other)) {
+      Object.defineProperty(other, field, { get: () => ++looks && value });
+    }
+  }
+  admit(last, lines.in("n"), true);
+  replacement(last, lines.in("n"));
+  lines.leave(last.id);
+  expect(looks).toBeLessThan(300);
+});

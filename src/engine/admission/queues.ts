@@ -2,7 +2,7 @@ import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import { sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
 import { MINUTE } from "../../model/time.js";
-import { type GateQueue, positionOf, unblocked } from "./gates.js";
+import { type GateQueue, positionAfter, positionOf } from "./gates.js";
 import type { Place } from "./place.js";
 
 /** Longer than the API server works on any request. */
@@ -13,23 +13,81 @@ interface QueueEntry extends Place {
   readonly id: string;
 }
 
+/** One gate's line. It keeps up all that a decision looks at, so that no decision walks it. */
 class Queue implements GateQueue {
   readonly holders = new Set<QueueEntry>();
   readonly waiters: QueueEntry[] = [];
+  readonly contenders: QueueEntry[] = [];
+  readonly replacers: QueueEntry[] = [];
+  readonly orphanedWorkloads = new Map<string, string>();
+  readonly #holding = new Set<string>();
   /** The runs that have live workloads, by UID. */
-  readonly occupants = new Map<string, { name: string; workloads: number }>();
+  readonly #occupants = new Map<string, { name: string; workloads: number }>();
+  readonly #key: string;
 
-  orphanedWorkloads(): string[] {
-    const holding = new Set([...this.holders].map(({ uid }) => uid));
-    return [...this.occupants].flatMap(([uid, { name }]) => (holding.has(uid) ? [] : name));
+  constructor(key: string) {
+    this.#key = key;
   }
 
   get empty(): boolean {
-    return this.holders.size + this.waiters.length + this.occupants.size === 0;
+    return this.holders.size + this.waiters.length + this.#occupants.size === 0;
+  }
+
+  add(entry: QueueEntry): void {
+    for (const list of this.#listsOf(entry)) list.splice(positionOf(entry, list), 0, entry);
+    if (entry.state !== "holding") return;
+    this.holders.add(entry);
+    this.#holding.add(entry.uid);
+    this.#review(entry.uid);
+  }
+
+  remove(entry: QueueEntry): void {
+    for (const list of this.#listsOf(entry)) list.splice(list.indexOf(entry, positionOf(entry, list)), 1);
+    if (!this.holders.delete(entry)) return;
+    this.#holding.delete(entry.uid);
+    this.#review(entry.uid);
+  }
+
+  occupy(uid: string, name: string, change: 1 | -1): void {
+    const workloads = (this.#occupants.get(uid)?.workloads ?? 0) + change;
+    if (workloads > 0) this.#occupants.set(uid, { name, workloads });
+    else this.#occupants.delete(uid);
+    this.#review(uid);
+  }
+
+  /** Those whose answer may have changed: who could start or be replaced, and who names the mover as next ahead. */
+  affectedBy(mover: QueueEntry | undefined): QueueEntry[] {
+    const { holders, contenders, replacers } = this;
+    const replaced = mover && this.#replaces(mover) ? [...holders, ...replacers] : [];
+    const limit = this.#gateOf(this.waiters[0])?.limit ?? Number.POSITIVE_INFINITY;
+    if (limit === Number.POSITIVE_INFINITY) return replaced;
+    const front = contenders.slice(0, Math.max(limit - holders.size, 0) + 1);
+    const next = mover && contenders[positionAfter(mover, contenders)];
+    return [...replaced, ...front, ...(next ? [next] : [])];
+  }
+
+  #gateOf(entry: QueueEntry | undefined): QueueEntry["gates"][number] | undefined {
+    return entry?.gates.find(({ key }) => key === this.#key);
+  }
+
+  #replaces(entry: QueueEntry): boolean {
+    return entry.state === "ready" && this.#gateOf(entry)?.whenFull === "replace";
+  }
+
+  #listsOf(entry: QueueEntry): QueueEntry[][] {
+    if (entry.state === "holding") return [];
+    if (entry.state === "blocked") return [this.waiters];
+    return [this.waiters, this.contenders, ...(this.#replaces(entry) ? [this.replacers] : [])];
+  }
+
+  #review(uid: string): void {
+    const occupant = this.#holding.has(uid) ? undefined : this.#occupants.get(uid);
+    if (occupant) this.orphanedWorkloads.set(uid, occupant.name);
+    else this.orphanedWorkloads.delete(uid);
   }
 }
 
-const NOBODY = new Queue();
+const NOBODY = new Queue("");
 
 /**
  * Who holds and who waits at each gate. It is rebuilt from the runs at start-up, and is ahead of them by the
@@ -63,10 +121,7 @@ export class GateQueues {
     this.#remove(id);
     this.#entries.set(id, entry);
     for (const key of entry.keys) {
-      this.#change(entry.namespace, key, entry, ({ holders, waiters }) => {
-        if (entry.state === "holding") holders.add(entry);
-        else waiters.splice(positionOf(entry, waiters), 0, entry);
-      });
+      this.#change(entry.namespace, key, entry, (line) => line.add(entry));
     }
   }
 
@@ -88,9 +143,7 @@ export class GateQueues {
     if (!entry) return;
     this.#entries.delete(id);
     for (const key of entry.keys) {
-      this.#change(entry.namespace, key, entry, ({ holders, waiters }) => {
-        if (!holders.delete(entry)) waiters.splice(waiters.indexOf(entry, positionOf(entry, waiters)), 1);
-      });
+      this.#change(entry.namespace, key, entry, (line) => line.remove(entry));
     }
   }
 
@@ -98,30 +151,15 @@ export class GateQueues {
   occupy(workload: KubeObject, change: 1 | -1): void {
     const { uid, name } = controllerOf(workload) ?? workload.metadata;
     for (const key of workload.metadata.annotations?.[GATES_ANNOTATION]?.split(",") ?? []) {
-      this.#change(workload.metadata.namespace, key, undefined, ({ occupants }) => {
-        const workloads = (occupants.get(uid)?.workloads ?? 0) + change;
-        if (workloads > 0) occupants.set(uid, { name, workloads });
-        else occupants.delete(uid);
-      });
+      this.#change(workload.metadata.namespace, key, undefined, (line) => line.occupy(uid, name, change));
     }
   }
 
   #change(namespace: string, key: string, mover: QueueEntry | undefined, edit: (line: Queue) => void): void {
-    const line = this.#queues.get(`${namespace}/${key}`) ?? new Queue();
+    const line = this.#queues.get(`${namespace}/${key}`) ?? new Queue(key);
     edit(line);
     if (line.empty) this.#queues.delete(`${namespace}/${key}`);
     else this.#queues.set(`${namespace}/${key}`, line);
-    for (const { id } of affected(line, key, mover)) if (id !== mover?.id) this.#wake(id);
+    for (const { id } of line.affectedBy(mover)) if (id !== mover?.id) this.#wake(id);
   }
-}
-
-/** Those whose answer may have changed: the ones that could start, and the one that names the mover as next ahead. */
-function affected({ holders, waiters }: Queue, key: string, mover: QueueEntry | undefined): QueueEntry[] {
-  const gateOf = (entry: QueueEntry | undefined): QueueEntry["gates"][number] | undefined =>
-    entry?.gates.find((gate) => gate.key === key);
-  if (mover?.state === "ready" && gateOf(mover)?.whenFull === "replace") return [...holders, ...waiters];
-  const limit = gateOf(waiters[0])?.limit;
-  if (limit === undefined || limit === Number.POSITIVE_INFINITY) return [];
-  const front = unblocked(waiters, 0, 1, Math.max(limit - holders.size, 0) + 1);
-  return mover ? [...front, ...unblocked(waiters, positionOf(mover, waiters), 1, 2)] : front;
 }

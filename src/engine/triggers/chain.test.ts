@@ -1,0 +1,39 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { chainsOf, cycleThrough, holdOn } from "./chain.js";
+
+const NAMES = [..."abcdefghi"];
+const edges = fc.array(fc.tuple(fc.constantFrom(...NAMES), fc.constantFrom(...NAMES)), { maxLength: 24, size: "max" });
+const influence = fc.constantFrom("settled", "settled", "settled", "busy", "failed");
+
+test.each([
+  ["any graph", () => true],
+  ["a graph without cycles", ([from, to]) => from > to],
+])("in %s, one walk for all gives each the answer of a walk of its own", (_name, keeps) => {
+  const influences = fc.record(Object.fromEntries(NAMES.map((name) => [name, influence])));
+  fc.assert(
+    fc.property(edges, influences, (pairs, of) => {
+      const upstreams = new Map();
+      for (const [from, to] of pairs.filter(keeps)) upstreams.set(from, [...(upstreams.get(from) ?? []), to]);
+      const graph = { nameOf: (name) => name, upstreamsOf: (name) => upstreams.get(name) ?? [] };
+      const chains = chainsOf(upstreams);
+      for (const name of NAMES) {
+        expect(chains.cycleThrough(name)).toEqual(cycleThrough(name, graph));
+        const holds = chains.holdsIn(chains.chainOf(name), (other) => of[other]);
+        expect(holds(name)).toEqual(holdOn(name, graph, (other) => of[other]));
+      }
+    }),
+    { numRuns: 1000 },
+  );
+});
+
+test("a chain of 20,000 asks each upstream once, and nobody in another chain", () => {
+  const links = Array.from({ length: 20_000 }, (_, n) => [`e${n + 1}`, [`e${n}`]]);
+  const chains = chainsOf(new Map([...links.reverse(), ["other", ["its-upstream"]]]));
+  const asked = [];
+  const holds = chains.holdsIn(chains.chainOf("e7"), (name) =>
+    asked.push(name) && name === "e0" ? "busy" : "settled",
+  );
+  expect(holds("e20000").message).toBe("Waiting for e0, upstream, to settle");
+  expect([asked.length, new Set(asked).size, asked.includes("its-upstream")]).toEqual([20_000, 20_000, false]);
+});
