@@ -20,6 +20,8 @@ export function readerOver(informers: ReadonlyMap<Resource, Informer<KubeObject>
     },
     list: (resource, index, key) =>
       (informers.get(resource)?.byIndex(index, key) ?? []).filter((object) => isA(resource, object)),
+    extract: () => undefined,
+    derive: (what, at) => what.compute(at, reader),
     keyId: "",
     digest: () => "",
     publicKey: "",

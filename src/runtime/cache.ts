@@ -1,46 +1,42 @@
-import { withoutLastApplied } from "../dialects/shared/slim.js";
 import type { Api } from "../kube/api.js";
 import type { Informer } from "../kube/cache/informer.js";
+import { type Clock, systemClock } from "../kube/clock.js";
 import { type Address, configMaps, isA, type KubeObject, type Resource, secrets } from "../kube/objects.js";
-import { isOlder } from "../kube/resource-version.js";
 import { sameJson } from "../model/json.js";
+import { ConfigContents } from "./config-contents.js";
 import { Dependencies } from "./dependencies.js";
+import { DerivedAnswers } from "./derived-answers.js";
+import { Holdings } from "./holdings.js";
+import { Pacer } from "./pacer.js";
 import type { Source } from "./sources.js";
+import { indexTopic, objectTopic, specTopic } from "./topics.js";
 
 export function isConfig(resource: Resource): boolean {
   return resource === secrets || resource === configMaps;
 }
 
-export function objectTopic({ plural, apiVersion }: Resource, { namespace, name }: Address): string {
-  return `${plural}.${apiVersion} ${namespace}/${name}`;
-}
-
-export function indexTopic({ plural }: Resource, index: string, key: string): string {
-  return `${plural} ${index}=${key}`;
-}
-
-/** The same topic for readers that do not care about status. */
-export function specTopic(topic: string): string {
-  return `spec ${topic}`;
-}
-
 /** One dialect's view of the cluster, and who must hear of each change to it. */
 export class Cache {
-  /** The Secrets and ConfigMaps that something reads, by topic. The watch on them brings only metadata. */
-  readonly #contents = new Map<string, KubeObject>();
-  readonly #fetches = new Map<string, Promise<void>>();
   readonly #sources: ReadonlyMap<Resource, Source>;
   readonly #client: Api;
-  readonly dependencies = new Dependencies((topic) => this.#contents.delete(topic));
+  readonly dependencies = new Dependencies((topic) => {
+    this.contents.drop(topic);
+    this.derived.drop(topic);
+  });
+  readonly holdings = new Holdings();
+  readonly contents: ConfigContents;
+  readonly derived: DerivedAnswers;
+  readonly pacer: Pacer;
 
-  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void) {
+  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void, clock: Clock = systemClock) {
+    this.pacer = new Pacer(clock);
+    this.contents = new ConfigContents((resource, at) => this.read(resource, at), this.pacer);
+    this.derived = new DerivedAnswers(this.dependencies, wake);
     this.#client = client;
     this.#sources = new Map(sources.map((source) => [source.resource, source]));
     for (const source of sources) {
       source.informer.subscribe((before, after) => {
-        for (const topic of topicsOf(source, before, after)) {
-          for (const reader of this.dependencies.readersOf(topic)) wake(reader);
-        }
+        for (const topic of topicsOf(source, before, after)) this.derived.announce(topic);
       });
     }
   }
@@ -64,26 +60,6 @@ export class Cache {
     return this.informerOf(resource)
       .byIndex(index, key)
       .filter((object) => isA(resource, object));
-  }
-
-  /** The whole of a Secret or ConfigMap, if what was fetched is as new as `listed`, its metadata. */
-  content(resource: Resource, listed: KubeObject): KubeObject | undefined {
-    const fetched = this.#contents.get(objectTopic(resource, listed.metadata));
-    return fetched && !isOlder(fetched.metadata.resourceVersion, listed.metadata.resourceVersion) ? fetched : undefined;
-  }
-
-  /** One request serves all who ask while it is under way. */
-  fetchContent(resource: Resource, at: Address): Promise<void> {
-    const topic = objectTopic(resource, at);
-    const fetching =
-      this.#fetches.get(topic) ??
-      this.read(resource, at)
-        .then((object) => {
-          if (object) this.#contents.set(topic, withoutLastApplied(object));
-        })
-        .finally(() => this.#fetches.delete(topic));
-    this.#fetches.set(topic, fetching);
-    return fetching;
   }
 
   /** Asks the API server, and lets the cache learn from the answer. */

@@ -51,7 +51,7 @@ export class Controller {
     scope: Scope,
   ) {
     const wake = (id: string): void => this.#queue.add(id);
-    const cache = new Cache(services.client, sources, wake);
+    const cache = new Cache(services.client, sources, wake, services.clock);
     this.#shared = {
       ...services,
       dialect,

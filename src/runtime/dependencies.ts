@@ -1,6 +1,7 @@
 /** Which reconciles read what, so that a change wakes exactly those. */
 export class Dependencies {
-  readonly #readers = new Map<string, Set<string>>();
+  /** An entry holds its topic, so that all its readers share one copy of that text. */
+  readonly #readers = new Map<string, { readonly topic: string; readonly readers: Set<string> }>();
   readonly #reads = new Map<string, readonly string[]>();
   readonly #onUnread: (topic: string) => void;
 
@@ -10,24 +11,30 @@ export class Dependencies {
 
   /** Takes effect at once, so that a change during the rest of the reconcile is not missed. */
   add(reader: string, topic: string): void {
-    const readers = this.#readers.get(topic);
-    if (readers) readers.add(reader);
-    else this.#readers.set(topic, new Set([reader]));
+    const entry = this.#readers.get(topic);
+    if (entry) entry.readers.add(reader);
+    else this.#readers.set(topic, { topic, readers: new Set([reader]) });
   }
 
   /** Ends a reconcile: what its predecessor read and it did not is dropped. */
   settle(reader: string, topics: ReadonlySet<string>): void {
-    for (const topic of this.#reads.get(reader) ?? []) {
-      const readers = topics.has(topic) ? undefined : this.#readers.get(topic);
+    for (const topic of this.readsOf(reader)) {
+      const readers = topics.has(topic) ? undefined : this.#readers.get(topic)?.readers;
       if (!readers?.delete(reader) || readers.size > 0) continue;
       this.#readers.delete(topic);
       this.#onUnread(topic);
     }
-    if (topics.size > 0) this.#reads.set(reader, [...topics]);
+    const reads = [...topics].map((topic) => this.#readers.get(topic)?.topic ?? topic);
+    if (reads.length > 0) this.#reads.set(reader, reads);
     else this.#reads.delete(reader);
   }
 
   readersOf(topic: string): Iterable<string> {
-    return this.#readers.get(topic) ?? [];
+    return this.#readers.get(topic)?.readers ?? [];
+  }
+
+  /** In the order in which they were first read. */
+  readsOf(reader: string): readonly string[] {
+    return this.#reads.get(reader) ?? [];
   }
 }

@@ -38,6 +38,11 @@ export function clusterOf(manifests: readonly Json[], now = NOW, labels: Json = 
     digest: (text) => shortHash(text),
     get: ({ kind }, { name }) => objects.find((it) => it.kind === kind && it.metadata.name === name),
     list: ({ kind }, index, key) => objects.filter((it) => it.kind === kind && indexes[index].keysOf(it).includes(key)),
+    extract(resource, at, what, argument) {
+      const config = cluster.get(resource, at);
+      return config && what.compute(config, argument, cluster.digest);
+    },
+    derive: (what, at) => what.compute(at, cluster),
     get specs() {
       return cluster;
     },

@@ -1,5 +1,6 @@
-import type { Address, KubeObject, Resource } from "../../kube/objects.js";
+import type { Address, ConfigMap, KubeObject, Resource, Secret } from "../../kube/objects.js";
 import type { Instant } from "../../model/time.js";
+import type { Extraction, Memo } from "./memo.js";
 
 /**
  * The cluster as a dialect sees it: synchronous, read-only, and never older than our own writes.
@@ -9,9 +10,19 @@ import type { Instant } from "../../model/time.js";
  */
 export interface ClusterReader {
   readonly now: Instant;
+  /** A Secret or ConfigMap comes whole, and may have to be fetched each time. Prefer `extract`. */
   get<T extends KubeObject>(resource: Resource<T>, at: Address): T | undefined;
   /** Secrets and ConfigMaps are listed as metadata, without annotations. */
   list<T extends KubeObject>(resource: Resource<T>, index: string, key: string): T[];
+  /** Undefined if the object does not exist. It is computed once for each version and argument. */
+  extract<A, V>(
+    resource: Resource<Secret | ConfigMap>,
+    at: Address,
+    what: Extraction<A, V>,
+    argument: A,
+  ): V | undefined;
+  /** It is computed again only when something that it read changes, and wakes the reader only if it then differs. */
+  derive<V>(what: Derivation<V>, at: Address): V;
   /** The same objects, but a change of status alone does not wake the reader. Use it where readers are many. */
   readonly specs: ClusterReader;
   /** Names the key of `digest`. */
@@ -20,6 +31,17 @@ export interface ClusterReader {
   digest(text: string): string;
   /** What collectors seal outputs to. */
   readonly publicKey: string;
+}
+
+/** An answer about the cluster that many readers share. It must not rest on itself, however indirectly. */
+export interface Derivation<V> extends Memo<V> {
+  compute(at: Address, cluster: ClusterReader): V;
+  /** When time alone changes the answer. */
+  expiresAt?(value: V): Instant | undefined;
+}
+
+export function derivation<V>(name: string, compute: Derivation<V>["compute"]): Derivation<V> {
+  return { name, compute, answers: new WeakMap() };
 }
 
 export type Indexes<T extends KubeObject> = Readonly<Record<string, { keysOf(object: T): readonly string[] }>>;

@@ -5,6 +5,10 @@ import type { ClusterReader } from "./cluster-reader.js";
 export interface StateTriggers<O> {
   /** Digests of the definition's work and inputs. */
   revision(object: O, cluster: ClusterReader): Revision;
-  /** The definitions that must settle before this one's triggers fire. */
-  upstreams?(object: O, cluster: ClusterReader): O[];
+  readonly chains?: {
+    /** The definitions that must settle before this one's triggers fire. */
+    upstreams(object: O, cluster: ClusterReader): O[];
+    /** At least all the definitions of a namespace that have upstreams. */
+    followers(namespace: string, cluster: ClusterReader): O[];
+  };
 }

@@ -27,5 +27,7 @@ export const TRIGGER_ANNOTATION = "errand.dev/trigger";
 export const BY_ERRAND = "errand";
 /** Errands by `namespace/` and the label of each target they write. */
 export const BY_OUTPUT = "output";
+/** The Errands that may have upstreams, by namespace. */
+export const FOLLOWERS = "followers";
 /** Versions of outputs by `namespace/` and their label. */
 export const BY_VERSION_OF = "errand-version-of";

@@ -14,9 +14,10 @@ import {
   type ErrandRun,
   errandRuns,
   errands,
+  FOLLOWERS,
   RUN_LABEL,
 } from "./api.js";
-import { errandDefinitions, probeOf } from "./definition/adapter.js";
+import { errandDefinitions, mayFollow, probeOf } from "./definition/adapter.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";
 import { errandRunDialect } from "./run/adapter.js";
 import { targetOf } from "./run/work.js";
@@ -25,6 +26,7 @@ const errandWatch: Watch<Errand> = {
   resource: errands,
   trim: withoutLastApplied,
   indexes: {
+    [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {
       keysOf: ({ metadata, spec }) =>
         spec.outputs?.map((output) => `${metadata.namespace}/${inputLabel(targetOf(output))}`) ?? [],

@@ -35,7 +35,8 @@ test("the revision of a spec, with today's defaults filled in, stays as it is", 
     },
   });
   const errand = { metadata: { namespace: "n", name: "e" }, spec };
-  const cluster = { keyId: "k", digest: shortHash, get: () => ({ data: { a: "MQ==", b: "Mg==" } }) };
+  const extract = (_resource, _at, what, keys) => what.compute({ data: { a: "MQ==", b: "Mg==" } }, keys, shortHash);
+  const cluster = { keyId: "k", digest: shortHash, extract };
   const { once, schedule } = errandDefinitions.read(errand, cluster);
   expect([
     errandDefinitions.stateTriggers.revision(errand, cluster).parts,

@@ -1,19 +1,21 @@
 /** Gathers, through a dialect, what the engine needs to know about a definition and its upstreams. */
 
 import { absorb, successTimeOf } from "../../engine/triggers/absorb.js";
-import { cycleThrough, type Graph, holdOn } from "../../engine/triggers/chain.js";
+import { type Answers, type Chains, chainsOf, type Influence } from "../../engine/triggers/chain.js";
 import { type DefinitionFacts, followsState, remember } from "../../engine/triggers/due.js";
 import { influenceOf } from "../../engine/triggers/readiness.js";
-import type { KubeObject } from "../../kube/objects.js";
+import type { Address, KubeObject } from "../../kube/objects.js";
 import type { Definition, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Reason } from "../../model/result.js";
+import { isQueued } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { Instant } from "../../model/time.js";
+import { earliest, type Instant } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
-import type { ClusterReader } from "../contract/cluster-reader.js";
+import { type ClusterReader, type Derivation, derivation } from "../contract/cluster-reader.js";
 import type { DefinitionDialect, OwnedRun } from "../contract/definitions.js";
+import { perObject } from "./memoize.js";
 import { verified } from "./signature.js";
 
 export interface OwnedFacts extends DefinitionFacts {
@@ -32,11 +34,11 @@ export function definitionFactsOf(
   const runs = dialect.runs(object, cluster).map((run) => verified(run, object, memory, cluster));
   const absorbed = absorb(memory, runs, read, cluster.now);
   const refused = memory.checked?.generation === object.metadata.generation ? memory.checked?.problem : undefined;
-  const definition = { ...read, problem: read.problem ?? refused ?? cycleThrough(object, graphOf(dialect, cluster)) };
+  const definition = { ...read, problem: read.problem ?? refused ?? cycleOf(dialect, object, read, cluster) };
   const basis = followsState(read, absorbed) ? triggerInputsOf(dialect, object, read, absorbed, cluster) : undefined;
   const newEdges = read.after?.filter((name) => own(absorbed.after, name) === undefined);
   const upstreamSuccessTimes = new Map(
-    newEdges?.map((name) => [name, lastSuccess(dialect, object, name, cluster)?.at]),
+    newEdges?.map((name) => [name, lastSuccess(dialect, beside(object.metadata, name), cluster)?.at]),
   );
   const facts = { definition, memory: absorbed, runs, basis, upstreamSuccessTimes };
   return { ...facts, memory: remember(facts) };
@@ -51,7 +53,8 @@ export function triggerInputsOf(
   cluster: ClusterReader,
 ): TriggerInputs | undefined {
   if (!dialect.stateTriggers) return undefined;
-  const successOf = (name: string): LogicalTime => lastSuccess(dialect, object, name, cluster)?.ticket ?? 0;
+  const successOf = (name: string): LogicalTime =>
+    cluster.derive(sharedAnswers(dialect).success, beside(object.metadata, name));
   return {
     revision: dialect.stateTriggers.revision(object, cluster),
     once: once && { key: once.key, edit: once.edit },
@@ -62,24 +65,80 @@ export function triggerInputsOf(
 
 /** Why the definition's upstreams hold its triggers back. It looks at their inputs and runs, never their conditions. */
 export function holdOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): Reason | undefined {
-  return holdOn(object, graphOf(dialect, cluster), (upstream) => {
-    // The graph ignores status, but the answer depends on it.
-    const current = cluster.get(dialect.resource, upstream.metadata) ?? upstream;
-    // It may have failed, and only a later version can tell.
-    if (unsupportedFormat(current)) return "busy";
-    const facts = definitionFactsOf(dialect, current, cluster);
-    return facts ? influenceOf(facts, cluster.now) : "settled";
-  });
+  const isFollower = upstreamsOf(dialect, object, cluster).length > 0;
+  return isFollower ? cluster.derive(sharedAnswers(dialect).hold, object.metadata) : undefined;
 }
 
-/** The latest success that fires `after`, of the definition with this name beside `object`. */
-function lastSuccess(
+function cycleOf(
   dialect: DefinitionDialect,
   object: KubeObject,
-  name: string,
+  { after }: Definition,
+  cluster: ClusterReader,
+): Reason | undefined {
+  const isFollower = after?.length || upstreamsOf(dialect, object, cluster).length;
+  return isFollower ? cluster.derive(sharedAnswers(dialect).cycle, object.metadata) : undefined;
+}
+
+interface SharedAnswers {
+  readonly cycle: Derivation<Reason | undefined>;
+  readonly hold: Derivation<Reason | undefined>;
+  readonly success: Derivation<LogicalTime>;
+}
+
+/** A chain is walked once for all its members, and each member hears only of a change to its own answer. */
+const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
+  const upstreams = derivation("upstreams", (at, cluster): string[] => {
+    const object = cluster.specs.get(dialect.resource, at);
+    return object ? upstreamsOf(dialect, object, cluster).map(({ metadata }) => metadata.name) : [];
+  });
+  const chains = derivation("chains", ({ namespace }, cluster): Chains => {
+    const followers = dialect.stateTriggers?.chains?.followers(namespace, cluster.specs) ?? [];
+    const edges = followers.map(({ metadata }) => [metadata.name, cluster.derive(upstreams, metadata)] as const);
+    return chainsOf(new Map(edges.filter(([, names]) => names.length > 0)));
+  });
+  const chainsAround = (at: Address, cluster: ClusterReader): Chains => cluster.derive(chains, beside(at, ""));
+  const influence: Derivation<Standing> = {
+    ...derivation("influence", (at, cluster) => standingOf(dialect, at, cluster)),
+    expiresAt: ({ until }) => until,
+  };
+  const holds = derivation(
+    "holds",
+    (at, cluster): Answers =>
+      chainsAround(at, cluster).holdsIn(at.name, (name) => cluster.derive(influence, beside(at, name)).influence),
+  );
+  return {
+    cycle: derivation("cycle", (at, cluster) => chainsAround(at, cluster).cycleThrough(at.name)),
+    hold: derivation("hold", (at, cluster) => {
+      const chain = chainsAround(at, cluster).chainOf(at.name);
+      return chain === undefined ? undefined : cluster.derive(holds, beside(at, chain))(at.name);
+    }),
+    success: derivation("success", (at, cluster) => lastSuccess(dialect, at, cluster)?.ticket ?? 0),
+  };
+});
+
+interface Standing {
+  readonly influence: Influence;
+  /** When a run that was asked to start later makes it busy. */
+  readonly until?: Instant;
+}
+
+function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterReader): Standing {
+  const object = cluster.get(dialect.resource, at);
+  // It may have failed, and only a later version can tell.
+  if (object && unsupportedFormat(object)) return { influence: "busy" };
+  const facts = object && definitionFactsOf(dialect, object, cluster);
+  if (!facts) return { influence: "settled" };
+  const starts = facts.runs.filter(isQueued).map(({ startAfter = 0 }) => startAfter);
+  return { influence: influenceOf(facts, cluster.now), until: earliest(starts.filter((at) => at > cluster.now)) };
+}
+
+/** The latest success that fires `after`. */
+function lastSuccess(
+  dialect: DefinitionDialect,
+  at: Address,
   cluster: ClusterReader,
 ): { ticket: LogicalTime; at?: Instant } | undefined {
-  const upstream = cluster.get(dialect.resource, { namespace: object.metadata.namespace, name });
+  const upstream = cluster.get(dialect.resource, at);
   const definition = upstream && dialect.read(upstream, cluster);
   if (!upstream || !definition || unsupportedFormat(upstream)) return undefined;
   const runs = dialect.runs(upstream, cluster);
@@ -88,9 +147,10 @@ function lastSuccess(
   return ticket === undefined ? undefined : { ticket, at: successTimeOf(memory, runs, cluster.now) };
 }
 
-function graphOf(dialect: DefinitionDialect, cluster: ClusterReader): Graph<KubeObject> {
-  return {
-    nameOf: ({ metadata }) => metadata.name,
-    upstreamsOf: (object) => dialect.stateTriggers?.upstreams?.(object, cluster.specs) ?? [],
-  };
+function upstreamsOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): KubeObject[] {
+  return dialect.stateTriggers?.chains?.upstreams(object, cluster.specs) ?? [];
+}
+
+function beside({ namespace }: Address, name: string): Address {
+  return { namespace, name };
 }

@@ -3,6 +3,7 @@ import {
   configMaps,
   type PodSpec,
   type PodTemplateSpec,
+  type Resource,
   type Secret,
   secrets,
 } from "../../kube/objects.js";
@@ -10,6 +11,7 @@ import { canonicalJson, own } from "../../model/json.js";
 import type { Reason } from "../../model/result.js";
 import { UNKNOWN_PART } from "../../model/trigger-inputs.js";
 import type { ClusterReader } from "../contract/cluster-reader.js";
+import { type Extraction, extraction } from "../contract/memo.js";
 
 export type ConfigKind = "Secret" | "ConfigMap";
 
@@ -73,12 +75,16 @@ export function inputLabel({ kind, name }: Pick<Reference, "kind" | "name">): st
   return `${kind} ${name}`;
 }
 
-export function readConfig(
+/** Undefined if the Secret or ConfigMap does not exist. */
+export function extractFrom<A, V>(
   { kind, name }: Pick<Reference, "kind" | "name">,
   namespace: string,
   cluster: ClusterReader,
-): Secret | ConfigMap | undefined {
-  return kind === "Secret" ? cluster.get(secrets, { namespace, name }) : cluster.get(configMaps, { namespace, name });
+  what: Extraction<A, V>,
+  argument: A,
+): V | undefined {
+  const resource: Resource<Secret | ConfigMap> = kind === "Secret" ? secrets : configMaps;
+  return cluster.extract(resource, { namespace, name }, what, argument);
 }
 
 function valueAt(config: ConfigMap, key: string): string | undefined {
@@ -86,10 +92,51 @@ function valueAt(config: ConfigMap, key: string): string | undefined {
   return binary === undefined ? own(config.data, key) : `binary:${binary}`;
 }
 
-function lack(reference: Reference, config: ConfigMap | undefined): string | undefined {
+/** Null stands for every key. */
+type Keys = readonly string[] | null;
+
+/** What is hashed here is in every stored revision, so it can never change. */
+function hashedText(config: ConfigMap | undefined, keys: Keys): string {
+  if (keys) return JSON.stringify(keys.map((key) => [key, config && valueAt(config, key)]));
+  return config ? canonicalJson([config.data ?? {}, config.binaryData ?? {}]) : "absent";
+}
+
+const DIGEST = extraction("digest", (config, keys: Keys, digest) => digest(hashedText(config, keys)));
+const ABSENT_KEYS = extraction(
+  "absent keys",
+  (config, keys: readonly string[]): ReadonlySet<string> =>
+    new Set(keys.filter((key) => valueAt(config, key) === undefined)),
+);
+
+/** One Secret or ConfigMap, and all the references to it. */
+interface Input extends Pick<Reference, "kind" | "name"> {
+  readonly references: readonly Reference[];
+  /** Those that any reference names, sorted. */
+  readonly keys: readonly string[];
+  /** Those of them that the object lacks. Undefined if it does not exist. */
+  readonly absentKeys: ReadonlySet<string> | undefined;
+}
+
+function inputsOf(all: readonly Reference[], namespace: string, cluster: ClusterReader): Map<string, Input> {
+  const groups = new Map<string, { first: Reference; references: Reference[] }>();
+  for (const reference of all) {
+    const group = groups.get(inputLabel(reference)) ?? { first: reference, references: [] };
+    group.references.push(reference);
+    groups.set(inputLabel(reference), group);
+  }
+  return new Map(
+    [...groups].map(([label, { first, references }]) => {
+      const keys = [...new Set(references.flatMap(({ keys }) => keys ?? []))].sort();
+      const absentKeys = extractFrom(first, namespace, cluster, ABSENT_KEYS, keys);
+      return [label, { kind: first.kind, name: first.name, references, keys, absentKeys }];
+    }),
+  );
+}
+
+function lack(reference: Reference, absentKeys: Input["absentKeys"]): string | undefined {
   if (reference.optional) return undefined;
-  if (!config) return `${inputLabel(reference)}, which does not exist`;
-  const key = reference.keys?.find((key) => valueAt(config, key) === undefined);
+  if (!absentKeys) return `${inputLabel(reference)}, which does not exist`;
+  const key = reference.keys?.find((key) => absentKeys.has(key));
   return key === undefined ? undefined : `key ${key} of ${inputLabel(reference)}, which has no such key`;
 }
 
@@ -100,10 +147,12 @@ export function missingInput(
   namespace: string,
   cluster: ClusterReader,
 ): Reason | undefined {
-  const lacks = references.flatMap((reference) => lack(reference, readConfig(reference, namespace, cluster)) ?? []);
+  const inputs = inputsOf(references, namespace, cluster);
+  const absentKeysOf = (reference: Reference): Input["absentKeys"] => inputs.get(inputLabel(reference))?.absentKeys;
+  const lacks = references.flatMap((reference) => lack(reference, absentKeysOf(reference)) ?? []);
   if (lacks.length === 0) return undefined;
   const waiting = `Waiting for ${[...new Set(lacks)].slice(0, MAX_SHOWN).join("; and for ")}`;
-  const absent = references.filter((it) => it.kind === "Secret" && !it.optional && !readConfig(it, namespace, cluster));
+  const absent = references.filter((it) => it.kind === "Secret" && !it.optional && !absentKeysOf(it));
   const names = [...new Set(absent.map(({ name }) => name))].slice(0, MAX_SHOWN).join(",");
   const cure = `If the pod's own CSI volume creates such a Secret, name it in the pod's annotation ${MADE_BY_POD_ANNOTATION}: "${names}"`;
   return {
@@ -112,21 +161,12 @@ export function missingInput(
   };
 }
 
-// Many errands may read one large object; it is hashed once for each version of it.
-const wholeDigests = new WeakMap<ConfigMap, string>();
-
-function wholeDigest(config: ConfigMap, cluster: ClusterReader): string {
-  const digest =
-    wholeDigests.get(config) ?? cluster.digest(canonicalJson([config.data ?? {}, config.binaryData ?? {}]));
-  wholeDigests.set(config, digest);
-  return digest;
-}
-
-function digestOf(references: readonly Reference[], config: ConfigMap | undefined, cluster: ClusterReader): string {
-  if (references.some((reference) => lack(reference, config))) return UNKNOWN_PART;
-  if (references.some(({ keys }) => !keys)) return config ? wholeDigest(config, cluster) : cluster.digest("absent");
-  const keys = [...new Set(references.flatMap(({ keys }) => keys ?? []))].sort();
-  return cluster.digest(JSON.stringify(keys.map((key) => [key, config && valueAt(config, key)])));
+function digestOf(input: Input, namespace: string, cluster: ClusterReader): string {
+  const keys = input.references.every(({ keys }) => keys) ? input.keys : null;
+  // Asked for even while something is lacking, or what is not loaded yet would have to be fetched twice.
+  const digest = extractFrom(input, namespace, cluster, DIGEST, keys);
+  if (input.references.some((reference) => lack(reference, input.absentKeys))) return UNKNOWN_PART;
+  return digest ?? cluster.digest(hashedText(undefined, keys));
 }
 
 /** A digest of each input, narrowed to the keys that are read. */
@@ -135,11 +175,6 @@ export function inputDigests(
   namespace: string,
   cluster: ClusterReader,
 ): Record<string, string> {
-  const digests: Record<string, string> = {};
-  for (const reference of references) {
-    const label = inputLabel(reference);
-    const alike = ({ kind, name }: Reference): boolean => kind === reference.kind && name === reference.name;
-    digests[label] ??= digestOf(references.filter(alike), readConfig(reference, namespace, cluster), cluster);
-  }
-  return digests;
+  const inputs = [...inputsOf(references, namespace, cluster)];
+  return Object.fromEntries(inputs.map(([label, input]) => [label, digestOf(input, namespace, cluster)]));
 }

@@ -25,6 +25,7 @@ import {
   type ErrandRun,
   errandRuns,
   errands,
+  FOLLOWERS,
   TRIGGER_ANNOTATION,
 } from "../api.js";
 import { readRun } from "../run/status.js";
@@ -71,7 +72,10 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   },
   render: (errand, view, { now }) => renderErrand(errand, view, now),
   echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
-  stateTriggers: { revision: revisionOf, upstreams: upstreamsOf },
+  stateTriggers: {
+    revision: revisionOf,
+    chains: { upstreams: upstreamsOf, followers: (namespace, cluster) => cluster.list(errands, FOLLOWERS, namespace) },
+  },
   reporting: {
     events: errandEvents,
     announce: (before, after, happenings) => announcementsOf(after, errandEvents(before, after, happenings)),
@@ -138,10 +142,14 @@ function revisionOf(errand: Errand, cluster: ClusterReader): Revision {
 }
 
 /** An errand that no input and no other errand can trigger waits for nobody, and so closes no cycle. */
+export function mayFollow({ spec: { triggers } }: Errand): boolean {
+  return Boolean(triggers.onChange || triggers.after?.length);
+}
+
 function upstreamsOf(errand: Errand, cluster: ClusterReader): Errand[] {
+  if (!mayFollow(errand)) return [];
   const { namespace } = errand.metadata;
-  const { onChange, after = [] } = errand.spec.triggers;
-  if (!onChange && after.length === 0) return [];
+  const { after = [] } = errand.spec.triggers;
   return [
     ...after.flatMap(({ errand: name }) => cluster.get(errands, { namespace, name }) ?? []),
     ...inputsOf(errand).flatMap((input) => cluster.list(errands, BY_OUTPUT, `${namespace}/${inputLabel(input)}`)),

@@ -9,12 +9,14 @@ import { invalid, ok } from "../../../model/result.js";
 import { awaitsRetry, type Run } from "../../../model/run.js";
 import { MINUTE } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
+import { extraction } from "../../contract/memo.js";
 import type { RunDialect } from "../../contract/runs.js";
-import { missingInput, readConfig } from "../../shared/inputs.js";
+import { extractFrom, missingInput } from "../../shared/inputs.js";
 import type { PodSettings } from "../../shared/pod-settings.js";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
 import { belongsTo, problemOf } from "../definition/adapter.js";
 import { announcementsOf } from "../definition/announce.js";
+import type { Output } from "../outputs/data.js";
 import { ledgerOf } from "../outputs/ledger.js";
 import { saveOutputs } from "../outputs/save.js";
 import { refusal } from "../outputs/target.js";
@@ -28,6 +30,12 @@ import { attemptWorkload } from "./workload.js";
 
 /** Long enough for a run and its Errand to be applied in either order, and too short to go off as a surprise. */
 const ERRAND_PATIENCE_MS = MINUTE;
+
+/** What a run must know of an output's target before it starts. */
+const TARGET = extraction("target", (existing, { output, errand }: { output: Output; errand: string }) => ({
+  refusal: refusal(output, existing, errand),
+  stamps: ledgerOf(existing).map(({ ticket }) => ticket),
+}));
 
 export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, ErrandWork> {
   return {
@@ -89,17 +97,22 @@ function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader)
   if (parameters.kind === "invalid") return parameters;
 
   const { template, jobTemplate, script, parallel, outputs, retry, timeouts } = errand.spec;
-  const targets = (outputs ?? [])
-    .map(targetOf)
-    .map((output) => ({ output, existing: readConfig(output, namespace, cluster) }));
+  const { name } = errand.metadata;
+  const targets = (outputs ?? []).map(targetOf).map(
+    (output) =>
+      extractFrom(output, namespace, cluster, TARGET, { output, errand: name }) ?? {
+        refusal: refusal(output, undefined, name),
+        stamps: [],
+      },
+  );
   const why =
     missingInput(podInputs(errand.spec), templateOf(errand.spec).spec, namespace, cluster) ??
-    targets.map(({ output, existing }) => refusal(output, existing, errand.metadata.name)).find(Boolean);
+    targets.find(({ refusal }) => refusal)?.refusal;
   if (why) return { kind: "wait", why };
 
   const unset = Object.entries(parameters.value.values).filter(([name]) => !Object.hasOwn(given, name));
   const defaults = unset.length > 0 ? Object.fromEntries(unset) : undefined;
-  const stamps = targets.flatMap(({ existing }) => ledgerOf(existing).map(({ ticket }) => ticket));
+  const stamps = targets.flatMap(({ stamps }) => stamps);
   const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
   const work = {
     errandUid: errand.metadata.uid,

@@ -5,7 +5,8 @@
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Revision, UNKNOWN_PART } from "../../../model/trigger-inputs.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { inputDigests, inputLabel, isInputOf, type Reference, readConfig } from "../../shared/inputs.js";
+import { extraction } from "../../contract/memo.js";
+import { extractFrom, inputDigests, inputLabel, isInputOf, type Reference } from "../../shared/inputs.js";
 import { CONTAINER_LABEL, type QuarksJob, strategyOf } from "../api.js";
 import { splitVersion } from "../outputs/versions.js";
 import { asSubdomain } from "../run/names.js";
@@ -17,6 +18,7 @@ import { workOf } from "../schema/spec.js";
 const NAMES = "The list of references";
 const ABSENT = "absent";
 const OWN_OUTPUT = "own output";
+const PRODUCER = extraction("producer", ({ metadata }) => ({ container: metadata.labels?.[CONTAINER_LABEL] }));
 
 export function watchesConfig(object: QuarksJob): boolean {
   const strategy = strategyOf(object);
@@ -39,10 +41,10 @@ function partOf(written: Reference, files: readonly OutputFile[], namespace: str
   const resolved = resolve(written, namespace, cluster);
   if (resolved.kind !== "ok") return UNKNOWN_PART;
   const reference = resolved.value;
-  const config = readConfig(reference, namespace, cluster);
-  if (!config) return reference.optional ? ABSENT : UNKNOWN_PART;
-  if (files.some((file) => produces(file, reference, config.metadata.labels?.[CONTAINER_LABEL]))) return OWN_OUTPUT;
+  const producer = extractFrom(reference, namespace, cluster, PRODUCER, null);
   const digest = inputDigests([reference], namespace, cluster)[inputLabel(reference)];
+  if (!producer) return reference.optional ? ABSENT : UNKNOWN_PART;
+  if (files.some((file) => produces(file, reference, producer.container))) return OWN_OUTPUT;
   return `${reference.version ?? ""}:${digest}`;
 }
 

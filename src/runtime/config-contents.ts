@@ -1,0 +1,141 @@
+/** What is kept of the Secrets and ConfigMaps that something reads. The watch on them brings only metadata. */
+import type { Extraction } from "../dialects/contract/memo.js";
+import { withoutLastApplied } from "../dialects/shared/slim.js";
+import type { Address, KubeObject, Resource } from "../kube/objects.js";
+import { isOlder } from "../kube/resource-version.js";
+import type { Pacer } from "./pacer.js";
+import { FairSemaphore } from "./semaphore.js";
+import { objectTopic, sourceOf } from "./topics.js";
+
+/** For whole objects, which spare a request to a reader that comes just after another. */
+const RECENT_BYTES = 8 * 1024 * 1024;
+const [MAX_LOADS, MAX_LOADS_PER_NAMESPACE] = [12, 6];
+
+interface Extract {
+  /** The version of the object that it was taken from. */
+  version: string;
+  take(config: KubeObject): void;
+}
+
+type Read = (resource: Resource, at: Address) => Promise<KubeObject | undefined>;
+
+export class ConfigContents {
+  /** By the object's topic, and then by their own. */
+  readonly #extracts = new Map<string, Map<string, Extract>>();
+  /** Least recently used first. */
+  readonly #recent = new Map<string, { config: KubeObject; bytes: number }>();
+  readonly #fetches = new Map<string, Promise<KubeObject | undefined>>();
+  readonly #loads = new Map<string, Promise<void>>();
+  readonly #places = new FairSemaphore(MAX_LOADS, MAX_LOADS_PER_NAMESPACE);
+  readonly #read: Read;
+  readonly #pacer: Pacer;
+  #recentBytes = 0;
+
+  constructor(read: Read, pacer: Pacer) {
+    this.#read = read;
+    this.#pacer = pacer;
+  }
+
+  /** The whole object, if it is still here and as new as `listed`, its metadata. */
+  recent(resource: Resource, listed: KubeObject): KubeObject | undefined {
+    const topic = objectTopic(resource, listed.metadata);
+    const kept = this.#recent.get(topic);
+    if (!kept || isBehind(kept.config, listed)) return undefined;
+    this.#recent.delete(topic);
+    this.#recent.set(topic, kept);
+    return kept.config;
+  }
+
+  /** The whole object. One request serves all who ask while it is under way. */
+  async fetch(resource: Resource, listed: KubeObject): Promise<KubeObject | undefined> {
+    const topic = objectTopic(resource, listed.metadata);
+    const request = async (): Promise<KubeObject | undefined> => {
+      const found = await this.#read(resource, listed.metadata);
+      return found && this.#keep(topic, withoutLastApplied(found));
+    };
+    return this.recent(resource, listed) ?? singleFlight(this.#fetches, topic, request);
+  }
+
+  /** Undefined until `load` has taken it from a version as new as `listed`. */
+  extract<A, V>(
+    topic: string,
+    listed: KubeObject | undefined,
+    extraction: Extraction<A, V>,
+    argument: A,
+    digest: (text: string) => string,
+  ): { readonly value: V } | undefined {
+    const source = sourceOf(topic);
+    const extracts = this.#extracts.get(source) ?? new Map<string, Extract>();
+    const extract = extracts.get(topic) ?? newExtract(extraction, argument, digest);
+    this.#extracts.set(source, extracts.set(topic, extract));
+    return listed && !isOlder(extract.version, versionOf(listed)) ? extraction.answers.get(extract) : undefined;
+  }
+
+  /** Takes the extracts of all its readers from one fetch of an object, so that none of them needs another. */
+  load(resource: Resource, listed: KubeObject): Promise<void> {
+    const { namespace } = listed.metadata;
+    const topic = objectTopic(resource, listed.metadata);
+    return singleFlight(this.#loads, topic, async () => {
+      const release = await this.#places.acquire(namespace);
+      try {
+        const config = await this.fetch(resource, listed);
+        for (const extract of this.#extracts.get(topic)?.values() ?? []) {
+          if (!config || !isOlder(extract.version, versionOf(config))) continue;
+          if (this.#pacer.isSpent()) await this.#pacer.later(namespace, () => extract.take(config));
+          else extract.take(config);
+        }
+      } finally {
+        release();
+      }
+    });
+  }
+
+  /** Drops what was kept for a topic that nobody reads any more. */
+  drop(topic: string): void {
+    this.#evict(topic);
+    const source = sourceOf(topic);
+    const extracts = this.#extracts.get(source);
+    if (extracts?.delete(topic) && extracts.size === 0) this.#extracts.delete(source);
+  }
+
+  #keep(topic: string, config: KubeObject): KubeObject {
+    const bytes = JSON.stringify(config).length;
+    this.#evict(topic);
+    this.#recent.set(topic, { config, bytes });
+    this.#recentBytes += bytes;
+    for (const oldest of this.#recent.keys()) {
+      if (this.#recentBytes <= RECENT_BYTES) break;
+      this.#evict(oldest);
+    }
+    return config;
+  }
+
+  #evict(topic: string): void {
+    this.#recentBytes -= this.#recent.get(topic)?.bytes ?? 0;
+    this.#recent.delete(topic);
+  }
+}
+
+export function isBehind(config: KubeObject, listed: KubeObject): boolean {
+  return isOlder(versionOf(config), versionOf(listed));
+}
+
+function versionOf({ metadata }: KubeObject): string {
+  return metadata.resourceVersion;
+}
+
+function newExtract<A, V>(extraction: Extraction<A, V>, argument: A, digest: (text: string) => string): Extract {
+  return {
+    version: "",
+    take(config) {
+      extraction.answers.set(this, { value: extraction.compute(config, argument, digest) });
+      this.version = versionOf(config);
+    },
+  };
+}
+
+function singleFlight<T>(flights: Map<string, Promise<T>>, key: string, start: () => Promise<T>): Promise<T> {
+  const flight = flights.get(key) ?? start().finally(() => flights.delete(key));
+  flights.set(key, flight);
+  return flight;
+}

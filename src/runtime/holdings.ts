@@ -1,0 +1,38 @@
+/** Bounds the Secrets and ConfigMaps that questions hold whole while they fetch more. */
+import type { KubeObject } from "../kube/objects.js";
+import { FairSemaphore } from "./semaphore.js";
+
+const [MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE] = [16, 6];
+/** Only one question at a time goes on to fetch more once it holds this much. */
+const LIGHT_BYTES = 1024 * 1024;
+
+/** One question's place. It fetches one object at a time. */
+export interface Holding {
+  fetch(namespace: string, read: () => Promise<KubeObject | undefined>): Promise<KubeObject | undefined>;
+  release(): void;
+}
+
+export class Holdings {
+  readonly #light = new FairSemaphore(MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE);
+  readonly #heavy = new FairSemaphore(1, 1);
+
+  /** It takes no place until it fetches. */
+  open(): Holding {
+    let releaseLight: (() => void) | undefined;
+    let releaseHeavy: (() => void) | undefined;
+    let bytes = 0;
+    return {
+      fetch: async (namespace, read) => {
+        releaseLight ??= await this.#light.acquire(namespace);
+        if (bytes > LIGHT_BYTES) releaseHeavy ??= await this.#heavy.acquire(namespace);
+        const config = await read();
+        bytes += JSON.stringify(config ?? "").length;
+        return config;
+      },
+      release() {
+        releaseHeavy?.();
+        releaseLight?.();
+      },
+    };
+  }
+}

@@ -1,0 +1,196 @@
+/** Puts one pure question to the cache, over and over, until a try has had all that it needs. */
+import type { ClusterReader, Derivation } from "../dialects/contract/cluster-reader.js";
+import type { Extraction } from "../dialects/contract/memo.js";
+import type { Clock } from "../kube/clock.js";
+import { type Address, isA, type KubeObject, type Resource } from "../kube/objects.js";
+import { type Cache, isConfig } from "./cache.js";
+import { isBehind } from "./config-contents.js";
+import type { Answer, Evaluator, Refresher } from "./derived-answers.js";
+import type { Holding } from "./holdings.js";
+import { derivedTopic, extractTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
+
+export type ReaderKeys = Pick<ClusterReader, "keyId" | "digest" | "publicKey">;
+
+export interface InquirySetting {
+  readonly cache: Cache;
+  readonly keys: ReaderKeys;
+  readonly clock: Clock;
+}
+
+/** Where `get` looks. A `glance` fetches nothing. */
+export type Depth = "glance" | "cache" | "server";
+type Note = (topic: string) => void;
+type Outcome<T> = { readonly value: T } | undefined;
+
+/** Ends a try, from however deep. */
+const UNFINISHED = new Error("the question has to be asked again");
+
+export class Inquiry implements Evaluator {
+  /** What this try lacked, by topic. */
+  readonly #wanted = new Map<string, () => Promise<unknown>>();
+  /** Likewise, for the Secrets and ConfigMaps that it needs whole. */
+  readonly #wantedWhole = new Map<string, () => Promise<unknown>>();
+  /** What was fetched for this inquiry. Those of `server` are kept apart, since only they are known to be current. */
+  readonly #held = { cache: new Map<string, KubeObject>(), server: new Map<string, KubeObject | undefined>() };
+  readonly #setting: InquirySetting;
+  readonly #holding: Holding;
+  #now: number;
+  #hasProgressed = false;
+  /** Set if this try stopped to let other work run. */
+  #yieldedIn: string | undefined;
+  #namespace = "";
+
+  constructor(setting: InquirySetting) {
+    this.#setting = setting;
+    this.#holding = setting.cache.holdings.open();
+    this.#now = setting.clock.now();
+  }
+
+  /** With `deferIn`, even the first try waits for that namespace's turn. */
+  async answer<T>(question: () => T, deferIn?: string): Promise<T> {
+    this.#yieldedIn = deferIn;
+    try {
+      for (;;) {
+        const outcome =
+          this.#yieldedIn === undefined
+            ? this.#try(question)
+            : await this.#setting.cache.pacer.later(this.#yieldedIn, () => this.#try(question));
+        if (outcome) return outcome.value;
+        await Promise.all([...this.#wanted.values()].map((fetch) => fetch()));
+        for (const fetch of this.#wantedWhole.values()) await fetch();
+      }
+    } finally {
+      this.#holding.release();
+    }
+  }
+
+  view(depth: Depth, note: Note, ignoresStatus = false): ClusterReader {
+    const { cache, keys } = this.#setting;
+    const topicFor = (resource: Resource, topic: string): string =>
+      ignoresStatus && !isConfig(resource) ? specTopic(topic) : topic;
+    const specs = (): ClusterReader => this.view(depth, note, true);
+    const cluster: ClusterReader = {
+      now: this.#now,
+      keyId: keys.keyId,
+      digest: keys.digest,
+      publicKey: keys.publicKey,
+      get: (resource, at) => {
+        note(topicFor(resource, objectTopic(resource, at)));
+        const object = depth === "server" ? this.#direct(resource, at) : this.#cached(depth, resource, at);
+        return isA(resource, object) ? object : undefined;
+      },
+      list: (resource, index, key) => {
+        note(topicFor(resource, indexTopic(resource, index, key)));
+        return cache.list(resource, index, key);
+      },
+      extract: (resource, at, extraction, argument) =>
+        depth === "glance" ? undefined : this.#extract(note, resource, at, extraction, argument),
+      derive: (derivation, at) =>
+        depth === "glance" ? derivation.compute(at, cluster) : this.#derive(note, derivation, at),
+      get specs(): ClusterReader {
+        return specs();
+      },
+    };
+    return cluster;
+  }
+
+  pace(): void {
+    if (!this.#setting.cache.pacer.isSpent() || !this.#hasProgressed) return;
+    this.#yieldedIn = this.#namespace;
+    throw UNFINISHED;
+  }
+
+  evaluate<T>(note: Note, compute: (cluster: ClusterReader) => T): T {
+    const value = compute(this.view("cache", note));
+    // What was not loaded read as absent, so the answer must not be kept.
+    if (this.#lacks) throw UNFINISHED;
+    this.#hasProgressed = true;
+    return value;
+  }
+
+  refresh(answer: Answer): void {
+    this.#namespace = answer.namespace;
+    this.#setting.cache.derived.refresh(answer, this);
+  }
+
+  get #lacks(): boolean {
+    return this.#wanted.size + this.#wantedWhole.size > 0;
+  }
+
+  #try<T>(question: () => T): Outcome<T> {
+    this.#wanted.clear();
+    this.#wantedWhole.clear();
+    this.#yieldedIn = undefined;
+    this.#hasProgressed = false;
+    this.#now = this.#setting.clock.now();
+    this.#setting.cache.derived.expire(this.#now);
+    try {
+      const value = question();
+      return this.#lacks ? undefined : { value };
+    } catch (error) {
+      // What was not loaded read as absent, and may be the cause.
+      if (error === UNFINISHED || this.#lacks) return undefined;
+      throw error;
+    }
+  }
+
+  #cached(depth: Depth, resource: Resource, at: Address): KubeObject | undefined {
+    const { cache } = this.#setting;
+    if (!isConfig(resource)) return cache.get(resource, at);
+    const listed = depth === "glance" ? undefined : cache.get(resource, at);
+    if (!listed) return undefined;
+    const topic = objectTopic(resource, at);
+    const config = cache.contents.recent(resource, listed) ?? this.#held.cache.get(topic);
+    if (config && !isBehind(config, listed)) return config;
+    this.#wantedWhole.set(topic, async () => {
+      const fetched = await this.#holding.fetch(at.namespace, () => cache.contents.fetch(resource, listed));
+      if (fetched) this.#held.cache.set(topic, fetched);
+    });
+    return undefined;
+  }
+
+  #direct(resource: Resource, at: Address): KubeObject | undefined {
+    const topic = objectTopic(resource, at);
+    const held = this.#held.server;
+    if (held.has(topic)) return held.get(topic);
+    const read = (): Promise<KubeObject | undefined> => this.#setting.cache.read(resource, at);
+    if (!isConfig(resource)) this.#wanted.set(topic, async () => held.set(topic, await read()));
+    else this.#wantedWhole.set(topic, async () => held.set(topic, await this.#holding.fetch(at.namespace, read)));
+    return undefined;
+  }
+
+  #extract<A, V>(
+    note: Note,
+    resource: Resource,
+    at: Address,
+    extraction: Extraction<A, V>,
+    argument: A,
+  ): V | undefined {
+    const { cache, keys } = this.#setting;
+    const source = objectTopic(resource, at);
+    const topic = extractTopic(source, extraction.name, argument);
+    note(source);
+    note(topic);
+    const listed = cache.get(resource, at);
+    const extract = cache.contents.extract(topic, listed, extraction, argument, keys.digest);
+    if (listed && !extract) this.#wanted.set(`extracts of ${source}`, () => cache.contents.load(resource, listed));
+    return extract?.value;
+  }
+
+  #derive<V>(note: Note, derivation: Derivation<V>, at: Address): V {
+    const topic = derivedTopic(derivation.name, at);
+    note(topic);
+    const answer = this.#setting.cache.derived.answerOf(topic, derivation, at, refresherFor(this.#setting));
+    this.refresh(answer);
+    const kept = derivation.answers.get(answer);
+    if (!kept) throw new Error(`two derivations are named "${derivation.name}"`);
+    return kept.value;
+  }
+}
+
+function refresherFor(setting: InquirySetting): Refresher {
+  return (answer) => {
+    const inquiry = new Inquiry(setting);
+    return inquiry.answer(() => inquiry.refresh(answer), answer.namespace);
+  };
+}
