@@ -27,6 +27,8 @@ export interface Controls {
   readonly queuedTimeoutMs?: number;
   /** Deletes the run this long after it has finished. */
   readonly ttlMs?: number;
+  /** `ttlMs` is set because the run's definition is gone, which only the API server can say for sure. */
+  readonly isStray?: boolean;
 }
 
 export interface Retry {

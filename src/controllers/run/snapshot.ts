@@ -37,8 +37,7 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
   for (;;) {
     const snapshot = await reader.ask(read);
-    // A refusal cannot be taken back, so it must not rest on a cache that lags.
-    if (snapshot?.stage === "queued" && snapshot.reading.kind === "invalid") return reader.confirm(read);
+    if (snapshot && isIrrevocable(snapshot)) return reader.confirm(read);
     if (snapshot?.stage !== "started" || snapshot.doubted.length === 0) return snapshot;
     const resource = resourceOf(snapshot.plan.workload);
     const { namespace } = known.metadata;
@@ -46,6 +45,14 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
       snapshot.doubted.map(async (name) => direct.set(name, await cache.read(resource, { namespace, name }))),
     );
   }
+}
+
+/** A refusal, or the deletion of a run for want of a definition, must not rest on a cache that lags. */
+function isIrrevocable(snapshot: Snapshot): boolean {
+  if (snapshot.stage === "queued") return snapshot.reading.kind === "invalid";
+  const { controls, run, now } = snapshot;
+  const { isStray = false, ttlMs = 0 } = controls;
+  return isStray && run.state.finish !== undefined && run.state.finish.at + ttlMs <= now;
 }
 
 function snapshotOf(

@@ -1,30 +1,38 @@
 import { podEnded } from "../../engine/observe/pod.js";
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from "../../kube/objects.js";
+import { SIGNATURE_ANNOTATION } from "../../model/marks.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
 import { inputLabel } from "../shared/inputs.js";
 import { policyWatches } from "../shared/namespace-policy.js";
 import type { PodSettings } from "../shared/pod-settings.js";
-import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
+import { sharing, slimJob, slimPod, withMarks } from "../shared/slim.js";
 import {
+  BASELINE_ANNOTATION,
   BY_ERRAND,
   BY_OUTPUT,
   BY_VERSION_OF,
+  ERRAND_UID_ANNOTATION,
   type Errand,
   type ErrandRun,
   errandRuns,
   errands,
   FOLLOWERS,
   RUN_LABEL,
+  TRIGGER_ANNOTATION,
 } from "./api.js";
 import { errandDefinitions, mayFollow, probeOf } from "./definition/adapter.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";
 import { errandRunDialect } from "./run/adapter.js";
 import { targetOf } from "./run/work.js";
+import type { ErrandWork } from "./run/work-types.js";
+
+const RUN_MARKS = [ERRAND_UID_ANNOTATION, TRIGGER_ANNOTATION, SIGNATURE_ANNOTATION, "traceparent"];
+const sharedWork = sharing<ErrandWork>();
 
 const errandWatch: Watch<Errand> = {
   resource: errands,
-  trim: withoutLastApplied,
+  trim: (errand) => withMarks(errand, [BASELINE_ANNOTATION]),
   indexes: {
     [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {
@@ -36,7 +44,7 @@ const errandWatch: Watch<Errand> = {
 
 const runWatch: Watch<ErrandRun> = {
   resource: errandRuns,
-  trim: (run) => (run.status?.finishTime ? history(run, run.status) : withoutLastApplied(run)),
+  trim: (run) => ({ ...withMarks(run, RUN_MARKS), status: run.status && slimStatus(run.status) }),
   indexes: { [BY_ERRAND]: { keysOf: ({ metadata, spec }) => [`${metadata.namespace}/${spec.errand}`] } },
 };
 
@@ -52,10 +60,13 @@ const podWatch: Watch<Pod> = {
 
 const jobWatch: Watch<Job> = { resource: jobs, labelSelector: RUN_LABEL, trim: slimJob };
 
-/** Finished runs are most of the cache. Their status is never written again, so most of it can go. */
-function history(run: ErrandRun, status: NonNullable<ErrandRun["status"]>): ErrandRun {
+function slimStatus(status: NonNullable<ErrandRun["status"]>): ErrandRun["status"] {
+  const { finishTime, work } = status;
+  // It will be written back whole, but the runs of one Errand have mostly frozen the same work.
+  if (!finishTime) return work ? { ...status, work: sharedWork(work.errandUid, work) } : status;
+  // Finished runs are most of the cache. Their status is never written again, so most of it can go.
   const attempts = status.attempts?.filter(({ result }) => result === "Stopped");
-  return { ...withoutLastApplied(run), status: { ...status, attempts, conditions: undefined, work: undefined } };
+  return { ...status, attempts, conditions: undefined, work: undefined };
 }
 
 function versionKeys({ metadata }: KubeObject): string[] {

@@ -1,19 +1,26 @@
-import { pods } from "../../kube/objects.js";
+import { type Pod, pods } from "../../kube/objects.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { PodSettings } from "../shared/pod-settings.js";
-import { JOB_UID_LABEL, type Job, jobConfigs, jobs } from "./api.js";
+import { slimPod } from "../shared/slim.js";
+import { INDEX_ANNOTATION, JOB_UID_LABEL, type Job, jobConfigs, jobs, RETRY_INDEX_LABEL } from "./api.js";
 import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";
 import { finishedJobUpkeep, jobDialect } from "./run/adapter.js";
 import type { FurikoFlags } from "./settings.js";
 import { DEFAULT_NAMESPACE, settingsIn } from "./settings.js";
+
+const podWatch: Watch<Pod> = {
+  resource: pods,
+  labelSelector: JOB_UID_LABEL,
+  trim: (pod) => slimPod(pod, [RETRY_INDEX_LABEL, INDEX_ANNOTATION]),
+};
 
 export function furikoDialect({ furikoNamespace = DEFAULT_NAMESPACE }: Partial<PodSettings> & FurikoFlags): Dialect {
   const settings = settingsIn(furikoNamespace);
   const jobWatch: Watch<Job> = { resource: jobs, indexes: { [BY_CONFIG]: { keysOf: configKeysOf } } };
   return {
     name: "furiko",
-    watches: [{ resource: jobConfigs }, jobWatch, { resource: pods, labelSelector: JOB_UID_LABEL }],
+    watches: [{ resource: jobConfigs }, jobWatch, podWatch],
     predecessor: { name: "Furiko", lease: { namespace: furikoNamespace, name: "execution-controller" } },
     config: { alsoIn: { ConfigMap: [furikoNamespace], Secret: [furikoNamespace] } },
     definitions: jobConfigDialect(settings),

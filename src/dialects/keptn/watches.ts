@@ -23,9 +23,7 @@ export const jobWatch: Watch<Job> = {
   trim(job) {
     const owner = controllerOf(job);
     if (owner?.kind !== tasks.kind || !owner.apiVersion.startsWith(`${GROUP}/`)) return undefined;
-    const containers = job.spec.template.spec?.containers.map(({ name }) => ({ name })) ?? [];
-    const slim = slimJob(job);
-    return { ...slim, spec: { ...slim.spec, template: { spec: { containers } } } };
+    return slimJob(job);
   },
 };
 

@@ -1,6 +1,9 @@
 /** Trims for watches: what is left is what the engine reads. */
 import type { Job, KubeObject, Pod } from "../../kube/objects.js";
+import { own, sameJson } from "../../model/json.js";
+import { GATES_ANNOTATION } from "../../model/marks.js";
 import type { ContainerWithRules } from "../../model/restart-rules.js";
+import { memoize } from "./memoize.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -10,7 +13,41 @@ export function withoutLastApplied<T extends KubeObject>(object: T): T {
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-export function slimPod(pod: Pod): Pod {
+type Strings = Record<string, string>;
+
+function only(keys: readonly string[], all: Strings | undefined): Strings | undefined {
+  const kept = keys.flatMap((key) => {
+    const value = own(all, key);
+    return value === undefined ? [] : [[key, value] as const];
+  });
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** Keeps only the labels and annotations with these keys. The rest may be as large as the object. */
+export function withMarks<T extends KubeObject>(object: T, keys: readonly string[]): T {
+  const { labels, annotations } = object.metadata;
+  return {
+    ...object,
+    metadata: { ...object.metadata, labels: only(keys, labels), annotations: only(keys, annotations) },
+  };
+}
+
+const MAX_SHARED = 1000;
+
+/** Gives back an earlier copy of a value, if the last one under its key is equal and still in use. */
+export function sharing<T extends object>(): (key: string, value: T) => T {
+  const slotOf = memoize(MAX_SHARED, (_key: string): { last?: WeakRef<T> } => ({}));
+  return (key, value) => {
+    const slot = slotOf(key);
+    const last = slot.last?.deref();
+    if (last && sameJson(last, value)) return last;
+    slot.last = new WeakRef(value);
+    return value;
+  };
+}
+
+/** `marks` are the labels and annotations that the dialect itself reads. */
+export function slimPod(pod: Pod, marks: readonly string[] = []): Pod {
   const { nodeName, restartPolicy, activeDeadlineSeconds, terminationGracePeriodSeconds } = pod.spec;
   const slim = ({ name, restartPolicy, restartPolicyRules }: ContainerWithRules): ContainerWithRules => ({
     name,
@@ -19,11 +56,17 @@ export function slimPod(pod: Pod): Pod {
   });
   const containers = { containers: pod.spec.containers.map(slim), initContainers: pod.spec.initContainers?.map(slim) };
   return {
-    ...pod,
+    ...withMarks(pod, [GATES_ANNOTATION, ...marks]),
     spec: { nodeName, restartPolicy, activeDeadlineSeconds, terminationGracePeriodSeconds, ...containers },
   };
 }
 
-export function slimJob(job: Job): Job {
-  return { ...job, spec: { ...job.spec, template: {} } };
+/** Of its template it keeps the containers' names, and the labels among `marks`. */
+export function slimJob(job: Job, marks: readonly string[] = []): Job {
+  const { metadata, spec } = job.spec.template;
+  const template = {
+    metadata: { labels: only(marks, metadata?.labels) },
+    spec: { containers: spec?.containers.map(({ name }) => ({ name })) ?? [] },
+  };
+  return { ...withMarks(job, [GATES_ANNOTATION, ...marks]), spec: { ...job.spec, selector: undefined, template } };
 }

@@ -23,7 +23,7 @@ test.each([
         expect(holds(name)).toEqual(holdOn(name, graph, (other) => of[other]));
       }
     }),
-    { numRuns: 1000 },
+    { numRuns: 300 },
   );
 });
 

@@ -30,6 +30,8 @@ import { attemptWorkload } from "./workload.js";
 
 /** Long enough for a run and its Errand to be applied in either order, and too short to go off as a surprise. */
 const ERRAND_PATIENCE_MS = MINUTE;
+/** How long a finished run is kept that no Errand's history covers: as long as Kubernetes keeps its events. */
+const STRAY_TTL_MS = 60 * MINUTE;
 
 /** What a run must know of an output's target before it starts. */
 const TARGET = extraction("target", (existing, { output, errand }: { output: Output; errand: string }) => ({
@@ -67,7 +69,23 @@ function errandNamedBy({ metadata: { namespace }, spec }: ErrandRun, cluster: Cl
   return cluster.specs.get(errands, { namespace, name: spec.errand });
 }
 
-function controlsOf(object: ErrandRun, { state, trigger }: Run<ErrandWork>, cluster: ClusterReader): Controls {
+/** A run that an Errand owns goes with it, so the many that do need not look for theirs. */
+function isStray(object: ErrandRun, cluster: ClusterReader): boolean {
+  const isOwned = object.metadata.ownerReferences?.some(
+    ({ apiVersion, kind, name }) =>
+      apiVersion === errands.apiVersion && kind === errands.kind && name === object.spec.errand,
+  );
+  if (isOwned) return false;
+  const errand = errandNamedBy(object, cluster);
+  return !errand || !belongsTo(errand, object);
+}
+
+function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader): Controls {
+  const { state, trigger, createdAt } = run;
+  if (state.finish && isStray(object, cluster)) {
+    // A restored run is newer than its own end, and its Errand may be restored after it.
+    return { gates: [], isStray: true, ttlMs: STRAY_TTL_MS + Math.max(createdAt - state.finish.at, 0) };
+  }
   const errand = state.finish ? undefined : errandNamedBy(object, cluster);
   return {
     gates: errand ? gatesOf(errand, trigger) : [],

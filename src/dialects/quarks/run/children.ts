@@ -2,13 +2,16 @@
 import { type Job, jobs, type KubeObject, type Pod, pods } from "../../../kube/objects.js";
 import { type Instant, parseTime } from "../../../model/time.js";
 import { BY_OWNER, type ClusterReader, type Watch } from "../../contract/cluster-reader.js";
+import { slimJob, slimPod } from "../../shared/slim.js";
 import { NAME_LABEL, type QuarksJob } from "../api.js";
 
 const ORPHANS = "quarksOrphans";
+const DELETE_LABEL = "delete";
 
 const podWatch: Watch<Pod> = {
   resource: pods,
   labelSelector: NAME_LABEL,
+  trim: (pod) => slimPod(pod, [NAME_LABEL]),
   indexes: {
     [ORPHANS]: {
       keysOf: ({ metadata }) =>
@@ -17,7 +20,9 @@ const podWatch: Watch<Pod> = {
   },
 };
 
-export const childWatches: readonly Watch[] = [{ resource: jobs, labelSelector: NAME_LABEL }, podWatch];
+const jobWatch: Watch<Job> = { resource: jobs, labelSelector: NAME_LABEL, trim: (job) => slimJob(job, [DELETE_LABEL]) };
+
+export const childWatches: readonly Watch[] = [jobWatch, podWatch];
 
 export function createdAt({ metadata }: KubeObject): Instant {
   return parseTime(metadata.creationTimestamp) ?? 0;
@@ -41,5 +46,5 @@ export function endOf({ status }: Job): "Complete" | "Failed" | undefined {
 }
 
 export function deletesPods({ spec }: Job): boolean {
-  return spec.template.metadata?.labels?.delete === "pod";
+  return spec.template.metadata?.labels?.[DELETE_LABEL] === "pod";
 }
