@@ -32,6 +32,11 @@ export class NetworkError extends Error {
   override readonly name = "NetworkError";
 }
 
+/** The reply passed the call's `maxReplyBytes`, and was not read to its end. */
+export class ReplyTooLarge extends Error {
+  override readonly name = "ReplyTooLarge";
+}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }

@@ -45,7 +45,7 @@ describe("inputs", () => {
   const input = (name, keys?, optional = false, kind = "Secret") => ({ kind, name, keys, optional });
   const digests = (world, id, inputs, namespace = "ns") =>
     world.reading(id, (reader) => reader.ask((cluster) => inputDigests(inputs, namespace, cluster)));
-  const large = "x".repeat(MB);
+  const large = "x".repeat(1.1 * MB);
 
   test.each([
     ["every key", [input("c")], '[{"a":"1","b":"2"},{"z":"eg=="}]'],
@@ -93,7 +93,7 @@ describe("inputs", () => {
     "questions that %s for many whole objects do not all hold them at once",
     async (how) => {
       const world = memoryCluster(dialect);
-      const names = times(12, (q) => times(10, (n) => world.put(secrets, secret(`s${q}-${n}`, { large })).metadata));
+      const names = times(8, (q) => times(10, (n) => world.put(secrets, secret(`s${q}-${n}`, { large })).metadata));
       let [answered, mostHeld] = [0, 0];
       const asking = names.map(async (own, q) => {
         const count = (cluster) => own.filter((at) => cluster.get(secrets, at)?.data.large).length;
@@ -159,7 +159,8 @@ describe("chains", () => {
   test("a change wakes only those whose answer it changes", async () => {
     const world = memoryCluster(dialect);
     const ask = asker(world);
-    for (const [name, ...upstreams] of ["a", "ba", "cb", "dc"]) world.put(errands, errand(name, following(...upstreams)));
+    for (const [name, ...upstreams] of ["a", "ba", "cb", "dc"])
+      world.put(errands, errand(name, following(...upstreams)));
     world.put(errandRuns, queued("c"));
     await Promise.all([..."bd"].map(ask));
     world.put(errandRuns, queued("a"));

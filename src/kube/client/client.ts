@@ -11,7 +11,7 @@ import type {
   WatchOptions,
 } from "../api.js";
 import type { Connection } from "../auth/credentials.js";
-import { ApiError, hasCode, hasStatus, messageOf, NetworkError, type Status } from "../errors.js";
+import { ApiError, hasCode, hasStatus, messageOf, NetworkError, ReplyTooLarge, type Status } from "../errors.js";
 import { type Address, type KubeObject, type Manifest, pods, type Resource } from "../objects.js";
 import { type Call, type CallOptions, type ClientOptions, Transport } from "./transport.js";
 import { decode, lineSplitter, normalize, pathOf } from "./wire.js";
@@ -34,6 +34,13 @@ const methods = {
   patch: "PATCH",
   delete: "DELETE",
 } as const;
+
+const maxPageBytes = 8 * 1024 * 1024;
+
+interface WirePage<T> {
+  readonly items: T[] | null;
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+}
 
 /** The Kubernetes API over HTTP. */
 export class Client implements Api {
@@ -60,17 +67,28 @@ export class Client implements Api {
 
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
     const { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = 500 } = options;
-    let next: string | undefined;
-    do {
-      const page = await this.request<{ items: T[] | null; metadata: { resourceVersion: string; continue?: string } }>({
-        ...callTo("list", resource, { namespace }, options),
-        query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
-        accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
-      });
+    let [next, limit]: [string | undefined, number] = [undefined, pageSize];
+    for (;;) {
+      // Only its objects' number can be asked for, so a page that turns out large is dropped for a shorter one.
+      const text = await this.#transport
+        .text({
+          ...callTo("list", resource, { namespace }, options),
+          query: { labelSelector, fieldSelector, limit, continue: next },
+          accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
+          maxReplyBytes: limit > 1 ? maxPageBytes : undefined,
+        })
+        .catch((error: unknown) => (error instanceof ReplyTooLarge ? undefined : Promise.reject(error)));
+      if (text === undefined) {
+        limit = Math.ceil(limit / 8);
+        continue;
+      }
+      if (text.length < maxPageBytes / 3) limit = Math.min(limit * 2, pageSize);
+      const page: WirePage<T> = decode(text);
       next = page.metadata.continue;
       const items = (page.items ?? []).map((item) => normalize(resource, item));
       yield { items, resourceVersion: page.metadata.resourceVersion };
-    } while (next);
+      if (!next) return;
+    }
   }
 
   async create<T extends KubeObject>(

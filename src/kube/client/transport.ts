@@ -4,7 +4,7 @@ import { urlToHttpOptions } from "node:url";
 import { onAbort } from "../abort.js";
 import type { Connection, Credentials } from "../auth/credentials.js";
 import { pause } from "../backoff.js";
-import { hasCode, messageOf, NetworkError } from "../errors.js";
+import { hasCode, messageOf, NetworkError, ReplyTooLarge } from "../errors.js";
 import { ByteBudget, isLarge, sizeOf } from "../queue/byte-budget.js";
 import { LaneLimiter, type Priority } from "../queue/limiter.js";
 import { agentFor } from "./proxy-agent.js";
@@ -39,6 +39,7 @@ export interface Call extends CallOptions {
   readonly body?: object;
   readonly contentType?: string;
   readonly accept?: string;
+  readonly maxReplyBytes?: number;
   /** Waiting calls take turns by namespace. */
   readonly namespace?: string;
   /** What the call does, if admission sees secret data in it. No text of its refusal is then passed on. */
@@ -215,7 +216,12 @@ export class Transport {
           return;
         }
         const chunks: Buffer[] = [];
-        response.on("data", (chunk: Buffer) => chunks.push(chunk));
+        let room = call.maxReplyBytes ?? Number.POSITIVE_INFINITY;
+        response.on("data", (chunk: Buffer) => {
+          room -= chunk.length;
+          if (room < 0) cancel(new ReplyTooLarge());
+          else chunks.push(chunk);
+        });
         response.on("end", () => resolve({ kind: "answer", status, response, text: Buffer.concat(chunks).toString() }));
       });
     });
