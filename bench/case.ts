@@ -5,6 +5,8 @@ import type { Rig, RigOptions } from "./rig.js";
 /** What a case works with. Whatever it starts is stopped when it ends, fails or runs out of time. */
 export interface Bench {
   readonly apis: readonly Api[];
+  /** The rows that were picked, if any were. */
+  readonly rows?: readonly string[];
   /** A size at full scale, as `--scale` has it. */
   size(full: number): number;
   /** A new control plane, with a stand-in node and no operator yet. */

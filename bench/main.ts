@@ -10,6 +10,7 @@ import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
 import { startup } from "./cases/startup.js";
+import { TENANT_ROWS, tenants } from "./cases/tenants.js";
 import { fanout, throughput } from "./cases/volume.js";
 import { HEADER, lineOf, type Row, writePage } from "./report.js";
 import { runCase } from "./run-case.js";
@@ -23,6 +24,7 @@ const CASES = [
   writes,
   bystanders,
   growth,
+  tenants,
   fanout,
   schedules,
   fleet,
@@ -55,6 +57,7 @@ const flags = new Command("npm run bench --")
   .option("--repeats <count>", "rounds for each figure", positive, 3)
   .option("--minutes <limit>", "rounds are left out to stay within it", positive, 60)
   .option("--apis <names>", "for `delays`; the first also for `throughput`", someOf(APIS))
+  .option("--rows <names>", `for \`tenants\`: ${TENANT_ROWS.join(", ")}`, someOf(TENANT_ROWS.map((name) => ({ name }))))
   .option("--operator <command>", "run this in place of Errand, with KUBECONFIG set")
   .option("--crds <file>", "install these in place of Errand's")
   .option("--write", "put the results in docs/performance.md")
@@ -66,6 +69,7 @@ await build();
 const { scale, repeats, operator, apis = APIS } = flags;
 const crds = await (flags.crds ? readFile(flags.crds, "utf8") : allCrds());
 const cases: typeof CASES = flags.only ?? CASES;
+const picked = flags.rows?.map(({ name }: { name: string }) => name);
 const rows: Row[] = [];
 
 function report(row: Row): void {
@@ -80,7 +84,7 @@ for (const [index, each] of cases.entries()) {
   const sharesLeft = cases.slice(index).reduce((sum, { share }) => sum + share, 0);
   const allowed = ((end - began) * each.share) / sharesLeft;
   const deadlines = { planned: began + allowed, latest: Math.min(began + allowed * OVERRUN + 2 * MINUTE, end) };
-  const running = runCase(each, { scale, repeats, operator, apis, crds }, deadlines, report);
+  const running = runCase(each, { scale, repeats, operator, apis, rows: picked, crds }, deadlines, report);
   if (each === shipped) aside = running;
   else await running;
   if (!UNTIMED.includes(cases[index + 1])) await aside;

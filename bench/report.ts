@@ -10,6 +10,8 @@ export interface Row {
   readonly samples: readonly number[];
   readonly baseline?: { readonly name: string; readonly samples: readonly number[] };
   readonly target?: Target;
+  /** Further figures of the same round. The row meets its target only if they meet theirs. */
+  readonly also?: readonly { readonly unit: string; readonly value: number; readonly target: Target }[];
 }
 
 interface Target {
@@ -36,16 +38,18 @@ export const HEADER = "| Case | Measured | Baseline | Target | Met | Rounds |\n|
 const PAGE = "docs/performance.md";
 const MARKED = /(<!-- results -->\n)[\s\S]*(<!-- end of results -->)/;
 
-export function lineOf({ what, unit, samples, baseline, target }: Row): string {
+export function lineOf({ what, unit, samples, baseline, target, also = [] }: Row): string {
   if (samples.length === 0) return `| ${what} | not measured | | | no | 0 |`;
   const [value, base] = [median(samples), median(baseline?.samples ?? [])];
-  const shown = (figure: number): string => `${Number(figure.toPrecision(3))} ${unit}`.trim();
+  const shown = (figure: number, of = unit): string => `${Number(figure.toPrecision(3))} ${of}`.trim();
+  const measured = baseline && base > 0 ? `${shown(value)} (${(value / base).toFixed(2)}x)` : shown(value);
+  const isMet = target?.met(value, base) && also.every((figure) => figure.target.met(figure.value, 0));
   const cells = [
     what,
-    baseline && base > 0 ? `${shown(value)} (${(value / base).toFixed(2)}x)` : shown(value),
+    [measured, ...also.map((figure) => shown(figure.value, figure.unit))].join(", "),
     baseline ? `${baseline.name}: ${shown(base)}` : "",
-    target?.text ?? "",
-    target ? (target.met(value, base) ? "yes" : "no") : "",
+    [target?.text ?? "", ...also.map((figure) => figure.target.text)].join(", "),
+    target ? (isMet ? "yes" : "no") : "",
     samples.length,
   ];
   return `| ${cells.join(" | ")} |`;

@@ -1,5 +1,5 @@
-import { closeSync, createReadStream, openSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, createReadStream, openSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ControlPlane } from "../src/dev/control-plane.js";
@@ -15,6 +15,8 @@ export interface RigOptions {
   readonly controllerQps?: number;
   /** How long a pod lasts. By default it ends at once. */
   readonly podMs?: number;
+  /** Pods with this command fail. By default all succeed. */
+  readonly failsCommand?: string;
   /** The APIs that the operator serves. By default only the native one. */
   readonly apis?: readonly Api[];
 }
@@ -59,15 +61,28 @@ export class Rig {
     return space;
   }
 
-  launch(): void {
+  launch(flags: readonly string[] = [], variables: NodeJS.ProcessEnv = {}): void {
     const log = openSync(join(this.plane.dir, "logs", "operator.log"), "a");
-    const env = { ...process.env, KUBECONFIG: this.plane.kubeconfig };
-    const operator = spawnTied(this.command, { streams: [log, log], env });
+    const env = { ...process.env, ...variables, KUBECONFIG: this.plane.kubeconfig };
+    const operator = spawnTied([...this.command, ...flags], { streams: [log, log], env });
     closeSync(log);
     this.#operator = operator;
     void operator.exited.then((code) => {
       if (this.#operator === operator) this.ended.abort(new Error(`the operator exited with code ${code}`));
     });
+  }
+
+  /** Like `launch`, with the probe that `takeLongestStallMs` needs. */
+  launchProbed(flags: readonly string[]): void {
+    this.launch(flags, { NODE_OPTIONS: `--import="${resolve("bench/stall-probe.mjs")}"`, BENCH_STALLS: this.#stalls });
+  }
+
+  /** Of the operator's event loop, since the last call. */
+  async takeLongestStallMs(): Promise<number> {
+    writeFileSync(this.#stalls, "");
+    this.#operator?.child.kill("SIGUSR2");
+    while (statSync(this.#stalls).size === 0) await this.pause(MS_PER_TICK);
+    return Number(readFileSync(this.#stalls, "utf8"));
   }
 
   /** Starts the operator, and waits until it has finished a run. */
@@ -95,8 +110,12 @@ export class Rig {
   }
 
   residentMb(): number {
-    const status = readFileSync(`/proc/${this.#operator?.child.pid}/status`, "utf8");
-    return (Number(/VmRSS:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
+    return this.#memoryMb("VmRSS");
+  }
+
+  /** The most that has been resident. */
+  peakMb(): number {
+    return this.#memoryMb("VmHWM");
   }
 
   /** The operator's, over all its threads. */
@@ -148,6 +167,15 @@ export class Rig {
       requests.push({ verb, resource, namespace: objectRef.namespace, isWrite: !READS.includes(verb) });
     }
     return requests;
+  }
+
+  get #stalls(): string {
+    return join(this.plane.dir, "stalls");
+  }
+
+  #memoryMb(field: string): number {
+    const status = readFileSync(`/proc/${this.#operator?.child.pid}/status`, "utf8");
+    return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
   }
 
   async #revision(): Promise<number> {

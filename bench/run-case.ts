@@ -18,6 +18,7 @@ export interface Settings {
   readonly scale: number;
   readonly repeats: number;
   readonly apis: readonly Api[];
+  readonly rows?: readonly string[];
   readonly crds: string;
   /** A shell command to run in place of Errand. */
   readonly operator?: string;
@@ -52,7 +53,13 @@ export async function runCase(
   const stops: (() => unknown)[] = [];
   const dirs: string[] = [];
 
-  async function rig({ audit, controllerQps = LIFTED_QPS, podMs, apis = [] }: RigOptions = {}): Promise<Rig> {
+  async function rig({
+    audit,
+    controllerQps = LIFTED_QPS,
+    podMs,
+    failsCommand,
+    apis = [],
+  }: RigOptions = {}): Promise<Rig> {
     ended.signal.throwIfAborted();
     const dir = await mkdtemp(join(tmpdir(), "errand-bench-"));
     dirs.push(dir);
@@ -62,7 +69,10 @@ export async function runCase(
     const node = await startStandInNode({
       kubeconfig,
       accepts: ({ metadata }) => !metadata.labels?.[UNRELATED_LABEL],
-      execute: podMs ? () => sleep(podMs, { exitCode: 0 }) : undefined,
+      async execute({ spec }) {
+        if (podMs) await sleep(podMs);
+        return { exitCode: failsCommand && spec.containers[0].command?.[0] === failsCommand ? 1 : 0 };
+      },
     });
     const client = new Client(await loadConnection({ kubeconfig }), { userAgent: BENCH_AGENT, timeoutMs: 120_000 });
     const made = new Rig(client, plane, operatorCommand(settings, apis), ended);
@@ -94,7 +104,7 @@ export async function runCase(
 
   const size = (full: number): number => Math.max(Math.round(full * settings.scale), 2);
   try {
-    await run({ apis: settings.apis, size, rig, rounds, report });
+    await run({ apis: settings.apis, rows: settings.rows, size, rig, rounds, report });
   } catch (error) {
     report({ what: `The case \`${name}\` did not finish`, unit: "", samples: [] });
     const logs = dirs.splice(0).map((dir) => join(dir, "logs"));

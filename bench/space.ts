@@ -18,13 +18,21 @@ export function now(): number {
 
 /** A namespace, and the watches by which it is measured. */
 export class Space {
+  readonly #closed = new AbortController();
+
   constructor(
     readonly name: string,
     private readonly client: Client,
     private readonly signal: AbortSignal,
   ) {}
 
+  /** Ends its watches, and fails whatever is still being created in it. */
+  close(): void {
+    this.#closed.abort();
+  }
+
   create(resource: Resource, manifest: Json): Promise<Json> {
+    this.#closed.signal.throwIfAborted();
     const { apiVersion, kind } = resource;
     const metadata = { ...manifest.metadata, namespace: this.name };
     return this.client.create(resource, { ...manifest, apiVersion, kind, metadata });
@@ -41,7 +49,7 @@ export class Space {
 
   /** Without a test, it counts the objects that exist, and watches only their metadata. */
   async tally(resource: Resource, test?: (object: Json) => boolean): Promise<Tally> {
-    const { signal } = this;
+    const signal = AbortSignal.any([this.signal, this.#closed.signal]);
     const counted = new Set<string>();
     const times: number[] = [];
     const news = new EventEmitter();

@@ -1,0 +1,130 @@
+import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { messageOf } from "../../src/kube/errors.js";
+import { SECOND } from "../../src/model/time.js";
+import { conditionOf, errand } from "../../test/support/manifests.js";
+import { native, runOf } from "../apis.js";
+import { type Bench, type Case, each, inTurn } from "../case.js";
+import { hangAdmission } from "../hanging-webhook.js";
+import { EXCESSES, LOADS, type Load } from "../loads.js";
+import { atMost, under } from "../report.js";
+import type { Rig } from "../rig.js";
+import { now, type Space } from "../space.js";
+
+/** The chart's limit. An operator that passes it is stopped, as the kubelet would stop it. */
+const MEMORY_CAP_MB = 537;
+const WINDOW_SECONDS = 6;
+const BYSTANDER_PAUSE_MS = 200;
+
+export const TENANT_ROWS = [...LOADS.map(({ name }) => name), "hanging", "refusals"];
+
+interface Scene {
+  readonly what: string;
+  readonly spaces: readonly Space[];
+  readonly dialect?: string;
+  impose(): Promise<unknown>;
+}
+
+/** Starts an operator for these namespaces and a bystander's, who asks for one run after another meanwhile. */
+async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", impose }: Scene): Promise<void> {
+  const bystander = await rig.space(native);
+  const served = await bystander.podsCreated();
+  const waitForPod = async (): Promise<number> => {
+    const [asked, count] = [now(), served.times.length + 1];
+    await native.start(bystander, `run-${count}`);
+    return ((await served.reach(count)) - asked) / SECOND;
+  };
+  rig.launchProbed([`--namespaces=${[bystander, ...spaces].map(({ name }) => name)}`, `--dialects=${dialect}`]);
+  await waitForPod();
+  await rig.takeLongestStallMs();
+
+  const until = now() + bench.size(WINDOW_SECONDS) * SECOND;
+  const state: { isDone?: true; failure?: unknown } = {};
+  impose().then(
+    () => Object.assign(state, { isDone: true }),
+    (failure: unknown) => Object.assign(state, { failure }),
+  );
+  const waits: number[] = [];
+  do {
+    waits.push(await waitForPod());
+    await rig.pause(BYSTANDER_PAUSE_MS);
+    if (state.failure) throw state.failure;
+  } while (!state.isDone && now() < until && rig.peakMb() < MEMORY_CAP_MB);
+
+  const stall = await rig.takeLongestStallMs();
+  bench.report({
+    what: `Beside ${what}${state.isDone ? "" : " (cut short)"}`,
+    unit: "s",
+    samples: [Math.max(...waits)],
+    target: atMost(1),
+    also: [
+      { unit: "MB", value: rig.peakMb(), target: under(250) },
+      { unit: "ms", value: stall, target: under(100) },
+    ],
+  });
+  await rig.halt();
+  for (const space of [bystander, ...spaces]) space.close();
+}
+
+async function underLoad(bench: Bench, rig: Rig, load: Load): Promise<void> {
+  const steps = [[Math.ceil(load.most / 10), 1], [load.most, 1], ...(load.fillsEtcd ? [] : [[load.most, 10]])];
+  for (const [size, copies] of steps) {
+    const space = await rig.space();
+    await load.prepare?.(space, size, copies);
+    const what = `${copies > 1 ? `${copies} times ` : ""}${size} ${load.what}`;
+    const impose = (): Promise<unknown> => load.impose(space, size, copies);
+    await measure(bench, rig, { what, spaces: [space], dialect: load.dialect, impose });
+  }
+}
+
+async function hanging(bench: Bench, rig: Rig): Promise<void> {
+  const spaces = await Promise.all(Array.from({ length: bench.size(50) }, () => rig.space(native)));
+  const held = await hangAdmission(
+    rig,
+    spaces.map(({ name }) => name),
+  );
+  await measure(bench, rig, {
+    what: `${spaces.length} namespaces whose admission hangs`,
+    spaces,
+    async impose() {
+      await each(spaces.length * 4, (n) => spaces[n % spaces.length].create(errandRuns, runOf("task", `run-${n}`)));
+      while (held.calls < spaces.length) await rig.pause(BYSTANDER_PAUSE_MS);
+      await rig.pause(2 * SECOND);
+    },
+  });
+}
+
+async function refusals(bench: Bench, rig: Rig): Promise<void> {
+  const space = await rig.space(native);
+  const served = await space.podsCreated();
+  rig.launch([`--namespaces=${space.name}`]);
+  await native.start(space, "probe");
+  await served.reach(1);
+  const messages: string[] = [];
+  const stalled = await space.tally(errands, (object) => {
+    const condition = conditionOf(object, "Stalled");
+    return condition?.status === "True" && messages.push(condition.message) > 0;
+  });
+  const seconds = await inTurn(EXCESSES.length, async (n) => {
+    const [[spec, limit], began, count] = [EXCESSES[n], now(), messages.length + 1];
+    const message = await space
+      .create(errands, errand(`excess-${n}`, spec))
+      .then(() => stalled.reach(count).then(() => messages[count - 1]), messageOf);
+    if (!limit.test(message)) throw new Error(`a refusal does not match ${limit}: ${message.slice(0, 300)}`);
+    return (now() - began) / SECOND;
+  });
+  const what = `Past each of ${EXCESSES.length} limits: until a refusal that names it, worst`;
+  bench.report({ what, unit: "s", samples: [Math.max(...seconds)], target: atMost(1) });
+  await rig.halt();
+}
+
+export const tenants: Case = {
+  name: "tenants",
+  share: 100,
+  async run(bench) {
+    const rig = await bench.rig({ failsCommand: "false" });
+    const isPicked = (name: string): boolean => bench.rows?.includes(name) ?? true;
+    for (const load of LOADS.filter(({ name }) => isPicked(name))) await underLoad(bench, rig, load);
+    if (isPicked("refusals")) await refusals(bench, rig);
+    if (isPicked("hanging")) await hanging(bench, rig);
+  },
+};
