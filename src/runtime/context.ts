@@ -1,11 +1,15 @@
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { GateQueues } from "../engine/admission/queues.js";
+import type { Replies, SlowAction } from "../engine/run/decision.js";
+import { CREATE_GRACE_MS } from "../engine/run/patience.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import type { KubeObject, Resource } from "../kube/objects.js";
+import type { ByteBudget } from "../kube/queue/byte-budget.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
 import type { DefinitionStatus } from "../model/definition.js";
+import type { Reason } from "../model/result.js";
 import type { Instant } from "../model/time.js";
 import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
@@ -16,7 +20,9 @@ import type { Expectations } from "./expectations.js";
 import type { KeyedMutex } from "./keyed-mutex.js";
 import type { LogicalClock } from "./logical-clock.js";
 import type { Observer } from "./observer.js";
+import type { Operations } from "./operations.js";
 import type { TrackedReader } from "./tracked-reader.js";
+import type { Tries } from "./tries.js";
 import type { Writer } from "./writer.js";
 
 /** What all dialects share during one term as leader. */
@@ -39,6 +45,13 @@ export interface ReconcileContext extends Services {
   readonly writer: Writer;
   readonly queues: GateQueues;
   readonly expectations: Expectations;
+  /** Each run's creates or save. */
+  readonly operations: Operations<SlowAction, Replies | undefined>;
+  /** Each definition's dry run, by its generation. The reply is what is wrong with the template. */
+  readonly dryRuns: Operations<number, Reason | undefined>;
+  readonly tries: Tries;
+  /** For the manifests of workloads, from their rendering to the reply. */
+  readonly manifests: ByteBudget;
   /** For storing outputs, by definition. */
   readonly saveLocks: KeyedMutex;
   /** How each definition stood at its last reconcile, by UID. */
@@ -60,9 +73,22 @@ export interface Reconciler {
   reconcile(context: ReconcileContext, object: KubeObject): Promise<WorkResult | undefined>;
 }
 
-/** Frees a run's gates, and drops all else that this process keeps for it. */
-export function forgetRun(context: Pick<ReconcileContext, "queues" | "expectations" | "harvester">, id: string): void {
+/**
+ * Frees a run's gates, and drops all else that this process keeps for it. While a create of its pod may still be answered
+ * it does neither, and gives false. The end of that wakes the run.
+ */
+export function forgetRun(
+  context: Pick<ReconcileContext, "queues" | "expectations" | "harvester" | "operations" | "tries">,
+  id: string,
+): boolean {
+  if (context.operations.isUnderway(id)) {
+    context.operations.withdraw(id, CREATE_GRACE_MS.gatesOfDeleted);
+    return false;
+  }
+  context.operations.drop(id);
   context.queues.leave(id);
   context.expectations.drop(id);
   context.harvester.drop(id);
+  context.tries.drop(id);
+  return true;
 }

@@ -4,6 +4,7 @@ import { jobSettled } from "../engine/observe/job.js";
 import { podEnded } from "../engine/observe/pod.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { type Address, controllerOf, isA, jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
+import { ByteBudget } from "../kube/queue/byte-budget.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
@@ -15,14 +16,18 @@ import { forgetRun, type ReconcileContext, type Reconciler, type Services } from
 import { Expectations } from "./expectations.js";
 import { gaugesOf } from "./gauges.js";
 import { KeyedMutex } from "./keyed-mutex.js";
+import { Operations } from "./operations.js";
 import type { Scope } from "./scope.js";
 import type { Source } from "./sources.js";
 import { TrackedReader } from "./tracked-reader.js";
+import { Tries } from "./tries.js";
 import { UnsupportedObjects } from "./unsupported.js";
 import { Writer } from "./writer.js";
 
 /** High, because the client bounds and orders the requests; a worker that waits for it costs little. */
 const CONCURRENCY = 2048;
+/** Should they all wait, each kind in each namespace still gets one. */
+const SPARE_WORKERS = 2048;
 
 /** The reconcilers of one resource, in order. */
 interface Routine {
@@ -59,6 +64,10 @@ export class Controller {
       writer: new Writer(services.client, cache),
       queues: new GateQueues(wake),
       expectations: new Expectations(),
+      operations: new Operations(services.clock, wake),
+      dryRuns: new Operations(services.clock, wake),
+      tries: new Tries(),
+      manifests: new ByteBudget(services.clock),
       saveLocks: new KeyedMutex(),
       statuses: new Map(),
       wake,
@@ -68,7 +77,8 @@ export class Controller {
     this.#queue = new WorkQueue({
       concurrency: CONCURRENCY,
       clock: services.clock,
-      laneOf: (id) => parse(id).namespace,
+      spare: SPARE_WORKERS,
+      laneOf: (id) => id.slice(0, id.lastIndexOf("/")),
       work: (id) => this.#reconcile(id),
       onError: (id, error, failures) => {
         // Losing a race with another writer is routine.
@@ -95,8 +105,9 @@ export class Controller {
     this.#queue.start();
   }
 
-  stop(): Promise<void> {
-    return this.#queue.stop();
+  async stop(): Promise<void> {
+    await this.#queue.stop();
+    await this.#shared.operations.drain();
   }
 
   #changed(resource: Resource, before: KubeObject | undefined, after: KubeObject | undefined): void {
@@ -127,7 +138,11 @@ export class Controller {
     const routine = this.#routines.get(name);
     if (!routine) return {};
     // Free a deleted run's gates here, not in the delete event: a reconcile in flight could still create its pod.
-    if (this.#vanished.delete(id)) forgetRun(this.#shared, id);
+    if (this.#vanished.has(id)) {
+      this.#shared.dryRuns.drop(id);
+      if (!forgetRun(this.#shared, id)) return {};
+      this.#vanished.delete(id);
+    }
     return this.#withContext(id, async (context) => {
       if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
       const results: (WorkResult | undefined)[] = [];
@@ -144,6 +159,7 @@ export class Controller {
       return {
         wakeAt: earliest(results.map((result) => result?.wakeAt)),
         cooldownMs: Math.max(0, ...results.map((result) => result?.cooldownMs ?? 0)),
+        unsettled: context.operations.isUnderway(id) || context.dryRuns.isUnderway(id),
       };
     });
   }
@@ -190,10 +206,12 @@ export class Controller {
 
   /** Removes our finalizer once, and only where we saw the namespace leave: another install may serve it now. */
   async #abandon(
-    { id, cache, writer, queues }: ReconcileContext,
+    { id, cache, writer, queues, operations, dryRuns }: ReconcileContext,
     resource: Resource,
     at: Address,
   ): Promise<WorkResult> {
+    operations.drop(id);
+    dryRuns.drop(id);
     queues.leave(id);
     const object = this.#abandoned.has(id) && cache.get(resource, at);
     if (object && !unsupportedFormat(object)) await writer.dropFinalizer(resource, object, FINALIZER);

@@ -10,12 +10,15 @@ import { formatSeconds } from "../model/time.js";
 import { BOOKKEEPING } from "./writer.js";
 
 const MAX_UNSENT = 5000;
+/** A namespace may have this many whatever the others have, so that a flood drops only its own events. */
+const UNSENT_PER_NAMESPACE = 32;
 
 /** Sends Kubernetes events. They are a courtesy: nothing waits for one, and one that fails is dropped. */
 export class EventRecorder {
   readonly #client: Api;
   readonly #clock: Clock;
   readonly #log: Logger;
+  readonly #unsentIn = new Map<string, number>();
   #unsent = 0;
 
   constructor(client: Api, clock: Clock, log: Logger) {
@@ -25,14 +28,22 @@ export class EventRecorder {
   }
 
   record(object: KubeObject, events: readonly Event[]): void {
+    const { namespace } = object.metadata;
     for (const event of events) {
-      if (this.#unsent >= MAX_UNSENT) return;
-      this.#unsent++;
+      if (this.#unsent >= MAX_UNSENT && (this.#unsentIn.get(namespace) ?? 0) >= UNSENT_PER_NAMESPACE) return;
+      this.#count(namespace, 1);
       this.#client
         .create(kubeEvents, eventFor(event.about ?? object, event, this.#clock), BOOKKEEPING)
         .catch((error: unknown) => this.#log.debug({ error: messageOf(error) }, "could not record an event"))
-        .finally(() => this.#unsent--);
+        .finally(() => this.#count(namespace, -1));
     }
+  }
+
+  #count(namespace: string, change: 1 | -1): void {
+    this.#unsent += change;
+    const unsent = (this.#unsentIn.get(namespace) ?? 0) + change;
+    if (unsent > 0) this.#unsentIn.set(namespace, unsent);
+    else this.#unsentIn.delete(namespace);
   }
 }
 

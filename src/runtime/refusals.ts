@@ -11,7 +11,22 @@ export function faultsOf({ causes, message }: ApiError): string {
 }
 
 export function isInvalid(error: unknown): error is ApiError {
-  return hasStatus(error, 400, 413, 422);
+  return hasStatus(error, 400, 413, 422) || isTooLargeToStore(error);
+}
+
+/** The API server passes etcd's refusal on as an error of its own. */
+function isTooLargeToStore(error: unknown): boolean {
+  return (
+    hasStatus(error, 500) &&
+    /^(etcdserver: request is too large|rpc error: code = ResourceExhausted desc = .* larger than max)|: the request is too large$/.test(
+      error.message,
+    )
+  );
+}
+
+/** By admission or RBAC, either of which can relent. */
+export function isDenied(error: unknown): error is ApiError {
+  return hasStatus(error, 403) || (isInvalid(error) && !isMalformed(error));
 }
 
 /** Invalid in itself, and so for as long as it is not edited. What an admission webhook or policy denies is not. */

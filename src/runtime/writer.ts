@@ -1,4 +1,4 @@
-import type { Api, CallOptions, DeleteOptions } from "../kube/api.js";
+import type { Api, CallOptions, CreateOptions, DeleteOptions } from "../kube/api.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Manifest, Resource } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
@@ -18,7 +18,7 @@ export class Writer {
     this.#cache = cache;
   }
 
-  async create(resource: Resource, manifest: Manifest, options?: { strict?: boolean }): Promise<KubeObject> {
+  async create(resource: Resource, manifest: Manifest, options?: CreateOptions): Promise<KubeObject> {
     return this.#learn(resource, await this.#client.create(resource, manifest, options));
   }
 
@@ -26,7 +26,7 @@ export class Writer {
   async ensure(
     resource: Resource,
     manifest: Manifest,
-    options?: { strict?: boolean },
+    options?: CreateOptions,
   ): Promise<{ object: KubeObject; created: boolean }> {
     try {
       return { object: await this.create(resource, manifest, options), created: true };
@@ -83,16 +83,17 @@ export class Writer {
     else if (cached?.metadata.uid === options.uid) this.#cache.forget(resource, cached);
   }
 
-  async perform(write: Write): Promise<void> {
-    if (write.kind === "create") await this.create(write.resource, write.manifest);
-    else if (write.kind === "patch") await this.patch(write.resource, write.at, write.patch);
-    else await this.delete(write.resource, write.at, { uid: write.uid, propagation: write.propagation });
+  async perform(write: Write, options?: CallOptions): Promise<void> {
+    if (write.kind === "create") await this.create(write.resource, write.manifest, options);
+    else if (write.kind === "patch") await this.patch(write.resource, write.at, write.patch, options);
+    else await this.delete(write.resource, write.at, { ...options, uid: write.uid, propagation: write.propagation });
   }
 
   /** Throws what `perform` would, and changes nothing. */
-  async dryRun(write: Write): Promise<void> {
-    if (write.kind === "create") await this.#client.create(write.resource, write.manifest, { dryRun: true });
-    else if (write.kind === "patch") await this.#client.patch(write.resource, write.at, write.patch, { dryRun: true });
+  async dryRun(write: Write, options?: CallOptions): Promise<void> {
+    const how = { ...options, dryRun: true };
+    if (write.kind === "create") await this.#client.create(write.resource, write.manifest, how);
+    else if (write.kind === "patch") await this.#client.patch(write.resource, write.at, write.patch, how);
   }
 
   async #update(resource: Resource, at: Address, write: Promise<KubeObject>): Promise<KubeObject> {

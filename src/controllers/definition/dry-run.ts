@@ -1,31 +1,54 @@
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
+import type { Probe } from "../../dialects/contract/dry-run.js";
 import { clip } from "../../engine/run/progress.js";
+import type { Api } from "../../kube/api.js";
+import { pause } from "../../kube/backoff.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
+import type { Reason } from "../../model/result.js";
+import { SECOND } from "../../model/time.js";
 import type { ReconcileContext } from "../../runtime/context.js";
+import type { Signals } from "../../runtime/operations.js";
 import { faultsOf, isInvalid, isMalformed } from "../../runtime/refusals.js";
+
+/** After this the definition goes on without the answer, since it must make and record runs while admission hangs. */
+const WAIT_MS = SECOND;
 
 /** Has the API server validate the workload, which a CRD cannot. Its answer is remembered, so a restart asks nothing. */
 export async function withDryRun(
-  { reader, client }: ReconcileContext,
+  { reader, client, dryRuns, clock, id }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
   memory: Memory,
 ): Promise<Memory> {
   const { generation = 0 } = object.metadata;
   if (memory.checked?.generation === generation) return memory;
-  const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
-  if (!probe) return memory;
+  let dryRun = dryRuns.poll(id);
+  if (dryRun?.task !== generation) {
+    dryRuns.drop(id);
+    const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
+    if (!probe) return memory;
+    const answered = new AbortController();
+    void dryRuns.start(id, generation, (signals) => problemOf(client, probe, signals)).then(() => answered.abort());
+    await pause(WAIT_MS, answered.signal, clock);
+    dryRun = dryRuns.poll(id);
+  }
+  const outcome = dryRun?.outcome;
+  if (!outcome) return { ...memory, checked: undefined };
+  if ("error" in outcome) throw outcome.error;
+  return { ...memory, checked: { generation, problem: outcome.reply } };
+}
+
+async function problemOf(client: Api, probe: Probe, signals: Signals): Promise<Reason | undefined> {
+  const { resource, manifest } = probe.workload;
   try {
-    await client.create(probe.workload.resource, probe.workload.manifest, { dryRun: true, strict: !probe.lenient });
+    await client.create(resource, manifest, { ...signals, dryRun: true, strict: !probe.lenient });
   } catch (error) {
-    if (isMalformed(error)) {
-      const problem = clip({ reason: "InvalidTemplate", message: `In ${probe.field}: ${faultsOf(error)}` });
-      return { ...memory, checked: { generation, problem } };
-    }
+    if (isMalformed(error))
+      return clip({ reason: "InvalidTemplate", message: `In ${probe.field}: ${faultsOf(error)}` });
     // A quota, a policy or a webhook can relent without an edit. While it refuses, a run says so.
     if (!isInvalid(error) && !hasStatus(error, 403, 500)) throw error;
   }
-  return { ...memory, checked: { generation } };
+  return undefined;
 }

@@ -1,14 +1,19 @@
 import { deferUntil } from "../../engine/deferral.js";
 import type { Action, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
+import type { Denial } from "../../engine/run/patience.js";
+import { STATUS_REFUSED } from "../../engine/run/progress.js";
 import type { CallOptions } from "../../kube/api.js";
+import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
+import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import { forgetRun, type ReconcileContext } from "../../runtime/context.js";
-import { faultsOf, isMalformed } from "../../runtime/refusals.js";
+import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
+import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { saveOutputs } from "./outputs.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
@@ -21,8 +26,12 @@ export class RunExecutor {
   readonly #context: ReconcileContext;
   #object: KubeObject;
   #run: Run;
+  readonly #earlier: Replies;
+  /** A denial that the later stages need not wait out. */
+  #postponed: unknown;
 
-  constructor(context: ReconcileContext, { object, run }: RunFacts) {
+  constructor(context: ReconcileContext, { object, run }: RunFacts, earlier: Replies) {
+    this.#earlier = earlier;
     this.#context = context;
     this.#object = object;
     this.#run = run;
@@ -34,31 +43,35 @@ export class RunExecutor {
       for (const replies of await settleAll(stage.map((action) => this.#perform(action)))) {
         if (replies) this.replies = { ...this.replies, ...replies };
       }
+      if (this.replies) return;
     }
+    if (this.#postponed) throw this.#postponed;
   }
 
   async #perform(action: Action): Promise<Replies | undefined> {
     const context = this.#context;
-    const { writer, dialect } = context;
+    const { writer, operations, tries, clock, id } = context;
+    const [object, run] = [this.#object, this.#run];
     switch (action.kind) {
       case "amend":
         return this.#amend(action.write);
       case "createWorkloads":
-        return createWorkloads(context, this.#object, this.#run, action.attempts, action.plan);
+        void operations.start(id, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
+        break;
       case "saveOutputs":
-        return saveOutputs(context, this.#object, this.#run, action.attempt, action.plan);
+        tries.noteSave(id, { at: clock.now(), interrupted: action.interrupted });
+        void operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
+        break;
+      case "withdraw":
+        operations.withdraw(id, action.graceMs);
+        break;
       case "stopWorkload":
-        await stopWorkload(context, this.#object, action);
+        await stopWorkload(context, object, action);
         break;
       case "storeState":
-        await this.#storeState(action);
-        break;
-      case "adopt": {
-        const at = this.#object.metadata;
-        const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
-        this.#object = await writer.patch(dialect.runs.resource, at, { metadata }, priorityOf(action));
-        break;
-      }
+        return this.#store(action);
+      case "adopt":
+        return this.#adopt(action);
       case "followLog":
         context.harvester.follow(context.id, action.pod);
         break;
@@ -66,7 +79,11 @@ export class RunExecutor {
         forgetRun(context, context.id);
         break;
       case "removeFinalizer":
-        await writer.dropFinalizer(action.resource, action.object, action.finalizer);
+        await writer.dropFinalizer(action.resource, action.object, action.finalizer).catch((error: unknown) => {
+          // A pod that admission will not let go of must not keep its run too.
+          if (!isDenied(error)) throw error;
+          this.#postponed = error;
+        });
         break;
       case "delete": {
         const { metadata } = action.object;
@@ -74,6 +91,35 @@ export class RunExecutor {
       }
     }
     return undefined;
+  }
+
+  async #adopt(action: Extract<Action, { kind: "adopt" }>): Promise<Replies | undefined> {
+    const { writer, dialect } = this.#context;
+    const at = this.#object.metadata;
+    const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
+    try {
+      this.#object = await writer.patch(dialect.runs.resource, at, { metadata }, priorityOf(action));
+      return undefined;
+    } catch (error) {
+      const why = whyRefused("AdoptionRefused", "Cannot give the run its finalizer and owner", error);
+      return isMalformed(error) ? { adoptionRefused: why } : { adoptionDenied: this.#denial("adoption", why) };
+    }
+  }
+
+  async #store(action: Extract<Action, { kind: "storeState" }>): Promise<Replies | undefined> {
+    const { tries, clock, id } = this.#context;
+    try {
+      await this.#storeState(action);
+      tries.allowed(id, "status");
+      return undefined;
+    } catch (error) {
+      if (!isMalformed(error) && !isDenied(error) && !hasStatus(error, 409)) tries.noteUnanswered(id, clock.now());
+      const why = whyRefused(STATUS_REFUSED, "Cannot store the run's status", error);
+      // Where even the least status is refused, only an edit of the object can help.
+      const isFinal = isMalformed(error) && !this.#earlier.statusRefused;
+      if (isFinal) return { statusRefused: why };
+      return { statusDenied: { ...this.#denial("status", why), unansweredAt: tries.unansweredAt(id) } };
+    }
   }
 
   async #storeState(action: Extract<Action, { kind: "storeState" }>): Promise<void> {
@@ -103,10 +149,24 @@ export class RunExecutor {
       await this.#context.writer.perform(write);
       return undefined;
     } catch (error) {
-      if (!isMalformed(error)) throw error;
-      return { amendRefused: { reason: "InvalidSpec", message: faultsOf(error) } };
+      if (isMalformed(error)) return { amendRefused: { reason: "InvalidSpec", message: faultsOf(error) } };
+      const why = whyRefused("UpdateRefused", "Cannot complete the spec", error);
+      return { amendDenied: this.#denial("amendment", why) };
     }
   }
+
+  #denial(write: RunWrite, why: Reason): Denial {
+    const { tries, log, clock, id } = this.#context;
+    log.warn({ object: id, error: why.message }, "a write was denied");
+    return { ...why, since: tries.denied(id, write, clock.now()) };
+  }
+}
+
+/** Throws `error` again unless the API server said no. */
+function whyRefused(reason: string, failure: string, error: unknown): Reason {
+  if (isMalformed(error)) return { reason, message: `${failure}: ${faultsOf(error)}` };
+  if (isDenied(error)) return { reason, message: `${failure}: ${error.message}` };
+  throw error;
 }
 
 function priorityOf({ urgent }: { readonly urgent: boolean }): CallOptions | undefined {

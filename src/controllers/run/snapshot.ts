@@ -14,10 +14,10 @@ import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "
 import { isRecorded } from "../../engine/triggers/absorb.js";
 import { isNeedless } from "../../engine/triggers/due.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, pods } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
 import type { Reason } from "../../model/result.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext } from "../../runtime/context.js";
+import { readDirectly } from "./direct-reads.js";
 
 export type Snapshot =
   | ({ readonly stage: "queued" } & AdmissionFacts)
@@ -32,7 +32,7 @@ type DirectReads = ReadonlyMap<string, Workload | undefined>;
  * read again, so no part of a snapshot is older than another.
  */
 export async function takeSnapshot(context: ReconcileContext, known: KubeObject): Promise<Snapshot | undefined> {
-  const { reader, cache } = context;
+  const { reader } = context;
   const direct = new Map<string, Workload | undefined>();
   const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
   for (;;) {
@@ -41,9 +41,8 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
     if (snapshot?.stage !== "started" || snapshot.doubted.length === 0) return snapshot;
     const resource = resourceOf(snapshot.plan.workload);
     const { namespace } = known.metadata;
-    await settleAll(
-      snapshot.doubted.map(async (name) => direct.set(name, await cache.read(resource, { namespace, name }))),
-    );
+    const reads = await readDirectly(context, resource, namespace, snapshot.doubted);
+    for (const [name, workload] of reads) direct.set(name, workload);
   }
 }
 

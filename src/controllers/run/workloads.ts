@@ -6,44 +6,75 @@ import { otherStop, type Stop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
 import { hasStatus } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";
+import { sizeOf } from "../../kube/queue/byte-budget.js";
 import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { ReconcileContext } from "../../runtime/context.js";
+import type { Signals } from "../../runtime/operations.js";
 import { refusalOf } from "../../runtime/refusals.js";
 import { withTraceparent } from "../../telemetry/traceparent.js";
 
-/** Undefined if every workload was made and is in the cache, where its news will wake the run. */
+/** As many as the client sends at once for one namespace. */
+const CREATES_AT_ONCE = 12;
+
+interface Launch {
+  readonly object: KubeObject;
+  readonly run: Run;
+  readonly plan: Plan;
+  readonly signals: Signals;
+}
+
+/**
+ * Renders each workload only when its turn has come. Undefined if every one was made and is in the cache, where its news
+ * will wake the run.
+ */
 export async function createWorkloads(
   context: ReconcileContext,
   object: KubeObject,
   run: Run,
-  attempts: readonly Attempt[],
-  plan: Plan,
+  { attempts, plan }: Extract<Action, { kind: "createWorkloads" }>,
+  signals: Signals,
 ): Promise<Replies | undefined> {
-  const { cache, expectations, clock, id } = context;
+  const { cache, expectations, manifests, clock, id } = context;
   const { namespace } = object.metadata;
+  const launch = { object, run, plan, signals };
+  const claim = { lane: namespace, signal: signals.queueSignal };
+  const bytes = sizeOf(run.state.work);
   const refused = new Map<string, CreateRefusal>();
-  const creates = attempts.map(async (attempt) => {
-    const result = await createWorkload(context, object, run, attempt, plan);
-    if (typeof result === "string") expectations.note(id, attempt.name, { uid: result, at: clock.now() });
-    else refused.set(attempt.name, result);
-  });
-  await settleAll(creates);
+  // Those that have been refused go last, or they could keep the rest from ever being tried.
+  const unsent = attempts.toSorted((a, b) => Number(a.why !== undefined) - Number(b.why !== undefined)).reverse();
+  const create = (attempt: Attempt): ReturnType<typeof createWorkload> =>
+    manifests.run(claim, bytes, () => createWorkload(context, launch, attempt));
+  const sendInTurn = async (): Promise<void> => {
+    for (let attempt = unsent.pop(); attempt; attempt = unsent.pop()) {
+      const { name } = attempt;
+      try {
+        const result = await create(attempt);
+        if (typeof result === "string") expectations.note(id, name, { uid: result, at: clock.now() });
+        else refused.set(name, result);
+        // Each of the rest might take as long to fail, and the run would not say why until then.
+        if (typeof result !== "string" && result.outage) unsent.length = 0;
+      } catch (error) {
+        unsent.length = 0;
+        if (!signals.queueSignal.aborted) throw error;
+      }
+    }
+  };
+  await settleAll(Array.from({ length: Math.min(CREATES_AT_ONCE, attempts.length) }, sendInTurn));
   const watched = attempts.every(({ name }) => cache.get(resourceOf(plan.workload), { namespace, name }));
   return watched && refused.size === 0 ? undefined : { createsRefused: refused };
 }
 
-/** The workload's UID, or why there is none. */
+/** The workload's UID, or why there is none. An `outage` is no verdict on this workload, as when a webhook is down. */
 async function createWorkload(
   { dialect, reader, writer, observer }: ReconcileContext,
-  object: KubeObject,
-  run: Run,
+  { object, run, plan, signals }: Launch,
   attempt: Attempt,
-  plan: Plan,
-): Promise<string | CreateRefusal> {
+): Promise<string | (CreateRefusal & { readonly outage?: boolean })> {
+  signals.queueSignal.throwIfAborted();
   const { workload, support = [] } = await reader.ask((cluster) =>
     dialect.runs.attempt(object, run, run.state.work, attempt, cluster),
   );
@@ -51,19 +82,20 @@ async function createWorkload(
   try {
     for (const each of support) {
       resource = each.resource;
-      await writer.ensure(resource, each.manifest);
+      await writer.ensure(resource, each.manifest, signals);
     }
     resource = workload.resource;
     const parent = observer.traceparent(dialect, object, run, attempt);
     const manifest = parent ? withTraceparent(workload.manifest, plan.taskContainers, parent) : workload.manifest;
-    const made = await writer.ensure(resource, ownedBy(object, run, attempt, manifest), { strict: plan.strict });
+    const options = { ...signals, strict: plan.strict };
+    const made = await writer.ensure(resource, ownedBy(object, run, attempt, manifest), options);
     if (isWorkloadOf(attempt, object, made.object)) return made.object.metadata.uid;
     const message = `${resource.kind} ${attempt.name} already exists and belongs to something else`;
     return { reason: "NameTaken", message, final: !made.object.metadata.deletionTimestamp };
   } catch (error) {
     const refusal = refusalOf(resource, error);
     if (!refusal) throw error;
-    return refusal;
+    return { ...refusal, outage: hasStatus(error, 500) };
   }
 }
 

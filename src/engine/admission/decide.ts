@@ -7,12 +7,20 @@ import type { Claim, Ending } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
 import { decideProgress, NO_WORKLOADS, type Planned } from "../run/decide.js";
-import { adoptionOf, finishing, type LocalFacts, type RunDecision, type RunFacts } from "../run/decision.js";
+import {
+  adoptionOf,
+  adoptionRetryAt,
+  finishing,
+  type LocalFacts,
+  type RunDecision,
+  type RunFacts,
+} from "../run/decision.js";
+import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
 import { clip, finish } from "../run/progress.js";
 import { knownOnly } from "../triggers/revision.js";
 import { admit, overflow } from "./gates.js";
 import { type Place, placeAs } from "./place.js";
-import { cancellation, notYetDue, queueLimit } from "./waiting.js";
+import { cancellation, noRoomForAdoption, notYetDue, queueLimit } from "./waiting.js";
 
 export interface AdmissionFacts extends RunFacts {
   readonly reading: Freeze<Frozen<unknown> & Planned>;
@@ -38,13 +46,29 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   const { reading, run, object, controls, now, replies } = snapshot;
   const deleted = object.metadata.deletionTimestamp !== undefined;
 
-  if (replies.amendRefused) return end(snapshot, { outcome: "Failed", why: replies.amendRefused });
-  if (reading.kind === "patchFirst" && !deleted) return { stages: [[{ kind: "amend", write: reading.write }]] };
+  const { amendDenied, statusDenied } = replies;
+  if (statusDenied) {
+    // It cannot even say that it waits. Later runs may pass, unless an earlier start of its own can still land.
+    const isInDoubt = now < (statusDenied.unansweredAt ?? Number.NEGATIVE_INFINITY) + IN_DOUBT_MS;
+    const place = isInDoubt && snapshot.place?.reservedFor ? snapshot.place : placeAs("blocked", snapshot);
+    return { place, stages: [], wakeAt: retryAt(statusDenied.since, now) };
+  }
+  const refusal = replies.statusRefused ?? replies.amendRefused;
+  if (refusal) return end(snapshot, { outcome: "Failed", why: refusal });
+  if (reading.kind === "patchFirst" && !deleted && !amendDenied)
+    return { stages: [[{ kind: "amend", write: reading.write }]] };
   const canceled = cancellation(controls, deleted, now);
   if (canceled) return end(snapshot, canceled);
   if (reading.kind === "invalid") return end(snapshot, { outcome: "Failed", why: reading.why });
+  if (amendDenied) {
+    const isLasting = now >= amendDenied.since + PATIENCE_MS.amendment;
+    if (isLasting) return end(snapshot, { outcome: "Failed", why: amendDenied });
+    return waitAside(snapshot, amendDenied, retryAt(amendDenied.since, now));
+  }
   if (reading.kind === "ignore" || reading.kind === "patchFirst") return { stages: [[{ kind: "releaseGates" }]] };
   if (snapshot.needless) return end(snapshot, { outcome: "Skipped", why: ALREADY_SERVED });
+  const unadoptable = noRoomForAdoption(snapshot) ?? replies.adoptionRefused;
+  if (unadoptable) return end(snapshot, { outcome: "Failed", why: unadoptable });
 
   const early = notYetDue(run, now) ?? snapshot.hold;
   if (reading.kind === "wait") return waitAside(snapshot, early ?? reading.why, reading.until);
@@ -85,7 +109,7 @@ function start(snapshot: Snapshot, { work, counts, plan, nameOf }: Frozen<unknow
 function end(snapshot: Snapshot, ending: Ending, place?: Place): RunDecision {
   const { run, now, ticket } = snapshot;
   const claim = run.trigger.sequence === undefined ? undefined : claimOf(snapshot);
-  return { place, stages: finishing(snapshot, finish({ ...run.state, claim }, ending, now, ticket)) };
+  return { place, ...finishing(snapshot, finish({ ...run.state, claim }, ending, now, ticket)) };
 }
 
 /** Waits for something other than a gate, and lets later runs pass unless its own start is still in doubt. */
@@ -106,6 +130,12 @@ function wait(snapshot: Snapshot, why: Reason, place: Place, until?: Instant): R
   return {
     place,
     stages: [[{ kind: "storeState", state, urgent: false }], adoptionOf(snapshot, false)],
-    wakeAt: earliest([limit?.at, controls.cancelAt, startAfter > now ? startAfter : undefined, until]),
+    wakeAt: earliest([
+      limit?.at,
+      controls.cancelAt,
+      startAfter > now ? startAfter : undefined,
+      until,
+      adoptionRetryAt(snapshot),
+    ]),
   };
 }

@@ -2,8 +2,9 @@
 import type { Resource } from "../../kube/objects.js";
 import { releaseOf } from "./decide.js";
 import type { Action, RunDecision, RunFacts } from "./decision.js";
+import { STATUS_REFUSED } from "./progress.js";
 import { isRetained } from "./retention.js";
-import { mustStop, stopOf } from "./stopping.js";
+import { stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
 export interface CleanupFacts extends RunFacts {
@@ -39,10 +40,11 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
   return { stages: [...stages, [{ kind: "delete", resource, object, urgent: false }]] };
 }
 
-/** A create that timed out can land after its attempt was given up. */
+/** A create that timed out can land after its attempt was given up. A run with no room in its status lists no attempts. */
 function stopLate({ run, now }: CleanupFacts, { workload, observation }: ObservedWorkload): Action[] {
   const attempt = run.state.attempts.find(({ name }) => name === workload.metadata.name);
-  if (attempt?.verdict !== "stopped" || !mustStop(attempt, observation)) return [];
+  const isStopped = attempt ? attempt.verdict === "stopped" : run.state.why?.reason === STATUS_REFUSED;
+  if (!isStopped || observation.ended) return [];
   const stop = stopOf(workload, { stopBy: "delete" }, now);
   return stop.kind === "wait" ? [] : [{ kind: "stopWorkload", workload, stop }];
 }

@@ -43,6 +43,16 @@ const seen = (...args) => new Map([["pod", podSeen(...args)]]);
 const done = seen({ verdict: "succeeded", ended: true });
 const refused = (final) => ({ createsRefused: new Map([["pod", { reason: "Refused", message: "", final }]]) });
 const why = (reason) => ({ reason, message: "" });
+const canceled = { controls: { gates: [], cancelAt: 0 } };
+const absent = { gone: new Set(["pod"]) };
+const creating = { task: "createWorkloads", since: now };
+const stopping = {
+  ...state,
+  attempts: [{ ...attempt, verdict: "stopped" }],
+  ending: { outcome: "Canceled", why: why("Canceled") },
+};
+const saving = (ms) => ({ observed: done, plan: collecting, underway: { task: "saveOutputs", since: now - ms } });
+const adoptionDenied = (ms) => ({ adoption: {}, replies: { adoptionDenied: { since: now - ms } } });
 
 function outline({ stages }) {
   const show = ({ kind, state, stop }) => (state ? `${state.phase}/${state.why.reason}` : (stop?.kind ?? kind));
@@ -87,12 +97,67 @@ test.each([
     { observed: done, plan: collecting, replies: { saved: { stored: [], problem: why("OutputLost") } } },
     "Failed/OutputLost releaseGates",
   ],
+  ["stores nothing while its creates are under way", { underway: creating }, ""],
+  [
+    "stores a cancel while they are, and withdraws them",
+    { underway: creating, ...canceled, ...absent },
+    "withdraw Pending/Ending",
+  ],
+  [
+    "stores a timeout while they are",
+    { underway: creating, plan: { ...plan, timeouts: { pendingMs: 1000 } } },
+    "withdraw Pending/Ending",
+  ],
+  [
+    "does not wait long for a withdrawn create",
+    { underway: { ...creating, withdrawnAt: now - 500 }, ...absent, run: { state: stopping } },
+    "Canceled/Canceled releaseGates",
+  ],
+  ["lets a save that hangs go on", saving(60_000), ""],
+  ["lets a young save go on through a cancel", { ...saving(1000), ...canceled }, ""],
+  ["cuts a save that hangs for a cancel", { ...saving(2000), ...canceled }, "withdraw Canceled/Canceled releaseGates"],
+  [
+    "cuts it for a timeout",
+    { ...saving(2000), plan: { ...collecting, timeouts: { runMs: now } } },
+    "withdraw Failed/RunTimeout releaseGates",
+  ],
+  [
+    "bears longer with a save that began after the cancel",
+    { ...saving(2000), ...canceled, firstSave: { at: now - 2000, interrupted: true } },
+    "",
+  ],
+  [
+    "is stopped if it cannot be adopted",
+    { observed: seen(), adoption: {}, replies: { adoptionRefused: why("AdoptionRefused") } },
+    "Running/Ending deadline",
+  ],
+  ["waits to finish while its adoption is denied", { observed: done, ...adoptionDenied(29_000) }, ""],
+  ["does not wait for ever", { observed: done, ...adoptionDenied(30_000) }, "Succeeded/Succeeded releaseGates"],
+  [
+    "fails if its status will not fit",
+    { observed: seen(), replies: { statusRefused: why("StatusRefused") } },
+    "Failed/StatusRefused releaseGates",
+  ],
+  [
+    "keeps its success if only the last status will not fit",
+    { observed: done, replies: { statusRefused: why("StatusRefused") } },
+    "Succeeded/Succeeded releaseGates",
+  ],
 ])("a started run %s", (_name, given, want) => {
   expect(outline(decideProgress({ ...started, ...given }))).toBe(want);
 });
 
 test("a refused create is tried again after half the time that it has waited", () => {
   expect(decideProgress({ ...started, replies: refused(false) }).wakeAt).toBe(now + 2000);
+});
+
+test.each([
+  ["keeps its gates while its pod runs", { observed: seen() }, "holding"],
+  ["keeps them for its outputs", { observed: done, plan: collecting }, "holding"],
+  ["frees them once nothing is left to do", { observed: done }, "blocked"],
+])("a run whose status is denied %s", (_name, given, want) => {
+  const decision = decideProgress({ ...started, ...given, replies: { statusDenied: { since: now } } });
+  expect(decision).toMatchObject({ place: { state: want }, stages: [], wakeAt: now + 250 });
 });
 
 describe("a finished run", () => {
@@ -120,6 +185,11 @@ describe("a finished run", () => {
       "delete",
     ],
     ["stops a pod that appeared late", { finalizer: undefined, workloads: [podSeen()] }, "delete removeFinalizer"],
+    [
+      "stops a pod that its status had no room for",
+      { finalizer: undefined, workloads: [podSeen()], run: { state: { attempts: [], why: why("StatusRefused") } } },
+      "delete removeFinalizer",
+    ],
     ["is deleted after its time to live", expired, "delete"],
     ["is kept for a notification", { ...expired, object: { ...object, status: { outbox: [notification] } } }, ""],
   ])("%s", (_name, given, want) => {

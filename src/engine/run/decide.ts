@@ -1,20 +1,27 @@
 /** What a started run does next. Each choice is stored before it is acted on, so a crash repeats only the act. */
 import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
+import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, RunState } from "../../model/run.js";
-import { earliest, type Instant, SECOND } from "../../model/time.js";
+import { earliest, type Instant } from "../../model/time.js";
 import { replacement } from "../admission/gates.js";
 import { placeAs } from "../admission/place.js";
 import { cancellation } from "../admission/waiting.js";
-import { type Action, adoptionOf, finishing, type LocalFacts, type RunDecision, type RunFacts } from "./decision.js";
+import {
+  type Action,
+  adoptionOf,
+  adoptionRetryAt,
+  finishing,
+  type LocalFacts,
+  type RunDecision,
+  type RunFacts,
+} from "./decision.js";
 import { type Expected, withExpected } from "./expectations.js";
-import { attemptToSave, endingAfter } from "./outputs.js";
-import { advance, clip, conclusion, finish, refuse } from "./progress.js";
+import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
+import { CREATE_GRACE_MS, type Denial, PATIENCE_MS, RECHECK_MS, retryAt, saveHangsAt } from "./patience.js";
+import { advance, clip, conclusion, finish, refuse, runLimit } from "./progress.js";
 import { mustStop, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
-
-/** The longest wait before looking again at what no watch reports on. */
-const RECHECK_MS = 15 * SECOND;
 
 /** What follows from a run's frozen work. */
 export interface Planned {
@@ -43,41 +50,89 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
   const place = placeAs("holding", snapshot);
   const deleted = object.metadata.deletionTimestamp !== undefined;
   const known = withExpected(run.state, snapshot.expected);
+  const interrupt = cancellation(controls, deleted, now) ?? replacement(place, snapshot.queueAt);
+  const awaitsCreates = now < createsAwaitedUntil(snapshot);
   const { state, wakeAt } = advance(replies.createsRefused ? refuse(known, replies.createsRefused) : known, {
     now,
     plan,
     nameOf,
-    interrupt: cancellation(controls, deleted, now) ?? replacement(place, snapshot.queueAt),
-    sighting: ({ name }) => (gone.has(name) ? "gone" : observed.get(name)?.observation),
+    interrupt: interrupt ?? (replies.adoptionRefused && { outcome: "Failed", why: replies.adoptionRefused }),
+    sighting: ({ name, uid }) => (gone.has(name) && (uid || !awaitsCreates) ? "gone" : observed.get(name)?.observation),
   });
+  if (replies.statusDenied) return withoutStatus(snapshot, state, replies.statusDenied);
   const ending = conclusion(state);
-  const next = ending ? conclude(snapshot, state, ending) : carryOn(snapshot, state);
+  const next = ending ? conclude(snapshot, state, ending, interrupt) : carryOn(snapshot, state);
+  if (replies.statusRefused) return { place, ...withLeastStatus(snapshot, state, next, replies.statusRefused) };
   const cancelAt = (controls.cancelAt ?? 0) > now ? controls.cancelAt : undefined;
   const recheckAt = snapshot.unwatched ? now + RECHECK_MS : undefined;
   return { place, stages: next.stages, wakeAt: earliest([wakeAt, next.wakeAt, cancelAt, recheckAt]) };
 }
 
+/** Until then, that a workload does not exist yet says nothing of whether it will. */
+function createsAwaitedUntil({ underway }: Snapshot): Instant {
+  if (underway?.task !== "createWorkloads") return Number.NEGATIVE_INFINITY;
+  return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
+}
+
+/** Nothing can be stored, so nothing is done. But a run that has nothing left to do keeps no other waiting. */
+function withoutStatus(snapshot: Snapshot, state: RunState, { since }: Denial): RunDecision {
+  const { plan, now, underway } = snapshot;
+  const mayYetSave = attemptToSave(state, plan) && now < since + PATIENCE_MS.status;
+  const isOver = conclusion(state) && !underway && !mayYetSave;
+  return { place: placeAs(isOver ? "blocked" : "holding", snapshot), stages: [], wakeAt: retryAt(since, now) };
+}
+
+/** Finishes the run without its work and its attempts. Its cleanup stops what still runs, which fills its gates till then. */
+function withLeastStatus(snapshot: Snapshot, state: RunState, { stages }: RunDecision, why: Reason): RunDecision {
+  const [finished] = stages
+    .flat()
+    .flatMap((action) => (action.kind === "storeState" && action.state.finish ? action.state : []));
+  const last = finished ?? finish(state, { outcome: "Failed", why }, snapshot.now, snapshot.ticket);
+  return finishing(snapshot, { ...last, work: undefined, attempts: [] });
+}
+
 /** Nothing of the run is left running. It finishes once its outputs are stored. */
-function conclude(snapshot: Snapshot, state: RunState, ending: Ending): RunDecision {
-  const { plan, now, ticket } = snapshot;
+function conclude(snapshot: Snapshot, state: RunState, ending: Ending, interrupt: Ending | undefined): RunDecision {
+  const { plan, now, ticket, underway } = snapshot;
   const { saved, saveDelayed } = snapshot.replies;
   const attempt = attemptToSave(state, plan);
-  if (!attempt) return { stages: finishing(snapshot, finish(state, ending, now, ticket)) };
+  if (!attempt) return finishing(snapshot, finish(state, ending, now, ticket));
   if (saved) {
     const outputs = saved.stored.length > 0 ? saved.stored : undefined;
-    return { stages: finishing(snapshot, finish({ ...state, outputs }, endingAfter(ending, saved), now, ticket)) };
+    return finishing(snapshot, finish({ ...state, outputs }, endingAfter(ending, saved), now, ticket));
   }
   if (saveDelayed) {
     const store: Action = { kind: "storeState", state: { ...state, why: clip(saveDelayed) }, urgent: true };
     return { stages: [[store]], wakeAt: retryAt(attempt.endedAt ?? now, now) };
   }
   const store: Action = { kind: "storeState", state, urgent: true };
-  return { stages: [[...logToFollow(snapshot, attempt), store], [{ kind: "saveOutputs", attempt, plan }]] };
+  const storing = [...logToFollow(snapshot, attempt), store];
+  if (underway?.task === "createWorkloads") return { stages: [[withdrawalOfCreates(snapshot), ...storing]] };
+  const limit = runLimit(state, plan);
+  const wish = interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
+  const timesOutAt = wish ? undefined : limit?.at;
+  if (!underway) {
+    const save: Action = { kind: "saveOutputs", attempt, plan, interrupted: wish !== undefined };
+    const hangsAt = saveHangsAt(now, snapshot.firstSave ?? { at: now, interrupted: save.interrupted });
+    return { stages: [storing, [save]], wakeAt: wish ? hangsAt : timesOutAt };
+  }
+  if (!wish) return { stages: [], wakeAt: timesOutAt };
+  const hangsAt = saveHangsAt(underway.since, snapshot.firstSave);
+  if (now < hangsAt) return { stages: [], wakeAt: hangsAt };
+  const { stages, wakeAt } = finishing(snapshot, finish(state, endingAfterCut(ending, wish), now, ticket));
+  return { stages: [[{ kind: "withdraw", graceMs: 0 }], ...stages], wakeAt };
 }
 
 function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
-  const { plan, now, observed, expected, replies } = snapshot;
+  const { plan, now, observed, expected, replies, underway } = snapshot;
   const toSave = attemptToSave(state, plan);
+  const following = toSave ? logToFollow(snapshot, toSave) : [];
+  const adoption = adoptionOf(snapshot, true);
+  const stopped = newlyStopped(snapshot.run.state, state);
+  // Each new workload is news, and one write after the last create tells it all. Only a stop cannot wait for that.
+  if (underway && underway.withdrawnAt === undefined && !state.ending && stopped.length === 0)
+    return { stages: [[...following, ...adoption]], wakeAt: adoptionRetryAt(snapshot) };
+
   const unborn = state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !observed.has(name));
   const hasTried = replies.createsRefused !== undefined;
   const store: Action = {
@@ -86,18 +141,35 @@ function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
     urgent: unborn.length > 0 || state.ending !== undefined,
     awaited: hasTried ? undefined : [...expected.values()].map(({ at }) => at),
   };
-  const create: Action[] = unborn.length > 0 && !hasTried ? [{ kind: "createWorkloads", attempts: unborn, plan }] : [];
+  const create: Action[] =
+    unborn.length > 0 && !hasTried && !underway ? [{ kind: "createWorkloads", attempts: unborn, plan }] : [];
+  const withdraw = underway && (state.ending || stopped.some(({ uid }) => !uid)) ? [withdrawalOfCreates(snapshot)] : [];
+  const awaitedUntil = (underway?.withdrawnAt ?? (withdraw.length > 0 ? now : 0)) + CREATE_GRACE_MS.open;
   const tending = state.attempts.map((attempt) => tend(snapshot, attempt, attempt === toSave));
   const waitingSince = earliest(unborn.map(({ createdAt }) => createdAt)) ?? now;
   return {
     stages: [
-      [...(toSave ? logToFollow(snapshot, toSave) : []), store],
+      [...withdraw, ...following, store],
       // No pod waits for the run's finalizer: if the run is deleted first, its pods keep its gates until they are gone.
-      [...create, ...adoptionOf(snapshot, true)],
-      tending.flatMap(({ actions }) => actions),
+      [...create, ...adoption, ...tending.flatMap(({ actions }) => actions)],
     ],
-    wakeAt: earliest([hasTried ? retryAt(waitingSince, now) : undefined, ...tending.map(({ wakeAt }) => wakeAt)]),
+    wakeAt: earliest([
+      hasTried ? retryAt(waitingSince, now) : undefined,
+      awaitedUntil > now ? awaitedUntil : undefined,
+      adoptionRetryAt(snapshot),
+      ...tending.map(({ wakeAt }) => wakeAt),
+    ]),
   };
+}
+
+/** Attempts keep their places in the list. */
+function newlyStopped(stored: RunState, { attempts }: RunState): Attempt[] {
+  return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
+}
+
+function withdrawalOfCreates({ object }: Snapshot): Action {
+  const { gates, gatesOfDeleted } = CREATE_GRACE_MS;
+  return { kind: "withdraw", graceMs: object.metadata.deletionTimestamp ? gatesOfDeleted : gates };
 }
 
 /** Stops an attempt's workload if its verdict calls for that, and lets go of one whose result is stored. */
@@ -121,9 +193,4 @@ export function releaseOf(workload: ObservedWorkload["workload"]): Action[] {
 function logToFollow({ observed }: Snapshot, { name }: Attempt): Action[] {
   const [pod] = observed.get(name)?.pods ?? [];
   return pod?.metadata.deletionTimestamp ? [{ kind: "followLog", pod }] : [];
-}
-
-/** Backs off by how long it has been failing, which needs no count of tries. */
-function retryAt(since: Instant, now: Instant): Instant {
-  return now + Math.min(Math.max((now - since) / 2, SECOND / 4), RECHECK_MS);
 }

@@ -9,6 +9,7 @@ import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
+import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
 import type { CreateRefusal } from "./progress.js";
 import type { Stop } from "./stopping.js";
 import type { Workload } from "./workload.js";
@@ -31,11 +32,29 @@ export interface LocalFacts {
   readonly place?: Place;
   readonly queueAt: (gate: string) => GateQueue;
   readonly replies: Replies;
+  readonly underway?: Underway;
+  readonly firstSave?: FirstSave;
+}
+
+/** The actions that go on between decisions, one at a time. Their replies come to the first decision after them. */
+export type SlowAction = "createWorkloads" | "saveOutputs";
+
+export interface Underway {
+  readonly task: SlowAction;
+  readonly since: Instant;
+  readonly withdrawnAt?: Instant;
 }
 
 /** What the API server answered to the last decision's actions, where that calls for another decision. */
 export interface Replies {
+  /** What is refused is invalid or too large, and always will be. What is denied may be allowed later. */
   readonly amendRefused?: Reason;
+  readonly amendDenied?: Denial;
+  readonly adoptionRefused?: Reason;
+  readonly adoptionDenied?: Denial;
+  readonly statusRefused?: Reason;
+  /** With the last time that a write of the status was left in doubt. */
+  readonly statusDenied?: Denial & { readonly unansweredAt?: Instant };
   /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
   readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
   readonly saved?: Saved;
@@ -58,7 +77,9 @@ export type Action =
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */
   | { readonly kind: "followLog"; readonly pod: Pod }
-  | { readonly kind: "saveOutputs"; readonly attempt: Attempt; readonly plan: Plan }
+  | { readonly kind: "saveOutputs"; readonly attempt: Attempt; readonly plan: Plan; readonly interrupted: boolean }
+  /** Sends no more of the action that is under way, and cuts what is still unanswered after the grace. */
+  | { readonly kind: "withdraw"; readonly graceMs: number }
   | { readonly kind: "releaseGates" }
   | {
       readonly kind: "removeFinalizer";
@@ -76,11 +97,23 @@ export interface RunDecision {
   readonly wakeAt?: Instant;
 }
 
-export function adoptionOf({ adoption }: RunFacts, urgent: boolean): Action[] {
-  return adoption ? [{ kind: "adopt", metadata: adoption, urgent }] : [];
+type Adoptable = RunFacts & Pick<LocalFacts, "replies">;
+
+export function adoptionOf({ adoption, replies }: Adoptable, urgent: boolean): Action[] {
+  const hasTried = replies.adoptionRefused ?? replies.adoptionDenied;
+  return adoption && !hasTried ? [{ kind: "adopt", metadata: adoption, urgent }] : [];
+}
+
+export function adoptionRetryAt({ replies: { adoptionDenied }, now }: Adoptable): Instant | undefined {
+  return adoptionDenied && retryAt(adoptionDenied.since, now);
 }
 
 /** Stores a run's final state. Its finalizer comes first, or it could be deleted before its definition has seen it. */
-export function finishing(facts: RunFacts, state: RunState): RunDecision["stages"] {
-  return [adoptionOf(facts, true), [{ kind: "storeState", state, urgent: true }], [{ kind: "releaseGates" }]];
+export function finishing(facts: Adoptable, state: RunState): RunDecision {
+  const { adoptionDenied } = facts.replies;
+  if (adoptionDenied && facts.now < adoptionDenied.since + PATIENCE_MS.adoption)
+    return { stages: [], wakeAt: adoptionRetryAt(facts) };
+  return {
+    stages: [adoptionOf(facts, true), [{ kind: "storeState", state, urgent: true }], [{ kind: "releaseGates" }]],
+  };
 }

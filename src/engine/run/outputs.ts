@@ -39,6 +39,13 @@ export function endingAfter(ending: Ending, { stored, superseded = [], problem }
   };
 }
 
+/** A save that was cut may have written any of its targets, so the run cannot count as a success. */
+export function endingAfterCut(ending: Ending, { outcome, why }: Ending): Ending {
+  const note = "Storing the outputs hung and was given up, so they may not be stored";
+  if (ending.outcome === "Succeeded") return { outcome, why: { ...why, message: `${why.message}. ${note}` } };
+  return endingAfter(ending, { stored: [], problem: { reason: why.reason, message: note } });
+}
+
 function namesOf(outputs: Saved["stored"]): string {
   return outputs.map(({ kind, name }) => `${kind} ${name}`).join(", ");
 }

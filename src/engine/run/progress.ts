@@ -73,6 +73,9 @@ export function finish<Work>(state: RunState<Work>, ending: Ending, at: Instant,
   return { ...state, phase: ending.outcome, why: clip(ending.why), ending: undefined, finish: { at, ticket } };
 }
 
+/** The reason of a run whose status the API server will never take. */
+export const STATUS_REFUSED = "StatusRefused";
+
 export interface CreateRefusal extends Reason {
   /** Trying again cannot help. */
   readonly final: boolean;
@@ -82,7 +85,8 @@ export interface CreateRefusal extends Reason {
 export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string, CreateRefusal>): RunState<Work> {
   const attempts = state.attempts.map((attempt): Attempt => {
     const refusal = refusals.get(attempt.name);
-    if (!refusal) return attempt;
+    // It may have been stopped while its create was under way.
+    if (!refusal || attempt.verdict) return attempt;
     return { ...attempt, why: clip(refusal), verdict: refusal.final ? "failed" : undefined };
   });
   const final = [...refusals.values()].find((refusal) => refusal.final);
@@ -93,7 +97,10 @@ export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string
   };
 }
 
-function runLimit({ start }: RunState, { timeouts: { runMs } }: Plan): { at: Instant; ending: Ending } | undefined {
+export function runLimit(
+  { start }: RunState,
+  { timeouts: { runMs } }: Plan,
+): { at: Instant; ending: Ending } | undefined {
   if (!start || runMs === undefined) return undefined;
   const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
   return { at: start.at + runMs, ending: { outcome: "Failed", why } };

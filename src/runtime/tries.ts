@@ -1,0 +1,55 @@
+import type { FirstSave } from "../engine/run/patience.js";
+import type { Instant } from "../model/time.js";
+
+export type RunWrite = "amendment" | "adoption" | "status" | "outputs";
+
+interface History {
+  readonly deniedSince: Map<RunWrite, Instant>;
+  firstSave?: FirstSave;
+  unansweredAt?: Instant;
+}
+
+/** Since when each run's writes have been tried in vain. It is not stored, so time without an operator never counts. */
+export class Tries {
+  /** By the run's key in the work queue. */
+  readonly #runs = new Map<string, History>();
+
+  /** Gives the time since which the write has been denied. */
+  denied(id: string, write: RunWrite, now: Instant): Instant {
+    const { deniedSince } = this.#historyOf(id);
+    const since = deniedSince.get(write) ?? now;
+    deniedSince.set(write, since);
+    return since;
+  }
+
+  allowed(id: string, write: RunWrite): void {
+    this.#runs.get(id)?.deniedSince.delete(write);
+  }
+
+  /** A write of the run's status may or may not have been carried out. */
+  noteUnanswered(id: string, now: Instant): void {
+    this.#historyOf(id).unansweredAt = now;
+  }
+
+  unansweredAt(id: string): Instant | undefined {
+    return this.#runs.get(id)?.unansweredAt;
+  }
+
+  noteSave(id: string, save: FirstSave): void {
+    this.#historyOf(id).firstSave ??= save;
+  }
+
+  firstSave(id: string): FirstSave | undefined {
+    return this.#runs.get(id)?.firstSave;
+  }
+
+  drop(id: string): void {
+    this.#runs.delete(id);
+  }
+
+  #historyOf(id: string): History {
+    const history = this.#runs.get(id) ?? { deniedSince: new Map() };
+    this.#runs.set(id, history);
+    return history;
+  }
+}
