@@ -76,7 +76,7 @@ test.concurrent("a run whose finalizer is denied can still be stopped", async ({
 });
 
 const VALUE = "hunter2";
-const template = shell(`printf %s%s hun ter2 > "$ERRAND_OUTPUT/key"`);
+const template = shell(`printf %s%s hun ter2 > "$ERRAND_OUTPUT/out/key"`);
 
 test.concurrent.for([
   ["secrets", "secret", 400],

@@ -72,7 +72,7 @@ test.concurrent("a run whose create hangs is replaced", async ({ ns }) => {
 
 test.concurrent("a run whose output write hangs can be canceled, and is then no success", async ({ ns }) => {
   const webhook = await hang(ns, { resource: "secrets", probe: secret("probe", {}) });
-  await ns.apply(errand("job", { template: shell('echo x > "$ERRAND_OUTPUT/key"'), outputs: [{ secret: "out" }] }));
+  await ns.apply(errand("job", { template: shell('echo x > "$ERRAND_OUTPUT/out/key"'), outputs: [{ secret: "out" }] }));
   const run = await ns.start("job");
   await ns.until(() => webhook.reached.size > 0);
   await ns.cancel(run);

@@ -20,6 +20,14 @@ const ready = {
 };
 const why = (reason) => ({ reason, message: "" });
 const inDoubt = (gates) => ({ state: "holding", reservedFor: "3", gates, arrival: 3 });
+const amendDenied = (ms) => ({
+  reading: { kind: "patchFirst" },
+  replies: { amendDenied: { ...why("Denied"), since: now - ms } },
+});
+const statusDenied = (unansweredAt) => ({
+  place: inDoubt([lock]),
+  replies: { statusDenied: { since: now, unansweredAt } },
+});
 
 /** The place that it takes, then each action; a status write is shown as its phase and reason. */
 function outline({ place, stages }) {
@@ -60,6 +68,12 @@ test.each([
     { reading: { kind: "patchFirst" }, replies: { amendRefused: why("InvalidSpec") } },
     "- Failed/InvalidSpec releaseGates",
   ],
+  ["lets others pass while that is denied", amendDenied(299_000), "blocked Queued/Denied"],
+  ["can be canceled meanwhile", { ...amendDenied(0), controls: { cancelAt: 0 } }, "- Canceled/Canceled releaseGates"],
+  ["fails once it has been denied for 5 minutes", amendDenied(300_000), "- Failed/Denied releaseGates"],
+  ["fails if its start will not fit", { replies: { statusRefused: why("Large") } }, "- Failed/Large releaseGates"],
+  ["lets others pass while its start is denied", statusDenied(undefined), "blocked"],
+  ["does not while an earlier start can still land", statusDenied(now - 60_000), "holding"],
   ["is left to another install", { reading: { kind: "ignore" } }, "- releaseGates"],
   [
     "repeats a start that is in doubt",
