@@ -1,3 +1,4 @@
+import { pause } from "../kube/backoff.js";
 import type { Clock } from "../kube/clock.js";
 import type { Instant } from "../model/time.js";
 
@@ -21,6 +22,8 @@ interface Operation<Task, Reply> {
   readonly withdrawal: AbortController;
   readonly cut: AbortController;
   cancelCut?: () => void;
+  /** A reconcile is waiting for it, and need not be woken. */
+  awaited?: boolean;
   readonly ended: Promise<void>;
   readonly end: () => void;
 }
@@ -39,8 +42,7 @@ export class Operations<Task, Reply> {
     this.#wake = wake;
   }
 
-  /** Resolves when the operation has ended, however it did. */
-  start(id: string, task: Task, work: (signals: Signals) => Promise<Reply>): Promise<void> {
+  start(id: string, task: Task, work: (signals: Signals) => Promise<Reply>): void {
     const [withdrawal, cut] = [new AbortController(), new AbortController()];
     let end = (): void => undefined;
     const ended = new Promise<void>((resolve) => {
@@ -52,7 +54,17 @@ export class Operations<Task, Reply> {
       (reply) => this.#settle(id, operation, { reply }),
       (error: unknown) => this.#settle(id, operation, { error }),
     );
-    return ended;
+  }
+
+  /** Waits for the operation to end, but no longer than `ms`. */
+  async wait(id: string, ms: number): Promise<void> {
+    const operation = this.#operations.get(id);
+    if (!operation) return;
+    const ended = new AbortController();
+    void operation.ended.then(() => ended.abort());
+    operation.awaited = true;
+    await pause(ms, ended.signal, this.#clock);
+    operation.awaited = false;
   }
 
   isUnderway(id: string): boolean {
@@ -99,6 +111,6 @@ export class Operations<Task, Reply> {
     operation.outcome = outcome;
     operation.cancelCut?.();
     operation.end();
-    this.#wake(id);
+    if (!operation.awaited) this.#wake(id);
   }
 }

@@ -2,7 +2,6 @@ import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import type { Probe } from "../../dialects/contract/dry-run.js";
 import { clip } from "../../engine/run/progress.js";
 import type { Api } from "../../kube/api.js";
-import { pause } from "../../kube/backoff.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
@@ -17,7 +16,7 @@ const WAIT_MS = SECOND;
 
 /** Has the API server validate the workload, which a CRD cannot. Its answer is remembered, so a restart asks nothing. */
 export async function withDryRun(
-  { reader, client, dryRuns, clock, id }: ReconcileContext,
+  { reader, client, dryRuns, id }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
   memory: Memory,
@@ -29,9 +28,8 @@ export async function withDryRun(
     dryRuns.drop(id);
     const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
     if (!probe) return memory;
-    const answered = new AbortController();
-    void dryRuns.start(id, generation, (signals) => problemOf(client, probe, signals)).then(() => answered.abort());
-    await pause(WAIT_MS, answered.signal, clock);
+    dryRuns.start(id, generation, (signals) => problemOf(client, probe, signals));
+    await dryRuns.wait(id, WAIT_MS);
     dryRun = dryRuns.poll(id);
   }
   const outcome = dryRun?.outcome;

@@ -56,11 +56,11 @@ export class RunExecutor {
       case "amend":
         return this.#amend(action.write);
       case "createWorkloads":
-        void operations.start(id, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
+        operations.start(id, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
         break;
       case "saveOutputs":
         tries.noteSave(id, { at: clock.now(), interrupted: action.interrupted });
-        void operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
+        operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
         break;
       case "withdraw":
         operations.withdraw(id, action.graceMs);
