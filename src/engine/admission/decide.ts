@@ -20,7 +20,7 @@ import { clip, finish } from "../run/progress.js";
 import { knownOnly } from "../triggers/revision.js";
 import { admit, overflow } from "./gates.js";
 import { type Place, placeAs } from "./place.js";
-import { cancellation, noRoomForAdoption, notYetDue, queueLimit } from "./waiting.js";
+import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 
 export interface AdmissionFacts extends RunFacts {
   readonly reading: Freeze<Frozen<unknown> & Planned>;
@@ -67,8 +67,7 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   }
   if (reading.kind === "ignore" || reading.kind === "patchFirst") return { stages: [[{ kind: "releaseGates" }]] };
   if (snapshot.needless) return end(snapshot, { outcome: "Skipped", why: ALREADY_SERVED });
-  const unadoptable = noRoomForAdoption(snapshot) ?? replies.adoptionRefused;
-  if (unadoptable) return end(snapshot, { outcome: "Failed", why: unadoptable });
+  if (replies.adoptionRefused) return end(snapshot, { outcome: "Failed", why: replies.adoptionRefused });
 
   const early = notYetDue(run, now) ?? snapshot.hold;
   if (reading.kind === "wait") return waitAside(snapshot, early ?? reading.why, reading.until);

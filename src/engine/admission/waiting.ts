@@ -3,27 +3,11 @@ import type { Controls } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Ending, Run } from "../../model/run.js";
 import { formatTime, type Instant } from "../../model/time.js";
-import type { RunFacts } from "../run/decision.js";
-
-/** The API server's limit on an object's annotations, keys included. */
-const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 export function cancellation({ cancelAt }: Controls, deleted: boolean, now: Instant): Ending | undefined {
   if (deleted) return { outcome: "Canceled", why: { reason: "Deleted", message: "The run was deleted" } };
   if (cancelAt === undefined || cancelAt > now) return undefined;
   return { outcome: "Canceled", why: { reason: "Canceled", message: "The run was canceled" } };
-}
-
-/** A run is adopted beside its first pod. This refusal can be foreseen, so no task is started only to be stopped. */
-export function noRoomForAdoption({ object, adoption }: RunFacts): Reason | undefined {
-  if (!adoption?.annotations) return undefined;
-  const text = Object.entries({ ...object.metadata.annotations, ...adoption.annotations })
-    .flat()
-    .join("");
-  const excess = new TextEncoder().encode(text).length - MAX_ANNOTATION_BYTES;
-  if (excess <= 0) return undefined;
-  const message = `metadata.annotations leave no room for the operator's under the limit of ${MAX_ANNOTATION_BYTES} bytes. Shorten them by ${excess}`;
-  return { reason: "AdoptionRefused", message };
 }
 
 export function notYetDue({ startAfter }: Run, now: Instant): Reason | undefined {
