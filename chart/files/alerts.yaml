@@ -9,6 +9,14 @@ groups:
         annotations:
           summary: No Errand operator is leading, so nothing is being started.
           description: Check the operator's pods and log, and that Prometheus can scrape them.
+      - alert: ErrandNotServing
+        expr: max by (dialect, namespace) (errand_serving) == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The operator does not serve {{ $labels.dialect }} objects in namespace {{ $labels.namespace }}.
+          description: A namespace, Role or CRD is missing, or an old operator is in the way. Search its log for "not serving".
       - alert: ErrandOperatorFailing
         expr: sum by (dialect) (rate(errand_reconcile_errors_total[5m])) > 0
         for: 15m

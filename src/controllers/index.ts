@@ -22,7 +22,7 @@ export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Diale
   if (definitions) {
     own.push({
       resource: definitions.resource,
-      restore: (context, object) => restoreDefinition(context, definitions, object),
+      restore: (context, object, cluster) => restoreDefinition(context, definitions, object, cluster),
       reconcile: (context, object) => reconcileDefinition(context, definitions, object),
     });
   }
@@ -37,7 +37,7 @@ export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Diale
 function outboxReconciler(resource: Resource): Reconciler {
   return {
     resource,
-    restore: async (context, object) => context.outbox.send(context, object),
+    restore: (context, object) => context.outbox.send(context, object),
     reconcile: (context, object) => tendOutbox(context, resource, object),
   };
 }

@@ -2,21 +2,23 @@ import type { Logger } from "pino";
 import { reconcilersOf } from "../controllers/index.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
+import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
-import type { Resource } from "../kube/objects.js";
+import { namespaces as namespaceResource, type Resource } from "../kube/objects.js";
 import type { Measurement } from "../model/measurement.js";
 import { type NotificationSender, OutboxDispatcher } from "../notify/dispatcher.js";
 import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
+import { followAvailability } from "../runtime/availability.js";
 import type { Services } from "../runtime/context.js";
 import { Controller } from "../runtime/controller.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
 import { LogicalClock } from "../runtime/logical-clock.js";
 import type { Observer } from "../runtime/observer.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
-import { configSources, dialectSources, fill, type Source } from "../runtime/sources.js";
-import { inPlaceOfPredecessor } from "./predecessor.js";
+import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
+import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
 
 export interface ManagerOptions extends ScopeOptions {
   readonly client: Api;
@@ -26,10 +28,17 @@ export interface ManagerOptions extends ScopeOptions {
   readonly observer: Observer;
   readonly sender: NotificationSender;
   readonly dialects: readonly Dialect[];
-  /** Called for each dialect, once its caches are filled. */
+  /** Called for each dialect, when it is first served. */
   readonly onServing?: () => void;
   /** Called when a cache finds that etcd was restored. Nothing that this manager knows may be acted on after that. */
   readonly onRestored: () => void;
+}
+
+interface Served {
+  readonly dialect: Dialect;
+  /** Besides those that all dialects share. */
+  readonly sources: readonly Source[];
+  readonly controller: Controller;
 }
 
 /** Serves from one reading of the cluster. Nothing is listed before it begins, so no cache predates the last leader's writes. */
@@ -37,7 +46,7 @@ export class Manager {
   readonly #options: ManagerOptions;
   readonly #scope: Scope;
   readonly #config: readonly Source[];
-  readonly #served: readonly { dialect: Dialect; sources: readonly Source[]; controller: Controller }[];
+  readonly #served: readonly Served[];
 
   constructor(options: ManagerOptions) {
     const { client, clock, log, keys, observer, dialects, namespaces, onRestored } = options;
@@ -59,7 +68,7 @@ export class Manager {
     const common = { clock, onRestored };
     this.#scope = new Scope(client, options, {
       ...common,
-      onError: (error) => log.warn({ error: messageOf(error) }, "cannot watch namespaces"),
+      onError: this.#complaint(namespaceResource),
     });
 
     const complaint = (resource: Resource): ((error: unknown) => void) => this.#complaint(resource);
@@ -82,17 +91,16 @@ export class Manager {
 
   /** Serves each dialect as soon as it can be, so none holds up another. Rejects if an old operator comes back. */
   async start(signal: AbortSignal): Promise<void> {
-    const { client, clock, log, onServing } = this.#options;
-    const shared = Promise.all([this.#scope.start(signal), fill(this.#config, signal)]);
-    const serving = this.#served.map(({ dialect, sources, controller }) =>
-      inPlaceOfPredecessor(client, clock, dialect, log, signal, async () => {
-        await Promise.all([shared, fill(sources, signal)]);
-        await controller.start();
-        onServing?.();
-        log.info({ dialect: dialect.name }, "serving");
-      }),
-    );
-    await Promise.all(serving);
+    const { client, clock, log } = this.#options;
+    await Promise.all([
+      this.#scope.start(signal),
+      fill(this.#config, signal),
+      ...this.#served.map((served) =>
+        inPlaceOfPredecessor(client, clock, served.dialect, log, signal, (succession) =>
+          this.#serve(served, succession, signal),
+        ),
+      ),
+    ]);
   }
 
   *gauges(): Iterable<Measurement> {
@@ -103,12 +111,52 @@ export class Manager {
     await Promise.all(this.#served.map(({ controller }) => controller.stop()));
   }
 
-  #complaint({ plural, apiVersion }: Resource): (error: unknown) => void {
+  /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
+  async #serve({ dialect, sources, controller }: Served, succession: Succession, signal: AbortSignal): Promise<void> {
+    const { log, onServing } = this.#options;
+    let hasServed = false;
+    const follow = (namespace: string | undefined): Promise<void> => {
+      const { required, optional } = needsOf(dialect, [...this.#config, ...sources], namespace);
+      const available = (afterOutage: boolean): void => {
+        controller.open(namespace);
+        if (afterOutage) log.info({ dialect: dialect.name, namespace }, "can watch again");
+        if (hasServed) return;
+        hasServed = true;
+        onServing?.();
+        log.info({ dialect: dialect.name }, "serving");
+      };
+      const refused = (feed: Feed): void => {
+        controller.close(namespace);
+        log.error(
+          { dialect: dialect.name, namespace, error: messageOf(feed.refusal) },
+          outage(dialect, namespace, feed),
+        );
+      };
+      return followAvailability(
+        { required: [...required, ...this.#scope.feeds, ...succession.feeds], optional, recheck: succession.recheck },
+        { available, refused },
+        signal,
+      );
+    };
+    await Promise.all([fill(sources, signal), ...this.#scope.parts.map(follow)]);
+  }
+
+  /** A refusal lasts, so it is logged once, with the outage that it causes. */
+  #complaint(resource: Resource): (error: unknown) => void {
     return (error) => {
-      const cure = hasStatus(error, 404)
-        ? "; install the CRD with `errand crds | kubectl apply --server-side -f -`"
-        : "";
-      this.#options.log.warn({ error: messageOf(error) }, `cannot watch ${plural} (${apiVersion})${cure}`);
+      if (!isRefusal(error)) this.#options.log.warn({ error: messageOf(error) }, cannotWatch(resource));
     };
   }
+}
+
+function cannotWatch({ plural, apiVersion }: Resource): string {
+  return `cannot watch ${plural} (${apiVersion})`;
+}
+
+function outage({ name, predecessor }: Dialect, namespace: string | undefined, { resource, refusal }: Feed): string {
+  const crds = predecessor ? `errand crds --dialects ${name}` : "errand crds";
+  const cure = hasStatus(refusal, 404)
+    ? `install the CRD with \`${crds} | kubectl apply --server-side -f -\``
+    : "allow the operator to list and watch them";
+  return `not serving ${name}${namespace ? ` in ${namespace}` : ""}: ${cannotWatch(resource)}; ${cure}`;
 }

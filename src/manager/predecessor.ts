@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
 import { pause } from "../kube/backoff.js";
+import type { Feed } from "../kube/cache/feed.js";
 import { Informer } from "../kube/cache/informer.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
@@ -16,6 +17,14 @@ interface Schema {
   readonly "x-kubernetes-group-version-kind"?: readonly { readonly kind: string }[];
 }
 
+/** What has to stay true while the dialect is served. */
+export interface Succession {
+  /** Without these we would not see the old operator come back. */
+  readonly feeds: readonly Feed[];
+  /** Resolves once the old operator and its CRDs are out of the way. */
+  readonly recheck?: () => Promise<void>;
+}
+
 /** Calls `serve` once the dialect's old operator and its CRDs are out of the way, and rejects if it comes back. */
 export async function inPlaceOfPredecessor(
   client: Api,
@@ -23,10 +32,10 @@ export async function inPlaceOfPredecessor(
   dialect: Dialect,
   log: Logger,
   signal: AbortSignal,
-  serve: () => Promise<void>,
+  serve: (succession: Succession) => Promise<void>,
 ): Promise<void> {
   const { predecessor } = dialect;
-  if (!predecessor) return serve();
+  if (!predecessor) return serve({ feeds: [] });
   const cure = `run \`errand takeover ${dialect.name}\``;
   let said: string | undefined;
   const refuse = (why: string): void => {
@@ -34,19 +43,25 @@ export async function inPlaceOfPredecessor(
     said = why;
   };
   const lease = predecessor.lease && (await watchLease(client, clock, predecessor.lease, refuse, signal));
-  for (;;) {
-    const why = lease?.isHeld()
-      ? `${predecessor.name} still holds its Lease ${lease.name}; stop it, or ${cure}`
-      : await crdProblem(client, dialect, cure).catch((error: unknown) => `cannot read its CRDs: ${messageOf(error)}`);
-    if (why === undefined && !lease?.isHeld()) break;
-    if (why !== undefined) refuse(why);
-    await pause(RECHECK_MS, signal, clock);
-    signal.throwIfAborted();
-  }
+  const untilClear = async (): Promise<void> => {
+    for (;;) {
+      const why = lease?.isHeld()
+        ? `${predecessor.name} still holds its Lease ${lease.name}; stop it, or ${cure}`
+        : await crdProblem(client, dialect, cure).catch(
+            (error: unknown) => `cannot read its CRDs: ${messageOf(error)}`,
+          );
+      if (why === undefined && !lease?.isHeld()) break;
+      if (why !== undefined) refuse(why);
+      await pause(RECHECK_MS, signal, clock);
+      signal.throwIfAborted();
+    }
+    said = undefined;
+  };
+  await untilClear();
   const back = lease
     ?.renewed()
     .then(() => Promise.reject(new Error(`${predecessor.name} has taken its Lease ${lease.name} again`)));
-  await Promise.all([serve(), back]);
+  await Promise.all([serve({ feeds: lease?.feeds ?? [], recheck: untilClear }), back]);
 }
 
 /** Until when its holder, if it has one, may act on it. */
@@ -56,6 +71,7 @@ export function heldUntil(lease: Lease | undefined, renewedAt = parseTime(lease?
 
 interface WatchedLease {
   readonly name: string;
+  readonly feeds: readonly Feed[];
   isHeld(): boolean;
   renewed(): Promise<void>;
 }
@@ -68,8 +84,10 @@ async function watchLease(
   signal: AbortSignal,
 ): Promise<WatchedLease> {
   const name = `${at.namespace}/${at.name}`;
+  let isListed = false;
   const onError = (error: unknown): void => {
-    if (hasStatus(error, 403))
+    // A later refusal is reported by whoever follows the feed.
+    if (!isListed && hasStatus(error, 403))
       refuse(`cannot tell whether its old operator has stopped; allow list and watch on the Lease ${name}`);
   };
   const informer = new Informer(client, leases, {
@@ -79,6 +97,7 @@ async function watchLease(
     clock,
   });
   await informer.start(signal);
+  isListed = true;
   let until = heldUntil(informer.get(at));
   let onRenewal = (): void => undefined;
   informer.subscribe((before, after) => {
@@ -89,6 +108,7 @@ async function watchLease(
   });
   return {
     name,
+    feeds: informer.feedsOf(at.namespace),
     isHeld: () => until > clock.now(),
     renewed: () =>
       new Promise((resolve) => {

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { GateQueues } from "../engine/admission/queues.js";
 import type { Replies, SlowAction } from "../engine/run/decision.js";
@@ -58,18 +59,21 @@ export interface ReconcileContext extends Services {
   readonly statuses: Map<string, DefinitionStatus>;
   /** Has the object with this key reconciled. */
   readonly wake: (id: string) => void;
-  /** Since when the dialect has been served. */
+  /** Since when the dialect has been served in the object's namespace. */
   readonly upSince: Instant;
   /** The object's key in the work queue. */
   readonly id: string;
   readonly reader: TrackedReader;
 }
 
+/** Restoring has no reader that could fetch, so it cannot fail or wait on the network. */
+export type RestoreContext = Omit<ReconcileContext, "reader" | "upSince">;
+
 /** What is done for each object of a resource. */
 export interface Reconciler {
   readonly resource: Resource;
-  /** At start-up, for all objects before any is reconciled. It writes nothing. */
-  restore?(context: ReconcileContext, object: KubeObject): Promise<void>;
+  /** For all objects of a namespace before any is reconciled. It writes nothing, and `cluster` is a glance. */
+  restore?(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void;
   reconcile(context: ReconcileContext, object: KubeObject): Promise<WorkResult | undefined>;
 }
 

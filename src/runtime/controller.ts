@@ -9,8 +9,8 @@ import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
 import { unsupportedFormat } from "../model/stored/status.js";
-import { earliest } from "../model/time.js";
-import { backlogGauge, reconcilesFailed } from "../telemetry/instruments.js";
+import { earliest, type Instant } from "../model/time.js";
+import { backlogGauge, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
 import { Cache } from "./cache.js";
 import { forgetRun, type ReconcileContext, type Reconciler, type Services } from "./context.js";
 import { Expectations } from "./expectations.js";
@@ -46,7 +46,8 @@ export class Controller {
   /** Keys whose objects have gone since their last reconcile began. */
   readonly #vanished = new Set<string>();
   readonly #unsupported = new UnsupportedObjects();
-  #upSince = 0;
+  /** The parts of the scope that are served, and since when. */
+  readonly #upSince = new Map<string | undefined, Instant>();
 
   constructor(
     services: Services,
@@ -90,19 +91,26 @@ export class Controller {
     for (const { resource } of this.#routines.values()) {
       cache.informerOf(resource).subscribe((before, after) => this.#changed(resource, before, after));
     }
+    scope.subscribe((namespace) => this.#rescope(namespace));
   }
 
   *gauges(): Iterable<Measurement> {
-    yield backlogGauge(this.#shared.dialect.name, this.#queue.depth);
+    const { name } = this.#shared.dialect;
+    yield backlogGauge(name, this.#queue.depth);
+    for (const part of this.#scope.parts) yield servingGauge(name, part, this.#upSince.has(part));
     yield* gaugesOf(this.#shared, ({ metadata }) => this.#scope.includes(metadata.namespace));
   }
 
-  /** Call it once the caches are filled. */
-  async start(): Promise<void> {
-    await this.#restore(() => true);
-    this.#scope.subscribe((namespace) => void this.#rescope(namespace));
-    this.#upSince = this.#shared.clock.now();
+  /** Begins to serve a part of the scope. Call it once the caches are filled for that part. */
+  open(part: string | undefined): void {
+    this.#takeUp(part);
+    this.#upSince.set(part, this.#shared.clock.now());
     this.#queue.start();
+  }
+
+  /** Leaves a part of the scope as it is, finalizers and gates included, until it is opened again. */
+  close(part: string | undefined): void {
+    this.#upSince.delete(part);
   }
 
   async stop(): Promise<void> {
@@ -143,7 +151,9 @@ export class Controller {
       if (!forgetRun(this.#shared, id)) return {};
       this.#vanished.delete(id);
     }
-    return this.#withContext(id, async (context) => {
+    const upSince = this.#upSince.get(this.#scope.partOf(at.namespace));
+    if (upSince === undefined) return {};
+    return this.#withContext(id, upSince, async (context) => {
       if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
       const results: (WorkResult | undefined)[] = [];
       for (const reconciler of routine.reconcilers) {
@@ -164,44 +174,47 @@ export class Controller {
     });
   }
 
-  async #withContext<T>(id: string, work: (context: ReconcileContext) => Promise<T>): Promise<T> {
+  async #withContext<T>(id: string, upSince: Instant, work: (context: ReconcileContext) => Promise<T>): Promise<T> {
     const reader = new TrackedReader(this.#shared.cache, this.#shared.keys, this.#shared.clock, id);
     try {
       // The spread comes last: on Node 20, adding fields after one is many times slower.
-      return await work({ id, reader, upSince: this.#upSince, ...this.#shared });
+      return await work({ id, reader, upSince, ...this.#shared });
     } finally {
       reader.end();
     }
   }
 
-  *#objects(): Generator<{ routine: Routine; object: KubeObject; id: string }> {
+  /** Those in one namespace, or in all. */
+  *#objects(namespace: string | undefined): Generator<{ routine: Routine; object: KubeObject; id: string }> {
     for (const routine of this.#routines.values()) {
       for (const object of this.#shared.cache.informerOf(routine.resource).all()) {
+        if (namespace !== undefined && object.metadata.namespace !== namespace) continue;
         yield { routine, object, id: idOf(routine.resource, object.metadata) };
       }
     }
   }
 
-  async #restore(wanted: (namespace: string) => boolean): Promise<void> {
-    for (const { routine, object, id } of this.#objects()) {
-      const { namespace } = object.metadata;
-      if (!wanted(namespace) || !this.#scope.includes(namespace) || unsupportedFormat(object)) continue;
+  /** Restores and queues each object. It is synchronous, so none is reconciled before all are restored. */
+  #takeUp(namespace: string | undefined): void {
+    const { cache, keys, clock, log } = this.#shared;
+    const cluster = TrackedReader.glance(cache, keys, clock);
+    for (const { routine, object, id } of this.#objects(namespace)) {
+      this.#queue.add(id);
+      if (!this.#scope.includes(object.metadata.namespace) || unsupportedFormat(object)) continue;
       for (const { restore } of routine.reconcilers) {
-        if (!restore) continue;
-        await this.#withContext(id, (context) => restore(context, object)).catch((error: unknown) =>
-          this.#shared.log.warn({ object: id, error: messageOf(error) }, "cannot read the object"),
-        );
+        try {
+          restore?.({ id, ...this.#shared }, object, cluster);
+        } catch (error) {
+          log.warn({ object: id, error: messageOf(error) }, "cannot read the object");
+        }
       }
     }
   }
 
-  async #rescope(namespace: string): Promise<void> {
-    await this.#restore((other) => other === namespace);
-    for (const { object, id } of this.#objects()) {
-      if (object.metadata.namespace !== namespace) continue;
-      if (!this.#scope.includes(namespace)) this.#abandoned.add(id);
-      this.#queue.add(id);
-    }
+  #rescope(namespace: string): void {
+    if (!this.#upSince.has(this.#scope.partOf(namespace))) return;
+    if (!this.#scope.includes(namespace)) for (const { id } of this.#objects(namespace)) this.#abandoned.add(id);
+    this.#takeUp(namespace);
   }
 
   /** Removes our finalizer once, and only where we saw the namespace leave: another install may serve it now. */

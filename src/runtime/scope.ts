@@ -1,4 +1,5 @@
 import type { Api } from "../kube/api.js";
+import type { Feed } from "../kube/cache/feed.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
 import { type Namespace, namespaces } from "../kube/objects.js";
 
@@ -23,6 +24,20 @@ export class Scope {
 
   async start(signal: AbortSignal): Promise<void> {
     await this.#selected?.start(signal);
+  }
+
+  /** The parts that are served, or not, each by itself. Undefined stands for the whole cluster, which has one watch. */
+  get parts(): readonly (string | undefined)[] {
+    return this.names ? [...new Set(this.names)] : [undefined];
+  }
+
+  partOf(namespace: string): string | undefined {
+    return this.names && namespace;
+  }
+
+  /** What `includes` relies on. */
+  get feeds(): Feed[] {
+    return this.#selected?.feedsOf() ?? [];
   }
 
   includes(name: string): boolean {

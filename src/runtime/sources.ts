@@ -3,9 +3,11 @@
 import { BY_OWNER, type Indexes, type Watch } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
+import type { Feed } from "../kube/cache/feed.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
 import { hasStatus } from "../kube/errors.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
+import type { Needs } from "./availability.js";
 
 /** An informer, and the indexes that it was given. */
 export interface Source {
@@ -66,6 +68,22 @@ export async function fill(sources: readonly Source[], signal: AbortSignal): Pro
   await Promise.all(
     sources.map(({ informer, forbidden }) => Promise.race([informer.start(signal), forbidden ?? []].flat())),
   );
+}
+
+/** The feeds that a dialect reads to serve one namespace, or all. Another dialect's `alsoIn` is none of them. */
+export function needsOf(
+  { watches, config }: Dialect,
+  sources: readonly Source[],
+  namespace: string | undefined,
+): Needs {
+  const required: Feed[] = [];
+  const optional: Feed[] = [];
+  for (const { resource, informer } of sources) {
+    const watch = watches.find((each) => each.resource === resource);
+    const alsoIn = (watch ? watch.alsoIn : config?.alsoIn?.[resource.kind]) ?? [];
+    (watch?.optional ? optional : required).push(...informer.feedsOf(namespace, ...alsoIn));
+  }
+  return { required, optional };
 }
 
 function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {

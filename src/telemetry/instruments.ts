@@ -38,6 +38,7 @@ const overdue = gauge("errand.overdue", "1 if nothing has succeeded within overd
 const stalled = gauge("errand.stalled", "1 if it cannot go on without a change");
 const missed = gauge("errand.missed_slots", "Schedule slots that got no run, since the object was created");
 const leader = gauge("errand.leader", "1 on the replica that holds the Lease");
+const serving = gauge("errand.serving", "1 if the dialect is served in the namespace. * stands for all");
 const backlog = gauge("errand.work_queue_depth", "Objects that wait to be reconciled");
 const memory = gauge("errand.resident_memory_bytes", "Resident memory of the operator");
 const reconcileErrors = counter("errand.reconcile_errors", "Reconciles that failed and will be tried again");
@@ -97,6 +98,10 @@ export function definitionGauges(
 
 export function processGauges(isLeader: boolean, residentBytes: number): Measurement[] {
   return [measurement(leader, Number(isLeader)), measurement(memory, residentBytes)];
+}
+
+export function servingGauge(dialect: string, namespace: string | undefined, isServed: boolean): Measurement {
+  return measurement(serving, Number(isServed), { dialect, namespace: namespace ?? "*" });
 }
 
 export function backlogGauge(dialect: string, depth: number): Measurement {

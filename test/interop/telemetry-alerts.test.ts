@@ -14,6 +14,7 @@ const [zero, one, rising] = ["0x30", "1x30", "0+1x30"];
 const healthy = {
   'errand_leader{pod="a"}': one,
   'errand_leader{pod="b"}': zero,
+  'errand_serving{dialect="errand",namespace="shop"}': "0 1x29",
   'errand_reconcile_errors_total{dialect="errand"}': "0 1x29",
   'errand_api_requests_total{code="200"}': "0+30x30",
   'errand_api_requests_total{code="409"}': "0+30x30",
@@ -27,6 +28,7 @@ const healthy = {
 
 const faults = {
   ErrandOperatorDown: { 'errand_leader{pod="a"}': "1x10 stale" },
+  ErrandNotServing: { 'errand_serving{dialect="errand",namespace="shop"}': "1x10 0x19" },
   ErrandOperatorFailing: { 'errand_reconcile_errors_total{dialect="errand"}': rising },
   ErrandApiErrors: { 'errand_api_requests_total{code="0"}': "0+30x30" },
   ErrandNotificationsDropped: { 'errand_notifications_total{result="dropped"}': "0x20 1x9" },

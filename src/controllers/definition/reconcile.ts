@@ -1,5 +1,6 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
 
+import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
 import type { Happening } from "../../dialects/contract/reporting.js";
 import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
@@ -16,7 +17,7 @@ import type { DefinitionStatus, History, Memory } from "../../model/definition.j
 import { withOutbox } from "../../model/outbox.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant } from "../../model/time.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { withDryRun } from "./dry-run.js";
 import { type Draft, spawn } from "./spawn.js";
@@ -63,12 +64,13 @@ export async function reconcileDefinition(
 }
 
 /** Restores the logical times that a definition has stored. It writes nothing. */
-export async function restoreDefinition(
-  { reader, logicalClock }: ReconcileContext,
+export function restoreDefinition(
+  { logicalClock }: RestoreContext,
   dialect: DefinitionDialect,
   object: KubeObject,
-): Promise<void> {
-  const { served, lastRun, successTicket, after = {} } = await reader.ask((cluster) => dialect.memory(object, cluster));
+  cluster: ClusterReader,
+): void {
+  const { served, lastRun, successTicket, after = {} } = dialect.memory(object, cluster);
   logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
 }
 

@@ -1,4 +1,5 @@
 /** The run controller: take a snapshot, ask the engine, carry out its answer. It decides nothing itself. */
+import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import { decideAdmission } from "../../engine/admission/decide.js";
 import { placeAs } from "../../engine/admission/place.js";
 import { cooldownAfter } from "../../engine/deferral.js";
@@ -8,13 +9,16 @@ import type { LocalFacts, Replies, RunDecision, Underway } from "../../engine/ru
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { earliest } from "../../model/time.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
+import { TrackedReader } from "../../runtime/tracked-reader.js";
 import { RunExecutor } from "./executor.js";
 import { type Snapshot, takeSnapshot } from "./snapshot.js";
 
 export async function reconcileRun(context: ReconcileContext, object: KubeObject): Promise<WorkResult> {
   // A new run keeps its turn at its gates while its inputs are being fetched.
-  if (!context.queues.placeOf(context.id)) await restoreRun(context, object);
+  if (!context.queues.placeOf(context.id)) {
+    restoreRun(context, object, TrackedReader.glance(context.cache, context.keys, context.clock));
+  }
   const { operations, id } = context;
   let replies: Replies = {};
   let failed: { underway: Underway; error: unknown } | undefined;
@@ -47,17 +51,15 @@ export async function reconcileRun(context: ReconcileContext, object: KubeObject
 }
 
 /** Restores what a stored run means for others: its place at its gates and its logical times. It writes nothing. */
-export async function restoreRun(context: ReconcileContext, object: KubeObject): Promise<void> {
-  const { dialect, reader, logicalClock, queues, id, clock } = context;
-  const facts = await reader.ask((cluster) => {
-    const run = dialect.runs.read(object, cluster);
-    return run && { object, run, controls: run.state.finish ? undefined : dialect.runs.controls(object, run, cluster) };
-  });
-  if (!facts) return;
-  const { run, controls } = facts;
+export function restoreRun(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void {
+  const { dialect, logicalClock, queues, id, clock } = context;
+  const run = dialect.runs.read(object, cluster);
+  if (!run) return;
   const { start, finish, claim } = run.state;
   logicalClock.observe(start?.ticket, finish?.ticket, claim?.ticket);
-  if (!controls) return;
+  // A start that was sent may yet land, although the cache shows the run as queued.
+  if (finish || queues.placeOf(id)?.reservedFor) return;
+  const controls = dialect.runs.controls(object, run, cluster);
   const place = placeAs(start ? "holding" : "unexamined", { object, run, controls, place: queues.placeOf(id) });
   queues.place(id, place, clock.elapsed());
 }

@@ -1,6 +1,7 @@
 import type { Api, CallOptions, Selection } from "../api.js";
 import { type Clock, systemClock } from "../clock.js";
 import type { Address, KubeObject, Resource } from "../objects.js";
+import type { Feed } from "./feed.js";
 import { Reflector } from "./reflector.js";
 import { type Indexes, keyOf, type Listener, Store } from "./store.js";
 import { VersionMerger } from "./version-merger.js";
@@ -64,6 +65,11 @@ export class Informer<T extends KubeObject> {
         }),
     );
     await Promise.all(filled);
+  }
+
+  /** The list-watches that cover these namespaces. Undefined stands for the whole cluster. */
+  feedsOf(...namespaces: readonly (string | undefined)[]): Feed[] {
+    return [...new Set([undefined, ...namespaces])].flatMap((namespace) => this.#reflectors.get(namespace) ?? []);
   }
 
   get size(): number {

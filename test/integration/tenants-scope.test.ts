@@ -1,0 +1,151 @@
+import { expect, onTestFinished, test } from "vitest";
+import { job, jobConfig, task, untilJob } from "../support/furiko.js";
+import { errand, Operator, shell, startLocalCluster } from "../support/index.js";
+import { freePort, scrape, valuesOf } from "../support/metrics.js";
+
+const rbac = "rbac.authorization.k8s.io";
+const QUARKS_CRD = "quarksjobs.quarks.cloudfoundry.org";
+/** Its pod never runs, so its run holds its gates until it is canceled. */
+const stuck = shell("true", {}, { schedulingGates: [{ name: "test.errand.dev/never" }] });
+
+/** An install that has no rights but those that `grant` gives it, by a Role. */
+async function confined(dialects = []) {
+  const operator = new Operator({ dialects });
+  onTestFinished(() => operator.remove());
+  const [home, port] = [await operator.namespace({}, operator.systemNamespace), await freePort()];
+  const grant = (ns) =>
+    ns.apply(
+      {
+        apiVersion: `${rbac}/v1`,
+        kind: "Role",
+        metadata: { name: "operator" },
+        rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }],
+      },
+      {
+        apiVersion: `${rbac}/v1`,
+        kind: "RoleBinding",
+        metadata: { name: "operator" },
+        roleRef: { apiGroup: rbac, kind: "Role", name: "operator" },
+        subjects: [{ kind: "ServiceAccount", name: "default", namespace: home.name }],
+      },
+    );
+  await grant(home);
+  const env = { KUBECONFIG: await home.kubeconfigOf("default") };
+  return {
+    operator,
+    grant,
+    start: (served, ...args) =>
+      operator.start({ env, namespaces: served.map(({ name }) => name), args: ["--http-port", `${port}`, ...args] }),
+    untilServing: (dialect, namespace, value) =>
+      home.until(
+        async () => valuesOf(await scrape(port), "errand_serving", { dialect, namespace }),
+        (values) => values[0] === value,
+      ),
+    untilRefusals: (count) =>
+      home.until(
+        async () => valuesOf(await scrape(port), "errand_api_requests_total", { verb: "list", code: "403" }),
+        (values) => values.some((value) => value >= count),
+      ),
+  };
+}
+
+async function linesWith(replica, text) {
+  return (await replica.log()).split("\n").filter((line) => line.includes(text));
+}
+
+test("a namespace that is missing stops no other, is reported once, and is served when it is there", async () => {
+  const { operator, grant, start, untilServing, untilRefusals } = await confined();
+  const [a, name] = [await operator.namespace(), `${operator.systemNamespace}-gone`];
+  await grant(a);
+  const replica = await start([a, { name }]);
+
+  await a.apply(errand("work", { template: shell("true") }));
+  expect((await a.run("work")).status.phase).toBe("Succeeded");
+  await untilServing("errand", a.name, 1);
+  await untilServing("errand", name, 0);
+  await untilRefusals(3);
+  expect(await linesWith(replica, "cannot watch")).toEqual([expect.stringContaining(`not serving errand in ${name}`)]);
+
+  const b = await operator.namespace({}, name);
+  await grant(b);
+  await b.apply(errand("work", { template: shell("true") }));
+  expect((await b.run("work")).status.phase).toBe("Succeeded");
+  await untilServing("errand", name, 1);
+  expect(await linesWith(replica, "can watch again")).toHaveLength(1);
+});
+
+test("a namespace with one kind forbidden is left as it is, and has its gates back when it returns", async () => {
+  const { operator, grant, start, untilServing, untilRefusals } = await confined();
+  const ns = await operator.namespace();
+  await grant(ns);
+  await start([ns]);
+  await ns.apply(errand("work", { template: stuck, concurrency: { policy: "Queue" } }));
+  const holder = await ns.start("work");
+  const held = await ns.untilObject("ErrandRun", holder, (run) => !!run.status?.attempts?.[0]?.uid);
+  await operator.kill();
+
+  const rules = [
+    { apiGroups: ["errand.dev", "batch", "events.k8s.io"], resources: ["*"], verbs: ["*"] },
+    { apiGroups: [""], resources: ["secrets", "configmaps", "events"], verbs: ["*"] },
+    { apiGroups: [""], resources: ["pods"], verbs: ["get", "create", "patch", "delete"] },
+  ];
+  await ns.patch("Role", "operator", { rules });
+  const waiter = await ns.start("work");
+  await start([ns]);
+  await untilRefusals(3);
+  await untilServing("errand", ns.name, 0);
+  expect((await ns.get("ErrandRun", holder)).metadata.finalizers).toEqual(held.metadata.finalizers);
+  expect((await ns.get("ErrandRun", waiter)).status?.reason).toBeUndefined();
+
+  await ns.delete("Role", "operator");
+  await grant(ns);
+  const waiting = await ns.untilObject("ErrandRun", waiter, (run) => !!run.status?.reason);
+  expect(waiting.status.phase).toBe("Queued");
+  expect((await ns.list("Pod")).map(({ metadata }) => metadata.uid)).toEqual([held.status.attempts[0].uid]);
+  await ns.cancel(holder);
+  await ns.untilPhase(waiter, "Pending");
+});
+
+test("a dialect whose own namespace is forbidden waits for it, and stops no other dialect", async () => {
+  const { operator, grant, start, untilServing } = await confined(["furiko"]);
+  const [ns, own] = [await operator.namespace(), await operator.namespace()];
+  await grant(ns);
+  await ns.apply(errand("work", { template: shell("true") }), jobConfig("config", "Allow", task("true")));
+  await ns.apply(job("job", { configName: "config" }));
+  const replica = await start([ns], "--furiko-namespace", own.name);
+
+  expect((await ns.run("work")).status.phase).toBe("Succeeded");
+  await untilServing("furiko", ns.name, 0);
+  expect(await linesWith(replica, "not serving")).toEqual([expect.stringContaining("not serving furiko")]);
+
+  await grant(own);
+  await untilJob(ns, "job", "Succeeded");
+  await untilServing("furiko", ns.name, 1);
+});
+
+test("a CRD that is removed stops only its dialect, and is checked again when it returns", async () => {
+  const { cluster, stop } = await startLocalCluster();
+  const port = await freePort();
+  const operator = new Operator({ cluster, dialects: ["quarks"], args: ["--http-port", `${port}`] });
+  onTestFinished(() => operator.kill().then(stop));
+  const [replica, ns] = [await operator.start(), await operator.namespace()];
+  const serving = async () => valuesOf(await scrape(port), "errand_serving", { dialect: "quarks" })[0];
+  await ns.until(serving, (value) => value === 1);
+
+  const { apiVersion, kind, metadata, spec } = await ns.get("CustomResourceDefinition", QUARKS_CRD);
+  const crd = { apiVersion, kind, metadata: { name: QUARKS_CRD, annotations: metadata.annotations }, spec };
+  await ns.delete(kind, QUARKS_CRD);
+  await ns.until(serving, (value) => value === 0);
+  await ns.apply(errand("work", { template: shell("true") }));
+  const run = await ns.start("work");
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+  expect(await linesWith(replica, "not serving")).toEqual([expect.stringContaining("install the CRD")]);
+
+  const old = structuredClone(crd);
+  for (const { schema } of old.spec.versions) delete schema.openAPIV3Schema.properties.status.properties.errand;
+  await ns.create(old);
+  await ns.until(replica.log, (log) => log.includes("lacks status.errand"));
+  expect(await serving()).toBe(0);
+  await ns.patch(kind, QUARKS_CRD, { spec });
+  await ns.until(serving, (value) => value === 1);
+});
