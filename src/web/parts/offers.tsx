@@ -12,7 +12,8 @@ const RECHECK_MS = 30 * SECOND;
 /** `version` changes with whatever the answer depends on. A page that is not live offers nothing. */
 export function useOffers(path: string, version: string): Offers {
   const { staleSince } = live.use();
-  const round = staleSince ?? `${version} ${Math.floor(clock.use() / RECHECK_MS)}`;
+  const now = clock.use();
+  const round = staleSince ?? `${version} ${Math.floor(now / RECHECK_MS)}`;
   const { value } = useAnswer<Offers>(`${path}/offers`, round, REST_MS);
   return (!staleSince && value) || {};
 }
