@@ -1,10 +1,10 @@
 /** What the buttons start and stop, and when they are there. */
 import { expect } from "vitest";
 import { JOB, job, jobConfig, task } from "../support/furiko.js";
-import { errand, shell, useOperator } from "../support/index.js";
-import { keptnDefinition, keptnTask } from "../support/keptn.js";
+import { envFrom, errand, shell, useOperator } from "../support/index.js";
+import { keptnDefinition, keptnTask, shellDefinition } from "../support/keptn.js";
 import { Quarks, quarksJob } from "../support/quarks.js";
-import { button, press, useBrowser } from "./browser.js";
+import { button, press, untilBadge, useBrowser } from "./browser.js";
 
 const { test } = useOperator({ dialects: ["quarks", "keptn", "furiko"] });
 const openDashboard = useBrowser();
@@ -149,4 +149,47 @@ test("has only the buttons that the user's roles and the object allow", async ({
   await button(page, "Cancel").waitFor();
   expect(await buttons()).toEqual(["Cancel", "Run again"]);
   expect(await ns.runsOf("backup")).toMatchObject([{ spec: { cancel: false } }]);
+});
+
+test("cancels queued and running Quarks and Keptn runs, and shows them as Canceled", async ({ ns }) => {
+  const hold = await ns.hold();
+  const quarks = await Quarks.in(ns);
+  await ns.apply(
+    quarksJob("queued", "now", shell("true", envFrom("Secret", "absent"))),
+    quarksJob("running", "now", shell(hold.script)),
+    shellDefinition("check", hold.script),
+    keptnTask("queued", "absent"),
+    keptnTask("running", "check"),
+  );
+  const { page, visit } = await openDashboard(ns);
+  await ns.until(() => hold.waiting === 2);
+  for (const name of ["queued", "running"]) {
+    const { status } = await ns.untilObject("QuarksJob", name, (it) => it.status?.errand.run !== undefined);
+    for (const path of [`runs/quarks/${status.errand.run.name}`, `runs/keptn/${name}`]) {
+      await visit(path);
+      await press(page, "Cancel");
+      await press(page, "Cancel run");
+      await untilBadge(page, "Canceled");
+    }
+    expect((await ns.get("QuarksJob", name)).status).toMatchObject({ completed: false });
+    expect((await ns.get("KeptnTask", name)).status).toMatchObject({ status: "Failed", reason: "Canceled" });
+    await quarks.untilRun(name, 1, "Canceled");
+  }
+
+  // What canceled one run does not reach the next.
+  hold.open();
+  await quarks.setStrategy("running", "now");
+  await quarks.untilRun("running", 2);
+});
+
+test("lets someone who may only delete Jobs stop a Keptn task", async ({ ns }) => {
+  const hold = await ns.hold();
+  await ns.apply(shellDefinition("check", hold.script), keptnTask("running", "check"));
+  const deleteJobs = { apiGroups: ["batch"], resources: ["jobs"], verbs: ["delete"] };
+  const { page, visit } = await openDashboard(ns, ...(await flagsOfUser(ns, deleteJobs)));
+  await ns.until(() => hold.waiting === 1);
+  await visit("runs/keptn/running");
+  await press(page, "Cancel");
+  await press(page, "Cancel run");
+  await untilBadge(page, "Failed");
 });

@@ -4,6 +4,7 @@ import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { RunDialect } from "../contract/runs.js";
+import { cancelTime } from "../shared/cancel.js";
 import { policyWatches } from "../shared/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
@@ -41,7 +42,12 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
   return {
     resource: tasks,
     read: readTask,
-    controls: () => ({ gates: [], queuedTimeoutMs: settings.keptnWait, ttlMs: settings.keptnRetention }),
+    controls: (task) => ({
+      gates: [],
+      cancelAt: cancelTime(task, jobName(task)),
+      queuedTimeoutMs: settings.keptnWait,
+      ttlMs: settings.keptnRetention,
+    }),
     freeze(task, _run, cluster) {
       const work = workOf(task, settings, cluster);
       return work.kind === "ok" ? ok({ work: work.value, counts: false }) : work;

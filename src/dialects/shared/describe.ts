@@ -1,8 +1,6 @@
 /** Parts of a description that dialects share. */
 import cronstrue from "cronstrue";
-import { type Address, jobs, type Resource } from "../../kube/objects.js";
-import { invalid, ok, type Result } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
+import type { Address, Resource } from "../../kube/objects.js";
 import type { Write } from "../../model/write.js";
 import type { Input } from "../contract/client-adapter.js";
 import { inputLabel, type Reference } from "./inputs.js";
@@ -39,12 +37,4 @@ export function inputsOf(references: readonly Reference[], triggers: (reference:
 /** A change that a person asks for holds whatever the operator has written meanwhile, but never reaches a namesake. */
 export function edit(resource: Resource, { namespace, name, uid }: Address & { uid: string }, spec: object): Write {
   return { kind: "patch", resource, at: { namespace, name }, patch: { metadata: { uid }, spec } };
-}
-
-/** For an API with no way to cancel. The run then fails, as when anyone else deletes its Job. */
-export function deleteJobOf({ name, state }: Run, namespace: string): Result<Write[]> {
-  const attempt = state.attempts.at(-1);
-  if (!attempt?.uid) return invalid("NoJob", `${name} can be stopped only by deleting its Job, and it has none yet`);
-  const at = { namespace, name: attempt.name };
-  return ok([{ kind: "delete", resource: jobs, at, uid: attempt.uid, propagation: "Foreground" }]);
 }

@@ -3,7 +3,8 @@ import { invalid, ok } from "../../../model/result.js";
 import { create } from "../../../model/write.js";
 import type { ClientAdapter, Description } from "../../contract/client-adapter.js";
 import type { RunDialect } from "../../contract/runs.js";
-import { deleteJobOf, inputsOf } from "../../shared/describe.js";
+import { waysToCancel } from "../../shared/cancel.js";
+import { inputsOf } from "../../shared/describe.js";
 import { type Reference, referencesOf } from "../../shared/inputs.js";
 import { containerProblem } from "../../shared/pod-shape.js";
 import { definitions, type KeptnTask, type KeptnTaskDefinition, type TaskWork, tasks } from "../api.js";
@@ -45,7 +46,7 @@ export const keptnAdapter: ClientAdapter<KeptnTaskDefinition, KeptnTask> = {
     return ok({ run, write: create(tasks, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
   },
   parametersOf: ({ spec }) => spec?.parameters?.map ?? {},
-  cancel: ({ metadata }, run) => deleteJobOf(run, metadata.namespace),
+  cancel: (task, run) => ok(waysToCancel(tasks, task, run, jobName(task))),
   suspend: () => invalid("Unsupported", "a KeptnTaskDefinition has no triggers to suspend"),
   podsOf: (task) => (task ? `${JOB_LABEL}=${task.status?.jobName || jobName(task)}` : JOB_LABEL),
 };

@@ -4,7 +4,8 @@ import { invalid, ok, type Result } from "../../../model/result.js";
 import { isQueued } from "../../../model/run.js";
 import type { ClientAdapter, Description } from "../../contract/client-adapter.js";
 import type { DefinitionDialect } from "../../contract/definitions.js";
-import { deleteJobOf, edit, inputsOf } from "../../shared/describe.js";
+import { waysToCancel } from "../../shared/cancel.js";
+import { edit, inputsOf } from "../../shared/describe.js";
 import type { Reference } from "../../shared/inputs.js";
 import { NAME_LABEL, type QuarksJob, quarksJobs, strategyOf } from "../api.js";
 import { definitionOf, quarksDefinitions } from "../definition/adapter.js";
@@ -51,7 +52,7 @@ export const quarksAdapter: ClientAdapter<QuarksJob, QuarksJob> = {
     return (memory?.pending || isDue(object)) && name !== run?.name ? name : undefined;
   },
   parametersOf: () => ({}),
-  cancel: ({ metadata }, run) => deleteJobOf(run, metadata.namespace),
+  cancel: (object, run) => ok(waysToCancel(quarksJobs, object, run, run.name)),
   suspend: () => refuse("a QuarksJob cannot be suspended. Set spec.updateOnConfigChange to false instead"),
   podsOf: (object) => (object ? `${NAME_LABEL}=${labelValue(object.metadata.name)}` : NAME_LABEL),
 };

@@ -6,6 +6,7 @@ import { ok, type Reason } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { RunDialect } from "../../contract/runs.js";
+import { cancelTime } from "../../shared/cancel.js";
 import { isInputOf, missingInput } from "../../shared/inputs.js";
 import { type QuarksJob, quarksJobs } from "../api.js";
 import { runEvents } from "../events.js";
@@ -24,7 +25,7 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
   const { monitoredId } = settings;
   return {
     resource: quarksJobs,
-    controls: () => ({ gates: [] }),
+    controls: (object, run) => ({ gates: [], cancelAt: cancelTime(object, run.name) }),
     plan: (_object, work) => planOf(work),
     attemptName: (_object, run) => run.name,
     reporting: { events: (_object, before, after) => runEvents(before, after) },
