@@ -66,15 +66,19 @@ function largeSecrets(space: Space, count: number, metadata?: Json): Promise<voi
   return each(count, (n) => space.create(secrets, secret(`s${n}`, { large: "x".repeat(1e6) }, metadata)));
 }
 
-/** Each errand follows the 64 before it. It ends when all have a status, and the first three have run. */
-async function chain(space: Space, size: number, copies: number): Promise<void> {
-  const [seen, finished] = [await space.tally(errands, isSeen), await space.tally(errandRuns, isFinished)];
+/** Each errand follows the 64 before it. They are stored first, so that the operator meets the whole chain. */
+function chain(space: Space, size: number, copies: number): Promise<void> {
   const names = named("e", size * copies);
-  await each(names.length, (n) => {
+  return each(names.length, (n) => {
     const after = names.slice(Math.max(n - 64, 0), n).map((name) => ({ errand: name }));
     return space.create(errands, errand(names[n], { template, triggers: { onChange: {}, after } }));
   });
-  await Promise.all([seen.reach(names.length), finished.reach(3)]);
+}
+
+/** Until every errand has a status, and the first ten have run, one after another. */
+async function chainMoving(space: Space, size: number, copies: number): Promise<void> {
+  const [seen, finished] = [await space.tally(errands, isSeen), await space.tally(errandRuns, isFinished)];
+  await Promise.all([seen.reach(size * copies), finished.reach(10)]);
 }
 
 async function queue(space: Space, size: number, copies: number): Promise<void> {
@@ -118,7 +122,7 @@ export const LOADS: readonly Load[] = [
     prepare: (space, size) => largeSecrets(space, size),
     impose: running(specs.inputs),
   },
-  { name: "chain", what: "errands, each after up to 64", most: 500, impose: chain },
+  { name: "chain", what: "errands, each after up to 64", most: 500, prepare: chain, impose: chainMoving },
   { name: "indexes", what: "indexes", most: 1000, impose: running(specs.indexes) },
   {
     name: "annotated-pods",

@@ -122,9 +122,19 @@ export const tenants: Case = {
   share: 100,
   async run(bench) {
     const rig = await bench.rig({ failsCommand: "false" });
-    const isPicked = (name: string): boolean => bench.rows?.includes(name) ?? true;
-    for (const load of LOADS.filter(({ name }) => isPicked(name))) await underLoad(bench, rig, load);
-    if (isPicked("refusals")) await refusals(bench, rig);
-    if (isPicked("hanging")) await hanging(bench, rig);
+    const rows = [
+      ...LOADS.map((load) => [load.name, () => underLoad(bench, rig, load)] as const),
+      ["refusals", () => refusals(bench, rig)] as const,
+      ["hanging", () => hanging(bench, rig)] as const,
+    ];
+    for (const [name, run] of rows.filter(([name]) => bench.rows?.includes(name) ?? true)) {
+      await run().catch(async (error: unknown) => {
+        // This throws if the whole case has ended.
+        await rig.pause(0);
+        await rig.halt();
+        bench.report({ what: `The row \`${name}\` did not finish`, unit: "", samples: [] });
+        console.error(`${name}: ${messageOf(error)}`);
+      });
+    }
   },
 };
