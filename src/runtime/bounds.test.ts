@@ -185,6 +185,14 @@ describe("chains", () => {
   });
 });
 
+test("what is read after a reconcile has ended is no dependency of it", async () => {
+  const world = memoryCluster(dialect);
+  const reader = await world.reading("r", async (reader) => reader);
+  await reader.ask((cluster) => cluster.get(errands, { namespace: "ns", name: "e" }));
+  world.put(errands, errand("e"));
+  expect([...world.woken]).toEqual([]);
+});
+
 describe("cached objects", () => {
   const bulk = "x".repeat(100_000);
   const marks = { labels: { bulk }, annotations: { bulk, "errand.dev/gates": "g" } };

@@ -8,6 +8,7 @@ export class TrackedReader {
   readonly #topics = new Set<string>();
   readonly #setting: InquirySetting;
   readonly #reader: string;
+  #hasEnded = false;
 
   constructor(cache: Cache, keys: ReaderKeys, clock: Clock, reader: string) {
     this.#setting = { cache, keys, clock };
@@ -29,12 +30,15 @@ export class TrackedReader {
   }
 
   end(): void {
+    this.#hasEnded = true;
     this.#setting.cache.dependencies.settle(this.#reader, this.#topics);
   }
 
   #inquire<T>(depth: Depth, question: (cluster: ClusterReader) => T): Promise<T> {
     const inquiry = new Inquiry(this.#setting);
     const note = (topic: string): void => {
+      // A create or a save can outlast its reconcile, and nothing would ever drop what it noted.
+      if (this.#hasEnded) return;
       this.#topics.add(topic);
       this.#setting.cache.dependencies.add(this.#reader, topic);
     };
