@@ -1,6 +1,7 @@
 import { isCancel, multiselect, select, text } from "@clack/prompts";
 import type { FoundDefinition } from "../client/find.js";
 import type { Parameter, Values } from "../client/types.js";
+import { joinChoices } from "../dialects/contract/choices.js";
 import { render } from "./terminal.js";
 
 /** Asks for each required parameter that has no value. Undefined if the user gives up. */
@@ -21,7 +22,7 @@ export async function askForMissing(
     };
     const answer = await ask(parameter, validate);
     if (isCancel(answer)) return undefined;
-    values = { ...values, [name]: [answer].flat().join(",") };
+    values = { ...values, [name]: Array.isArray(answer) ? joinChoices(answer) : answer };
   }
   return values;
 }

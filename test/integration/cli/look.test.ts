@@ -75,6 +75,7 @@ describe.concurrent("reading", () => {
       state: "Succeeded",
       suspended: false,
       overdue: false,
+      failing: false,
       triggers: {
         once: { key: "", done: true },
         schedule: { cron: ["30 3 1 1 *"], timeZone: "Asia/Tokyo", words: expect.stringMatching(/03:30.*January/) },
