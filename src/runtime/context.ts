@@ -86,7 +86,7 @@ export function forgetRun(
   id: string,
 ): boolean {
   if (context.operations.isUnderway(id)) {
-    context.operations.withdraw(id, CREATE_GRACE_MS.gatesOfDeleted);
+    context.operations.withdraw(id, CREATE_GRACE_MS.gates);
     return false;
   }
   context.operations.drop(id);

@@ -56,7 +56,9 @@ test.concurrent("a run whose 1,000 creates hang can be deleted", async ({ ns }) 
   await webhook.remove();
 });
 
-test.concurrent("a run whose create hangs is replaced", async ({ ns }) => {
+test.concurrent("a run whose create hangs is replaced, and keeps its place until the create has its answer", async ({
+  ns,
+}) => {
   let hangs = true;
   const webhook = await hang(ns, pods, () => hangs);
   await ns.apply(errand("job", { concurrency: { policy: "Replace" }, template: shell("true") }));
@@ -65,9 +67,10 @@ test.concurrent("a run whose create hangs is replaced", async ({ ns }) => {
   hangs = false;
   const second = await ns.start("job");
   await untilEnded(ns, first, "Canceled", "Replaced");
+  await untilEnded(ns, second, "Queued", "ConcurrencyLimit");
+  await webhook.remove();
   await untilEnded(ns, second, "Succeeded", "Succeeded");
   expect(await ns.list("Pod")).toHaveLength(1);
-  await webhook.remove();
 });
 
 test.concurrent("a run whose output write hangs can be canceled, and is then no success", async ({ ns }) => {

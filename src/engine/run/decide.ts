@@ -23,6 +23,8 @@ import { advance, clip, conclusion, finish, refuse, runLimit } from "./progress.
 import { mustStop, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
+const WITHDRAW_CREATES: Action = { kind: "withdraw", graceMs: CREATE_GRACE_MS.gates };
+
 /** What follows from a run's frozen work. */
 export interface Planned {
   readonly plan: Plan;
@@ -107,7 +109,7 @@ function conclude(snapshot: Snapshot, state: RunState, ending: Ending, interrupt
   }
   const store: Action = { kind: "storeState", state, urgent: true };
   const storing = [...logToFollow(snapshot, attempt), store];
-  if (underway?.task === "createWorkloads") return { stages: [[withdrawalOfCreates(snapshot), ...storing]] };
+  if (underway?.task === "createWorkloads") return { stages: [[WITHDRAW_CREATES, ...storing]] };
   const limit = runLimit(state, plan);
   const wish = interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
   const timesOutAt = wish ? undefined : limit?.at;
@@ -143,7 +145,7 @@ function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
   };
   const create: Action[] =
     unborn.length > 0 && !hasTried && !underway ? [{ kind: "createWorkloads", attempts: unborn, plan }] : [];
-  const withdraw = underway && (state.ending || stopped.some(({ uid }) => !uid)) ? [withdrawalOfCreates(snapshot)] : [];
+  const withdraw = underway && (state.ending || stopped.some(({ uid }) => !uid)) ? [WITHDRAW_CREATES] : [];
   const awaitedUntil = (underway?.withdrawnAt ?? (withdraw.length > 0 ? now : 0)) + CREATE_GRACE_MS.open;
   const tending = state.attempts.map((attempt) => tend(snapshot, attempt, attempt === toSave));
   const waitingSince = earliest(unborn.map(({ createdAt }) => createdAt)) ?? now;
@@ -165,11 +167,6 @@ function carryOn(snapshot: Snapshot, state: RunState): RunDecision {
 /** Attempts keep their places in the list. */
 function newlyStopped(stored: RunState, { attempts }: RunState): Attempt[] {
   return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
-}
-
-function withdrawalOfCreates({ object }: Snapshot): Action {
-  const { gates, gatesOfDeleted } = CREATE_GRACE_MS;
-  return { kind: "withdraw", graceMs: object.metadata.deletionTimestamp ? gatesOfDeleted : gates };
 }
 
 /** Stops an attempt's workload if its verdict calls for that, and lets go of one whose result is stored. */

@@ -32,10 +32,8 @@ export const PATIENCE_MS = {
 export const CREATE_GRACE_MS = {
   /** The run stays open, so that in a healthy cluster it sees its pod come and go. */
   open: SECOND / 2,
-  /** Its gates stay held. Then the request is cut, and counts as one that timed out. */
-  gates: 2 * SECOND,
-  /** The same for a run that was deleted, which will not be there to stop a late pod. */
-  gatesOfDeleted: 5 * SECOND,
+  /** Its gates stay held for as long as any request may take: a pod that appeared now would overlap the next run's. */
+  gates: 35 * SECOND,
 } as const;
 
 /** The first try at storing a run's outputs. */

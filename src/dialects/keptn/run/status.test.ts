@@ -112,3 +112,10 @@ describe("status and events", () => {
     );
   });
 });
+
+test("a task that has shown its result does not name a Job that appears afterwards", () => {
+  const shown = { status: "Failed", reason: "Deleted", message: "", startTime: created, endTime: created };
+  const ending = { outcome: "Canceled", why: { reason: "Deleted", message: "" } };
+  const state = { phase: "Pending", ending, attempts: [{ name: "job", uid: "late" }] };
+  expect(runs.render(task({}, shown), { state }, clusterOf([]))).toEqual({ ...shown, errand: { format: 1, ...state } });
+});

@@ -99,7 +99,8 @@ export function taskStatus(task: KeptnTask, { state }: Run<TaskWork>, now: Insta
   const hasJob = attempt?.uid !== undefined;
   const startTime = task.status?.startTime ?? formatSeconds(now);
   const common = {
-    jobName: hasJob && attempt.uid !== VANISHED ? attempt.name : task.status?.jobName,
+    // A Job whose create lands after the task has shown its result is stopped, and never named.
+    jobName: hasJob && attempt.uid !== VANISHED && !isFinished(task) ? attempt.name : task.status?.jobName,
     startTime,
     endTime: task.status?.endTime,
     errand: statusErrand.encode(state),
