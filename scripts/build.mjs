@@ -1,32 +1,19 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { bundleOptions } from "./bundle-options.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 await rm("dist", { recursive: true, force: true });
 const program = await build({
+  ...bundleOptions,
   entryPoints: { errand: "src/cli/main.ts" },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
   // Each command loads only its own code, which keeps `--help` quick and the collector small.
   splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
   minifyWhitespace: true,
   minifySyntax: true,
-  alias: {
-    // The kubeconfig library needs it, and Node 21 and later warn on each use of their own.
-    punycode: "punycode/punycode.js",
-    // Its default build is UMD, whose inner imports esbuild cannot follow.
-    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
-  },
-  // Bundled CommonJS packages expect `require`.
-  banner: {
-    js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',
-  },
   metafile: true,
-  logLevel: "warning",
 });
 const dashboard = await build({
   entryPoints: [

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { bundleOptions } from "./bundle-options.mjs";
 
 /** Bundles the simulator with the operator's source into `folder`, and gives the program's path. */
 export async function buildSimulator(folder, plugins = []) {
@@ -13,17 +14,7 @@ export async function buildSimulator(folder, plugins = []) {
     entryPoints: ["test/simulator/main.ts"],
     outfile,
     plugins,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    target: "node20",
-    // Its default build is UMD, whose inner imports esbuild cannot follow.
-    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-    // Bundled CommonJS packages expect `require`.
-    banner: {
-      js: 'import{createRequire as bundleRequire}from"node:module";const require=bundleRequire(import.meta.url);',
-    },
-    logLevel: "warning",
+    ...bundleOptions,
   });
   return outfile;
 }
