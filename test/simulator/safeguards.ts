@@ -1,0 +1,103 @@
+/** Safeguards whose removal the simulator must notice. They are found by name, wherever they are declared. */
+import { readFile } from "node:fs/promises";
+
+/** Takes the real function or method, and gives its stand-in. It is sent as text, so it can use nothing around it. */
+type Removal = (real) => unknown;
+
+interface Safeguard {
+  /** By `function` or `Class.method`. */
+  readonly without: Record<string, Removal>;
+  /** The violation, so that a failure for another reason does not count. */
+  readonly caughtAs: RegExp;
+}
+
+const nothing: Removal = () => () => undefined;
+const unchanged: Removal = () => (first) => first;
+
+export const SAFEGUARDS: Record<string, Safeguard> = {
+  "names that follow from what they are for": {
+    without: {
+      "Writer.ensure": (real) =>
+        async function (resource, manifest, ...rest) {
+          const made = await real.call(this, resource, manifest, ...rest);
+          const metadata = { ...manifest.metadata, name: `${manifest.metadata.name}x` };
+          return made.created ? made : real.call(this, resource, { ...manifest, metadata }, ...rest);
+        },
+    },
+    caughtAs: /P[13]: /,
+  },
+  "reading our own writes": { without: { "Cache.observe": nothing }, caughtAs: /P[13]: / },
+  "the leader's check of its Lease": { without: { "Election.assertLeading": nothing }, caughtAs: /Leadership: / },
+  "holding gates while a start is in doubt": {
+    without: {
+      "GateQueues.place": (real) =>
+        function (id, place, elapsed) {
+          const unheld = place.reservedFor ? { ...place, state: "blocked", reservedFor: undefined } : place;
+          return real.call(this, id, unheld, elapsed);
+        },
+    },
+    caughtAs: /P3: /,
+  },
+  "waiting for upstreams": { without: { influenceOf: () => () => "settled" }, caughtAs: /Chains: / },
+  "holding the followers of a failure": {
+    without: { influenceOf: (real) => (facts, now) => real(facts, now).replace("failed", "settled") },
+    caughtAs: /Chains: /,
+  },
+  "reading cursors from the runs": { without: { noteCreated: unchanged }, caughtAs: /P1: .* repeats/ },
+  "one run for all that is due": { without: { sharedRun: nothing }, caughtAs: /P1: / },
+  "doubting an exit 0 after a deletion": { without: { stoppedByDeletion: nothing }, caughtAs: /P1: .* no task/ },
+  "releasing the pods of a run that is gone": {
+    without: { releaseOrphan: () => async () => {} },
+    caughtAs: /Liveness: /,
+  },
+  "storing outputs before a success": { without: { attemptToSave: nothing }, caughtAs: /P5: / },
+  "waiting for a pod to end before its run does": {
+    without: { conclusion: () => (state) => state.ending, "GateQueues.occupy": nothing },
+    caughtAs: /P3: /,
+  },
+  "taking all gates at once": {
+    without: {
+      admit:
+        (real) =>
+        (run, ...rest) =>
+          real({ ...run, gates: run.gates.slice(0, 1) }, ...rest),
+    },
+    caughtAs: /P3: /,
+  },
+  "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: / },
+  "writing a status only if it differs": {
+    without: {
+      "Writer.setStatus": (real) =>
+        function (resource, object, ...rest) {
+          return real.call(this, resource, { ...object, status: null }, ...rest);
+        },
+    },
+    caughtAs: /P7: /,
+  },
+};
+
+/** An esbuild plugin. In the program that it builds, the variable WITHOUT names the safeguard to take out. */
+export const removable = {
+  name: "removable safeguards",
+  setup(build) {
+    const removals = Object.entries(SAFEGUARDS).flatMap(([safeguard, { without }]) =>
+      Object.entries(without).map(([symbol, removal]) => ({ safeguard, symbol, removal, found: 0 })),
+    );
+    build.onLoad({ filter: /[\\/]src[\\/].*\.ts$/ }, async ({ path }) => {
+      let contents = await readFile(path, "utf8");
+      for (const each of removals) {
+        const [name, method] = each.symbol.split(".");
+        if (!new RegExp(`^(export )?(async )?(function|class) ${name}\\b`, "m").test(contents)) continue;
+        each.found++;
+        const target = method ? `${name}.prototype.${method}` : name;
+        contents += `\nif (process.env.WITHOUT === ${JSON.stringify(each.safeguard)}) ${target} = (${each.removal})(${target});`;
+      }
+      return { contents, loader: "ts" };
+    });
+    build.onEnd(() => ({
+      errors: removals
+        .filter(({ found }) => found !== 1)
+        .map(({ symbol, found }) => ({ text: `${symbol} is declared ${found} times in src/, not once` })),
+    }));
+  },
+};
