@@ -211,7 +211,8 @@ const STORIES: Record<string, Story> = {
     const bound = await make("bound", { nodeName: "elsewhere" });
     expect([await graceOf(bound), await graceOf(bound, 60), await graceOf(bound, 0)]).toEqual([30, 30, 0]);
     for (const { metadata } of [unbound, bound]) {
-      expect((await api.get(pods, metadata))?.metadata.generation).toBe(2);
+      // Pods have a generation since 1.33.
+      expect((await api.get(pods, metadata))?.metadata.generation).toBe(metadata.generation && 2);
       await api.patch(pods, metadata, { metadata: { finalizers: null } });
       expect(await api.get(pods, metadata)).toBeUndefined();
     }

@@ -1,6 +1,7 @@
 /** What an operator does with state that a later version stored, as after a rollback. */
 import { expect } from "vitest";
 import { errand, shell, useOperator } from "../support/index.js";
+import { monitored } from "../support/quarks.js";
 
 const { test, operator } = useOperator({ dialects: ["quarks", "keptn", "furiko"] });
 
@@ -90,7 +91,7 @@ const foreign = [
 ];
 
 test.for(foreign)("%s: a %s is left untouched, and says so", async ([apiVersion, kind, spec], { ns }) => {
-  await ns.patch("Namespace", ns.name, { metadata: { labels: { "quarks.cloudfoundry.org/monitored": "default" } } });
+  await ns.patch("Namespace", ns.name, { metadata: { labels: monitored } });
   await ns.create({ apiVersion, kind, metadata: { name: "later" }, spec });
   await ns.untilObject(kind, "later", ({ status }) => status?.errand !== undefined);
   const stored = await storeLater(ns, kind, "later", "errand");
