@@ -2,7 +2,7 @@
 import { stringify } from "yaml";
 import { z } from "zod";
 import { DIALECTS, FOREIGN_DIALECTS } from "../src/dialects/index.js";
-import { POD_USERS } from "../src/dialects/shared/namespace-policy.js";
+import { POD_USERS } from "../src/dialects/shared/pod/namespace-policy.js";
 
 const text = z.string();
 const matching = (pattern: string): z.ZodString => text.regex(new RegExp(pattern));

@@ -1,7 +1,7 @@
 /** The flags that shape the containers which the operator adds to pods. */
 import { InvalidArgumentError, type Option } from "commander";
-import { POD_USERS } from "../dialects/shared/namespace-policy.js";
-import { amountOf, COMPUTE_RESOURCES } from "../dialects/shared/quantity.js";
+import { POD_USERS } from "../dialects/shared/pod/namespace-policy.js";
+import { amountOf, COMPUTE_RESOURCES } from "../dialects/shared/pod/quantity.js";
 import type { Resources } from "../kube/objects.js";
 import { flag } from "./flag.js";
 

@@ -1,5 +1,5 @@
 import type { Danger } from "../dialects/contract/handover.js";
-import type { PodSettings } from "../dialects/shared/pod-settings.js";
+import type { PodSettings } from "../dialects/shared/pod/pod-settings.js";
 import { planRelease } from "../takeover/release.js";
 import type { Step } from "../takeover/steps.js";
 import { planTakeover } from "../takeover/takeover.js";

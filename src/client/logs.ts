@@ -1,4 +1,4 @@
-import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
 import { type Pod, pods } from "../kube/objects.js";
 import { placeOf } from "./actions.js";
 import type { Cluster } from "./cluster.js";

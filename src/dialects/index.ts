@@ -8,8 +8,8 @@ import { errand } from "./errand/index.js";
 import { furiko } from "./furiko/index.js";
 import { keptn } from "./keptn/index.js";
 import { quarks } from "./quarks/index.js";
-import type { Crd } from "./shared/crd.js";
-import type { PodSettings } from "./shared/pod-settings.js";
+import type { PodSettings } from "./shared/pod/pod-settings.js";
+import type { Crd } from "./shared/schema/crd.js";
 
 /** The native one first. It is always served. */
 export const DIALECTS: readonly DialectDescriptor[] = [errand, quarks, keptn, furiko];

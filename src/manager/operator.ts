@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { loadDialects } from "../dialects/index.js";
-import type { PodSettings } from "../dialects/shared/pod-settings.js";
+import type { PodSettings } from "../dialects/shared/pod/pod-settings.js";
 import type { Connection } from "../kube/auth/connection.js";
 import { Client } from "../kube/client/client.js";
 import type { ClientOptions } from "../kube/client/transport.js";

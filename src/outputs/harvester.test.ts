@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
 import { systemClock } from "../kube/clock.js";
 import { invalid, ok } from "../model/result.js";
 import { Harvester } from "./harvester.js";

@@ -1,5 +1,5 @@
 import { text } from "node:stream/consumers";
-import { COLLECTOR_CONTAINER } from "../dialects/shared/collector.js";
+import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";

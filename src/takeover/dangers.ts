@@ -1,6 +1,6 @@
 /** The dangers that every takeover shares. */
 import type { Danger } from "../dialects/contract/handover.js";
-import type { Crd } from "../dialects/shared/crd.js";
+import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { KubeObject } from "../kube/objects.js";
 import { type StoredCrd, titleOf } from "./resources.js";
 

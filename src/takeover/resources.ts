@@ -1,4 +1,4 @@
-import type { Crd } from "../dialects/shared/crd.js";
+import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { KubeObject, Resource } from "../kube/objects.js";
 
 export interface StoredCrd extends KubeObject {

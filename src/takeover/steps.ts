@@ -1,7 +1,7 @@
 /** The changes of a takeover. Each is listed only while it is needed, so a second run goes on where one stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Retirement } from "../dialects/contract/handover.js";
-import type { Crd } from "../dialects/shared/crd.js";
+import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { Client } from "../kube/client/client.js";
 import { type Deployment, deployments, pods } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";

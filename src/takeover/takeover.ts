@@ -1,8 +1,8 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Danger, Handover, Premises } from "../dialects/contract/handover.js";
 import { loadSuccession } from "../dialects/index.js";
-import type { Crd } from "../dialects/shared/crd.js";
-import type { PodSettings } from "../dialects/shared/pod-settings.js";
+import type { PodSettings } from "../dialects/shared/pod/pod-settings.js";
+import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { Client } from "../kube/client/client.js";
 import { systemClock } from "../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../kube/objects.js";

@@ -15,7 +15,7 @@ const withToy = {
     bundler.onLoad({ filter: /src.dialects.index\.ts$/ }, async ({ path }) => {
       const listed = (await readFile(path, "utf8")).replace(/(const DIALECTS\b.* = \[.*)\]/, "$1, toy]");
       return {
-        contents: `import { toy } from "../../test/integration/toy-dialect/index.js";\n${listed}`,
+        contents: `import { toy } from "./toy-dialect/index.js";\n${listed}`,
         loader: "ts",
       };
     }),

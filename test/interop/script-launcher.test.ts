@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { afterAll, describe, expect, test } from "vitest";
 import { scriptTemplate } from "../../src/dialects/errand/run/script.js";
-import { STOCK_IMAGES, scriptContainer } from "../../src/dialects/shared/script.js";
+import { STOCK_IMAGES, scriptContainer } from "../../src/dialects/shared/pod/script.js";
 import { serve } from "../support/hold.js";
 import { condaTool, Objects, sharedCluster, startProcess, until } from "../support/index.js";
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NodeApi } from "../../src/dev/node/api.js";
 import { hasEnded } from "../../src/dev/node/status.js";
-import { COLLECTOR_CONTAINER } from "../../src/dialects/shared/collector.js";
+import { COLLECTOR_CONTAINER } from "../../src/dialects/shared/pod/collector.js";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Informer } from "../../src/kube/cache/informer.js";
 import { Client } from "../../src/kube/client/client.js";

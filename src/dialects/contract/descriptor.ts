@@ -1,6 +1,7 @@
 /** All that the rest of the program knows of a dialect. `--help` loads every descriptor, so each imports next to nothing. */
-import type { Crd } from "../shared/crd.js";
-import type { PodSettings } from "../shared/pod-settings.js";
+
+import type { PodSettings } from "../shared/pod/pod-settings.js";
+import type { Crd } from "../shared/schema/crd.js";
 import type { ClientAdapter } from "./client-adapter.js";
 import type { Dialect } from "./dialect.js";
 import type { Handover } from "./handover.js";

@@ -4,8 +4,8 @@ import { SIGNATURE_ANNOTATION } from "../../model/marks.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
 import { inputLabel } from "../shared/inputs.js";
-import { policyWatches } from "../shared/namespace-policy.js";
-import type { PodSettings } from "../shared/pod-settings.js";
+import { policyWatches } from "../shared/pod/namespace-policy.js";
+import type { PodSettings } from "../shared/pod/pod-settings.js";
 import { sharing, slimJob, slimPod, withMarks } from "../shared/slim.js";
 import {
   BASELINE_ANNOTATION,

@@ -1,7 +1,7 @@
 import { type Pod, pods } from "../../kube/objects.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
-import type { PodSettings } from "../shared/pod-settings.js";
+import type { PodSettings } from "../shared/pod/pod-settings.js";
 import { slimPod } from "../shared/slim.js";
 import { INDEX_ANNOTATION, JOB_UID_LABEL, type Job, jobConfigs, jobs, RETRY_INDEX_LABEL } from "./api.js";
 import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";

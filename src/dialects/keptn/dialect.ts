@@ -5,7 +5,7 @@ import { SECOND } from "../../model/time.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { RunDialect } from "../contract/runs.js";
 import { cancelTime } from "../shared/cancel.js";
-import { policyWatches } from "../shared/namespace-policy.js";
+import { policyWatches } from "../shared/pod/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
 import { definitionUpkeep } from "./definition/upkeep.js";

@@ -1,6 +1,6 @@
 import type { Dialect } from "../contract/dialect.js";
 import type { Upkeep } from "../contract/upkeep.js";
-import { limitWatches } from "../shared/namespace-policy.js";
+import { limitWatches } from "../shared/pod/namespace-policy.js";
 import { type QuarksJob, quarksJobs } from "./api.js";
 import { quarksDefinitions } from "./definition/adapter.js";
 import { upkeepOf } from "./definition/upkeep.js";

@@ -3,7 +3,7 @@
 import { namespaces } from "../../kube/objects.js";
 import { statusErrand } from "../../model/stored/status.js";
 import type { ClusterReader, Watch } from "../contract/cluster-reader.js";
-import { policyIndexes } from "../shared/namespace-policy.js";
+import { policyIndexes } from "../shared/pod/namespace-policy.js";
 import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "./api.js";
 import type { QuarksSettings } from "./settings.js";
 

@@ -4,7 +4,7 @@ import { ok } from "../../../model/result.js";
 import { formatOptional } from "../../../model/time.js";
 import { create } from "../../../model/write.js";
 import type { ClientAdapter, Description, Parameter, Timetable } from "../../contract/client-adapter.js";
-import { cronInWords, edit, inputsOf } from "../../shared/describe.js";
+import { cronInWords, edit, inputsOf } from "../../shared/cli/describe.js";
 import { inputLabel } from "../../shared/inputs.js";
 import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../api.js";
 import { conditionIn } from "../conditions.js";

@@ -3,7 +3,7 @@ import type { CronJobSpec } from "kubernetes-types/batch/v1.js";
 import type { Job, JobSpec, KubeObject, ObjectMeta } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, type ManifestKind, NO_LIMIT } from "../../contract/manifest.js";
-import { fromSeconds } from "../../shared/convert.js";
+import { fromSeconds } from "../../shared/cli/convert.js";
 
 type CronJob = KubeObject & { spec: CronJobSpec };
 

@@ -14,7 +14,7 @@ import type { DefinitionDialect, OwnedRun } from "../../contract/definitions.js"
 import type { Probe } from "../../contract/dry-run.js";
 import { inputDigests, inputLabel } from "../../shared/inputs.js";
 import { perObject } from "../../shared/memoize.js";
-import type { PodSettings } from "../../shared/pod-settings.js";
+import type { PodSettings } from "../../shared/pod/pod-settings.js";
 import {
   BASELINE_ANNOTATION,
   BY_ERRAND,

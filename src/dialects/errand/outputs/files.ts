@@ -11,7 +11,7 @@ import {
 } from "../../../model/output.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { decodeText } from "../../../model/text.js";
-import type { CollectorOptions } from "../../shared/collector.js";
+import type { CollectorOptions } from "../../shared/pod/collector.js";
 import { envPairs } from "./env.js";
 import { jsonPairs } from "./json.js";
 import { lineAt, Malformed, type Pair } from "./pair.js";

@@ -12,7 +12,7 @@ import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { extraction } from "../../contract/memo.js";
 import type { RunDialect } from "../../contract/runs.js";
 import { extractFrom, missingInput } from "../../shared/inputs.js";
-import type { PodSettings } from "../../shared/pod-settings.js";
+import type { PodSettings } from "../../shared/pod/pod-settings.js";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
 import { belongsTo, problemOf } from "../definition/adapter.js";
 import { announcementsOf } from "../definition/announce.js";

@@ -1,8 +1,8 @@
 import type { PodTemplateSpec } from "../../../kube/objects.js";
-import { type NamespacePolicy, NO_POLICY } from "../../shared/namespace-policy.js";
-import { volumesProblem } from "../../shared/pod-shape.js";
-import { type ScriptSource, scriptContainer } from "../../shared/script.js";
-import { scriptSecurityContext } from "../../shared/security-context.js";
+import { type NamespacePolicy, NO_POLICY } from "../../shared/pod/namespace-policy.js";
+import { volumesProblem } from "../../shared/pod/pod-shape.js";
+import { type ScriptSource, scriptContainer } from "../../shared/pod/script.js";
+import { scriptSecurityContext } from "../../shared/pod/security-context.js";
 import { OUTPUT_VOLUME } from "../outputs/files.js";
 import type { ScriptSpec } from "../schema/spec.js";
 

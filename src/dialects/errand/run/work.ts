@@ -4,7 +4,7 @@ import { parseDuration } from "../../../model/duration.js";
 import { isRecord } from "../../../model/json.js";
 import type { Reason } from "../../../model/result.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../shared/inputs.js";
-import { podTemplateProblem } from "../../shared/pod-shape.js";
+import { podTemplateProblem } from "../../shared/pod/pod-shape.js";
 import type { Output } from "../outputs/data.js";
 import type { ErrandSpec, OutputSpec } from "../schema/spec.js";
 import { indexCount } from "./parallel.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/crd.js";
+import { atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
 import { errandRunSpec, errandSpec } from "./spec.js";
 import { errandStatus, runStatus } from "./status.js";
 

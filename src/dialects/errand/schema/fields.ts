@@ -1,7 +1,7 @@
 /** Kinds of field that several parts of the API share. */
 import { z } from "zod";
 import { DURATION_PATTERN } from "../../../model/duration.js";
-import { matching, type Rule, withRules } from "../../shared/crd.js";
+import { matching, type Rule, withRules } from "../../shared/schema/crd.js";
 
 export const DNS_NAME = "[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
 

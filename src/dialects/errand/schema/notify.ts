@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listMap, listSet } from "../../shared/crd.js";
+import { listMap, listSet } from "../../shared/schema/crd.js";
 import { objectName } from "./fields.js";
 
 const event = z.enum(["Started", "Succeeded", "Failed", "Overdue", "Missed"]);

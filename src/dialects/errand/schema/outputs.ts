@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { matching, withRules } from "../../shared/crd.js";
+import { matching, withRules } from "../../shared/schema/crd.js";
 import { DNS_NAME, exactlyOneOf, fileName, objectName } from "./fields.js";
 
 const MAX_ENTRIES = 32;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listSet, type Rule, withRules } from "../../shared/crd.js";
+import { listSet, type Rule, withRules } from "../../shared/schema/crd.js";
 import { MAX_INDEXES } from "../limits.js";
 import { exactlyOneOf, word } from "./fields.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listMap, listSet, matching, withRules } from "../../shared/crd.js";
+import { listMap, listSet, matching, withRules } from "../../shared/schema/crd.js";
 import { MAX_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
 import { processText, word } from "./fields.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listSet } from "../../shared/crd.js";
+import { listSet } from "../../shared/schema/crd.js";
 import { duration, objectName, positiveDuration } from "./fields.js";
 
 export const concurrency = z.strictObject({

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Container, EnvVar, PodSpec, SecurityContext, Volume, VolumeMount } from "../../../kube/objects.js";
-import { matching, open, withRules } from "../../shared/crd.js";
+import { matching, open, withRules } from "../../shared/schema/crd.js";
 import { exactlyOneOf, fileName, objectName, processText } from "./fields.js";
 
 const stringMap = z.record(z.string(), z.string());

@@ -1,7 +1,7 @@
 /** The specs of Errand and ErrandRun. Types describe them as the API server returns them, with defaults filled in. */
 import { z } from "zod";
 import type { JobSpec, ObjectMeta, PodTemplateSpec } from "../../../kube/objects.js";
-import { open, type Rule, withRules } from "../../shared/crd.js";
+import { open, type Rule, withRules } from "../../shared/schema/crd.js";
 import { exactlyOneOf, objectName, positiveDuration, time } from "./fields.js";
 import { notify } from "./notify.js";
 import { type output, outputs } from "./outputs.js";

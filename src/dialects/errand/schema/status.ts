@@ -2,8 +2,8 @@ import { z } from "zod";
 import type { Memory } from "../../../model/definition.js";
 import type { AttemptNotes, RunState } from "../../../model/run.js";
 import type { Versioned } from "../../../model/stored/codec.js";
-import { open } from "../../shared/crd.js";
-import { outbox } from "../../shared/outbox-schema.js";
+import { open } from "../../shared/schema/crd.js";
+import { outbox } from "../../shared/schema/outbox-schema.js";
 import type { ErrandWork } from "../run/work-types.js";
 
 export type ErrandStatus = z.output<typeof errandStatus>;

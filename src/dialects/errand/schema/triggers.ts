@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listMap, withRules } from "../../shared/crd.js";
+import { listMap, withRules } from "../../shared/schema/crd.js";
 import { duration, exactlyOneOf, objectName, time } from "./fields.js";
 
 const once = z.strictObject({

@@ -4,7 +4,7 @@ import { formatOptional, formatSeconds } from "../../../model/time.js";
 import { create } from "../../../model/write.js";
 import { joinChoices, splitChoices } from "../../contract/choices.js";
 import type { ClientAdapter, Description, Parameter } from "../../contract/client-adapter.js";
-import { edit, inputsOf } from "../../shared/describe.js";
+import { edit, inputsOf } from "../../shared/cli/describe.js";
 import { referencesOf } from "../../shared/inputs.js";
 import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../api.js";
 import { furikoDialect } from "../dialect.js";

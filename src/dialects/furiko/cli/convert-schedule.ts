@@ -12,7 +12,7 @@ import {
   SECOND,
 } from "../../../model/time.js";
 import type { Triggers } from "../../contract/manifest.js";
-import { fromSeconds } from "../../shared/convert.js";
+import { fromSeconds } from "../../shared/cli/convert.js";
 import { cronCalendar } from "../../shared/cron/calendar.js";
 import type { Expression } from "../../shared/cron/wall-clock.js";
 import type { Zone } from "../../shared/cron/zone.js";

@@ -1,7 +1,7 @@
 /** Furiko's options and `${...}` variables as parameters and the kubelet's `$(...)`. */
 import type { Container, EnvVar, PodSpec } from "../../../kube/objects.js";
 import { own } from "../../../model/json.js";
-import { mapContainers, mapTexts } from "../../shared/convert.js";
+import { mapContainers, mapTexts } from "../../shared/cli/convert.js";
 import type { JobTemplate, Option } from "../api.js";
 import { evaluateOptions } from "../run/options.js";
 import { fill, substitute, type Variables } from "../run/substitution.js";

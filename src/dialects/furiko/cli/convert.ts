@@ -1,7 +1,7 @@
 /** A JobConfig, or a Job that has none, as an Errand. */
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type CheckContext, type Conversion, NO_LIMIT } from "../../contract/manifest.js";
-import { fromSeconds, withoutRestarts } from "../../shared/convert.js";
+import { fromSeconds, withoutRestarts } from "../../shared/cli/convert.js";
 import { configOwnerOf, type Job, type JobConfig, type JobTemplate, type Option } from "../api.js";
 import type { Variables } from "../run/substitution.js";
 import { convertSchedule } from "./convert-schedule.js";

@@ -2,7 +2,7 @@
 
 import { statusErrand } from "../../../model/stored/status.js";
 import type { Timetable } from "../../contract/client-adapter.js";
-import { cronInWords } from "../../shared/describe.js";
+import { cronInWords } from "../../shared/cli/describe.js";
 import type { JobConfig } from "../api.js";
 import { type Parsed, parseExpression } from "../definition/cron/expression.js";
 import { standardCron } from "../definition/cron/standard.js";

@@ -1,6 +1,6 @@
 /** The checks on templates that a CRD cannot make. */
 import { isRecord } from "../../../model/json.js";
-import { podTemplateProblem } from "../../shared/pod-shape.js";
+import { podTemplateProblem } from "../../shared/pod/pod-shape.js";
 import type { JobConfig, JobTemplate } from "../api.js";
 import { MAX_ATTEMPTS, MAX_TEMPLATE_BYTES } from "../limits.js";
 import { indexesOf, parallelismProblem } from "./indexes.js";

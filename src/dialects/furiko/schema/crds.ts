@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../../shared/crd.js";
+import { buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../../shared/schema/crd.js";
 import { GROUP, jobConfigs, jobs, VERSION } from "../api.js";
 import { jobSpec, jobTransitions } from "./job.js";
 import { jobConfigSpec } from "./job-config.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ObjectMeta } from "../../../kube/objects.js";
-import { open, withRules } from "../../shared/crd.js";
+import { open, withRules } from "../../shared/schema/crd.js";
 import { options } from "./option.js";
 import { jobTemplate, time } from "./template.js";
 

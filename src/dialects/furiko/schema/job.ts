@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Rule, withRules } from "../../shared/crd.js";
+import { type Rule, withRules } from "../../shared/schema/crd.js";
 import { choiceOrEmpty, jobTemplate, seconds, time } from "./template.js";
 
 const startPolicy = z.object({

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { matching, withRules } from "../../shared/crd.js";
+import { matching, withRules } from "../../shared/schema/crd.js";
 import { choiceOrEmpty } from "./template.js";
 
 const MAX_OPTIONS = 100;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { PodTemplateSpec } from "../../../kube/objects.js";
 import type { Memory } from "../../../model/definition.js";
 import type { RunState } from "../../../model/run.js";
-import { open } from "../../shared/crd.js";
+import { open } from "../../shared/schema/crd.js";
 import type { CronSettings, Sections } from "../defaults.js";
 import { time } from "./template.js";
 

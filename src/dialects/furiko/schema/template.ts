@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ObjectMeta, PodSpec } from "../../../kube/objects.js";
-import { listSet, open, withRules } from "../../shared/crd.js";
+import { listSet, open, withRules } from "../../shared/schema/crd.js";
 import { MAX_INDEXES } from "../limits.js";
 
 const MAX_AXES = 32;

@@ -2,7 +2,7 @@
 import type { KubeObject } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type CheckContext, type Conversion, NO_LIMIT } from "../../contract/manifest.js";
-import { fromSeconds, retryLikeJob } from "../../shared/convert.js";
+import { fromSeconds, retryLikeJob } from "../../shared/cli/convert.js";
 import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
 import { runtimeOf } from "../definition/lookup.js";
 import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../run/containers.js";

@@ -1,8 +1,8 @@
 /** The one container of a task's pod, with its volumes. */
 import type { Container, EnvVar, Volume } from "../../../kube/objects.js";
-import { literal } from "../../shared/env.js";
-import { mirrored } from "../../shared/images.js";
-import { scriptContainer } from "../../shared/script.js";
+import { literal } from "../../shared/pod/env.js";
+import { mirrored } from "../../shared/pod/images.js";
+import { scriptContainer } from "../../shared/pod/script.js";
 import { SCRIPT_KEY } from "../api.js";
 import type { Script } from "../definition/lookup.js";
 import type { TaskSpec } from "../schema/spec.js";

@@ -1,4 +1,4 @@
-import { buildCrd, type Crd, type PrinterColumn } from "../../shared/crd.js";
+import { buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
 import { definitions, GROUP, tasks } from "../api.js";
 import { VERSIONS } from "./spec.js";
 

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import type { Container, PodSpec } from "../../../kube/objects.js";
 import type { RunState } from "../../../model/run.js";
-import { open, type Rule, withRules } from "../../shared/crd.js";
-import { outbox } from "../../shared/outbox-schema.js";
+import { open, type Rule, withRules } from "../../shared/schema/crd.js";
+import { outbox } from "../../shared/schema/outbox-schema.js";
 
 export type TaskSpec = z.output<typeof taskSpec>;
 export type TaskStatus = Partial<z.output<typeof taskStatus>>;

@@ -5,7 +5,7 @@ import { isQueued } from "../../../model/run.js";
 import type { ClientAdapter, Description } from "../../contract/client-adapter.js";
 import type { DefinitionDialect } from "../../contract/definitions.js";
 import { waysToCancel } from "../../shared/cancel.js";
-import { edit, inputsOf } from "../../shared/describe.js";
+import { edit, inputsOf } from "../../shared/cli/describe.js";
 import type { Reference } from "../../shared/inputs.js";
 import { NAME_LABEL, type QuarksJob, quarksJobs, strategyOf } from "../api.js";
 import { definitionOf, quarksDefinitions } from "../definition/adapter.js";

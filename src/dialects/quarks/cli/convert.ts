@@ -2,7 +2,7 @@
 import { isA, type PodSpec } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type CheckContext, type Conversion, NO_LIMIT, type Triggers } from "../../contract/manifest.js";
-import { fromSeconds, mapContainers, mapTexts, retryLikeJob, withoutRestarts } from "../../shared/convert.js";
+import { fromSeconds, mapContainers, mapTexts, retryLikeJob, withoutRestarts } from "../../shared/cli/convert.js";
 import { type QuarksJob, quarksJobs, strategyOf } from "../api.js";
 import { watchesConfig } from "../definition/revision.js";
 import { splitVersion } from "../outputs/versions.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { buildCrd, type Crd, open, type PrinterColumn } from "../../shared/crd.js";
+import { buildCrd, type Crd, open, type PrinterColumn } from "../../shared/schema/crd.js";
 import { GROUP, quarksJobs, STRATEGIES } from "../api.js";
 
 // No defaults and no rules: whatever quarks-job's CRD accepted must be stored unchanged.

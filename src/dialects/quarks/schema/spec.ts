@@ -2,7 +2,7 @@
 import type { Container } from "../../../kube/objects.js";
 import { isRecord } from "../../../model/json.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import { podTemplateProblem } from "../../shared/pod-shape.js";
+import { podTemplateProblem } from "../../shared/pod/pod-shape.js";
 import { CONTAINER_LABEL, type QuarksJobSpec, REMOTE_ID_LABEL } from "../api.js";
 import { asLabel } from "../run/names.js";
 import type { JobTemplate, OutputFile, OwnWork } from "../run/work.js";

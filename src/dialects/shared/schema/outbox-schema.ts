@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Notification } from "../../model/outbox.js";
+import type { Notification } from "../../../model/outbox.js";
 import { open } from "./crd.js";
 
 /** A kind that announces anything needs this field in its status. */

@@ -1,5 +1,5 @@
 /** Runs a script on a stock image. A few lines of `sh` put the script in a file, then become its interpreter. */
-import type { Container, EnvVar, Volume } from "../../kube/objects.js";
+import type { Container, EnvVar, Volume } from "../../../kube/objects.js";
 import { literal } from "./env.js";
 import { mirrored } from "./images.js";
 

@@ -1,4 +1,4 @@
-import { isRecord } from "../../model/json.js";
+import { isRecord } from "../../../model/json.js";
 
 /** `[shape]` is a list, an object lists the fields that are looked at, and "map" has string values. */
 type Shape = "string" | "map" | readonly [Shape] | { readonly [field: string]: Shape };

@@ -1,7 +1,7 @@
 /** Parts of a conversion that dialects share. */
-import type { Container, PodSpec } from "../../kube/objects.js";
-import { formatDuration } from "../../model/duration.js";
-import { SECOND } from "../../model/time.js";
+import type { Container, PodSpec } from "../../../kube/objects.js";
+import { formatDuration } from "../../../model/duration.js";
+import { SECOND } from "../../../model/time.js";
 
 const MAX_ATTEMPTS = 50;
 

@@ -1,4 +1,4 @@
-import type { PodSpec, ResourceQuotaSpec } from "../../kube/objects.js";
+import type { PodSpec, ResourceQuotaSpec } from "../../../kube/objects.js";
 
 /** Whether a ResourceQuota counts this pod. One with a scope that is not judged here is taken not to. */
 export function quotaApplies(

@@ -1,5 +1,5 @@
 /** The requests and limits that the LimitRanger and ResourceQuota admission plugins accept of one more container. */
-import type { Container, LimitRangeItem, PodSpec, Resources } from "../../kube/objects.js";
+import type { Container, LimitRangeItem, PodSpec, Resources } from "../../../kube/objects.js";
 import type { NamespacePolicy } from "./namespace-policy.js";
 import { amountOf, type ComputeResource, parseQuantity } from "./quantity.js";
 

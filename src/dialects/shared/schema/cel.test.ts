@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FOREIGN_DIALECTS, loadCrds } from "../index.js";
+import { FOREIGN_DIALECTS, loadCrds } from "../../index.js";
 import { escapeReservedFields } from "./cel.js";
 
 test.each([

@@ -1,4 +1,4 @@
-import type { Container, EnvVar, PodSpec, Resources, SecurityContext, Volume } from "../../kube/objects.js";
+import type { Container, EnvVar, PodSpec, Resources, SecurityContext, Volume } from "../../../kube/objects.js";
 import { type NamespacePolicy, NO_POLICY } from "./namespace-policy.js";
 import { collectorResources } from "./resources.js";
 

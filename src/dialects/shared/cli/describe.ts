@@ -1,10 +1,10 @@
 /** Parts of a description that dialects share. */
 import cronstrue from "cronstrue";
-import type { Address, Resource } from "../../kube/objects.js";
-import type { Write } from "../../model/write.js";
-import type { Input } from "../contract/client-adapter.js";
-import { inputLabel, type Reference } from "./inputs.js";
-import { memoize } from "./memoize.js";
+import type { Address, Resource } from "../../../kube/objects.js";
+import type { Write } from "../../../model/write.js";
+import type { Input } from "../../contract/client-adapter.js";
+import { inputLabel, type Reference } from "../inputs.js";
+import { memoize } from "../memoize.js";
 
 const inWords = memoize(1000, (cron: string): string => {
   try {

@@ -1,4 +1,4 @@
-import type { PodSpec, SecurityContext } from "../../kube/objects.js";
+import type { PodSpec, SecurityContext } from "../../../kube/objects.js";
 import type { NamespacePolicy } from "./namespace-policy.js";
 
 const USUAL_USER = 1000;

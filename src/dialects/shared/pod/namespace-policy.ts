@@ -7,8 +7,8 @@ import {
   namespaces,
   type ResourceQuotaSpec,
   resourceQuotas,
-} from "../../kube/objects.js";
-import type { ClusterReader, Indexes, Watch } from "../contract/cluster-reader.js";
+} from "../../../kube/objects.js";
+import type { ClusterReader, Indexes, Watch } from "../../contract/cluster-reader.js";
 
 export const POD_USERS = ["namespace", "cluster", "fixed"] as const;
 

@@ -1,5 +1,5 @@
 /** Picks the requests and limits of the collector and of a script, so that their namespace admits the pod. */
-import type { Container, PodSpec, Resources } from "../../kube/objects.js";
+import type { Container, PodSpec, Resources } from "../../../kube/objects.js";
 import type { NamespacePolicy } from "./namespace-policy.js";
 import { COMPUTE_RESOURCES, type ComputeResource, quantityOf } from "./quantity.js";
 import { quotaApplies } from "./quota-scope.js";

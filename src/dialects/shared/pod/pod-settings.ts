@@ -1,5 +1,5 @@
-import type { Resources } from "../../kube/objects.js";
-import type { ClusterReader } from "../contract/cluster-reader.js";
+import type { Resources } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { CollectorSettings } from "./collector.js";
 import type { NamespacePolicy, PolicySettings } from "./namespace-policy.js";
 
