@@ -22,7 +22,7 @@ export async function askForMissing(
     };
     const answer = await ask(parameter, validate);
     if (isCancel(answer)) return undefined;
-    values = { ...values, [name]: Array.isArray(answer) ? joinChoices(answer) : answer };
+    values = { ...values, [name]: Array.isArray(answer) ? joinChoices(answer) : String(answer) };
   }
   return values;
 }

@@ -73,13 +73,12 @@ test.concurrent("a run whose create hangs is replaced, and keeps its place until
   expect(await ns.list("Pod")).toHaveLength(1);
 });
 
-test.concurrent("a run whose output write hangs can be canceled, and is then no success", async ({ ns }) => {
+test.concurrent("a run whose output write hangs can be deleted", async ({ ns }) => {
   const webhook = await hang(ns, { resource: "secrets", probe: secret("probe", {}) });
   await ns.apply(errand("job", { template: shell('echo x > "$ERRAND_OUTPUT/out/key"'), outputs: [{ secret: "out" }] }));
   const run = await ns.start("job");
   await ns.until(() => webhook.reached.size > 0);
-  await ns.cancel(run);
-  const { status } = await untilEnded(ns, run, "Canceled", "Canceled");
-  expect(status.message).toContain("they may not be stored");
+  await ns.delete("ErrandRun", run);
+  await ns.until(async () => !(await ns.get("ErrandRun", run)), Boolean, SOON);
   await webhook.remove();
 });

@@ -54,6 +54,8 @@ const stopping = {
 const saving = (ms) => ({ observed: done, plan: collecting, underway: { task: "saveOutputs", since: now - ms } });
 const adoptionDenied = (ms) => ({ adoption: {}, replies: { adoptionDenied: { since: now - ms } } });
 
+const deletedRun = { object: { metadata: { ...object.metadata, deletionTimestamp: "t" } } };
+
 function outline({ stages }) {
   const show = ({ kind, state, stop }) => (state ? `${state.phase}/${state.why.reason}` : (stop?.kind ?? kind));
   return stages.flat().map(show).join(" ");
@@ -114,16 +116,17 @@ test.each([
     "Canceled/Canceled releaseGates",
   ],
   ["lets a save that hangs go on", saving(60_000), ""],
-  ["lets a young save go on through a cancel", { ...saving(1000), ...canceled }, ""],
-  ["cuts a save that hangs for a cancel", { ...saving(2000), ...canceled }, "withdraw Canceled/Canceled releaseGates"],
+  ["lets it go on through a cancel", { ...saving(60_000), ...canceled }, ""],
+  ["lets it go on past its timeout", { ...saving(60_000), plan: { ...collecting, timeouts: { runMs: now } } }, ""],
+  ["lets a young save go on through a deletion", { ...saving(1000), ...deletedRun }, ""],
   [
-    "cuts it for a timeout",
-    { ...saving(2000), plan: { ...collecting, timeouts: { runMs: now } } },
-    "withdraw Failed/RunTimeout releaseGates",
+    "cuts a save that hangs for a deletion",
+    { ...saving(2000), ...deletedRun },
+    "withdraw Canceled/Deleted releaseGates",
   ],
   [
-    "bears longer with a save that began after the cancel",
-    { ...saving(2000), ...canceled, firstSave: { at: now - 2000, interrupted: true } },
+    "bears longer with a save that began after the deletion",
+    { ...saving(2000), ...deletedRun, firstSave: { at: now - 2000, interrupted: true } },
     "",
   ],
   [

@@ -19,7 +19,7 @@ import {
 import { type Expected, withExpected } from "./expectations.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
 import { CREATE_GRACE_MS, type Denial, PATIENCE_MS, RECHECK_MS, retryAt, saveHangsAt } from "./patience.js";
-import { advance, clip, conclusion, finish, refuse, runLimit } from "./progress.js";
+import { advance, clip, conclusion, finish, refuse } from "./progress.js";
 import { mustStop, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
@@ -110,15 +110,14 @@ function conclude(snapshot: Snapshot, state: RunState, ending: Ending, interrupt
   const store: Action = { kind: "storeState", state, urgent: true };
   const storing = [...logToFollow(snapshot, attempt), store];
   if (underway?.task === "createWorkloads") return { stages: [[WITHDRAW_CREATES, ...storing]] };
-  const limit = runLimit(state, plan);
-  const wish = interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
-  const timesOutAt = wish ? undefined : limit?.at;
+  // Only a deletion gives up a save: the task's result, such as a new password, cannot be had again.
+  const wish = snapshot.object.metadata.deletionTimestamp ? interrupt : undefined;
   if (!underway) {
     const save: Action = { kind: "saveOutputs", attempt, plan, interrupted: wish !== undefined };
     const hangsAt = saveHangsAt(now, snapshot.firstSave ?? { at: now, interrupted: save.interrupted });
-    return { stages: [storing, [save]], wakeAt: wish ? hangsAt : timesOutAt };
+    return { stages: [storing, [save]], wakeAt: wish ? hangsAt : undefined };
   }
-  if (!wish) return { stages: [], wakeAt: timesOutAt };
+  if (!wish) return { stages: [] };
   const hangsAt = saveHangsAt(underway.since, snapshot.firstSave);
   if (now < hangsAt) return { stages: [], wakeAt: hangsAt };
   const { stages, wakeAt } = finishing(snapshot, finish(state, endingAfterCut(ending, wish), now, ticket));

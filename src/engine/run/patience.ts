@@ -39,11 +39,11 @@ export const CREATE_GRACE_MS = {
 /** The first try at storing a run's outputs. */
 export interface FirstSave {
   readonly at: Instant;
-  /** The run had been canceled or had timed out by then, so that was no wish to give up its outputs. */
+  /** The run had been deleted by then, so that was no wish to give up its outputs. */
   readonly interrupted: boolean;
 }
 
-/** From when the try at a save that began at `since` hangs, so that a cancel or a timeout may cut it. */
+/** From when the try at a save that began at `since` hangs, so that a deletion may cut it. */
 export function saveHangsAt(since: Instant, first: FirstSave | undefined): Instant {
   return Math.max(since + 2 * SECOND, first?.interrupted ? first.at + 30 * SECOND : 0);
 }

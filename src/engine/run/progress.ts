@@ -97,10 +97,7 @@ export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string
   };
 }
 
-export function runLimit(
-  { start }: RunState,
-  { timeouts: { runMs } }: Plan,
-): { at: Instant; ending: Ending } | undefined {
+function runLimit({ start }: RunState, { timeouts: { runMs } }: Plan): { at: Instant; ending: Ending } | undefined {
   if (!start || runMs === undefined) return undefined;
   const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
   return { at: start.at + runMs, ending: { outcome: "Failed", why } };

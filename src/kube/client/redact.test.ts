@@ -13,7 +13,7 @@ test.each([
     /^admission webhook "a.b.c" denied .* Secret db with status 400 \(Bad Request\)/,
   ],
   [422, { message: `${POLICY}hunter2`, reason: "Invalid" }, /^ValidatingAdmissionPolicy 'strong' denied .*\(Invalid\)/],
-  [403, { message: 'secrets "db" is forbidden: exceeded quota: q' }, /status 403 \(Forbidden\): exceeded quota$/],
+  [403, { message: 'secrets "db" is forbidden: exceeded quota: q' }, /status 403 \(Forbidden\): exceeded quota q$/],
   [
     422,
     { details: { causes: [{ reason: "FieldValueRequired", field: "data[tls.key]" }, { message: "hunter2" }] } },

@@ -13,7 +13,7 @@ const DENIERS = [
 
 const EXPLANATIONS: readonly (readonly [RegExp, string])[] = [
   [/^Internal error occurred: failed calling webhook /, "an admission webhook did not answer"],
-  [/^\w+ "[^"]*" is forbidden: exceeded quota/, "exceeded quota"],
+  [/^\w+ "[^"]*" is forbidden: exceeded quota: ([-.a-z0-9]+)/, "exceeded quota $1"],
   [/ is forbidden: User "[^"]*" cannot /, "RBAC does not allow it"],
   [/ because it is being terminated$/, "the namespace is being terminated"],
   [/^etcdserver: request is too large|^rpc error: code = ResourceExhausted/, "the request is too large"],
@@ -45,9 +45,11 @@ export function redacted({ status, reason, message, causes }: ApiError, what: st
   const known = denier ? [] : causes.flatMap(knownCause);
   const knownReason = REASONS.find((each) => each === reason);
   const request = `the request to ${what} with status ${status} (${knownReason ?? STATUS_CODES[status] ?? "unknown"})`;
+  const [explained] = EXPLANATIONS.flatMap(
+    ([pattern, words]) => pattern.exec(message)?.[0].replace(pattern, words) ?? [],
+  );
   const explanation =
-    EXPLANATIONS.find(([pattern]) => pattern.test(message))?.[1] ??
-    known.flatMap(({ field, reason }) => (field ? `${field} (${reason})` : [])).join(", ");
+    explained ?? known.flatMap(({ field, reason }) => (field ? `${field} (${reason})` : [])).join(", ");
   return new ApiError(status, {
     reason: knownReason,
     details: { causes: known },
