@@ -14,6 +14,7 @@ const DENIERS = [
 const EXPLANATIONS: readonly (readonly [RegExp, string])[] = [
   [/^Internal error occurred: failed calling webhook /, "an admission webhook did not answer"],
   [/^\w+ "[^"]*" is forbidden: exceeded quota: ([-.a-z0-9]+)/, "exceeded quota $1"],
+  [/^\w+ in version "\w+" cannot be handled as a \w+: strict decoding error: (unknown field "[\w.]+")/, "$1"],
   [/ is forbidden: User "[^"]*" cannot /, "RBAC does not allow it"],
   [/ because it is being terminated$/, "the namespace is being terminated"],
   [/^etcdserver: request is too large|^rpc error: code = ResourceExhausted/, "the request is too large"],
