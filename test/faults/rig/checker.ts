@@ -14,6 +14,8 @@ export interface Life {
   readonly task?: string;
   readonly slot?: number;
   readonly created: number;
+  /** When its create was sent, where that is known. Otherwise the same as `created`. */
+  readonly sent: number;
   started?: number;
   ended?: number;
   outcome?: string;
@@ -104,6 +106,7 @@ export class Checker {
       task: object.kind === "Pod" ? taskTextOf(object.spec) : undefined,
       slot: slotOf(object),
       created: version,
+      sent: sentAt,
     };
     this.lives.set(uid, life);
     life.outcome ??= outcomeOf(object);
@@ -175,11 +178,11 @@ export class Checker {
   }
 
   private *lateStarts(): Iterable<string> {
-    for (const { title, owner, created } of this.timely()) {
+    for (const { title, owner, sent } of this.timely()) {
       const run = owner && this.lives.get(owner.uid);
       // A create that was under way when its run was canceled can land at any time.
       if (!run?.outcome || run.kind === "Job" || ["Canceled", "Killed"].includes(run.outcome)) continue;
-      if (created > endOf(run)) yield `P4: ${title} was made after ${run.title} had finished`;
+      if (sent >= endOf(run)) yield `P4: ${title} was made after ${run.title} had finished`;
     }
   }
 
