@@ -14,7 +14,7 @@ beforeAll(async () => {
   const programs = ["initdb", "postgres", "psql", "pg_dump"].map((name) => `${prefix}/bin/${name}`);
   const modules = ["dict_snowball", "plpgsql"].map((name) => `${prefix}/lib/${name}.so`);
   await loadImage(image, { programs: [...programs, ...modules], folders: [`${prefix}/share`] });
-}, 120_000);
+});
 
 /** Starts PostgreSQL in a pod, with a role `app`, and stores the administrator's login in the Secret `database`. */
 async function startDatabase(ns) {

@@ -116,7 +116,7 @@ race(
     await lane.untilFinished(3);
     expect(lane.tasks.ran).toHaveLength(3);
   },
-  { leaseDuration: "15s" },
+  { leaseDuration: "30s" },
 );
 
 race("a Job that Kubernetes removes as it ends is kept until its result is read", async (lane, rig) => {

@@ -60,27 +60,24 @@ test.concurrent.for(released(".json"))("an upgrade from %s reruns nothing", asyn
 });
 
 /** It holds a `once` errand, migrate, and one that copies a ConfigMap into a Secret, reader. Each has run once. */
-test.concurrent.for(released(".dev.tar.gz"))(
-  "errand dev opens %s, and reruns nothing",
-  async (file, { onTestFinished }) => {
-    const dir = await mkdtemp(join(tmpdir(), "errand-test-"));
-    onTestFinished(() => rm(dir, { recursive: true, force: true }));
-    await outputOf("tar", ["-xzf", fileURLToPath(new URL(file, RELEASED)), "-C", dir]);
-    // The record leaves the certificate out, because it would expire.
-    const { cert, key } = await selfSigned();
-    writeFileSync(join(dir, "credentials/tls.crt"), cert);
-    writeFileSync(join(dir, "credentials/tls.key"), key);
-    const script = `
+test.for(released(".dev.tar.gz"))("errand dev opens %s, and reruns nothing", async (file, { onTestFinished }) => {
+  const dir = await mkdtemp(join(tmpdir(), "errand-test-"));
+  onTestFinished(() => rm(dir, { recursive: true, force: true }));
+  await outputOf("tar", ["-xzf", fileURLToPath(new URL(file, RELEASED)), "-C", dir]);
+  // The record leaves the certificate out, because it would expire.
+  const { cert, key } = await selfSigned();
+  writeFileSync(join(dir, "credentials/tls.crt"), cert);
+  writeFileSync(join(dir, "credentials/tls.key"), key);
+  const script = `
     errand logs migrate
     kubectl patch configmap input -p '{"data": {"VALUE": "B"}}' >&2
     kubectl wait secret/out --for=jsonpath='{.data.VALUE}'=${btoa("B")} --timeout=90s >&2
     errand wait reader >&2
     kubectl get errandruns -o jsonpath='{range .items[*]}{.spec.errand} {.status.phase}{"\\n"}{end}'`;
-    const { code, stdout, stderr } = await startErrand(["dev", "--dir", dir, "--", "sh", "-ec", script]).exited;
-    expect(code, stderr).toBe(0);
-    expect(stdout).toBe("migrated\nmigrate Succeeded\nreader Succeeded\nreader Succeeded\n");
-  },
-);
+  const { code, stdout, stderr } = await startErrand(["dev", "--dir", dir, "--", "sh", "-ec", script]).exited;
+  expect(code, stderr).toBe(0);
+  expect(stdout).toBe("migrated\nmigrate Succeeded\nreader Succeeded\nreader Succeeded\n");
+});
 
 async function finishSome(lane: Lane): Promise<void> {
   const inputs = [fromConfigMap("input")];
