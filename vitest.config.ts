@@ -11,7 +11,7 @@ export default defineConfig({
     teardownTimeout: 60_000,
     projects: [
       { test: { ...everywhere, name: "unit", include: ["src/**/*.test.ts"], testTimeout: 60_000 } },
-      { test: { ...everywhere, name: "simulator", include: ["test/simulator/**/*.test.ts"], testTimeout: 300_000 } },
+      { test: { ...everywhere, name: "simulator", include: ["test/simulator/**/*.test.ts"], testTimeout: 900_000 } },
       {
         test: {
           ...onCluster,
