@@ -9,13 +9,14 @@ import { Operator } from "../support/index.js";
 import { shellImage } from "../support/manifests.js";
 import { outputOf, repositoryRoot, startProcess } from "../support/process.js";
 
+const TOY = join(repositoryRoot, "test/integration/toy-dialect/index.ts");
 const withToy = {
   name: "toy",
   setup: (bundler) =>
     bundler.onLoad({ filter: /src.dialects.index\.ts$/ }, async ({ path }) => {
       const listed = (await readFile(path, "utf8")).replace(/(const DIALECTS\b.* = \[.*)\]/, "$1, toy]");
       return {
-        contents: `import { toy } from "./toy-dialect/index.js";\n${listed}`,
+        contents: `import { toy } from ${JSON.stringify(TOY)};\n${listed}`,
         loader: "ts",
       };
     }),
