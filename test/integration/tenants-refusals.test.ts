@@ -15,11 +15,14 @@ const probe = { resource: "secrets", probe: secret("probe", {}) } as const;
 const updatesOf = (...resources) => ({ apiGroups: ["errand.dev"], resources });
 
 test.concurrent("a run with no room for our annotation fails, holds nothing and is pruned", async ({ ns }) => {
-  await ns.apply(errand("job", { concurrency, history: { failed: 1 }, template: shell("exit 1") }));
+  // Held, because a task that ends before the refusal arrives decides the outcome.
+  const hold = await ns.hold();
+  await ns.apply(errand("job", { concurrency, history: { failed: 1 }, template: shell(`${hold.script}; exit 1`) }));
   await ns.create(runOf("full", { a: "x".repeat(262_133) }));
   const { status } = await ns.untilFinished("full");
   expect(status).toMatchObject({ phase: "Failed", reason: "AdoptionRefused" });
   expect(status.message).toContain("metadata.annotations");
+  hold.open();
   expect((await ns.run("job")).status.attempts).toHaveLength(1);
   await ns.untilGone("ErrandRun", "full");
 });
