@@ -13,5 +13,6 @@ spec:
   script:
     runtime: shell
     source: |
+      set -e
       if [ "$DRY_RUN" = true ]; then verb="Would refund"; else verb=Refunded; fi
       echo "$verb $AMOUNT EUR on order $ORDER ($REASON)"

@@ -14,6 +14,7 @@ export async function check(paths: readonly string[], { output }: { readonly out
   const verdict = [
     sign(errors > 0 ? "Failed" : "Succeeded"),
     ` ${count(checked, "object")} checked, ${errors > 0 ? count(errors, "error") : "no errors"}`,
+    findings.length > errors ? `, ${count(findings.length - errors, "warning")}` : "",
     skipped > 0 && errors === 0 ? styled("dim", `; ${skipped} of other kinds passed over`) : "",
   ];
   await (output ? printData({ checked, skipped, findings }, output) : printLines([...findingLines(findings), verdict]));

@@ -18,7 +18,8 @@ export function get(name: string, flags: LookFlags): Promise<ExitCode> {
     if ("run" in found) {
       let run = detailOfRun(found.adapter, found.run);
       if (!flags.watch) return show(run, runPage, flags);
-      const view = await View.open({ ...place, adapters: [found.adapter] }, place.namespace);
+      const at = { namespace: run.namespace, name: run.definition ?? run.name };
+      const view = await View.around({ ...place, adapters: [found.adapter] }, at);
       const onChange = (latest: RunDetail): void => {
         run = latest;
       };

@@ -85,7 +85,7 @@ export async function viewOf(place: Place, { allNamespaces }: Pick<LookFlags, "a
 /** A view of just the definition's dialect and namespace. */
 export async function viewAround(place: Place, found: FoundDefinition): Promise<{ view: View; ref: Ref }> {
   readable(found);
-  const view = await View.open({ ...place, adapters: [found.adapter] }, found.at.namespace);
+  const view = await View.around({ ...place, adapters: [found.adapter] }, found.at);
   return { view, ref: refTo(found.adapter, found.at) };
 }
 

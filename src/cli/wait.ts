@@ -1,6 +1,6 @@
 import { placeOf } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
-import type { DefinitionSummary, Ref } from "../client/types.js";
+import type { Progress, Ref } from "../client/types.js";
 import type { View } from "../client/view.js";
 import type { WaitFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
@@ -16,12 +16,16 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
     if ("run" in found) return (await report(place, placeOf(found), flags, true))();
     if (flags.logs) throw new UserError(`--logs needs a run's name. For the latest run, use "errand logs -f ${name}"`);
     const { view, ref } = await viewAround(place, found);
+    const { triggers, warning } = view.summary(ref) ?? {};
+    if (warning) say([styled("yellow", "Warning: "), warning]);
+    if (view.isPartial && (triggers?.after || triggers?.onChange))
+      say(styled("dim", "Its upstreams are not waited for, since you may not list errands"));
     const outcome = async (): Promise<ExitCode> => {
-      const summary = await settled(view, ref);
+      const progress = await settled(view, ref);
       const detail = view.definition(ref);
-      if (!summary) say(`${ref.name}: deleted`);
+      if (!progress) say(`${ref.name}: deleted`);
       if (detail && flags.output) await printData(detail, flags.output);
-      return summary && isWell(summary) ? EXIT.success : EXIT.runDidNotSucceed;
+      return progress?.succeeded ? EXIT.success : EXIT.runDidNotSucceed;
     };
     return patiently(
       place,
@@ -32,20 +36,20 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
   });
 }
 
-/** Reports each state until nothing is running or due. Undefined if it was deleted. */
-function settled(view: View, ref: Ref): Promise<DefinitionSummary | undefined> {
+/** Reports each state until nothing is running or due, upstream either. Undefined if it was deleted. */
+function settled(view: View, ref: Ref): Promise<Progress | undefined> {
   return new Promise((resolve) => {
     let last = "";
     const look = (): void => {
-      const summary = view.summary(ref);
-      const { state, message } = summary ?? {};
+      const progress = view.progress(ref);
+      const { state, message } = progress ?? {};
       if (state && `${state} ${message}` !== last) {
         say([sign(state), " ", styled("dim", ref.name), " ", word(state), message ? `: ${message}` : ""]);
       }
       last = `${state} ${message}`;
-      if (state === "Running" || state === "Waiting") return;
+      if (progress && progress.succeeded === undefined) return;
       unsubscribe();
-      resolve(summary);
+      resolve(progress);
     };
     const unsubscribe = view.subscribe((event) => {
       if (event.type === "changed") look();
@@ -53,10 +57,4 @@ function settled(view: View, ref: Ref): Promise<DefinitionSummary | undefined> {
     });
     look();
   });
-}
-
-/** A suspended errand has a message if a run is due that it will not get. */
-function isWell({ state, message, lastRun }: DefinitionSummary): boolean {
-  if (state === "Stalled" || state === "Failed" || (state === "Suspended" && message)) return false;
-  return !lastRun || lastRun.phase === "Succeeded";
 }

@@ -1,12 +1,14 @@
 import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Informer } from "../kube/cache/informer.js";
+import { keyOf } from "../kube/cache/store.js";
 import { isA, type KubeObject, type Resource } from "../kube/objects.js";
 
 /**
  * A reader of definitions and runs alone. All else reads as absent, Secrets included, and there is no hash key, so
- * what depends on content must come from stored status.
+ * what depends on content must come from stored status. It keeps what it derives, so make one for each question.
  */
 export function readerOver(informers: ReadonlyMap<Resource, Informer<KubeObject>>): ClusterReader {
+  const derived = new Map<string, object>();
   const reader: ClusterReader = {
     get now() {
       return Date.now();
@@ -21,7 +23,14 @@ export function readerOver(informers: ReadonlyMap<Resource, Informer<KubeObject>
     list: (resource, index, key) =>
       (informers.get(resource)?.byIndex(index, key) ?? []).filter((object) => isA(resource, object)),
     extract: () => undefined,
-    derive: (what, at) => what.compute(at, reader),
+    derive(what, at) {
+      const topic = `${what.name} ${keyOf(at)}`;
+      const key = derived.get(topic) ?? {};
+      const answer = what.answers.get(key) ?? { value: what.compute(at, reader) };
+      derived.set(topic, key);
+      what.answers.set(key, answer);
+      return answer.value;
+    },
     keyId: "",
     digest: () => "",
     publicKey: "",

@@ -2,22 +2,21 @@
 
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
+import type { DefinitionFacts } from "../engine/triggers/due.js";
+import { resultOf, rolledBackRun } from "../engine/triggers/result.js";
 import type { KubeObject } from "../kube/objects.js";
-import type { Definition, Memory } from "../model/definition.js";
 import { isActive, isQueued } from "../model/run.js";
-import { formatOptional, type Instant, latest } from "../model/time.js";
+import { formatOptional, type Instant } from "../model/time.js";
 import { briefOf, summarizeRun } from "./runs.js";
 import type { DefinitionDetail, DefinitionSummary, RunBrief, Triggers } from "./types.js";
 
 const RECENT_RUNS = 10;
 
 /** All that is known of one definition. */
-export interface Facts {
+export interface Facts extends Pick<DefinitionFacts, "definition" | "memory"> {
   readonly adapter: ClientAdapter;
   readonly object: KubeObject;
   readonly description: Description;
-  readonly definition: Definition;
-  readonly memory: Memory;
   /** Newest first. */
   readonly runs: readonly OwnedRun[];
   readonly now: Instant;
@@ -26,7 +25,6 @@ export interface Facts {
 export function summarize(facts: Facts): DefinitionSummary {
   const { adapter, object, description, definition, memory, runs } = facts;
   const { namespace, name, creationTimestamp } = object.metadata;
-  const successes = runs.filter(({ state }) => state.phase === "Succeeded").map(({ state }) => state.finish?.at);
   return {
     dialect: adapter.dialect.name,
     kind: object.kind,
@@ -34,15 +32,16 @@ export function summarize(facts: Facts): DefinitionSummary {
     name,
     createTime: creationTimestamp,
     ...stateOf(facts),
+    warning: description.warning,
     suspended: definition.suspended === true,
     overdue: description.overdue === true,
-    failing: isFailing(facts),
+    failing: resultOf(facts) === "Failed",
     triggers: triggersOf(facts),
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
     lastRun: lastRunOf(facts),
-    lastSuccessTime: formatOptional(latest([memory.lastSuccessAt, ...successes])),
+    lastSuccessTime: formatOptional(memory.lastSuccessAt),
     nextScheduleTime: formatOptional(definition.suspended ? undefined : slotsOf(facts, 1)[0]),
     recent: runs.slice(0, RECENT_RUNS).map(briefOf),
   };
@@ -67,37 +66,30 @@ export function slotsOf({ description, now }: Facts, count: number): Instant[] {
 }
 
 /** What keeps it from running as it should, other than a run that failed. */
-export function obstacleOf({ description: { readiness }, memory }: Facts): string | undefined {
-  const isFailure = readiness?.why.message === memory.served?.failure?.message;
-  return readiness?.state === "stalled" && !isFailure ? readiness.why.message : undefined;
+export function obstacleOf({ description: { readiness } }: Facts): string | undefined {
+  return readiness?.state === "stalled" && readiness.about !== "run" ? readiness.why.message : undefined;
 }
 
-/** Why a trigger that is due has no run yet. */
+/** What is awaited, by its status: a trigger that has no run yet, a run that would make it ready, or the operator. */
 export function delayOf({ description: { readiness } }: Facts): string | undefined {
-  // The engine gives a ready definition another reason only when a trigger of it waits.
-  const waits = readiness?.state === "ready" && !["Succeeded", "Valid"].includes(readiness.why.reason);
-  return readiness?.state === "reconciling" || waits ? readiness.why.message : undefined;
+  return readiness?.state === "reconciling" || readiness?.about === "trigger" ? readiness.why.message : undefined;
+}
+
+/** Says why its last run, which did not succeed, is not its result. */
+export function rollbackOf(facts: Facts): string | undefined {
+  const { lastRun } = facts.memory;
+  if (!lastRun || lastRun.ticket !== rolledBackRun(facts)) return undefined;
+  return `Rolled back to a key that has succeeded, so run ${lastRun.name} no longer counts`;
 }
 
 function lastRunOf({ memory: { lastRun }, runs }: Facts): RunBrief | undefined {
-  const turn = ({ state }: OwnedRun): number => state.start?.at ?? state.finish?.at ?? 0;
-  const [kept] = runs
-    .filter((run) => !isQueued(run) && run.state.phase !== "Skipped")
-    .sort((a, b) => turn(b) - turn(a));
-  const rememberedAt = lastRun?.startedAt ?? lastRun?.finishedAt ?? 0;
-  if (!lastRun || (kept && (kept.name === lastRun.name || turn(kept) >= rememberedAt))) return kept && briefOf(kept);
+  const kept = runs.find(({ name }) => name === lastRun?.name);
+  if (!lastRun || (kept && !isQueued(kept))) return kept && briefOf(kept);
   const { name, phase, reason, cause, startedAt, finishedAt } = lastRun;
   return { name, phase, reason, cause, startTime: formatOptional(startedAt), finishTime: formatOptional(finishedAt) };
 }
 
-function isFailing(facts: Facts): boolean {
-  const { memory, runs } = facts;
-  const lastRun = memory.lastRun?.finishedAt === undefined ? undefined : memory.lastRun;
-  const last = lastRunOf({ ...facts, memory: { lastRun }, runs: runs.filter(({ state }) => state.finish) });
-  return last ? last.phase === "Failed" : memory.served?.failure !== undefined;
-}
-
-function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "message"> {
+export function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "message"> {
   const { description, definition, memory, runs, now } = facts;
   const obstacle = obstacleOf(facts);
   if (obstacle) return { state: "Stalled", message: obstacle };
@@ -107,14 +99,17 @@ function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "message"> {
   if (waiting) return { state: "Waiting", message: waiting.state.why?.message };
   const delay = delayOf(facts);
   if (delay && !definition.suspended) return { state: "Waiting", message: delay };
-  const last = lastRunOf(facts);
-  if (last?.phase === "Failed" || description.readiness?.state === "stalled") {
-    const message = runs.find(({ name }) => name === last?.name)?.state.why?.message;
-    return { state: "Failed", message: message ?? memory.served?.failure?.message ?? last?.reason };
+  const result = resultOf(facts);
+  if (result === "Failed" || description.readiness?.state === "stalled") {
+    const last = result === "Succeeded" ? undefined : runs.find(({ name }) => name === memory.lastRun?.name);
+    return {
+      state: "Failed",
+      message: last?.state.why?.message ?? memory.served?.failure?.message ?? memory.lastRun?.reason,
+    };
   }
   if (description.overdue) return { state: "Overdue", message: "Nothing has succeeded for too long" };
   if (definition.suspended) return { state: "Suspended", message: delay };
-  return { state: last?.phase === "Succeeded" ? "Succeeded" : "Idle" };
+  return result === "Succeeded" ? { state: "Succeeded", message: rollbackOf(facts) } : { state: "Idle" };
 }
 
 function triggersOf({ definition: { once, onChange, after }, description: { schedule }, memory }: Facts): Triggers {

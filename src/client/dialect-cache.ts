@@ -1,29 +1,38 @@
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
-import { BY_OWNER, type ClusterReader } from "../dialects/contract/cluster-reader.js";
+import { BY_OWNER } from "../dialects/contract/cluster-reader.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import { perObject } from "../dialects/shared/memoize.js";
 import { withoutLastApplied } from "../dialects/shared/slim.js";
+import { absorb } from "../engine/triggers/absorb.js";
 import type { Informer, InformerOptions } from "../kube/cache/informer.js";
-import { keyOf } from "../kube/cache/store.js";
+import { type Indexes, keyOf } from "../kube/cache/store.js";
+import { hasStatus } from "../kube/errors.js";
 import { type Address, controllerOf, type KubeObject, type Resource } from "../kube/objects.js";
 import { unsupportedFormat } from "../model/stored/status.js";
-import type { Cluster } from "./cluster.js";
+import { type Cluster, embedsRuns } from "./cluster.js";
 import { readerOver } from "./cluster-reader.js";
 import type { Facts } from "./definitions.js";
 import { newestFirst, runIn } from "./runs.js";
 import type { Ref } from "./types.js";
-import { watch } from "./watch.js";
+import { type Upstreams, upstreamsFor } from "./upstreams.js";
+import { poll, watch } from "./watch.js";
 
 const BY_RUN = "view-run";
 const BY_DEFINITION = "view-definition";
 
-type Scope = Pick<InformerOptions<KubeObject>, "namespaces" | "onError">;
+interface Scope extends Pick<InformerOptions<KubeObject>, "namespaces" | "onError"> {
+  /** The one definition that is needed, for a user who may get it but not list its kind. */
+  readonly atLeast?: Address;
+}
 type RunOf = (object: KubeObject) => OwnedRun | undefined;
+type CacheOf = (resource: Resource, options: InformerOptions<KubeObject>) => Promise<Informer<KubeObject>>;
 
 /** One dialect's definitions and runs, kept up to date. */
 export class DialectCache {
-  readonly #reader: ClusterReader;
+  readonly #informers: ReadonlyMap<Resource, Informer<KubeObject>>;
   readonly #describe: (object: KubeObject) => Description;
+  /** It holds only the definition that it was opened for. */
+  isPartial = false;
 
   private constructor(
     readonly adapter: ClientAdapter,
@@ -31,29 +40,41 @@ export class DialectCache {
     private readonly runCache: Informer<KubeObject>,
     private readonly runOf: RunOf,
   ) {
-    this.#reader = readerOver(
-      new Map([
-        [adapter.definitions, definitionCache],
-        [adapter.dialect.runs.resource, runCache],
-      ]),
-    );
+    this.#informers = new Map([
+      [adapter.definitions, definitionCache],
+      [adapter.dialect.runs.resource, runCache],
+    ]);
     this.#describe = perObject((object: KubeObject) => describe(adapter, object));
   }
 
-  static async open(cluster: Cluster, adapter: ClientAdapter, scope: Scope): Promise<DialectCache> {
+  static async open(cluster: Cluster, adapter: ClientAdapter, { atLeast, ...scope }: Scope): Promise<DialectCache> {
+    let isPartial = false;
+    const cache = await DialectCache.over(adapter, async (resource, options) => {
+      try {
+        return (await watch(cluster, resource, { ...scope, ...options })).cache;
+      } catch (error) {
+        if (!atLeast || resource !== adapter.definitions || !hasStatus(error, 403)) throw error;
+        isPartial = true;
+        return poll(cluster, resource, atLeast, { ...scope, ...options });
+      }
+    });
+    cache.isPartial = isPartial;
+    return cache;
+  }
+
+  static async over(adapter: ClientAdapter, cacheOf: CacheOf): Promise<DialectCache> {
     const { resource } = adapter.dialect.runs;
     const runOf: RunOf = perObject((object: KubeObject) => runIn(adapter, object));
     const keys = (object: KubeObject, name: string | undefined): string[] =>
       name === undefined ? [] : [keyOf({ namespace: object.metadata.namespace, name })];
-    const runs = watchAsOperatorDoes(cluster, adapter, resource, {
-      ...scope,
-      indexes: {
-        [BY_RUN]: (object) => keys(object, runOf(object)?.name),
-        [BY_DEFINITION]: (object) => keys(object, runOf(object)?.definition),
-      },
-    });
-    const definitions =
-      adapter.definitions === resource ? runs : watchAsOperatorDoes(cluster, adapter, adapter.definitions, scope);
+    const indexes: Indexes<KubeObject> = {
+      [BY_RUN]: (object) => keys(object, runOf(object)?.name),
+      [BY_DEFINITION]: (object) => keys(object, runOf(object)?.definition),
+    };
+    const runs = cacheOf(resource, asOperatorCaches(adapter, resource, indexes));
+    const definitions = embedsRuns(adapter)
+      ? runs
+      : cacheOf(adapter.definitions, asOperatorCaches(adapter, adapter.definitions));
     return new DialectCache(adapter, ...(await Promise.all([definitions, runs])), runOf);
   }
 
@@ -64,6 +85,10 @@ export class DialectCache {
   definition(at: Address): Facts | undefined {
     const object = this.definitionCache.get(at);
     return object && this.#factsOf(object);
+  }
+
+  upstreamsOf(facts: Facts): Upstreams {
+    return upstreamsFor(facts, (object) => this.#factsOf(object), readerOver(this.#informers));
   }
 
   runs(): OwnedRun[] {
@@ -95,19 +120,17 @@ export class DialectCache {
 
   #factsOf(object: KubeObject): Facts {
     const { adapter } = this;
-    const reader = this.#reader;
+    const reader = readerOver(this.#informers);
     const { definitions } = adapter.dialect;
     const named = (): OwnedRun[] =>
       this.runCache.byIndex(BY_DEFINITION, keyOf(object.metadata)).flatMap((run) => this.runOf(run) ?? []);
-    return {
-      adapter,
-      object,
-      description: this.#describe(object),
-      definition: definitions?.read(object, reader) ?? { createdAt: Date.parse(object.metadata.creationTimestamp) },
-      memory: definitions?.memory(object, reader) ?? {},
-      runs: (definitions?.runs(object, reader) ?? named()).sort(newestFirst),
-      now: reader.now,
+    const { now } = reader;
+    const definition = definitions?.read(object, reader) ?? {
+      createdAt: Date.parse(object.metadata.creationTimestamp),
     };
+    const runs = (definitions?.runs(object, reader) ?? named()).sort(newestFirst);
+    const memory = absorb(definitions?.memory(object, reader) ?? {}, runs, definition, now);
+    return { adapter, object, description: this.#describe(object), definition, memory, runs, now };
   }
 }
 
@@ -118,21 +141,18 @@ function describe(adapter: ClientAdapter, object: KubeObject): Description {
 }
 
 /** With the dialect's own indexes, which its readers need, and its trim, which keeps a long history small. */
-async function watchAsOperatorDoes(
-  cluster: Cluster,
+function asOperatorCaches(
   { dialect }: ClientAdapter,
   resource: Resource,
-  options: InformerOptions<KubeObject>,
-): Promise<Informer<KubeObject>> {
+  ours: Indexes<KubeObject> = {},
+): InformerOptions<KubeObject> {
   const { trim = withoutLastApplied, indexes = {} } = dialect.watches.find((it) => it.resource === resource) ?? {};
-  const { cache } = await watch(cluster, resource, {
-    ...options,
+  return {
     trim,
     indexes: {
       ...Object.fromEntries(Object.entries(indexes).map(([name, { keysOf }]) => [name, keysOf])),
       [BY_OWNER]: (object) => [controllerOf(object)?.uid ?? []].flat(),
-      ...options.indexes,
+      ...ours,
     },
-  });
-  return cache;
+  };
 }

@@ -3,9 +3,10 @@ import { inputLabel } from "../dialects/shared/inputs.js";
 import { formatDuration } from "../model/duration.js";
 import { isActive, isQueued } from "../model/run.js";
 import type { Instant } from "../model/time.js";
-import { delayOf, type Facts, obstacleOf, summarize } from "./definitions.js";
+import { delayOf, type Facts, obstacleOf, rollbackOf, summarize } from "./definitions.js";
 import { summarizeRun } from "./runs.js";
 import type { DefinitionSummary, Explanation, RunBrief, RunSummary } from "./types.js";
+import type { Upstreams } from "./upstreams.js";
 import { ago, ahead, count, sentence, series, took } from "./words.js";
 
 const RUNS_SHOWN = 5;
@@ -18,10 +19,12 @@ const CAUSES: Readonly<Record<RunBrief["cause"], string>> = {
   After: "Another errand started it",
 };
 
-export function explain(facts: Facts): Explanation {
+export function explain(facts: Facts, upstreams: Upstreams): Explanation {
   const summary = summarize(facts);
   const { dialect, kind, namespace, name } = summary;
-  const [last, now, next] = [pastOf(facts, summary), presentOf(facts, summary), futureOf(facts, summary)];
+  const last = pastOf(facts, summary);
+  const now = presentOf(facts, summary, upstreams);
+  const next = futureOf(facts, summary, upstreams);
   return { dialect, kind, namespace, name, last: last.map(sentence), now: now.map(sentence), next: next.map(sentence) };
 }
 
@@ -52,14 +55,22 @@ function standingOf(
 }
 
 function causeOf({ cause: { type, message }, scheduledTime }: RunSummary): string {
-  if (scheduledTime) return `${CAUSES[type]}, for the slot at ${scheduledTime}`;
-  if (type === "Manual" && /^Asked for/.test(message)) return message.replace("Asked for", CAUSES.Manual);
+  const slot = scheduledTime ? `, for the slot at ${scheduledTime}` : "";
+  if (type === "Manual" && /^Asked for/.test(message)) return message.replace("Asked for", CAUSES.Manual) + slot;
+  if (slot) return CAUSES[type] + slot;
   // A trigger's message speaks of the moment at which it fired.
   const then = message.replace(/^(The|It|Key) /, (word) => word.toLowerCase()).replace(" has not ", " had not ");
   return then ? `${CAUSES[type]}: ${then}` : CAUSES[type];
 }
 
-function pastOf({ adapter, runs, now }: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSummary): string[] {
+/** Its last run started with other than the default parameters, and so serves no trigger. */
+function lastRunIsAside({ adapter, description, memory: { lastRun, served } }: Facts): boolean {
+  const canBe = adapter.dialect.definitions?.stateTriggers !== undefined && description.parameters.length > 0;
+  return canBe && lastRun?.startedAt !== undefined && lastRun.ticket > (served?.ticket ?? 0);
+}
+
+function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSummary): string[] {
+  const { adapter, runs, now } = facts;
   const said: string[] = [];
   const kept = runs.find(({ name }) => name === lastRun?.name);
   if (kept) {
@@ -70,6 +81,13 @@ function pastOf({ adapter, runs, now }: Facts, { lastRun, lastSuccessTime, misse
     if (written.length > 0) said.push(`It wrote ${series(written, "and")}`);
   } else if (lastRun) said.push(standingOf(lastRun, now), CAUSES[lastRun.cause], "That run has since been deleted");
   else said.push("It has no run on record");
+  if (lastRunIsAside(facts)) {
+    said.push(
+      "That run had other than the default parameters, so it serves no trigger, and errands that run after this one do not follow it",
+    );
+  }
+  const rollback = rollbackOf(facts);
+  if (rollback) said.push(rollback);
   if (lastRun && lastRun.phase !== "Succeeded") {
     said.push(lastSuccessTime ? `The last success was ${ago(lastSuccessTime, now)}` : "No success is on record");
   }
@@ -79,7 +97,7 @@ function pastOf({ adapter, runs, now }: Facts, { lastRun, lastSuccessTime, misse
   return said;
 }
 
-function presentOf(facts: Facts, { overdue, suspended }: DefinitionSummary): string[] {
+function presentOf(facts: Facts, { overdue, suspended, warning }: DefinitionSummary, upstreams: Upstreams): string[] {
   const { adapter, runs, description, now } = facts;
   const open = [...runs.filter(isActive).reverse(), ...runs.filter(isQueued).reverse()];
   const said = open.slice(0, RUNS_SHOWN).map((run) => standingOf(summarizeRun(adapter, run), now));
@@ -88,13 +106,28 @@ function presentOf(facts: Facts, { overdue, suspended }: DefinitionSummary): str
   if (obstacle) said.unshift(`It is stalled: ${obstacle}`);
   else if (description.readiness?.state === "stalled")
     said.push("It is not ready, because its last run did not succeed");
-  if (delay && !open.some(({ name }) => delay.startsWith(`Run ${name}`))) said.push(delay);
+  if (delay && (open.length === 0 || description.readiness?.about !== "run")) said.push(delay);
+  const upstream = upstreams.pending ?? upstreams.broken;
+  if (upstream && open.length === 0 && !delay && !obstacle && !suspended) said.push(upstream);
   if (overdue) said.push("It is overdue: nothing has succeeded within its limit");
   if (suspended) said.push("Its triggers are suspended");
-  return said.length > 0 ? said : ["Nothing is running, and nothing is waiting"];
+  if (said.length === 0) said.push("Nothing is running, and nothing is waiting");
+  return warning ? [...said, `Warning: ${warning}`] : said;
 }
 
-function futureOf({ definition, description, now }: Facts, summary: DefinitionSummary): string[] {
+function followingOf(after: readonly string[], { direct }: Upstreams): string[] {
+  const named = direct.filter(({ object }) => after.includes(object.metadata.name));
+  const condition = named.some(({ description }) => description.parameters.length > 0)
+    ? " with its default parameters"
+    : "";
+  const passedOver = named
+    .filter(lastRunIsAside)
+    .map(({ memory }) => `Run ${memory.lastRun?.name} had other parameters, so it starts nothing here`);
+  return [`It runs when ${series(after, "or")} succeeds${condition}`, ...passedOver];
+}
+
+function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams): string[] {
+  const { definition, description, now } = facts;
   const { triggers, suspended, nextScheduleTime } = summary;
   const { once, onChange, schedule, after } = triggers;
   const said: string[] = [];
@@ -111,7 +144,7 @@ function futureOf({ definition, description, now }: Facts, summary: DefinitionSu
     const watched = definition.onChange?.counts && inputs.length > 0 ? inputs : ["what it runs", ...inputs];
     said.push(`It runs on a change to ${series(watched, "or")}${quiet}`);
   }
-  if (after) said.push(`It runs when ${series(after, "or")} succeeds`);
+  if (after) said.push(...followingOf(after, upstreams));
   if (once && definition.once?.until === "succeeded") {
     const key = once.key ? `Key ${once.key}` : "Its one run";
     said.push(
@@ -121,7 +154,8 @@ function futureOf({ definition, description, now }: Facts, summary: DefinitionSu
     );
   } else if (once && !once.done) said.push("It has yet to run its one time");
   if (said.length === 0) return ["It runs only when asked"];
-  return suspended
-    ? ["Until it is resumed, it runs only when asked. After that:", ...said]
-    : [...said, "It also runs when asked"];
+  if (suspended) return ["Until it is resumed, it runs only when asked. After that:", ...said];
+  if (obstacleOf(facts)) return ["Once it is no longer stalled:", ...said];
+  const held = upstreams.isHeld ? ["Until its upstreams have succeeded, only a schedule or a request starts it"] : [];
+  return [...said, ...held, "It also runs when asked"];
 }

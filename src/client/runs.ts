@@ -35,7 +35,7 @@ export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSumm
     cause: trigger.cause,
     requestedBy: run.requestedBy,
     createTime: formatTime(run.createdAt),
-    scheduledTime: formatOptional(trigger.slot),
+    scheduledTime: formatOptional(trigger.slot ?? trigger.repeats),
     startAfter: formatOptional(run.startAfter),
     startTime: formatOptional(state.start?.at),
     finishTime: formatOptional(state.finish?.at),

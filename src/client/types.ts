@@ -74,6 +74,8 @@ export interface DefinitionSummary extends Ref {
   readonly state: State;
   /** Says more of a state that calls for attention. */
   readonly message?: string;
+  /** Mistakes that do not stop it from running, such as an upstream that does not exist. */
+  readonly warning?: string;
   readonly suspended: boolean;
   readonly overdue: boolean;
   /** Its last result is a failure, even if `state` tells of another run that is under way. */
@@ -98,6 +100,12 @@ export interface DefinitionDetail extends DefinitionSummary {
   readonly outputs: readonly ConfigName[];
   /** Newest first. */
   readonly runs: readonly RunSummary[];
+}
+
+/** How a definition stands for someone who waits for it. Its upstreams count too. */
+export interface Progress extends Pick<DefinitionSummary, "state" | "message"> {
+  /** Absent while a run is under way or may still follow. */
+  readonly succeeded?: boolean;
 }
 
 /** Whole sentences for people. Their wording may change. */

@@ -1,6 +1,7 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { pause } from "../kube/backoff.js";
 import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
+import type { Address } from "../kube/objects.js";
 import { formatTime } from "../model/time.js";
 import { type Cluster, NOT_INSTALLED } from "./cluster.js";
 import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
@@ -8,8 +9,18 @@ import { DialectCache } from "./dialect-cache.js";
 import { explainError, UserError } from "./errors.js";
 import { explain } from "./explain.js";
 import { graphOf } from "./graph.js";
+import { progressOf } from "./progress.js";
 import { newestFirst, summarizeRun } from "./runs.js";
-import type { DefinitionDetail, DefinitionSummary, Explanation, Graph, Ref, RunSummary, ViewEvent } from "./types.js";
+import type {
+  DefinitionDetail,
+  DefinitionSummary,
+  Explanation,
+  Graph,
+  Progress,
+  Ref,
+  RunSummary,
+  ViewEvent,
+} from "./types.js";
 
 const BATCH_MS = 100;
 /** Together these bound how long a hung connection passes for a live one. */
@@ -19,6 +30,7 @@ const PROBE = { everyMs: 3000, patienceMs: 7000 };
 export class View {
   readonly #cluster: Cluster;
   readonly #namespace: string | undefined;
+  readonly #atLeast: Address | undefined;
   #caches = new Map<string, DialectCache>();
   /** Ends the watches of the present caches. */
   #watches = new AbortController();
@@ -29,17 +41,25 @@ export class View {
   /** The kinds of definition that are installed, but closed to this user. */
   forbidden: readonly string[] = [];
 
-  private constructor(cluster: Cluster, namespace: string | undefined) {
+  private constructor(cluster: Cluster, namespace: string | undefined, atLeast?: Address) {
     this.#cluster = cluster;
     this.#namespace = namespace;
+    this.#atLeast = atLeast;
   }
 
   /** Of one namespace, or of all. Rejects if nothing at all can be read. */
-  static async open(cluster: Cluster, namespace?: string): Promise<View> {
-    const view = new View(cluster, namespace);
-    await view.#fill();
-    void view.#keepInTouch();
-    return view;
+  static open(cluster: Cluster, namespace?: string): Promise<View> {
+    return new View(cluster, namespace).#start();
+  }
+
+  /** Of a definition's namespace, or of that definition alone if the user may not list the others. */
+  static around(cluster: Cluster, at: Address): Promise<View> {
+    return new View(cluster, at.namespace, at).#start();
+  }
+
+  /** It lacks the other definitions, and so any upstreams. */
+  get isPartial(): boolean {
+    return [...this.#caches.values()].some(({ isPartial }) => isPartial);
   }
 
   /** Why what it shows may be out of date. */
@@ -61,7 +81,11 @@ export class View {
   }
 
   explain(ref: Ref): Explanation | undefined {
-    return this.#read(ref, explain);
+    return this.#read(ref, (facts, cache) => explain(facts, cache.upstreamsOf(facts)));
+  }
+
+  progress(ref: Ref): Progress | undefined {
+    return this.#read(ref, (facts, cache) => progressOf(facts, cache.upstreamsOf(facts)));
   }
 
   /** The coming slots of its schedule, even if it is suspended. */
@@ -103,9 +127,16 @@ export class View {
       .sort((a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b)));
   }
 
-  #read<T>(ref: Ref, answer: (facts: Facts) => T): T | undefined {
-    const facts = this.#caches.get(ref.dialect)?.definition(ref);
-    return facts && answer(facts);
+  #read<T>(ref: Ref, answer: (facts: Facts, cache: DialectCache) => T): T | undefined {
+    const cache = this.#caches.get(ref.dialect);
+    const facts = cache?.definition(ref);
+    return cache && facts && answer(facts, cache);
+  }
+
+  async #start(): Promise<View> {
+    await this.#fill();
+    void this.#keepInTouch();
+    return this;
   }
 
   #emit(event: ViewEvent): void {
@@ -135,7 +166,7 @@ export class View {
     const watches = new AbortController();
     const cluster = { ...this.#cluster, signal: AbortSignal.any([this.#cluster.signal, watches.signal]) };
     const namespaces = this.#namespace ? [this.#namespace] : undefined;
-    const scope = { namespaces, onError: (error: unknown) => this.#lose(error) };
+    const scope = { namespaces, atLeast: this.#atLeast, onError: (error: unknown) => this.#lose(error) };
     const refusals = new Map<string, unknown>();
     const open = (adapter: ClientAdapter): Promise<DialectCache | undefined> =>
       DialectCache.open(cluster, adapter, scope).catch((error: unknown) => {

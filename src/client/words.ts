@@ -46,3 +46,9 @@ export function series(items: readonly string[], conjunction: "and" | "or"): str
 export function sentence(text: string): string {
   return /[.!?:]$/.test(text) ? text : `${text}.`;
 }
+
+/** For a row: the first and the last line. A task's error is at the end of what it printed. */
+export function gist(text: string): string {
+  const lines = text.trim().split("\n");
+  return lines.length > 2 ? `${lines[0]?.replace(/ …$/, "")} … ${lines.at(-1)?.trim()}` : text;
+}

@@ -1,12 +1,14 @@
 import type { Logger } from "pino";
 import { reconcilersOf } from "../controllers/index.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
+import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { namespaces as namespaceResource, type Resource } from "../kube/objects.js";
 import type { Measurement } from "../model/measurement.js";
+import type { ChannelNames } from "../notify/channel-names.js";
 import { type NotificationSender, OutboxDispatcher } from "../notify/dispatcher.js";
 import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
@@ -27,6 +29,7 @@ export interface ManagerOptions extends ScopeOptions {
   readonly keys: Keys;
   readonly observer: Observer;
   readonly sender: NotificationSender;
+  readonly channels: ChannelNames;
   readonly dialects: readonly Dialect[];
   /** Called for each dialect, when it is first served. */
   readonly onServing?: () => void;
@@ -60,6 +63,7 @@ export class Manager {
       keys,
       observer,
       outbox,
+      channels: options.channels,
       recorder,
       harvester,
       logicalClock: new LogicalClock(clock),
@@ -91,7 +95,12 @@ export class Manager {
 
   /** Serves each dialect as soon as it can be, so none holds up another. Rejects if an old operator comes back. */
   async start(signal: AbortSignal): Promise<void> {
-    const { client, clock, log } = this.#options;
+    const { client, clock, log, channels } = this.#options;
+    for (const { controller } of this.#served)
+      onAbort(
+        signal,
+        channels.subscribe(() => controller.reviewDefinitions()),
+      );
     await Promise.all([
       this.#scope.start(signal),
       fill(this.#config, signal),

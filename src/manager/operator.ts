@@ -9,6 +9,7 @@ import { Client } from "../kube/client/client.js";
 import type { ClientOptions } from "../kube/client/transport.js";
 import { systemClock } from "../kube/clock.js";
 import { SECOND } from "../model/time.js";
+import { followChannelNames } from "../notify/channel-names.js";
 import { followChannels } from "../notify/channels.js";
 import { WebhookSender } from "../notify/sender.js";
 import { loadKeys } from "../outputs/keys.js";
@@ -45,8 +46,8 @@ export async function runOperator(
 ): Promise<void> {
   restrainHeap();
   const dialects = await loadDialects(options.dialects, options);
-  const sender = new WebhookSender(
-    await followChannels(options.channels, (error) => log.warn({ error }, "keeping the channels as they were")),
+  const readChannels = await followChannels(options.channels, (error) =>
+    log.warn({ error }, "keeping the channels as they were"),
   );
   const telemetry = await Telemetry.start(dialects, log);
   if (options.httpPort > 0) await serveHttp(options.httpPort, telemetry.routes);
@@ -67,7 +68,8 @@ export async function runOperator(
         log,
         loadKeys,
         dialects,
-        sender,
+        sender: new WebhookSender(readChannels),
+        channels: await followChannelNames(readChannels, signal),
         observer: telemetry,
         onLeading: (gauges) => telemetry.lead(gauges),
         onServing: letYoungGenerationGrow,

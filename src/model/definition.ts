@@ -91,11 +91,15 @@ export interface Memory {
   readonly lastSlot?: Instant;
   readonly missed?: number;
   readonly lastRun?: LastRun;
+  /** The ticket of the last run to finish, if it did not succeed and its `once` key has been rolled back. */
+  readonly rolledBack?: LogicalTime;
   readonly lastSuccessAt?: Instant;
   /** Of the newest success that fires `after`. */
   readonly successTicket?: LogicalTime;
   /** The start ticket of the newest run that stored each output, by `kind/name`. */
   readonly outputs?: Readonly<Record<string, LogicalTime>>;
+  /** The newest write of each upstream that the triggers have looked at. It tells a client that no run will follow. */
+  readonly upstreamWrites?: Readonly<Record<string, LogicalTime>>;
   /** What the API server said of this generation's workload in a dry run. */
   readonly checked?: { readonly generation: number; readonly problem?: Reason };
 }
@@ -103,11 +107,15 @@ export interface Memory {
 export interface Readiness {
   readonly state: "ready" | "reconciling" | "stalled";
   readonly why: Reason;
+  /** What `why` tells of: a problem of the definition, a trigger that has no run yet, or a run. */
+  readonly about?: "problem" | "trigger" | "run";
 }
 
 /** How a definition stands, for its status. */
 export interface DefinitionStatus {
   readonly readiness: Readiness;
+  /** How its last run ended. Absent if it never ran. */
+  readonly result?: Phase;
   readonly nextSlot?: Instant;
   /** Absent where no limit is set. */
   readonly overdue?: boolean;

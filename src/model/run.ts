@@ -19,6 +19,8 @@ export interface Trigger {
   /** Numbers the runs that a definition made because of its state. */
   readonly sequence?: number;
   readonly slot?: Instant;
+  /** The slot whose work a request repeats. The task is told of it, and the schedule is not. */
+  readonly repeats?: Instant;
   /** The slot had been missed. */
   readonly catchUp?: boolean;
 }

@@ -12,6 +12,7 @@ import type { WorkResult } from "../kube/queue/work-queue.js";
 import type { DefinitionStatus } from "../model/definition.js";
 import type { Reason } from "../model/result.js";
 import type { Instant } from "../model/time.js";
+import type { ChannelNames } from "../notify/channel-names.js";
 import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
@@ -37,6 +38,7 @@ export interface Services {
   readonly harvester: Harvester;
   readonly observer: Observer;
   readonly outbox: OutboxDispatcher;
+  readonly channels: ChannelNames;
 }
 
 /** What one reconcile works with. */

@@ -113,6 +113,14 @@ export class Controller {
     this.#upSince.delete(part);
   }
 
+  /** Has each definition reconciled, after a change that no watch tells of. */
+  reviewDefinitions(): void {
+    const { dialect, cache } = this.#shared;
+    const resource = dialect.definitions?.resource;
+    if (resource)
+      for (const { metadata } of cache.informerOf(resource).all()) this.#queue.add(idOf(resource, metadata));
+  }
+
   async stop(): Promise<void> {
     await this.#queue.stop();
     await this.#shared.operations.drain();

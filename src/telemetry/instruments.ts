@@ -33,7 +33,7 @@ const queuedRuns = gauge("errand.queued_runs", "Runs that wait to start");
 const activeRuns = gauge("errand.active_runs", "Runs that have started and not finished");
 const lastSuccess = gauge("errand.last_success_timestamp", "When a run last succeeded", "s");
 const nextSlot = gauge("errand.next_schedule_timestamp", "When the schedule is next due", "s");
-const lastRunFailed = gauge("errand.last_run_failed", "1 if the latest run failed");
+const lastRunFailed = gauge("errand.last_run_failed", "1 if the last result is a failure");
 const overdue = gauge("errand.overdue", "1 if nothing has succeeded within overdueAfter");
 const stalled = gauge("errand.stalled", "1 if it cannot go on without a change");
 const missed = gauge("errand.missed_slots", "Schedule slots that got no run, since the object was created");
@@ -86,7 +86,7 @@ export function definitionGauges(
   const values: [Instrument, number | boolean | undefined][] = [
     [lastSuccess, timestamp(known.lastSuccessAt)],
     [nextSlot, timestamp(standing.nextSlot)],
-    [lastRunFailed, known.lastRun && known.lastRun.phase === "Failed"],
+    [lastRunFailed, known.lastRun && standing.result === "Failed"],
     [overdue, standing.overdue],
     [stalled, standing.readiness.state === "stalled"],
     [missed, known.schedule && (known.missed ?? 0)],

@@ -36,6 +36,7 @@ export function matching(all: readonly DefinitionSummary[], { q = "", namespace,
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
   return all.filter((it) => {
     if ((namespace && it.namespace !== namespace) || (kind && it.kind !== kind)) return false;
-    return words.every((word) => `${it.namespace}/${it.name} ${it.message ?? ""}`.toLowerCase().includes(word));
+    const text = [`${it.namespace}/${it.name}`, it.message, it.warning && `warning ${it.warning}`].join(" ");
+    return words.every((word) => text.toLowerCase().includes(word));
   });
 }

@@ -192,3 +192,18 @@ test("filters and sorts by all that is true of an errand, not by the one state t
   await page.getByRole("button", { name: "Succeeded 1" }).waitFor();
   expect(await page.getByRole("button", { name: /^Failed/ }).count()).toBe(0);
 });
+
+test("shows a mistake in an errand's row and on its page, until it is mended", async ({ ns }) => {
+  await ns.apply(errand("smoke", { triggers: { after: [{ errand: "migrate" }] }, template: shell("true") }));
+  const { page, url } = await openDashboard(ns);
+  await page.goto(url.href);
+  await page
+    .getByRole("listitem")
+    .getByText(/Warning.*no Errand migrate/)
+    .waitFor();
+  await page.getByRole("link", { name: "smoke" }).click();
+  const warning = page.getByRole("region", { name: "Now" }).getByText(/Warning.*no Errand migrate/);
+  await warning.waitFor();
+  await ns.apply(errand("migrate", { template: shell("true") }));
+  await warning.waitFor({ state: "detached" });
+});

@@ -2,7 +2,7 @@ import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { text } from "node:stream/consumers";
 import { afterAll, expect } from "vitest";
-import { errand, shell, useOperator } from "../support/index.js";
+import { conditionOf, errand, shell, useOperator } from "../support/index.js";
 import { keptnTask, shellDefinition, untilTaskEnded } from "../support/keptn.js";
 
 const folder = mkdtempSync(`${tmpdir()}/errand-notify-`);
@@ -61,21 +61,29 @@ test.concurrent("each channel gets the events it asked for, in its format", asyn
   ]);
 });
 
-test.concurrent("an overdue errand is announced once", async ({ ns }) => {
+test.concurrent("an overdue errand is announced once, and a suspended one is not", async ({ ns }) => {
   const received = await channel(ns, "overdue");
-  await ns.apply(errand("backup", { notify: [{ channel: "overdue" }], overdueAfter: "1s", template: shell("true") }));
+  const spec = { notify: [{ channel: "overdue" }], overdueAfter: "1s", template: shell("true") };
+  await ns.apply(errand("paused", { ...spec, triggers: { suspend: true } }), errand("backup", spec));
   await ns.untilCondition("backup", "Overdue");
+  expect((await ns.untilCondition("paused", "Overdue", "False")).reason).toBe("Suspended");
   await untilSent(ns, "Errand", "backup");
   expect(received.map(({ body }) => body)).toEqual([
     { event: "Overdue", namespace: ns.name, errand: "backup", message: "Nothing has succeeded for 1s" },
   ]);
 });
 
-test.concurrent("a channel that does not exist is reported on the run", async ({ ns }) => {
+test.concurrent("a channel that does not exist is reported on the run, and on the errand until it is added", async ({
+  ns,
+}) => {
   await ns.apply(errand("backup", { notify: [{ channel: "absent", events: ["Started"] }], template: shell("true") }));
   const name = await ns.start("backup");
   await ns.until(async () => (await ns.eventsOf(name)).some(({ message }) => /absent.*no such channel/.test(message)));
   await untilSent(ns, "ErrandRun", name);
+
+  expect((await ns.untilCondition("backup", "Warning")).reason).toBe("ChannelNotFound");
+  await channel(ns, "absent");
+  await ns.untilObject("Errand", "backup", (object) => !conditionOf(object, "Warning"));
 });
 
 test.concurrent("F17: Keptn's CloudEvents are sent, and sent again if refused", async ({ ns }) => {

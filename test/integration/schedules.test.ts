@@ -13,7 +13,11 @@ describe.concurrent("a schedule", () => {
     const first = Math.ceil(Date.now() / 1000) * 1000 + 3000;
     const slots = [first, first + 1000, first + 2000];
     const [notBefore, , notAfter] = slots.map((slot) => new Date(slot).toISOString());
-    const spec = { concurrency: { policy: "Allow" }, template: shell("echo $ERRAND_CAUSE $ERRAND_SCHEDULED_AT") };
+    const spec = {
+      concurrency: { policy: "Allow" },
+      history: { succeeded: 9 },
+      template: shell("echo $ERRAND_CAUSE $ERRAND_SCHEDULED_AT"),
+    };
     await ns.apply(
       scheduled("tick", { cron: ["*/2 * * * * *", "1/2 * * * * *"], notBefore, notAfter, catchUp: { limit: 3 } }, spec),
     );
@@ -28,6 +32,19 @@ describe.concurrent("a schedule", () => {
     );
     expect(status.nextScheduleTime).toBeUndefined();
     expect(status.missed).toBe(0);
+
+    // Repeating the first slot, and then that repeat, leaves the schedule where it was.
+    const { metadata, status: earliest } = runs.find(({ status }) => Date.parse(status.scheduledTime) === first);
+    for (const name of [metadata.name, "tick"]) {
+      expect(await ns.cli("rerun", name, "--logs")).toMatchObject({
+        code: 0,
+        stdout: `Manual ${earliest.scheduledTime}\n`,
+      });
+    }
+    const later = await ns.run("tick", { scheduledTime: "2099-01-01T02:00:00+02:00" });
+    expect(await ns.logsOf(later)).toBe("Manual 2099-01-01T00:00:00Z\n");
+    const after = await ns.untilObject("Errand", "tick", ({ status }) => status.lastRun.name === later.metadata.name);
+    expect(after.status).toMatchObject({ lastScheduleTime: last.status.scheduledTime, missed: 0 });
   });
 
   test("shows a slot that is years away, in its time zone", async ({ ns }) => {

@@ -1,4 +1,5 @@
 /** The chart's admission policy and aggregated roles. The operator runs as the chart's service account. */
+import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { runName } from "../../src/dialects/errand/run/trigger.js";
 import { Cluster, errand, type Json, type Namespace, Objects, shell, startErrand, until } from "../support/index.js";
@@ -60,6 +61,37 @@ test.concurrent("errand run works for who may start, and the log names them", as
     (await release.log()).split("\n").find((each) => /Manual.*Succeeded/.test(each)),
   );
   expect(JSON.parse(String(line))).toMatchObject({ requestedBy: userOf("ana"), msg: "run finished" });
+});
+
+test.concurrent("the Role that the security page prints is enough to start and follow its errand", async () => {
+  const [, role = ""] = /```yaml\n([^`]*kind: Role\n[^`]*)```/.exec(await readFile("docs/security.md", "utf8")) ?? [];
+  const hold = await ns.hold();
+  await ns.apply(role, errand("restart-cache", { template: shell(`echo restarted; ${hold.script}`) }));
+  const holder = await account("on-call", { kind: "Role", name: "restart-cache" });
+  await until(() => holder.get("Errand", "restart-cache"));
+  const start = (...args: string[]) =>
+    startErrand([...args, "-n", ns.name], { env: { KUBECONFIG: holder.cluster.kubeconfig } });
+  const outputOf = async (...args: string[]): Promise<string> => {
+    const { code, stdout, stderr } = await start(...args).exited;
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+
+  const name = (await outputOf("run", "restart-cache")).trim();
+  await ns.untilPhase(name, "Running");
+  expect(await outputOf("get", "restart-cache")).toMatch(/State +● Running/);
+  expect(await outputOf("why", "restart-cache")).toContain(`Run ${name} has been running`);
+  const [waiting, watching] = [start("wait", "restart-cache"), start("get", name, "--watch")];
+  for (const { output } of [waiting, watching]) await until(output, (text) => text.includes("Running"));
+  watching.child.kill("SIGINT");
+  hold.open();
+  expect([(await waiting.exited).code, (await watching.exited).code]).toEqual([0, 0]);
+  expect(await outputOf("logs", "restart-cache")).toBe("restarted\n");
+  expect(await outputOf("rerun", "restart-cache", "--logs")).toBe("restarted\n");
+  await outputOf("run", "restart-cache", "--at", "1h");
+  expect(await outputOf("cancel", "restart-cache")).toContain("is being canceled");
+
+  for (const command of ["get", "run"]) expect((await start(command, "report").exited).code).toBe(2);
 });
 
 test.concurrent("the operator's own runs pass, and cannot be made to look like requests", async () => {

@@ -100,6 +100,7 @@ export class Deployment {
           sender: {
             deliver: () => new Promise((done) => process.after(random.spread(1, SECOND), () => done(undefined))),
           },
+          channels: { has: () => true, subscribe: () => () => {} },
           dialects,
         },
         stop.signal,

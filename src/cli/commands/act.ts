@@ -35,7 +35,7 @@ export function registerAct(program: Command): void {
     .action(async (name, flags) => finish("rerun", (await import("../run.js")).rerun(name, flags)));
 
   withWaitFlags(command("wait", "Wait for a run or an errand, and exit 1 as soon as it fails"))
-    .argument("<name>", "a run, or an errand to wait until nothing of it is running or due")
+    .argument("<name>", "a run, or an errand to wait until nothing of it or of its upstreams is running or due")
     .action(async (name, flags) => finish("wait", (await import("../wait.js")).wait(name, flags)));
 
   command("cancel", "Stop a run")

@@ -124,3 +124,41 @@ test.each([
     expect.stringContaining(`error spec.script.pod.${finding}`),
   ]);
 });
+
+const errandWith = (name, fields, source = "ls") =>
+  `{apiVersion: errand.dev/v1, kind: Errand, metadata: {name: ${name}}, spec: {script: {runtime: shell, source: "${source}"}, ${fields}}}`;
+
+test.each(["once: {}", "onChange: {}", "schedule: {cron: ['@daily']}", "after: [{errand: other}]"])(
+  "with the trigger %s, a required parameter needs a default",
+  (trigger) => {
+    const parameters = "parameters: [{name: A, required: true, default: a}, {name: B, required: true}, {name: C}]";
+    expect(check(errandWith("a", parameters))).toEqual([]);
+    expect(check(errandWith("a", `${parameters}, triggers: {${trigger}}`))).toEqual([
+      expect.stringMatching(/^1 warning spec.parameters\[1\]: B is required and has no default/),
+    ]);
+  },
+);
+
+test("a shell script that goes on after a failure is warned of", () => {
+  expect(check(errandWith("a", "", "dump; upload"))).toEqual([
+    expect.stringMatching(/^1 warning spec.script.source: .*set -e$/),
+  ]);
+});
+
+test.each([
+  ["migrate", []],
+  ["in-another-file", []],
+  ["migarte", ["3 warning spec.triggers.after[0]: these files have no Errand migarte. Did you mean migrate?"]],
+])("after: %s, beside an Errand migrate", (name, findings) => {
+  const follower = errandWith("smoke", `triggers: {after: [{errand: ${name}}]}`);
+  expect(check(`${errandWith("migrate", "")}\n---\n${follower}`)).toEqual(findings);
+});
+
+test("errands that wait for each other, by after and by an output, are warned of", () => {
+  const hen = errandWith("hen", "triggers: {after: [{errand: chick}]}, outputs: [{secret: egg}]");
+  const chick = errandWith("chick", "triggers: {onChange: {also: [{secret: egg}]}}");
+  expect(check(`${hen}\n---\n${chick}`)).toEqual([
+    expect.stringMatching(/^1 warning spec.triggers: .*hen -> chick -> hen/),
+    expect.stringMatching(/^3 warning spec.triggers: .*chick -> hen -> chick/),
+  ]);
+});

@@ -8,7 +8,7 @@ import type {
   RunDetail,
   Triggers,
 } from "../../client/types.js";
-import { ago, ahead, series, took } from "../../client/words.js";
+import { ago, ahead, gist, series, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal.js";
 import { newsOf, runTable } from "./lists.js";
@@ -42,6 +42,7 @@ export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
     "",
     ...fields({
       State: [mark(state), message ? `  ${message}` : ""],
+      Warning: item.warning && styled("yellow", item.warning),
       Starts: [startsOf(triggers), item.suspended ? styled("blue", "  (triggers suspended)") : ""],
       Schedule: schedule && [schedule.words, styled("dim", `  ${schedule.cron.join(" | ")}  ${schedule.timeZone}`)],
       "Next slot": moment(item.nextScheduleTime, now, ahead),
@@ -96,7 +97,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (attempt) => took(attempt, now) },
     { title: "EXIT", optional: true, cell: ({ exitCode }) => exitCode?.toString() },
-    { title: "MESSAGE", optional: true, cell: newsOf },
+    { title: "MESSAGE", optional: true, cell: (attempt) => gist(newsOf(attempt) ?? "") },
   ];
   // Of many attempts, those that went wrong are the ones to see.
   const troubled = attempts.filter(({ phase }) => phase !== "Succeeded");

@@ -1,5 +1,5 @@
 import type { DefinitionSummary, RunSummary, Triggers } from "../../client/types.js";
-import { ago, ahead, span, took } from "../../client/words.js";
+import { ago, ahead, gist, span, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal.js";
 import { strip, word } from "./marks.js";
@@ -31,9 +31,14 @@ export function definitionTable(items: readonly DefinitionSummary[], withNamespa
     },
     { title: "NEXT", cell: (item) => nextOf(item, now) },
     { title: "AGE", cell: ({ createTime }) => span(now - Date.parse(createTime)) },
-    { title: "MESSAGE", optional: true, cell: ({ message }) => message },
+    { title: "MESSAGE", optional: true, cell: remarksOn },
   ];
   return table(columns, items);
+}
+
+function remarksOn({ message, warning }: DefinitionSummary): Text | undefined {
+  const said = message && gist(message);
+  return warning ? [said ? `${said}  ` : "", styled("yellow", `Warning: ${warning}`)] : said;
 }
 
 function nextOf({ suspended, nextScheduleTime, triggers }: DefinitionSummary, now: Instant): Text {
@@ -63,7 +68,7 @@ export function runTable(
     { title: "CAUSE", cell: ({ cause }) => cause.type },
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (run) => took(run, now) },
-    { title: "MESSAGE", optional: true, cell: newsOf },
+    { title: "MESSAGE", optional: true, cell: (run) => gist(newsOf(run) ?? "") },
   ];
   return table(columns, items);
 }

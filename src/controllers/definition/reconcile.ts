@@ -107,7 +107,7 @@ function losses(before: Memory, after: Memory, happenings: readonly Happening[])
 
 /** Gives the time to which the write was deferred, if it was. `draft` differs from `stored` if it holds a new run. */
 async function storeStatus(
-  { reader, writer, recorder, statuses, clock }: ReconcileContext,
+  { reader, writer, recorder, statuses, clock, channels }: ReconcileContext,
   dialect: DefinitionDialect,
   stored: KubeObject,
   draft: KubeObject,
@@ -116,7 +116,7 @@ async function storeStatus(
 ): Promise<Instant | undefined> {
   statuses.set(stored.metadata.uid, standing);
   const next = await reader.ask((cluster) => {
-    const rendered = dialect.render(draft, { memory, standing, runs }, cluster);
+    const rendered = dialect.render(draft, { memory, standing, runs, channels }, cluster);
     const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, happenings) ?? [];
     return withOutbox(rendered, stored, news, cluster.now);
   });

@@ -46,7 +46,11 @@ export interface Timetable {
 export interface Description {
   /** As the operator last reported it. Absent if it has not, or if this API has no such thing. */
   readonly readiness?: Readiness;
+  /** Its status predates its latest edit, or tells of an active run, which the client may not have seen yet. */
+  readonly unsettled?: boolean;
   readonly overdue?: boolean;
+  /** Mistakes that the operator has found, and that do not stop it from running. */
+  readonly warning?: string;
   readonly schedule?: Timetable;
   readonly parameters: readonly Parameter[];
   readonly inputs: readonly Input[];

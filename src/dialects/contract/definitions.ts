@@ -43,4 +43,6 @@ export interface DefinitionView {
   readonly memory: Memory;
   readonly standing: DefinitionStatus;
   readonly runs: readonly OwnedRun[];
+  /** The names of the operator's notification channels. */
+  readonly channels: Pick<ReadonlySet<string>, "has">;
 }

@@ -40,7 +40,8 @@ export function definitionFactsOf(
   const upstreamSuccessTimes = new Map(
     newEdges?.map((name) => [name, lastSuccess(dialect, beside(object.metadata, name), cluster)?.at]),
   );
-  const facts = { definition, memory: absorbed, runs, basis, upstreamSuccessTimes };
+  const upstreamWrites = read.onChange && upstreamWritesOf(dialect, object, cluster);
+  const facts = { definition, memory: absorbed, runs, basis, upstreamSuccessTimes, upstreamWrites };
   return { ...facts, memory: remember(facts) };
 }
 
@@ -69,6 +70,17 @@ export function holdOf(dialect: DefinitionDialect, object: KubeObject, cluster: 
   return isFollower ? cluster.derive(sharedAnswers(dialect).hold, object.metadata) : undefined;
 }
 
+function upstreamWritesOf(
+  dialect: DefinitionDialect,
+  object: KubeObject,
+  cluster: ClusterReader,
+): Memory["upstreamWrites"] {
+  const writes = upstreamsOf(dialect, object, cluster).map(
+    ({ metadata }) => [metadata.name, cluster.derive(sharedAnswers(dialect).write, metadata)] as const,
+  );
+  return writes.length > 0 ? Object.fromEntries(writes.filter(([, ticket]) => ticket > 0)) : undefined;
+}
+
 function cycleOf(
   dialect: DefinitionDialect,
   object: KubeObject,
@@ -83,6 +95,7 @@ interface SharedAnswers {
   readonly cycle: Derivation<Reason | undefined>;
   readonly hold: Derivation<Reason | undefined>;
   readonly success: Derivation<LogicalTime>;
+  readonly write: Derivation<LogicalTime>;
 }
 
 /** A chain is walked once for all its members, and each member hears only of a change to its own answer. */
@@ -113,6 +126,9 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
       return chain === undefined ? undefined : cluster.derive(holds, beside(at, chain))(at.name);
     }),
     success: derivation("success", (at, cluster) => lastSuccess(dialect, at, cluster)?.ticket ?? 0),
+    write: derivation("write", (at, cluster) =>
+      Math.max(0, ...Object.values(historyOf(dialect, at, cluster)?.memory.outputs ?? {})),
+    ),
   };
 });
 
@@ -138,16 +154,24 @@ function lastSuccess(
   at: Address,
   cluster: ClusterReader,
 ): { ticket: LogicalTime; at?: Instant } | undefined {
-  const upstream = cluster.get(dialect.resource, at);
-  const definition = upstream && dialect.read(upstream, cluster);
-  if (!upstream || !definition || unsupportedFormat(upstream)) return undefined;
-  const runs = dialect.runs(upstream, cluster);
-  const memory = absorb(dialect.memory(upstream, cluster), runs, definition, cluster.now);
+  const { memory = {}, runs = [] } = historyOf(dialect, at, cluster) ?? {};
   const ticket = memory.successTicket;
   return ticket === undefined ? undefined : { ticket, at: successTimeOf(memory, runs, cluster.now) };
 }
 
-function upstreamsOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): KubeObject[] {
+function historyOf(
+  dialect: DefinitionDialect,
+  at: Address,
+  cluster: ClusterReader,
+): Pick<DefinitionFacts, "memory" | "runs"> | undefined {
+  const upstream = cluster.get(dialect.resource, at);
+  const definition = upstream && dialect.read(upstream, cluster);
+  if (!upstream || !definition || unsupportedFormat(upstream)) return undefined;
+  const runs = dialect.runs(upstream, cluster);
+  return { memory: absorb(dialect.memory(upstream, cluster), runs, definition, cluster.now), runs };
+}
+
+export function upstreamsOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): KubeObject[] {
   return dialect.stateTriggers?.chains?.upstreams(object, cluster.specs) ?? [];
 }
 

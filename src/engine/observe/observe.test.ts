@@ -145,3 +145,18 @@ describe("a Job", () => {
     expect(summary(observeJob(given, pods, ["task"]))).toEqual(want);
   });
 });
+
+test.each([
+  [
+    "many lines",
+    Array.from({ length: 80 }, (_, i) => `copied table ${i} of 80`).join("\n"),
+    /code 3: …\ncopied table \d+ of/,
+  ],
+  ["one line", "😀".repeat(900), /code 3: …😀/u],
+])("a failure's message keeps the end of %s, where the error is", (_name, output, start) => {
+  const containerStatuses = [exited(3, { message: `${output}\nERROR: disk full!\n` })];
+  const { why } = observePod(pod({ phase: "Failed", containerStatuses }), ["task"]);
+  expect(why.message).toMatch(start);
+  expect(why.message.length).toBeLessThan(800);
+  expect(why.message.endsWith("\nERROR: disk full!")).toBe(true);
+});

@@ -15,6 +15,8 @@ interface Exit {
   readonly others: readonly ContainerStatus[];
 }
 
+/** Leaves room, within the limit on a status message, for what a run says around it. */
+const MAX_EXCERPT_LENGTH = 700;
 const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
 
 export function podEnded({ metadata, spec, status }: Pod): boolean {
@@ -115,9 +117,17 @@ function failureOf({ name, state }: ContainerStatus): Judgement | undefined {
   if (exitCode === 0 && reason !== "OOMKilled") return undefined;
   // The kubelet makes up an exit code for a container that it cannot find.
   if (reason === "ContainerStatusUnknown") return lost({ reason, message: `The node lost track of container ${name}` });
-  const detail = reason === "OOMKilled" ? "it ran out of memory (OOMKilled)" : message?.trim();
+  const detail = reason === "OOMKilled" ? "it ran out of memory (OOMKilled)" : endOfMessage(message?.trim() ?? "");
   const why = { reason, message: `Container ${name} exited with code ${exitCode}${detail ? `: ${detail}` : ""}` };
   return { verdict: "failed", exitCode, why };
+}
+
+/** A termination message may be the tail of the task's log, whose error comes last. */
+function endOfMessage(text: string): string {
+  if (text.length <= MAX_EXCERPT_LENGTH) return text;
+  const end = text.slice(-MAX_EXCERPT_LENGTH).replace(/^[\udc00-\udfff]/, "");
+  const lineStart = end.indexOf("\n");
+  return `…${lineStart >= 0 && lineStart < MAX_EXCERPT_LENGTH / 4 ? end.slice(lineStart) : end}`;
 }
 
 /** The kubelet's own reason, such as a deadline or a lack of room. */

@@ -52,7 +52,7 @@ export function holdOn<Node>(
   return undefined;
 }
 
-function heldBy(name: string, influence: Influence | undefined): Reason | undefined {
+export function heldBy(name: string, influence: Influence | undefined): Reason | undefined {
   if (influence === "busy")
     return { reason: "WaitingForUpstream", message: `Waiting for ${name}, upstream, to settle` };
   if (influence !== "failed") return undefined;

@@ -5,6 +5,7 @@ import { earliest, type Instant } from "../../model/time.js";
 import { closesAt, windowFor } from "./debounce.js";
 import { type DefinitionFacts, dueCause, sharedRun } from "./due.js";
 import { readinessOf } from "./readiness.js";
+import { resultOf, rolledBackRun } from "./result.js";
 import { decideSlots, type Moment } from "./schedule.js";
 
 export interface DefinitionDecision {
@@ -21,19 +22,16 @@ export function decideDefinition(
   clock: Moment,
   hold: () => Reason | undefined,
 ): DefinitionDecision {
-  const { definition, runs } = facts;
+  const { definition, runs, upstreamWrites } = facts;
   const { now } = clock;
   const slots = decideSlots(definition.suspended ? undefined : definition.schedule, facts.memory, clock);
   const owed = decideOwedRun(facts, now, hold);
-  const memory = { ...slots.memory, pending: owed.pending };
+  const memory = { ...slots.memory, pending: owed.pending, rolledBack: rolledBackRun(facts), upstreamWrites };
 
-  const overdueAt =
-    definition.overdueMs === undefined
-      ? undefined
-      : (memory.lastSuccessAt ?? definition.createdAt) + definition.overdueMs;
-  const overdue = overdueAt === undefined ? undefined : overdueAt <= now;
+  const overdueAt = overdueAtOf(facts);
+  const overdue = overdueAt === undefined ? undefined : overdueAt <= now && !definition.suspended;
   // Readiness depends on whether a run is due yet, which changes with time alone.
-  const starts = runs.filter(isQueued).map(({ startAfter = 0 }) => (startAfter > now ? startAfter : undefined));
+  const deadlines = [overdueAt, ...runs.filter(isQueued).map(({ startAfter }) => startAfter)];
   const readiness = readinessOf(facts, owed.waiting, now);
   return {
     memory,
@@ -43,12 +41,17 @@ export function decideDefinition(
         readiness.state === "ready" && !owed.waiting && slots.silence
           ? { ...readiness, why: slots.silence.why }
           : readiness,
+      result: resultOf(facts),
       nextSlot: slots.nextSlot,
       overdue,
       warning: slots.silence?.why,
     },
-    wakeAt: earliest([slots.nextSlot, slots.silence?.until, owed.wakeAt, overdue ? undefined : overdueAt, ...starts]),
+    wakeAt: earliest([slots.nextSlot, slots.silence?.until, owed.wakeAt, ...deadlines.filter((at = 0) => at > now)]),
   };
+}
+
+function overdueAtOf({ definition: { overdueMs, createdAt }, memory }: DefinitionFacts): Instant | undefined {
+  return overdueMs === undefined ? undefined : (memory.lastSuccessAt ?? createdAt) + overdueMs;
 }
 
 interface OwedRun {

@@ -17,6 +17,8 @@ export interface DefinitionFacts {
   readonly basis?: TriggerInputs;
   /** When each errand in `after` last succeeded. Needed only for those that have no cursor yet. */
   readonly upstreamSuccessTimes?: ReadonlyMap<string, Instant | undefined>;
+  /** The newest write of each upstream that has stored an output. Only for a follower with `onChange`. */
+  readonly upstreamWrites?: Memory["upstreamWrites"];
 }
 
 export function followsState({ once, onChange, after, requested }: Definition, memory: Memory): boolean {

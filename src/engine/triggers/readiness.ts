@@ -4,6 +4,8 @@ import { isActive, isQueued, isUnobstructed, type Run } from "../../model/run.js
 import type { Instant } from "../../model/time.js";
 import { type DefinitionFacts, dueCause, dueOnce, dueToChange, onceIsDone, sharedRun } from "./due.js";
 
+const RUN_LOST: Reason = { reason: "RunLost", message: "The last run vanished; ask for another" };
+
 /** Whether what `once` and `onChange` ask for has succeeded. Never true of an older revision. */
 function isAchieved(facts: DefinitionFacts): boolean {
   const { definition, memory } = facts;
@@ -12,7 +14,7 @@ function isAchieved(facts: DefinitionFacts): boolean {
 }
 
 /** Unfinished runs, but for those asked to start later. */
-function runsUnderWay({ runs }: DefinitionFacts, now: Instant): Run[] {
+export function runsUnderWay({ runs }: DefinitionFacts, now: Instant): Run[] {
   return runs.filter((run) => isActive(run) || (isQueued(run) && (run.startAfter ?? 0) <= now));
 }
 
@@ -26,22 +28,24 @@ function progressOf({ name, state }: Run): Reason {
 /** `waiting` says why a trigger that is due has no run yet. */
 export function readinessOf(facts: DefinitionFacts, waiting: Reason | undefined, now: Instant): Readiness {
   const { definition, memory, runs } = facts;
-  if (definition.problem) return { state: "stalled", why: definition.problem };
+  if (definition.problem) return { state: "stalled", why: definition.problem, about: "problem" };
   if (isAchieved(facts)) {
     const ready =
       definition.once || definition.onChange
         ? { reason: "Succeeded", message: `The present ${definition.onChange ? "revision" : "key"} has succeeded` }
         : { reason: "Valid", message: "The spec is valid" };
-    return { state: "ready", why: waiting ?? ready };
+    return waiting ? { state: "ready", why: waiting, about: "trigger" } : { state: "ready", why: ready };
   }
   const underWay = runsUnderWay(facts, now);
   const run = sharedRun(runs) ?? underWay.findLast(({ state }) => state.claim) ?? underWay[0];
   const owed = dueOnce(facts) ?? dueToChange(facts);
-  if (owed && waiting) return { state: "reconciling", why: waiting };
-  if (run) return { state: "reconciling", why: progressOf(run) };
-  if (owed) return { state: "reconciling", why: { reason: "Due", message: owed.message } };
-  const why = memory.served?.failure ?? { reason: "RunLost", message: "The last run vanished; ask for another" };
-  return { state: "stalled", why };
+  if (owed && waiting) return { state: "reconciling", why: waiting, about: "trigger" };
+  if (run) return { state: "reconciling", why: progressOf(run), about: "run" };
+  if (owed) return { state: "reconciling", why: { reason: "Due", message: owed.message }, about: "trigger" };
+  const failure = memory.served?.failure;
+  return failure
+    ? { state: "stalled", why: failure, about: "run" }
+    : { state: "stalled", why: RUN_LOST, about: "problem" };
 }
 
 /** What a definition means for those downstream of it. Only a success lifts a failure; an edit alone does not. */

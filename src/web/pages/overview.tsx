@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { DefinitionSummary, State, Triggers } from "../../client/types.js";
-import { series } from "../../client/words.js";
+import { gist, series } from "../../client/words.js";
 import { pathOf, setQuery, useQuery, useTitle } from "../address.js";
 import { alsoIn, isIn, matching, ordered } from "../filter.js";
 import { live } from "../live.js";
@@ -115,7 +115,7 @@ function StateChips({ among, chosen }: { among: readonly DefinitionSummary[]; ch
 }
 
 function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): JSX.Element {
-  const { namespace, name, kind, state, message, lastRun, nextScheduleTime, suspended, triggers } = of;
+  const { namespace, name, kind, state, message, warning, lastRun, nextScheduleTime, suspended, triggers } = of;
   const lastTime = lastRun?.startTime ?? lastRun?.finishTime;
   return (
     <div class="row errand-row">
@@ -132,7 +132,8 @@ function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): 
               {also === "Failed" ? "Last run failed" : also}
             </b>
           ))}
-          {message ?? triggersInWords(triggers)}
+          {warning && <b class="also warn">Warning</b>}
+          {gist(message ?? warning ?? triggersInWords(triggers))}
         </p>
       </div>
       <Strip of={of} />

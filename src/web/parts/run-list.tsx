@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { RunSummary } from "../../client/types.js";
+import { gist } from "../../client/words.js";
 import { pathOf } from "../address.js";
 import { LongList } from "./long-list.js";
 import { Badge } from "./status.js";
@@ -14,7 +15,7 @@ export function RunList({ runs, qualified }: { runs: readonly RunSummary[]; qual
           {qualified && <span class="soft">{run.namespace} / </span>}
           {run.name}
         </a>
-        <p class="soft clip">{(run.phase !== "Succeeded" && run.message) || run.cause.message}</p>
+        <p class="soft clip">{gist((run.phase !== "Succeeded" && run.message) || run.cause.message)}</p>
       </div>
       <span class="wide-only">{run.cause.type}</span>
       <When time={run.createTime} />

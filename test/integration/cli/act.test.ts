@@ -1,6 +1,6 @@
 import { describe, expect } from "vitest";
 import { CONFIG, JOB, jobConfig, task } from "../../support/furiko.js";
-import { configMap, envFrom, errand, shell, startErrand, useOperator } from "../../support/index.js";
+import { conditionOf, configMap, envFrom, errand, shell, startErrand, useOperator } from "../../support/index.js";
 import { shellDefinition } from "../../support/keptn.js";
 import { Quarks, quarksJob } from "../../support/quarks.js";
 
@@ -68,6 +68,42 @@ describe.concurrent("native errands", () => {
     await ns.until(cli.output, (text) => text.includes("ConfigMap late"));
     await ns.apply(configMap("late", {}));
     expect(await cli.exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/Failed.*code 4.*\n$/) });
+  });
+
+  test("wait on the end of a chain lasts while its upstreams run, and a name that is missing is told", async ({
+    ns,
+  }) => {
+    const hold = await ns.hold();
+    await ns.apply(errand("last", { triggers: { after: [{ errand: "mid" }] }, template: shell("true") }));
+    await ns.untilCondition("last", "Warning");
+    expect((await ns.cli("list")).stdout).toMatch(/last +Idle .*Warning: .*no Errand mid/);
+
+    await ns.apply(
+      errand("first", {
+        triggers: { once: {} },
+        outputs: [{ configMap: "out" }],
+        template: shell(`${hold.script}; echo 1 > "$ERRAND_OUTPUT/out/V"`),
+      }),
+      errand("mid", { triggers: { onChange: {} }, template: shell("true", envFrom("ConfigMap", "out")) }),
+    );
+    await ns.untilObject("Errand", "last", (object) => !conditionOf(object, "Warning"));
+    const cli = ns.startCli("wait", "last");
+    await ns.until(cli.output, (text) => text.includes("Waiting for first, upstream"));
+    hold.open();
+    expect((await cli.exited).code).toBe(0);
+    expect(await ns.runsOf("last")).toMatchObject([{ status: { phase: "Succeeded" } }]);
+  });
+
+  test("a task gets a boolean in lower case, and a row shows the end of what it printed as it failed", async ({
+    ns,
+  }) => {
+    const template = shell('seq 100000000000000 100000000000200; echo "DRY is $DRY"; exit 3', {
+      terminationMessagePolicy: "FallbackToLogsOnError",
+    });
+    await ns.apply(errand("task", { parameters: [{ name: "DRY", type: "boolean" }], template }));
+    const { status } = await ns.run("task", { parameters: { DRY: "True" } });
+    expect(status.message).toMatch(/200\nDRY is true$/);
+    expect((await ns.cli("list")).stdout).toMatch(/exited with code 3: … DRY is true\n$/);
   });
 
   test("list --watch reports suspend, resume and deletion", async ({ ns }) => {

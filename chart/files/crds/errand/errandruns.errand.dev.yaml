@@ -43,6 +43,8 @@ spec:
                   message: parameters cannot be changed; create another ErrandRun
                 - rule: "has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)"
                   message: startAfter cannot be changed; create another ErrandRun
+                - rule: "has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)"
+                  message: scheduledTime cannot be changed; create another ErrandRun
                 - rule: "has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)"
                   message: requestedBy cannot be changed; create another ErrandRun
                 - rule: "has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)"
@@ -77,6 +79,11 @@ spec:
                         message: must not contain a NUL character; encode binary data, for example as base64
                 startAfter:
                   description: The run stays queued until this time.
+                  type: string
+                  format: date-time
+                  pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                scheduledTime:
+                  description: Its ERRAND_SCHEDULED_AT; rerun fills it in. It uses up no slot.
                   type: string
                   format: date-time
                   pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$

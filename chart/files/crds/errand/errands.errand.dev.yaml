@@ -706,7 +706,7 @@ spec:
                         - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
                           message: must be a duration such as 500ms, 90s, 1h30m or 7d
                 overdueAfter:
-                  description: Sets the condition Overdue when nothing succeeds for this long.
+                  description: Sets the condition Overdue when nothing succeeds for this long, unless it is suspended.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -761,7 +761,7 @@ spec:
                   description: The generation that this status describes; -1 at first.
                   type: integer
                 conditions:
-                  description: Ready, Reconciling and Stalled; with overdueAfter, also Overdue.
+                  description: Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while there is a mistake, also Warning.
                   type: array
                   items:
                     type: object

@@ -11,6 +11,7 @@ import { conditionIn } from "../conditions.js";
 import { calendarOf, expandHashes } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
 import { defaultOf, resolveParameters } from "../run/parameters.js";
+import { triggerOf } from "../run/trigger.js";
 import { podInputs, revisionInputs, targetOf } from "../run/work.js";
 import type { ParameterSpec } from "../schema/spec.js";
 
@@ -20,15 +21,17 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   can: { cancel: true, suspend: true, startAfter: true, note: true },
   policyVerbs: ["start", "cancel"],
   describe,
-  start({ namespace, name: errand }, definition, { parameters, startAfter, note, requestedBy, suffix }) {
+  start({ namespace, name: errand }, definition, { parameters, earlier, startAfter, note, requestedBy, suffix }) {
     const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
     if (resolved?.kind === "invalid") return resolved;
     const run = childName(errand, suffix);
-    const given = Object.keys(parameters).length > 0 ? parameters : undefined;
+    const given = Object.entries(parameters).map(([name, typed]) => [name, resolved?.value.values[name] ?? typed]);
+    const repeated = earlier && triggerOf(earlier);
     const spec = {
       errand,
-      parameters: given,
+      parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
       startAfter: formatOptional(startAfter),
+      scheduledTime: formatOptional(repeated?.slot ?? repeated?.repeats),
       requestedBy,
       note,
       cancel: false,
@@ -48,6 +51,8 @@ function describe(errand: Errand): Description {
   const labels = new Set(followed.map(inputLabel));
   return {
     readiness: readinessOf(errand),
+    unsettled: !isObserved(errand) || Boolean(errand.status?.active),
+    warning: isObserved(errand) ? conditionIn(errand, "Warning")?.message : undefined,
     overdue: conditionIn(errand, "Overdue")?.status === "True",
     schedule: timetableOf(errand),
     parameters: (spec.parameters ?? []).map(parameterOf),
@@ -56,15 +61,22 @@ function describe(errand: Errand): Description {
   };
 }
 
+function isObserved({ metadata, status }: Errand): boolean {
+  return status?.observedGeneration === metadata.generation;
+}
+
 function readinessOf(errand: Errand): Readiness {
   const ready = conditionIn(errand, "Ready");
-  if (!ready || errand.status?.observedGeneration !== errand.metadata.generation) {
+  if (!ready || !isObserved(errand)) {
     const message = `The operator has not seen ${ready ? "its latest edit" : "it"} yet. If that lasts, check that one is running and serves this namespace`;
     return { state: "reconciling", why: { reason: "NotSeen", message } };
   }
   const why = { reason: ready.reason, message: ready.message };
-  if (ready.status === "True") return { state: "ready", why };
-  return { state: conditionIn(errand, "Stalled")?.status === "True" ? "stalled" : "reconciling", why };
+  const { readinessAbout: about, served } = errand.status?.memory ?? {};
+  if (ready.status === "True") return { state: "ready", why, about };
+  if (conditionIn(errand, "Stalled")?.status !== "True") return { state: "reconciling", why, about };
+  // An older operator does not store what it is about.
+  return { state: "stalled", why, about: about ?? (served?.failure ? "run" : "problem") };
 }
 
 function timetableOf({ metadata, spec }: Errand): Timetable | undefined {

@@ -70,7 +70,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
       run: create(errandRuns, { apiVersion, kind, metadata, spec: { errand: name, cancel: false } }),
     };
   },
-  render: (errand, view, { now }) => renderErrand(errand, view, now),
+  render: renderErrand,
   echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
   stateTriggers: {
     revision: revisionOf,

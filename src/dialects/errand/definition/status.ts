@@ -2,18 +2,21 @@ import { formatDuration } from "../../../model/duration.js";
 import { type Event, warning } from "../../../model/event.js";
 import { isActive, isQueued } from "../../../model/run.js";
 import { statusMemory } from "../../../model/stored/status.js";
-import { formatOptional, type Instant } from "../../../model/time.js";
+import { formatOptional } from "../../../model/time.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import type { Happening } from "../../contract/reporting.js";
 import type { Errand } from "../api.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
 import { millisecondsOf } from "../run/work.js";
 import type { ErrandStatus } from "../schema/status.js";
+import { warningOf } from "./warnings.js";
 
-export function renderErrand(errand: Errand, { memory, standing, runs }: DefinitionView, now: Instant): ErrandStatus {
+export function renderErrand(errand: Errand, view: DefinitionView, cluster: ClusterReader): ErrandStatus {
+  const { memory, standing, runs } = view;
   const { readiness, nextSlot, overdue } = standing;
   const { lastRun } = memory;
-  const condition = conditionsOf(errand, now);
+  const condition = conditionsOf(errand, cluster.now);
   const inState = (type: string, state: typeof readiness.state): ReturnType<typeof condition> =>
     readiness.state === state
       ? condition(type, true, readiness.why)
@@ -21,7 +24,8 @@ export function renderErrand(errand: Errand, { memory, standing, runs }: Definit
   const period = formatDuration(millisecondsOf(errand.spec.overdueAfter) ?? 0);
   const lateness = overdue
     ? { reason: "Overdue", message: `Nothing has succeeded for ${period}` }
-    : { reason: "OnTime", message: "" };
+    : { reason: errand.spec.triggers.suspend ? "Suspended" : "OnTime", message: "" };
+  const mistake = warningOf(errand, view, cluster);
   return {
     observedGeneration: errand.metadata.generation ?? 0,
     conditions: [
@@ -29,6 +33,7 @@ export function renderErrand(errand: Errand, { memory, standing, runs }: Definit
       inState("Reconciling", "reconciling"),
       inState("Stalled", "stalled"),
       ...(overdue === undefined ? [] : [condition("Overdue", overdue, lateness)]),
+      ...(mistake ? [condition("Warning", true, mistake)] : []),
     ],
     lastRun: lastRun && {
       name: lastRun.name,
@@ -44,7 +49,7 @@ export function renderErrand(errand: Errand, { memory, standing, runs }: Definit
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
-    memory: statusMemory.encode(memory),
+    memory: statusMemory.encode({ ...memory, readinessAbout: readiness.about }),
   };
 }
 

@@ -2,6 +2,7 @@
 import { controlledBy, controllerOf, type ObjectMeta } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { own } from "../../../model/json.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { childName, labelValue, shortHash } from "../../../model/names.js";
 import type { Controls, Plan } from "../../../model/plan.js";
@@ -128,7 +129,7 @@ function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader)
     targets.find(({ refusal }) => refusal)?.refusal;
   if (why) return { kind: "wait", why };
 
-  const unset = Object.entries(parameters.value.values).filter(([name]) => !Object.hasOwn(given, name));
+  const unset = Object.entries(parameters.value.values).filter(([name, value]) => own(given, name) !== value);
   const defaults = unset.length > 0 ? Object.fromEntries(unset) : undefined;
   const stamps = targets.flatMap(({ stamps }) => stamps);
   const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];

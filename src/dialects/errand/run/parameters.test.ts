@@ -13,7 +13,7 @@ test.each([
   [{}, ["\u0001"], ["a\0b"], /NUL/],
   [{ required: true }, ["x"], [""], /is required/],
   [{ type: "integer" }, ["0", "-12", "9223372036854775807"], ["1.0", "010", " 1", "9223372036854775808"], /whole/],
-  [{ type: "boolean" }, ["true", "false"], ["True", "1"], /true or false/],
+  [{ type: "boolean" }, ["true", "false"], ["yes", "1"], /true or false/],
   [{ type: "choice", values: regions }, ["eu", "7"], ["EU", "eu,us"], /one of "eu", "us", "7"/],
   [{ type: "choices", values: regions, default: "eu" }, ["", "7,eu"], ["eu,eu", "eu,", "eu, us"], /some of "eu"/],
   [
@@ -100,4 +100,16 @@ test("the estimate of a program's size is never too low", () => {
     expect(programSize(text)).toBeGreaterThanOrEqual(RE2JS.compile(text).programSize());
   });
   fc.assert(property, { numRuns: 2000 });
+});
+
+test("a boolean is passed on in lower case, however it or its default was typed", () => {
+  const specs = [
+    { name: "DRY", type: "boolean", default: "FALSE" },
+    { name: "TEXT", type: "string", default: "True" },
+  ];
+  expect([{ DRY: "True" }, { DRY: "False" }, {}].map((given) => resolveParameters(specs, given).value)).toEqual([
+    { values: { DRY: "true", TEXT: "True" }, allDefault: false },
+    { values: { DRY: "false", TEXT: "True" }, allDefault: true },
+    { values: { DRY: "false", TEXT: "True" }, allDefault: true },
+  ]);
 });

@@ -58,7 +58,7 @@ export function resolveParameters(
   let allDefault = true;
   for (const spec of specs) {
     const fallback = defaultOf(spec) ?? "";
-    const value = asked.get(spec.name) ?? fallback;
+    const value = spelt(spec.type, asked.get(spec.name) ?? fallback);
     if (value === "" && spec.required) return invalid(REASON, `parameter ${spec.name} is required; give it a value`);
     // Where there is a default, an empty value is checked like any other, or it would slip past the pattern.
     const problem = value === "" && fallback === "" ? undefined : checkValue(spec, value);
@@ -73,7 +73,12 @@ export function resolveParameters(
 export function defaultOf({ type, default: value }: ParameterSpec): string | undefined {
   const parts: unknown[] = type === "choices" && Array.isArray(value) ? value : [value ?? ""];
   const exact = parts.every((part) => ["string", "boolean"].includes(typeof part) || Number.isSafeInteger(part));
-  return exact ? parts.join(",") : undefined;
+  return exact ? spelt(type, parts.join(",")) : undefined;
+}
+
+/** A boolean may be typed `True` or `TRUE`, but a task gets only the lower-case form. */
+function spelt(type: ParameterSpec["type"], value: string): string {
+  return type === "boolean" ? value.toLowerCase() : value;
 }
 
 /** Checks the values of one run in turn, and holds them to the limits they share. */

@@ -104,7 +104,7 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<ErrandWork>
     phase,
     ...why,
     cause: trigger.cause,
-    scheduledTime: formatOptional(trigger.slot),
+    scheduledTime: formatOptional(trigger.slot ?? trigger.repeats),
     startTime: formatOptional(start?.at),
     finishTime: formatOptional(finish?.at),
     attempts: attempts.length > 0 ? attempts.map(renderAttempt) : undefined,

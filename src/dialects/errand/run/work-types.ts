@@ -7,6 +7,6 @@ export interface ErrandWork
   readonly errandUid: string;
   /** Stamps on its outputs' targets that were in the future when it started, as a clock set ahead leaves them. */
   readonly precededBy?: readonly LogicalTime[];
-  /** The parameters that the run's own spec does not give. */
+  /** The parameters that the run's own spec does not give, or spells otherwise than its task gets them. */
   readonly defaults?: Readonly<Record<string, string>>;
 }

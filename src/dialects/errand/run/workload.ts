@@ -46,7 +46,7 @@ export function attemptWorkload(
   settings: PodSettings,
   cluster: ClusterReader,
 ): Creation {
-  const { slot, cause } = run.trigger;
+  const { cause, slot = run.trigger.repeats } = run.trigger;
   const env = {
     ERRAND_NAME: object.spec.errand,
     ERRAND_RUN: run.name,
@@ -54,8 +54,8 @@ export function attemptWorkload(
     ERRAND_ATTEMPT: String(id.number),
     ...(slot !== undefined && { ERRAND_SCHEDULED_AT: formatTime(slot) }),
     ...indexEnv(work.parallel, id.index),
-    ...work.defaults,
     ...object.spec.parameters,
+    ...work.defaults,
   };
   const labels = { [ERRAND_LABEL]: labelValue(object.spec.errand), [RUN_LABEL]: labelValue(run.name) };
   const { namespace } = object.metadata;

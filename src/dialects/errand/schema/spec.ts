@@ -36,7 +36,9 @@ const errandFields = z.strictObject({
   timeouts: timeouts.prefault({}).describe("How long each stage may take."),
   outputs: outputs.optional().describe("Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all."),
   history: history.prefault({}).describe("Which finished runs are kept, with their pods and logs."),
-  overdueAfter: positiveDuration.optional().describe("Sets the condition Overdue when nothing succeeds for this long."),
+  overdueAfter: positiveDuration
+    .optional()
+    .describe("Sets the condition Overdue when nothing succeeds for this long, unless it is suspended."),
   notify: notify.optional().describe("Which of the operator's channels are told of what."),
 });
 
@@ -78,6 +80,7 @@ const runFields = z.strictObject({
   errand: objectName.describe("The Errand to run, in this namespace."),
   parameters: parameterValues.optional().describe("Values for the Errand's parameters, as strings."),
   startAfter: time.optional().describe("The run stays queued until this time."),
+  scheduledTime: time.optional().describe("Its ERRAND_SCHEDULED_AT; rerun fills it in. It uses up no slot."),
   requestedBy: z.string().max(512).optional().describe("Who asked. The CLI fills it in."),
   note: z.string().max(1024).optional().describe("Why, for people."),
   cancel: z.boolean().default(false).describe("Set it to true to stop the run. It cannot be set back."),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Memory } from "../../../model/definition.js";
+import type { Memory, Readiness } from "../../../model/definition.js";
 import type { AttemptNotes, RunState } from "../../../model/run.js";
 import type { Versioned } from "../../../model/stored/codec.js";
 import { open } from "../../shared/schema/crd.js";
@@ -30,7 +30,9 @@ export const errandStatus = z.object({
   conditions: z
     .array(condition)
     .optional()
-    .describe("Ready, Reconciling and Stalled; with overdueAfter, also Overdue."),
+    .describe(
+      "Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while there is a mistake, also Warning.",
+    ),
   lastRun: z
     .object({
       name: z.string(),
@@ -49,7 +51,7 @@ export const errandStatus = z.object({
   queued: z.int().optional().describe("Runs that wait."),
   missed: z.int().optional().describe("Slots for which no run was made, in all."),
   outbox,
-  memory: open<Versioned<Memory>>().optional().describe(MEMORY),
+  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"] }>>().optional().describe(MEMORY),
 });
 
 const attempt = z.object({

@@ -94,7 +94,7 @@ function asText(value: unknown): string {
 function typed(option: Option | undefined, text: string): unknown {
   if (option?.type === "Multi") return splitChoices(text);
   if (option?.type === "Date" && /^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
-  return option?.type === "Bool" && /^(true|false)$/.test(text) ? text === "true" : text;
+  return option?.type === "Bool" && /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : text;
 }
 
 function describe(config: JobConfig): Description {
@@ -102,6 +102,7 @@ function describe(config: JobConfig): Description {
   const why = config.status?.errand?.problem;
   return {
     readiness: why && { state: "stalled", why },
+    warning: config.status?.errand?.warnings?.join(". "),
     schedule: timetableOf(config),
     parameters: (config.spec?.option?.options ?? []).map(parameterOf),
     inputs: inputsOf(pod ? referencesOf(pod) : [], () => false),
