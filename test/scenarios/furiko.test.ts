@@ -92,7 +92,11 @@ test.concurrent("AnySuccessful stops the other indexes", async ({ ns }) => {
 
 test.concurrent("furiko kill: a whole-object PUT that rewrites the template is accepted", async ({ ns }) => {
   const hold = await ns.hold();
-  const template = task(hold.script, { maxAttempts: 3 }, { resources: { limits: { cpu: "0.5" } } });
+  const template = task(
+    `trap 'exit 9' TERM\n${hold.script}`,
+    { maxAttempts: 3 },
+    { resources: { limits: { cpu: "0.5" } } },
+  );
   const startPolicy = { concurrencyPolicy: "Allow", startAfter: "2022-03-06T00:27:00.5+08:00" };
   await ns.create(job("doomed", { template, startPolicy, substitutions: {}, optionValues: "" }));
   await ns.until(() => hold.waiting === 1);
@@ -104,7 +108,11 @@ test.concurrent("furiko kill: a whole-object PUT that rewrites the template is a
     spec.template.taskTemplate.pod.spec.containers[0].resources.limits.cpu = "500m";
   });
   const { status } = await untilJob(ns, "doomed", "Killed");
-  expect(status).toMatchObject({ state: "Finished", tasks: [{ status: { state: "Terminated", result: "Killed" } }] });
+  const killed = { state: "Terminated", result: "Killed", reason: "Error", message: "Container exited with status 9" };
+  expect(status).toMatchObject({
+    state: "Finished",
+    tasks: [{ status: killed, deletedStatus: killed, containerStates: [{ exitCode: 9, reason: "Error" }] }],
+  });
   expect(status.condition.finished.result).toBe("Killed");
   await ns.untilGone("Pod");
   expect(hold.arrivals).toBe(1);

@@ -82,6 +82,30 @@ test.each([
     { running: { ...runTimes, terminatingTasks: 1 } },
   ],
   [
+    "the last task has succeeded, and its pod has yet to end",
+    ending("Succeeded", ended("succeeded", 0), { ...running(1), verdict: "succeeded" }),
+    "Running",
+    { running: runTimes },
+  ],
+  [
+    "the last attempt has timed out, and its pod has yet to go",
+    ending("Failed", ended("succeeded", 0), ended("failed", 1, 1), { ...starting(1, 2), verdict: "stopped" }),
+    "Retrying",
+    waiting("WaitingForTasks"),
+  ],
+  [
+    "complete, and an index that got no pod is being given up",
+    ending("Failed", ended("failed", 0, 2), { ...unborn(1), verdict: "stopped" }),
+    "Running",
+    { running: runTimes },
+  ],
+  [
+    "F11: a pod was refused, and another is live",
+    ending("Failed", running(0), { ...unborn(1), verdict: "failed" }),
+    "Terminating",
+    { running: { ...runTimes, terminatingTasks: 1 } },
+  ],
+  [
     "F9: complete, though a kill is set",
     over("Succeeded", ended("succeeded", 0), ended("succeeded", 1)),
     "Succeeded",
@@ -99,6 +123,26 @@ test.each([
   expect([status.phase, status.condition]).toEqual([phase, condition]);
   const states = { queueing: "Queued", waiting: "Waiting", running: "Running", finished: "Finished" };
   expect(status.state).toBe(states[Object.keys(condition)[0]]);
+});
+
+const notCreated = {
+  complete: false,
+  indexes: [
+    { index: { indexNumber: 0 }, hash: "gezdqo", createdTasks: 0, state: "NotCreated" },
+    { index: { indexNumber: 1 }, hash: "gi3dgn", createdTasks: 0, state: "NotCreated" },
+  ],
+};
+const withCount = (count) => ({ template: { taskTemplate: { pod }, parallelism: { withCount: count } } });
+
+test.each([
+  ["queued", {}, {}, notCreated],
+  ["killed in the queue", { phase: "Canceled", finish }, {}, notCreated],
+  ["killed before its pods", over("Canceled", { ...unborn(0), verdict: "stopped", why }), withCount(2), notCreated],
+  ["not expanded yet", {}, { configName: "c" }, undefined],
+  ["refused for its size", { phase: "Failed", why, finish }, withCount(1e9), undefined],
+  ["not parallel", {}, { template: { taskTemplate: { pod } } }, undefined],
+])("parallelStatus of a Job that is %s", (_name, state, spec, want) => {
+  expect(statusOf(state, { spec }).parallelStatus).toEqual(want);
 });
 
 const dialect = jobDialect(settingsIn("ns"));
@@ -119,6 +163,42 @@ test.each([
   [{ initContainerStatuses: [{ state: { terminated: { reason: "OOMKilled", exitCode: 137 } } }] }, "OOMKilled"],
 ])("a task takes the first reason that has a message (%#)", (status, reason) => {
   expect(statusOf(live(starting(0, 1)), { pods: [podWith(status)] }).tasks[0].status.reason).toBe(reason);
+});
+
+test("a task is Starting until all its containers have started", () => {
+  const [task] = statusOf(live(running(0, 1)), { pods: [podWith({ phase: "Pending" })] }).tasks;
+  expect([task.status.state, task.runningTimestamp]).toEqual(["Starting", time(2)]);
+});
+
+const exited = (exitCode, reason, phase) =>
+  podWith({ phase, containerStatuses: [{ state: { terminated: { exitCode, reason } } }] });
+const signaled = exited(143, "Error", "Failed");
+const forced = {
+  metadata: { ...signaled.metadata, deletionGracePeriodSeconds: 0 },
+  spec: { nodeName: "node" },
+  status: { phase: "Running" },
+};
+const terminated = (result, reason, message = expect.any(String)) => ({ state: "Terminated", result, reason, message });
+const bySignal = ["Error", "Container exited with status 143"];
+
+test.each([
+  ["killed", "stopped", "Canceled", signaled, terminated("Killed", ...bySignal)],
+  ["not needed", "stopped", "NotNeeded", signaled, terminated("Killed", ...bySignal)],
+  ["killed, and exits 0", "stopped", "Canceled", exited(0, "Completed", "Succeeded"), terminated("Killed", "Deleted")],
+  ["killed, and gone", "stopped", "Canceled", undefined, terminated("Killed", "Deleted")],
+  ["killed by force", "stopped", "Canceled", forced, terminated("Killed", "ForceDeleted")],
+  ["deleted with its Job", "stopped", "Deleted", signaled, terminated("Killed", "JobDeleted")],
+  ["deleted by someone", "lost", "PodDeleted", signaled, terminated("Failed", ...bySignal)],
+  [
+    "forced out by someone",
+    "lost",
+    "PodDeleted",
+    forced,
+    { state: "DeletedFinalStateUnknown", reason: "PodDeleted", message: "m" },
+  ],
+])("a task that is %s says how it ended", (_name, verdict, reason, seen, want) => {
+  const attempt = { ...ended(verdict, 0, 1), why: { reason, message: "m" } };
+  expect(statusOf(live(attempt), { pods: seen ? [seen] : [] }).tasks[0].status).toEqual(want);
 });
 
 test("F17: a running pod has no result, even after running out of memory", () => {

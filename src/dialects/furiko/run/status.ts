@@ -6,7 +6,7 @@ import { statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
 import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../api.js";
 import { admittedPod, unusedOptions } from "./admission.js";
-import { indexesOf } from "./indexes.js";
+import { indexesOf, parallelismProblem } from "./indexes.js";
 import { fitTasks, tasksOf, timeText } from "./tasks.js";
 
 type Condition = NonNullable<JobStatus["condition"]>;
@@ -19,8 +19,8 @@ const MAX_STATUS_BYTES = 1023 * 1024;
 export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly Pod[], now: Instant): JobStatus {
   const { state } = run;
   const tasks = tasksOf(job, state.attempts, pods);
-  const indexes = state.start ? indexStatuses(job, state.attempts) : [];
-  const summary = state.finish ? finished(job, state, tasks) : unfinished(job, run, indexes, tasks, now);
+  const indexes = state.start || hasSettledIndexes(job) ? indexStatuses(job, state.attempts) : undefined;
+  const summary = state.finish ? finished(job, state, tasks) : unfinished(job, run, indexes ?? [], tasks, now);
   const warning = unusedOptions(job);
   const status: JobStatus = {
     ...summary,
@@ -28,7 +28,7 @@ export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly 
     startTime: timeText(state.start?.at),
     createdTasks: tasks.length,
     runningTasks: tasks.filter((task) => task.runningTimestamp && !task.finishTimestamp).length,
-    parallelStatus: state.start && job.spec?.template?.parallelism && { ...completion(job, indexes), indexes },
+    parallelStatus: indexes && job.spec?.template?.parallelism && { ...completion(job, indexes), indexes },
     errand: statusErrand.encode({
       state,
       admitted: state.start || state.finish ? undefined : admittedPod(job),
@@ -48,8 +48,17 @@ export function stateOf({ finished, running, waiting }: Condition): string {
 /** Why the Job was refused, or its pods were, if that is how it ended. */
 export function admissionErrorOf(job: Job, { phase, start, attempts, why }: RunState): string | undefined {
   if (phase === "Canceled") return job.metadata.annotations?.[ADMISSION_ERROR_ANNOTATION];
-  const wasRefused = !start || attempts.some(({ uid, verdict }) => uid === undefined && verdict === "failed");
+  const wasRefused = !start || attempts.some(isRefused);
   return phase === "Skipped" || (phase === "Failed" && wasRefused) ? why?.message : undefined;
+}
+
+function isRefused({ uid, verdict }: Attempt): boolean {
+  return uid === undefined && verdict === "failed";
+}
+
+/** Expansion replaces the template, and a Job with too many indexes is refused without listing them. */
+function hasSettledIndexes({ spec }: Job): boolean {
+  return !spec?.configName && !parallelismProblem(spec?.template?.parallelism);
 }
 
 function indexStatuses(job: Job, attempts: readonly Attempt[]): IndexStatus[] {
@@ -67,7 +76,9 @@ function indexStatuses(job: Job, attempts: readonly Attempt[]): IndexStatus[] {
 function indexProgress(attempts: readonly Attempt[], maxAttempts: number): Omit<IndexStatus, "index" | "hash"> {
   const created = attempts.filter(({ uid }) => uid !== undefined);
   const createdTasks = created.length;
-  const isOutOfAttempts = attempts.some(({ number, verdict }) => verdict && number >= maxAttempts);
+  // Of the attempts that never got a pod, only one that waited out the pending timeout is used up.
+  const used = attempts.filter(({ uid, verdict, why }) => verdict && (uid || why?.reason === "PendingTimeout"));
+  const isOutOfAttempts = used.some(({ number }) => number >= maxAttempts);
   const failure = isOutOfAttempts ? "Failed" : undefined;
   const result = attempts.some(({ verdict }) => verdict === "succeeded") ? "Succeeded" : failure;
   const live = created.find(({ endedAt }) => endedAt === undefined);
@@ -89,16 +100,16 @@ function latestOf(tasks: readonly Task[], field: keyof Task & `${string}Timestam
 
 function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
   const endedAt = state.finish?.at ?? 0;
-  const times = {
-    latestCreationTimestamp: latestOf(tasks, "creationTimestamp"),
-    latestRunningTimestamp: latestOf(tasks, "runningTimestamp"),
-  };
   const message = admissionErrorOf(job, state);
   if (message !== undefined) {
     const result = "AdmissionError";
     const finishTime = formatSeconds(endedAt);
-    return { phase: result, condition: { finished: { ...times, finishTime, result, reason: result, message } } };
+    return { phase: result, condition: { finished: { finishTime, result, reason: result, message } } };
   }
+  const times = {
+    latestCreationTimestamp: latestOf(tasks, "creationTimestamp"),
+    latestRunningTimestamp: latestOf(tasks, "runningTimestamp"),
+  };
   const phase = state.phase === "Canceled" ? "Killed" : state.phase;
   const killedAt = phase === "Killed" ? parseTime(job.spec?.killTimestamp) : undefined;
   const finishTime = latestOf(tasks, "finishTimestamp") ?? formatSeconds(Math.min(killedAt ?? endedAt, endedAt));
@@ -107,7 +118,7 @@ function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
 }
 
 function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly Task[], now: Instant): Summary {
-  const { start, ending, why } = run.state;
+  const { start, ending, why, attempts } = run.state;
   const message = why?.message;
   if (!start) {
     const inLine = job.spec?.startPolicy?.concurrencyPolicy === "Enqueue" ? "Queued" : undefined;
@@ -122,11 +133,14 @@ function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly 
   const latestTaskCreationTimestamp = latestOf(tasks, "creationTimestamp") ?? formatSeconds(start.at);
   const latestRunningTimestamp = latestOf(tasks, "runningTimestamp") ?? latestTaskCreationTimestamp;
   const running = { latestTaskCreationTimestamp, latestRunningTimestamp };
-  if (ending) {
-    const terminatingTasks = count("Starting") + count("Running");
+  // The engine's outcome can come before the end of the task that decides it. Furiko's never does.
+  const { complete } = completion(job, indexes);
+  const terminatingTasks = count("Starting") + count("Running");
+  if (terminatingTasks > 0 && (complete || attempts.some(isRefused))) {
     return { phase: "Terminating", condition: { running: { ...running, terminatingTasks } } };
   }
   if (tasks.length === 0) return waiting("Starting", "PendingCreation");
+  if (complete) return { phase: "Running", condition: { running } };
 
   const isRetrying = tasks.some(({ status, retryIndex }) => status.state === "Starting" && retryIndex > 0);
   const starting = isRetrying ? "Retrying" : "Pending";

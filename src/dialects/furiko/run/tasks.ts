@@ -32,7 +32,7 @@ export function tasksOf(job: Job, attempts: readonly Attempt[], pods: readonly P
 }
 
 function taskOf(job: Job, attempt: Attempt, pod: Pod | undefined, before: Task | undefined): Task {
-  const final = finalStatus(attempt, pod);
+  const final = finalStatus(attempt, pod, before);
   const hasEnded = attempt.endedAt !== undefined;
   const starts = pod?.status?.containerStatuses?.map(startOf) ?? [];
   return {
@@ -61,7 +61,9 @@ function containerState({ state, containerID }: ContainerStatus): NonNullable<Ta
 
 function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): TaskStatus {
   if (pod?.metadata.deletionTimestamp) return { state: "Killing", ...explain(pod) };
-  const isRunning = startedAt !== undefined || pod?.status?.phase === "Running";
+  // A pod is Pending until all its containers have started.
+  const phase = pod?.status?.phase;
+  const isRunning = phase === "Running" || (startedAt !== undefined && phase !== "Pending");
   return { state: isRunning ? "Running" : "Starting", ...(pod && explain(pod)) };
 }
 
@@ -76,23 +78,31 @@ function wasForced(pod: Pod): boolean {
 }
 
 /** Undefined where the pod went, or may yet go, without showing how it ended. */
-function finalStatus({ verdict, why }: Attempt, pod: Pod | undefined): TaskStatus | undefined {
+function finalStatus(attempt: Attempt, pod: Pod | undefined, before: Task | undefined): TaskStatus | undefined {
+  const { verdict, why } = attempt;
   const state = "Terminated";
-  if (pod && verdict !== "succeeded" && verdict !== "failed" && wasForced(pod)) {
+  const shown = pod && explain(pod);
+  const wasBeingKilled = verdict === "stopped" || (verdict === "lost" && before?.status.state === "Killing");
+  if (pod && wasBeingKilled && wasForced(pod)) {
     return { state, result: "Killed", reason: "ForceDeleted", message: "The pod was deleted without a grace period" };
   }
   switch (verdict) {
     case "succeeded":
-      return { state, result: "Succeeded", ...(pod && explain(pod)) };
+      return { state, result: "Succeeded", ...shown };
     case "failed":
-      return { state, result: "Failed", ...((pod && explain(pod)) ?? why) };
-    case "stopped": {
-      const reason = why && STOP_REASONS[why.reason];
-      return { state, result: "Killed", ...(reason && { reason, message: why.message }) };
-    }
+      return { state, result: "Failed", ...(shown ?? why) };
+    case "stopped":
+      return { state, result: "Killed", ...whyKilled(attempt, shown) };
     default:
-      return pod && hasFinished(pod) ? { state, result: "Failed", ...why } : undefined;
+      return pod && hasFinished(pod) ? { state, result: "Failed", ...(shown ?? why) } : undefined;
   }
+}
+
+/** Furiko's word for the cause. Without one, a task that has ended says how its pod did. */
+function whyKilled({ why, endedAt }: Attempt, shown: Explanation | undefined): Explanation | undefined {
+  const reason = why && STOP_REASONS[why.reason];
+  if (reason) return { reason, message: why.message };
+  return endedAt === undefined ? undefined : (shown ?? { reason: "Deleted", message: why?.message });
 }
 
 /** The first source that gives both a reason and a message. */
