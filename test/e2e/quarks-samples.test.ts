@@ -17,7 +17,7 @@ describe.runIf(samples).concurrent("quarks-job's own examples, with the default 
     const { lastReconcile } = (await q.untilReason("one-time-sleep", "Merging")).status;
     const { status } = await q.untilStrategy("one-time-sleep", "done");
     expect(status).toMatchObject({ completed: false, lastReconcile: null });
-    const [job] = await q.jobs("one-time-sleep");
+    const job = await ns.until(async () => (await q.jobs("one-time-sleep"))[0]);
     expect(Date.parse(job.metadata.creationTimestamp) - Date.parse(lastReconcile)).toBeGreaterThanOrEqual(10_000);
     expect(job.spec.backoffLimit).toBe(2);
     expect((await q.untilRun("one-time-sleep", 1)).status.completed).toBe(true);

@@ -128,6 +128,41 @@ race(
   { dialects: ["quarks"] },
 );
 
+race(
+  "a Quarks once that is done, but has no Job before a crash, runs once",
+  async (lane, rig) => {
+    const create = trap(rig, "drop", { verb: "create", resource: "jobs.batch" });
+    await lane.ns.apply(quarksJob({ name: "q" }, "once"));
+    await lane.until(() => create.caught);
+    expect((await lane.ns.get("QuarksJob", "q")).spec.trigger.strategy).toBe("done");
+    await rig.crash();
+    create.lift();
+    await rig.start();
+    await lane.until(() => lane.get("QuarksJob", "q").status.completed);
+    await rig.lull();
+    expect(lane.tasks.ran).toEqual(["q()"]);
+  },
+  { dialects: ["quarks"] },
+);
+
+race(
+  "a Quarks once runs although done may not be written",
+  async (lane, rig) => {
+    const allow = rig.proxy.add(({ verb, resource, subresource }) =>
+      verb === "patch" && resource.startsWith("quarksjobs") && !subresource
+        ? { kind: "refuse", status: 403 }
+        : undefined,
+    );
+    await lane.ns.apply(quarksJob({ name: "q" }, "once"));
+    await lane.until(() => lane.get("QuarksJob", "q")?.status?.completed);
+    allow();
+    await lane.until(() => lane.get("QuarksJob", "q").spec.trigger.strategy === "done");
+    await rig.lull();
+    expect(lane.tasks.ran).toEqual(["q()"]);
+  },
+  { dialects: ["quarks"] },
+);
+
 race("an errand that is re-created under its name is new, and waits for the old one's pod", async (lane, rig) => {
   const manifest = errandFor({ name: "a", exclusive: "a" }, { triggers: { once: {} } });
   const hold = lane.tasks.hold("a", { obeysStop: false });

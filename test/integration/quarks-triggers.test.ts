@@ -20,7 +20,7 @@ describe.concurrent("the trigger table", () => {
     expect(await q.pods("task")).toHaveLength(2);
   });
 
-  test("created with once: done is written after the Job is created; F5: applying it again runs nothing; F4: done to now runs", async ({
+  test("created with once: done is written before the Job is created; F5: applying it again runs nothing; F4: done to now runs", async ({
     ns,
   }) => {
     const q = await Quarks.in(ns);
@@ -37,13 +37,24 @@ describe.concurrent("the trigger table", () => {
     });
     await ns.apply(secret("late", {}));
     await q.untilRun("task", 1);
-    await q.untilStrategy("task", "done");
+    expect((await ns.get("QuarksJob", "task")).spec.trigger.strategy).toBe("done");
 
     await ns.apply(manifest);
     await q.untilStrategy("task", "done");
     expect(await q.settledRuns("task")).toBe(1);
     await q.setStrategy("task", "now");
     expect((await q.untilRun("task", 2)).spec.trigger.strategy).toBe("manual");
+  });
+
+  test("once stays for as long as its Job is refused", async ({ ns }) => {
+    const q = await Quarks.in(ns);
+    const spec = { hard: { "count/jobs.batch": "0" } };
+    await ns.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "none" }, spec });
+    await ns.untilObject("ResourceQuota", "none", ({ status }) => status.used !== undefined);
+    await ns.apply(quarksJob("task", "once"));
+    expect((await q.untilReason("task", "CreateRefused")).spec.trigger.strategy).toBe("once");
+    await ns.delete("ResourceQuota", "none");
+    expect((await q.untilRun("task", 1)).spec.trigger.strategy).toBe("done");
   });
 
   test("created with manual, done or no trigger: nothing runs; manual to once runs", async ({ ns }) => {

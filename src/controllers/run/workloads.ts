@@ -16,6 +16,7 @@ import type { ReconcileContext } from "../../runtime/context.js";
 import type { Signals } from "../../runtime/operations.js";
 import { refusalOf } from "../../runtime/refusals.js";
 import { withTraceparent } from "../../telemetry/traceparent.js";
+import { writeBeforeWorkload } from "./before-workload.js";
 
 /** As many as the client sends at once for one namespace. */
 const CREATES_AT_ONCE = 12;
@@ -70,10 +71,11 @@ export async function createWorkloads(
 
 /** The workload's UID, or why there is none. An `outage` is no verdict on this workload, as when a webhook is down. */
 async function createWorkload(
-  { dialect, reader, writer, observer }: ReconcileContext,
+  context: ReconcileContext,
   { object, run, plan, signals }: Launch,
   attempt: Attempt,
 ): Promise<string | (CreateRefusal & { readonly outage?: boolean })> {
+  const { dialect, reader, writer, observer } = context;
   signals.queueSignal.throwIfAborted();
   const { workload, support = [] } = await reader.ask((cluster) =>
     dialect.runs.attempt(object, run, run.state.work, attempt, cluster),
@@ -88,7 +90,9 @@ async function createWorkload(
     const parent = observer.traceparent(dialect, object, run, attempt);
     const manifest = parent ? withTraceparent(workload.manifest, plan.taskContainers, parent) : workload.manifest;
     const options = { ...signals, strict: plan.strict };
-    const made = await writer.ensure(resource, ownedBy(object, run, attempt, manifest), options);
+    const owned = ownedBy(object, run, attempt, manifest);
+    await writeBeforeWorkload(context, object, run, { ...workload, manifest: owned }, options);
+    const made = await writer.ensure(resource, owned, options);
     if (isWorkloadOf(attempt, object, made.object)) return made.object.metadata.uid;
     const message = `${resource.kind} ${attempt.name} already exists and belongs to something else`;
     return { reason: "NameTaken", message, final: !made.object.metadata.deletionTimestamp };

@@ -4,7 +4,7 @@ import type { KubeObject, Resource } from "../../kube/objects.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
 import type { Controls, Plan } from "../../model/plan.js";
 import type { AttemptId, Run } from "../../model/run.js";
-import type { Creation } from "../../model/write.js";
+import type { Creation, Write } from "../../model/write.js";
 import type { Adoption } from "./adoption.js";
 import type { ClusterReader } from "./cluster-reader.js";
 import type { Outputs } from "./outputs.js";
@@ -29,6 +29,8 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
 
   /** Status fields that only repeat what the run's new workloads store. A write of these alone may be deferred. */
   readonly echoes?: FieldMask;
+  /** A change to the run's object that whoever sees its workload must see too. The run has started by then. */
+  beforeWorkload?(object: O, run: Run<Work>): Write | undefined;
   readonly adoption?: Adoption<O>;
   readonly outputs?: Outputs<O, Work>;
   readonly reporting?: RunReporting<O, Work>;

@@ -2,6 +2,7 @@
 import type { KubeObject, Resource } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Phase, Run } from "../../model/run.js";
+import { patch, type Write } from "../../model/write.js";
 import type { QuarksWork } from "./run/work.js";
 
 export const GROUP = "quarks.cloudfoundry.org";
@@ -64,4 +65,8 @@ export const ONCE_KEY = "once";
 
 export function strategyOf(object: QuarksJob): Strategy | undefined {
   return object.spec?.trigger?.strategy;
+}
+
+export function setStrategy(object: QuarksJob, strategy: Strategy): Write {
+  return patch(quarksJobs, object, { spec: { trigger: { strategy } } });
 }

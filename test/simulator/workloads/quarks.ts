@@ -45,6 +45,8 @@ export const quarksJobs: Workload = (tenant) => {
       const { name } = ownerOf(object);
       if (!origin.late && ++made[name] > triggers[name])
         tenant.fail("P1", object, `is Job ${made[name]} for ${triggers[name]} triggers`);
+      if (name === AUTO && tenant.get(QUARKS_JOBS, AUTO).spec.trigger.strategy !== "done")
+        tenant.fail("P1", object, "was made before its QuarksJob was done");
       if (name === MANUAL) owed = false;
     },
     converged() {

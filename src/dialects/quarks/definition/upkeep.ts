@@ -7,7 +7,7 @@ import type { Run } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { patch, remove, type Write } from "../../../model/write.js";
 import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
-import { ONCE_KEY, type QuarksJob, quarksJobs, type Strategy, strategyOf } from "../api.js";
+import { ONCE_KEY, type QuarksJob, type Strategy, setStrategy, strategyOf } from "../api.js";
 import { cleanupEvent } from "../events.js";
 import { deletesPods, endOf, jobsOf, orphansOf } from "../run/children.js";
 import type { QuarksWork } from "../run/work.js";
@@ -23,7 +23,7 @@ export function upkeepOf(object: QuarksJob, cluster: ClusterReader): Tasks {
   if (!memory || object.metadata.deletionTimestamp) return { writes: [] };
   const strategy = nextStrategy(strategyOf(object), memory);
   const tasks: Tasks[] = [
-    { writes: strategy ? [patch(quarksJobs, object, { spec: { trigger: { strategy } } })] : [] },
+    { writes: strategy ? [setStrategy(object, strategy)] : [] },
     { writes: orphansOf(object, cluster).flatMap((pod) => keep(pod, object)) },
     ...jobsOf(object, cluster)
       .filter((job) => !job.metadata.deletionTimestamp)

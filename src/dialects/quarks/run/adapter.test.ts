@@ -53,3 +53,13 @@ test("without output, a Job gains only its label and a folder for each container
     template: { metadata: { labels }, spec },
   });
 });
+
+test.each([
+  ["once", { key: "once" }, "done"],
+  ["once", undefined, undefined],
+  ["now", { key: "once" }, undefined],
+  ["done", { key: "once" }, undefined],
+])("before its Job, strategy %s under a run that serves %j becomes %s", (given, once, strategy) => {
+  const write = dialect.runs.beforeWorkload(stored(quarksJob("q", given)), { state: { claim: { basis: { once } } } });
+  expect(write?.patch).toEqual(strategy && { metadata: { resourceVersion: "1" }, spec: { trigger: { strategy } } });
+});

@@ -8,7 +8,7 @@ import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { RunDialect } from "../../contract/runs.js";
 import { cancelTime } from "../../shared/cancel.js";
 import { isInputOf, missingInput } from "../../shared/inputs.js";
-import { type QuarksJob, quarksJobs } from "../api.js";
+import { type QuarksJob, quarksJobs, setStrategy, strategyOf } from "../api.js";
 import { runEvents } from "../events.js";
 import { saveOf } from "../outputs/save.js";
 import { workOf } from "../schema/spec.js";
@@ -39,6 +39,10 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
       if (work.kind === "adopted") throw new Error(`Job ${run.name} was adopted, and is never created again`);
       return { workload: jobOf(object, run.name, work, settings, cluster) };
     },
+
+    // A `once` that was set after the run had started is not this run's to spend.
+    beforeWorkload: (object, { state }) =>
+      strategyOf(object) === "once" && state.claim?.basis.once ? setStrategy(object, "done") : undefined,
 
     outputs: {
       save: (object, _run, work, harvest, cluster) =>
