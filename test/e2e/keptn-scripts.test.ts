@@ -1,21 +1,26 @@
 /** Real Deno and real Python. The images' entry points, which stock mode overrides, do what Keptn's runners do. */
 import { beforeAll, describe, expect } from "vitest";
 import { condaTool, configMap, loadImage, secret, useOperator } from "../support/index.js";
-import { keptnDefinition, keptnTask, taskLog, untilTaskEnded } from "../support/keptn.js";
+import { keptnDefinition, keptnTask, taskFailure, taskLog, untilTaskEnded } from "../support/keptn.js";
 
 const images = ["--keptn-deno-image", "keptn-deno:test", "--keptn-python-image", "keptn-python:test"];
 
+const PYTHON_RUNNER = `case $SCRIPT in
+  /*) python3 $CMD_ARGS "$SCRIPT" ;;
+  *) curl -s "$SCRIPT" | python3 $CMD_ARGS - ;;
+esac`;
+
 beforeAll(async () => {
-  const [deno, python] = await Promise.all([condaTool("deno"), condaTool("python=3.13")]);
+  const [deno, python, curl] = await Promise.all(["deno", "python=3.13", "curl"].map(condaTool));
   await Promise.all([
     loadImage("keptn-deno:test", {
       programs: [`${deno}/bin/deno`],
       entrypoint: ["sh", "-c", 'deno run --allow-env=DATA,SECURE_DATA,KEPTN_CONTEXT "$SCRIPT"'],
     }),
     loadImage("keptn-python:test", {
-      programs: [`${python}/bin/python3`],
+      programs: [`${python}/bin/python3`, `${curl}/bin/curl`],
       folders: [`${python}/lib/python3.13`],
-      entrypoint: ["sh", "-c", "python3 $CMD_ARGS $SCRIPT"],
+      entrypoint: ["sh", "-c", PYTHON_RUNNER],
     }),
   ]);
 });
@@ -27,7 +32,7 @@ const SCRIPTS = {
 };
 
 describe.concurrent.each([
-  ["runner", ["deno inline", "python inline"]],
+  ["runner", ["deno inline", "python inline", "python httpRef"]],
   ["stock", ["deno inline", "deno httpRef", "python configMapRef", "python httpRef"]],
 ])("on %s images", (kind, cases) => {
   const { test, operator } = useOperator({ dialects: ["keptn"], args: ["--keptn-images", kind, ...images] });
@@ -76,10 +81,7 @@ describe.concurrent.each([
     const url = await ns.serve((_request, response) => response.writeHead(404).end());
     await ns.apply(keptnDefinition("check", { python: { httpRef: { url } } }));
     await ns.apply(keptnTask("check", "check", { retries: 0 }));
-    const { status } = await untilTaskEnded(ns, "check");
-    expect(status).toMatchObject({
-      status: "Failed",
-      message: expect.stringMatching(/Cannot download the script.*404/),
-    });
+    expect((await untilTaskEnded(ns, "check")).status.status).toBe("Failed");
+    expect(await taskFailure(ns, "check")).toMatch(/Cannot download the script.*404/);
   });
 });

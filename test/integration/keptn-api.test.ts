@@ -44,7 +44,8 @@ test.concurrent("F18: function is stored and run from each of the five versions"
     await post("keptntasks", keptnTask(version, version, { context: names, ...(/alpha[12]/.test(version) && former) }));
     const job = await jobOf(ns, version);
     expect(job.spec).toMatchObject({ backoffLimit: 10, activeDeadlineSeconds: 300, ttlSecondsAfterFinished: 300 });
-    expect(await ns.data("ConfigMap", job.metadata.name)).toEqual({ code: `"${version}"` });
+    expect(job.spec.template.spec.volumes).toMatchObject([{ configMap: { name: `keptnfn-${version}` } }]);
+    expect(await ns.data("ConfigMap", `keptnfn-${version}`)).toEqual({ code: `"${version}"` });
   }
 });
 
@@ -68,6 +69,32 @@ test.concurrent("F7: a task gets its own copy of a script from the fallback name
   const job = await jobOf(ns, "check");
   await shared.apply(configMap("script", { code: "second" }));
   expect(await ns.data("ConfigMap", job.spec.template.spec.volumes[0].configMap.name)).toEqual({ code: "first" });
+});
+
+test.concurrent("F7: neither an edit nor the deletion of a definition reaches a task that has started", async ({
+  ns,
+}) => {
+  const pod = { nodeSelector: { no: "node" } };
+  const defining = (code) => keptnDefinition("check", { python: inline(code), pod });
+  const mountedBy = async (task) => (await jobOf(ns, task)).spec.template.spec.volumes[0].configMap.name;
+  const untilStored = (check) => ns.untilObject("ConfigMap", "keptnfn-check", check);
+  await ns.apply(defining("first"), keptnTask("early", "check"));
+  expect(await mountedBy("early")).toBe("keptnfn-check");
+
+  // One watch brings both, so whoever sees the child has seen the edit.
+  await ns.apply(defining("second"));
+  await ns.apply(keptnDefinition("child", { python: { functionRef: { name: "check" } }, pod }));
+  await ns.apply(keptnTask("late", "child"));
+  expect(await ns.data("ConfigMap", await mountedBy("late"))).toEqual({ code: "second" });
+  expect(await ns.data("ConfigMap", "keptnfn-check")).toEqual({ code: "first" });
+
+  await ns.delete("KeptnTaskDefinition", "check");
+  const restored = await untilStored((found) => found?.metadata.ownerReferences[0].name === "early");
+  expect(restored.data).toEqual({ code: "first" });
+
+  await ns.apply(defining("third"));
+  await ns.delete("KeptnTask", "early");
+  await untilStored((found) => found?.data.code === "third");
 });
 
 test.concurrent("F8: an inline script's ConfigMap is adopted, repaired and removed", async ({ ns }) => {

@@ -1,6 +1,14 @@
 import { expect } from "vitest";
 import { onRealKubelet, shell, useOperator } from "../support/index.js";
-import { keptnJob, keptnTask, shellDefinition, taskLog, untilTask, untilTaskEnded } from "../support/keptn.js";
+import {
+  keptnJob,
+  keptnTask,
+  shellDefinition,
+  taskFailure,
+  taskLog,
+  untilTask,
+  untilTaskEnded,
+} from "../support/keptn.js";
 
 const { test } = useOperator({ dialects: ["keptn"] });
 
@@ -37,16 +45,24 @@ test.concurrent("F4, F17: a task runs its container, shows the Job's own end tim
   });
 });
 
-test.concurrent("F14: a failed task has the Job's reason and the exit code", async ({ ns }) => {
+test.concurrent("F14: a failed task has the Job's reason and message, and its event the exit code", async ({ ns }) => {
   await ns.apply(shellDefinition("check", "exit 7"), keptnTask("check", "check", { retries: 1 }));
   const { status } = await untilTask(ns, "check", "Failed");
-  expect(status).toMatchObject({ reason: "BackoffLimitExceeded", message: expect.stringMatching(/code 7/) });
+  expect([status.reason, status.message]).toEqual([
+    "BackoffLimitExceeded",
+    "Job has reached the specified backoff limit",
+  ]);
+  expect(await taskFailure(ns, "check")).toContain("code 7");
 });
 
 test.concurrent("a task that outlasts its timeout fails", async ({ ns }) => {
   const hold = await ns.hold();
   await ns.apply(shellDefinition("check", hold.script), keptnTask("check", "check", { timeout: "1500ms" }));
-  expect((await untilTask(ns, "check", "Failed")).status.reason).toBe("DeadlineExceeded");
+  const { status } = await untilTaskEnded(ns, "check");
+  expect([status.reason, status.message]).toEqual([
+    "DeadlineExceeded",
+    "Job was active longer than specified deadline",
+  ]);
 });
 
 test.concurrent("F14: a task says why its pod cannot start", async ({ ns }) => {

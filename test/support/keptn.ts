@@ -26,6 +26,13 @@ export function untilTaskEnded(ns: Namespace, name: string): Promise<Json> {
   return ns.untilObject("KeptnTask", name, (task) => task.status?.errand?.finish !== undefined && !task.status.outbox);
 }
 
+/** The message of the event that tells of its failure. */
+export async function taskFailure(ns: Namespace, name: string): Promise<string> {
+  const failure = async (): Promise<Json> =>
+    (await ns.eventsOf(name)).find(({ reason }) => reason === "ReconcileTaskFailed");
+  return (await ns.until(failure)).message;
+}
+
 export async function taskLog(ns: Namespace, task: Json): Promise<string> {
   const [pod] = await ns.list("Pod", `batch.kubernetes.io/job-name=${task.status.jobName}`);
   return ns.logs(pod.metadata.name);

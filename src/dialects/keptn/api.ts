@@ -13,8 +13,10 @@ export interface TaskWork {
   readonly container: string;
   /** Absent if Keptn made the Job. */
   readonly job?: JobSpec;
-  /** The script, if it is not at a URL. */
+  /** What the Job mounts from the task's own ConfigMap: the script or, if that is at a URL, what checks its download. */
   readonly script?: string;
+  /** The definition whose ConfigMap held the same script, and is mounted in place of the task's own if it still does. */
+  readonly sharedWith?: string;
   /** Settings that have no effect, to warn of. */
   readonly ignored?: readonly string[];
   /** Keptn had finished the task and was running it again, so its end has been counted and announced. */

@@ -8,9 +8,9 @@ import { cancelTime } from "../shared/cancel.js";
 import { policyWatches } from "../shared/pod/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
-import { definitionUpkeep } from "./definition/upkeep.js";
+import { definitionUpkeep, taskUpkeep } from "./definition/upkeep.js";
 import { cloudEvent, keptnEvents, taskEvent } from "./events.js";
-import { scriptCopy, taskJob } from "./run/job.js";
+import { taskObjects } from "./run/job.js";
 import { activeGauge, finishMeasurements, operatorStarted, taskAttributes } from "./run/metrics.js";
 import { justFinished, readTask, taskStatus } from "./run/status.js";
 import { jobName, workOf } from "./run/work.js";
@@ -31,7 +31,7 @@ export function keptnDialect(given: Partial<KeptnSettings>): Dialect {
     ],
     config: { alsoIn: { ConfigMap: alsoIn } },
     runs: taskRuns(settings),
-    upkeep: [definitionUpkeep],
+    upkeep: [definitionUpkeep, taskUpkeep],
     predecessor: { name: "Keptn", lease: alsoIn.map((namespace) => ({ namespace, name: "6b866dd9.keptn.sh" }))[0] },
   };
 }
@@ -66,11 +66,8 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
       strict: false,
     }),
     attemptName: jobName,
-    attempt: (task, _run, work) => ({
-      workload: taskJob(task, work),
-      support: work.script === undefined ? [] : [scriptCopy(task, work.script)],
-    }),
-    render: (task, run, cluster) => taskStatus(task, run, cluster.now),
+    attempt: (task, _run, work, _id, cluster) => taskObjects(task, work, cluster),
+    render: taskStatus,
     reporting: {
       events: (task, before, after) => keptnEvents(before, after).map((event) => taskEvent(task, event)),
       announce: (task, before, after) =>

@@ -3,10 +3,12 @@ import { statusErrand } from "../../model/stored/status.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
 import { GROUP, type KeptnTask, tasks } from "./api.js";
+import { sharedScriptIndexes } from "./definition/shared-script.js";
 import { CONTEXT_VARIABLE } from "./run/containers.js";
 
 export const taskWatch: Watch<KeptnTask> = {
   resource: tasks,
+  indexes: sharedScriptIndexes,
   // Finished tasks pile up, and what they ran is never read again.
   trim(task) {
     const errand = statusErrand.decodeOrSkip(task);

@@ -18,6 +18,11 @@ export function jobSettled(job: Job): boolean {
   return condition(job, "Complete", "Failed") !== undefined;
 }
 
+/** The condition by which it has failed, or is about to. */
+export function jobFailure(job: Job): Condition | undefined {
+  return condition(job, "Failed", "FailureTarget");
+}
+
 export function newestFirst(pods: readonly Pod[]): Pod[] {
   return pods.toSorted((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp));
 }
@@ -39,7 +44,7 @@ export function observeJob(job: Job, pods: readonly Pod[], taskContainers: reado
     const endedAt = parseTime(job.status?.completionTime ?? success.lastTransitionTime);
     return { ...facts, endedAt, ...completion(job, pods, seen, endedAt) };
   }
-  const failure = condition(job, "Failed", "FailureTarget");
+  const failure = jobFailure(job);
   if (failure) {
     const last =
       seen.find(({ verdict }) => verdict === "failed") ?? restarted ?? seen.find(({ verdict, why }) => why && !verdict);

@@ -14,6 +14,8 @@ export const SCRIPT_NOT_FOUND = "ScriptNotFound";
 export interface Script {
   readonly runtime: "deno" | "python";
   readonly source: { readonly text: string } | { readonly url: string };
+  /** The last of the chain, which names the source. */
+  readonly from: KeptnTaskDefinition;
   /** The definition's settings, then its parent's, and so on. */
   readonly layers: readonly RuntimeSpec[];
 }
@@ -52,7 +54,7 @@ export function findScript(
     const parentName = runtime.spec.functionRef?.name;
     if (!parentName) {
       const source = findSource(current, runtime.spec, cluster);
-      return source.kind === "ok" ? ok({ runtime: runtime.name, source: source.value, layers }) : source;
+      return source.kind === "ok" ? ok({ runtime: runtime.name, source: source.value, from: current, layers }) : source;
     }
     const parent = findDefinition(parentName, namespaces, cluster);
     if (parent.kind !== "ok") return parent;

@@ -1,29 +1,32 @@
-/** Keeps the ConfigMap that Keptn stores an inline script in. Tasks do not mount it, but people and tools read it. */
+/** Keeps the ConfigMap that Keptn stores an inline script in. */
 import { type ConfigMap, configMaps, controlledBy, controllerOf } from "../../../kube/objects.js";
-import { own } from "../../../model/json.js";
-import { create, patch, remove, type Write } from "../../../model/write.js";
+import { patch, remove, type Write } from "../../../model/write.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { Upkeep } from "../../contract/upkeep.js";
-import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
+import { definitions, type KeptnTask, type KeptnTaskDefinition, SCRIPT_KEY, tasks } from "../api.js";
 import { eventOf } from "../events.js";
 import { runtimeOf } from "./lookup.js";
+import { isInUse, scriptIn, scriptMap, sharedScriptAt, sharedScriptOf } from "./shared-script.js";
 
 export const definitionUpkeep: Upkeep<KeptnTaskDefinition> = {
   resource: definitions,
   review(definition, cluster) {
     if (definition.metadata.deletionTimestamp) return { writes: [] };
-    const { namespace } = definition.metadata;
     const { inline, configMapRef } = runtimeOf(definition)?.spec ?? {};
-    const name = `keptnfn-${definition.metadata.name.slice(0, 245).replace(/[-.]+$/, "")}`;
-    const generated = cluster.get(configMaps, { namespace, name });
+    const at = sharedScriptAt(definition.metadata);
+    const generated = cluster.get(configMaps, at);
     const controller = generated && controllerOf(generated);
     const isOurs = controller?.uid === definition.metadata.uid;
     if (inline?.code) {
       if (controller && !isOurs) return { writes: [], status: statusOf(definition, undefined) };
-      return { writes: store(definition, name, inline.code, generated), status: statusOf(definition, name) };
+      return { writes: store(definition, inline.code, generated, cluster), status: statusOf(definition, at.name) };
     }
-    const target = configMapRef?.name ? cluster.get(configMaps, { namespace, name: configMapRef.name }) : undefined;
-    const writes = generated && isOurs && configMapRef?.name !== name ? [remove(configMaps, generated)] : [];
-    return { writes, status: statusOf(definition, target?.metadata.name) };
+    const target = configMapRef?.name ? cluster.get(configMaps, { ...at, name: configMapRef.name }) : undefined;
+    const isUnwanted = generated && isOurs && configMapRef?.name !== at.name && !isInUse(at, generated, cluster);
+    return {
+      writes: isUnwanted ? [remove(configMaps, generated)] : [],
+      status: statusOf(definition, target?.metadata.name),
+    };
   },
   refused(definition, message) {
     const detail = `could not store the script: ${message}`;
@@ -32,16 +35,31 @@ export const definitionUpkeep: Upkeep<KeptnTaskDefinition> = {
   },
 };
 
-function store(definition: KeptnTaskDefinition, name: string, code: string, existing: ConfigMap | undefined): Write[] {
-  const data = { [SCRIPT_KEY]: code };
+/** A task puts back the ConfigMap that it mounts, as when that went with its definition. */
+export const taskUpkeep: Upkeep<KeptnTask> = {
+  resource: tasks,
+  review(task, cluster) {
+    const shared = task.metadata.deletionTimestamp ? undefined : sharedScriptOf(task);
+    if (!shared || cluster.get(configMaps, shared.at)) return { writes: [] };
+    const owner = { ...controlledBy(task), controller: false, blockOwnerDeletion: false };
+    return { writes: [scriptMap(shared.at, shared.code, owner)] };
+  },
+};
+
+function store(
+  definition: KeptnTaskDefinition,
+  code: string,
+  existing: ConfigMap | undefined,
+  cluster: ClusterReader,
+): Write[] {
+  const at = sharedScriptAt(definition.metadata);
   const owner = controlledBy(definition);
-  if (!existing) {
-    const metadata = { namespace: definition.metadata.namespace, name, ownerReferences: [owner] };
-    return [create(configMaps, { apiVersion: configMaps.apiVersion, kind: configMaps.kind, metadata, data })];
-  }
-  if (controllerOf(existing) && own(existing.data, SCRIPT_KEY) === code) return [];
+  if (scriptIn(existing) !== code && isInUse(at, existing, cluster)) return [];
+  if (!existing) return [scriptMap(at, code, owner)];
+  if (controllerOf(existing) && scriptIn(existing) === code) return [];
   const others = existing.metadata.ownerReferences?.filter(({ uid }) => uid !== owner.uid) ?? [];
-  return [patch(configMaps, existing, { metadata: { ownerReferences: [...others, owner] }, data })];
+  const changes = { metadata: { ownerReferences: [...others, owner] }, data: { [SCRIPT_KEY]: code } };
+  return [patch(configMaps, existing, changes)];
 }
 
 function statusOf(definition: KeptnTaskDefinition, configMap: string | undefined): KeptnTaskDefinition["status"] {

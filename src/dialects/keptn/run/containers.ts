@@ -7,12 +7,14 @@ import { SCRIPT_KEY } from "../api.js";
 import type { Script } from "../definition/lookup.js";
 import type { TaskSpec } from "../schema/spec.js";
 import type { KeptnSettings } from "../settings.js";
+import { CURL_WRAPPER, CURL_WRAPPER_PATH } from "./curl-wrapper.js";
 import { contextJson, mapJson, mergeParameters } from "./variables.js";
 
 export const CONTEXT_VARIABLE = "KEPTN_CONTEXT";
 
 const RUNNER = "keptn-function-runner";
 const SCRIPT_VOLUME = "function-mount";
+const WRAPPER_VOLUME = "curl-wrapper";
 export const RUNNER_IMAGES = {
   deno: "ghcr.io/keptn/deno-runtime:v3.0.1",
   python: "ghcr.io/keptn/python-runtime:v1.0.8",
@@ -28,6 +30,16 @@ const DENO_PERMISSIONS = [
 export interface Contents {
   readonly container: Container;
   readonly volumes: readonly Volume[];
+  /** What its ConfigMap volume must hold. */
+  readonly script?: string;
+}
+
+/** A file that the container gets from a ConfigMap. */
+interface Mounted {
+  readonly text: string;
+  readonly volume: string;
+  readonly path: string;
+  readonly mode?: number;
 }
 
 export function userContainer(container: Container, task: TaskSpec): Contents {
@@ -41,15 +53,17 @@ export function userContainer(container: Container, task: TaskSpec): Contents {
   };
 }
 
-/** `configMap` names the task's own copy of the script. */
+/** `configMap` names the task's own. */
 export function runnerContainer(script: Script, task: TaskSpec, configMap: string, settings: KeptnSettings): Contents {
   const { runtime, source, layers } = script;
   const url = "url" in source ? source.url : undefined;
   const options = layers.find((layer) => layer.cmdParameters)?.cmdParameters ?? "";
   const env = scriptVariables(layers, task, options, url ?? SCRIPT_PATHS[runtime]);
-  const mount = { name: SCRIPT_VOLUME, mountPath: SCRIPT_PATHS[runtime], subPath: SCRIPT_KEY, readOnly: true };
+  const file = mountedFile(script, settings);
+  const mount = file && { name: file.volume, mountPath: file.path, subPath: SCRIPT_KEY, readOnly: true };
+  const volume = file && { name: file.volume, configMap: { name: configMap, defaultMode: file.mode } };
   const launcher = launcherOf(script, options, settings);
-  const volumeMounts = [...(url ? [] : [mount]), ...(launcher.container.volumeMounts ?? [])];
+  const volumeMounts = [...(mount ? [mount] : []), ...(launcher.container.volumeMounts ?? [])];
   return {
     container: {
       ...launcher.container,
@@ -58,8 +72,21 @@ export function runnerContainer(script: Script, task: TaskSpec, configMap: strin
       env: [...env, ...(launcher.container.env ?? [])],
       ...(volumeMounts.length > 0 && { volumeMounts }),
     },
-    volumes: [...(url ? [] : [{ name: SCRIPT_VOLUME, configMap: { name: configMap } }]), ...launcher.volumes],
+    volumes: [...(volume ? [volume] : []), ...launcher.volumes],
+    script: file?.text,
   };
+}
+
+function mountedFile(script: Script, { keptnImages }: KeptnSettings): Mounted | undefined {
+  const { runtime, source } = script;
+  if ("text" in source) return { text: source.text, volume: SCRIPT_VOLUME, path: SCRIPT_PATHS[runtime] };
+  if (keptnImages === "stock" || !needsDownload(script)) return undefined;
+  return { text: CURL_WRAPPER, volume: WRAPPER_VOLUME, path: CURL_WRAPPER_PATH, mode: 0o555 };
+}
+
+/** Deno takes a URL in place of a path, and Python does not. */
+function needsDownload({ runtime, source }: Script): boolean {
+  return runtime === "python" && "url" in source && /^(https?|ftp|file):\/\//.test(source.url);
 }
 
 function scriptVariables(layers: Script["layers"], task: TaskSpec, options: string, location: string): EnvVar[] {
@@ -74,18 +101,18 @@ function scriptVariables(layers: Script["layers"], task: TaskSpec, options: stri
   ];
 }
 
-function launcherOf({ runtime, source }: Script, options: string, settings: KeptnSettings): Contents {
-  const isStock = settings.keptnImages === "stock";
-  const chosen = runtime === "deno" ? settings.keptnDenoImage : settings.keptnPythonImage;
-  // Keptn's Python image runs an empty script, and succeeds, when its download fails. So we download on that one too.
-  const downloads = runtime === "python" && "url" in source && /^(https?|ftp|file):\/\//.test(source.url);
-  const runnerImage = chosen ?? mirrored(RUNNER_IMAGES[runtime], settings.imageMirror);
-  if (!isStock && !downloads) return { container: { name: RUNNER, image: runnerImage }, volumes: [] };
+function launcherOf(script: Script, options: string, settings: KeptnSettings): Contents {
+  const { runtime } = script;
+  const image = runtime === "deno" ? settings.keptnDenoImage : settings.keptnPythonImage;
+  if (settings.keptnImages === "runner") {
+    const container = { name: RUNNER, image: image ?? mirrored(RUNNER_IMAGES[runtime], settings.imageMirror) };
+    return { container, volumes: [] };
+  }
   const location = { env: "SCRIPT" };
   return scriptContainer({
     runtime,
-    source: downloads ? { kind: "url", url: location } : { kind: "path", path: location },
-    image: isStock ? chosen : runnerImage,
+    source: needsDownload(script) ? { kind: "url", url: location } : { kind: "path", path: location },
+    image,
     mirror: settings.imageMirror,
     interpreterArgs: runtime === "deno" ? DENO_PERMISSIONS : options.split(/\s+/).filter(Boolean),
   });

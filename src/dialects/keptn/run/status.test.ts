@@ -119,3 +119,34 @@ test("a task that has shown its result does not name a Job that appears afterwar
   const state = { phase: "Pending", ending, attempts: [{ name: "job", uid: "late" }] };
   expect(runs.render(task({}, shown), { state }, clusterOf([]))).toEqual({ ...shown, errand: { format: 1, ...state } });
 });
+
+describe("the message of a task that failed", () => {
+  const limit = "Job has reached the specified backoff limit";
+  const ours = { reason: "BackoffLimitExceeded", message: `${limit}. Container c exited with code 7` };
+  const job = {
+    kind: "Job",
+    metadata: meta("job", ownedBy("uid-check")),
+    status: {
+      conditions: [
+        { type: "Suspended", status: "False", reason: "JobResumed", message: "Job resumed" },
+        { type: "FailureTarget", status: "True", reason: ours.reason, message: limit },
+      ],
+    },
+  };
+  const attempts = [{ name: "job", uid: "uid-job" }];
+  const failing = (why) => ({ state: { phase: "Running", attempts, ending: { outcome: "Failed", why } } });
+
+  test("is its Job's, also once that is gone, and the event has the rest", () => {
+    const status = runs.render(task(), failing(ours), clusterOf([job]));
+    expect(status).toMatchObject({ status: "Failed", reason: ours.reason, message: limit });
+    expect(runs.render(task({}, status), failing(ours), clusterOf([]))).toEqual(status);
+    expect(runs.reporting.events(task(), { state: { attempts } }, failing(ours))).toMatchObject([
+      { reason: "ReconcileTaskFailed", message: expect.stringContaining("exited with code 7") },
+    ]);
+  });
+
+  test("is ours if something else ended the task", () => {
+    const canceled = { reason: "Canceled", message: "The run was canceled" };
+    expect(runs.render(task(), failing(canceled), clusterOf([job]))).toMatchObject(canceled);
+  });
+});

@@ -1,5 +1,6 @@
 /** Between a task's status and the engine's state, in both directions. */
 
+import { jobFailure } from "../../../engine/observe/job.js";
 import { type Job, jobs } from "../../../kube/objects.js";
 import type { Reason } from "../../../model/result.js";
 import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
@@ -94,7 +95,12 @@ export function justFinished({ state: before }: Run<TaskWork>, { state: after }:
   return !resultOf(before) && resultOf(after) !== undefined && !after.work?.finishedBefore;
 }
 
-export function taskStatus(task: KeptnTask, { state }: Run<TaskWork>, now: Instant): NonNullable<KeptnTask["status"]> {
+export function taskStatus(
+  task: KeptnTask,
+  { state }: Run<TaskWork>,
+  cluster: ClusterReader,
+): NonNullable<KeptnTask["status"]> {
+  const { now } = cluster;
   const [attempt] = state.attempts;
   const hasJob = attempt?.uid !== undefined;
   const startTime = task.status?.startTime ?? formatSeconds(now);
@@ -111,5 +117,19 @@ export function taskStatus(task: KeptnTask, { state }: Run<TaskWork>, now: Insta
     return { ...common, status: hasJob ? "Progressing" : "Pending", ...obstacle };
   }
   const endTime = common.endTime ?? formatSeconds(Math.max(attempt?.endedAt ?? now, parseTime(startTime) ?? 0));
-  return { ...common, endTime, ...(result.succeeded ? { status: "Succeeded" } : { status: "Failed", ...result.why }) };
+  if (result.succeeded) return { ...common, endTime, status: "Succeeded" };
+  return { ...common, endTime, status: "Failed", ...failureOf(task, attempt, result.why, cluster) };
+}
+
+/** A Job that failed speaks for itself. What the engine adds, such as an exit code, goes in the task's event. */
+function failureOf(
+  task: KeptnTask,
+  attempt: Attempt | undefined,
+  why: Reason | undefined,
+  cluster: ClusterReader,
+): Partial<Reason> | undefined {
+  if (isFinished(task)) return { reason: task.status?.reason, message: task.status?.message };
+  const job = cluster.list(jobs, BY_OWNER, task.metadata.uid).find(({ metadata }) => metadata.uid === attempt?.uid);
+  const failure = job && jobFailure(job);
+  return failure && failure.reason === why?.reason ? { reason: failure.reason, message: failure.message } : why;
 }

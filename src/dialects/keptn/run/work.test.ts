@@ -1,7 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { clusterOf, configMap, definition, inline, task } from "../../../../test/support/keptn-objects.js";
+import {
+  clusterOf,
+  configMap,
+  definition,
+  inline,
+  now,
+  ownedBy,
+  sharing,
+  task,
+} from "../../../../test/support/keptn-objects.js";
 import { taskRuns } from "../dialect.js";
 import { KEPTN_DEFAULTS } from "../settings.js";
+import { CURL_WRAPPER } from "./curl-wrapper.js";
 
 const runs = taskRuns(KEPTN_DEFAULTS);
 
@@ -9,9 +19,10 @@ function freeze(object, objects, settings = {}) {
   return taskRuns({ ...KEPTN_DEFAULTS, ...settings }).freeze(object, undefined, clusterOf(objects));
 }
 
-function render(object, objects, settings?) {
+/** `later` is the cluster by the time that the Job is made. */
+function render(object, objects, settings?, later = objects) {
   const { work } = freeze(object, objects, settings).value;
-  const { workload, support } = runs.attempt(object, undefined, work);
+  const { workload, support = [] } = runs.attempt(object, undefined, work, undefined, clusterOf(later));
   const job = JSON.parse(JSON.stringify(workload.manifest));
   const pod = job.spec.template.spec;
   const [container] = pod.containers;
@@ -29,8 +40,9 @@ describe("the Job", () => {
     const object = task({ context, retries: 2, timeout: "1.5h" }, undefined, { labels, annotations: { note: "n" } });
     const deno = { ...inline, parameters: { map: { a: "1" } }, secureParameters: { secret: "token" } };
     const account = { serviceAccount: { name: "sa" }, automountServiceAccountToken: { type: false } };
-    const name = runs.attemptName(object);
-    expect(render(object, [definition({ deno, ...account, imagePullSecrets: [{ name: "pull" }] })]).job).toEqual({
+    const name = "keptnfn-def";
+    const defined = definition({ deno, ...account, imagePullSecrets: [{ name: "pull" }] });
+    expect(render(object, [defined, configMap(name, { code: "run()" })]).job).toEqual({
       apiVersion: "batch/v1",
       kind: "Job",
       metadata: {
@@ -143,13 +155,26 @@ describe("the Job", () => {
     expect(render(task({ timeout }), [definition({ deno: inline })]).job.spec.activeDeadlineSeconds).toBe(seconds);
   });
 
-  test("F13: downloads a Python script itself on Keptn's image too, and leaves Deno to fetch its own", () => {
-    const httpRef = { url: "https://scripts.example/a" };
-    const python = render(task(), [definition({ python: { httpRef } })]);
-    expect(python.container.image).toBe("ghcr.io/keptn/python-runtime:v1.0.8");
-    expect(python.container.command[2]).toContain("Cannot download the script");
-    const deno = render(task(), [definition({ deno: { httpRef } })]);
-    expect([deno.container.command, deno.pod.volumes, deno.env.SCRIPT]).toEqual([undefined, undefined, httpRef.url]);
+  const httpRef = { url: "https://scripts.example/a" };
+
+  test.each(["deno", "python"])("of a %s URL leaves the runner its entry point and variables", (runtime) => {
+    const { container, env } = render(task(), [definition({ [runtime]: { httpRef } })]);
+    expect(container.image).toContain(`ghcr.io/keptn/${runtime}-runtime`);
+    expect([container.command, container.args, container.securityContext]).toEqual([undefined, undefined, undefined]);
+    expect(env).toEqual({ KEPTN_CONTEXT: EMPTY_CONTEXT, CMD_ARGS: "", SCRIPT: httpRef.url });
+  });
+
+  test("F13: checks the download of a Python script on both kinds of image, and leaves Deno to check its own", () => {
+    const python = [definition({ python: { httpRef } })];
+    const { container, pod, script } = render(task(), python);
+    expect(container.volumeMounts).toMatchObject([{ name: "curl-wrapper", mountPath: "/usr/local/sbin/curl" }]);
+    expect(pod.volumes).toEqual([
+      { name: "curl-wrapper", configMap: { name: script.metadata.name, defaultMode: 0o555 } },
+    ]);
+    expect(script.data.code).toBe(CURL_WRAPPER);
+    const stock = render(task(), python, { keptnImages: "stock" });
+    expect([stock.container.command[2], stock.script]).toEqual([expect.stringContaining("Cannot download"), undefined]);
+    expect(render(task(), [definition({ deno: { httpRef } })]).pod.volumes).toBeUndefined();
   });
 
   test("F15: takes pod settings", () => {
@@ -164,6 +189,50 @@ describe("the Job", () => {
       resources: pod.resources,
       securityContext: { runAsUser: 7, runAsNonRoot: true },
     });
+  });
+});
+
+describe("the script's volume", () => {
+  const defined = definition({ deno: inline });
+  const stored = (code, metadata = ownedBy("uid-def"), name = "keptnfn-def") => configMap(name, { code }, metadata);
+  const fresh = task({}, undefined, { creationTimestamp: new Date(now).toISOString() });
+  const copy = [runs.attemptName(fresh), "run()"];
+  const volumeOf = (objects, later?) => {
+    const { pod, script } = render(fresh, objects, {}, later);
+    return [pod.volumes[0].configMap.name, script?.data.code];
+  };
+
+  test("is the ConfigMap of the definition that has the script", () => {
+    expect(volumeOf([defined, stored("run()")])).toEqual(["keptnfn-def", undefined]);
+    const chain = [definition({ deno: { functionRef: { name: "up" } } }), definition({ deno: inline }, "up")];
+    expect(volumeOf([...chain, stored("run()", ownedBy("uid-up"), "keptnfn-up")])).toEqual(["keptnfn-up", undefined]);
+  });
+
+  const elsewhere = { namespace: "keptn-system" };
+  test.each([
+    ["holds an older script for another task", [defined, stored("old()"), sharing("old()")]],
+    ["is immutable", [defined, { ...stored("old()"), immutable: true }]],
+    ["belongs to something else", [defined, stored("run()", ownedBy("else"))]],
+    ["is in another namespace", [definition({ deno: inline }, "def", elsewhere), stored("run()", elsewhere)]],
+    ["is the user's", [definition({ deno: { configMapRef: { name: "cm" } } }), stored("run()", {}, "cm")]],
+  ])("is a copy if the ConfigMap %s", (_name, objects) => {
+    expect(volumeOf(objects)).toEqual(copy);
+  });
+
+  test.each([
+    ["the definition is edited", [definition({ deno: { inline: { code: "new()" } } }), stored("run()")]],
+    ["the definition is deleted", [stored("run()")]],
+    ["the ConfigMap is edited", [defined, stored("new()")]],
+  ])("is a copy if %s before the Job is made", (_name, later) => {
+    expect(volumeOf([defined, stored("run()")], later)).toEqual(copy);
+  });
+
+  test("is waited for while it is being written, but never for so long that the task fails", () => {
+    for (const objects of [[defined], [defined, stored("old()")]]) {
+      const waiting = { kind: "wait", why: { reason: "StoringScript" }, until: now + 30_000 };
+      expect(freeze(fresh, objects)).toMatchObject(waiting);
+      expect([freeze(task(), objects).kind, freeze(fresh, objects, { keptnWait: 0 }).kind]).toEqual(["ok", "ok"]);
+    }
   });
 });
 

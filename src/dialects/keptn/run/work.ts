@@ -1,7 +1,9 @@
 /** Turns a task and what it names into the Job that it will run. */
 import type { JobSpec, PodSpec } from "../../../kube/objects.js";
+import type { Freeze } from "../../../model/freeze.js";
 import { childName, shortHash } from "../../../model/names.js";
 import { invalid, ok } from "../../../model/result.js";
+import { parseTime, SECOND } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { type NamespacePolicy, policyOf } from "../../shared/pod/namespace-policy.js";
 import { containerProblem } from "../../shared/pod/pod-shape.js";
@@ -9,6 +11,7 @@ import { withScriptResources } from "../../shared/pod/resources.js";
 import { scriptSecurityContext } from "../../shared/pod/security-context.js";
 import type { KeptnTask, KeptnTaskDefinition, TaskWork } from "../api.js";
 import { type Found, findDefinition, findScript } from "../definition/lookup.js";
+import { isStored, sharedScriptAt } from "../definition/shared-script.js";
 import type { DefinitionSpec, TaskSpec } from "../schema/spec.js";
 import type { KeptnSettings } from "../settings.js";
 import { type Contents, runnerContainer, userContainer } from "./containers.js";
@@ -18,13 +21,15 @@ import { timeoutSeconds } from "./timeout.js";
 const MAX_WORK_KIB = 900;
 const DEFAULT_RETRIES = 10;
 const DEFAULT_TIMEOUT = "5m";
+/** How long a task waits for its definition's ConfigMap to be written, before it takes a copy of the script. */
+const SHARED_SCRIPT_WAIT_MS = 30 * SECOND;
 
 /** Also the name of the task's copy of its script. */
 export function jobName({ metadata }: KeptnTask): string {
   return childName(metadata.name, shortHash(metadata.uid));
 }
 
-export function workOf(task: KeptnTask, settings: KeptnSettings, cluster: ClusterReader): Found<TaskWork> {
+export function workOf(task: KeptnTask, settings: KeptnSettings, cluster: ClusterReader): Freeze<TaskWork> {
   const { spec } = task;
   if (!spec?.taskDefinition) return invalid("InvalidTask", "spec.taskDefinition is empty. Name a KeptnTaskDefinition");
   if (spec.retries < 0) return invalid("InvalidTask", `spec.retries is ${spec.retries}. It must be 0 or more`);
@@ -47,10 +52,29 @@ export function workOf(task: KeptnTask, settings: KeptnSettings, cluster: Cluste
     template: { spec: shared.container ? pod : withScriptResources(pod, policy) },
   };
   const ignored = ignoredSettings(spec, shared);
-  const { container, script } = contents.value;
+  const { container, script, from } = contents.value;
   const work: TaskWork = { container: container.name, job, script, ...(ignored.length > 0 && { ignored }) };
-  if (Buffer.byteLength(JSON.stringify(work)) <= MAX_WORK_KIB * 1024) return ok(work);
-  return invalid("TaskTooLarge", `Script and parameters are over ${MAX_WORK_KIB} KiB. Serve the script with httpRef`);
+  if (Buffer.byteLength(JSON.stringify(work)) > MAX_WORK_KIB * 1024) {
+    return invalid("TaskTooLarge", `Script and parameters are over ${MAX_WORK_KIB} KiB. Serve the script with httpRef`);
+  }
+  return from?.metadata.namespace === task.metadata.namespace ? sharing(from, task, work, settings, cluster) : ok(work);
+}
+
+/** As under Keptn, a task mounts the ConfigMap of the definition that has its script, if it can. */
+function sharing(
+  definition: KeptnTaskDefinition,
+  task: KeptnTask,
+  work: TaskWork,
+  { keptnWait }: KeptnSettings,
+  cluster: ClusterReader,
+): Freeze<TaskWork> {
+  const stored = isStored(definition, cluster);
+  if (stored === "yes") return ok({ ...work, sharedWith: definition.metadata.name });
+  const [askedAt = 0, definedAt = 0] = [task, definition].map(({ metadata }) => parseTime(metadata.creationTimestamp));
+  const until = Math.min(Math.max(askedAt, definedAt) + SHARED_SCRIPT_WAIT_MS, askedAt + keptnWait);
+  if (stored === "no" || until <= cluster.now) return ok(work);
+  const message = `Waiting for the script to be stored in ConfigMap ${sharedScriptAt(definition.metadata).name}`;
+  return { kind: "wait", why: { reason: "StoringScript", message }, until };
 }
 
 function contentsOf(
@@ -61,7 +85,7 @@ function contentsOf(
   settings: KeptnSettings,
   policy: NamespacePolicy,
   cluster: ClusterReader,
-): Found<Contents & { readonly script?: string }> {
+): Found<Contents & { readonly from?: KeptnTaskDefinition }> {
   const { container, pod } = definition.spec ?? {};
   if (container) {
     const problem = containerProblem(container, "spec.container");
@@ -84,7 +108,8 @@ function contentsOf(
       ...(securityContext && { securityContext }),
     },
     volumes: runner.volumes,
-    ...("text" in script.value.source && { script: script.value.source.text }),
+    script: runner.script,
+    from: script.value.from,
   });
 }
 
