@@ -6,7 +6,7 @@ import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { report } from "./follow.js";
 import { findLatestRun, inCluster, nameIn, type Place } from "./lookup.js";
-import { print } from "./terminal.js";
+import { print, say, styled } from "./terminal.js";
 
 export async function run(text: string, flags: RunFlags): Promise<ExitCode> {
   const wishes = await wishesOf(flags);
@@ -40,7 +40,8 @@ async function launch(place: Place, prepared: PreparedRun, flags: RunFlags): Pro
   const { wait, logs, timeout, output } = flags;
   // The watch comes first: a quick run may be pruned before a later one could see it.
   const outcome = wait || logs || timeout ? await report(place, prepared, flags, false) : undefined;
-  await prepared.submit();
+  const warning = await prepared.submit();
+  if (warning) say([styled("yellow", "Warning: "), warning]);
   if (!output && !logs) await print(prepared.ref.name);
   if (outcome) return outcome();
   if (output) await printData({ ...prepared.ref, kind: prepared.adapter.dialect.runs.resource.kind }, output);

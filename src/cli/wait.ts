@@ -8,7 +8,7 @@ import { EXIT, type ExitCode } from "./failure.js";
 import { patiently, report, whereOf } from "./follow.js";
 import { findEither, inCluster, viewAround } from "./lookup.js";
 import { sign, word } from "./render/marks.js";
-import { say, styled } from "./terminal.js";
+import { render, say, styled, type Text } from "./terminal.js";
 
 export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
@@ -42,11 +42,9 @@ function settled(view: View, ref: Ref): Promise<Progress | undefined> {
     let last = "";
     const look = (): void => {
       const progress = view.progress(ref);
-      const { state, message } = progress ?? {};
-      if (state && `${state} ${message}` !== last) {
-        say([sign(state), " ", styled("dim", ref.name), " ", word(state), message ? `: ${message}` : ""]);
-      }
-      last = `${state} ${message}`;
+      const line = progress ? lineOf(ref, progress) : "";
+      if (progress && render(line, false) !== last) say(line);
+      last = render(line, false);
       if (progress && progress.succeeded === undefined) return;
       unsubscribe();
       resolve(progress);
@@ -57,4 +55,9 @@ function settled(view: View, ref: Ref): Promise<Progress | undefined> {
     });
     look();
   });
+}
+
+function lineOf({ name }: Ref, { state, message, unreached }: Progress): Text {
+  const [mark, standing] = unreached ? [sign("Failed"), styled("red", "Not reached")] : [sign(state), word(state)];
+  return [mark, " ", styled("dim", name), " ", standing, message ? `: ${message}` : ""];
 }

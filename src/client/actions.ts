@@ -3,12 +3,14 @@ import { randomBytes } from "node:crypto";
 import type { ClientAdapter, StartRequest } from "../dialects/contract/client-adapter.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus, NetworkError } from "../kube/errors.js";
-import type { Address } from "../kube/objects.js";
+import type { Address, KubeObject } from "../kube/objects.js";
+import { isRecord } from "../model/json.js";
 import type { Write } from "../model/write.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { orRefuse, UserError } from "./errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, readable, refTo } from "./find.js";
 import type { Ref } from "./types.js";
+import { series } from "./words.js";
 
 export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note" | "earlier">;
 
@@ -21,7 +23,8 @@ export interface RunPlace {
 }
 
 export interface PreparedRun extends RunPlace {
-  submit(): Promise<void>;
+  /** Resolves with a warning if the cluster stored less than was asked for. */
+  submit(): Promise<string | undefined>;
 }
 
 export function placeOf({ adapter, run }: FoundRun): RunPlace {
@@ -39,13 +42,28 @@ export async function prepareRun({ client }: Cluster, found: FoundDefinition, wi
   const request = { ...wishes, requestedBy: await whoAmI(client), suffix: randomBytes(4).toString("hex") };
   const { write, run } = orRefuse(adapter.start(at, object, request));
   const address = { namespace: at.namespace, name: run };
-  const submit = (): Promise<void> =>
-    perform(client, write).catch((error: unknown) => {
+  const submit = async (): Promise<string | undefined> => {
+    const stored = await perform(client, write).catch((error: unknown) => {
       if (!(error instanceof NetworkError)) throw error;
       const look = `errand get ${run} -n ${at.namespace}`;
       throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
     });
+    // Another operator's webhook may rewrite its own kinds.
+    return write.kind === "create" && !adapter.dialect.predecessor ? prunedFrom(write.manifest, stored) : undefined;
+  };
   return { adapter, ref: refTo(adapter, address), holder: embedsRuns(adapter) ? at : address, submit };
+}
+
+/** The API server silently drops the fields that an older CRD lacks. */
+function prunedFrom(sent: unknown, stored: unknown): string | undefined {
+  const fieldsOf = (object: unknown): string[] =>
+    Object.entries(isRecord(object) && isRecord(object.spec) ? object.spec : {}).flatMap(([field, value]) =>
+      value === undefined ? [] : `spec.${field}`,
+    );
+  const kept = fieldsOf(stored);
+  const lost = fieldsOf(sent).filter((field) => !kept.includes(field));
+  if (lost.length === 0) return undefined;
+  return `The run goes ahead without ${series(lost, "and")}, which the cluster's CRD does not have. Upgrade the CRDs`;
 }
 
 /** A new run with the same parameters, of the definition as it is now. `changes` go over those. */
@@ -80,15 +98,16 @@ export async function setSuspended({ client }: Cluster, found: FoundDefinition, 
   await perform(client, orRefuse(found.adapter.suspend(readable(found), suspended)));
 }
 
-/** A deletion has no dry run. */
+/** Gives the object as stored. A deletion gives none, and has no dry run. */
 export async function perform(
   client: Client,
   write: Write,
   options: { readonly dryRun?: boolean } = {},
-): Promise<void> {
-  if (write.kind === "create") await client.create(write.resource, write.manifest, options);
-  else if (write.kind === "patch") await client.patch(write.resource, write.at, write.patch, options);
-  else if (!options.dryRun) await client.delete(write.resource, write.at, write);
+): Promise<KubeObject | undefined> {
+  if (write.kind === "create") return client.create(write.resource, write.manifest, options);
+  if (write.kind === "patch") return client.patch(write.resource, write.at, write.patch, options);
+  if (!options.dryRun) await client.delete(write.resource, write.at, write);
+  return undefined;
 }
 
 export async function whoAmI(client: Client): Promise<string | undefined> {

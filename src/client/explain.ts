@@ -156,6 +156,6 @@ function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams
   if (said.length === 0) return ["It runs only when asked"];
   if (suspended) return ["Until it is resumed, it runs only when asked. After that:", ...said];
   if (obstacleOf(facts)) return ["Once it is no longer stalled:", ...said];
-  const held = upstreams.isHeld ? ["Until its upstreams have succeeded, only a schedule or a request starts it"] : [];
-  return [...said, ...held, "It also runs when asked"];
+  if (!upstreams.isHeld) return [...said, "It also runs when asked"];
+  return [...said, `Until its upstreams have succeeded, it runs only ${schedule ? "on schedule or " : ""}when asked`];
 }

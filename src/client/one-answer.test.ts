@@ -40,6 +40,7 @@ describe("wait", () => {
     cluster.settle("Failed");
     expect(cluster.told("last").wait).toMatchObject({
       succeeded: false,
+      unreached: true,
       message: expect.stringMatching(/first.*failed/),
     });
     cluster.ask("last");
@@ -214,7 +215,7 @@ describe("over any history", () => {
       if (list.state === "Failed") expect(list.failing || is("Stalled")).toBe(true);
       if (list.state === "Succeeded") expect([is("Ready"), list.failing]).toEqual([true, false]);
       if (wait.succeeded) expect([is("Ready"), list.failing, active + queued]).toEqual([true, false, 0]);
-      if (wait.succeeded !== undefined && wait.state !== "Waiting") expect(wait.state).toBe(list.state);
+      if (wait.succeeded !== undefined) expect(wait.state).toBe(list.state);
     }));
 
   test("between any two writes, a wait ends only if no run follows, and at rest it has ended", () =>
@@ -222,7 +223,7 @@ describe("over any history", () => {
       const [before, runs] = [cluster.told(name), runsOf(cluster, name)];
       cluster.settle();
       const { wait, list } = cluster.told(name);
-      // A suspended errand's status may be behind, and its queued run may be held for good.
+      // A suspended errand is judged by its own status alone, which may be behind.
       if (list.suspended) return;
       expect(wait.succeeded).toBeDefined();
       if (before.wait.succeeded !== undefined)

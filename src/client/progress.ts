@@ -11,7 +11,7 @@ export function progressOf(facts: Facts, upstreams: Upstreams): Progress {
   const { suspended } = facts.definition;
   // Upstreams start nothing while it is suspended.
   const { pending, broken }: Partial<Upstreams> = suspended ? {} : upstreams;
-  if (broken) return { state: "Waiting", message: broken, succeeded: false };
+  if (broken) return { state, message: broken, succeeded: false, unreached: true };
   if (state === "Running" || state === "Waiting") return own;
   if (pending) return { state: "Waiting", message: pending };
   const isWell = state !== "Failed" && delayOf(facts) === undefined;

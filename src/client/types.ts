@@ -106,6 +106,8 @@ export interface DefinitionDetail extends DefinitionSummary {
 export interface Progress extends Pick<DefinitionSummary, "state" | "message"> {
   /** Absent while a run is under way or may still follow. */
   readonly succeeded?: boolean;
+  /** The chain stopped short of it, and `message` says where. */
+  readonly unreached?: true;
 }
 
 /** Whole sentences for people. Their wording may change. */

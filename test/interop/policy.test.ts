@@ -58,7 +58,7 @@ test.concurrent("errand run works for who may start, and the log names them", as
   const env = { KUBECONFIG: ana.cluster.kubeconfig };
   expect(await startErrand(["run", "report", "-n", ns.name], { env }).exited).toMatchObject({ code: 0 });
   const line = await until(async () =>
-    (await release.log()).split("\n").find((each) => /Manual.*Succeeded/.test(each)),
+    (await release.log()).split("\n").find((each) => /"report-.*Manual.*Succeeded/.test(each)),
   );
   expect(JSON.parse(String(line))).toMatchObject({ requestedBy: userOf("ana"), msg: "run finished" });
 });

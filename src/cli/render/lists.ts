@@ -41,9 +41,11 @@ function remarksOn({ message, warning }: DefinitionSummary): Text | undefined {
   return warning ? [said ? `${said}  ` : "", styled("yellow", `Warning: ${warning}`)] : said;
 }
 
-function nextOf({ suspended, nextScheduleTime, triggers }: DefinitionSummary, now: Instant): Text {
+function nextOf({ state, suspended, nextScheduleTime, triggers }: DefinitionSummary, now: Instant): Text {
   if (suspended) return styled("blue", "suspended");
-  const ways = [...(nextScheduleTime ? [ahead(nextScheduleTime, now)] : []), ...eventsOf(triggers)];
+  // A key that has failed is not tried again by itself.
+  const events = eventsOf(state === "Failed" ? { ...triggers, once: undefined } : triggers);
+  const ways = [...(nextScheduleTime ? [ahead(nextScheduleTime, now)] : []), ...events];
   return ways.length > 0 ? ways.join(", ") : styled("dim", "when asked");
 }
 

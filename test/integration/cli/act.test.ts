@@ -68,6 +68,7 @@ describe.concurrent("native errands", () => {
     await ns.until(cli.output, (text) => text.includes("ConfigMap late"));
     await ns.apply(configMap("late", {}));
     expect(await cli.exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/Failed.*code 4.*\n$/) });
+    expect((await ns.cli("list")).stdout).toMatch(/task +Failed .* when asked /);
   });
 
   test("wait on the end of a chain lasts while its upstreams run, and a name that is missing is told", async ({
