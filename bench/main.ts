@@ -10,6 +10,7 @@ import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
 import { startup } from "./cases/startup.js";
+import { steps } from "./cases/steps.js";
 import { TENANT_ROWS, tenants } from "./cases/tenants.js";
 import { fanout, throughput } from "./cases/volume.js";
 import { HEADER, lineOf, type Row, writePage } from "./report.js";
@@ -18,6 +19,7 @@ import { runCase } from "./run-case.js";
 const CASES = [
   latency,
   delays,
+  steps,
   startup,
   shipped,
   footprint,

@@ -20,6 +20,12 @@ For completion and checks in an editor, point it at [errand.json](../schema/erra
 # yaml-language-server: $schema=path/to/schema/errand.json
 \`\`\``;
 
+/** Objects that have the same schema as another. */
+const TWINS = new Map([
+  ...["script", "outputs[]", "retry"].map((field) => [`spec.steps[].${field}`, `spec.${field}`] as const),
+  ["status.steps[].attempts[]", "status.attempts[]"],
+]);
+
 export function referencePage(): string {
   const kinds = errandCrds().flatMap(({ spec: { names, versions } }) =>
     versions.flatMap(({ schema: { openAPIV3Schema: root } }) => [
@@ -63,6 +69,8 @@ function fieldsOf(schema: JsonSchema): [string, JsonSchema][] {
 function sections(path: string, schema: JsonSchema): string[] {
   const items = child(schema.items);
   if (items) return sections(`${path}[]`, items);
+  const twin = TWINS.get(path);
+  if (twin) return [`### \`${path}\``, `The same as \`${twin}\`.`];
   // A field with no description is the operator's own bookkeeping.
   const fields = fieldsOf(schema).filter(([, field]) => field.description);
   if (fields.length === 0) return [];

@@ -6,13 +6,14 @@ import { FIRST_START, startOf } from "../client/log-start.js";
 import type { LogLine, RunDetail } from "../client/types.js";
 import { took } from "../client/words.js";
 import { formatDuration } from "../model/duration.js";
+import { own } from "../model/json.js";
 import type { WaitFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import type { Place } from "./lookup.js";
 import { newsOf } from "./render/lists.js";
 import { sign, word } from "./render/marks.js";
-import { print, render, type Style, say, styled, type Text } from "./terminal.js";
+import { print, printValue, render, type Style, say, styled, type Text } from "./terminal.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -44,10 +45,21 @@ export async function report(
     const ended = await following.outcome();
     say(ended ? progressOf(ended) : `${name}: deleted before it finished`);
     if (ended && flags.output) await printData(ended, flags.output);
-    return ended?.phase === "Succeeded" ? EXIT.success : EXIT.runDidNotSucceed;
+    if (ended?.phase !== "Succeeded") return EXIT.runDidNotSucceed;
+    return flags.result === undefined ? EXIT.success : printResult(ended, flags.result);
   };
   return () =>
     patiently(place, outcome(), flags, `${name} goes on. To stop it: errand cancel ${name}${whereOf(place, flags)}`);
+}
+
+async function printResult({ name, results = {} }: RunDetail, result: string): Promise<ExitCode> {
+  const value = own(results, result);
+  if (value === undefined) {
+    say(`${name} has no result ${result}: no step that ran declares it`);
+    return EXIT.runDidNotSucceed;
+  }
+  await printValue(value);
+  return EXIT.success;
 }
 
 /** The flags that lead another command to the same place. */

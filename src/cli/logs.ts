@@ -1,9 +1,10 @@
 import { placeOf } from "../client/actions.js";
+import { UserError } from "../client/errors.js";
 import { followRun } from "../client/follow.js";
 import { type Coverage, readLogs } from "../client/logs.js";
 import { detailOfRun } from "../client/runs.js";
 import type { RunDetail } from "../client/types.js";
-import { count } from "../client/words.js";
+import { count, series } from "../client/words.js";
 import type { LogFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { logPrinter } from "./follow.js";
@@ -15,6 +16,7 @@ export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
     const found = await findLatestRun(place, name);
     let run = detailOfRun(found.adapter, found.run);
     if (found.run.name !== name) say(styled("dim", `Run ${found.run.name}`));
+    refuseUnknownStep(run, flags);
     let code: ExitCode = EXIT.success;
     const onWarning = (message: string): void => {
       say(message);
@@ -30,8 +32,8 @@ export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
         if (run.finishTime || gone.length > 0) code = EXIT.runDidNotSucceed;
       } else if (gone.length > 0) say(`Not shown: the logs of ${count(gone.length, "attempt")}, whose pods are gone`);
     };
-    const { tail, attempt, index } = flags;
-    const reader = { onLine: logPrinter(), onWarning, onEnd, tail, attempt, index };
+    const { tail, step, attempt, index } = flags;
+    const reader = { onLine: logPrinter(), onWarning, onEnd, tail, step, attempt, index };
     if (flags.follow && !run.finishTime) {
       const onChange = (latest: RunDetail): void => {
         run = latest;
@@ -42,7 +44,18 @@ export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
   });
 }
 
-function whyNone({ finishTime }: RunDetail, { gone }: Coverage, { attempt, index }: LogFlags): string {
+/** A run that is still queued has no steps yet. */
+function refuseUnknownStep({ name, startTime, steps }: RunDetail, { step }: LogFlags): void {
+  const names = steps?.map((each) => each.name);
+  if (step === undefined || !startTime || names?.includes(step)) return;
+  throw new UserError(`run ${name} has no step ${step}. ${names ? `It has ${series(names, "and")}` : "It has none"}`);
+}
+
+function whyNone({ finishTime, steps, resumes }: RunDetail, { gone }: Coverage, flags: LogFlags): string {
+  const { attempt, index } = flags;
+  const step = steps?.find(({ name }) => name === flags.step);
+  if (step?.resumed) return `the step was taken over from run ${resumes}`;
+  if (step && !step.startTime) return `the step is ${step.phase}`;
   if (gone.length > 0) return "its pods are gone";
   if (attempt !== undefined || index !== undefined) return "no such attempt has started";
   return finishTime ? "its pods are gone, or never started" : "nothing has started yet";

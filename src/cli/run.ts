@@ -1,6 +1,7 @@
-import { type PreparedRun, prepareRerun, prepareRun, type Wishes } from "../client/actions.js";
+import { type PreparedRun, prepareRerun, prepareResume, prepareRun, type Wishes } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
 import { findDefinition } from "../client/find.js";
+import { series } from "../client/words.js";
 import type { RunFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
@@ -25,8 +26,9 @@ export async function run(text: string, flags: RunFlags): Promise<ExitCode> {
 
 export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
   const wishes = await wishesOf(flags);
+  const prepare = flags.failed ? prepareResume : prepareRerun;
   return inCluster(flags, async (place) =>
-    launch(place, await prepareRerun(place, await findLatestRun(place, name), wishes), flags),
+    launch(place, await prepare(place, await findLatestRun(place, name), wishes), flags),
   );
 }
 
@@ -37,12 +39,18 @@ async function wishesOf({ paramsFile, parameter = [], at, note }: RunFlags): Pro
 }
 
 async function launch(place: Place, prepared: PreparedRun, flags: RunFlags): Promise<ExitCode> {
-  const { wait, logs, timeout, output } = flags;
+  const { wait, logs, result, timeout, output } = flags;
+  const { results } = prepared;
+  if (result !== undefined && results && !results.includes(result)) {
+    const declared = results.length > 0 ? `Its results are ${series(results, "and")}` : "It declares none in results";
+    throw new UserError(`the errand has no result ${result}. ${declared}`);
+  }
+  const printsMore = Boolean(logs) || result !== undefined;
   // The watch comes first: a quick run may be pruned before a later one could see it.
-  const outcome = wait || logs || timeout ? await report(place, prepared, flags, false) : undefined;
+  const outcome = wait || printsMore || timeout ? await report(place, prepared, flags, false) : undefined;
   const warning = await prepared.submit();
   if (warning) say([styled("yellow", "Warning: "), warning]);
-  if (!output && !logs) await print(prepared.ref.name);
+  if (!output && !printsMore) await print(prepared.ref.name);
   if (outcome) return outcome();
   if (output) await printData({ ...prepared.ref, kind: prepared.adapter.dialect.runs.resource.kind }, output);
   return EXIT.success;

@@ -65,6 +65,11 @@ export function printLines(lines: readonly Text[]): Promise<void> {
   return write(lines.map((line) => `${render(line, colour).trimEnd()}\n`).join(""));
 }
 
+/** A value that a program may read. A pipe gets it exactly, and a terminal nothing that it would obey. */
+export function printValue(value: string): Promise<void> {
+  return process.stdout.isTTY ? printLines(value.split("\n")) : write(`${value}\n`);
+}
+
 /** For text that is already safe. Resolves once it is written, so that a slow reader slows the writer. */
 export function write(text: string): Promise<void> {
   // A reader that has gone, such as `head`, must not change the exit code.

@@ -15,6 +15,8 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
     const found = await findEither(place, name);
     if ("run" in found) return (await report(place, placeOf(found), flags, true))();
     if (flags.logs) throw new UserError(`--logs needs a run's name. For the latest run, use "errand logs -f ${name}"`);
+    if (flags.result !== undefined)
+      throw new UserError(`--result needs a run's name. To list them: errand get ${name}`);
     const { view, ref } = await viewAround(place, found);
     const { triggers, warning } = view.summary(ref) ?? {};
     if (warning) say([styled("yellow", "Warning: "), warning]);

@@ -5,14 +5,15 @@ import type { Client } from "../kube/client/client.js";
 import { hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address, KubeObject } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
+import { endedUnstarted } from "../model/run.js";
 import type { Write } from "../model/write.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
-import { orRefuse, UserError } from "./errors.js";
-import { type FoundDefinition, type FoundRun, findDefinition, readable, refTo } from "./find.js";
+import { NotFound, orRefuse, UserError } from "./errors.js";
+import { type FoundDefinition, type FoundRun, findDefinition, findRun, readable, refTo } from "./find.js";
 import type { Ref } from "./types.js";
 import { series } from "./words.js";
 
-export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note" | "earlier">;
+export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note" | "earlier" | "resume">;
 
 /** Where a run is stored, or will be. */
 export interface RunPlace {
@@ -23,6 +24,8 @@ export interface RunPlace {
 }
 
 export interface PreparedRun extends RunPlace {
+  /** The results that it can give. Absent if its definition may not be read. */
+  readonly results?: readonly string[];
   /** Resolves with a warning if the cluster stored less than was asked for. */
   submit(): Promise<string | undefined>;
 }
@@ -43,7 +46,8 @@ export async function prepareRun({ client }: Cluster, found: FoundDefinition, wi
   const { write, run } = orRefuse(adapter.start(at, object, request));
   const address = { namespace: at.namespace, name: run };
   const submit = async (): Promise<string | undefined> => {
-    const stored = await perform(client, write).catch((error: unknown) => {
+    // If an older CRD dropped `resume`, the run would do all its work again.
+    const stored = await perform(client, write, { strict: wishes.resume }).catch((error: unknown) => {
       if (!(error instanceof NetworkError)) throw error;
       const look = `errand get ${run} -n ${at.namespace}`;
       throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
@@ -51,7 +55,8 @@ export async function prepareRun({ client }: Cluster, found: FoundDefinition, wi
     // Another operator's webhook may rewrite its own kinds.
     return write.kind === "create" && !adapter.dialect.predecessor ? prunedFrom(write.manifest, stored) : undefined;
   };
-  return { adapter, ref: refTo(adapter, address), holder: embedsRuns(adapter) ? at : address, submit };
+  const results = object && (adapter.describe(object).results ?? []);
+  return { adapter, ref: refTo(adapter, address), holder: embedsRuns(adapter) ? at : address, results, submit };
 }
 
 /** The API server silently drops the fields that an older CRD lacks. */
@@ -71,6 +76,24 @@ export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: W
   const earlier = found.run.object;
   const parameters = { ...found.adapter.parametersOf(earlier), ...changes.parameters };
   return prepareRun(cluster, await definitionOf(cluster, found), { ...changes, parameters, earlier });
+}
+
+/** A new run that carries on from a failed one, with the definition as it is now. */
+export async function prepareResume(cluster: Cluster, found: FoundRun, wishes: Wishes): Promise<PreparedRun> {
+  const { adapter, run } = found;
+  if (!adapter.resumerOf)
+    throw new UserError(`the run of a ${adapter.definitions.kind} cannot be resumed. Run it again without --failed`);
+  if (Object.keys(wishes.parameters).length > 0)
+    throw new UserError("a run that resumes another has that run's parameters. To change them, leave out --failed");
+  const name = adapter.resumerOf(run.object);
+  if (name !== undefined) {
+    const rival = await findRun(cluster, refTo(adapter, { ...run.object.metadata, name })).catch((error: unknown) =>
+      error instanceof NotFound ? undefined : Promise.reject(error),
+    );
+    if (!rival || !endedUnstarted(rival.run))
+      throw new UserError(`run ${name} has already resumed ${run.name}. Resume that one, or start a new run`);
+  }
+  return prepareRun(cluster, await definitionOf(cluster, found), { ...wishes, earlier: run.object, resume: true });
 }
 
 export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {
@@ -102,7 +125,7 @@ export async function setSuspended({ client }: Cluster, found: FoundDefinition, 
 export async function perform(
   client: Client,
   write: Write,
-  options: { readonly dryRun?: boolean } = {},
+  options: { readonly dryRun?: boolean; readonly strict?: boolean } = {},
 ): Promise<KubeObject | undefined> {
   if (write.kind === "create") return client.create(write.resource, write.manifest, options);
   if (write.kind === "patch") return client.patch(write.resource, write.at, write.patch, options);

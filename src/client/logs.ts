@@ -17,7 +17,8 @@ export interface LogReader {
   onEnd?(coverage: Coverage): void;
   /** Only the end of each container's log. */
   readonly tail?: number;
-  /** Only this attempt of each index, or only this index. */
+  /** Only this step, this attempt of each index, or this index. */
+  readonly step?: string;
   readonly attempt?: number;
   readonly index?: number;
 }
@@ -67,14 +68,15 @@ export class RunLogs {
       const name = jobOf(pod) ?? pod.metadata.name;
       byWorkload.set(name, [...(byWorkload.get(name) ?? []), pod]);
     }
-    const { attempt: onlyNumber, index: onlyIndex } = this.reader;
+    const { step: onlyStep, attempt: onlyNumber, index: onlyIndex } = this.reader;
     this.#attempts = run.attempts.filter(
-      ({ number, index }) => number === (onlyNumber ?? number) && index === (onlyIndex ?? index),
+      ({ step, number, index, resumed }) =>
+        !resumed && step === (onlyStep ?? step) && number === (onlyNumber ?? number) && index === (onlyIndex ?? index),
     );
     for (const attempt of this.#attempts) {
       for (const pod of byWorkload.get(attempt.name) ?? []) {
         this.#attemptsWithPods.add(attempt.name);
-        for (const source of sourcesOf(run, attempt, pod)) this.#enqueue(pod, source);
+        for (const source of sourcesOf(run, attempt, pod, onlyStep)) this.#enqueue(pod, source);
       }
     }
   }
@@ -116,13 +118,15 @@ function jobOf({ metadata }: Pod): string | undefined {
 }
 
 /** The collector's log holds nothing but sealed outputs. */
-function sourcesOf({ indexes = 1 }: RunDetail, { index, number }: AttemptSummary, pod: Pod): Source[] {
+function sourcesOf(run: RunDetail, { step, index, number }: AttemptSummary, pod: Pod, onlyStep?: string): Source[] {
+  const { indexes = 1 } = run.steps?.find(({ name }) => name === step) ?? run;
   const own = containersOf(pod).filter(({ name }) => name !== COLLECTOR_CONTAINER);
   const origin = jobOf(pod) ? pod.metadata.name : indexes > 1 ? `${index}` : undefined;
   return own.flatMap((status) => {
     const container = status.name;
-    const label = [origin, own.length > 1 ? container : undefined].filter((part) => part !== undefined).join("/");
-    const source = { pod: pod.metadata.name, container, index, attempt: number, label };
+    const parts = [step === onlyStep ? undefined : step, origin, own.length > 1 ? container : undefined];
+    const label = parts.filter((part) => part !== undefined).join("/");
+    const source = { pod: pod.metadata.name, container, step, index, attempt: number, label };
     return restartsKept(status).map((restart) => ({ ...source, restart }));
   });
 }

@@ -4,9 +4,11 @@ import { hasStatus } from "../kube/errors.js";
 import type { Address, Resource } from "../kube/objects.js";
 import type { Result } from "../model/result.js";
 import type { Write } from "../model/write.js";
-import { perform, whoAmI } from "./actions.js";
+import { perform, prepareResume, whoAmI } from "./actions.js";
 import type { Cluster } from "./cluster.js";
+import { UserError } from "./errors.js";
 import type { FoundDefinition, FoundRun } from "./find.js";
+import { detailOfRun } from "./runs.js";
 
 /** `why` is a clause for the user. */
 export type Offer = { readonly possible: true } | { readonly possible: false; readonly why: string };
@@ -27,6 +29,19 @@ export async function offerToStart(cluster: Cluster, { adapter, at, object }: Fo
   const start = lacksValues ? adapter.start(at, undefined, request) : checked;
   if (start.kind === "invalid") return refusal(start);
   return offerOf(cluster, start.value.write, policyRight(adapter, "start", at));
+}
+
+/** For someone who may start a run. Undefined unless this one has failed, and has parts that need not be run again. */
+export async function offerToResume(cluster: Cluster, found: FoundRun): Promise<Offer | undefined> {
+  const { phase, steps, indexes = 1 } = detailOfRun(found.adapter, found.run);
+  if (!found.adapter.resumerOf || !["Failed", "Canceled"].includes(phase) || (!steps && indexes <= 1)) return undefined;
+  try {
+    await prepareResume(cluster, found, { parameters: {} });
+    return POSSIBLE;
+  } catch (error) {
+    if (error instanceof UserError) return { possible: false, why: error.message };
+    throw error;
+  }
 }
 
 /** Undefined if there is nothing to suspend. */

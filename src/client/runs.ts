@@ -3,10 +3,11 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { KubeObject } from "../kube/objects.js";
-import type { Attempt, Run } from "../model/run.js";
+import { pipelineOf, type Step } from "../model/pipeline.js";
+import { type Attempt, attemptsOf, type Run, type StepState } from "../model/run.js";
 import { formatOptional, formatTime } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
-import type { AttemptSummary, RunBrief, RunDetail, RunSummary } from "./types.js";
+import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
 
 const VERDICTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" } as const;
 
@@ -34,6 +35,7 @@ export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSumm
     message: state.why?.message || undefined,
     cause: trigger.cause,
     requestedBy: run.requestedBy,
+    resumes: run.resumes,
     createTime: formatTime(run.createdAt),
     scheduledTime: formatOptional(trigger.slot ?? trigger.repeats),
     startAfter: formatOptional(run.startAfter),
@@ -55,21 +57,44 @@ export function briefOf({ name, state, trigger }: Run): RunBrief {
 
 /** `run` must come from the whole object: the caches drop much of a finished one. */
 export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
-  const { work, attempts, outputs = [] } = run.state;
+  const { work, steps, results, outputs = [] } = run.state;
+  const plan = work === undefined ? undefined : adapter.dialect.runs.plan(run.object, work, EMPTY_CLUSTER);
+  const planned = new Map(plan && pipelineOf(plan).steps.map((step) => [step.name, step]));
   return {
     ...summarizeRun(adapter, run),
     parameters: adapter.parametersOf(run.object),
-    indexes: work === undefined ? undefined : adapter.dialect.runs.plan(run.object, work, EMPTY_CLUSTER).indexes,
-    attempts: attempts.map(summarizeAttempt),
+    indexes: planned.get(undefined)?.plan.indexes,
+    steps: steps?.map((step) => summarizeStep(step, planned.get(step.name))),
+    results,
+    attempts: attemptsOf(run.state).map(summarizeAttempt),
     outputs,
   };
 }
 
-function summarizeAttempt({ name, index, number, verdict, why, exitCode, ...times }: Attempt): AttemptSummary {
+function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
+  const { name = "", phase, why, indexes, start, finish, resumed } = state;
   return {
     name,
+    needs: step?.needs ?? [],
+    when: step?.when ?? "Success",
+    phase,
+    reason: why?.reason,
+    message: why?.message || undefined,
+    indexes: step?.keysFrom === undefined ? step?.plan.indexes : indexes,
+    startTime: formatOptional(start?.at),
+    finishTime: formatOptional(finish?.at),
+    resumed,
+  };
+}
+
+function summarizeAttempt(attempt: Attempt): AttemptSummary {
+  const { name, step, index, number, resumed, verdict, why, exitCode, ...times } = attempt;
+  return {
+    name,
+    step,
     index,
     number,
+    resumed,
     phase: verdict ? VERDICTS[verdict] : times.startedAt === undefined ? "Pending" : "Running",
     reason: why?.reason,
     message: why?.message || undefined,

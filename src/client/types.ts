@@ -3,6 +3,7 @@
  * be added, but none is renamed, removed or given another meaning. Every text in it comes from users.
  */
 import type { ClientAdapter, ConfigName, Input, Parameter, Values } from "../dialects/contract/client-adapter.js";
+import type { Step } from "../model/pipeline.js";
 import type { Cause, Phase, StoredOutput, Verdict } from "../model/run.js";
 
 export type { ConfigName, Input, Parameter, Phase, Values };
@@ -23,6 +24,8 @@ export interface RunSummary extends Ref {
   readonly message?: string;
   readonly cause: Cause;
   readonly requestedBy?: string;
+  /** The run that it carries on from. */
+  readonly resumes?: string;
   readonly createTime: string;
   readonly scheduledTime?: string;
   readonly startAfter?: string;
@@ -33,8 +36,11 @@ export interface RunSummary extends Ref {
 export interface AttemptSummary {
   /** Of its pod or Job. */
   readonly name: string;
+  readonly step?: string;
   readonly index: number;
   readonly number: number;
+  /** It succeeded in the run that this one resumes. */
+  readonly resumed?: true;
   readonly phase: "Pending" | "Running" | Capitalize<Verdict>;
   readonly reason?: string;
   readonly message?: string;
@@ -44,11 +50,30 @@ export interface AttemptSummary {
   readonly finishTime?: string;
 }
 
+export interface StepSummary {
+  readonly name: string;
+  readonly needs: readonly string[];
+  readonly when: Step["when"];
+  readonly phase: Phase;
+  readonly reason?: string;
+  readonly message?: string;
+  /** Absent until it is known. */
+  readonly indexes?: number;
+  readonly startTime?: string;
+  readonly finishTime?: string;
+  /** It succeeded in the run that this one resumes. */
+  readonly resumed?: true;
+}
+
 export interface RunDetail extends RunSummary {
   /** Those it was given; defaults are not listed. */
   readonly parameters: Values;
-  /** How many indexes it is split into. Absent until it starts. */
+  /** How many indexes it is split into. Absent until it starts, and with steps. */
   readonly indexes?: number;
+  /** Each comes after those that it needs. Absent until it starts. */
+  readonly steps?: readonly StepSummary[];
+  readonly results?: Values;
+  /** Of all its steps. */
   readonly attempts: readonly AttemptSummary[];
   readonly outputs: readonly StoredOutput[];
 }
@@ -143,6 +168,7 @@ export interface Graph {
 export interface LogLine {
   readonly pod: string;
   readonly container: string;
+  readonly step?: string;
   readonly index: number;
   readonly attempt: number;
   /** How many times the container had been restarted in its pod. */

@@ -50,6 +50,7 @@ export type Job = Stored<batch.Job> & { spec: batch.JobSpec };
 export type Deployment = Stored<apps.Deployment>;
 export type Secret = Stored<core.Secret>;
 export type ConfigMap = Stored<core.ConfigMap>;
+export type PersistentVolumeClaim = Stored<core.PersistentVolumeClaim>;
 export type Namespace = Stored<core.Namespace>;
 export type LimitRange = Stored<core.LimitRange>;
 export type ResourceQuota = Stored<core.ResourceQuota>;
@@ -71,6 +72,11 @@ export const jobs: Resource<Job> = { apiVersion: "batch/v1", kind: "Job", plural
 export const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
 export const secrets: Resource<Secret> = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const configMaps: Resource<ConfigMap> = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const persistentVolumeClaims: Resource<PersistentVolumeClaim> = {
+  apiVersion: "v1",
+  kind: "PersistentVolumeClaim",
+  plural: "persistentvolumeclaims",
+};
 export const limitRanges: Resource<LimitRange> = { apiVersion: "v1", kind: "LimitRange", plural: "limitranges" };
 export const resourceQuotas: Resource<ResourceQuota> = {
   apiVersion: "v1",

@@ -1,11 +1,17 @@
 import type { Reason, Result } from "./result.js";
+import type { RunState } from "./run.js";
 import type { Instant } from "./time.js";
+import type { TriggerInputs } from "./trigger-inputs.js";
 import type { Write } from "./write.js";
 
 export interface Frozen<Work> {
   readonly work: Work;
   /** It does what its definition describes, so it serves the definition's triggers and decides its readiness. */
   readonly counts: boolean;
+  /** What it takes over from the run that it resumes. */
+  readonly headStart?: Partial<Pick<RunState, "steps" | "attempts" | "gathered" | "results">>;
+  /** What that work was done for. The run counts only if its definition still asks for the same. */
+  readonly doneFor?: TriggerInputs;
 }
 
 /** A dialect's answer to whether a queued run could start now, and with what. */

@@ -29,6 +29,15 @@ export interface Controls {
   readonly ttlMs?: number;
   /** `ttlMs` is set because the run's definition is gone, which only the API server can say for sure. */
   readonly isStray?: boolean;
+  /** Is deleted as soon as the run has finished. */
+  readonly spentWorkspace?: Workspace;
+}
+
+export interface Workspace {
+  /** The name of a PersistentVolumeClaim. */
+  readonly claim: string;
+  /** A label selector for the pods that mount it. Even finished ones keep it from being deleted. */
+  readonly pods: string;
 }
 
 export interface Retry {
@@ -42,7 +51,7 @@ export interface Retry {
 
 export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDelayMs: 0, exceptExitCodes: [] };
 
-/** How a started run proceeds. */
+/** How a step proceeds, or a started run without steps. */
 export interface Plan {
   readonly workload: "Pod" | "Job";
   /** The containers that decide the outcome. Any other was injected, and is not waited for. */
@@ -51,6 +60,10 @@ export interface Plan {
   /** How many indexes may be under way at once. */
   readonly parallelism: number;
   readonly until: "AllSucceed" | "AnySucceeds";
+  /** The other indexes go on after one has failed for good. */
+  readonly keepsGoing?: boolean;
+  /** What messages call an index, besides its number. */
+  readonly keyOf?: (index: number) => string | undefined;
   readonly retry: Retry;
   readonly timeouts: { readonly pendingMs?: number; readonly attemptMs?: number; readonly runMs?: number };
   /** `deadline` keeps a stopped pod, with its logs. A Job is always deleted. */
@@ -58,6 +71,8 @@ export interface Plan {
   /** Force-deletes a pod that is still there this long after its grace period. */
   readonly forceAfterMs?: number;
   readonly collect: "never" | "onSuccess" | "always";
+  /** What each index that succeeds must leave. With `perIndex`, a result is a JSON array. */
+  readonly results?: { readonly names: readonly string[]; readonly perIndex: boolean };
   /** Unknown fields in the workload fail the run. */
   readonly strict: boolean;
 }

@@ -25,8 +25,10 @@ export interface Trigger {
   readonly catchUp?: boolean;
 }
 
-/** One try at one index. */
+/** One try at one index of one step. */
 export interface AttemptId {
+  /** Absent in a run without steps. */
+  readonly step?: string;
   readonly index: number;
   /** From 1. */
   readonly number: number;
@@ -51,6 +53,8 @@ export interface Attempt extends AttemptId {
   readonly exitCode?: number;
   readonly why?: Reason;
   readonly notes?: AttemptNotes;
+  /** It succeeded in the run that this one resumes. */
+  readonly resumed?: true;
 }
 
 /** What a workload showed once and may not show again. It is kept until there is a verdict. */
@@ -80,10 +84,33 @@ export interface Claim {
   readonly basis: TriggerInputs;
 }
 
-/** All that the engine remembers about a run. It is plain JSON, and a stored format. */
-export interface RunState<Work = unknown> {
+/** Small texts that steps hand on, by name. */
+export type Results = Readonly<Record<string, string>>;
+
+/** How far some work has come: that of a step, or of a run without steps. */
+export interface Progress {
   readonly phase: Phase;
   readonly why?: Reason;
+  readonly start?: { readonly at: Instant };
+  readonly attempts: readonly Attempt[];
+  /** How it will finish once its attempts have ended and its outputs are stored. */
+  readonly ending?: Ending;
+  /** Each result as far as it has been read, by index. A success moves them to the run's `results`. */
+  readonly gathered?: Readonly<Record<string, readonly (string | null)[]>>;
+  readonly finish?: { readonly at: Instant };
+}
+
+export interface StepState extends Progress {
+  /** Absent for the one step of a run without steps. */
+  readonly name?: string;
+  /** How many keys it was given, if they come from a result or a parameter. */
+  readonly indexes?: number;
+  /** It succeeded in the run that this one resumes. */
+  readonly resumed?: true;
+}
+
+/** All that the engine remembers about a run. It is plain JSON, and a stored format. */
+export interface RunState<Work = unknown> extends Progress {
   /** Breaks ties in a queue between runs created in the same second. */
   readonly arrival?: number;
   /** Set when the run leaves the queue, together with `work`. It holds `gates` until `finish`. */
@@ -91,9 +118,9 @@ export interface RunState<Work = unknown> {
   /** What to run, in the dialect's own terms. Later edits do not reach it. */
   readonly work?: Work;
   readonly claim?: Claim;
-  readonly attempts: readonly Attempt[];
-  /** How the run will finish once its attempts have ended and its outputs are stored. */
-  readonly ending?: Ending;
+  /** Each comes after those that it needs. They hold the attempts, and the run's `ending` is only what interrupted it. */
+  readonly steps?: readonly StepState[];
+  readonly results?: Results;
   readonly outputs?: readonly StoredOutput[];
   /** After this the state never changes. */
   readonly finish?: { readonly at: Instant; readonly ticket: LogicalTime };
@@ -109,6 +136,8 @@ export interface Run<Work = unknown> {
   readonly createdAt: Instant;
   readonly startAfter?: Instant;
   readonly requestedBy?: string;
+  /** The name of the run that it carries on from. */
+  readonly resumes?: string;
   /** Its trigger is proved to come from its definition. */
   readonly signed?: boolean;
   readonly state: RunState<Work>;
@@ -122,13 +151,33 @@ export function isActive({ state }: Run): boolean {
   return state.start !== undefined && !state.finish;
 }
 
-/** Its workloads are starting, running or winding down, and none reports an obstacle. */
-export function isUnobstructed({ attempts, ending }: RunState): boolean {
-  const live = attempts.filter(({ endedAt }) => endedAt === undefined);
-  return live.length > 0 && (ending !== undefined || live.every(({ why }) => !why));
+export function endedUnstarted({ state }: Run): boolean {
+  return !state.start && state.finish !== undefined;
 }
 
-/** All its attempts have ended, and another will follow after the retry delay. */
-export function awaitsRetry({ start, ending, finish, attempts }: RunState): boolean {
-  return start !== undefined && !ending && !finish && attempts.every(({ endedAt }) => endedAt !== undefined);
+/** A run without steps is its own one step. */
+export function stepsOf(state: RunState): readonly StepState[] {
+  return state.steps ?? [state];
+}
+
+export function attemptsOf({ steps, attempts }: RunState): readonly Attempt[] {
+  return steps ? steps.flatMap((step) => step.attempts) : attempts;
+}
+
+export function isUnderWay({ start, finish }: Progress): boolean {
+  return start !== undefined && !finish;
+}
+
+/** Its workloads are starting, running or winding down, and none reports an obstacle. */
+export function isUnobstructed(progress: Progress & Pick<RunState, "steps">): boolean {
+  if (progress.steps) return progress.steps.filter(isUnderWay).every(isUnobstructed);
+  const live = progress.attempts.filter(({ endedAt }) => endedAt === undefined);
+  return live.length > 0 && (progress.ending !== undefined || live.every(({ why }) => !why));
+}
+
+/** All the attempts of a step have ended, and another will follow after the retry delay. */
+export function awaitsRetry(state: RunState): boolean {
+  return stepsOf(state).some(
+    (step) => isUnderWay(step) && !step.ending && step.attempts.every(({ endedAt }) => endedAt !== undefined),
+  );
 }

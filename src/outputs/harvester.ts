@@ -21,7 +21,6 @@ const READS = { all: 8, perNamespace: 4, spare: 128 };
 const FOLLOWS = { all: 1024, perNamespace: 256, spare: 128 };
 
 interface PendingOutput {
-  readonly podUid: string;
   /** Aborts when the output is no longer wanted. */
   readonly dropped: AbortController;
   firstReadAt?: Instant;
@@ -32,8 +31,8 @@ interface PendingOutput {
 
 /** Fetches and opens what collectors sealed. It keeps each result until it is stored, because logs can vanish. */
 export class Harvester {
-  /** By the key of the run. */
-  readonly #harvests = new Map<string, PendingOutput>();
+  /** By the key of the run, then by the UID of the pod. */
+  readonly #harvests = new Map<string, Map<string, PendingOutput>>();
   readonly #client: Api;
   readonly #clock: Clock;
   readonly #keys: Keys;
@@ -73,18 +72,21 @@ export class Harvester {
     }
   }
 
-  drop(run: string): void {
-    this.#harvests.get(run)?.followed?.stop.abort();
-    this.#harvests.get(run)?.dropped.abort();
-    this.#harvests.delete(run);
+  /** Forgets what one pod sent, or all of the run's. */
+  drop(run: string, podUid?: string): void {
+    const harvests = this.#harvests.get(run) ?? new Map<string, PendingOutput>();
+    for (const uid of podUid === undefined ? [...harvests.keys()] : [podUid]) {
+      harvests.get(uid)?.followed?.stop.abort();
+      harvests.get(uid)?.dropped.abort();
+      harvests.delete(uid);
+    }
+    if (harvests.size === 0) this.#harvests.delete(run);
   }
 
   #harvestOf(run: string, { metadata: { uid } }: Pod): PendingOutput {
-    const known = this.#harvests.get(run);
-    if (known?.podUid === uid) return known;
-    this.drop(run);
-    const harvest = { podUid: uid, dropped: new AbortController() };
-    this.#harvests.set(run, harvest);
+    const harvests = this.#harvests.get(run) ?? new Map<string, PendingOutput>();
+    const harvest = harvests.get(uid) ?? { dropped: new AbortController() };
+    this.#harvests.set(run, harvests.set(uid, harvest));
     return harvest;
   }
 

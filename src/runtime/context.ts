@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { GateQueues } from "../engine/admission/queues.js";
-import type { Replies, SlowAction } from "../engine/run/decision.js";
+import type { SlowAction, StepReplies } from "../engine/run/decision.js";
 import { CREATE_GRACE_MS } from "../engine/run/patience.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
@@ -49,7 +49,7 @@ export interface ReconcileContext extends Services {
   readonly queues: GateQueues;
   readonly expectations: Expectations;
   /** Each run's creates or save. */
-  readonly operations: Operations<SlowAction, Replies | undefined>;
+  readonly operations: Operations<SlowAction, StepReplies | undefined>;
   /** Each definition's dry run, by its generation. The reply is what is wrong with the template. */
   readonly dryRuns: Operations<number, Reason | undefined>;
   readonly tries: Tries;
@@ -88,7 +88,7 @@ export function forgetRun(
   id: string,
 ): boolean {
   if (context.operations.isUnderway(id)) {
-    context.operations.withdraw(id, CREATE_GRACE_MS.gates);
+    context.operations.withdrawAll(id, CREATE_GRACE_MS.gates);
     return false;
   }
   context.operations.drop(id);

@@ -1,5 +1,5 @@
 import type { Expectation, Expected } from "../engine/run/expectations.js";
-import type { RunState } from "../model/run.js";
+import { attemptsOf, type RunState } from "../model/run.js";
 
 const NONE: Expected = new Map();
 
@@ -18,10 +18,10 @@ export class Expectations {
   }
 
   /** Forgets those that a stored state has. */
-  settle(id: string, { attempts }: RunState): void {
+  settle(id: string, state: RunState): void {
     const expected = this.#runs.get(id);
     if (!expected) return;
-    for (const { name, uid } of attempts) if (uid) expected.delete(name);
+    for (const { name, uid } of attemptsOf(state)) if (uid) expected.delete(name);
     if (expected.size === 0) this.drop(id);
   }
 

@@ -28,12 +28,17 @@ interface Operation<Task, Reply> {
   readonly end: () => void;
 }
 
+/** Tells apart the operations of one object, such as those of a run's steps. */
+type Part = string | undefined;
+
+export type Polled<Task, Reply> = Underway<Task> & { readonly outcome?: Outcome<Reply> };
+
 /**
- * Calls that admission or a node can keep waiting, at most one for each object. They go on between its reconciles, so
- * they hold no worker and the object can be decided on meanwhile. The end of each wakes the object.
+ * Calls that admission or a node can keep waiting, at most one for each part of an object. They go on between its
+ * reconciles, so they hold no worker and the object can be decided on meanwhile. The end of each wakes the object.
  */
 export class Operations<Task, Reply> {
-  readonly #operations = new Map<string, Operation<Task, Reply>>();
+  readonly #operations = new Map<string, Map<Part, Operation<Task, Reply>>>();
   readonly #clock: Clock;
   readonly #wake: (id: string) => void;
 
@@ -42,23 +47,23 @@ export class Operations<Task, Reply> {
     this.#wake = wake;
   }
 
-  start(id: string, task: Task, work: (signals: Signals) => Promise<Reply>): void {
+  start(id: string, task: Task, work: (signals: Signals) => Promise<Reply>, part?: Part): void {
     const [withdrawal, cut] = [new AbortController(), new AbortController()];
     let end = (): void => undefined;
     const ended = new Promise<void>((resolve) => {
       end = resolve;
     });
     const operation = { underway: { task, since: this.#clock.now() }, withdrawal, cut, ended, end };
-    this.#operations.set(id, operation);
+    this.#operations.set(id, (this.#operations.get(id) ?? new Map()).set(part, operation));
     work({ queueSignal: withdrawal.signal, signal: cut.signal }).then(
-      (reply) => this.#settle(id, operation, { reply }),
-      (error: unknown) => this.#settle(id, operation, { error }),
+      (reply) => this.#settle(id, part, operation, { reply }),
+      (error: unknown) => this.#settle(id, part, operation, { error }),
     );
   }
 
-  /** Waits for the operation to end, but no longer than `ms`. */
+  /** Waits for the operation of the object as a whole to end, but no longer than `ms`. */
   async wait(id: string, ms: number): Promise<void> {
-    const operation = this.#operations.get(id);
+    const operation = this.#operations.get(id)?.get(undefined);
     if (!operation) return;
     const ended = new AbortController();
     void operation.ended.then(() => ended.abort());
@@ -68,46 +73,63 @@ export class Operations<Task, Reply> {
   }
 
   isUnderway(id: string): boolean {
-    const operation = this.#operations.get(id);
-    return operation !== undefined && !operation.outcome;
+    return this.#partsOf(id).some(([, { outcome }]) => !outcome);
   }
 
-  /** An operation that has ended is given once, with its outcome. */
-  poll(id: string): (Underway<Task> & { readonly outcome?: Outcome<Reply> }) | undefined {
-    const operation = this.#operations.get(id);
-    if (operation?.outcome) this.#operations.delete(id);
-    return operation && { ...operation.underway, outcome: operation.outcome };
+  poll(id: string): Polled<Task, Reply> | undefined {
+    return this.pollParts(id).get(undefined);
+  }
+
+  /**
+   * Outcomes are given until all of the object's operations have ended, and are then forgotten together. Otherwise two
+   * parts that keep failing would wake each other's retries without a pause.
+   */
+  pollParts(id: string): ReadonlyMap<Part, Polled<Task, Reply>> {
+    const parts = this.#partsOf(id);
+    if (parts.every(([, { outcome }]) => outcome)) this.#operations.delete(id);
+    return new Map(parts.map(([part, { underway, outcome }]) => [part, { ...underway, outcome }]));
   }
 
   /** Nothing more is sent. What has been sent gets `graceMs` to be answered, and is then cut and leaves no outcome. */
-  withdraw(id: string, graceMs: number): void {
-    const operation = this.#operations.get(id);
+  withdraw(id: string, graceMs: number, part?: Part): void {
+    const operation = this.#operations.get(id)?.get(part);
     if (!operation || operation.outcome || operation.withdrawal.signal.aborted) return;
     operation.underway = { ...operation.underway, withdrawnAt: this.#clock.now() };
     operation.withdrawal.abort();
     operation.cancelCut = this.#clock.after(graceMs, () => {
-      this.drop(id);
+      this.#cut(id, part, operation);
       this.#wake(id);
     });
   }
 
-  /** Cuts the operation, and forgets it. */
+  withdrawAll(id: string, graceMs: number): void {
+    for (const [part] of this.#partsOf(id)) this.withdraw(id, graceMs, part);
+  }
+
+  /** Cuts the object's operations, and forgets them. */
   drop(id: string): void {
-    const operation = this.#operations.get(id);
-    if (!operation) return;
-    this.#operations.delete(id);
+    for (const [part, operation] of this.#partsOf(id)) this.#cut(id, part, operation);
+  }
+
+  async drain(): Promise<void> {
+    await Promise.all([...this.#operations.values()].flatMap((parts) => [...parts.values()].map(({ ended }) => ended)));
+  }
+
+  #partsOf(id: string): [Part, Operation<Task, Reply>][] {
+    return [...(this.#operations.get(id) ?? [])];
+  }
+
+  #cut(id: string, part: Part, operation: Operation<Task, Reply>): void {
+    const parts = this.#operations.get(id);
+    if (parts?.delete(part) && parts.size === 0) this.#operations.delete(id);
     operation.cancelCut?.();
     operation.withdrawal.abort();
     operation.cut.abort();
     operation.end();
   }
 
-  async drain(): Promise<void> {
-    await Promise.all([...this.#operations.values()].map(({ ended }) => ended));
-  }
-
-  #settle(id: string, operation: Operation<Task, Reply>, outcome: Outcome<Reply>): void {
-    if (this.#operations.get(id) !== operation) return;
+  #settle(id: string, part: Part, operation: Operation<Task, Reply>, outcome: Outcome<Reply>): void {
+    if (this.#operations.get(id)?.get(part) !== operation) return;
     operation.outcome = outcome;
     operation.cancelCut?.();
     operation.end();

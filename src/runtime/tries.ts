@@ -1,11 +1,12 @@
 import type { FirstSave } from "../engine/run/patience.js";
 import type { Instant } from "../model/time.js";
 
-export type RunWrite = "amendment" | "adoption" | "status" | "outputs";
+export type RunWrite = "amendment" | "adoption" | "status" | `outputs of ${string}`;
 
 interface History {
   readonly deniedSince: Map<RunWrite, Instant>;
-  firstSave?: FirstSave;
+  /** By the name of the step. */
+  readonly firstSaves: Map<string | undefined, FirstSave>;
   unansweredAt?: Instant;
 }
 
@@ -35,12 +36,13 @@ export class Tries {
     return this.#runs.get(id)?.unansweredAt;
   }
 
-  noteSave(id: string, save: FirstSave): void {
-    this.#historyOf(id).firstSave ??= save;
+  noteSave(id: string, step: string | undefined, save: FirstSave): void {
+    const { firstSaves } = this.#historyOf(id);
+    firstSaves.set(step, firstSaves.get(step) ?? save);
   }
 
-  firstSave(id: string): FirstSave | undefined {
-    return this.#runs.get(id)?.firstSave;
+  firstSaves(id: string): ReadonlyMap<string | undefined, FirstSave> | undefined {
+    return this.#runs.get(id)?.firstSaves;
   }
 
   drop(id: string): void {
@@ -48,7 +50,7 @@ export class Tries {
   }
 
   #historyOf(id: string): History {
-    const history = this.#runs.get(id) ?? { deniedSince: new Map() };
+    const history = this.#runs.get(id) ?? { deniedSince: new Map(), firstSaves: new Map() };
     this.#runs.set(id, history);
     return history;
   }

@@ -4,9 +4,14 @@ import type { Address, KubeObject, Manifest, Resource } from "../kube/objects.js
 import { sameJson } from "../model/json.js";
 import type { Write } from "../model/write.js";
 import type { Cache } from "./cache.js";
+import { changesTo } from "./status-patch.js";
 
 /** For writes that no pod is waiting for. */
 export const BOOKKEEPING: CallOptions = { priority: "background" };
+
+interface StatusOptions extends CallOptions {
+  readonly inPart?: boolean;
+}
 
 /** Every write goes through here, so that the cache is never older than what we wrote. */
 export class Writer {
@@ -42,13 +47,21 @@ export class Writer {
     return this.#update(resource, at, this.#client.patch(resource, at, patch, options));
   }
 
-  /** Replaces the status if it differs, provided that `object` has not changed since it was read. */
-  async setStatus(resource: Resource, object: KubeObject, status: unknown, options?: CallOptions): Promise<KubeObject> {
+  /**
+   * Replaces the status if it differs, provided that `object` has not changed since it was read. With `inPart`, which
+   * needs an untrimmed status, only the changes are sent.
+   */
+  async setStatus(
+    resource: Resource,
+    object: KubeObject,
+    status: unknown,
+    { inPart, ...options }: StatusOptions = {},
+  ): Promise<KubeObject> {
     if (sameJson(object.status, status)) return object;
     // Not a PUT: cached objects are trimmed, and whatever a PUT leaves out loses its server-side apply owner.
     const operations = [
       { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion },
-      { op: "add", path: "/status", value: status },
+      ...changesTo(inPart ? object.status : undefined, status),
     ];
     const how = { type: "json", subresource: "status", lenient: true, ...options } as const;
     return this.#update(resource, object.metadata, this.#client.patch(resource, object.metadata, operations, how));

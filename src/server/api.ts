@@ -2,12 +2,12 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
-import { cancelRun, definitionOf, prepareRun, setSuspended } from "../client/actions.js";
+import { cancelRun, definitionOf, prepareResume, prepareRun, setSuspended } from "../client/actions.js";
 import type { Cluster } from "../client/cluster.js";
 import { explainError, NotFound, UserError } from "../client/errors.js";
 import { type FoundDefinition, findDefinition, findRun } from "../client/find.js";
 import { around } from "../client/graph.js";
-import { offerToCancel, offerToStart, offerToSuspend } from "../client/permissions.js";
+import { offerToCancel, offerToResume, offerToStart, offerToSuspend } from "../client/permissions.js";
 import type { Graph, Ref, RunSummary, Values } from "../client/types.js";
 import type { View } from "../client/view.js";
 import { ApiError, NetworkError } from "../kube/errors.js";
@@ -41,7 +41,7 @@ const position = z
   .regex(/^\d{1,9}$/, "must be a whole number")
   .transform(Number)
   .optional();
-const LogChoice = z.object({ index: position, attempt: position });
+const LogChoice = z.object({ step: z.string().optional(), index: position, attempt: position });
 
 export function api({ cluster, view, scope }: Backend): Hono {
   const refIn = (c: Context): Ref => {
@@ -88,13 +88,19 @@ export function api({ cluster, view, scope }: Backend): Hono {
         (error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)),
       );
       const [start, cancel] = await Promise.all([again, offerToCancel(cluster, found)]);
-      return c.json({ start, cancel } satisfies Offers);
+      const resume = start?.possible ? await offerToResume(cluster, found) : undefined;
+      return c.json({ start, resume, cancel } satisfies Offers);
     })
     .post(`${DEFINITION}/start`, async (c) => start(c, await bodyOf(c, Start), await findDefinition(cluster, refIn(c))))
     .post(`${RUN}/rerun`, async (c) => {
       const request = await bodyOf(c, Start);
       const found = await findRun(cluster, refIn(c));
       return start(c, request, await definitionOf(cluster, found), found.run.object);
+    })
+    .post(`${RUN}/resume`, async (c) => {
+      const { ref, submit } = await prepareResume(cluster, await findRun(cluster, refIn(c)), { parameters: {} });
+      await submit();
+      return c.json(ref, 201);
     })
     .post(`${DEFINITION}/suspend`, async (c) => {
       const { suspended } = await bodyOf(c, Suspend);

@@ -42,7 +42,7 @@ export type RunMessage =
   | { readonly type: "end"; readonly deleted: boolean };
 
 /** An action that makes no sense for the object is absent. */
-export type Offers = Partial<Record<"start" | "suspend" | "cancel", Offer>>;
+export type Offers = Partial<Record<"start" | "resume" | "suspend" | "cancel", Offer>>;
 
 export interface DefinitionAnswer {
   readonly definition: DefinitionDetail;

@@ -55,7 +55,7 @@ function deltaOf(view: View, refs: Iterable<Ref>): OverviewMessage {
 export async function runFeed(
   cluster: Cluster,
   ref: Ref,
-  only: Pick<LogReader, "index" | "attempt">,
+  only: Pick<LogReader, "step" | "index" | "attempt">,
 ): Promise<Feed<RunMessage>> {
   const { place, first } = await locate(cluster, ref);
   return async (send, gone) => {

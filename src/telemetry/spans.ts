@@ -1,7 +1,7 @@
 /** A run's trace is made once it has finished, from its stored times, so a restart in between loses nothing. */
 import type { KubeObject } from "../kube/objects.js";
 import type { Attributes } from "../model/measurement.js";
-import type { Attempt, AttemptId, Run } from "../model/run.js";
+import { type Attempt, type AttemptId, attemptsOf, type Progress, type Run, type StepState } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import { childPosition, formatTraceparent, runPosition, type TracePosition } from "./trace-position.js";
 
@@ -31,8 +31,12 @@ function positionOf({ object: { metadata }, run, context }: Traced): TracePositi
   return runPosition(identity, context?.parent ?? metadata.annotations?.traceparent);
 }
 
-function attemptPosition(run: TracePosition, { index, number }: AttemptId): TracePosition {
-  return childPosition(run, `${index}/${number}`);
+function stepPosition(run: TracePosition, step: string | undefined): TracePosition {
+  return step === undefined ? run : childPosition(run, `step/${step}`);
+}
+
+function attemptPosition(run: TracePosition, { step, index, number }: AttemptId): TracePosition {
+  return childPosition(stepPosition(run, step), `${index}/${number}`);
 }
 
 /** For `TRACEPARENT`: the spans of a task become children of its attempt's. */
@@ -42,7 +46,7 @@ export function attemptTraceparent(traced: Traced, attempt: AttemptId): string {
 
 export function spansOf(traced: Traced): Span[] {
   const { object, run, context } = traced;
-  const { phase, why, start, finish, attempts } = run.state;
+  const { phase, why, start, finish, steps = [] } = run.state;
   const position = positionOf(traced);
   if (!finish || !position.sampled) return [];
   const from = Math.min(Math.max(run.createdAt, run.trigger.at), start?.at ?? finish.at);
@@ -61,12 +65,29 @@ export function spansOf(traced: Traced): Span[] {
       "errand.outcome": phase,
       ...(why && { "errand.reason": why.reason }),
     },
-    status:
-      phase === "Succeeded" ? { ok: true } : phase === "Failed" ? { ok: false, message: why?.message } : undefined,
+    status: statusOf(run.state),
   };
   const queued = { name: "queued", position: childPosition(position, "queued"), from, to: start?.at ?? finish.at };
+  const attempts = attemptsOf(run.state).filter(({ resumed }) => !resumed);
   const tries = attempts.slice(-MAX_ATTEMPT_SPANS).map((attempt) => attemptSpan(attempt, position, finish.at));
-  return [whole, { ...queued, attributes: {} }, ...tries];
+  const own = steps.filter(({ resumed }) => !resumed).map((step) => stepSpan(step, position, finish.at));
+  return [whole, { ...queued, attributes: {} }, ...own, ...tries];
+}
+
+function statusOf({ phase, why }: Progress): Span["status"] {
+  return phase === "Succeeded" ? { ok: true } : phase === "Failed" ? { ok: false, message: why?.message } : undefined;
+}
+
+function stepSpan(step: StepState, run: TracePosition, runEnd: Instant): Span {
+  const { name = "", phase, why, finish: { at: to } = { at: runEnd } } = step;
+  return {
+    name,
+    position: stepPosition(run, name),
+    from: step.start?.at ?? to,
+    to,
+    attributes: { "errand.step": name, "errand.outcome": phase, ...(why && { "errand.reason": why.reason }) },
+    status: statusOf(step),
+  };
 }
 
 function attemptSpan(attempt: Attempt, run: TracePosition, runEnd: Instant): Span {

@@ -1,8 +1,13 @@
 import { type EdgeLabel, type GraphLabel, Graph as Layout, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
-import type { Graph, GraphEdge, GraphNode } from "../client/types.js";
+import type { GraphEdge } from "../client/types.js";
+
+export interface Shape<Node> {
+  readonly nodes: readonly (Node & { readonly id: string })[];
+  readonly edges: readonly GraphEdge[];
+}
 
 export interface Box {
-  readonly node: GraphNode;
+  readonly id: string;
   readonly left: number;
   readonly top: number;
   readonly width: number;
@@ -18,7 +23,7 @@ export interface Drawing {
 
 const NODE = { width: 184, height: 46 };
 
-export function layOut({ nodes, edges }: Graph, downwards: boolean): Drawing {
+export function layOut({ nodes, edges }: Shape<unknown>, downwards: boolean): Drawing {
   const graph = new Layout<GraphLabel, NodeLabel, EdgeLabel>();
   graph.setGraph({ rankdir: downwards ? "TB" : "LR", nodesep: 24, ranksep: 52 });
   for (const { id } of nodes) graph.setNode(id, { ...NODE });
@@ -41,9 +46,9 @@ export function layOut({ nodes, edges }: Graph, downwards: boolean): Drawing {
   return {
     width,
     height,
-    boxes: nodes.map((node) => {
-      const { x, y } = centre(node.id);
-      return { node, left: x - NODE.width / 2, top: y - NODE.height / 2, ...NODE };
+    boxes: nodes.map(({ id }) => {
+      const { x, y } = centre(id);
+      return { id, left: x - NODE.width / 2, top: y - NODE.height / 2, ...NODE };
     }),
     lines: edges.map((edge) => ({ type: edge.type, path: curveThrough(route(edge), downwards) })),
   };

@@ -1,14 +1,18 @@
 /** Which attempts of a run are shown first, and whose logs. */
+import { withinStep } from "../client/steps.js";
 import type { AttemptSummary, RunDetail } from "../client/types.js";
 
-/** Numbers, as the address holds them. An absent one stands for all. */
+/** As the address holds them. An absent one stands for all. */
 export interface LogChoice {
+  readonly step?: string;
   readonly index?: string;
   readonly attempt?: string;
 }
 
 /** In the address, where an absent index leaves the choice to the page. */
 export const ALL_INDEXES = "all";
+/** The same for steps. No step can have this name. */
+export const ALL_STEPS = "*";
 
 const URGENCY: readonly AttemptSummary["phase"][] = ["Failed", "Lost", "Running", "Pending", "Stopped", "Succeeded"];
 
@@ -27,8 +31,15 @@ export function attemptsByUrgency(run: RunDetail): AttemptSummary[] {
   return run.attempts.toSorted((a, b) => placeOf(a) - placeOf(b) || a.number - b.number);
 }
 
-/** Unless an index is asked for, a failed run of several shows the first that failed. */
+/** Unless a step or an index is asked for, a failed run of several shows the first that failed. */
 export function logChoice(asked: LogChoice, run: RunDetail | undefined): LogChoice {
+  if (!run?.steps) return attemptChoice(asked, run);
+  const failed = run.phase === "Failed" ? run.steps.find(({ phase }) => phase === "Failed") : undefined;
+  const step = asked.step === undefined ? failed : run.steps.find(({ name }) => name === asked.step);
+  return step ? { step: step.name, ...attemptChoice(asked, withinStep(run, step.name)) } : {};
+}
+
+function attemptChoice(asked: LogChoice, run: RunDetail | undefined): LogChoice {
   const [first] = run?.phase === "Failed" && (run.indexes ?? 1) > 1 ? indexesByUrgency(run) : [];
   const failed = first?.phase === "Failed" || first?.phase === "Lost" ? String(first.index) : undefined;
   const number = (text = ""): string | undefined => (/^\d{1,9}$/.test(text) ? text : undefined);

@@ -26,7 +26,7 @@ const REDRAW_MS = 80;
 export function useRunFeed(path: string, asked: LogChoice, reachable: boolean): RunFeed {
   const [shown, setShown] = useState<RunFeed>({ lines: [] });
   const latest = useRef(shown);
-  const { index, attempt } = logChoice(asked, shown.run);
+  const { step, index, attempt } = logChoice(asked, shown.run);
   useEffect(() => {
     let due = false;
     const update = (next: RunFeed): void => {
@@ -41,14 +41,14 @@ export function useRunFeed(path: string, asked: LogChoice, reachable: boolean): 
     };
     const stop = listen<RunMessage>(
       path,
-      { ...(index && { index }), ...(attempt && { attempt }) },
+      { ...(step && { step }), ...(index && { index }), ...(attempt && { attempt }) },
       {
         onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
         onError: (error) => update(withError(latest.current, error)),
       },
     );
     return stop;
-  }, [path, index, attempt, reachable]);
+  }, [path, step, index, attempt, reachable]);
   return shown;
 }
 

@@ -1,5 +1,6 @@
 import { formatTime } from "../../src/model/time.js";
-import { errandFor, fromConfigMap, fromSecret, noHistory, onChange } from "./rig/manifests.js";
+import { errand } from "../support/manifests.js";
+import { errandFor, fromConfigMap, fromSecret, noHistory, onChange, stepFor } from "./rig/manifests.js";
 import type { Scenario } from "./rig/scenario.js";
 
 const inputs = [fromConfigMap("input")];
@@ -74,6 +75,22 @@ export const nativeScenarios: Scenario[] = [
       }
     },
     ran: ["a(1)", "a(2)"],
+  },
+  {
+    name: "steps, resumed",
+    async play(lane) {
+      const parallel = { keysFrom: "KEYS", limit: 1, failFast: false };
+      const steps = [
+        stepFor("list", { name: "list", writes: "token", gives: { KEYS: "a\nb" } }),
+        stepFor("load", { name: "load", failures: 1 }, { inputs: [fromSecret("token")], parallel }),
+        stepFor("clean", { name: "clean" }, { when: "Always" }),
+      ];
+      await lane.ns.apply(errand("a", { steps, workspace: { size: "1Gi" } }));
+      const resume = await lane.ns.start("a");
+      await lane.untilOutcome(resume);
+      await lane.untilOutcome(await lane.ns.start("a", { resume }));
+    },
+    ran: ["list()", "load(list())", "load(list())", "clean()", "load(list())", "clean()"],
   },
   {
     name: "a diamond",

@@ -19,7 +19,7 @@ test("50 namespaces whose admission hangs hold up no other, and can cancel their
   const webhook = await hang(hung[0], { ...pods, alsoIn: hung });
   const runs = await Promise.all(
     hung.map(async (each) => {
-      await each.apply(errand("wide", { parallel: { count: 40 }, template: shell("true") }));
+      await each.apply(errand("wide", { parallel: { count: 15 }, template: shell("true") }));
       return each.start("wide");
     }),
   );

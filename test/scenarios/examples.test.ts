@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { expect } from "vitest";
 import { useOperator } from "../support/index.js";
+import { provision } from "../support/volumes.js";
 
 const { test } = useOperator();
 const example = (name) => readFile(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
@@ -32,4 +33,28 @@ test.concurrent("the matrix example runs each combination", async ({ ns }) => {
     "Reindexed orders in us\n",
     "Reindexed users in us\n",
   ]);
+});
+
+test.concurrent("the pipeline example fails on one table, and is resumed with only that one run again", async ({
+  ns,
+}) => {
+  const broken = await example("pipeline");
+  await ns.apply(broken);
+  const first = await ns.start("nightly-load");
+  await provision(ns);
+  const { status } = await ns.untilFinished(first);
+  expect(status.steps.map(({ phase }) => phase)).toEqual(["Succeeded", "Failed", "Succeeded"]);
+  expect(status.message).toMatch(/^Step load: Index 1 \(refunds\)/);
+  expect((await ns.cli("logs", first, "--step", "load")).stdout).toContain("Loaded 3 rows into users");
+
+  await ns.apply(broken.replace(/ *if \[.*\n/, ""));
+  const { code, stdout } = await ns.cli("rerun", first, "--failed", "--logs");
+  expect(stdout.match(/Loaded .*|Dropped .*/g).sort()).toEqual([
+    "Dropped the staging tables",
+    "Loaded 3 rows into refunds",
+  ]);
+  expect(code).toBe(0);
+  const second = (await ns.runsOf("nightly-load")).find(({ spec }) => spec.resume === first);
+  const claims = await ns.list("PersistentVolumeClaim");
+  expect(claims.map(({ metadata }) => metadata.ownerReferences[0].uid)).toEqual([second.metadata.uid]);
 });

@@ -32,7 +32,8 @@ function noFalseSuccess(tenant: Tenant): Judge {
     observe(change) {
       const { before, object } = change;
       if (!before && isA(JOBS, object)) runOfJob.set(object.metadata.uid, ownerOf(object).uid);
-      if (endingOf(change) !== "Succeeded") return;
+      // A run that resumes another may have nothing left to do. Its workload judges it.
+      if (endingOf(change) !== "Succeeded" || object.spec.resume) return;
       const done = tenant.executions.findLast(({ pod, completed }) => {
         const { uid } = ownerOf(pod);
         return completed && (runOfJob.get(uid) ?? uid) === object.metadata.uid;
@@ -62,7 +63,7 @@ function noNeedlessAttempt(tenant: Tenant): Judge {
         ({ pod: other, completed }) =>
           completed &&
           ownerOf(other).uid === ownerOf(pod).uid &&
-          variableOf(other, "ERRAND_INDEX") === variableOf(pod, "ERRAND_INDEX") &&
+          ["ERRAND_STEP", "ERRAND_INDEX"].every((name) => variableOf(other, name) === variableOf(pod, name)) &&
           !disturbed.has(other.metadata.uid),
       );
       if (done) tenant.fail("P1", pod, `repeats the work of ${done.pod.metadata.name}`);

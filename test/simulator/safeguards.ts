@@ -64,6 +64,11 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     },
     caughtAs: /P3: /,
   },
+  "waiting for the steps that a step needs": {
+    without: { lineageOf: (real) => (needed) => ({ ...real(needed), unfinished: undefined }) },
+    caughtAs: /Steps: /,
+  },
+  "resuming a run only once": { without: { soleRight: () => () => ({ kind: "ok" }) }, caughtAs: /Steps: / },
   "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: / },
   "writing a status only if it differs": {
     without: {

@@ -2,7 +2,7 @@
 import { chartAccount } from "./chart-account.js";
 import type { Cluster } from "./cluster.js";
 import { errandImage, onRealKubelet } from "./environment.js";
-import { startErrand } from "./process.js";
+import { errandProgram, startProcess } from "./process.js";
 
 export interface Install {
   readonly cluster: Cluster;
@@ -13,6 +13,8 @@ export interface Install {
   readonly dialects?: readonly string[];
   /** Long by default, so that a busy machine cannot cost an operator its Lease. A test of failover sets a short one. */
   readonly leaseDuration?: string;
+  /** Another build, such as an earlier release's. */
+  readonly program?: string;
   /** More flags for `errand operator`. They win over the usual ones. */
   readonly args?: readonly string[];
   /** More variables. `KUBECONFIG` here puts a proxy or another identity between operator and cluster. */
@@ -28,7 +30,7 @@ export interface Replica {
 }
 
 export async function launch(install: Install): Promise<Replica> {
-  const { cluster, namespaces, dialects = [], args = [], env } = install;
+  const { cluster, namespaces, dialects = [], args = [], env, program = errandProgram } = install;
   const flags = [
     ["--system-namespace", install.systemNamespace],
     namespaces ? ["--namespaces", namespaces.join(",")] : ["--namespace-selector", install.namespaceSelector],
@@ -38,7 +40,7 @@ export async function launch(install: Install): Promise<Replica> {
     ["--http-port", "0"],
   ];
   const account = onRealKubelet || process.env.ERRAND_TEST_CHART_RBAC ? await chartAccount(install) : undefined;
-  const { child, exited, output } = startErrand(["operator", ...flags.flat(), ...args], {
+  const { child, exited, output } = startProcess(process.execPath, [program, "operator", ...flags.flat(), ...args], {
     env: { KUBECONFIG: (account ?? cluster).kubeconfig, ...env },
   });
   return {

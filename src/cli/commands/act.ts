@@ -7,6 +7,7 @@ import { withClusterFlags } from "../session.js";
 function withWaitFlags(command: Command): Command {
   return command
     .addOption(new Option("--logs", "wait, and print the log of each attempt").conflicts("output"))
+    .addOption(new Option("--result <name>", "wait, and print only this result").conflicts(["output", "logs"]))
     .option("--timeout <duration>", "wait at most this long, then exit 1; the run goes on", duration)
     .addOption(outputOption());
 }
@@ -32,6 +33,7 @@ export function registerAct(program: Command): void {
 
   withRunFlags(command("rerun", "Start a new run with an earlier one's parameters"))
     .argument("<name>", "a run, or an errand for its latest run")
+    .option("--failed", "carry on from a failed run: the steps and indexes that succeeded are not run again")
     .action(async (name, flags) => finish("rerun", (await import("../run.js")).rerun(name, flags)));
 
   withWaitFlags(command("wait", "Wait for a run or an errand, and exit 1 as soon as it fails"))

@@ -13,12 +13,14 @@ export interface LookFlags<Format = DataFormat> extends ClusterFlags {
 export interface LogFlags extends ClusterFlags {
   readonly follow?: boolean;
   readonly tail?: number;
+  readonly step?: string;
   readonly attempt?: number;
   readonly index?: number;
 }
 
 export interface WaitFlags extends ClusterFlags {
   readonly logs?: boolean;
+  readonly result?: string;
   readonly timeout?: number;
   readonly output?: DataFormat;
 }
@@ -29,4 +31,5 @@ export interface RunFlags extends WaitFlags {
   readonly at?: Instant;
   readonly note?: string;
   readonly wait?: boolean;
+  readonly failed?: boolean;
 }

@@ -29,10 +29,11 @@ export function registerLook(program: Command): void {
     .addOption(outputOption())
     .action(async (name, flags) => finish("why", (await import("../get.js")).why(name, flags)));
 
-  command("logs", "Print a run's logs, across its attempts and indexes")
+  command("logs", "Print a run's logs, across its steps, attempts and indexes")
     .argument("<name>", "a run, or an errand for its latest run")
     .option("-f, --follow", "go on until the run has finished")
     .option("--tail <lines>", "only the end of each container's log", wholeNumber(0, 1e9))
+    .option("--step <name>", "only this step")
     .option("--attempt <number>", "only this attempt, from 1", wholeNumber(1, 1e6))
     .option("--index <number>", "only this index, from 0", wholeNumber(0, 1e6))
     .action(async (name, flags) => finish("logs", (await import("../logs.js")).logs(name, flags)));

@@ -13,6 +13,7 @@ import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal.js";
 import { newsOf, runTable } from "./lists.js";
 import { mark, word } from "./marks.js";
+import { stepTree } from "./steps.js";
 import { aligned, type Column, fields, section, table, wrapped } from "./table.js";
 
 const RUNS_SHOWN = 20;
@@ -87,10 +88,13 @@ function parameterRow({ name, type, values, pattern, required, default: usual, d
 }
 
 export function runPage(run: RunDetail, now: Instant): Text[] {
-  const { phase, cause, attempts, indexes = 1 } = run;
+  const { phase, cause, attempts, results = {} } = run;
+  const isSplit = (name: string | undefined): boolean =>
+    ((run.steps?.find((step) => step.name === name) ?? run).indexes ?? 1) > 1;
   const news = newsOf(run);
   const columns: Column<AttemptSummary>[] = [
-    { title: "INDEX", optional: true, cell: ({ index }) => (indexes > 1 ? String(index) : undefined) },
+    { title: "STEP", optional: true, cell: ({ step }) => step },
+    { title: "INDEX", optional: true, cell: ({ step, index }) => (isSplit(step) ? String(index) : undefined) },
     { title: "#", cell: ({ number }) => String(number) },
     { title: "NAME", cell: ({ name }) => name },
     { title: "PHASE", cell: ({ phase }) => word(phase) },
@@ -119,6 +123,11 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
       Took: took(run, now),
     }),
     ...section("Parameters", aligned(Object.entries(run.parameters))),
+    ...section("Steps", stepTree(run, now)),
+    ...section(
+      "Results",
+      aligned(Object.entries(results).map(([name, value]) => [name, gist(value.replaceAll("\n", " "))])),
+    ),
     ...section(
       "Attempts",
       shown.length === 0 ? [] : [...table(columns, shown), ...leftOut(attempts.length, shown.length)],

@@ -28,7 +28,7 @@ export async function withDryRun(
     dryRuns.drop(id);
     const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
     if (!probe) return memory;
-    dryRuns.start(id, generation, (signals) => problemOf(client, probe, signals));
+    dryRuns.start(id, generation, (signals) => firstProblem(client, [probe].flat(), signals));
     await dryRuns.wait(id, WAIT_MS);
     dryRun = dryRuns.poll(id);
   }
@@ -36,6 +36,14 @@ export async function withDryRun(
   if (!outcome) return { ...memory, checked: undefined };
   if ("error" in outcome) throw outcome.error;
   return { ...memory, checked: { generation, problem: outcome.reply } };
+}
+
+async function firstProblem(client: Api, probes: readonly Probe[], signals: Signals): Promise<Reason | undefined> {
+  for (const probe of probes) {
+    const problem = await problemOf(client, probe, signals);
+    if (problem) return problem;
+  }
+  return undefined;
 }
 
 async function problemOf(client: Api, probe: Probe, signals: Signals): Promise<Reason | undefined> {

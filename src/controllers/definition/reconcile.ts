@@ -134,9 +134,10 @@ async function pruneHistory(
   { runs, history }: Review,
 ): Promise<Instant | undefined> {
   const { expired, wakeAt } = prune(runs, history, clock.now());
+  const resumed = new Set(runs.flatMap(({ resumes, state }) => (state.finish ? [] : (resumes ?? []))));
   const deletes = expired
-    .filter(({ object }) => !object.metadata.deletionTimestamp && !isRetained("pruning", { object }))
-    .filter(({ object }) => !unsupportedFormat(object))
+    .filter(({ object, name }) => !isRetained("pruning", { object, resumed: resumed.has(name) }))
+    .filter(({ object }) => !object.metadata.deletionTimestamp && !unsupportedFormat(object))
     .map(({ object: { metadata } }) =>
       writer.delete(dialect.runs.resource, metadata, { ...BOOKKEEPING, uid: metadata.uid }),
     );

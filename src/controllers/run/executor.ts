@@ -15,8 +15,10 @@ import { forgetRun, type ReconcileContext } from "../../runtime/context.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
+import { readResults } from "./harvest.js";
 import { saveOutputs } from "./outputs.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
+import { deleteWorkspace } from "./workspace.js";
 
 /** Carries out one decision about a run. It follows each write, so the next is guarded by the right version. */
 export class RunExecutor {
@@ -56,14 +58,28 @@ export class RunExecutor {
       case "amend":
         return this.#amend(action.write);
       case "createWorkloads":
-        operations.start(id, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
+        operations.start(
+          id,
+          action.kind,
+          (signals) => createWorkloads(context, object, run, action, signals),
+          action.step,
+        );
         break;
-      case "saveOutputs":
-        tries.noteSave(id, { at: clock.now(), interrupted: action.interrupted });
-        operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
+      case "readResults":
+        tries.noteSave(id, action.step, { at: clock.now(), interrupted: action.interrupted });
+        operations.start(id, action.kind, (signals) => readResults(context, object, action, signals), action.step);
         break;
+      case "saveOutputs": {
+        const { step } = action.attempt;
+        tries.noteSave(id, step, { at: clock.now(), interrupted: action.interrupted });
+        operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals), step);
+        break;
+      }
       case "withdraw":
-        operations.withdraw(id, action.graceMs);
+        operations.withdraw(id, action.graceMs, action.step);
+        break;
+      case "deleteWorkspace":
+        await deleteWorkspace(context, object, action.workspace);
         break;
       case "stopWorkload":
         await stopWorkload(context, object, action);
@@ -79,6 +95,7 @@ export class RunExecutor {
         forgetRun(context, context.id);
         break;
       case "removeFinalizer":
+        context.harvester.drop(id, action.object.metadata.uid);
         await writer.dropFinalizer(action.resource, action.object, action.finalizer).catch((error: unknown) => {
           // A pod that admission will not let go of must not keep its run too.
           if (!isDenied(error)) throw error;
@@ -133,7 +150,9 @@ export class RunExecutor {
     });
     this.deferredUntil = deferUntil({ stored: stored.status, next, echoes: runs.echoes, awaited }, clock.now());
     if (this.deferredUntil !== undefined) return;
-    const object = await writer.setStatus(runs.resource, stored, next, priorityOf(action));
+    // The frozen work of all steps is large, and each step changes little.
+    const inPart = before.state.steps !== undefined;
+    const object = await writer.setStatus(runs.resource, stored, next, { ...priorityOf(action), inPart });
     this.#object = object;
     this.#run = after;
     expectations.settle(id, state);

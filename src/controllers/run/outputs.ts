@@ -1,12 +1,9 @@
 /** Fetches a run's outputs and writes them. A failure that can pass retries the save, never the work. */
-import { BY_OWNER } from "../../dialects/contract/cluster-reader.js";
-import { newestFirst } from "../../engine/observe/job.js";
-import { observePod } from "../../engine/observe/pod.js";
-import type { Action, Replies } from "../../engine/run/decision.js";
+import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { targetsToProbe, targetsToWrite } from "../../engine/run/outputs.js";
 import { PATIENCE_MS } from "../../engine/run/patience.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
-import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
@@ -14,6 +11,13 @@ import type { Save, Saved, SaveTarget } from "../../model/save.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 import type { Signals } from "../../runtime/operations.js";
 import { isDenied, isMalformed, namespaceIsTerminating } from "../../runtime/refusals.js";
+import { harvest } from "./harvest.js";
+
+/** Whose outputs are being stored. */
+interface Saver {
+  readonly object: KubeObject;
+  readonly step?: string;
+}
 
 export async function saveOutputs(
   context: ReconcileContext,
@@ -21,11 +25,11 @@ export async function saveOutputs(
   run: Run,
   { attempt, plan }: Extract<Action, { kind: "saveOutputs" }>,
   signals: Signals,
-): Promise<Replies> {
+): Promise<StepReplies> {
   try {
     return { saved: await save(context, object, run, attempt, plan, signals) };
   } catch (error) {
-    const problem = lastingRefusal(context, error, object);
+    const problem = lastingRefusal(context, error, { object, step: attempt.step });
     if (problem) return { saved: { stored: [], problem } };
     if (!(error instanceof ApiError) || [404, 409].includes(error.status)) throw error;
     return { saveDelayed: { reason: "Saving", message: `Cannot store the outputs: ${error.message}. Trying again` } };
@@ -40,51 +44,41 @@ async function save(
   plan: Plan,
   signals: Signals,
 ): Promise<Saved> {
-  const { dialect, reader, harvester, saveLocks, id } = context;
+  const { dialect, reader, saveLocks } = context;
   const succeeded = attempt.verdict === "succeeded";
   if (!succeeded && attempt.startedAt === undefined) return { stored: [] };
-  const pod = await podOf(context, object, attempt, plan);
-  if (!pod) {
-    const message = `The pod of ${attempt.name} was removed before its output was read`;
-    return { stored: [], problem: { reason: "OutputLost", message } };
-  }
-  signals.queueSignal.throwIfAborted();
-  const collected = await harvester.open(id, pod, observePod(pod, plan.taskContainers).endedAt);
-  if (collected.kind === "invalid") return { stored: [], problem: collected.why };
+  const sent = await harvest(context, object, attempt, plan, signals);
+  if (sent.kind === "invalid") return { stored: [], problem: sent.why };
 
-  const harvest = { pod, collected: collected.value, succeeded };
+  const saver = { object, step: attempt.step };
+  const output = { ...sent.value, step: attempt.step, succeeded };
   // A target is guarded by its version, but nothing else keeps an older run's copy from becoming the newest version.
   return saveLocks.withLock(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
     signals.queueSignal.throwIfAborted();
     const planned = await reader.confirm((cluster) =>
-      dialect.runs.outputs?.save(object, run, run.state.work, harvest, cluster),
+      dialect.runs.outputs?.save(object, run, run.state.work, output, cluster),
     );
     return planned
-      ? writeTargets(context, object, await probed(context, object, planned, signals), signals)
+      ? writeTargets(context, saver, await probed(context, saver, planned, signals), signals)
       : { stored: [] };
   });
 }
 
 /** The save without the targets that the API server refuses in a dry run. */
-async function probed(context: ReconcileContext, object: KubeObject, planned: Save, signals: Signals): Promise<Save> {
+async function probed(context: ReconcileContext, saver: Saver, planned: Save, signals: Signals): Promise<Save> {
   const refused = new Map<SaveTarget, Reason>();
   for (const target of targetsToProbe(planned)) {
     try {
       for (const write of target.writes) await context.writer.dryRun(write, signals);
     } catch (error) {
-      refused.set(target, refusalOf(context, error, object));
+      refused.set(target, refusalOf(context, error, saver));
     }
   }
   const [problem = planned.problem] = refused.values();
   return { ...planned, problem, targets: planned.targets.filter((target) => !refused.has(target)) };
 }
 
-async function writeTargets(
-  context: ReconcileContext,
-  object: KubeObject,
-  planned: Save,
-  signals: Signals,
-): Promise<Saved> {
+async function writeTargets(context: ReconcileContext, saver: Saver, planned: Save, signals: Signals): Promise<Saved> {
   const stored = new Set(planned.targets.filter(({ written }) => written));
   let { problem } = planned;
   for (const target of targetsToWrite(planned)) {
@@ -94,7 +88,7 @@ async function writeTargets(
       for (const write of target.writes) await context.writer.perform(write, signals).then(() => stored.add(target));
       stored.add(target);
     } catch (error) {
-      const refusal = refusalOf(context, error, object);
+      const refusal = refusalOf(context, error, saver);
       problem ??= refusal;
     }
   }
@@ -103,38 +97,27 @@ async function writeTargets(
 }
 
 /** Throws `error` again unless it is a refusal that lasts. */
-function refusalOf(context: ReconcileContext, error: unknown, run: KubeObject): Reason {
-  const why = lastingRefusal(context, error, run);
+function refusalOf(context: ReconcileContext, error: unknown, saver: Saver): Reason {
+  const why = lastingRefusal(context, error, saver);
   if (!why) throw error;
   return why;
 }
 
 /** The client has reworded the refusal, so its message names the output and quotes no value. */
-function lastingRefusal(context: ReconcileContext, error: unknown, run: KubeObject): Reason | undefined {
+function lastingRefusal(context: ReconcileContext, error: unknown, saver: Saver): Reason | undefined {
   if (!(error instanceof ApiError)) return undefined;
   const why = { reason: "OutputRefused", message: `Cannot store the outputs: ${error.message}` };
-  return isMalformed(error) || (isDenied(error) && isOutOfPatience(context, error, run)) ? why : undefined;
+  return isMalformed(error) || (isDenied(error) && isOutOfPatience(context, error, saver)) ? why : undefined;
 }
 
-function isOutOfPatience({ tries, clock, id }: ReconcileContext, denial: ApiError, { metadata }: KubeObject): boolean {
+function isOutOfPatience(
+  { tries, clock, id }: ReconcileContext,
+  denial: ApiError,
+  { object, step = "" }: Saver,
+): boolean {
   // Deleting the run is the quick way out of a save that will never be allowed.
-  if (namespaceIsTerminating(denial) || metadata.deletionTimestamp) return true;
+  if (namespaceIsTerminating(denial) || object.metadata.deletionTimestamp) return true;
   const now = clock.now();
   const patienceMs = hasStatus(denial, 403) ? PATIENCE_MS.forbiddenOutput : PATIENCE_MS.rejectedOutput;
-  return now >= tries.denied(id, "outputs", now) + patienceMs;
-}
-
-async function podOf(
-  { cache }: ReconcileContext,
-  object: KubeObject,
-  { name, uid = "" }: Attempt,
-  plan: Plan,
-): Promise<Pod | undefined> {
-  if (plan.workload === "Job") {
-    const tries = newestFirst(cache.list(pods, BY_OWNER, uid));
-    return tries.find((pod) => observePod(pod, plan.taskContainers).verdict === "succeeded") ?? tries[0];
-  }
-  const at = { namespace: object.metadata.namespace, name };
-  const pod = cache.get(pods, at) ?? (await cache.read(pods, at));
-  return pod?.metadata.uid === uid ? pod : undefined;
+  return now >= tries.denied(id, `outputs of ${step}`, now) + patienceMs;
 }

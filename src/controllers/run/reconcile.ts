@@ -5,12 +5,14 @@ import { placeAs } from "../../engine/admission/place.js";
 import { cooldownAfter } from "../../engine/deferral.js";
 import { decideCleanup } from "../../engine/run/cleanup.js";
 import { decideProgress } from "../../engine/run/decide.js";
-import type { LocalFacts, Replies, RunDecision, Underway } from "../../engine/run/decision.js";
+import type { LocalFacts, Replies, RunDecision } from "../../engine/run/decision.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
+import { attemptsOf } from "../../model/run.js";
 import { earliest } from "../../model/time.js";
 import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
 import { TrackedReader } from "../../runtime/tracked-reader.js";
+import { SlowCalls } from "./calls.js";
 import { RunExecutor } from "./executor.js";
 import { type Snapshot, takeSnapshot } from "./snapshot.js";
 
@@ -21,31 +23,26 @@ export async function reconcileRun(context: ReconcileContext, object: KubeObject
   }
   const { operations, id } = context;
   let replies: Replies = {};
-  let failed: { underway: Underway; error: unknown } | undefined;
+  const slow = new SlowCalls(context);
   for (;;) {
     // Before the snapshot, which must not be older than the end of an operation.
-    const operation = operations.poll(id);
-    const outcome = operation?.outcome;
-    if (outcome && "reply" in outcome) replies = { ...replies, ...outcome.reply };
-    // The decision comes first, so that an operation which keeps failing delays no cancel. The retry starts it again.
-    if (outcome && "error" in outcome) failed = { underway: operation, error: outcome.error };
-    const underway = outcome || !operation ? failed?.underway : operation;
-
+    const calls = slow.poll();
     const snapshot = await takeSnapshot(context, object);
     // Where a definition holds its run, the next waits for what is left of the last.
     if (!snapshot || (snapshot.stage === "queued" && operations.isUnderway(id))) return {};
-    const decision = decideAndTakePlace(context, snapshot, { replies, underway });
+    const decision = decideAndTakePlace(context, snapshot, { replies, calls });
     const executor = new RunExecutor(context, snapshot, replies);
     await executor.carryOut(decision.stages);
     if (executor.replies) {
       replies = { ...replies, ...executor.replies };
       continue;
     }
-    if (failed && snapshot.stage === "started") throw failed.error;
+    if (snapshot.stage === "started") slow.throwIfFailed();
+    const isBusy = [...calls.values()].some(({ underway }) => underway);
     return {
       wakeAt: earliest([decision.wakeAt, executor.deferredUntil]),
       // Each workload that is created wakes the run, and each reconcile reads them all.
-      cooldownMs: underway && cooldownAfter(snapshot.run.state.attempts.length),
+      cooldownMs: isBusy ? cooldownAfter(attemptsOf(snapshot.run.state).length) : undefined,
     };
   }
 }
@@ -68,10 +65,10 @@ export function restoreRun(context: RestoreContext, object: KubeObject, cluster:
 function decideAndTakePlace(
   context: ReconcileContext,
   snapshot: Snapshot,
-  { replies, underway }: Pick<LocalFacts, "replies" | "underway">,
+  { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
   if (snapshot.stage === "finished") return decideCleanup(snapshot);
-  const { queues, logicalClock, tries, clock, id } = context;
+  const { queues, logicalClock, clock, id } = context;
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());
   const local: LocalFacts = {
@@ -79,8 +76,7 @@ function decideAndTakePlace(
     place: queues.placeOf(id),
     queueAt: queues.in(namespace),
     replies,
-    underway: snapshot.stage === "started" ? underway : undefined,
-    firstSave: tries.firstSave(id),
+    calls: snapshot.stage === "started" ? calls : new Map(),
   };
   const decision =
     snapshot.stage === "queued"

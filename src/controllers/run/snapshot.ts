@@ -13,16 +13,21 @@ import { withExpected } from "../../engine/run/expectations.js";
 import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "../../engine/run/workload.js";
 import { isRecorded } from "../../engine/triggers/absorb.js";
 import { isNeedless } from "../../engine/triggers/due.js";
-import { isA, jobs, type KubeObject, type ObjectMeta, pods } from "../../kube/objects.js";
+import { isA, jobs, type KubeObject, type ObjectMeta, pods, type Resource } from "../../kube/objects.js";
+import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";
+import { stepsOf } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 import { readDirectly } from "./direct-reads.js";
 
 export type Snapshot =
   | ({ readonly stage: "queued" } & AdmissionFacts)
-  | ({ readonly stage: "started"; readonly doubted: readonly string[] } & ProgressFacts)
+  | ({ readonly stage: "started"; readonly doubted: Doubted } & ProgressFacts)
   | ({ readonly stage: "finished" } & CleanupFacts);
+
+/** The names of the workloads whose absence has to be confirmed, by kind. */
+type Doubted = ReadonlyMap<Resource<Workload>, readonly string[]>;
 
 /** Workloads as direct reads found them, by name. */
 type DirectReads = ReadonlyMap<string, Workload | undefined>;
@@ -38,11 +43,11 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   for (;;) {
     const snapshot = await reader.ask(read);
     if (snapshot && isIrrevocable(snapshot)) return reader.confirm(read);
-    if (snapshot?.stage !== "started" || snapshot.doubted.length === 0) return snapshot;
-    const resource = resourceOf(snapshot.plan.workload);
-    const { namespace } = known.metadata;
-    const reads = await readDirectly(context, resource, namespace, snapshot.doubted);
-    for (const [name, workload] of reads) direct.set(name, workload);
+    if (snapshot?.stage !== "started" || snapshot.doubted.size === 0) return snapshot;
+    for (const [resource, names] of snapshot.doubted) {
+      const reads = await readDirectly(context, resource, known.metadata.namespace, names);
+      for (const [name, workload] of reads) direct.set(name, workload);
+    }
   }
 }
 
@@ -150,21 +155,26 @@ function progressFacts(
   const { object, run } = facts;
   const { namespace, uid } = object.metadata;
   const { plan, nameOf } = plannedOf(context, facts, run.state.work, cluster);
-  const resource = resourceOf(plan.workload);
-  const owned = new Map(cluster.list(resource, BY_OWNER, uid).map((workload) => [workload.metadata.name, workload]));
+  const plans = new Map(pipelineOf(plan).steps.map((step) => [step.name, step.plan]));
+  const kinds = new Set([...plans.values()].map(({ workload }) => resourceOf(workload)));
+  const ownedWorkloads = [...kinds].flatMap((resource) => cluster.list(resource, BY_OWNER, uid));
+  const owned = new Map(ownedWorkloads.map((workload) => [workload.metadata.name, workload]));
   const expected = context.expectations.of(context.id);
   const observed = new Map<string, ObservedWorkload>();
   const gone = new Set<string>();
-  const doubted: string[] = [];
-  for (const attempt of withExpected(run.state, expected).attempts) {
+  const doubted = new Map<Resource<Workload>, string[]>();
+  for (const attempt of stepsOf(run.state).flatMap((step) => withExpected(step, expected).attempts)) {
     const { name } = attempt;
+    const { workload = "Pod", taskContainers = [] } = plans.get(attempt.step) ?? {};
+    const resource = resourceOf(workload);
     const isLive = attempt.endedAt === undefined;
     const found =
       owned.get(name) ?? (isLive ? (cluster.get(resource, { namespace, name }) ?? direct.get(name)) : undefined);
-    if (found && isWorkloadOf(attempt, object, found)) observed.set(name, observe(found, plan.taskContainers, cluster));
+    if (found && isWorkloadOf(attempt, object, found)) observed.set(name, observe(found, taskContainers, cluster));
     else if (direct.has(name)) gone.add(name);
     // An absence that would end the attempt has to be confirmed.
-    else if (isLive && (attempt.uid || attempt.verdict)) doubted.push(name);
+    else if (isLive && (attempt.uid || attempt.verdict))
+      doubted.set(resource, [...(doubted.get(resource) ?? []), name]);
   }
   return {
     stage: "started",

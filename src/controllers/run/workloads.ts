@@ -1,6 +1,6 @@
 /** Creates and stops the pods and Jobs of a run. */
 
-import type { Action, Replies } from "../../engine/run/decision.js";
+import type { Action, StepReplies } from "../../engine/run/decision.js";
 import type { CreateRefusal } from "../../engine/run/progress.js";
 import { otherStop, type Stop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
@@ -12,6 +12,7 @@ import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt, Run } from "../../model/run.js";
+import type { Write } from "../../model/write.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 import type { Signals } from "../../runtime/operations.js";
 import { refusalOf } from "../../runtime/refusals.js";
@@ -26,6 +27,8 @@ interface Launch {
   readonly run: Run;
   readonly plan: Plan;
   readonly signals: Signals;
+  /** The supporting writes so far, by kind and name. Attempts share them. */
+  readonly supplied: Map<string, Promise<CreateRefusal | undefined>>;
 }
 
 /**
@@ -38,10 +41,10 @@ export async function createWorkloads(
   run: Run,
   { attempts, plan }: Extract<Action, { kind: "createWorkloads" }>,
   signals: Signals,
-): Promise<Replies | undefined> {
+): Promise<StepReplies | undefined> {
   const { cache, expectations, manifests, clock, id } = context;
   const { namespace } = object.metadata;
-  const launch = { object, run, plan, signals };
+  const launch = { object, run, plan, signals, supplied: new Map() };
   const claim = { lane: namespace, signal: signals.queueSignal };
   const bytes = sizeOf(run.state.work);
   const refused = new Map<string, CreateRefusal>();
@@ -72,10 +75,11 @@ export async function createWorkloads(
 /** The workload's UID, or why there is none. An `outage` is no verdict on this workload, as when a webhook is down. */
 async function createWorkload(
   context: ReconcileContext,
-  { object, run, plan, signals }: Launch,
+  launch: Launch,
   attempt: Attempt,
 ): Promise<string | (CreateRefusal & { readonly outage?: boolean })> {
   const { dialect, reader, writer, observer } = context;
+  const { object, run, plan, signals } = launch;
   signals.queueSignal.throwIfAborted();
   const { workload, support = [] } = await reader.ask((cluster) =>
     dialect.runs.attempt(object, run, run.state.work, attempt, cluster),
@@ -84,7 +88,8 @@ async function createWorkload(
   try {
     for (const each of support) {
       resource = each.resource;
-      await writer.ensure(resource, each.manifest, signals);
+      const refusal = await supply(context, launch, each);
+      if (refusal) return refusal;
     }
     resource = workload.resource;
     const parent = observer.traceparent(dialect, object, run, attempt);
@@ -101,6 +106,24 @@ async function createWorkload(
     if (!refusal) throw error;
     return { ...refusal, outage: hasStatus(error, 500) };
   }
+}
+
+function supply({ writer }: ReconcileContext, launch: Launch, write: Write): Promise<CreateRefusal | undefined> {
+  const { kind } = write.resource;
+  const subject = `${kind} ${(write.kind === "create" ? write.manifest.metadata : write.at).name}`;
+  const send = async (): Promise<CreateRefusal | undefined> => {
+    try {
+      if (write.kind === "create") await writer.ensure(write.resource, write.manifest, launch.signals);
+      else await writer.perform(write, launch.signals);
+      return undefined;
+    } catch (error) {
+      if (write.kind === "create" || !hasStatus(error, 404)) throw error;
+      return { reason: `${kind}Deleted`, message: `${subject}, which the run needs, no longer exists`, final: true };
+    }
+  };
+  const sent = launch.supplied.get(subject) ?? send();
+  launch.supplied.set(subject, sent);
+  return sent;
 }
 
 function ownedBy(object: KubeObject, run: Run, { name }: Attempt, manifest: Manifest): Manifest {

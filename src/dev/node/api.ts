@@ -5,7 +5,15 @@ import { pause } from "../../kube/backoff.js";
 import type { Client } from "../../kube/client/client.js";
 import { pathOf } from "../../kube/client/wire.js";
 import { hasStatus, messageOf } from "../../kube/errors.js";
-import { type Address, configMaps, events, type Pod, pods, secrets } from "../../kube/objects.js";
+import {
+  type Address,
+  configMaps,
+  events,
+  type Pod,
+  persistentVolumeClaims,
+  pods,
+  secrets,
+} from "../../kube/objects.js";
 import { formatSeconds } from "../../model/time.js";
 import type { Data, SourceKind } from "./environment.js";
 import { RETRY_MS } from "./timers.js";
@@ -79,7 +87,14 @@ export class NodeApi {
     return {
       read: (kind, name) => this.#read(kind, { namespace, name }),
       token: (request) => this.#token(pod, request),
+      claim: (name) => this.#claim({ namespace, name }),
     };
+  }
+
+  async #claim(at: Address): Promise<string> {
+    const claim = await this.client.get(persistentVolumeClaims, at);
+    if (claim && !claim.metadata.deletionTimestamp) return claim.metadata.uid;
+    throw new Error(`persistentvolumeclaim "${at.name}" ${claim ? "is being deleted" : "not found"}`);
   }
 
   async #read(kind: SourceKind, at: Address): Promise<Data | undefined> {

@@ -9,7 +9,7 @@ import { loadConnection } from "../../kube/auth/connection.js";
 import { Informer } from "../../kube/cache/informer.js";
 import { Client } from "../../kube/client/client.js";
 import { messageOf } from "../../kube/errors.js";
-import { type Pod, pods } from "../../kube/objects.js";
+import { type Pod, persistentVolumeClaims, pods } from "../../kube/objects.js";
 import type { ControlPlane } from "../control-plane.js";
 import { findProgram } from "../process.js";
 import { NodeApi } from "./api.js";
@@ -24,7 +24,7 @@ import { schedule } from "./scheduler.js";
 
 export interface LocalNodeOptions {
   readonly controlPlane: ControlPlane;
-  /** Holds the pods' volumes and logs. It may be the control plane's folder. */
+  /** Holds the pods' volumes and logs, and the claims. It may be the control plane's folder. */
   readonly dir: string;
   /** What `errand` means inside a container, with absolute paths. */
   readonly errandCommand: readonly string[];
@@ -50,6 +50,7 @@ export async function startLocalNode(options: LocalNodeOptions): Promise<LocalNo
   const stopping = new AbortController();
   const api = new NodeApi(client, stopping.signal, progress);
   const [podCache, nodeCache] = [new Informer(client, pods), new Informer(client, nodes)];
+  const claimCache = new Informer(client, persistentVolumeClaims);
   const workers = new Map<string, PodWorker>();
 
   function follow(pod: Pod): void {
@@ -65,6 +66,10 @@ export async function startLocalNode(options: LocalNodeOptions): Promise<LocalNo
     await workers.get(uid)?.forget();
     workers.delete(uid);
     await removeFolder(join(podsDir, uid)).catch((error: unknown) => progress(messageOf(error)));
+  }
+
+  async function reclaim(uid: string): Promise<void> {
+    await removeFolder(join(host.claimsDir, uid)).catch((error: unknown) => progress(messageOf(error)));
   }
 
   const logs = await startLogServer(controlPlane.credentials, ({ namespace, pod, container, previous }) => {
@@ -83,11 +88,18 @@ export async function startLocalNode(options: LocalNodeOptions): Promise<LocalNo
     if (before && before.metadata.uid !== after?.metadata.uid) void release(before.metadata.uid);
     if (after) follow(after);
   });
+  claimCache.subscribe((before, after) => {
+    if (before && before.metadata.uid !== after?.metadata.uid) void reclaim(before.metadata.uid);
+  });
   nodeCache.subscribe(() => {
     for (const pod of podCache.all()) if (!pod.spec.nodeName) follow(pod);
   });
   try {
     await registerNode(client, logs.port);
+    // Before any pod starts, which may make the folder of a claim that the cache has yet to see.
+    await claimCache.start(stopping.signal);
+    const claimed = new Set([...claimCache.all()].map(({ metadata }) => metadata.uid));
+    for (const uid of await readdir(host.claimsDir)) if (!claimed.has(uid)) await reclaim(uid);
     await Promise.all([nodeCache.start(stopping.signal), podCache.start(stopping.signal)]);
     for (const uid of await readdir(podsDir)) if (!workers.has(uid)) await release(uid);
   } catch (error) {
@@ -101,7 +113,9 @@ async function prepareHost(options: LocalNodeOptions, progress: (line: string) =
   const { controlPlane, errandCommand, path = process.env.PATH ?? "" } = options;
   const dir = await realpath(options.dir);
   const toolsDir = join(dir, "bin");
+  const claimsDir = join(dir, "claims");
   await mkdir(toolsDir, { recursive: true });
+  await mkdir(claimsDir, { recursive: true, mode: 0o700 });
   await writeFile(join(toolsDir, "errand"), `#!/bin/sh\nexec ${shellWords(errandCommand)} "$@"\n`, { mode: 0o755 });
 
   const folders = [...path.split(delimiter), controlPlane.binDir].filter((folder) => isAbsolute(folder));
@@ -113,7 +127,7 @@ async function prepareHost(options: LocalNodeOptions, progress: (line: string) =
   );
   const bwrap = findProgram("bwrap", [controlPlane.binDir, path].join(delimiter));
   const sandbox = await chooseSandbox(bwrap, view, progress);
-  return { sandbox, toolsDir, path: folders.join(delimiter), apiServer: new URL(controlPlane.server) };
+  return { sandbox, toolsDir, claimsDir, path: folders.join(delimiter), apiServer: new URL(controlPlane.server) };
 }
 
 async function removeFolder(dir: string): Promise<void> {

@@ -114,10 +114,11 @@ export class PodWorker {
 
   async #setUpVolumes(): Promise<void> {
     const { signal } = this.#closing;
+    const folders = { volumesDir: volumesDirOf(this.dir), claimsDir: this.host.claimsDir };
     const setUp = (this.pod.spec.volumes ?? []).map(async (volume) => {
       for (let told = ""; !signal.aborted; await pause(RETRY_MS, signal)) {
         try {
-          return await setUpVolume(this.pod, volume, volumesDirOf(this.dir), this.api.sourcesFor(this.pod));
+          return await setUpVolume(this.pod, volume, folders, this.api.sourcesFor(this.pod));
         } catch (error) {
           const message = `MountVolume.SetUp failed for volume "${volume.name}" : ${messageOf(error)}`;
           if (message === told) continue;

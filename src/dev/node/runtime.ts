@@ -15,6 +15,7 @@ export interface Host {
   readonly sandbox: Sandbox;
   /** Holds `errand`. */
   readonly toolsDir: string;
+  readonly claimsDir: string;
   readonly path: string;
   readonly apiServer: URL;
 }

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { ConfigMapProjection, ServiceAccountTokenProjection, VolumeProjection } from "kubernetes-types/core/v1.js";
 import type { Container, Pod, Volume } from "../../kube/objects.js";
@@ -9,6 +9,15 @@ import { isWithin, type Mount } from "./host-view.js";
 export interface VolumeSources {
   readonly read: ReadSource;
   token(request: ServiceAccountTokenProjection): Promise<string>;
+  /** The UID of a PersistentVolumeClaim. Throws if it cannot be mounted. */
+  claim(name: string): Promise<string>;
+}
+
+export interface VolumeFolders {
+  /** Holds the pod's volumes. */
+  readonly volumesDir: string;
+  /** Holds a folder for each claim, named after its UID. */
+  readonly claimsDir: string;
 }
 
 interface ProjectedFile {
@@ -18,10 +27,17 @@ interface ProjectedFile {
 }
 
 /** Makes the volume's folder under `volumesDir`. Its files are a snapshot: later changes do not reach them. */
-export async function setUpVolume(pod: Pod, volume: Volume, volumesDir: string, from: VolumeSources): Promise<void> {
+export async function setUpVolume(
+  pod: Pod,
+  volume: Volume,
+  folders: VolumeFolders,
+  from: VolumeSources,
+): Promise<void> {
+  const dir = join(folders.volumesDir, volume.name);
+  if (volume.persistentVolumeClaim)
+    return linkTo(join(folders.claimsDir, await from.claim(volume.persistentVolumeClaim.claimName)), dir);
   const { sources = [], defaultMode = 0o644 } = projectionOf(volume);
   const files = await Promise.all(sources.map((source) => filesOf(pod, source, from)));
-  const dir = join(volumesDir, volume.name);
   rmSync(dir, { recursive: true, force: true });
   makeOpenFolder(dir);
   for (const { path, content, mode = defaultMode } of files.flat()) {
@@ -33,12 +49,19 @@ export async function setUpVolume(pod: Pod, volume: Volume, volumesDir: string, 
   }
 }
 
+function linkTo(claimDir: string, dir: string): void {
+  makeOpenFolder(claimDir);
+  mkdirSync(dirname(dir), { recursive: true });
+  rmSync(dir, { force: true });
+  symlinkSync(claimDir, dir);
+}
+
 function makeOpenFolder(dir: string): void {
   mkdirSync(dir, { recursive: true });
   chmodSync(dir, 0o777);
 }
 
-/** Every supported volume is a projection of some sources; an emptyDir, of none. */
+/** Every other supported volume is a projection of some sources; an emptyDir, of none. */
 function projectionOf(volume: Volume): NonNullable<Volume["projected"]> {
   const { name: _name, emptyDir, projected, secret, configMap, downwardAPI, ...other } = volume;
   if (emptyDir) return {};
@@ -81,8 +104,12 @@ export function mountsOf(
   return (container.volumeMounts ?? []).map(({ name, mountPath, readOnly, subPath = "", subPathExpr }) => ({
     source: subPathOf(join(volumesDir, name), subPathExpr ? expand(subPathExpr, variables) : subPath),
     target: resolve("/", mountPath),
-    readOnly: readOnly || !pod.spec.volumes?.find((volume) => volume.name === name)?.emptyDir,
+    readOnly: readOnly || !isWritable(pod.spec.volumes?.find((volume) => volume.name === name)),
   }));
+}
+
+function isWritable(volume: Volume | undefined): boolean {
+  return volume?.persistentVolumeClaim ? !volume.persistentVolumeClaim.readOnly : volume?.emptyDir !== undefined;
 }
 
 /** An earlier container may have left a link in the volume, so each step is checked before anything is made. */

@@ -55,12 +55,16 @@ export interface Description {
   readonly parameters: readonly Parameter[];
   readonly inputs: readonly Input[];
   readonly outputs: readonly ConfigName[];
+  /** The names of the results that its runs give. */
+  readonly results?: readonly string[];
 }
 
 export interface StartRequest<R extends KubeObject = KubeObject> {
   readonly parameters: Values;
   /** The run that this one repeats. What it was given, other than parameters, is given again. */
   readonly earlier?: R;
+  /** Carries on from `earlier`, with its parameters, instead of repeating it. */
+  readonly resume?: boolean;
   readonly startAfter?: Instant;
   readonly note?: string;
   readonly requestedBy?: string;
@@ -86,6 +90,8 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   start(at: Address, definition: D | undefined, request: StartRequest<R>): Result<{ write: Write; run: string }>;
   /** Where the operator makes the runs that people ask for: the name of one that is due and not yet made. */
   awaitedRun?(definition: D): string | undefined;
+  /** For an API whose runs can be resumed: the name of the run that has asked to resume this one. */
+  resumerOf?(object: R): string | undefined;
   /** The values that the run was given, in the form that `start` takes. */
   parametersOf(object: R): Values;
   /** Writes that each end the run, best first. The first that the user may make is used. */

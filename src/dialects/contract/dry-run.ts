@@ -3,8 +3,8 @@ import type { Creation } from "../../model/write.js";
 import type { ClusterReader } from "./cluster-reader.js";
 
 export interface DryRun<O> {
-  /** Sent once for each generation. Undefined if there is nothing to check. */
-  probe(object: O, cluster: ClusterReader): Probe | undefined;
+  /** Sent once for each generation. One for each template, and undefined if there is nothing to check. */
+  probe(object: O, cluster: ClusterReader): Probe | Probe[] | undefined;
 }
 
 export interface Probe {

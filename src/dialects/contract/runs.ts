@@ -2,6 +2,7 @@
 import type { FieldMask } from "../../engine/deferral.js";
 import type { KubeObject, Resource } from "../../kube/objects.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
+import type { Pipeline } from "../../model/pipeline.js";
 import type { Controls, Plan } from "../../model/plan.js";
 import type { AttemptId, Run } from "../../model/run.js";
 import type { Creation, Write } from "../../model/write.js";
@@ -20,7 +21,7 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   controls(object: O, run: Run<Work>, cluster: ClusterReader): Controls;
   /** The work, or why the run cannot start. Called while the run is queued; the answer at its start is stored. */
   freeze(object: O, run: Run<Work>, cluster: ClusterReader): Freeze<Frozen<Work>>;
-  plan(object: O, work: Work, cluster: ClusterReader): Plan;
+  plan(object: O, work: Work, cluster: ClusterReader): Plan | Pipeline;
   /** Always the same for the same attempt, so that a repeated create fails with `AlreadyExists`. */
   attemptName(object: O, run: Run<Work>, work: Work, id: AttemptId): string;
   attempt(object: O, run: Run<Work>, work: Work, id: AttemptId, cluster: ClusterReader): AttemptObjects;
@@ -40,6 +41,6 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
 export interface AttemptObjects {
   /** A pod or a Job. The operator sets its name, namespace, controller and finalizer. */
   readonly workload: Creation;
-  /** Objects that the workload needs, such as a ConfigMap. They are created first. */
-  readonly support?: readonly Creation[];
+  /** Objects that the workload needs, such as a ConfigMap. They are created, or patched, first. */
+  readonly support?: readonly Write[];
 }

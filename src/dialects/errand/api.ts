@@ -18,10 +18,15 @@ export const errandRuns: Resource<ErrandRun> = { apiVersion, kind: "ErrandRun", 
 
 export const ERRAND_LABEL = "errand.dev/errand";
 export const RUN_LABEL = "errand.dev/run";
+export const STEP_LABEL = "errand.dev/step";
+/** On the pods that mount a workspace, with the name of its claim. */
+export const WORKSPACE_LABEL = "errand.dev/workspace";
 export const BASELINE_ANNOTATION = "errand.dev/baseline";
 /** Ties a run to one Errand, so that a successor of the same name neither counts it nor starts it. */
 export const ERRAND_UID_ANNOTATION = "errand.dev/errand-uid";
 export const TRIGGER_ANNOTATION = "errand.dev/trigger";
+/** On a run: the name and UID of the one run that may resume it. */
+export const RESUMED_BY_ANNOTATION = "errand.dev/resumed-by";
 
 /** Runs by `namespace/errand`. */
 export const BY_ERRAND = "errand";

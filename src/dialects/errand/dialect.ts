@@ -6,7 +6,7 @@ import type { Dialect } from "../contract/dialect.js";
 import { inputLabel } from "../shared/inputs.js";
 import { policyWatches } from "../shared/pod/namespace-policy.js";
 import type { PodSettings } from "../shared/pod/pod-settings.js";
-import { sharing, slimJob, slimPod, withMarks } from "../shared/slim.js";
+import { slimJob, slimPod, withMarks } from "../shared/slim.js";
 import {
   BASELINE_ANNOTATION,
   BY_ERRAND,
@@ -18,17 +18,23 @@ import {
   errandRuns,
   errands,
   FOLLOWERS,
+  RESUMED_BY_ANNOTATION,
   RUN_LABEL,
   TRIGGER_ANNOTATION,
 } from "./api.js";
-import { errandDefinitions, mayFollow, probeOf } from "./definition/adapter.js";
+import { errandDefinitions, mayFollow, probesOf } from "./definition/adapter.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";
 import { errandRunDialect } from "./run/adapter.js";
-import { targetOf } from "./run/work.js";
-import type { ErrandWork } from "./run/work-types.js";
+import { slimStatus } from "./run/slim.js";
+import { targetsOf } from "./run/work.js";
 
-const RUN_MARKS = [ERRAND_UID_ANNOTATION, TRIGGER_ANNOTATION, SIGNATURE_ANNOTATION, "traceparent"];
-const sharedWork = sharing<ErrandWork>();
+const RUN_MARKS = [
+  ERRAND_UID_ANNOTATION,
+  TRIGGER_ANNOTATION,
+  SIGNATURE_ANNOTATION,
+  RESUMED_BY_ANNOTATION,
+  "traceparent",
+];
 
 const errandWatch: Watch<Errand> = {
   resource: errands,
@@ -36,8 +42,7 @@ const errandWatch: Watch<Errand> = {
   indexes: {
     [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {
-      keysOf: ({ metadata, spec }) =>
-        spec.outputs?.map((output) => `${metadata.namespace}/${inputLabel(targetOf(output))}`) ?? [],
+      keysOf: ({ metadata, spec }) => targetsOf(spec).map((target) => `${metadata.namespace}/${inputLabel(target)}`),
     },
   },
 };
@@ -60,15 +65,6 @@ const podWatch: Watch<Pod> = {
 
 const jobWatch: Watch<Job> = { resource: jobs, labelSelector: RUN_LABEL, trim: slimJob };
 
-function slimStatus(status: NonNullable<ErrandRun["status"]>): ErrandRun["status"] {
-  const { finishTime, work } = status;
-  // It will be written back whole, but the runs of one Errand have mostly frozen the same work.
-  if (!finishTime) return work ? { ...status, work: sharedWork(work.errandUid, work) } : status;
-  // Finished runs are most of the cache. Their status is never written again, so most of it can go.
-  const attempts = status.attempts?.filter(({ result }) => result === "Stopped");
-  return { ...status, attempts, conditions: undefined, work: undefined };
-}
-
 function versionKeys({ metadata }: KubeObject): string[] {
   const target = metadata.labels?.[VERSION_OF_LABEL];
   return target === undefined ? [] : [`${metadata.namespace}/${target}`];
@@ -81,7 +77,7 @@ export function errandDialect(settings: PodSettings): Dialect {
     config: { indexes: { [BY_VERSION_OF]: { keysOf: versionKeys } } },
     definitions: {
       ...errandDefinitions,
-      dryRun: { probe: (errand: Errand, cluster) => probeOf(errand, settings, cluster) },
+      dryRun: { probe: (errand: Errand, cluster) => probesOf(errand, settings, cluster) },
     },
     runs: errandRunDialect(settings),
   };

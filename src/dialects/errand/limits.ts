@@ -1,5 +1,8 @@
 /** Limits that both the schemas and the operator check. They live apart so that the operator need not load zod. */
-export const MAX_INDEXES = 1000;
+export const MAX_STEPS = 100;
+export const MAX_ATTEMPTS_PER_RUN = 2000;
+export const MAX_OUTPUTS = 32;
+export const MAX_RESULTS = 100;
 export const MAX_PARAMETERS = 100;
 export const MAX_VALUE_BYTES = 32 * 1024;
 export const MAX_VALUES_BYTES = 256 * 1024;

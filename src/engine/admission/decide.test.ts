@@ -17,6 +17,7 @@ const ready = {
   reading: { kind: "ok", value: { work: "w", counts: true, plan, nameOf: () => "pod" } },
   queueAt: () => free,
   replies: {},
+  calls: new Map(),
 };
 const why = (reason) => ({ reason, message: "" });
 const inDoubt = (gates) => ({ state: "holding", reservedFor: "3", gates, arrival: 3 });

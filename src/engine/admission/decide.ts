@@ -6,7 +6,7 @@ import type { Reason } from "../../model/result.js";
 import type { Claim, Ending } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
-import { decideProgress, NO_WORKLOADS, type Planned } from "../run/decide.js";
+import { decideProgress, type Planned } from "../run/decide.js";
 import {
   adoptionOf,
   adoptionRetryAt,
@@ -17,7 +17,8 @@ import {
 } from "../run/decision.js";
 import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
 import { clip, finish } from "../run/progress.js";
-import { knownOnly } from "../triggers/revision.js";
+import { NO_WORKLOADS } from "../run/workload.js";
+import { knownOnly, servesTheSame } from "../triggers/revision.js";
 import { admit, overflow } from "./gates.js";
 import { type Place, placeAs } from "./place.js";
 import { cancellation, notYetDue, queueLimit } from "./waiting.js";
@@ -95,11 +96,14 @@ function claimOf({ basis, ticket }: Snapshot): Claim | undefined {
 }
 
 /** One write freezes the work, takes the gates and names the first attempts. */
-function start(snapshot: Snapshot, { work, counts, plan, nameOf }: Frozen<unknown> & Planned): RunDecision {
-  const { run, now, ticket, object } = snapshot;
+function start(snapshot: Snapshot, frozen: Frozen<unknown> & Planned): RunDecision {
+  const { work, counts, headStart, doneFor, plan, nameOf } = frozen;
+  const { run, now, ticket, object, basis } = snapshot;
   const place = placeAs("holding", snapshot);
-  const claim = counts ? claimOf(snapshot) : undefined;
-  const state = { ...run.state, arrival: place.arrival, start: { at: now, ticket, gates: place.keys }, work, claim };
+  const isCurrent = !doneFor || (basis && servesTheSame(doneFor, basis));
+  const claim = counts && isCurrent ? claimOf(snapshot) : undefined;
+  const begun = { arrival: place.arrival, start: { at: now, ticket, gates: place.keys }, work, claim };
+  const state = { ...run.state, ...headStart, ...begun };
   const { stages, wakeAt } = decideProgress({ ...snapshot, run: { ...run, state }, plan, nameOf, ...NO_WORKLOADS });
   return { place: { ...place, reservedFor: object.metadata.resourceVersion }, stages, wakeAt };
 }

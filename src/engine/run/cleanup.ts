@@ -1,9 +1,10 @@
 /** Lets go of a finished run and its workloads. Its state is never written again. */
 import type { Resource } from "../../kube/objects.js";
-import { releaseOf } from "./decide.js";
+import { attemptsOf } from "../../model/run.js";
 import type { Action, RunDecision, RunFacts } from "./decision.js";
 import { STATUS_REFUSED } from "./progress.js";
 import { isRetained } from "./retention.js";
+import { releaseOf } from "./step.js";
 import { stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
@@ -26,10 +27,13 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
     finalizer && !isRetained("finalizer", retention)
       ? [{ kind: "removeFinalizer", resource, object, finalizer: finalizer.name }]
       : [];
+  // The finalizer goes after it, so this is tried until it is done, and never again.
+  const workspace = unguard.length > 0 ? facts.controls.spentWorkspace : undefined;
   const stages: Action[][] = [
     [{ kind: "releaseGates" }, ...workloads.flatMap((observed) => stopLate(facts, observed))],
     workloads.flatMap(({ workload }) => releaseOf(workload)),
     doomed.map(({ workload }) => ({ kind: "delete", resource: resourceOf(workload), object: workload, urgent: true })),
+    workspace ? [{ kind: "deleteWorkspace", workspace }] : [],
     unguard,
   ];
 
@@ -42,7 +46,7 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
 
 /** A create that timed out can land after its attempt was given up. A run with no room in its status lists no attempts. */
 function stopLate({ run, now }: CleanupFacts, { workload, observation }: ObservedWorkload): Action[] {
-  const attempt = run.state.attempts.find(({ name }) => name === workload.metadata.name);
+  const attempt = attemptsOf(run.state).find(({ name }) => name === workload.metadata.name);
   const isStopped = attempt ? attempt.verdict === "stopped" : run.state.why?.reason === STATUS_REFUSED;
   if (!isStopped || observation.ended) return [];
   const stop = stopOf(workload, { stopBy: "delete" }, now);

@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { FINALIZER } from "../../model/marks.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { decideCleanup } from "./cleanup.js";
-import { decideProgress, NO_WORKLOADS } from "./decide.js";
+import { decideProgress } from "./decide.js";
+import { NO_WORKLOADS } from "./workload.js";
 
 const now = 100_000;
 const plan = {
@@ -55,6 +56,11 @@ const saving = (ms) => ({ observed: done, plan: collecting, underway: { task: "s
 const adoptionDenied = (ms) => ({ adoption: {}, replies: { adoptionDenied: { since: now - ms } } });
 
 const deletedRun = { object: { metadata: { ...object.metadata, deletionTimestamp: "t" } } };
+
+function decide(given) {
+  const { underway, replies, firstSave } = { ...started, ...given };
+  return decideProgress({ ...started, ...given, calls: new Map([[undefined, { underway, replies, firstSave }]]) });
+}
 
 function outline({ stages }) {
   const show = ({ kind, state, stop }) => (state ? `${state.phase}/${state.why.reason}` : (stop?.kind ?? kind));
@@ -147,11 +153,11 @@ test.each([
     "Succeeded/Succeeded releaseGates",
   ],
 ])("a started run %s", (_name, given, want) => {
-  expect(outline(decideProgress({ ...started, ...given }))).toBe(want);
+  expect(outline(decide(given))).toBe(want);
 });
 
 test("a refused create is tried again after half the time that it has waited", () => {
-  expect(decideProgress({ ...started, replies: refused(false) }).wakeAt).toBe(now + 2000);
+  expect(decide({ replies: refused(false) }).wakeAt).toBe(now + 2000);
 });
 
 test.each([
@@ -159,7 +165,7 @@ test.each([
   ["keeps them for its outputs", { observed: done, plan: collecting }, "holding"],
   ["frees them once nothing is left to do", { observed: done }, "blocked"],
 ])("a run whose status is denied %s", (_name, given, want) => {
-  const decision = decideProgress({ ...started, ...given, replies: { statusDenied: { since: now } } });
+  const decision = decide({ ...given, replies: { statusDenied: { since: now } } });
   expect(decision).toMatchObject({ place: { state: want }, stages: [], wakeAt: now + 250 });
 });
 

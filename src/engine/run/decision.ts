@@ -1,7 +1,7 @@
 /** What the three decisions about a run (admission, progress, cleanup) take and give. */
 import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
 import type { LogicalTime } from "../../model/logical-time.js";
-import type { Controls, Plan } from "../../model/plan.js";
+import type { Controls, Plan, Workspace } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Run, RunState } from "../../model/run.js";
 import type { Saved } from "../../model/save.js";
@@ -11,6 +11,7 @@ import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
 import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
 import type { CreateRefusal } from "./progress.js";
+import type { ResultsRead } from "./results.js";
 import type { Stop } from "./stopping.js";
 import type { Workload } from "./workload.js";
 
@@ -32,12 +33,19 @@ export interface LocalFacts {
   readonly place?: Place;
   readonly queueAt: (gate: string) => GateQueue;
   readonly replies: Replies;
-  readonly underway?: Underway;
-  readonly firstSave?: FirstSave;
+  /** By the name of the step. */
+  readonly calls: ReadonlyMap<string | undefined, StepCalls>;
 }
 
-/** The actions that go on between decisions, one at a time. Their replies come to the first decision after them. */
-export type SlowAction = "createWorkloads" | "saveOutputs";
+/** The actions that go on between decisions, one at a time for each step. Their replies come to the next decision. */
+export type SlowAction = "createWorkloads" | "readResults" | "saveOutputs";
+
+/** What has come of a step's slow actions. */
+export interface StepCalls {
+  readonly underway?: Underway;
+  readonly replies: StepReplies;
+  readonly firstSave?: FirstSave;
+}
 
 export interface Underway {
   readonly task: SlowAction;
@@ -55,11 +63,22 @@ export interface Replies {
   readonly statusRefused?: Reason;
   /** With the last time that a write of the status was left in doubt. */
   readonly statusDenied?: Denial & { readonly unansweredAt?: Instant };
+}
+
+export interface StepReplies {
   /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
   readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
+  readonly resultsRead?: ResultsRead;
   readonly saved?: Saved;
   /** The save failed in a way that can pass. */
   readonly saveDelayed?: Reason;
+}
+
+/** Some attempts of one step. */
+interface Batch {
+  readonly step?: string;
+  readonly attempts: readonly Attempt[];
+  readonly plan: Plan;
 }
 
 export type Action =
@@ -73,14 +92,16 @@ export type Action =
   | { readonly kind: "adopt"; readonly metadata: ObjectMeta; readonly urgent: boolean }
   /** Completes the run's own object, as its dialect asks. */
   | { readonly kind: "amend"; readonly write: Write }
-  | { readonly kind: "createWorkloads"; readonly attempts: readonly Attempt[]; readonly plan: Plan }
+  | ({ readonly kind: "createWorkloads" } & Batch)
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */
   | { readonly kind: "followLog"; readonly pod: Pod }
+  | ({ readonly kind: "readResults"; readonly interrupted: boolean } & Batch)
   | { readonly kind: "saveOutputs"; readonly attempt: Attempt; readonly plan: Plan; readonly interrupted: boolean }
-  /** Sends no more of the action that is under way, and cuts what is still unanswered after the grace. */
-  | { readonly kind: "withdraw"; readonly graceMs: number }
+  /** Sends no more of the step's action that is under way, and cuts what is still unanswered after the grace. */
+  | { readonly kind: "withdraw"; readonly step?: string; readonly graceMs: number }
   | { readonly kind: "releaseGates" }
+  | { readonly kind: "deleteWorkspace"; readonly workspace: Workspace }
   | {
       readonly kind: "removeFinalizer";
       readonly resource: Resource;

@@ -1,4 +1,4 @@
-import type { RunState } from "../../model/run.js";
+import type { Progress } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 
 /** A workload that the API server has said it made. */
@@ -11,11 +11,11 @@ export interface Expectation {
 export type Expected = ReadonlyMap<string, Expectation>;
 
 /** An attempt that has a UID is never launched again: if its workload is gone, it is lost. */
-export function withExpected<Work>(state: RunState<Work>, expected: Expected): RunState<Work> {
-  if (expected.size === 0) return state;
-  const attempts = state.attempts.map((attempt) => ({
+export function withExpected<Step extends Progress>(step: Step, expected: Expected): Step {
+  if (expected.size === 0 || step.finish) return step;
+  const attempts = step.attempts.map((attempt) => ({
     ...attempt,
     uid: attempt.uid ?? expected.get(attempt.name)?.uid,
   }));
-  return { ...state, attempts };
+  return { ...step, attempts };
 }

@@ -17,22 +17,37 @@ function failedForGood({ verdict, number, exitCode }: Attempt, retry: Retry): bo
   return hopeless || number >= retry.maxAttempts;
 }
 
-/** The run's outcome, as soon as the verdicts so far decide it. */
+/** A success whose results were refused is none, but its work is done and is not tried again. */
+export function isSpoiled({ verdict, why }: Attempt, { results }: Plan): boolean {
+  return verdict === "succeeded" && why !== undefined && results !== undefined;
+}
+
+/** The step's outcome, as soon as the verdicts so far decide it. */
 export function decided(latest: ReadonlyMap<number, Attempt>, plan: Plan): Ending | undefined {
   const attempts = [...latest.values()];
-  const successes = attempts.filter(({ verdict }) => verdict === "succeeded").length;
-  const needed = plan.until === "AllSucceed" ? plan.indexes : 1;
+  const successes = attempts.filter((attempt) => attempt.verdict === "succeeded" && !isSpoiled(attempt, plan)).length;
+  const needed = plan.until === "AllSucceed" ? plan.indexes : Math.min(plan.indexes, 1);
   if (successes >= needed) {
     const message = plan.indexes === 1 ? "The task succeeded" : `${successes} of ${plan.indexes} indexes succeeded`;
     return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
   }
-  const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry));
+  const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry) || isSpoiled(attempt, plan));
   const [first] = failures;
-  if (!first || plan.indexes - failures.length >= needed) return undefined;
-  const { reason, message } = first.why ?? { reason: "Failed", message: "The task failed" };
-  const index = plan.indexes > 1 ? `Index ${first.index}: ` : "";
-  const tries = first.number > 1 ? ` (attempt ${first.number} of ${plan.retry.maxAttempts})` : "";
-  return { outcome: "Failed", why: { reason, message: `${index}${message}${tries}` } };
+  const open = plan.indexes - successes - failures.length;
+  if (!first || successes + open >= needed || (plan.keepsGoing && open > 0)) return undefined;
+  const { outcome, why } = failureOf(first, plan);
+  const tally = `${failures.length} of ${plan.indexes} indexes failed. `;
+  const stopped = ". The other indexes were stopped, since all must succeed";
+  const message = `${plan.keepsGoing && failures.length > 1 ? tally : ""}${why.message}${open > 0 ? stopped : ""}`;
+  return { outcome, why: { ...why, message } };
+}
+
+export function failureOf({ why, index, number }: Attempt, plan: Plan): Ending {
+  const { reason, message } = why ?? { reason: "Failed", message: "The task failed" };
+  const key = plan.keyOf?.(index);
+  const subject = key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 ? `Index ${index}: ` : "";
+  const tries = number > 1 ? ` (attempt ${number} of ${plan.retry.maxAttempts})` : "";
+  return { outcome: "Failed", why: { reason, message: `${subject}${message}${tries}` } };
 }
 
 function retryAt({ endedAt, number }: Attempt, { delayMs, backoff, maxDelayMs }: Retry): Instant | undefined {

@@ -1,13 +1,12 @@
-import { formatDuration } from "../../model/duration.js";
+/** How the attempts of one step go on, up to its outcome. */
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import type { Attempt, AttemptId, Ending, RunState } from "../../model/run.js";
+import type { Attempt, AttemptId, Ending, Progress, RunState, StepState } from "../../model/run.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
 import { type Followed, follow, type Sighting, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
 
-const NOT_NEEDED: Reason = { reason: "NotNeeded", message: "Stopped because the outcome of the run was decided" };
 const SAVING: Reason = { reason: "Saving", message: "Storing the outputs" };
 
 interface AdvanceFacts {
@@ -19,26 +18,19 @@ interface AdvanceFacts {
   nameOf(id: AttemptId): string;
 }
 
-export interface Progress<Work> {
-  readonly state: RunState<Work>;
-  readonly wakeAt?: Instant;
-}
-
-/** What a started run does next. */
-export function advance<Work>(stored: RunState<Work>, facts: AdvanceFacts): Progress<Work> {
+/** What a started step does next. */
+export function advance(stored: StepState, facts: AdvanceFacts): { state: StepState; wakeAt?: Instant } {
   const { now, plan } = facts;
   const followed = stored.attempts.map((attempt) => follow(attempt, facts.sighting(attempt), plan, now));
   const attempts = followed.map(({ attempt }) => attempt);
   const latest = latestAttempts(attempts);
   // A task that has done its work is not canceled or timed out in the moment that its node takes to confirm it.
-  const spared = aboutToSucceed(followed, plan);
-  const limit = spared ? undefined : runLimit(stored, plan);
-  const interrupt = spared ? undefined : facts.interrupt;
+  const interrupt = aboutToSucceed(followed, plan) ? undefined : facts.interrupt;
 
   const outcome = stored.ending ?? decided(latest, plan);
-  const ending = outcome ?? interrupt ?? (limit && now >= limit.at ? limit.ending : undefined);
+  const ending = outcome ?? interrupt;
   if (ending) {
-    const stopped = attempts.map((attempt) => stop(attempt, outcome ? NOT_NEEDED : ending.why));
+    const stopped = attempts.map((attempt) => stop(attempt, outcome ? notNeeded(outcome) : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
     const why = live
       ? { reason: "Ending", message: `${ending.why.message}; waiting for ${plan.workload} ${live.name} to end` }
@@ -49,11 +41,17 @@ export function advance<Work>(stored: RunState<Work>, facts: AdvanceFacts): Prog
   }
 
   const next = nextAttempts(latest, plan, now);
-  const all = [...attempts, ...next.begin.map((id) => ({ ...id, name: facts.nameOf(id), createdAt: now }))];
+  const begun = next.begin.map((id) => (stored.name === undefined ? id : { ...id, step: stored.name }));
+  const all = [...attempts, ...begun.map((id) => ({ ...id, name: facts.nameOf(id), createdAt: now }))];
   return {
     state: { ...stored, phase: phaseOf(all), why: explain(all, plan, next.retryAt), attempts: bounded(all) },
-    wakeAt: earliest([limit?.at, next.retryAt, ...followed.map(({ wakeAt }) => wakeAt)]),
+    wakeAt: earliest([next.retryAt, ...followed.map(({ wakeAt }) => wakeAt)]),
   };
+}
+
+function notNeeded({ outcome }: Ending): Reason {
+  const cause = outcome === "Succeeded" ? "succeeded, and one is enough" : "failed, and all must succeed";
+  return { reason: "NotNeeded", message: `Stopped because another index ${cause}` };
 }
 
 function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
@@ -64,13 +62,17 @@ function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
   return decided(latestAttempts(hoped), plan)?.outcome === "Succeeded";
 }
 
-/** How the run finishes, once nothing of it is left running. */
-export function conclusion({ ending, attempts }: RunState): Ending | undefined {
+/** How the step finishes, once nothing of it is left running. */
+export function conclusion({ ending, attempts }: Progress): Ending | undefined {
   return attempts.every(({ endedAt }) => endedAt !== undefined) ? ending : undefined;
 }
 
 export function finish<Work>(state: RunState<Work>, ending: Ending, at: Instant, ticket: LogicalTime): RunState<Work> {
   return { ...state, phase: ending.outcome, why: clip(ending.why), ending: undefined, finish: { at, ticket } };
+}
+
+export function finishStep(step: StepState, { outcome, why }: Ending, at: Instant): StepState {
+  return { ...step, phase: outcome, why: clip(why), ending: undefined, finish: { at } };
 }
 
 /** The reason of a run whose status the API server will never take. */
@@ -82,7 +84,7 @@ export interface CreateRefusal extends Reason {
 }
 
 /** Records why the API server would not create some workloads, given by name. */
-export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string, CreateRefusal>): RunState<Work> {
+export function refuse(state: StepState, refusals: ReadonlyMap<string, CreateRefusal>): StepState {
   const attempts = state.attempts.map((attempt): Attempt => {
     const refusal = refusals.get(attempt.name);
     // It may have been stopped while its create was under way.
@@ -97,19 +99,13 @@ export function refuse<Work>(state: RunState<Work>, refusals: ReadonlyMap<string
   };
 }
 
-function runLimit({ start }: RunState, { timeouts: { runMs } }: Plan): { at: Instant; ending: Ending } | undefined {
-  if (!start || runMs === undefined) return undefined;
-  const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
-  return { at: start.at + runMs, ending: { outcome: "Failed", why } };
-}
-
-/** A run that had come this far already keeps what its failing save has said. */
-function saving(stored: RunState): Reason {
+/** A step that had come this far already keeps what its failing save has said. */
+function saving(stored: Progress): Reason {
   return (conclusion(stored) && stored.why) ?? SAVING;
 }
 
-function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {
-  return attempts.some(({ startedAt }) => startedAt !== undefined) ? "Running" : "Pending";
+export function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {
+  return attempts.some(({ startedAt, resumed }) => startedAt !== undefined && !resumed) ? "Running" : "Pending";
 }
 
 function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | undefined): Reason {
@@ -129,12 +125,12 @@ function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | un
 }
 
 const MAX_MESSAGE_LENGTH = 1000;
-const MAX_ATTEMPT_MESSAGES = 20;
+export const MAX_ATTEMPT_MESSAGES = 20;
 
-export function clip({ reason, message }: Reason): Reason {
+export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {
   return {
     reason,
-    message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : message,
+    message: message.length > length ? `${message.slice(0, length - 1)}…` : message,
   };
 }
 
@@ -143,8 +139,8 @@ function clipEnding(ending: Ending): Ending {
 }
 
 /** Keeps the status small however many attempts fail: all keep their reason, but only the newest their message. */
-function bounded(attempts: readonly Attempt[]): Attempt[] {
-  let older = attempts.filter(({ why }) => why?.message).length - MAX_ATTEMPT_MESSAGES;
+export function bounded(attempts: readonly Attempt[], kept = MAX_ATTEMPT_MESSAGES): Attempt[] {
+  let older = attempts.filter(({ why }) => why?.message).length - kept;
   return attempts.map((attempt) => {
     if (!attempt.why?.message) return attempt;
     return { ...attempt, why: older-- > 0 ? { reason: attempt.why.reason, message: "" } : clip(attempt.why) };

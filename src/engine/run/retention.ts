@@ -8,6 +8,8 @@ export interface RetentionFacts {
   readonly unrecorded?: boolean;
   /** Its API promises that the run goes only after its pods, and it has some or has not been deleted. */
   readonly outlivesWorkloads?: boolean;
+  /** A run that has not finished carries on from it. */
+  readonly resumed?: boolean;
 }
 
 /** `pruning` stops only our own deletions, by history or time to live. `finalizer` stops anyone's. */
@@ -19,6 +21,8 @@ const RETAINERS: readonly { readonly hold: Hold; applies(facts: RetentionFacts):
   { hold: "finalizer", applies: ({ outlivesWorkloads }) => outlivesWorkloads },
   // A notification would be lost.
   { hold: "pruning", applies: ({ object }) => outboxOf(object).length > 0 },
+  // Its results and its workspace would go with it.
+  { hold: "pruning", applies: ({ resumed }) => resumed },
 ];
 
 export function isRetained(hold: Hold, facts: RetentionFacts): boolean {

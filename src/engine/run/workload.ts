@@ -3,6 +3,7 @@ import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods, type Res
 import type { Plan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
 import type { Observation } from "../observe/observation.js";
+import type { Expected } from "./expectations.js";
 
 export type Workload = Pod | Job;
 
@@ -12,6 +13,18 @@ export interface ObservedWorkload {
   readonly pods: readonly Pod[];
   readonly observation: Observation;
 }
+
+/** The workloads of a run's attempts, by attempt name. */
+export interface Workloads {
+  readonly observed: ReadonlyMap<string, ObservedWorkload>;
+  /** A direct read found none. An absence from the cache alone proves nothing. */
+  readonly gone: ReadonlySet<string>;
+  /** One exists that the watch does not show, as when its labels were removed. */
+  readonly unwatched: boolean;
+  readonly expected: Expected;
+}
+
+export const NO_WORKLOADS: Workloads = { observed: new Map(), gone: new Set(), unwatched: false, expected: new Map() };
 
 export function resourceOf(workload: Workload | Plan["workload"]): Resource<Workload> {
   return (typeof workload === "string" ? workload : workload.kind) === "Pod" ? pods : jobs;

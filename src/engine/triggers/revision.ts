@@ -1,5 +1,5 @@
-import { own } from "../../model/json.js";
-import { type Revision, UNKNOWN_PART } from "../../model/trigger-inputs.js";
+import { own, sameJson } from "../../model/json.js";
+import { type Revision, type TriggerInputs, UNKNOWN_PART } from "../../model/trigger-inputs.js";
 
 /** The parts that differ. One that is unknown on either side, or is no longer an input, is no change. */
 export function changedParts(served: Revision, current: Revision): string[] {
@@ -23,4 +23,13 @@ export function rebase(served: Revision, current: Revision): Revision {
 /** What a run can claim to have served: an input that it never saw is a change when it appears. */
 export function knownOnly({ keyId, parts }: Revision): Revision {
   return { keyId, parts: Object.fromEntries(Object.entries(parts).filter(([, digest]) => digest !== UNKNOWN_PART)) };
+}
+
+/** Whether what was done for `earlier` is known to be what `current` asks for. */
+export function servesTheSame(earlier: TriggerInputs, current: TriggerInputs): boolean {
+  return (
+    sameJson(knownOnly(earlier.revision), knownOnly(current.revision)) &&
+    earlier.once?.key === current.once?.key &&
+    sameJson(earlier.after, current.after)
+  );
 }

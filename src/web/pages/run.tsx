@@ -1,10 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Ref, RunDetail } from "../../client/types.js";
+import { withinStep } from "../../client/steps.js";
+import type { Ref, RunDetail, Values } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import { type DefinitionAnswer, keyOf } from "../../server/protocol.js";
-import { pathOf, useQuery, useTitle } from "../address.js";
+import { navigate, pathOf, useQuery, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
+import { logChoice } from "../log-choice.js";
 import { Card, Config, Empty, Fact, Failure, Heading, Loading, Notice } from "../parts/blocks.js";
 import { ActionDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
@@ -12,6 +14,7 @@ import { Logs } from "../parts/logs.js";
 import { Refusals, useOffers } from "../parts/offers.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge, LOOKS } from "../parts/status.js";
+import { StepGraph, StepTimeline } from "../parts/steps.js";
 import { exactly, Took } from "../parts/time.js";
 import { Timeline } from "../parts/timeline.js";
 import { type RunFeed, useRunFeed } from "../run-feed.js";
@@ -52,9 +55,11 @@ function Awaited({ by, at }: { by: Ref; at: Ref }): JSX.Element {
 function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
   const path = pathOf("runs", run);
   const { definitions, problem } = live.use();
-  const [asking, setAsking] = useState<"cancel" | "rerun">();
+  const [asking, setAsking] = useState<"cancel" | "rerun" | "resume">();
   const { deleted, error } = feed;
-  const { name, namespace, phase, reason, message, finishTime } = run;
+  const { name, namespace, phase, reason, message, finishTime, steps } = run;
+  const { step } = logChoice(useQuery(), run);
+  const chosen = withinStep(run, step);
   const definition = run.definition ? definitions.get(keyOf({ ...run, name: run.definition })) : undefined;
   const offers = useOffers(path, JSON.stringify([phase, reason, deleted, definition?.triggers]));
   const close = (): void => setAsking(undefined);
@@ -72,6 +77,11 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
             <Icon name="stop" /> Cancel
           </button>
         )}
+        {offers.resume?.possible && (
+          <button type="button" onClick={() => setAsking("resume")}>
+            <Icon name="play" /> Resume
+          </button>
+        )}
         {offers.start?.possible && definition && (
           <button type="button" onClick={() => setAsking("rerun")}>
             <Icon name="again" /> Run again
@@ -84,11 +94,13 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
       {message && phase !== "Succeeded" && (
         <Notice tone={LOOKS[phase].tone === "bad" ? "bad" : "plain"}>{message}</Notice>
       )}
+      {steps && <StepGraph run={run} steps={steps} chosen={step} />}
       <div class="split">
         <div>
-          {run.attempts.length > 0 && (
-            <Card title="Attempts">
-              <Timeline run={run} />
+          {steps && <StepTimeline run={run} steps={steps} />}
+          {!chosen.steps && chosen.attempts.length > 0 && (
+            <Card title={step ? `Attempts of ${step}` : "Attempts"}>
+              <Timeline run={chosen} />
             </Card>
           )}
           <Logs run={run} feed={feed} />
@@ -96,6 +108,16 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
         <Particulars run={run} />
       </div>
       {asking === "rerun" && definition && <Rerun of={run} definition={definition} onClose={close} />}
+      {asking === "resume" && (
+        <ActionDialog
+          title={`Resume ${name}?`}
+          verb="Resume run"
+          act={async () => navigate(pathOf("runs", await post<Ref>(`${path}/resume`)))}
+          onClose={close}
+        >
+          A new run takes over what succeeded, with the same parameters. The rest runs as the errand is now.
+        </ActionDialog>
+      )}
       {asking === "cancel" && (
         <ActionDialog
           title={`Cancel ${name}?`}
@@ -118,8 +140,7 @@ function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; on
 }
 
 function Particulars({ run }: { run: RunDetail }): JSX.Element {
-  const { cause, requestedBy, reason, phase, outputs } = run;
-  const parameters = Object.entries(run.parameters);
+  const { cause, requestedBy, reason, phase, outputs, resumes } = run;
   const times = {
     Slot: run.scheduledTime,
     Created: run.createTime,
@@ -136,6 +157,7 @@ function Particulars({ run }: { run: RunDetail }): JSX.Element {
             <p class="soft">{cause.message}</p>
           </Fact>
           <Fact title="Asked by">{requestedBy && !cause.message.includes(requestedBy) && requestedBy}</Fact>
+          <Fact title="Resumes">{resumes && <a href={pathOf("runs", { ...run, name: resumes })}>{resumes}</a>}</Fact>
           <Fact title="Reason">{reason !== phase && reason}</Fact>
           {Object.entries(times).map(([title, time]) => (
             <Fact key={title} title={title}>
@@ -145,17 +167,8 @@ function Particulars({ run }: { run: RunDetail }): JSX.Element {
           <Fact title="Duration">{run.startTime && <Took of={run} />}</Fact>
         </dl>
       </Card>
-      {parameters.length > 0 && (
-        <Card title="Parameters">
-          <dl class="body">
-            {parameters.map(([name, value]) => (
-              <Fact key={name} title={name}>
-                {value ? <code>{value}</code> : <span class="soft">Empty</span>}
-              </Fact>
-            ))}
-          </dl>
-        </Card>
-      )}
+      <ValueCard title="Parameters" values={run.parameters} />
+      <ValueCard title="Results" values={run.results} />
       {outputs.length > 0 && (
         <Card title="Outputs">
           <ul class="body">
@@ -166,5 +179,20 @@ function Particulars({ run }: { run: RunDetail }): JSX.Element {
         </Card>
       )}
     </aside>
+  );
+}
+
+function ValueCard({ title, values = {} }: { title: string; values?: Values }): JSX.Element | null {
+  if (Object.keys(values).length === 0) return null;
+  return (
+    <Card title={title}>
+      <dl class="body">
+        {Object.entries(values).map(([name, value]) => (
+          <Fact key={name} title={name}>
+            {value ? <code>{value}</code> : <span class="soft">Empty</span>}
+          </Fact>
+        ))}
+      </dl>
+    </Card>
   );
 }

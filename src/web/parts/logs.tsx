@@ -1,20 +1,23 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { FIRST_START, startOf } from "../../client/log-start.js";
-import type { RunDetail } from "../../client/types.js";
+import { withinStep } from "../../client/steps.js";
+import type { RunDetail, StepSummary } from "../../client/types.js";
 import { LOG_LINES_KEPT } from "../../server/protocol.js";
 import { setQuery, useQuery } from "../address.js";
-import { ALL_INDEXES, indexesByUrgency, type LogChoice, logChoice } from "../log-choice.js";
+import { ALL_INDEXES, ALL_STEPS, indexesByUrgency, type LogChoice, logChoice } from "../log-choice.js";
 import type { Line, RunFeed } from "../run-feed.js";
 import { Card, Notice } from "./blocks.js";
+import { showStep } from "./steps.js";
 
 const NEAR_END_PX = 24;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colours and cursor moves start with one
 const TERMINAL_CODES = /\x1b\[[\d;:?]*[a-zA-Z]/g;
 
-export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail; feed: RunFeed }): JSX.Element {
+export function Logs({ run: whole, feed: { lines, ended, warning } }: { run: RunDetail; feed: RunFeed }): JSX.Element {
   const [wanted, setWanted] = useState("");
-  const choice = logChoice(useQuery(), run);
+  const choice = logChoice(useQuery(), whole);
+  const run = withinStep(whole, choice.step);
   const pane = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
@@ -44,7 +47,8 @@ export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail;
   };
   const tools = (
     <div class="tools">
-      <Choosers run={run} choice={choice} />
+      {whole.steps && <StepChooser steps={whole.steps} chosen={choice.step} />}
+      {!run.steps && <Choosers run={run} choice={choice} />}
       <input
         type="search"
         aria-label="Filter lines"
@@ -81,6 +85,23 @@ export function Logs({ run, feed: { lines, ended, warning } }: { run: RunDetail;
         {shown.length > 0 ? shown.map(draw) : <p class="soft">{lines.length > 0 ? "No line matches." : nothing}</p>}
       </div>
     </Card>
+  );
+}
+
+function StepChooser({ steps, chosen }: { steps: readonly StepSummary[]; chosen?: string }): JSX.Element {
+  return (
+    <select
+      aria-label="Step"
+      value={chosen ?? ALL_STEPS}
+      onChange={({ currentTarget }) => showStep(currentTarget.value)}
+    >
+      <option value={ALL_STEPS}>All steps</option>
+      {steps.map(({ name, phase }) => (
+        <option key={name} value={name}>
+          {name}: {phase}
+        </option>
+      ))}
+    </select>
   );
 }
 

@@ -11,19 +11,23 @@ import { Took } from "./time.js";
 
 const SHOWN_AT_FIRST = 6;
 
+type Bar = (from: string, to: string | undefined) => Record<string, string>;
+
+/** Places bars on a track that runs from `start` to the end of the work, or to now. */
+export function useTimeScale(start: number, finishTime: string | undefined): Bar {
+  const now = clock.use();
+  const end = finishTime ? Date.parse(finishTime) : now;
+  const share = (time: string | undefined): number =>
+    Math.min(100, Math.max(0, (100 * ((time ? Date.parse(time) : end) - start)) / Math.max(end - start, SECOND)));
+  return (from, to) => ({ left: `${share(from)}%`, width: `${Math.max(0, share(to) - share(from))}%` });
+}
+
 /** Each attempt on the run's own time scale: hatched while it was pending, solid while it ran. */
 export function Timeline({ run }: { run: RunDetail }): JSX.Element {
   const [all, setAll] = useState(false);
-  const now = clock.use();
   const { attempts, indexes = 1 } = run;
-  const end = run.finishTime ? Date.parse(run.finishTime) : now;
-  const start = Math.min(...attempts.map(({ createTime }) => Date.parse(createTime)));
-  const share = (time: string | undefined): number =>
-    Math.min(100, Math.max(0, (100 * ((time ? Date.parse(time) : end) - start)) / Math.max(end - start, SECOND)));
-  const between = (from: string, to: string | undefined): Record<string, string> => ({
-    left: `${share(from)}%`,
-    width: `${Math.max(0, share(to) - share(from))}%`,
-  });
+  const own = attempts.filter(({ resumed }) => !resumed);
+  const between = useTimeScale(Math.min(...own.map(({ createTime }) => Date.parse(createTime))), run.finishTime);
   const row = (attempt: AttemptSummary): JSX.Element => {
     const { name, index, number, phase, createTime, startTime, finishTime, message, reason } = attempt;
     return (
@@ -42,6 +46,7 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
           {startTime && <i style={between(startTime, finishTime)} />}
         </span>
         <Took of={attempt} />
+        {attempt.resumed && <p class="soft">Taken over from the earlier run</p>}
         {phase !== "Succeeded" && (message ?? reason) && <p class="soft">{message ?? reason}</p>}
       </li>
     );

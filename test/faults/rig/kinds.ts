@@ -69,5 +69,6 @@ export function purposeOf(object: Json): string | undefined {
   const env = (key: string): string => object.spec.containers[0].env?.find((entry) => entry.name === key)?.value;
   const attempt = env("ERRAND_ATTEMPT") ?? labels["execution.furiko.io/task-retry-index"];
   const index = env("ERRAND_INDEX") ?? labels["execution.furiko.io/task-parallel-index-hash"] ?? 0;
-  return `attempt ${attempt} at index ${index} ${of}`;
+  const step = labels["errand.dev/step"];
+  return `attempt ${attempt} at index ${index} ${step ? `of step ${step} ` : ""}${of}`;
 }

@@ -22,6 +22,17 @@ export function errandFor(task: Task, { inputs, asJob, versions, ...spec }: Json
   });
 }
 
+/** A step that runs the task, and stores what it writes and gives. */
+export function stepFor(name: string, task: Task, { inputs, ...step }: Json = {}): Json {
+  return {
+    name,
+    template: { spec: podSpec(task, inputs) },
+    ...(task.writes && { outputs: [{ secret: task.writes }] }),
+    ...(task.gives && { results: Object.keys(task.gives) }),
+    ...step,
+  };
+}
+
 export function quarksJob(task: Task, strategy: string, { inputs, ...spec }: Json = {}): Json {
   const template = { metadata: { labels: { delete: "pod" } }, spec: podSpec(task, inputs) };
   return {

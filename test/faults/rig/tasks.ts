@@ -23,6 +23,8 @@ export interface Task {
   readonly writes?: string;
   /** Also writes the pod's UID, as the key `pod`. */
   readonly signs?: boolean;
+  /** Its results, by name. */
+  readonly gives?: Readonly<Record<string, string>>;
   /** Only tells one revision of a template from another. */
   readonly edit?: number;
 }
@@ -116,10 +118,11 @@ export class Tasks {
   }
 }
 
-export function filesOf({ name, writes, signs }: Task, input: string, pod: string): Record<string, string> {
-  if (!writes) return {};
+export function filesOf({ name, writes, signs, gives = {} }: Task, input: string, pod: string): Record<string, string> {
+  const results = Object.entries(gives).map(([result, text]) => [`_results/${result}`, text]);
+  if (!writes) return Object.fromEntries(results);
   const value = `${CONFIDENTIAL}${name}(${input})`;
   const keys = { value, copy: value, ...(signs && { pod }) };
   if (writes.endsWith(".json")) return { [writes]: JSON.stringify(keys) };
-  return Object.fromEntries(Object.entries(keys).map(([key, text]) => [`${writes}/${key}`, text]));
+  return Object.fromEntries([...results, ...Object.entries(keys).map(([key, text]) => [`${writes}/${key}`, text])]);
 }

@@ -103,7 +103,7 @@ export class Node {
     // A task that is told to stop may well exit 0.
     const exitCode = stopping ? this.random.pick([0, 143]) : execution.completed ? 0 : 1;
     const times = { ...pod.status.containerStatuses[0].state.running, finishedAt: timestamp(this.scheduler.now) };
-    const message = execution.task.writes && seal(filesOf(execution.task, execution.input, uid));
+    const message = pod.spec.initContainers && seal(filesOf(execution.task, execution.input, uid));
     const timedOut = stopping && !deletionTimestamp;
     const status = statusOf(
       pod,

@@ -34,7 +34,7 @@ export function resourcesWith(crds: readonly Json[]): Resource[] {
     CONFIG_MAPS,
     NAMESPACES,
     LEASES,
-    ...["Event", "LimitRange", "ResourceQuota"].map((kind) => ({ apiVersion: "v1", kind })),
+    ...["Event", "LimitRange", "PersistentVolumeClaim", "ResourceQuota"].map((kind) => ({ apiVersion: "v1", kind })),
     ...crds.flatMap(({ spec }) =>
       spec.versions.map(({ name, schema: { openAPIV3Schema: schema }, subresources }: Json) => ({
         apiVersion: `${spec.group}/${name}`,

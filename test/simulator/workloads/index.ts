@@ -8,6 +8,7 @@ import { onceKeys } from "./once.js";
 import { quarksJobs } from "./quarks.js";
 import { requests } from "./requests.js";
 import { schedules } from "./schedules.js";
+import { steps } from "./steps.js";
 
 export const WORKLOADS: Readonly<Record<string, Workload>> = {
   requests,
@@ -15,6 +16,7 @@ export const WORKLOADS: Readonly<Record<string, Workload>> = {
   onceKeys,
   chains,
   schedules,
+  steps,
   mistakes,
   quarksJobs,
   keptnTasks,

@@ -41,6 +41,8 @@ spec:
                   message: errand cannot be changed; create another ErrandRun
                 - rule: "has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)"
                   message: parameters cannot be changed; create another ErrandRun
+                - rule: "has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)"
+                  message: resume cannot be changed; create another ErrandRun
                 - rule: "has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)"
                   message: startAfter cannot be changed; create another ErrandRun
                 - rule: "has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)"
@@ -51,6 +53,8 @@ spec:
                   message: note cannot be changed; create another ErrandRun
                 - rule: self.cancel || !oldSelf.cancel
                   message: cancel cannot be undone; create another ErrandRun
+                - rule: "!has(self.resume) || !has(self.parameters)"
+                  message: a run that resumes another has that run's parameters; remove parameters
               description: Which errand to run. Immutable but for cancel.
               properties:
                 errand:
@@ -71,12 +75,19 @@ spec:
                       message: a parameter's name has at most 63 characters; use a name that the Errand declares
                   additionalProperties:
                     type: string
-                    maxLength: 65536
+                    maxLength: 49152
                     x-kubernetes-validations:
                       - rule: size(bytes(self)) <= 32768
                         message: must be at most 32 KiB; put large data in a ConfigMap or Secret and pass its name
                       - rule: "!self.contains('\\u0000')"
                         message: must not contain a NUL character; encode binary data, for example as base64
+                resume:
+                  description: A Failed or Canceled run to carry on from. What succeeded in it is not run again.
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations:
+                    - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
                 startAfter:
                   description: The run stays queued until this time.
                   type: string
@@ -201,6 +212,101 @@ spec:
                       finishTime:
                         type: string
                         format: date-time
+                      resumed:
+                        description: It succeeded in the run that this one resumes.
+                        type: boolean
+                steps:
+                  description: Each step, after those that it needs. They hold the attempts.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                      phase:
+                        type: string
+                        enum:
+                          - Queued
+                          - Pending
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - Canceled
+                          - Skipped
+                        description: Queued until all that it needs have ended.
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      indexes:
+                        description: How many keys keysFrom gave it.
+                        type: integer
+                      startTime:
+                        type: string
+                        format: date-time
+                      finishTime:
+                        type: string
+                        format: date-time
+                      resumed:
+                        description: It succeeded in the run that this one resumes.
+                        type: boolean
+                      attempts:
+                        description: As status.attempts.
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - name
+                            - index
+                            - number
+                            - createTime
+                          properties:
+                            name:
+                              type: string
+                              description: Its pod or Job.
+                            uid:
+                              type: string
+                            index:
+                              type: integer
+                              description: From 0.
+                            number:
+                              type: integer
+                              description: From 1, for each index.
+                            result:
+                              description: "Lost: someone else deleted or evicted it. Stopped: the operator ended it."
+                              type: string
+                              enum:
+                                - Succeeded
+                                - Failed
+                                - Lost
+                                - Stopped
+                            reason:
+                              type: string
+                            message:
+                              description: Kept for the newest 20 attempts that have one.
+                              type: string
+                            exitCode:
+                              type: integer
+                            createTime:
+                              type: string
+                              format: date-time
+                            startTime:
+                              type: string
+                              format: date-time
+                            finishTime:
+                              type: string
+                              format: date-time
+                            resumed:
+                              description: It succeeded in the run that this one resumes.
+                              type: boolean
+                results:
+                  description: The results of the work that has succeeded.
+                  type: object
+                  additionalProperties:
+                    type: string
                 outputs:
                   description: The Secrets and ConfigMaps that it wrote. Never their values.
                   type: array

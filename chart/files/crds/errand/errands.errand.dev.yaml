@@ -33,8 +33,8 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) == 1"
-                  message: set exactly one of template, jobTemplate and script
+                - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1"
+                  message: set exactly one of template, jobTemplate, script and steps
                 - rule: "!has(self.jobTemplate) || (self.retry.maxAttempts == 1 && self.retry.delay == '10s' && self.retry.backoff == 2.0 && self.retry.maxDelay == '5m' && !has(self.retry.exceptExitCodes))"
                   message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
                 - rule: "!has(self.parallel) || (has(self.parallel.matrix) ? [self.parallel.matrix.map(name, size(self.parallel.matrix[name]))].all(n, (size(n) > 0 ? double(n[0]) : 1.0) * (size(n) > 1 ? double(n[1]) : 1.0) * (size(n) > 2 ? double(n[2]) : 1.0) * (size(n) > 3 ? double(n[3]) : 1.0) * (size(n) > 4 ? double(n[4]) : 1.0) * (size(n) > 5 ? double(n[5]) : 1.0) * (size(n) > 6 ? double(n[6]) : 1.0) * (size(n) > 7 ? double(n[7]) : 1.0) * (size(n) > 8 ? double(n[8]) : 1.0) * (size(n) > 9 ? double(n[9]) : 1.0) * double(self.retry.maxAttempts) <= 2000.0) : (has(self.parallel.count) ? self.parallel.count : has(self.parallel.keys) ? size(self.parallel.keys) : 1) * self.retry.maxAttempts <= 2000)"
@@ -43,8 +43,12 @@ spec:
                   message: parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template
                 - rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0"
                   message: outputs cannot be collected from jobTemplate; use template or script
+                - rule: "!has(self.jobTemplate) || !has(self.results)"
+                  message: results cannot be collected from jobTemplate; use template or script
                 - rule: "!has(self.parallel) || !has(self.outputs) || size(self.outputs) == 0"
                   message: outputs cannot be collected with parallel; write them in a second errand that runs after this one
+                - rule: "!has(self.steps) || !(has(self.parallel) || has(self.outputs) || has(self.results))"
+                  message: with steps, move parallel, outputs and results into the step that they belong to
               description: What runs, and when.
               properties:
                 triggers:
@@ -321,7 +325,7 @@ spec:
                     source:
                       description: The script's text, run as written.
                       type: string
-                      maxLength: 262144
+                      maxLength: 196608
                       x-kubernetes-validations:
                         - rule: size(bytes(self)) <= 131072
                           message: must be at most 128 KiB; put a longer script in a ConfigMap
@@ -459,6 +463,492 @@ spec:
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                steps:
+                  description: The work as several steps, each with a template, jobTemplate or script.
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                  x-kubernetes-validations:
+                    - rule: "[self.map(s, s.name)].all(names, self.all(s, !has(s.needs) || s.needs.all(n, n != s.name && n in names)))"
+                      message: needs must name other steps of this Errand; check the spelling
+                  items:
+                    type: object
+                    required:
+                      - name
+                    x-kubernetes-validations:
+                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) == 1"
+                        message: set exactly one of template, jobTemplate and script
+                      - rule: "!has(self.jobTemplate) || !has(self.retry)"
+                        message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
+                      - rule: "!has(self.jobTemplate) || !has(self.parallel)"
+                        message: parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template
+                      - rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0"
+                        message: outputs cannot be collected from jobTemplate; use template or script
+                      - rule: "!has(self.jobTemplate) || !has(self.results)"
+                        message: results cannot be collected from jobTemplate; use template or script
+                      - rule: "!has(self.parallel) || !has(self.outputs) || size(self.outputs) == 0"
+                        message: outputs cannot be collected with parallel; write them in a step that runs after this one
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 32
+                        description: Unique among the steps. Its pods get it as ERRAND_STEP.
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            message: "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end"
+                      needs:
+                        description: The steps that must end first. By default the one before it; [] starts it with the run.
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: set
+                        items:
+                          type: string
+                          maxLength: 32
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                              message: "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end"
+                      when:
+                        description: Whether it runs if all that it needs succeeded (the default), if any failed, or in any case.
+                        type: string
+                        enum:
+                          - Success
+                          - Failure
+                          - Always
+                      if:
+                        description: "A result or parameter: true runs the step, and false skips it."
+                        type: string
+                        maxLength: 63
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^[A-Za-z_][A-Za-z0-9_]*$')
+                            message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
+                          - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
+                            message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
+                      template:
+                        description: The work as a pod template. Each attempt is one pod, with restartPolicy Never.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      jobTemplate:
+                        description: The work as a batch/v1 Job template, for Indexed Jobs and Kueue. Kubernetes then does the retrying.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      script:
+                        description: The work as a script, on a stock image.
+                        type: object
+                        required:
+                          - runtime
+                        x-kubernetes-validations:
+                          - rule: "(has(self.source) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.url) ? 1 : 0) == 1"
+                            message: set exactly one of source, configMap and url
+                          - rule: "!has(self.sha256) || has(self.url)"
+                            message: sha256 checks a download; set url or remove sha256
+                        properties:
+                          runtime:
+                            type: string
+                            enum:
+                              - shell
+                              - python
+                              - deno
+                            description: The interpreter, which also picks the stock image.
+                          source:
+                            description: The script's text, run as written.
+                            type: string
+                            maxLength: 196608
+                            x-kubernetes-validations:
+                              - rule: size(bytes(self)) <= 131072
+                                message: must be at most 128 KiB; put a longer script in a ConfigMap
+                              - rule: "!self.contains('\\u0000')"
+                                message: must not contain a NUL character; encode binary data, for example as base64
+                          configMap:
+                            description: Where the script is kept. It is an input, so an edit fires onChange.
+                            type: object
+                            required:
+                              - name
+                              - key
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                description: The name of a ConfigMap in this namespace.
+                                x-kubernetes-validations:
+                                  - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                    message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                              key:
+                                type: string
+                                maxLength: 253
+                                description: The key that holds the script.
+                                x-kubernetes-validations:
+                                  - rule: self.matches(r'^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$')
+                                    message: "must be a plain file name: letters, digits, -, _ and ., with no folder"
+                          url:
+                            description: Where the pod downloads the script, at every attempt.
+                            type: string
+                            maxLength: 2048
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^https?://[!-~]+$')
+                                message: must be an http:// or https:// URL, with spaces and non-ASCII escaped
+                          sha256:
+                            description: The download's checksum. If it differs, the attempt fails and nothing is run.
+                            type: string
+                            maxLength: 128
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^[0-9a-fA-F]{64}$')
+                                message: must be 64 hexadecimal digits, as sha256sum prints them
+                          image:
+                            description: Replaces the stock image. It needs sh and the runtime.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          env:
+                            description: As in a container.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          envFrom:
+                            description: As in a container.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          resources:
+                            description: As in a container.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          serviceAccountName:
+                            description: As in a pod.
+                            type: string
+                            maxLength: 253
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                          pod:
+                            description: Metadata, placement, security and volumes of the script's pod.
+                            type: object
+                            properties:
+                              labels:
+                                description: As in a pod's metadata.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                description: As in a pod's metadata.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              nodeSelector:
+                                description: As in a pod.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              tolerations:
+                                description: As in a pod.
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              affinity:
+                                description: As in a pod.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              priorityClassName:
+                                description: As in a pod.
+                                type: string
+                                maxLength: 253
+                                x-kubernetes-validations:
+                                  - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                    message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                              imagePullSecrets:
+                                description: As in a pod.
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                      description: The name of a Secret in this namespace.
+                              securityContext:
+                                description: As in a pod. A user, group or seccomp profile here replaces the script's usual one.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              containerSecurityContext:
+                                description: As a container's securityContext. Each field replaces the script's usual one.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              volumes:
+                                description: As in a pod. Their Secrets and ConfigMaps are inputs.
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              volumeMounts:
+                                description: As in a container.
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                      results:
+                        description: Small values that are not secret. The task writes each to the file of its name in $ERRAND_RESULT.
+                        minItems: 1
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: set
+                        items:
+                          type: string
+                          maxLength: 63
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'^[A-Za-z_][A-Za-z0-9_]*$')
+                              message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
+                            - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
+                              message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
+                      outputs:
+                        description: Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all.
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-validations:
+                          - rule: "self.all(a, self.exists_one(b, (has(a.secret) ? a.secret : has(a.configMap) ? a.configMap : '') == (has(b.secret) ? b.secret : has(b.configMap) ? b.configMap : '')))"
+                            message: two outputs have the same name, and would share a folder in $ERRAND_OUTPUT; rename one
+                        items:
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: "(has(self.secret) ? 1 : 0) + (has(self.configMap) ? 1 : 0) == 1"
+                              message: set exactly one of secret and configMap
+                            - rule: self.type != 'kubernetes.io/service-account-token'
+                              message: an output cannot be a service-account token; use type Opaque
+                            - rule: "!has(self.versions) || size((has(self.secret) ? self.secret : has(self.configMap) ? self.configMap : '')) <= 240"
+                              message: with versions, shorten the name to 240 characters to leave room for -v<N>
+                            - rule: "!has(self.configMap) || self.type == 'Opaque'"
+                              message: a ConfigMap has no type; remove type or write a secret
+                          properties:
+                            secret:
+                              description: The Secret to write. Files in $ERRAND_OUTPUT/<name>/ become its keys.
+                              type: string
+                              maxLength: 253
+                              x-kubernetes-validations:
+                                - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                  message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                            configMap:
+                              description: The ConfigMap to write, in the same way.
+                              type: string
+                              maxLength: 253
+                              x-kubernetes-validations:
+                                - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                  message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                            file:
+                              description: Take the keys from this one JSON object or .env file in $ERRAND_OUTPUT, instead of a folder.
+                              type: string
+                              maxLength: 253
+                              x-kubernetes-validations:
+                                - rule: self.matches(r'^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$')
+                                  message: "must be a plain file name: letters, digits, -, _ and ., with no folder"
+                            when:
+                              default: Success
+                              description: Whether a failed run's files are stored too.
+                              type: string
+                              enum:
+                                - Success
+                                - Always
+                            versions:
+                              description: Also keep this many immutable copies, the newest ones, named <name>-v<N>.
+                              type: integer
+                              minimum: 1
+                              maximum: 100
+                            type:
+                              default: Opaque
+                              description: The Secret's type, such as kubernetes.io/tls. Never a service-account token.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            labels:
+                              description: Labels for the target. None are inherited.
+                              type: object
+                              maxProperties: 32
+                              x-kubernetes-validations:
+                                - rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253)
+                                  message: each key must look like team or example.com/team, with at most 63 characters after the prefix
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                                x-kubernetes-validations:
+                                  - rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                                    message: "must be a label value: letters, digits, -, _ and ., with a letter or digit at each end"
+                            annotations:
+                              description: Annotations for the target. None are inherited.
+                              type: object
+                              maxProperties: 32
+                              x-kubernetes-validations:
+                                - rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253)
+                                  message: each key must look like team or example.com/team, with at most 63 characters after the prefix
+                              additionalProperties:
+                                type: string
+                                maxLength: 4096
+                      parallel:
+                        description: Splits the step into indexes, each with its own pods and retries.
+                        type: object
+                        x-kubernetes-validations:
+                          - rule: "(has(self.count) ? 1 : 0) + (has(self.keys) ? 1 : 0) + (has(self.matrix) ? 1 : 0) + (has(self.keysFrom) ? 1 : 0) == 1"
+                            message: set exactly one of count, keys, matrix and keysFrom
+                          - rule: "!has(self.matrix) || [self.matrix.map(name, size(self.matrix[name]))].all(n, (size(n) > 0 ? double(n[0]) : 1.0) * (size(n) > 1 ? double(n[1]) : 1.0) * (size(n) > 2 ? double(n[2]) : 1.0) * (size(n) > 3 ? double(n[3]) : 1.0) * (size(n) > 4 ? double(n[4]) : 1.0) * (size(n) > 5 ? double(n[5]) : 1.0) * (size(n) > 6 ? double(n[6]) : 1.0) * (size(n) > 7 ? double(n[7]) : 1.0) * (size(n) > 8 ? double(n[8]) : 1.0) * (size(n) > 9 ? double(n[9]) : 1.0) * double(1) <= 1000.0)"
+                            message: matrix has more than 1000 combinations; remove values or split the errand
+                        properties:
+                          count:
+                            description: How many indexes. Each gets ERRAND_INDEX, from 0.
+                            type: integer
+                            minimum: 1
+                            maximum: 1000
+                          keys:
+                            description: One index for each key, which it gets as ERRAND_KEY.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            x-kubernetes-list-type: set
+                            items:
+                              maxLength: 253
+                              pattern: ^[^\x00]*$
+                              x-kubernetes-int-or-string: true
+                          matrix:
+                            description: 'One index for each combination, which it gets as ERRAND_MATRIX_<NAME>. Values are text or whole numbers: quote "3.10" and "true".'
+                            type: object
+                            minProperties: 1
+                            maxProperties: 10
+                            x-kubernetes-validations:
+                              - rule: self.all(name, name.matches('^[A-Za-z][A-Za-z0-9_]{0,62}$'))
+                                message: each name becomes ERRAND_MATRIX_<NAME>; use up to 63 letters, digits and _, starting with a letter
+                              - rule: self.all(a, self.exists_one(b, a.upperAscii() == b.upperAscii()))
+                                message: two names differ only in case, so they would share a variable; rename one
+                            additionalProperties:
+                              minItems: 1
+                              maxItems: 1000
+                              type: array
+                              x-kubernetes-list-type: set
+                              items:
+                                maxLength: 253
+                                pattern: ^[^\x00]*$
+                                x-kubernetes-int-or-string: true
+                          limit:
+                            description: How many indexes run at once. All of them by default.
+                            type: integer
+                            minimum: 1
+                          until:
+                            default: AllSucceed
+                            description: Whether the run needs every index to succeed, or only one.
+                            type: string
+                            enum:
+                              - AllSucceed
+                              - AnySucceeds
+                          failFast:
+                            description: By default the other indexes are stopped once one has failed for good. With false they go on.
+                            type: boolean
+                          keysFrom:
+                            description: A result or parameter that holds the keys, one a line.
+                            type: string
+                            maxLength: 63
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^[A-Za-z_][A-Za-z0-9_]*$')
+                                message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
+                              - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
+                                message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
+                      retry:
+                        description: Replaces the Errand's retry.
+                        type: object
+                        properties:
+                          maxAttempts:
+                            default: 1
+                            description: Attempts for each index, the first included.
+                            type: integer
+                            minimum: 1
+                            maximum: 50
+                          delay:
+                            default: 10s
+                            description: The wait before the second attempt.
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                                message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                          backoff:
+                            default: 2
+                            description: Multiplies the wait each time.
+                            type: number
+                            minimum: 1
+                            maximum: 100
+                          maxDelay:
+                            default: 5m
+                            description: The longest wait.
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                                message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                          exceptExitCodes:
+                            description: Exit codes that are not worth another attempt.
+                            maxItems: 255
+                            type: array
+                            x-kubernetes-list-type: set
+                            items:
+                              type: integer
+                              minimum: 1
+                              maximum: 255
+                      timeouts:
+                        description: Each replaces the Errand's.
+                        type: object
+                        properties:
+                          pending:
+                            description: How long an attempt may take to start running.
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                                message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                              - rule: self.matches('[1-9]')
+                                message: must be longer than zero; for no practical limit write a long one, such as 365d
+                          attempt:
+                            description: How long one attempt may run.
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                                message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                              - rule: self.matches('[1-9]')
+                                message: must be longer than zero; for no practical limit write a long one, such as 365d
+                workspace:
+                  description: A PersistentVolumeClaim for each run, mounted at $ERRAND_WORKSPACE.
+                  type: object
+                  required:
+                    - size
+                  properties:
+                    size:
+                      type: string
+                      maxLength: 16
+                      description: How much storage to ask for.
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[1-9][0-9]*([.][0-9]+)?([KMGTP]i|[kMGTP])$')
+                          message: must be a size such as 500Mi or 10Gi
+                    storageClassName:
+                      description: As in a PersistentVolumeClaim.
+                      type: string
+                      maxLength: 253
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                          message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                    accessMode:
+                      description: Under ReadWriteOnce, the default, pods that overlap are placed on one node.
+                      type: string
+                      enum:
+                        - ReadWriteOnce
+                        - ReadWriteMany
+                    release:
+                      description: By default it goes when its run is pruned. OnSuccess deletes it and the run's pods at once.
+                      type: string
+                      enum:
+                        - WithRun
+                        - OnSuccess
                 parallel:
                   description: Splits a run into indexes, each with its own pods and retries.
                   type: object
@@ -513,6 +1003,9 @@ spec:
                       enum:
                         - AllSucceed
                         - AnySucceeds
+                    failFast:
+                      description: By default the other indexes are stopped once one has failed for good. With false they go on.
+                      type: boolean
                 retry:
                   description: What follows a failed attempt.
                   default: {}
@@ -678,6 +1171,20 @@ spec:
                         additionalProperties:
                           type: string
                           maxLength: 4096
+                results:
+                  description: Small values that are not secret. The task writes each to the file of its name in $ERRAND_RESULT.
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  x-kubernetes-list-type: set
+                  items:
+                    type: string
+                    maxLength: 63
+                    x-kubernetes-validations:
+                      - rule: self.matches(r'^[A-Za-z_][A-Za-z0-9_]*$')
+                        message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
+                      - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
+                        message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
                 history:
                   description: Which finished runs are kept, with their pods and logs.
                   default: {}

@@ -1,9 +1,9 @@
 import type { Readiness } from "../../../model/definition.js";
 import { childName, labelValue } from "../../../model/names.js";
-import { ok } from "../../../model/result.js";
+import { ok, type Result } from "../../../model/result.js";
 import { formatOptional } from "../../../model/time.js";
 import { create } from "../../../model/write.js";
-import type { ClientAdapter, Description, Parameter, Timetable } from "../../contract/client-adapter.js";
+import type { ClientAdapter, Description, Parameter, StartRequest, Timetable } from "../../contract/client-adapter.js";
 import { cronInWords, edit, inputsOf } from "../../shared/cli/describe.js";
 import { inputLabel } from "../../shared/inputs.js";
 import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../api.js";
@@ -11,9 +11,11 @@ import { conditionIn } from "../conditions.js";
 import { calendarOf, expandHashes } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
 import { defaultOf, resolveParameters } from "../run/parameters.js";
-import { triggerOf } from "../run/trigger.js";
-import { podInputs, revisionInputs, targetOf } from "../run/work.js";
-import type { ParameterSpec } from "../schema/spec.js";
+import { resumable, resumerOf } from "../run/resume.js";
+import { readRun, scheduledTimeOf } from "../run/status.js";
+import { tasksOf } from "../run/tasks.js";
+import { podInputs, revisionInputs, targetsOf } from "../run/work.js";
+import type { ErrandRunSpec, ParameterSpec } from "../schema/spec.js";
 
 export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   dialect: errandDialect({ collectorImage: "" }),
@@ -21,29 +23,39 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   can: { cancel: true, suspend: true, startAfter: true, note: true },
   policyVerbs: ["start", "cancel"],
   describe,
-  start({ namespace, name: errand }, definition, { parameters, earlier, startAfter, note, requestedBy, suffix }) {
-    const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
-    if (resolved?.kind === "invalid") return resolved;
+  start({ namespace, name: errand }, definition, request) {
+    const { earlier, resume, startAfter, note, requestedBy, suffix } = request;
+    const basis = earlier && resume ? resuming(earlier, definition) : afresh(request, definition);
+    if (basis.kind === "invalid") return basis;
     const run = childName(errand, suffix);
-    const given = Object.entries(parameters).map(([name, typed]) => [name, resolved?.value.values[name] ?? typed]);
-    const repeated = earlier && triggerOf(earlier);
-    const spec = {
-      errand,
-      parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
-      startAfter: formatOptional(startAfter),
-      scheduledTime: formatOptional(repeated?.slot ?? repeated?.repeats),
-      requestedBy,
-      note,
-      cancel: false,
-    };
+    const spec = { errand, ...basis.value, startAfter: formatOptional(startAfter), requestedBy, note, cancel: false };
     const { apiVersion, kind } = errandRuns;
     return ok({ run, write: create(errandRuns, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
   },
-  parametersOf: ({ spec }) => spec.parameters ?? {},
+  resumerOf: (object) => resumerOf(object)?.name,
+  parametersOf: ({ spec, status }) => (spec.resume ? status?.work?.defaults : spec.parameters) ?? {},
   cancel: ({ metadata }) => ok([edit(errandRuns, metadata, { cancel: true })]),
   suspend: ({ metadata }, suspend) => ok(edit(errands, metadata, { triggers: { suspend } })),
   podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
 };
+
+type Basis = Result<Pick<ErrandRunSpec, "parameters" | "scheduledTime" | "resume">>;
+
+function afresh({ parameters, earlier }: StartRequest<ErrandRun>, definition: Errand | undefined): Basis {
+  const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
+  if (resolved?.kind === "invalid") return resolved;
+  const given = Object.entries(parameters).map(([name, typed]) => [name, resolved?.value.values[name] ?? typed]);
+  return ok({
+    parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
+    scheduledTime: earlier && scheduledTimeOf(readRun(earlier)),
+  });
+}
+
+function resuming(earlier: ErrandRun, definition: Errand | undefined): Basis {
+  const { name } = earlier.metadata;
+  const checked = resumable(name, earlier, definition);
+  return checked.kind === "ok" ? ok({ resume: name }) : checked;
+}
 
 function describe(errand: Errand): Description {
   const { spec } = errand;
@@ -57,7 +69,8 @@ function describe(errand: Errand): Description {
     schedule: timetableOf(errand),
     parameters: (spec.parameters ?? []).map(parameterOf),
     inputs: inputsOf([...podInputs(spec), ...followed], (input) => labels.has(inputLabel(input))),
-    outputs: (spec.outputs ?? []).map(targetOf).map(({ kind, name }) => ({ kind, name })),
+    results: tasksOf(spec).flatMap(({ results = [] }) => results),
+    outputs: targetsOf(spec).map(({ kind, name }) => ({ kind, name })),
   };
 }
 

@@ -4,31 +4,37 @@ import { type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
 import { calendarOf } from "../definition/calendar.js";
 import { parametersWithoutValue } from "../definition/warnings.js";
 import { resolveParameters } from "../run/parameters.js";
-import { workProblem } from "../run/work.js";
+import { workProblem } from "../run/problems.js";
+import { tasksOf } from "../run/tasks.js";
 import { errandRunSchema, errandSchema } from "../schema/crds.js";
 import { chainWarnings } from "./chains.js";
 import { batchKinds } from "./convert.js";
 import { ignoresFailures } from "./shell.js";
 
 const NO_ERREXIT =
-  "spec.script.source: if a command other than the last one fails, the run still succeeds. Start the script with set -e";
+  "script.source: if a command other than the last one fails, the run still succeeds. Start the script with set -e";
+
+/** The parts of a task that are Kubernetes' own types. */
+const TASK_TYPES = {
+  template: "PodTemplateSpec",
+  jobTemplate: "JobTemplateSpec",
+  "script.env": "EnvVar[]",
+  "script.envFrom": "EnvFromSource[]",
+  "script.resources": "ResourceRequirements",
+  "script.pod.tolerations": "Toleration[]",
+  "script.pod.affinity": "Affinity",
+  "script.pod.securityContext": "PodSecurityContext",
+  "script.pod.containerSecurityContext": "SecurityContext",
+  "script.pod.volumes": "Volume[]",
+  "script.pod.volumeMounts": "VolumeMount[]",
+};
 
 const errand: ManifestKind<Errand> = {
   ...errands,
   schema: errandSchema,
-  embedded: {
-    "spec.template": "PodTemplateSpec",
-    "spec.jobTemplate": "JobTemplateSpec",
-    "spec.script.env": "EnvVar[]",
-    "spec.script.envFrom": "EnvFromSource[]",
-    "spec.script.resources": "ResourceRequirements",
-    "spec.script.pod.tolerations": "Toleration[]",
-    "spec.script.pod.affinity": "Affinity",
-    "spec.script.pod.securityContext": "PodSecurityContext",
-    "spec.script.pod.containerSecurityContext": "SecurityContext",
-    "spec.script.pod.volumes": "Volume[]",
-    "spec.script.pod.volumeMounts": "VolumeMount[]",
-  },
+  embedded: Object.fromEntries(
+    Object.entries(TASK_TYPES).flatMap(([path, type]) => ["spec", "spec.steps[]"].map((at) => [`${at}.${path}`, type])),
+  ),
   review(object, context) {
     const { metadata, spec } = object;
     const { schedule, after = [] } = spec.triggers;
@@ -45,7 +51,9 @@ const errand: ManifestKind<Errand> = {
         ...(isOver ? ["spec.triggers.schedule: it has no slot left. Check notAfter"] : []),
         ...parametersWithoutValue(spec).map(({ message }) => message),
         ...chainWarnings(object, context),
-        ...(spec.script?.runtime === "shell" && ignoresFailures(spec.script.source ?? "") ? [NO_ERREXIT] : []),
+        ...tasksOf(spec)
+          .filter(({ script }) => script?.runtime === "shell" && ignoresFailures(script.source ?? ""))
+          .map(({ field }) => `${field}.${NO_ERREXIT}`),
       ],
     };
   },
@@ -59,7 +67,10 @@ const run: ManifestKind<ErrandRun> = {
     const named = objects
       .filter((object) => isA(errands, object))
       .find((it) => it.metadata.name === spec.errand && it.metadata.namespace === metadata.namespace);
-    const resolved = named && resolveParameters(named.spec.parameters ?? [], spec.parameters ?? {});
+    const resolved =
+      named && spec.resume === undefined
+        ? resolveParameters(named.spec.parameters ?? [], spec.parameters ?? {})
+        : undefined;
     return { problems: resolved?.kind === "invalid" ? [`spec.parameters: ${resolved.why.message}`] : [] };
   },
 };

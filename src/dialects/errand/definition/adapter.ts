@@ -28,9 +28,11 @@ import {
   FOLLOWERS,
   TRIGGER_ANNOTATION,
 } from "../api.js";
+import { workProblem } from "../run/problems.js";
 import { readRun } from "../run/status.js";
+import { tasksOf } from "../run/tasks.js";
 import { runName } from "../run/trigger.js";
-import { fieldOf, millisecondsOf, revisionInputs, workProblem } from "../run/work.js";
+import { fieldOf, millisecondsOf, revisionInputs } from "../run/work.js";
 import { bareWorkload } from "../run/workload.js";
 import { announcementsOf } from "./announce.js";
 import { calendarOf } from "./calendar.js";
@@ -82,10 +84,13 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   },
 };
 
-export function probeOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe | undefined {
+export function probesOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe[] | undefined {
   if (problemOf(errand)) return undefined;
   const { spec, metadata } = errand;
-  return { workload: bareWorkload(spec, metadata.namespace, settings, cluster), field: fieldOf(spec) };
+  return tasksOf(spec).map((task) => ({
+    workload: bareWorkload(task, metadata.namespace, settings, cluster),
+    field: fieldOf(task),
+  }));
 }
 
 /** A run that is tied to no Errand yet belongs to the one that has the name. */
@@ -136,9 +141,16 @@ const workText = perObject(({ spec }: Errand) => {
   return textOf({ ...spec, defaults }, { ...WORK_FIELDS, defaults: true });
 });
 
+/** The name of the revision's part that is no input. */
+export const WORK_PART = "The work";
+
+export function workDigest(errand: Errand, cluster: ClusterReader): string {
+  return cluster.digest(workText(errand));
+}
+
 function revisionOf(errand: Errand, cluster: ClusterReader): Revision {
   const inputs = inputDigests(inputsOf(errand), errand.metadata.namespace, cluster);
-  return { keyId: cluster.keyId, parts: { "The work": cluster.digest(workText(errand)), ...inputs } };
+  return { keyId: cluster.keyId, parts: { [WORK_PART]: workDigest(errand, cluster), ...inputs } };
 }
 
 /** An errand that no input and no other errand can trigger waits for nobody, and so closes no cycle. */

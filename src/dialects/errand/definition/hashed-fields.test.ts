@@ -17,7 +17,7 @@ test("every field of the schema is named, or is listed here as left out", () => 
   expect(leftOut(schema, EDIT_FIELDS)).toEqual(["triggers.suspend"]);
   expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["catchUp"]);
   expect(leftOut(schema, WORK_FIELDS).join(" ")).toBe(
-    "triggers concurrency parameters retry timeouts history overdueAfter notify",
+    "triggers concurrency parameters steps.retry steps.timeouts retry timeouts history overdueAfter notify",
   );
 });
 
@@ -30,6 +30,7 @@ function valuesOf(node) {
 }
 
 function withNewDefaults(value, node) {
+  if (value === undefined) return value;
   if (node.items) return value.map((item) => withNewDefaults(item, node.items));
   if (!node.properties) return value;
   const known = Object.entries(value).map(([name, inner]) => [name, withNewDefaults(inner, node.properties[name])]);
@@ -39,7 +40,7 @@ function withNewDefaults(value, node) {
 test("the hashed texts are those of version 1.0, with or without new defaults", () => {
   fc.assert(
     fc.property(valuesOf(schema), fc.boolean(), (generated, upgraded) => {
-      const spec = { triggers: {}, ...generated };
+      const spec = { triggers: {}, ...generated, steps: undefined, workspace: undefined, results: undefined };
       const stored = upgraded ? withNewDefaults(spec, schema) : spec;
       const { template, jobTemplate, script, parallel, outputs } = spec;
       const { suspend: _suspend, ...triggers } = spec.triggers;

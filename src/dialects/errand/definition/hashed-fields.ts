@@ -14,7 +14,7 @@ function whole(names: string): Record<string, true> {
 
 const input = whole("secret configMap");
 
-export const WORK_FIELDS = {
+const TASK_FIELDS = {
   ...whole("template jobTemplate"),
   script: {
     ...whole("runtime source url sha256 image env envFrom resources serviceAccountName"),
@@ -25,15 +25,27 @@ export const WORK_FIELDS = {
       imagePullSecrets: whole("name"),
     },
   },
-  parallel: whole("count keys matrix limit until"),
+  parallel: whole("count keys matrix limit until failFast keysFrom"),
   outputs: whole("secret configMap file when versions type labels annotations"),
+  results: true as const,
 };
+
+export const STEP_FIELDS = { ...TASK_FIELDS, ...whole("name needs when if") };
+
+export const WORK_FIELDS = {
+  ...TASK_FIELDS,
+  steps: STEP_FIELDS,
+  workspace: whole("size storageClassName accessMode release"),
+};
+
+const RETRY_FIELDS = whole("maxAttempts delay backoff maxDelay exceptExitCodes");
 
 export const SCHEDULE_FIELDS = whole("cron timeZone notBefore notAfter");
 
 /** Without `triggers.suspend`: suspending and resuming must not repeat a migration that failed. */
 export const EDIT_FIELDS = {
   ...WORK_FIELDS,
+  steps: { ...STEP_FIELDS, retry: RETRY_FIELDS, timeouts: whole("pending attempt") },
   triggers: {
     once: whole("key"),
     onChange: { debounce: true as const, also: input, ignore: input },
@@ -42,7 +54,7 @@ export const EDIT_FIELDS = {
   },
   concurrency: whole("policy limit maxQueued locks"),
   parameters: whole("name type default required pattern values description"),
-  retry: whole("maxAttempts delay backoff maxDelay exceptExitCodes"),
+  retry: RETRY_FIELDS,
   timeouts: whole("queued pending attempt run"),
   history: whole("succeeded failed skipped ttl"),
   overdueAfter: true as const,

@@ -15,6 +15,7 @@ import type { CollectorOptions } from "../../shared/pod/collector.js";
 import { envPairs } from "./env.js";
 import { jsonPairs } from "./json.js";
 import { lineAt, Malformed, type Pair } from "./pair.js";
+import { RESULTS_FOLDER } from "./results.js";
 
 interface OutputSource {
   readonly name: string;
@@ -28,12 +29,16 @@ const LONGEST_PATH_SHOWN = 300;
 export const OUTPUT_VOLUME = { name: "errand-output", mountPath: "/errand/output", variable: "ERRAND_OUTPUT" };
 
 /** One volume at $ERRAND_OUTPUT in every container. */
-export function collectorOptionsFor(spec: PodSpec, outputs: readonly OutputSource[]): CollectorOptions {
+export function collectorOptionsFor(
+  spec: PodSpec,
+  outputs: readonly OutputSource[],
+  hasResults = false,
+): CollectorOptions {
   const containers = [...(spec.initContainers ?? []), ...spec.containers].map(({ name }) => name);
   return {
     volumes: [{ ...OUTPUT_VOLUME, containers }],
     paths: outputs.filter(({ file }) => file !== undefined).map(pathOf),
-    folders: outputs.filter(({ file }) => file === undefined).map(pathOf),
+    folders: [...outputs.filter(({ file }) => file === undefined).map(pathOf), ...(hasResults ? [RESULTS_FOLDER] : [])],
   };
 }
 

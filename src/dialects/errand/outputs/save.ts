@@ -6,8 +6,10 @@ import type { Save, SaveTarget } from "../../../model/save.js";
 import { statusMemory } from "../../../model/stored/status.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { CollectedOutput } from "../../contract/outputs.js";
+import { inputLabel } from "../../shared/inputs.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "../api.js";
-import { targetOf } from "../run/work.js";
+import { taskNamed } from "../run/tasks.js";
+import { passedOutputs, targetOf } from "../run/work.js";
 import type { ErrandWork } from "../run/work-types.js";
 import { type Data, type Output, resourceOf, type Target } from "./data.js";
 import { keysOf } from "./files.js";
@@ -25,7 +27,7 @@ export function saveOutputs(
   const targets: SaveTarget[] = [];
   const superseded: StoredOutput[] = [];
   let problem: Reason | undefined;
-  for (const due of (work.outputs ?? []).map(targetOf)) {
+  for (const due of (taskNamed(work, harvest.step).outputs ?? []).map(targetOf)) {
     const always = due.when === "Always";
     if (!harvest.succeeded && !always) continue;
     const data = keysOf(due, harvest.collected);
@@ -36,7 +38,14 @@ export function saveOutputs(
     else
       targets.push({ output, always, writes: storing.value.writes, written: storing.value.kind === "alreadyWritten" });
   }
-  return { targets, superseded, problem };
+  return { targets, superseded, problem: problem ?? lostOnTheWay(superseded, work) };
+}
+
+/** The steps that follow would read another run's values. */
+function lostOnTheWay(superseded: readonly StoredOutput[], work: ErrandWork): Reason | undefined {
+  const label = superseded.map(inputLabel).find((each) => passedOutputs(work).has(each));
+  if (label === undefined) return undefined;
+  return { reason: "OutputSuperseded", message: `A later run has written ${label}, which the next steps read` };
 }
 
 function writesFor(

@@ -1,44 +1,31 @@
 /** An ErrandRun as a run. */
 import { controlledBy, controllerOf, type ObjectMeta } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
-import type { Freeze, Frozen } from "../../../model/freeze.js";
-import { own } from "../../../model/json.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { childName, labelValue, shortHash } from "../../../model/names.js";
-import type { Controls, Plan } from "../../../model/plan.js";
-import { invalid, ok } from "../../../model/result.js";
-import { awaitsRetry, type Run } from "../../../model/run.js";
+import type { Controls } from "../../../model/plan.js";
+import { type AttemptId, awaitsRetry, type Run } from "../../../model/run.js";
 import { MINUTE } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { extraction } from "../../contract/memo.js";
 import type { RunDialect } from "../../contract/runs.js";
-import { extractFrom, missingInput } from "../../shared/inputs.js";
 import type { PodSettings } from "../../shared/pod/pod-settings.js";
-import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
-import { belongsTo, problemOf } from "../definition/adapter.js";
+import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, type ErrandRun, errandRuns, errands } from "../api.js";
+import { belongsTo } from "../definition/adapter.js";
 import { announcementsOf } from "../definition/announce.js";
-import type { Output } from "../outputs/data.js";
-import { ledgerOf } from "../outputs/ledger.js";
+import { readResults } from "../outputs/results.js";
 import { saveOutputs } from "../outputs/save.js";
-import { refusal } from "../outputs/target.js";
+import { errandNamedBy, freeze } from "./freeze.js";
 import { gatesOf } from "./gates.js";
-import { indexCount } from "./parallel.js";
-import { resolveParameters } from "./parameters.js";
+import { pipelineFor } from "./plan.js";
 import { readRun, renderRun } from "./status.js";
-import { millisecondsOf, podInputs, targetOf, templateOf } from "./work.js";
+import { taskNamed } from "./tasks.js";
+import { millisecondsOf } from "./work.js";
 import type { ErrandWork } from "./work-types.js";
 import { attemptWorkload } from "./workload.js";
+import { claimWrites, spentWorkspace } from "./workspace.js";
 
-/** Long enough for a run and its Errand to be applied in either order, and too short to go off as a surprise. */
-const ERRAND_PATIENCE_MS = MINUTE;
 /** How long a finished run is kept that no Errand's history covers: as long as Kubernetes keeps its events. */
 const STRAY_TTL_MS = 60 * MINUTE;
-
-/** What a run must know of an output's target before it starts. */
-const TARGET = extraction("target", (existing, { output, errand }: { output: Output; errand: string }) => ({
-  refusal: refusal(output, existing, errand),
-  stamps: ledgerOf(existing).map(({ ticket }) => ticket),
-}));
 
 export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, ErrandWork> {
   return {
@@ -46,16 +33,16 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
     read: readRun,
     controls: controlsOf,
     freeze,
-    plan: (_object, work) => planOf(work),
-    attemptName: ({ metadata }, _run, { parallel }, { index, number }) =>
-      childName(metadata.name, `${shortHash(metadata.uid, 4)}-${parallel ? `${index}-` : ""}${number}`),
+    plan: pipelineFor,
+    attemptName: (object, _run, work, id) => attemptName(object, work, id),
     attempt: (object, run, work, id, cluster) => ({
       workload: attemptWorkload(object, run, work, id, settings, cluster),
+      support: claimWrites(object, run, work),
     }),
     render: (object, run, { now }) => renderRun(object, run, now),
-    echoes: { attempts: { uid: true } },
+    echoes: { attempts: { uid: true }, steps: { attempts: { uid: true } } },
     adoption: { finalizer: { name: FINALIZER, until: "recorded" }, missingMetadata: linkToErrand },
-    outputs: { save: saveOutputs },
+    outputs: { save: saveOutputs, results: readResults },
     reporting: {
       events: (_object, before, after) => eventsOf(before, after),
       announce(object, before, after, cluster) {
@@ -66,8 +53,9 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
   };
 }
 
-function errandNamedBy({ metadata: { namespace }, spec }: ErrandRun, cluster: ClusterReader): Errand | undefined {
-  return cluster.specs.get(errands, { namespace, name: spec.errand });
+function attemptName({ metadata }: ErrandRun, work: ErrandWork, { step, index, number }: AttemptId): string {
+  const parts = [step, shortHash(metadata.uid, 4), taskNamed(work, step).parallel && index, number];
+  return childName(metadata.name, parts.filter((part) => part !== undefined).join("-"));
 }
 
 /** A run that an Errand owns goes with it, so the many that do need not look for theirs. */
@@ -92,60 +80,8 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
     gates: errand ? gatesOf(errand, trigger) : [],
     cancelAt: object.spec.cancel ? 0 : undefined,
     queuedTimeoutMs: millisecondsOf(errand?.spec.timeouts.queued),
+    spentWorkspace: spentWorkspace(object, run),
   };
-}
-
-function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
-  const errand = errandNamedBy(object, cluster);
-  const { namespace } = object.metadata;
-  if (!errand) {
-    const why = {
-      reason: "ErrandNotFound",
-      message: `There is no Errand ${object.spec.errand} in namespace ${namespace}`,
-    };
-    const until = run.createdAt + ERRAND_PATIENCE_MS;
-    return cluster.now < until ? { kind: "wait", why, until } : { kind: "invalid", why };
-  }
-  if (!belongsTo(errand, object) || errand.metadata.deletionTimestamp) {
-    return invalid("ErrandDeleted", `The Errand ${object.spec.errand} that this run was made for has been deleted`);
-  }
-  const problem = problemOf(errand);
-  if (problem) return { kind: "invalid", why: problem };
-  const given = object.spec.parameters ?? {};
-  const parameters = resolveParameters(errand.spec.parameters ?? [], given);
-  if (parameters.kind === "invalid") return parameters;
-
-  const { template, jobTemplate, script, parallel, outputs, retry, timeouts } = errand.spec;
-  const { name } = errand.metadata;
-  const targets = (outputs ?? []).map(targetOf).map(
-    (output) =>
-      extractFrom(output, namespace, cluster, TARGET, { output, errand: name }) ?? {
-        refusal: refusal(output, undefined, name),
-        stamps: [],
-      },
-  );
-  const why =
-    missingInput(podInputs(errand.spec), templateOf(errand.spec).spec, namespace, cluster) ??
-    targets.find(({ refusal }) => refusal)?.refusal;
-  if (why) return { kind: "wait", why };
-
-  const unset = Object.entries(parameters.value.values).filter(([name, value]) => own(given, name) !== value);
-  const defaults = unset.length > 0 ? Object.fromEntries(unset) : undefined;
-  const stamps = targets.flatMap(({ stamps }) => stamps);
-  const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
-  const work = {
-    errandUid: errand.metadata.uid,
-    precededBy: ahead.length > 0 ? ahead : undefined,
-    template,
-    jobTemplate,
-    script,
-    defaults,
-    parallel,
-    outputs,
-    retry,
-    timeouts,
-  };
-  return ok({ work, counts: parameters.value.allDefault });
 }
 
 function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | undefined {
@@ -160,34 +96,6 @@ function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | u
     labels: { [ERRAND_LABEL]: labelValue(errand.metadata.name) },
     annotations: { [ERRAND_UID_ANNOTATION]: errand.metadata.uid },
     ownerReferences: [...others, { ...controlledBy(errand), controller }],
-  };
-}
-
-function planOf(work: ErrandWork): Plan {
-  const { jobTemplate, parallel, retry, timeouts, outputs = [] } = work;
-  const count = indexCount(parallel);
-  const indexes = count.kind === "ok" ? count.value : 1;
-  return {
-    workload: jobTemplate ? "Job" : "Pod",
-    taskContainers: templateOf(work).spec?.containers.map(({ name }) => name) ?? [],
-    indexes,
-    parallelism: parallel?.limit ?? indexes,
-    until: parallel?.until ?? "AllSucceed",
-    retry: {
-      maxAttempts: retry.maxAttempts,
-      delayMs: millisecondsOf(retry.delay) ?? 0,
-      backoff: retry.backoff,
-      maxDelayMs: millisecondsOf(retry.maxDelay) ?? 0,
-      exceptExitCodes: retry.exceptExitCodes ?? [],
-    },
-    timeouts: {
-      pendingMs: millisecondsOf(timeouts.pending),
-      attemptMs: millisecondsOf(timeouts.attempt),
-      runMs: millisecondsOf(timeouts.run),
-    },
-    stopBy: "deadline",
-    collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
-    strict: true,
   };
 }
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { indexCount, indexEnv } from "./parallel.js";
+import { workProblem } from "./problems.js";
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
 
@@ -15,7 +16,7 @@ test.each([
     { ERRAND_INDEX: "4", ERRAND_MATRIX_NODE: "20", ERRAND_MATRIX_OS: "b" },
   ],
 ])("%s", (_name, parallel, count, index, env) => {
-  expect(indexCount(parallel)).toEqual({ kind: "ok", value: count });
+  expect(indexCount(parallel)).toBe(count);
   expect(indexEnv(parallel, index)).toEqual(env);
 });
 
@@ -29,6 +30,8 @@ test("1,000 indexes cover each combination once, whatever the order of the names
 test.each([{ count: 1001 }, { keys: [] }, { matrix: { a: numbers(1000), b: numbers(1000) } }])(
   "refuses a count outside the limit (%#)",
   (parallel) => {
-    expect(indexCount(parallel).why.message).toMatch(/^spec.parallel: makes \d+ indexes; a run can have 1 to 1000$/);
+    expect(workProblem({ template: { spec: { containers: [{ name: "a", image: "a" }] } }, parallel }).message).toMatch(
+      /^spec.parallel: makes \d+ indexes; a run can have 1 to 1000$/,
+    );
   },
 );

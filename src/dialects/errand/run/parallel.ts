@@ -1,12 +1,19 @@
-import { invalid, ok, type Result } from "../../../model/result.js";
-import { MAX_INDEXES } from "../limits.js";
+import { own } from "../../../model/json.js";
+import { keysIn } from "../../../model/pipeline.js";
+import type { Results } from "../../../model/run.js";
 import type { ParallelSpec } from "../schema/spec.js";
 
-export function indexCount(parallel: ParallelSpec | undefined): Result<number> {
+/** 0 where the keys come from a result or a parameter. */
+export function indexCount(parallel: ParallelSpec | undefined): number {
+  if (parallel?.keysFrom !== undefined) return 0;
   const axes = Object.values(parallel?.matrix ?? {});
-  const count = parallel?.count ?? parallel?.keys?.length ?? axes.reduce((product, axis) => product * axis.length, 1);
-  if (count >= 1 && count <= MAX_INDEXES) return ok(count);
-  return invalid("InvalidParallel", `spec.parallel: makes ${count} indexes; a run can have 1 to ${MAX_INDEXES}`);
+  return parallel?.count ?? parallel?.keys?.length ?? axes.reduce((product, axis) => product * axis.length, 1);
+}
+
+/** With the keys that `keysFrom` gives, as far as they are known. */
+export function withKeys(parallel: ParallelSpec | undefined, values: Results): ParallelSpec | undefined {
+  const text = parallel?.keysFrom === undefined ? undefined : own(values, parallel.keysFrom);
+  return parallel && text !== undefined ? { ...parallel, keysFrom: undefined, keys: keysIn(text) } : parallel;
 }
 
 /** The variables that tell an index which one it is. In a matrix the name that sorts last varies fastest. */

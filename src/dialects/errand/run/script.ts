@@ -41,19 +41,19 @@ export function scriptTemplate(
 }
 
 /** What is wrong with the volumes of `script.pod`, under the author's own field names. */
-export function scriptVolumesProblem(script: ScriptSpec): string | undefined {
+export function scriptVolumesProblem(script: ScriptSpec, field: string): string | undefined {
   if (!script.pod) return undefined;
   const { volumes = [], volumeMounts = [] } = script.pod;
-  const malformed = volumesProblem({ volumes, volumeMounts }, "spec.script.pod");
+  const malformed = volumesProblem({ volumes, volumeMounts }, `${field}.pod`);
   if (malformed) return malformed;
   const ours = [...scriptContainer({ runtime: script.runtime, source: sourceOf(script) }).volumes, OUTPUT_VOLUME];
   const taken = volumes.findIndex(({ name }, i) => [...ours, ...volumes.slice(0, i)].some((it) => it.name === name));
   if (taken >= 0)
-    return `spec.script.pod.volumes[${taken}].name: the pod already has a volume of this name. Choose another`;
+    return `${field}.pod.volumes[${taken}].name: the pod already has a volume of this name. Choose another`;
   const stray = volumeMounts.findIndex(({ name }) => !volumes.some((it) => it.name === name));
   return stray < 0
     ? undefined
-    : `spec.script.pod.volumeMounts[${stray}].name: no volume has this name. Add one to spec.script.pod.volumes`;
+    : `${field}.pod.volumeMounts[${stray}].name: no volume has this name. Add one to ${field}.pod.volumes`;
 }
 
 function sourceOf({ source = "", configMap, url, sha256 }: ScriptSpec): ScriptSource {

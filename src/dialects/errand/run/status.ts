@@ -1,16 +1,18 @@
 /** An ErrandRun's status is the engine's state, spelt for people. */
+import { own } from "../../../model/json.js";
 import { hasOurFinalizer } from "../../../model/marks.js";
 import type { Reason } from "../../../model/result.js";
-import type { Attempt, AttemptNotes, Run, RunState, Verdict } from "../../../model/run.js";
+import type { Attempt, AttemptNotes, Progress, Run, RunState, StepState, Verdict } from "../../../model/run.js";
 import { opaqueRun, statusMemory } from "../../../model/stored/status.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../../model/time.js";
 import type { ErrandRun } from "../api.js";
 import { conditionsOf } from "../conditions.js";
-import type { RunStatus } from "../schema/status.js";
+import type { ProgressMemory, RunStatus } from "../schema/status.js";
 import { triggerOf } from "./trigger.js";
 import type { ErrandWork } from "./work-types.js";
 
 type AttemptStatus = NonNullable<RunStatus["attempts"]>[number];
+type StepStatus = NonNullable<RunStatus["steps"]>[number];
 type Result = NonNullable<AttemptStatus["result"]>;
 
 const RESULTS: Record<Verdict, Result> = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" };
@@ -21,6 +23,10 @@ const VERDICTS: Record<Result, Verdict> = {
   Stopped: "stopped",
 };
 const MAX_KEYS_SHOWN = 100;
+const STATE_LOST = {
+  reason: "StateLost",
+  message: "A release that knows no steps has rewritten the status, so what has run is not known",
+};
 
 export function readRun(object: ErrandRun): Run<ErrandWork> {
   const { metadata, spec } = object;
@@ -31,8 +37,13 @@ export function readRun(object: ErrandRun): Run<ErrandWork> {
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
     startAfter: parseTime(spec.startAfter),
     requestedBy: spec.requestedBy,
+    resumes: spec.resume,
     state: stateOf(object),
   };
+}
+
+export function scheduledTimeOf({ trigger, state }: Run<ErrandWork>): string | undefined {
+  return state.work?.resumed?.scheduledTime ?? formatOptional(trigger.slot ?? trigger.repeats);
 }
 
 function whyOf({ reason, message = "" }: { reason?: string; message?: string }): Reason | undefined {
@@ -51,7 +62,7 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
       finish: at === undefined ? at : { at, ticket: 0 },
     });
   }
-  const { arrival, claim, ending, notes, gates = [], startTicket = 0, finishTicket = 0 } = memory.value ?? {};
+  const { arrival, claim, ending, gathered, notes, gates = [], startTicket = 0, finishTicket = 0 } = memory.value ?? {};
   return {
     phase: status.phase ?? "Queued",
     why: whyOf(status),
@@ -61,9 +72,39 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
     claim,
     attempts: status.attempts?.map((attempt) => readAttempt(attempt, notes?.[attempt.index])) ?? [],
     ending,
+    gathered,
+    steps: readSteps(status, memory.value?.steps),
+    results: status.results,
     outputs: status.outputs,
     finish: finishedAt === undefined ? undefined : { at: finishedAt, ticket: finishTicket },
   };
+}
+
+function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMemory>> = {}): StepState[] | undefined {
+  if (!status.steps && !status.finishTime) {
+    const finish = { at: parseTime(status.startTime) ?? 0 };
+    return status.work?.steps?.map(({ name }) => ({ name, phase: "Failed", why: STATE_LOST, attempts: [], finish }));
+  }
+  return status.steps?.map((step) => {
+    const { name, phase, indexes, resumed, attempts = [] } = step;
+    const { ending, gathered, notes } = own(memory, name) ?? {};
+    const [start, finish] = [step.startTime, step.finishTime]
+      .map(parseTime)
+      .map((at) => (at === undefined ? at : { at }));
+    const read = attempts.map((attempt) => ({ ...readAttempt(attempt, notes?.[attempt.index]), step: name }));
+    return {
+      name,
+      phase,
+      why: whyOf(step),
+      indexes,
+      resumed: resumed || undefined,
+      start,
+      finish,
+      attempts: read,
+      ending,
+      gathered,
+    };
+  });
 }
 
 function readAttempt(attempt: AttemptStatus, notes: AttemptNotes | undefined): Attempt {
@@ -74,10 +115,20 @@ function readAttempt(attempt: AttemptStatus, notes: AttemptNotes | undefined): A
     endedAt: parseTime(finishTime),
   };
   const progress = { verdict: result && VERDICTS[result], why: whyOf(attempt), notes: result ? undefined : notes };
-  return { name, uid, index, number, exitCode, ...progress, ...times };
+  return { name, uid, index, number, exitCode, resumed: attempt.resumed || undefined, ...progress, ...times };
 }
 
-function renderAttempt({ name, uid, index, number, verdict, why, exitCode, ...times }: Attempt): AttemptStatus {
+function renderAttempt({
+  name,
+  uid,
+  index,
+  number,
+  verdict,
+  why,
+  exitCode,
+  resumed,
+  ...times
+}: Attempt): AttemptStatus {
   return {
     name,
     uid,
@@ -90,24 +141,50 @@ function renderAttempt({ name, uid, index, number, verdict, why, exitCode, ...ti
     createTime: formatTime(times.createdAt),
     startTime: formatOptional(times.startedAt),
     finishTime: formatOptional(times.endedAt),
+    resumed,
   };
 }
 
-export function renderRun(object: ErrandRun, { trigger, state }: Run<ErrandWork>, now: Instant): RunStatus {
-  const { phase, why, start, finish, attempts, arrival, claim, ending } = state;
+function renderStep({ name = "", phase, why, indexes, start, finish, resumed, attempts }: StepState): StepStatus {
+  return {
+    name,
+    phase,
+    ...why,
+    indexes,
+    startTime: formatOptional(start?.at),
+    finishTime: formatOptional(finish?.at),
+    resumed,
+    attempts: attempts.length > 0 ? attempts.map(renderAttempt) : undefined,
+  };
+}
+
+function memoryOf({ ending, gathered, attempts }: Progress): ProgressMemory {
+  const notes = attempts.flatMap(({ index, notes }) => (notes ? [[index, notes] as const] : []));
+  return { ending, gathered, notes: notes.length > 0 ? Object.fromEntries(notes) : undefined };
+}
+
+function memoryOfSteps(steps: readonly StepState[]): Record<string, ProgressMemory> {
+  const all = steps.map((step) => [step.name ?? "", memoryOf(step)] as const);
+  return Object.fromEntries(all.filter(([, { ending, gathered, notes }]) => ending ?? gathered ?? notes));
+}
+
+export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant): RunStatus {
+  const { trigger, state } = run;
+  const { phase, why, start, finish, attempts, steps, arrival, claim } = state;
   const condition = conditionsOf(object, now);
   const brief = { reason: phase, message: finish ? (why?.message ?? "") : "" };
-  const notes = attempts.flatMap(({ index, notes }) => (notes ? [[index, notes] as const] : []));
   const failed = finish !== undefined && phase !== "Succeeded";
   return {
     observedGeneration: object.metadata.generation ?? 0,
     phase,
     ...why,
     cause: trigger.cause,
-    scheduledTime: formatOptional(trigger.slot ?? trigger.repeats),
+    scheduledTime: scheduledTimeOf(run),
     startTime: formatOptional(start?.at),
     finishTime: formatOptional(finish?.at),
     attempts: attempts.length > 0 ? attempts.map(renderAttempt) : undefined,
+    steps: steps?.map(renderStep),
+    results: state.results,
     outputs: state.outputs?.map((output) => ({ ...output, keys: output.keys.slice(0, MAX_KEYS_SHOWN) })),
     conditions: [
       condition("Finished", finish !== undefined, brief),
@@ -122,8 +199,8 @@ export function renderRun(object: ErrandRun, { trigger, state }: Run<ErrandWork>
       finishTicket: finish?.ticket,
       gates: start?.gates,
       claim,
-      ending,
-      notes: notes.length > 0 ? Object.fromEntries(notes) : undefined,
+      ...memoryOf(state),
+      steps: steps && memoryOfSteps(steps),
     }),
   };
 }

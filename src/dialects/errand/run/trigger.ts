@@ -15,10 +15,12 @@ export function runName(errand: string, errandUid: string, { sequence, slot = 0 
 /** A run under another name than its trigger's, or with a field that only people set, is a request like any other. */
 export function triggerOf({ metadata, spec }: ErrandRun): Trigger {
   const { [TRIGGER_ANNOTATION]: text, [ERRAND_UID_ANNOTATION]: errandUid = "" } = metadata.annotations ?? {};
-  const isAsked = spec.parameters || spec.startAfter || spec.scheduledTime || spec.requestedBy || spec.note;
+  const isAsked =
+    spec.parameters || spec.startAfter || spec.scheduledTime || spec.requestedBy || spec.note || spec.resume;
   const claimed = text === undefined || isAsked ? undefined : parseTrigger(text);
   if (claimed && runName(spec.errand, errandUid, claimed) === metadata.name) return claimed;
-  const message = `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}${spec.note ? `: ${spec.note}` : ""}`;
+  const resuming = spec.resume ? `, to resume ${spec.resume}` : "";
+  const message = `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}${resuming}${spec.note ? `: ${spec.note}` : ""}`;
   const at = parseTime(spec.startAfter ?? metadata.creationTimestamp) ?? 0;
   return { cause: { type: "Manual", message }, at, repeats: parseTime(spec.scheduledTime) };
 }

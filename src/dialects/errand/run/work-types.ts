@@ -1,12 +1,30 @@
 import type { LogicalTime } from "../../../model/logical-time.js";
-import type { ErrandSpec } from "../schema/spec.js";
+import type { ErrandSpec, StepSpec } from "../schema/spec.js";
+
+type Work = "template" | "jobTemplate" | "script" | "outputs" | "results";
+
+/** The fields of a spec that say what runs. */
+export type WorkSpec = Pick<ErrandSpec, Work | "parallel" | "steps" | "workspace" | "retry" | "timeouts">;
 
 /** What a run freezes of its Errand. */
-export interface ErrandWork
-  extends Pick<ErrandSpec, "template" | "jobTemplate" | "script" | "parallel" | "outputs" | "retry" | "timeouts"> {
+export interface ErrandWork extends WorkSpec {
   readonly errandUid: string;
   /** Stamps on its outputs' targets that were in the future when it started, as a clock set ahead leaves them. */
   readonly precededBy?: readonly LogicalTime[];
   /** The parameters that the run's own spec does not give, or spells otherwise than its task gets them. */
   readonly defaults?: Readonly<Record<string, string>>;
+  /** Of each step's definition, so that a run which resumes this one can tell what has been edited. */
+  readonly digests?: Readonly<Record<string, string>>;
+  /** What it has from the run that it resumes. */
+  readonly resumed?: { readonly claim?: string; readonly scheduledTime?: string };
+}
+
+/** A step with all that it inherits, or the work of an Errand without steps. */
+export interface Task extends Pick<StepSpec, Work | "parallel" | "if">, Pick<ErrandSpec, "retry" | "timeouts"> {
+  /** Absent without steps. */
+  readonly name?: string;
+  /** Where it is in the Errand: `spec`, or `spec.steps[2]`. */
+  readonly field: string;
+  readonly needs: readonly string[];
+  readonly when: NonNullable<StepSpec["when"]>;
 }

@@ -1,29 +1,23 @@
-/** What an Errand's spec asks to run, what that reads, and what is wrong with it. */
+/** What an Errand's spec asks to run, and what that reads and writes. */
 import type { PodTemplateSpec } from "../../../kube/objects.js";
 import { parseDuration } from "../../../model/duration.js";
 import { isRecord } from "../../../model/json.js";
-import type { Reason } from "../../../model/result.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../shared/inputs.js";
 import { podTemplateProblem } from "../../shared/pod/pod-shape.js";
 import type { Output } from "../outputs/data.js";
 import type { ErrandSpec, OutputSpec } from "../schema/spec.js";
-import { indexCount } from "./parallel.js";
-import { checkParameterSpecs } from "./parameters.js";
 import { scriptTemplate, scriptVolumesProblem } from "./script.js";
+import { ancestorsOf, tasksOf } from "./tasks.js";
+import type { Task, WorkSpec } from "./work-types.js";
 
-const MAX_INPUTS = 256;
-/** What a run's status may spend on the frozen work and the attempts, leaving room below 1 MiB for the rest. */
-const STATUS_BUDGET_BYTES = 860 * 1024;
-const BYTES_PER_ATTEMPT = 360;
+export type Target = Output & Pick<OutputSpec, "file" | "when">;
 
-type Workload = Pick<ErrandSpec, "template" | "jobTemplate" | "script">;
-
-export function templateOf({ template, jobTemplate, script }: Workload): PodTemplateSpec {
+export function templateOf({ template, jobTemplate, script }: Task): PodTemplateSpec {
   return script ? scriptTemplate(script) : (jobTemplate?.spec.template ?? template ?? {});
 }
 
-export function fieldOf({ jobTemplate, script }: Workload): string {
-  return script ? "spec.script" : jobTemplate ? "spec.jobTemplate" : "spec.template";
+export function fieldOf({ field, jobTemplate, script }: Task): string {
+  return `${field}.${script ? "script" : jobTemplate ? "jobTemplate" : "template"}`;
 }
 
 /** The schema admits only durations that parse. */
@@ -31,11 +25,16 @@ export function millisecondsOf(duration: string | undefined): number | undefined
   return duration === undefined ? undefined : parseDuration(duration);
 }
 
-export function targetOf({ secret, configMap = "", ...rest }: OutputSpec): Output & Pick<OutputSpec, "file" | "when"> {
+export function targetOf({ secret, configMap = "", ...rest }: OutputSpec): Target {
   return { ...rest, ...namedIn({ secret, configMap }) };
 }
 
-function namedIn({
+/** What all of its tasks write. */
+export function targetsOf(work: WorkSpec): Target[] {
+  return (work.steps ?? [work]).flatMap(({ outputs = [] }) => outputs.map(targetOf));
+}
+
+export function namedIn({
   secret,
   configMap = "",
 }: {
@@ -45,51 +44,47 @@ function namedIn({
   return secret === undefined ? { kind: "ConfigMap", name: configMap } : { kind: "Secret", name: secret };
 }
 
-/** What its pods read. A malformed template reads nothing. */
-export function podInputs(spec: Workload): Reference[] {
-  const template = shapeProblem(spec) ? {} : templateOf(spec);
+/** What a task's pods read. A malformed template reads nothing. */
+function readBy(task: Task): Reference[] {
+  const template = shapeProblem(task) ? {} : templateOf(task);
   return template.spec ? referencesOf(template.spec).filter(isInputOf(template)) : [];
+}
+
+/** What the pods read, apart by whether a step that the reader needs has written it. */
+function readsOf(work: WorkSpec): { outside: Reference[]; passed: Reference[] } {
+  const [outside, passed]: [Reference[], Reference[]] = [[], []];
+  for (const task of tasksOf(work)) {
+    const references = readBy(task);
+    const earlier = references.length > 0 ? ancestorsOf(work, task).flatMap(({ outputs = [] }) => outputs) : [];
+    const written = new Set(earlier.map(targetOf).map(inputLabel));
+    for (const reference of references) (written.has(inputLabel(reference)) ? passed : outside).push(reference);
+  }
+  return { outside, passed };
+}
+
+/** What must exist before a run starts. */
+export function podInputs(work: WorkSpec): Reference[] {
+  return readsOf(work).outside;
+}
+
+/** The labels of the outputs that pass from one step to another. */
+export function passedOutputs(work: WorkSpec): ReadonlySet<string> {
+  return new Set(readsOf(work).passed.map(inputLabel));
 }
 
 /** The inputs that are part of its revision. Its own outputs are not, or it would trigger itself. */
 export function revisionInputs(spec: ErrandSpec): Reference[] {
   const { also = [], ignore = [] } = spec.triggers.onChange ?? {};
-  const excluded = new Set([...ignore, ...(spec.outputs ?? [])].map((item) => inputLabel(namedIn(item))));
+  const excluded = new Set([...ignore.map(namedIn), ...targetsOf(spec)].map(inputLabel));
   const extra = also.map((item) => ({ ...namedIn(item), optional: true }));
   return [...podInputs(spec), ...extra].filter((input) => !excluded.has(inputLabel(input)));
 }
 
-function shapeProblem({ template, jobTemplate, script }: Workload): string | undefined {
-  if (script) return scriptVolumesProblem(script) ?? podTemplateProblem(scriptTemplate(script), "spec.script");
-  if (!jobTemplate) return podTemplateProblem(template, "spec.template");
-  if (!isRecord(jobTemplate.spec)) return "spec.jobTemplate.spec is missing; put the Job's spec there";
-  return podTemplateProblem(jobTemplate.spec.template, "spec.jobTemplate.spec.template");
-}
-
-/** Why no run of this spec could start. */
-export function workProblem(spec: ErrandSpec): Reason | undefined {
-  const message = shapeProblem(spec);
-  if (message) return { reason: "InvalidTemplate", message };
-  const indexes = indexCount(spec.parallel);
-  if (indexes.kind === "invalid") return indexes.why;
-  return checkParameterSpecs(spec.parameters ?? []) ?? tooManyInputs(spec) ?? tooLarge(spec, indexes.value);
-}
-
-function tooManyInputs(spec: ErrandSpec): Reason | undefined {
-  const also = spec.triggers.onChange?.also?.map(namedIn) ?? [];
-  const { size } = new Set([...podInputs(spec), ...also].map(inputLabel));
-  if (size <= MAX_INPUTS) return undefined;
-  const message = `${fieldOf(spec)} reads ${size} Secrets and ConfigMaps; the limit is ${MAX_INPUTS} inputs. Merge some`;
-  return { reason: "TooManyInputs", message };
-}
-
-function tooLarge(spec: ErrandSpec, indexes: number): Reason | undefined {
-  const attempts = indexes * spec.retry.maxAttempts;
-  const limit = STATUS_BUDGET_BYTES - attempts * BYTES_PER_ATTEMPT;
-  const bytes = Buffer.byteLength(JSON.stringify(spec));
-  if (bytes <= limit) return undefined;
-  const message =
-    `The spec takes ${bytes} bytes; with up to ${attempts} attempts the limit is ${limit}, so that a run's status ` +
-    "stays under 1 MiB. Move large text into a ConfigMap";
-  return { reason: "SpecTooLarge", message };
+export function shapeProblem(task: Task): string | undefined {
+  const { template, jobTemplate, script } = task;
+  const field = fieldOf(task);
+  if (script) return scriptVolumesProblem(script, field) ?? podTemplateProblem(scriptTemplate(script), field);
+  if (!jobTemplate) return podTemplateProblem(template, field);
+  if (!isRecord(jobTemplate.spec)) return `${field}.spec is missing; put the Job's spec there`;
+  return podTemplateProblem(jobTemplate.spec.template, `${field}.spec.template`);
 }

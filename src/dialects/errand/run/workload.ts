@@ -9,33 +9,32 @@ import {
 } from "../../../kube/objects.js";
 import { labelValue } from "../../../model/names.js";
 import type { AttemptId, Run } from "../../../model/run.js";
-import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { withCollector } from "../../shared/pod/collector.js";
 import { literal } from "../../shared/pod/env.js";
-import { policyOf } from "../../shared/pod/namespace-policy.js";
+import { type NamespacePolicy, policyOf } from "../../shared/pod/namespace-policy.js";
 import { collectorSettings, type PodSettings } from "../../shared/pod/pod-settings.js";
 import { withScriptResources } from "../../shared/pod/resources.js";
-import { ERRAND_LABEL, type ErrandRun, RUN_LABEL } from "../api.js";
-import { collectorOptionsFor } from "../outputs/files.js";
-import { indexEnv } from "./parallel.js";
+import { withVolumeGroup } from "../../shared/pod/security-context.js";
+import { ERRAND_LABEL, type ErrandRun, RUN_LABEL, STEP_LABEL } from "../api.js";
+import { collectorOptionsFor, OUTPUT_VOLUME } from "../outputs/files.js";
+import { RESULTS_FOLDER } from "../outputs/results.js";
+import { indexEnv, withKeys } from "./parallel.js";
+import { parametersOf } from "./plan.js";
 import { scriptTemplate } from "./script.js";
+import { scheduledTimeOf } from "./status.js";
+import { ancestorsOf, taskNamed } from "./tasks.js";
 import { targetOf, templateOf } from "./work.js";
-import type { ErrandWork } from "./work-types.js";
+import type { ErrandWork, Task } from "./work-types.js";
+import { claimName, withWorkspace } from "./workspace.js";
 
-type Source = Pick<ErrandWork, "template" | "jobTemplate" | "script" | "outputs">;
 type Strings = Readonly<Record<string, string>>;
 
 /** As the user wrote it, so that the API server's complaints name the user's fields. */
-export function bareWorkload(
-  source: Source,
-  namespace: string,
-  settings: PodSettings,
-  cluster: ClusterReader,
-): Creation {
+export function bareWorkload(task: Task, namespace: string, settings: PodSettings, cluster: ClusterReader): Creation {
   const identity = { namespace, name: undefined, generateName: "errand-dry-run-" };
-  return workloadOf(source, templateIn(namespace, source, settings, cluster), identity, {}, (spec) => spec);
+  return workloadOf(task, templateIn(namespace, task, settings, cluster), identity, {}, (spec) => spec);
 }
 
 export function attemptWorkload(
@@ -46,42 +45,64 @@ export function attemptWorkload(
   settings: PodSettings,
   cluster: ClusterReader,
 ): Creation {
-  const { cause, slot = run.trigger.repeats } = run.trigger;
-  const env = {
-    ERRAND_NAME: object.spec.errand,
-    ERRAND_RUN: run.name,
-    ERRAND_CAUSE: cause.type,
-    ERRAND_ATTEMPT: String(id.number),
-    ...(slot !== undefined && { ERRAND_SCHEDULED_AT: formatTime(slot) }),
-    ...indexEnv(work.parallel, id.index),
-    ...object.spec.parameters,
-    ...work.defaults,
+  const task = taskNamed(work, id.step);
+  const { workspace } = work;
+  const env = envOf(object, run, work, task, id);
+  const labels = {
+    [ERRAND_LABEL]: labelValue(object.spec.errand),
+    [RUN_LABEL]: labelValue(run.name),
+    ...(id.step !== undefined && { [STEP_LABEL]: id.step }),
   };
-  const labels = { [ERRAND_LABEL]: labelValue(object.spec.errand), [RUN_LABEL]: labelValue(run.name) };
   const { namespace } = object.metadata;
-  return workloadOf(work, templateIn(namespace, work, settings, cluster), {}, labels, (bare) => {
+  const policy = (): NamespacePolicy => policyOf(namespace, settings, cluster);
+  const own = templateIn(namespace, task, settings, cluster);
+  const template = workspace ? withWorkspace(own, claimName(object, work), workspace) : own;
+  return workloadOf(task, template, {}, labels, (bare) => {
     const spec = {
-      ...bare,
+      ...(workspace && task.script ? withVolumeGroup(bare, policy()) : bare),
       initContainers: bare.initContainers?.map((container) => withEnv(container, env)),
       containers: bare.containers.map((container) => withEnv(container, env)),
     };
-    if (!work.outputs?.length) return spec;
-    const collector = collectorSettings(settings, policyOf(namespace, settings, cluster), cluster);
-    return withCollector(spec, collector, collectorOptionsFor(spec, work.outputs.map(targetOf)));
+    if (!isCollected(task)) return spec;
+    const options = collectorOptionsFor(spec, task.outputs?.map(targetOf) ?? [], task.results !== undefined);
+    return withCollector(spec, collectorSettings(settings, policy(), cluster), options);
   });
 }
 
+function envOf(object: ErrandRun, run: Run<ErrandWork>, work: ErrandWork, task: Task, id: AttemptId): Strings {
+  const scheduledAt = scheduledTimeOf(run);
+  // Only of the steps that it needs, so that what it sees does not depend on which branch is faster.
+  const visible = new Set(ancestorsOf(work, task).flatMap(({ results = [] }) => results));
+  const results = Object.entries(run.state.results ?? {}).filter(([name]) => visible.has(name));
+  const values = { ...parametersOf(object, work), ...Object.fromEntries(results) };
+  return {
+    ERRAND_NAME: object.spec.errand,
+    ERRAND_RUN: run.name,
+    ERRAND_CAUSE: run.trigger.cause.type,
+    ERRAND_ATTEMPT: String(id.number),
+    ...(scheduledAt !== undefined && { ERRAND_SCHEDULED_AT: scheduledAt }),
+    ...(id.step !== undefined && { ERRAND_STEP: id.step }),
+    ...(task.results && { ERRAND_RESULT: `${OUTPUT_VOLUME.mountPath}/${RESULTS_FOLDER}` }),
+    ...indexEnv(withKeys(task.parallel, values), id.index),
+    ...values,
+  };
+}
+
+function isCollected({ outputs = [], results = [] }: Task): boolean {
+  return outputs.length + results.length > 0;
+}
+
 /** A script is fitted to its namespace at each attempt, so that neither is part of a revision or of the frozen work. */
-function templateIn(namespace: string, source: Source, settings: PodSettings, cluster: ClusterReader): PodTemplateSpec {
-  if (!source.script) return templateOf(source);
+function templateIn(namespace: string, task: Task, settings: PodSettings, cluster: ClusterReader): PodTemplateSpec {
+  if (!task.script) return templateOf(task);
   const policy = policyOf(namespace, settings, cluster);
-  const { spec, ...template } = scriptTemplate(source.script, policy, settings.imageMirror);
-  const collector = source.outputs?.length ? (settings.collectorResources ?? {}) : undefined;
+  const { spec, ...template } = scriptTemplate(task.script, policy, settings.imageMirror);
+  const collector = isCollected(task) ? (settings.collectorResources ?? {}) : undefined;
   return { ...template, spec: spec && withScriptResources(spec, policy, collector) };
 }
 
 function workloadOf(
-  { jobTemplate }: Source,
+  { jobTemplate }: Task,
   { metadata, spec = { containers: [] }, ...unknown }: PodTemplateSpec,
   identity: ObjectMeta,
   labels: Strings,

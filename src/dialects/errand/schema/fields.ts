@@ -55,7 +55,7 @@ export function exactlyOneOf<K extends string>(...fields: readonly K[]): Rule<Pa
 export function processText(maxBytes: number, cure: string): z.ZodString {
   return withRules(
     // One over the limit in characters would hide the rule's message behind the API server's own.
-    z.string().max(2 * maxBytes),
+    z.string().max(1.5 * maxBytes),
     {
       rule: `size(bytes(self)) <= ${maxBytes}`,
       message: `must be at most ${maxBytes / 1024} KiB; ${cure}`,
@@ -68,3 +68,17 @@ export function processText(maxBytes: number, cure: string): z.ZodString {
     },
   );
 }
+
+/** The name of a parameter or a result. */
+export const variableName = withRules(
+  matching(
+    "^[A-Za-z_][A-Za-z0-9_]*$",
+    63,
+    "must be an environment variable's name: letters, digits and _, not starting with a digit",
+  ),
+  {
+    rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'",
+    message: "ERRAND_* and TRACEPARENT are set by the operator; choose another name",
+    holds: (self) => !self.startsWith("ERRAND_") && self !== "TRACEPARENT",
+  },
+);

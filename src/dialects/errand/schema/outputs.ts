@@ -75,8 +75,12 @@ export const output = withRules(
   },
 );
 
-export const outputs = withRules(z.array(output).max(32), {
-  rule: `self.all(a, self.exists_one(b, ${targetOf("a")} == ${targetOf("b")}))`,
-  message: "two outputs have the same name, and would share a folder in $ERRAND_OUTPUT; rename one",
-  holds: (self) => new Set(self.map((item) => item.secret ?? item.configMap)).size === self.length,
-});
+export function outputs(max: number): z.ZodOptional<z.ZodArray<typeof output>> {
+  return withRules(z.array(output).max(max), {
+    rule: `self.all(a, self.exists_one(b, ${targetOf("a")} == ${targetOf("b")}))`,
+    message: "two outputs have the same name, and would share a folder in $ERRAND_OUTPUT; rename one",
+    holds: (self) => new Set(self.map((item) => item.secret ?? item.configMap)).size === self.length,
+  })
+    .optional()
+    .describe("Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all.");
+}

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { MAX_INDEXES } from "../../../model/pipeline.js";
 import { listSet, type Rule, withRules } from "../../shared/schema/crd.js";
-import { MAX_INDEXES } from "../limits.js";
-import { exactlyOneOf, word } from "./fields.js";
+import { exactlyOneOf, variableName, word } from "./fields.js";
 
 const MAX_AXES = 10;
 
@@ -38,6 +38,10 @@ const fields = z.strictObject({
     .enum(["AllSucceed", "AnySucceeds"])
     .default("AllSucceed")
     .describe("Whether the run needs every index to succeed, or only one."),
+  failFast: z
+    .boolean()
+    .optional()
+    .describe("By default the other indexes are stopped once one has failed for good. With false they go on."),
 });
 
 /** CEL has no product, so this spells one out, in doubles because integers would overflow. */
@@ -58,3 +62,11 @@ const fewEnough: Rule<z.output<typeof fields>> = {
 };
 
 export const parallel = withRules(fields, exactlyOneOf("count", "keys", "matrix"), fewEnough);
+
+export const stepParallel = withRules(
+  fields.extend({
+    keysFrom: variableName.optional().describe("A result or parameter that holds the keys, one a line."),
+  }),
+  exactlyOneOf("count", "keys", "matrix", "keysFrom"),
+  fewEnough,
+);

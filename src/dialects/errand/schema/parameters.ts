@@ -1,24 +1,11 @@
 import { z } from "zod";
-import { listMap, listSet, matching, withRules } from "../../shared/schema/crd.js";
+import { listMap, listSet, withRules } from "../../shared/schema/crd.js";
 import { MAX_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
-import { processText, word } from "./fields.js";
-
-const name = withRules(
-  matching(
-    "^[A-Za-z_][A-Za-z0-9_]*$",
-    63,
-    "must be an environment variable's name: letters, digits and _, not starting with a digit",
-  ),
-  {
-    rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'",
-    message: "ERRAND_* and TRACEPARENT are set by the operator; choose another name",
-    holds: (self) => !self.startsWith("ERRAND_") && self !== "TRACEPARENT",
-  },
-);
+import { processText, variableName, word } from "./fields.js";
 
 export const parameter = withRules(
   z.strictObject({
-    name: name.describe("The environment variable that holds the value. Not ERRAND_* or TRACEPARENT."),
+    name: variableName.describe("The environment variable that holds the value. Not ERRAND_* or TRACEPARENT."),
     type: z
       .enum(["string", "integer", "boolean", "choice", "choices", "date"])
       .default("string")

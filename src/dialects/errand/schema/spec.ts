@@ -1,40 +1,41 @@
 /** The specs of Errand and ErrandRun. Types describe them as the API server returns them, with defaults filled in. */
 import { z } from "zod";
-import type { JobSpec, ObjectMeta, PodTemplateSpec } from "../../../kube/objects.js";
-import { open, type Rule, withRules } from "../../shared/schema/crd.js";
+import { type Rule, withRules } from "../../shared/schema/crd.js";
+import { MAX_ATTEMPTS_PER_RUN, MAX_OUTPUTS } from "../limits.js";
 import { exactlyOneOf, objectName, positiveDuration, time } from "./fields.js";
 import { notify } from "./notify.js";
 import { type output, outputs } from "./outputs.js";
-import { combinationsAtMost, indexesOf, parallel } from "./parallel.js";
+import { combinationsAtMost, indexesOf, parallel, type stepParallel } from "./parallel.js";
 import { type parameter, parameters, parameterValues } from "./parameters.js";
 import { concurrency, DEFAULT_RETRY, history, retry, timeouts } from "./policies.js";
-import { script } from "./script.js";
+import type { script } from "./script.js";
+import { type step, steps, workspace } from "./steps.js";
+import { combinationRules, task } from "./task.js";
 import { triggers } from "./triggers.js";
 
 export type ErrandSpec = z.output<typeof errandFields>;
 export type ErrandRunSpec = z.output<typeof errandRunSpec>;
 export type ParameterSpec = z.output<typeof parameter>;
 export type ScriptSpec = z.output<typeof script>;
-export type ParallelSpec = z.output<typeof parallel>;
+export type ParallelSpec = z.output<typeof stepParallel>;
+export type StepSpec = z.output<typeof step>;
+export type WorkspaceSpec = z.output<typeof workspace>;
 export type OutputSpec = z.output<typeof output>;
-
-const MAX_ATTEMPTS_PER_RUN = 2000;
 
 const errandFields = z.strictObject({
   triggers: triggers.prefault({}).describe("When it runs: any mix. With none it runs only when asked."),
   concurrency: concurrency.prefault({}).describe("How runs share time with each other, whatever started them."),
   parameters: parameters.optional().describe("Values that a run can be given. Each becomes an environment variable."),
-  template: open<PodTemplateSpec>()
-    .optional()
-    .describe("The work as a pod template. Each attempt is one pod, with restartPolicy Never."),
-  jobTemplate: open<{ metadata?: ObjectMeta; spec: JobSpec }>()
-    .optional()
-    .describe("The work as a batch/v1 Job template, for Indexed Jobs and Kueue. Kubernetes then does the retrying."),
-  script: script.optional().describe("The work as a script, on a stock image."),
+  template: task.template,
+  jobTemplate: task.jobTemplate,
+  script: task.script,
+  steps: steps.optional().describe("The work as several steps, each with a template, jobTemplate or script."),
+  workspace: workspace.optional().describe("A PersistentVolumeClaim for each run, mounted at $ERRAND_WORKSPACE."),
   parallel: parallel.optional().describe("Splits a run into indexes, each with its own pods and retries."),
   retry: retry.prefault({}).describe("What follows a failed attempt."),
   timeouts: timeouts.prefault({}).describe("How long each stage may take."),
-  outputs: outputs.optional().describe("Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all."),
+  outputs: outputs(MAX_OUTPUTS),
+  results: task.results,
   history: history.prefault({}).describe("Which finished runs are kept, with their pods and logs."),
   overdueAfter: positiveDuration
     .optional()
@@ -56,29 +57,23 @@ const fewEnoughAttempts: Rule<ErrandSpec> = {
 
 export const errandSpec = withRules(
   errandFields,
-  exactlyOneOf("template", "jobTemplate", "script"),
+  exactlyOneOf("template", "jobTemplate", "script", "steps"),
   jobRetriesItself,
   fewEnoughAttempts,
+  ...combinationRules("a second errand"),
   {
-    rule: "!has(self.jobTemplate) || !has(self.parallel)",
-    message: "parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template",
-    holds: (self) => !self.jobTemplate || !self.parallel,
-  },
-  {
-    rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0",
-    message: "outputs cannot be collected from jobTemplate; use template or script",
-    holds: (self) => !self.jobTemplate || !self.outputs?.length,
-  },
-  {
-    rule: "!has(self.parallel) || !has(self.outputs) || size(self.outputs) == 0",
-    message: "outputs cannot be collected with parallel; write them in a second errand that runs after this one",
-    holds: (self) => !self.parallel || !self.outputs?.length,
+    rule: "!has(self.steps) || !(has(self.parallel) || has(self.outputs) || has(self.results))",
+    message: "with steps, move parallel, outputs and results into the step that they belong to",
+    holds: (self) => !self.steps || !(self.parallel ?? self.outputs ?? self.results),
   },
 );
 
 const runFields = z.strictObject({
   errand: objectName.describe("The Errand to run, in this namespace."),
   parameters: parameterValues.optional().describe("Values for the Errand's parameters, as strings."),
+  resume: objectName
+    .optional()
+    .describe("A Failed or Canceled run to carry on from. What succeeded in it is not run again."),
   startAfter: time.optional().describe("The run stays queued until this time."),
   scheduledTime: time.optional().describe("Its ERRAND_SCHEDULED_AT; rerun fills it in. It uses up no slot."),
   requestedBy: z.string().max(512).optional().describe("Who asked. The CLI fills it in."),
@@ -100,4 +95,9 @@ export const errandRunSpec = withRules(
     .filter((field) => field !== "cancel")
     .map(unchanged),
   { rule: "self.cancel || !oldSelf.cancel", message: "cancel cannot be undone; create another ErrandRun" },
+  {
+    rule: "!has(self.resume) || !has(self.parameters)",
+    message: "a run that resumes another has that run's parameters; remove parameters",
+    holds: (self) => self.resume === undefined || self.parameters === undefined,
+  },
 );

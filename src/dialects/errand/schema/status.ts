@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Memory, Readiness } from "../../../model/definition.js";
-import type { AttemptNotes, RunState } from "../../../model/run.js";
+import type { AttemptNotes, Progress, RunState } from "../../../model/run.js";
 import type { Versioned } from "../../../model/stored/codec.js";
 import { open } from "../../shared/schema/crd.js";
 import { outbox } from "../../shared/schema/outbox-schema.js";
@@ -54,6 +54,8 @@ export const errandStatus = z.object({
   memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"] }>>().optional().describe(MEMORY),
 });
 
+const resumed = z.boolean().optional().describe("It succeeded in the run that this one resumes.");
+
 const attempt = z.object({
   name: z.string().describe("Its pod or Job."),
   uid: z.string().optional(),
@@ -69,7 +71,26 @@ const attempt = z.object({
   createTime: time,
   startTime: time.optional(),
   finishTime: time.optional(),
+  resumed,
 });
+
+const step = z.object({
+  name: z.string(),
+  phase: phase.describe("Queued until all that it needs have ended."),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  indexes: z.int().optional().describe("How many keys keysFrom gave it."),
+  startTime: time.optional(),
+  finishTime: time.optional(),
+  resumed,
+  attempts: z.array(attempt).optional().describe("As status.attempts."),
+});
+
+/** What the engine must know of a step, or of a run without steps, beyond its public fields. */
+export interface ProgressMemory extends Pick<Progress, "ending" | "gathered"> {
+  /** By index, of the attempt that has no verdict yet. */
+  readonly notes?: Readonly<Record<string, AttemptNotes>>;
+}
 
 const storedOutput = z.object({
   kind: z.enum(["Secret", "ConfigMap"]),
@@ -87,17 +108,18 @@ export const runStatus = z.object({
   startTime: time.optional().describe("When it left the queue."),
   finishTime: time.optional().describe("When it reached its final phase."),
   attempts: z.array(attempt).optional().describe("Each pod or Job, in the order in which they were made."),
+  steps: z.array(step).optional().describe("Each step, after those that it needs. They hold the attempts."),
+  results: z.record(z.string(), z.string()).optional().describe("The results of the work that has succeeded."),
   outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
   conditions: z.array(condition).optional().describe("Finished and Ready; after a failure, also Stalled."),
   outbox,
   work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
   memory: open<
-    Versioned<Pick<RunState, "arrival" | "claim" | "ending">> & {
+    Versioned<Pick<RunState, "arrival" | "claim"> & ProgressMemory> & {
       readonly startTicket?: number;
       readonly finishTicket?: number;
       readonly gates?: readonly string[];
-      /** By index, of the attempt that has no verdict yet. */
-      readonly notes?: Readonly<Record<string, AttemptNotes>>;
+      readonly steps?: Readonly<Record<string, ProgressMemory>>;
     }
   >()
     .optional()

@@ -1,4 +1,5 @@
 import type { Container, EnvVar, PodSpec, Resources, SecurityContext, Volume } from "../../../kube/objects.js";
+import { type Mount, withMount } from "./mounts.js";
 import { type NamespacePolicy, NO_POLICY } from "./namespace-policy.js";
 import { collectorResources } from "./resources.js";
 
@@ -20,13 +21,9 @@ export interface CollectorSettings {
 }
 
 /** A memory `emptyDir` that the task shares with the collector. */
-export interface OutputVolume {
-  readonly name: string;
+export interface OutputVolume extends Mount {
   /** The containers, init containers included, that mount it. */
   readonly containers: readonly string[];
-  readonly mountPath: string;
-  /** An environment variable that tells those containers the mount path. */
-  readonly variable?: string;
   /** The folder that its files are collected under. A pod's only volume needs none. */
   readonly collectedAs?: string;
 }
@@ -63,13 +60,8 @@ function memoryVolume({ name }: OutputVolume): Volume {
   return { name, emptyDir: { medium: "Memory", sizeLimit: VOLUME_SIZE } };
 }
 
-function withVolume(container: Container, { name, containers, mountPath, variable }: OutputVolume): Container {
-  if (!containers.includes(container.name)) return container;
-  const mounted = { ...container, volumeMounts: [...(container.volumeMounts ?? []), { name, mountPath }] };
-  if (variable === undefined) return mounted;
-  const others = container.env?.filter((entry) => entry.name !== variable) ?? [];
-  // First, so that the container's own variables can refer to it.
-  return { ...mounted, env: [{ name: variable, value: mountPath }, ...others] };
+function withVolume(container: Container, volume: OutputVolume): Container {
+  return volume.containers.includes(container.name) ? withMount(container, volume) : container;
 }
 
 function sidecar(spec: PodSpec, settings: CollectorSettings, options: CollectorOptions): Container {

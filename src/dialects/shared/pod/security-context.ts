@@ -25,3 +25,10 @@ export function scriptSecurityContext(
     ...own,
   };
 }
+
+/** Lets a script write to a new volume, which belongs to root. Where admission assigns users, it assigns this too. */
+export function withVolumeGroup(spec: PodSpec, { assigned }: NamespacePolicy): PodSpec {
+  if (assigned) return spec;
+  const usual = { fsGroup: USUAL_USER, fsGroupChangePolicy: "OnRootMismatch" };
+  return { ...spec, securityContext: { ...usual, ...spec.securityContext } };
+}

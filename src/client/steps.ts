@@ -1,0 +1,24 @@
+/** Ways to look at a run's steps, for the command line and the page alike. */
+import type { RunDetail, StepSummary } from "./types.js";
+
+/** The run as if this step were all of it. */
+export function withinStep(run: RunDetail, name: string | undefined): RunDetail {
+  const step = run.steps?.find((each) => each.name === name);
+  if (!step) return run;
+  const { phase, indexes, startTime, finishTime } = step;
+  const attempts = run.attempts.filter((attempt) => attempt.step === name);
+  return { ...run, steps: undefined, phase, indexes, startTime, finishTime, attempts };
+}
+
+/** How far a parallel step has come, such as `2/3`. */
+export function tallyOf(run: RunDetail, { name, indexes = 1, resumed }: StepSummary): string | undefined {
+  const done = run.attempts.filter(({ step, phase }) => step === name && phase === "Succeeded").length;
+  return indexes === 1 ? undefined : `${resumed ? indexes : done}/${indexes}`;
+}
+
+/** What there is to say of a step besides its phase. */
+export function remarkOn({ phase, message, resumed, needs }: StepSummary): string | undefined {
+  if (resumed) return "Taken over from the earlier run";
+  if (phase === "Queued") return `Needs ${needs.join(", ")}`;
+  return phase === "Succeeded" ? undefined : message;
+}

@@ -1,0 +1,167 @@
+/** Whether a queued ErrandRun could start now, and with what work. */
+import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { own } from "../../../model/json.js";
+import { shortHash } from "../../../model/names.js";
+import { invalid, ok, type Reason } from "../../../model/result.js";
+import type { Results, Run } from "../../../model/run.js";
+import { statusMemory } from "../../../model/stored/status.js";
+import { MINUTE } from "../../../model/time.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import { extraction } from "../../contract/memo.js";
+import { extractFrom, inputLabel, missingInput } from "../../shared/inputs.js";
+import { perObject } from "../../shared/memoize.js";
+import { type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
+import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
+import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";
+import type { Output } from "../outputs/data.js";
+import { ledgerOf } from "../outputs/ledger.js";
+import { refusal } from "../outputs/target.js";
+import { headStartOf } from "./head-start.js";
+import { resolveParameters } from "./parameters.js";
+import { parametersOf } from "./plan.js";
+import { cannotResume, type Earlier, resumable, soleRight } from "./resume.js";
+import { scheduledTimeOf } from "./status.js";
+import { tasksOf } from "./tasks.js";
+import { passedOutputs, podInputs, targetOf, targetsOf, templateOf } from "./work.js";
+import type { ErrandWork, Task } from "./work-types.js";
+import { claimName, hasClaim } from "./workspace.js";
+
+/** Long enough for a run and its Errand to be applied in either order, and too short to go off as a surprise. */
+const ERRAND_PATIENCE_MS = MINUTE;
+
+/** What a run must know of an output's target before it starts. */
+const TARGET = extraction("target", (existing, { output, errand }: { output: Output; errand: string }) => ({
+  refusal: refusal(output, existing, errand),
+  stamps: ledgerOf(existing).map(({ ticket }) => ticket),
+}));
+
+const digestsOf = perObject(({ spec: { steps } }: Errand) => {
+  const digests = steps?.map((step) => [step.name, shortHash(textOf(step, STEP_FIELDS), 16)] as const);
+  return digests && Object.fromEntries(digests);
+});
+
+export function errandNamedBy(
+  { metadata: { namespace }, spec }: ErrandRun,
+  cluster: ClusterReader,
+): Errand | undefined {
+  return cluster.specs.get(errands, { namespace, name: spec.errand });
+}
+
+export function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
+  const errand = errandNamedBy(object, cluster);
+  const { namespace } = object.metadata;
+  if (!errand) {
+    const why = {
+      reason: "ErrandNotFound",
+      message: `There is no Errand ${object.spec.errand} in namespace ${namespace}`,
+    };
+    const until = run.createdAt + ERRAND_PATIENCE_MS;
+    return cluster.now < until ? { kind: "wait", why, until } : { kind: "invalid", why };
+  }
+  if (!belongsTo(errand, object) || errand.metadata.deletionTimestamp) {
+    return invalid("ErrandDeleted", `The Errand ${object.spec.errand} that this run was made for has been deleted`);
+  }
+  const problem = problemOf(errand);
+  if (problem) return { kind: "invalid", why: problem };
+  const { resume: name, parameters = {} } = object.spec;
+  if (name === undefined) return frozen(object, errand, parameters, cluster);
+  const earlier = resumable(name, cluster.get(errandRuns, { namespace, name }), errand);
+  return earlier.kind === "ok" ? resumed(object, errand, earlier.value, cluster) : earlier;
+}
+
+function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
+  const { spec, metadata } = errand;
+  const parameters = resolveParameters(spec.parameters ?? [], given);
+  if (parameters.kind === "invalid") return parameters;
+  const targets = targetsOf(spec).map((output) => stateOfTarget(output, errand, cluster));
+  const volumes = tasksOf(spec).flatMap((task) => templateOf(task).spec?.volumes ?? []);
+  const why =
+    missingInput(podInputs(spec), { containers: [], volumes }, metadata.namespace, cluster) ??
+    targets.find(({ refusal }) => refusal)?.refusal;
+  if (why) return { kind: "wait", why };
+
+  const unset = Object.entries(parameters.value.values).filter(
+    ([name, value]) => own(object.spec.parameters, name) !== value,
+  );
+  const stamps = targets.flatMap(({ stamps }) => stamps);
+  const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
+  const { template, jobTemplate, script, steps, workspace, parallel, outputs, results, retry, timeouts } = spec;
+  const work = {
+    errandUid: metadata.uid,
+    precededBy: ahead.length > 0 ? ahead : undefined,
+    defaults: unset.length > 0 ? Object.fromEntries(unset) : undefined,
+    digests: digestsOf(errand),
+    ...{ template, jobTemplate, script, steps, workspace, parallel, outputs, results, retry, timeouts },
+  };
+  return ok({ work, counts: parameters.value.allDefault });
+}
+
+function stateOfTarget(
+  output: Output,
+  { metadata: { namespace, name } }: Errand,
+  cluster: ClusterReader,
+): { refusal?: Reason; stamps: readonly number[] } {
+  const existing = extractFrom(output, namespace, cluster, TARGET, { output, errand: name });
+  return existing ?? { refusal: refusal(output, undefined, name), stamps: [] };
+}
+
+function resumed(
+  object: ErrandRun,
+  errand: Errand,
+  earlier: Earlier,
+  cluster: ClusterReader,
+): Freeze<Frozen<ErrandWork>> {
+  const declared = new Set(errand.spec.parameters?.map(({ name }) => name));
+  const given = Object.entries(parametersOf(earlier.object, earlier.work)).filter(([name]) => declared.has(name));
+  const fresh = frozen(object, errand, Object.fromEntries(given), cluster);
+  if (fresh.kind !== "ok") return fresh;
+  const { work, counts } = fresh.value;
+  const headStart = headStartOf(earlier, errand.spec, parametersOf(object, work));
+  if (headStart.kind === "invalid") return headStart;
+  const { state, takenOver } = headStart.value;
+  const replaced = overwritten(takenOver, errand, earlier, cluster);
+  if (replaced)
+    return cannotResume(
+      earlier.run.name,
+      `a later run has written ${replaced}, which its steps hand on. Start a new run`,
+    );
+  const right = soleRight(object, earlier, cluster);
+  if (right.kind !== "ok") return right;
+
+  const hadClaim = hasClaim(earlier.run) || earlier.work.resumed?.claim !== undefined;
+  const taken = {
+    claim: work.workspace && hadClaim ? claimName(earlier.object, earlier.work) : undefined,
+    scheduledTime: scheduledTimeOf(earlier.run),
+  };
+  const basis = earlier.run.state.claim?.basis;
+  const isEdited = takenOver.some(({ name = "" }) => own(earlier.work.digests, name) !== own(work.digests, name));
+  // Steps have digests of their own, so the rest of the work may have been mended.
+  const mended: Record<string, string> =
+    work.steps || takenOver.length === 0 ? { [WORK_PART]: workDigest(errand, cluster) } : {};
+  return ok({
+    work: { ...work, resumed: taken },
+    counts: counts && basis !== undefined && !isEdited,
+    headStart: state,
+    doneFor: basis && { ...basis, revision: { ...basis.revision, parts: { ...basis.revision.parts, ...mended } } },
+  });
+}
+
+/** The label of an output that these tasks handed on, and that a later run has written since. */
+function overwritten(
+  tasks: readonly Task[],
+  errand: Errand,
+  earlier: Earlier,
+  cluster: ClusterReader,
+): string | undefined {
+  const since = earlier.run.state.start?.ticket ?? 0;
+  const passed = passedOutputs(errand.spec);
+  const recorded = statusMemory.decodeOrSkip(errand)?.outputs;
+  const lost = tasks
+    .flatMap(({ outputs = [] }) => outputs.map(targetOf))
+    .filter((output) => passed.has(inputLabel(output)))
+    .find((output) => {
+      const { stamps } = stateOfTarget(output, errand, cluster);
+      return [...stamps, own(recorded, `${output.kind}/${output.name}`) ?? 0].some((ticket) => ticket > since);
+    });
+  return lost && inputLabel(lost);
+}

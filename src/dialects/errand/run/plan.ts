@@ -1,0 +1,57 @@
+/** A run's frozen work, in the engine's terms. */
+import type { Pipeline, Step } from "../../../model/pipeline.js";
+import type { Plan } from "../../../model/plan.js";
+import type { Results } from "../../../model/run.js";
+import { perObject } from "../../shared/memoize.js";
+import type { ErrandRun } from "../api.js";
+import { indexCount } from "./parallel.js";
+import { roomForAttempts, roomForResults } from "./room.js";
+import { tasksOf } from "./tasks.js";
+import { millisecondsOf, templateOf } from "./work.js";
+import type { ErrandWork, Task } from "./work-types.js";
+
+export function parametersOf({ spec }: ErrandRun, work: ErrandWork): Results {
+  return { ...spec.parameters, ...work.defaults };
+}
+
+export function pipelineFor(object: ErrandRun, work: ErrandWork): Pipeline {
+  return { ...shared(work), parameters: work.steps && parametersOf(object, work) };
+}
+
+const shared = perObject((work: ErrandWork): Pipeline => {
+  const attempts = work.steps ? roomForAttempts(work) : 0;
+  return {
+    steps: tasksOf(work).map(stepOf),
+    runMs: millisecondsOf(work.timeouts.run),
+    room: { attempts, resultBytes: roomForResults(work) },
+  };
+});
+
+function stepOf(task: Task): Step {
+  const { name, needs, when, parallel } = task;
+  return { name, needs, when, if: task.if, keysFrom: parallel?.keysFrom, plan: planOf(task) };
+}
+
+function planOf(task: Task): Plan {
+  const { jobTemplate, parallel, retry, timeouts, results, outputs = [] } = task;
+  return {
+    workload: jobTemplate ? "Job" : "Pod",
+    taskContainers: templateOf(task).spec?.containers.map(({ name }) => name) ?? [],
+    indexes: indexCount(parallel),
+    parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,
+    until: parallel?.until ?? "AllSucceed",
+    keepsGoing: parallel?.failFast === false,
+    retry: {
+      maxAttempts: retry.maxAttempts,
+      delayMs: millisecondsOf(retry.delay) ?? 0,
+      backoff: retry.backoff,
+      maxDelayMs: millisecondsOf(retry.maxDelay) ?? 0,
+      exceptExitCodes: retry.exceptExitCodes ?? [],
+    },
+    timeouts: { pendingMs: millisecondsOf(timeouts.pending), attemptMs: millisecondsOf(timeouts.attempt) },
+    stopBy: "deadline",
+    collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
+    results: results && { names: results, perIndex: parallel !== undefined },
+    strict: true,
+  };
+}

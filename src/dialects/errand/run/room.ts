@@ -1,0 +1,33 @@
+/** How a run's status is shared out, so that it stays under 1 MiB. */
+import { MAX_RESULT_BYTES } from "../../../model/pipeline.js";
+import { MAX_ATTEMPTS_PER_RUN } from "../limits.js";
+import { indexCount } from "./parallel.js";
+import { tasksOf } from "./tasks.js";
+import type { WorkSpec } from "./work-types.js";
+
+/** For the frozen work, the steps, the results and the attempts. The rest of 1 MiB is for messages. */
+const STATUS_BUDGET_BYTES = 860 * 1024;
+const BYTES_PER_ATTEMPT = 360;
+const BYTES_PER_STEP = 1024;
+const MAX_RESULTS_BYTES = 256 * 1024;
+
+/** Twice each result's limit, since JSON spells a line break or a quote with two bytes. */
+export function roomForResults(work: WorkSpec): number {
+  const count = tasksOf(work).reduce((sum, { results = [] }) => sum + results.length, 0);
+  return Math.min(MAX_RESULTS_BYTES, count * 2 * MAX_RESULT_BYTES);
+}
+
+/** Not counting those of keys that only a run knows. */
+export function plannedAttempts(work: WorkSpec): number {
+  return tasksOf(work).reduce((sum, { parallel, retry }) => sum + indexCount(parallel) * retry.maxAttempts, 0);
+}
+
+export function roomForSpec(work: WorkSpec, attempts: number): number {
+  const steps = (work.steps?.length ?? 0) * BYTES_PER_STEP;
+  return STATUS_BUDGET_BYTES - steps - roomForResults(work) - attempts * BYTES_PER_ATTEMPT;
+}
+
+export function roomForAttempts(work: WorkSpec): number {
+  const free = roomForSpec(work, 0) - Buffer.byteLength(JSON.stringify(work));
+  return Math.min(MAX_ATTEMPTS_PER_RUN, Math.floor(free / BYTES_PER_ATTEMPT));
+}

@@ -1,0 +1,39 @@
+/** What the cache keeps of a run's status. */
+import { sharing } from "../../shared/slim.js";
+import type { RunStatus } from "../schema/status.js";
+import type { ErrandWork } from "./work-types.js";
+
+type Attempts = RunStatus["attempts"];
+
+const sharedWork = sharing<ErrandWork>();
+const sharedOutline = sharing<ErrandWork>();
+
+export function slimStatus(status: RunStatus): RunStatus {
+  const { finishTime, phase, work, steps, results } = status;
+  // It will be written back, but the runs of one Errand have mostly frozen the same work.
+  if (!finishTime) return work ? { ...status, work: sharedWork(work.errandUid, work) } : status;
+  // Finished runs are most of the cache. Their status is never written again, so most of it can go.
+  const isResumable = phase === "Failed" || phase === "Canceled";
+  const hasProgress = isResumable && Boolean(work?.steps ?? work?.parallel ?? work?.workspace);
+  const slim = (attempts: Attempts): Attempts =>
+    hasProgress
+      ? attempts?.map((attempt) => ({ ...attempt, message: undefined }))
+      : attempts?.filter(({ result }) => result === "Stopped");
+  const kept = steps?.map((step) => ({ ...step, attempts: slim(step.attempts) }));
+  const isOutlined = isResumable || work?.workspace?.release === "OnSuccess";
+  return {
+    ...status,
+    attempts: slim(status.attempts),
+    steps: hasProgress ? kept : kept?.filter(({ attempts }) => attempts?.length),
+    results: hasProgress ? results : undefined,
+    conditions: undefined,
+    work: work && isOutlined ? sharedOutline(work.errandUid, outlineOf(work)) : undefined,
+  };
+}
+
+/** What resuming the run, or deleting its workspace, needs to know of its work. */
+function outlineOf(work: ErrandWork): ErrandWork {
+  const { errandUid, defaults, digests, resumed, workspace, parallel, results, retry, timeouts } = work;
+  const steps = work.steps?.map(({ name, needs, parallel, results }) => ({ name, needs, parallel, results }));
+  return { errandUid, defaults, digests, resumed, workspace, parallel, results, retry, timeouts, steps };
+}

@@ -1,0 +1,108 @@
+/** Faults in how an Errand's steps and results refer to each other. */
+import type { Reason } from "../../../model/result.js";
+import { inputLabel } from "../../shared/inputs.js";
+import { MAX_OUTPUTS, MAX_RESULTS } from "../limits.js";
+import type { ErrandSpec } from "../schema/spec.js";
+import { ancestorsOf, tasksOf } from "./tasks.js";
+import { passedOutputs, targetOf, targetsOf } from "./work.js";
+import type { Task } from "./work-types.js";
+
+const CHECKS = [unknownNeed, cycle, neverRuns, resultNames, unknownValue, sharedTarget, overlappingRuns];
+
+export function stepsProblem(spec: ErrandSpec): Reason | undefined {
+  if (!spec.steps && !spec.results) return undefined;
+  for (const check of CHECKS) {
+    const message = check(spec, tasksOf(spec));
+    if (message) return { reason: spec.steps ? "InvalidSteps" : "InvalidResults", message };
+  }
+  return undefined;
+}
+
+function unknownNeed(_spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const names = new Set(tasks.map(({ name }) => name));
+  for (const { field, needs } of tasks) {
+    const unknown = needs.find((name) => !names.has(name));
+    if (unknown !== undefined) return `${field}.needs: there is no step ${unknown}. Check the spelling`;
+  }
+  return undefined;
+}
+
+/** Tasks are in order but for a need that closes a cycle. */
+function cycle(_spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const placed = new Set<string | undefined>();
+  for (const { field, name, needs } of tasks) {
+    const ahead = needs.find((each) => !placed.has(each));
+    if (ahead === name && name !== undefined) return `${field}.needs: step ${name} needs itself. Remove that`;
+    if (ahead !== undefined) {
+      const cure = "A step without needs follows the one before it; write needs: [] to start it with the run";
+      return `${field}.needs: steps ${name} and ${ahead} need each other, directly or not. ${cure}`;
+    }
+    placed.add(name);
+  }
+  return undefined;
+}
+
+function neverRuns(spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const handlesFailure = tasks.some(({ when }) => when === "Failure");
+  for (const task of handlesFailure ? tasks : []) {
+    const { field, name, when, needs } = task;
+    if (when === "Failure" && needs.length === 0)
+      return `${field}.when: step ${name} needs no step, so none can fail before it. Set needs`;
+    const handler = when === "Success" && ancestorsOf(spec, task).find((each) => each.when === "Failure");
+    if (handler) {
+      const cure = `Set its needs to steps other than ${handler.name}, or give it when: Failure or Always`;
+      return `${field}: step ${name} could never run, since it needs ${handler.name}, which runs only after a failure. ${cure}`;
+    }
+  }
+  return undefined;
+}
+
+function resultNames({ parameters = [] }: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const owners = new Map(parameters.map(({ name }) => [name, "a parameter"]));
+  for (const { field, name: step, results = [] } of tasks) {
+    for (const name of results) {
+      if (owners.has(name)) return `${field}.results: ${name} is already ${owners.get(name)}. Rename one`;
+      owners.set(name, `a result of step ${step}`);
+    }
+  }
+  const count = owners.size - parameters.length;
+  return count > MAX_RESULTS ? `spec.steps: declares ${count} results; the limit is ${MAX_RESULTS}` : undefined;
+}
+
+function unknownValue(spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  for (const task of tasks) {
+    for (const [field, name] of Object.entries({ if: task.if, "parallel.keysFrom": task.parallel?.keysFrom })) {
+      if (name === undefined || spec.parameters?.some((parameter) => parameter.name === name)) continue;
+      const source = tasks.find(({ results }) => results?.includes(name));
+      const at = `${task.field}.${field}`;
+      if (!source) return `${at}: ${name} is no parameter, and no step declares it in results. Check the spelling`;
+      if (!ancestorsOf(spec, task).includes(source))
+        return `${at}: ${name} is a result of step ${source.name}, which does not come before. Add that step to needs`;
+      if (source.parallel)
+        return `${at}: ${name} is a JSON array, since step ${source.name} is parallel. Sum it up in a step between them`;
+    }
+  }
+  return undefined;
+}
+
+/** A target takes one write from each run. */
+function sharedTarget(spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const writers = new Map<string, string | undefined>();
+  for (const { field, name, outputs = [] } of tasks) {
+    for (const label of outputs.map(targetOf).map(inputLabel)) {
+      if (writers.has(label)) return `${field}.outputs: step ${writers.get(label)} writes ${label} too. Rename one`;
+      writers.set(label, name);
+    }
+  }
+  const { length } = targetsOf(spec);
+  return length > MAX_OUTPUTS ? `spec.steps: has ${length} outputs; the limit is ${MAX_OUTPUTS}` : undefined;
+}
+
+function overlappingRuns(spec: ErrandSpec): string | undefined {
+  const { limit, policy } = spec.concurrency;
+  const [passed] = limit === 1 && policy !== "Allow" ? [] : passedOutputs(spec);
+  return (
+    passed &&
+    `spec.concurrency: ${passed} passes between steps and has one name for all runs, so runs must not overlap. Set limit to 1, and a policy other than Allow`
+  );
+}

@@ -1,0 +1,190 @@
+/** What one started step does next. Each choice is stored before it is acted on, so a crash repeats only the act. */
+import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
+import type { Plan } from "../../model/plan.js";
+import type { Attempt, AttemptId, Ending, StepState, StoredOutput } from "../../model/run.js";
+import { earliest, type Instant } from "../../model/time.js";
+import type { Action, StepCalls } from "./decision.js";
+import { withExpected } from "./expectations.js";
+import { failureOf, isSpoiled } from "./indexes.js";
+import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
+import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "./patience.js";
+import { advance, clip, conclusion, finishStep, refuse } from "./progress.js";
+import { awaitsResults, gather, type ResultRoom } from "./results.js";
+import { mustStop, stopOf } from "./stopping.js";
+import { resourceOf, type Workload, type Workloads } from "./workload.js";
+
+/** Each pod's files are held in memory until its results are stored. */
+const RESULTS_AT_ONCE = 16;
+
+export interface StepFacts extends StepCalls {
+  readonly now: Instant;
+  readonly plan: Plan;
+  readonly nameOf: (id: AttemptId) => string;
+  readonly workloads: Workloads;
+  readonly interrupt?: Ending;
+  /** Set if the run is being deleted. */
+  readonly deletion?: Ending;
+  resultRoom(): ResultRoom;
+}
+
+export interface StepDecision {
+  readonly state: StepState;
+  /** What it has just stored. */
+  readonly outputs?: readonly StoredOutput[];
+  /** Absent if the state can wait for a later decision. */
+  readonly store?: "urgent" | "background";
+  /** Beside the status write. */
+  readonly beside?: readonly Action[];
+  /** Once the state is stored. */
+  readonly after?: readonly Action[];
+  readonly wakeAt?: Instant;
+}
+
+export function decideStep(stored: StepState, facts: StepFacts): StepDecision {
+  const { now, plan, nameOf, interrupt, workloads, replies } = facts;
+  if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
+  const known = withExpected(stored, workloads.expected);
+  const refused = replies.createsRefused ? refuse(known, replies.createsRefused) : known;
+  const told = replies.resultsRead ? gather(refused, plan, replies.resultsRead, facts.resultRoom()) : refused;
+  const awaitsCreates = now < createsAwaitedUntil(facts);
+  const { state, wakeAt } = advance(told, {
+    now,
+    plan,
+    nameOf,
+    interrupt,
+    sighting: ({ name, uid }) =>
+      workloads.gone.has(name) && (uid || !awaitsCreates) ? "gone" : workloads.observed.get(name)?.observation,
+  });
+  const ending = conclusion(state);
+  const next = ending ? conclude(state, ending, facts) : carryOn(stored, state, facts);
+  return { ...next, wakeAt: earliest([wakeAt, next.wakeAt]) };
+}
+
+/** Until then, that a workload does not exist yet says nothing of whether it will. */
+function createsAwaitedUntil({ underway }: StepFacts): Instant {
+  if (underway?.task !== "createWorkloads") return Number.NEGATIVE_INFINITY;
+  return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
+}
+
+function withdrawCreates({ name }: StepState): Action {
+  return { kind: "withdraw", step: name, graceMs: CREATE_GRACE_MS.gates };
+}
+
+/** Nothing of the step is left running. It finishes once its results and its outputs are stored. */
+function conclude(state: StepState, decided: Ending, facts: StepFacts): StepDecision {
+  const { plan, now, underway, deletion, firstSave } = facts;
+  const { saved, saveDelayed } = facts.replies;
+  const spoiled = decided.outcome === "Succeeded" && state.attempts.find((attempt) => isSpoiled(attempt, plan));
+  const ending = spoiled ? failureOf(spoiled, plan) : decided;
+  const attempt = attemptToSave(state, plan);
+  const interrupted = deletion !== undefined;
+  const fetch: Action | undefined =
+    readResults(state, facts) ?? (attempt && { kind: "saveOutputs", attempt, plan, interrupted });
+  if (!fetch) return finished(state, ending, facts);
+  if (saved) return { ...finished(state, endingAfter(ending, saved), facts), outputs: saved.stored };
+  if (saveDelayed)
+    return {
+      state: { ...state, why: clip(saveDelayed) },
+      store: "urgent",
+      wakeAt: retryAt(attempt?.endedAt ?? now, now),
+    };
+  const beside = logsToFollow(state, facts);
+  if (underway?.task === "createWorkloads")
+    return { state, store: "urgent", beside: [withdrawCreates(state), ...beside] };
+  if (!underway) {
+    const wakeAt = deletion && saveHangsAt(now, firstSave ?? { at: now, interrupted });
+    return { state, store: "urgent", beside, after: [fetch], wakeAt };
+  }
+  // Only a deletion gives up a save: the task's result, such as a new password, cannot be had again.
+  if (!deletion) return { state };
+  const hangsAt = saveHangsAt(underway.since, firstSave);
+  if (now < hangsAt) return { state, wakeAt: hangsAt };
+  const cut: Action = { kind: "withdraw", step: state.name, graceMs: 0 };
+  return { ...finished(state, endingAfterCut(ending, deletion), facts), beside: [cut] };
+}
+
+function finished(state: StepState, ending: Ending, facts: StepFacts): StepDecision {
+  const last = finishStep(state, ending, facts.now);
+  return { state: last, store: "urgent", ...tendAll(last, facts) };
+}
+
+function carryOn(stored: StepState, state: StepState, facts: StepFacts): StepDecision {
+  const { plan, now, workloads, replies, underway } = facts;
+  const following = logsToFollow(state, facts);
+  const stopped = newlyStopped(stored, state);
+  // Each new workload is news, and one write after the last create tells it all. Only a stop cannot wait for that.
+  const isCreating = underway?.task === "createWorkloads";
+  if (isCreating && underway.withdrawnAt === undefined && !state.ending && stopped.length === 0)
+    return { state, beside: following };
+
+  const unborn = state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !workloads.observed.has(name));
+  const hasTried = replies.createsRefused !== undefined;
+  const create: Action | undefined =
+    unborn.length > 0 && !hasTried ? { kind: "createWorkloads", step: state.name, attempts: unborn, plan } : undefined;
+  const call = underway ? undefined : (create ?? readResults(state, facts));
+  const withdraws = isCreating && (state.ending !== undefined || stopped.some(({ uid }) => !uid));
+  const awaitedUntil = (underway?.withdrawnAt ?? (withdraws ? now : 0)) + CREATE_GRACE_MS.open;
+  const tending = tendAll(state, facts);
+  const waitingSince = earliest(unborn.map(({ createdAt }) => createdAt)) ?? now;
+  return {
+    state,
+    store: unborn.length > 0 || state.ending ? "urgent" : "background",
+    beside: [...(withdraws ? [withdrawCreates(state)] : []), ...following],
+    after: [...(call ? [call] : []), ...tending.after],
+    wakeAt: earliest([
+      hasTried ? retryAt(waitingSince, now) : undefined,
+      awaitedUntil > now ? awaitedUntil : undefined,
+      tending.wakeAt,
+    ]),
+  };
+}
+
+/** Attempts keep their places in the list. */
+function newlyStopped(stored: StepState, { attempts }: StepState): Attempt[] {
+  return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
+}
+
+function readResults(state: StepState, { plan, deletion }: StepFacts): Action | undefined {
+  const attempts = state.attempts
+    .filter((attempt) => attempt.endedAt !== undefined && awaitsResults(attempt, state, plan))
+    .slice(0, RESULTS_AT_ONCE);
+  if (attempts.length === 0) return undefined;
+  return { kind: "readResults", step: state.name, attempts, plan, interrupted: deletion !== undefined };
+}
+
+/** The attempts whose pods hold something that is not stored yet. */
+function unharvested(state: StepState, plan: Plan): Attempt[] {
+  if (state.finish) return [];
+  const toSave = attemptToSave(state, plan);
+  return state.attempts.filter((attempt) => attempt === toSave || awaitsResults(attempt, state, plan));
+}
+
+/** Someone is deleting such a pod, and with it the log that holds its files. */
+function logsToFollow(state: StepState, { plan, workloads }: StepFacts): Action[] {
+  return unharvested(state, plan).flatMap(({ name }) => {
+    const [pod] = workloads.observed.get(name)?.pods ?? [];
+    return pod?.metadata.deletionTimestamp ? [{ kind: "followLog", pod }] : [];
+  });
+}
+
+/** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
+function tendAll(state: StepState, { plan, now, workloads }: StepFacts): { after: Action[]; wakeAt?: Instant } {
+  const kept = new Set(unharvested(state, plan));
+  const after: Action[] = [];
+  const waits: (Instant | undefined)[] = [];
+  for (const attempt of state.attempts) {
+    const observed = workloads.observed.get(attempt.name);
+    if (!observed) continue;
+    const { workload, observation } = observed;
+    const stop = mustStop(attempt, observation) ? stopOf(workload, plan, now) : undefined;
+    if (stop?.kind === "wait") waits.push(stop.until);
+    else if (stop) after.push({ kind: "stopWorkload", workload, stop });
+    if (attempt.endedAt !== undefined && !kept.has(attempt)) after.push(...releaseOf(workload));
+  }
+  return { after, wakeAt: earliest(waits) };
+}
+
+export function releaseOf(workload: Workload): Action[] {
+  if (!hasOurFinalizer(workload)) return [];
+  return [{ kind: "removeFinalizer", resource: resourceOf(workload), object: workload, finalizer: FINALIZER }];
+}

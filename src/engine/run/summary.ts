@@ -1,0 +1,84 @@
+/** What a run's steps add up to. */
+import type { Reason } from "../../model/result.js";
+import { type Ending, isUnderWay, isUnobstructed, type RunState, type StepState } from "../../model/run.js";
+import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
+
+const LONG_STEP_MESSAGES = 10;
+const SHORT_MESSAGE_LENGTH = 120;
+const MAX_STEPS_NAMED = 5;
+
+type Summary = Pick<RunState, "phase" | "why" | "attempts" | "ending" | "gathered" | "steps">;
+
+/** The run's own fields while it goes on. */
+export function summarize(steps: readonly StepState[], interruption: Ending | undefined): Summary {
+  const [only] = steps;
+  if (only && only.name === undefined) {
+    const { phase, why, attempts, ending, gathered } = only;
+    return { phase, why, attempts, ending, gathered };
+  }
+  return {
+    phase: phaseOf(steps.flatMap(({ attempts }) => attempts)),
+    why: explain(steps, interruption),
+    attempts: [],
+    ending: interruption && { ...interruption, why: clip(interruption.why) },
+    steps: withFewMessages(steps),
+  };
+}
+
+/** How the run finishes, once all its steps have. An interruption that cut no step short changes nothing. */
+export function outcomeOf(steps: readonly StepState[], interruption: Ending | undefined): Ending | undefined {
+  if (!steps.every(({ finish }) => finish)) return undefined;
+  const [first, ...others] = steps
+    .filter(({ phase }) => phase === "Failed")
+    .sort((a, b) => (a.finish?.at ?? 0) - (b.finish?.at ?? 0));
+  if (first) return { outcome: "Failed", why: told(first, others.length > 0 ? `. ${namesOf(others)} failed too` : "") };
+  const canceled = steps.find(({ phase }) => phase === "Canceled");
+  if (canceled) return interruption ?? { outcome: "Canceled", why: told(canceled) };
+  const [only] = steps;
+  if (only && only.name === undefined) return { outcome: "Succeeded", why: told(only) };
+  const skipped = steps.filter(({ phase }) => phase === "Skipped");
+  const rest = skipped.length > 0 ? `. Skipped: ${listOf(skipped)}` : "";
+  const message = `${steps.length - skipped.length} of ${steps.length} steps succeeded${rest}`;
+  return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
+}
+
+/** A step's reason, as the run's. */
+function told({ name, phase, why = { reason: phase, message: "" } }: StepState, note = ""): Reason {
+  return name === undefined ? why : clip({ ...why, message: `Step ${name}: ${why.message}${note}` });
+}
+
+function explain(steps: readonly StepState[], interruption: Ending | undefined): Reason | undefined {
+  const active = steps.filter(isUnderWay);
+  if (interruption) {
+    const message = `${interruption.why.message}; waiting for ${listOf(active)} to end`;
+    return clip({ reason: "Ending", message });
+  }
+  const telling = active.find((step) => !isUnobstructed(step)) ?? (active.length === 1 ? active[0] : undefined);
+  if (telling) return told(telling);
+  const reason = active.some(({ phase }) => phase === "Running") ? "Running" : "Starting";
+  return { reason, message: `${namesOf(active)} are under way` };
+}
+
+function namesOf(steps: readonly StepState[]): string {
+  return `${steps.length === 1 ? "Step" : "Steps"} ${listOf(steps)}`;
+}
+
+function listOf(steps: readonly StepState[]): string {
+  const names = steps.slice(0, MAX_STEPS_NAMED).map(({ name }) => name);
+  const more = steps.length - names.length;
+  return `${names.join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+}
+
+/** Keeps the status small however many steps fail: the first steps that have long messages keep them. */
+function withFewMessages(steps: readonly StepState[]): StepState[] {
+  let long = LONG_STEP_MESSAGES;
+  let attemptMessages = MAX_ATTEMPT_MESSAGES;
+  const shortened = (why: Reason): Reason =>
+    why.message.length <= SHORT_MESSAGE_LENGTH || long-- > 0 ? why : clip(why, SHORT_MESSAGE_LENGTH);
+  return steps.map((step) => {
+    const attempts = bounded(step.attempts, attemptMessages);
+    attemptMessages -= attempts.filter(({ why }) => why?.message).length;
+    const ending = step.ending && { ...step.ending, why: shortened(step.ending.why) };
+    return { ...step, attempts, ending, why: step.why && shortened(step.why) };
+  });
+}
