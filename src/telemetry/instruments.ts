@@ -24,6 +24,7 @@ const BRIEF = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 const LONG = [1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400];
 
 const runs = counter("errand.runs", "Finished runs");
+const steps = counter("errand.steps", "Finished steps, other than those taken over from an earlier run");
 const runDuration = histogram("errand.run.duration", "Time from a run leaving the queue to its end", LONG);
 const triggerDelay = histogram("errand.trigger.delay", "Time from a run being due to its leaving the queue", [
   ...BRIEF,
@@ -57,6 +58,10 @@ export function runChanged({ kind, metadata: { namespace } }: KubeObject, before
   if (start && !before.state.start) {
     const dueAt = Math.max(after.trigger.at, after.startAfter ?? 0);
     measurements.push(measurement(triggerDelay, seconds(dueAt, start.at), { kind, cause }));
+  }
+  for (const [place, step] of after.state.steps?.entries() ?? []) {
+    const isNew = step.finish && !step.resumed && !before.state.steps?.[place]?.finish;
+    if (isNew) measurements.push(measurement(steps, 1, { namespace, outcome: step.phase }));
   }
   if (finish && !before.state.finish) {
     measurements.push(measurement(runs, 1, { kind, namespace, outcome, cause }));

@@ -28,6 +28,24 @@ test("a run is the parent of its wait and its attempts, whose ids their pods wer
   );
 });
 
+test("a step is the parent of its attempts, unless it was taken over", () => {
+  const given = traced();
+  const own = { name: "load", phase: "Failed", start: { at: 20 }, finish: { at: 45 } };
+  const attempt = { ...attempts[1], step: "load" };
+  given.run.state.steps = [
+    { name: "extract", resumed: true, attempts: [] },
+    { ...own, attempts: [attempt] },
+  ];
+  const [run, _queued, step, tried, ...rest] = spansOf(given);
+  expect(step).toMatchObject({ name: "load", from: 20, to: 45, status: { ok: false } });
+  expect([step.position.parentSpanId, tried.position.parentSpanId]).toEqual([
+    run.position.spanId,
+    step.position.spanId,
+  ]);
+  expect(attemptTraceparent(given, attempt)).toContain(tried.position.spanId);
+  expect(rest).toEqual([]);
+});
+
 test("runs that share an object have a trace each", () => {
   expect(spansOf(traced(undefined, 1))[0].position.traceId).not.toBe(spansOf(traced(undefined, 2))[0].position.traceId);
 });

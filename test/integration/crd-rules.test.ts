@@ -193,3 +193,32 @@ test("a new object reads as not yet observed, and kubectl finds its columns", as
   expect(stdout).toMatch(/nightly +True +Valid +\d+s +2 +3 +fine/);
   expect(stdout).toMatch(/NAME +ERRAND +CAUSE +PHASE +REASON +STARTED +AGE +MESSAGE/);
 });
+
+describe.concurrent("steps", () => {
+  const step = (name, fields = {}) => ({ name, template, ...fields });
+
+  test("100 that each need all before them are within the API server's budget for rules", async () => {
+    const names = times(100, (n) => `${"s".repeat(29)}${n}`);
+    const source = "x".repeat(4000);
+    const steps = names.map((name, n) => ({ name, needs: names.slice(0, n), script: { runtime: "shell", source } }));
+    await expectAccepted("Errand", errandSpec, { steps, workspace: { size: "1.5Gi" } });
+  });
+
+  test.each([
+    [{ steps: [step("a")], template }, "set exactly one of"],
+    [{ steps: [step("a")], parallel: { count: 2 } }, "move parallel, outputs and results into the step"],
+    [{ steps: [step("a"), step("a")] }, "Duplicate value"],
+    [{ steps: [step("Load")] }, "must be a step's name"],
+    [{ steps: [step("a", { if: "$(DONE)" })] }, "must be an environment variable's name"],
+    [{ steps: [step("a", { results: ["ERRAND_X"] })] }, "are set by the operator"],
+    [{ steps: [step("a", { ...job, results: ["R"] })] }, "results cannot be collected from jobTemplate"],
+    [{ steps: [step("a", { parallel: { count: 2, keysFrom: "K" } })] }, "count, keys, matrix and keysFrom"],
+    [{ template, workspace: { size: "10GB" } }, "must be a size such as"],
+  ])("%j is refused", (spec, message) => expectRefused("Errand", errandSpec, spec, message));
+
+  test("a need must name another step", () =>
+    expect(dryRun("Errand", { steps: [step("a", { needs: ["b"] })] })).rejects.toThrow("needs must name other steps"));
+
+  test("a run that resumes another has no parameters", () =>
+    expectRefused("ErrandRun", errandRunSpec, { errand: "a", resume: "b", parameters: {} }, "remove parameters"));
+});

@@ -76,7 +76,7 @@ function noValue(name: string | undefined): Ending {
 }
 
 function faultIn(keys: readonly string[], { plan }: Step, attemptsLeft: number): string | undefined {
-  const limit = Math.min(MAX_INDEXES, Math.floor(attemptsLeft / plan.retry.maxAttempts));
+  const limit = Math.min(MAX_INDEXES, Math.floor(Math.max(attemptsLeft, 0) / plan.retry.maxAttempts));
   if (keys.length > limit) {
     const cure = limit < MAX_INDEXES ? "Write fewer, or lower retry.maxAttempts" : "Write fewer";
     return `has ${keys.length} keys; this step has room for ${limit}. ${cure}`;

@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { readResults } from "./results.js";
+
+const read = (bytes, problems = []) =>
+  readResults(["R"], { files: new Map(bytes ? [["_results/R", bytes]] : []), problems });
+
+test.each([
+  [Buffer.from("é\n"), "é"],
+  [Buffer.from("é\r\n"), "é"],
+  [Buffer.from("\ufeffé"), "é"],
+  [Buffer.from("\ufeffé\r\n", "utf16le"), "é"],
+  [Buffer.from(" a\n\n"), " a\n"],
+  [Buffer.from(""), ""],
+])("%j is the text %j", (bytes, R) => {
+  expect(read(bytes)).toEqual({ kind: "ok", value: { R } });
+});
+
+test.each([
+  [undefined, [], "ResultMissing"],
+  [Buffer.from("caf\xe9", "latin1"), [], "ResultMalformed"],
+  [Buffer.from("ab\0"), [], "ResultMalformed"],
+  [undefined, [{ path: "_results/R", message: "it is large", tooLarge: true }], "ResultTooLarge"],
+])("%j with the problems %j is refused as %s", (bytes, problems, reason) => {
+  expect(read(bytes, problems).why).toEqual({ reason, message: expect.stringMatching(/^\$ERRAND_RESULT\/R: /) });
+});
