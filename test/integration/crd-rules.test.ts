@@ -64,8 +64,8 @@ describe.concurrent("Errand", () => {
   ])("accepts %s", (_name, fields) => expectAccepted("Errand", errandSpec, { template, ...fields }));
 
   test.each([
-    [{ template: undefined }, "exactly one of template, jobTemplate and script"],
-    [{ ...job, template }, "exactly one of template, jobTemplate and script"],
+    [{ template: undefined }, "exactly one of template, jobTemplate, script and steps"],
+    [{ ...job, template }, "exactly one of template, jobTemplate, script and steps"],
     [{ retries: 3 }, 'unknown field "spec.retries"'],
     ...[{ maxAttempts: 2 }, { delay: "1s" }, { backoff: 3 }, { maxDelay: "1m" }, { exceptExitCodes: [1] }].map(
       (retry) => [{ ...job, retry }, "set jobTemplate.spec.backoffLimit"],
