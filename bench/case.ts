@@ -11,6 +11,8 @@ export interface Bench {
   size(full: number): number;
   /** A new control plane, with a stand-in node and no operator yet. */
   rig(options?: RigOptions): Promise<Rig>;
+  /** Stops the control planes that there are so far. */
+  clear(): Promise<void>;
   /** Measures each side in each round, and reverses their order between rounds. Gives each side's samples. */
   rounds<T>(...sides: (() => Promise<T>)[]): Promise<T[][]>;
   report(row: Row): void;

@@ -3,6 +3,7 @@ import { errandRuns, errands } from "../src/dialects/errand/api.js";
 import { secrets } from "../src/kube/objects.js";
 import type { Json } from "../test/support/cluster.js";
 import { envFrom, errand, isFinished, secret } from "../test/support/manifests.js";
+import { quarksJob } from "../test/support/quarks.js";
 import { APIS, container, isSeen, runOf, template } from "./apis.js";
 import { each } from "./case.js";
 import type { Space } from "./space.js";
@@ -27,6 +28,10 @@ const named = (prefix: string, count: number): string[] => times(count, (n) => `
 const text = (kib: number): string => "x".repeat(kib * KIB);
 const templateWith = (fields: Json): Json => ({ spec: { containers: [{ ...container, ...fields }] } });
 
+const MOST_OUTPUTS = 32;
+/** What every task writes: a key for each output. */
+export const OUTPUT_FILES = Object.fromEntries(named("s", MOST_OUTPUTS).map((name) => [`${name}/key`, "value"]));
+
 const specs = {
   inputs: (count: number) => ({ template: templateWith(envFrom("Secret", ...named("s", count))) }),
   indexes: (count: number) => ({ template, parallel: { count } }),
@@ -50,16 +55,28 @@ const specs = {
   }),
 };
 
+/** Fails for a run that ends otherwise, since that would not have been the load. */
+async function allEnd(space: Space, count: number, phase: string, begin?: () => Promise<unknown>): Promise<void> {
+  const ends: Json[] = [];
+  const finished = await space.tally(
+    errandRuns,
+    (run) => isFinished(run) && ends.push({ ...run.status, work: undefined }) > 0,
+  );
+  await begin?.();
+  await finished.reach(count);
+  const odd = ends.find((status) => status.phase !== phase);
+  if (odd) throw new Error(`a run ended ${odd.phase}: ${odd.message}`);
+}
+
 /** Makes errands of one spec, and runs each. */
-function running(specOf: (size: number) => Json): Load["impose"] {
-  return async (space, size, copies) => {
-    const finished = await space.tally(errandRuns, isFinished);
-    await each(copies, async (n) => {
-      await space.create(errands, errand(`e${n}`, specOf(size)));
-      await space.create(errandRuns, runOf(`e${n}`, `run${n}`));
-    });
-    await finished.reach(copies);
-  };
+function running(specOf: (size: number) => Json, phase = "Succeeded"): Load["impose"] {
+  return (space, size, copies) =>
+    allEnd(space, copies, phase, () =>
+      each(copies, async (n) => {
+        await space.create(errands, errand(`e${n}`, specOf(size)));
+        await space.create(errandRuns, runOf(`e${n}`, `run${n}`));
+      }),
+    );
 }
 
 function largeSecrets(space: Space, count: number, metadata?: Json): Promise<void> {
@@ -114,6 +131,17 @@ const furikoJob = (name: string, pod: Json, more?: Json): [string, Json][] => [
   ["Job", { metadata: { name }, spec: { template: { taskTemplate: { pod }, ...more } } }],
 ];
 
+/** Each reads all the inputs, and is run once it has hashed them. */
+async function quarksJobs(space: Space, size: number, copies: number): Promise<void> {
+  const [api] = APIS.filter(({ name }) => name === "quarks");
+  const finished = await space.tally(api.runs, api.isFinished);
+  const { template } = specs.inputs(size);
+  await each(copies, (n) =>
+    space.create(api.runs, quarksJob(`q${n}`, "once", template, { updateOnConfigChange: true })),
+  );
+  await finished.reach(copies);
+}
+
 export const LOADS: readonly Load[] = [
   {
     name: "inputs",
@@ -140,16 +168,16 @@ export const LOADS: readonly Load[] = [
     most: 200,
     fillsEtcd: true,
     prepare: annotatedRuns,
-    impose: async (space, size, copies) => (await space.tally(errandRuns, isFinished)).reach(size * copies),
+    impose: (space, size, copies) => allEnd(space, size * copies, "Succeeded"),
   },
-  { name: "attempts", what: "attempts", most: 2000, impose: running(specs.attempts) },
+  { name: "attempts", what: "attempts", most: 2000, impose: running(specs.attempts, "Failed") },
   { name: "spec", what: "KiB of spec", most: 858, impose: running(specs.spec) },
   { name: "script", what: "KiB of script", most: 128, impose: running(specs.script) },
   { name: "parameters", what: "parameters of 2.5 KiB", most: 100, impose: running(specs.parameters) },
   {
     name: "outputs",
     what: "outputs to targets of 1 MB",
-    most: 32,
+    most: MOST_OUTPUTS,
     prepare: (space, size, copies) =>
       largeSecrets(space, size, { annotations: { "errand.dev/writable-by": named("e", copies).join(",") } }),
     impose: running(specs.outputs),
@@ -166,6 +194,14 @@ export const LOADS: readonly Load[] = [
     impose: foreign("furiko", (name, withCount) =>
       furikoJob(name, templateWith({ args: [text(127)] }), { parallelism: { withCount } }),
     ),
+  },
+  {
+    name: "quarks",
+    what: "inputs of 1 MB to a QuarksJob",
+    most: 100,
+    dialect: "quarks",
+    prepare: (space, size) => largeSecrets(space, size),
+    impose: quarksJobs,
   },
   {
     name: "keptn",

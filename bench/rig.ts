@@ -17,6 +17,8 @@ export interface RigOptions {
   readonly podMs?: number;
   /** Pods with this command fail. By default all succeed. */
   readonly failsCommand?: string;
+  /** What a pod's collector finds, by path. */
+  readonly files?: Readonly<Record<string, string>>;
   /** The APIs that the operator serves. By default only the native one. */
   readonly apis?: readonly Api[];
 }
@@ -39,7 +41,8 @@ const accounts = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceacc
 /** One control plane and the operator on it, seen from outside: by the API, the audit log and /proc. */
 export class Rig {
   #operator: TiedProcess | undefined;
-  #spaces = 0;
+  readonly #spaces: Space[] = [];
+  #made = 0;
 
   constructor(
     readonly client: Client,
@@ -49,16 +52,21 @@ export class Rig {
   ) {}
 
   async space(api?: Api): Promise<Space> {
-    const name = `bench-${++this.#spaces}`;
+    const name = `bench-${++this.#made}`;
     await this.client.create(namespaces, {
       apiVersion: "v1",
       kind: "Namespace",
       metadata: { name, labels: monitored },
     });
     const space = new Space(name, this.client, this.ended.signal);
+    this.#spaces.push(space);
     await (await space.tally(accounts)).reach(1);
     await api?.prepare?.(space);
     return space;
+  }
+
+  closeSpaces(): void {
+    for (const space of this.#spaces.splice(0)) space.close();
   }
 
   launch(flags: readonly string[] = [], variables: NodeJS.ProcessEnv = {}): void {
@@ -72,13 +80,13 @@ export class Rig {
     });
   }
 
-  /** Like `launch`, with the probe that `takeLongestStallMs` needs. */
+  /** Like `launch`, with the probe that `longestStallMs` needs. */
   launchProbed(flags: readonly string[]): void {
     this.launch(flags, { NODE_OPTIONS: `--import="${resolve("bench/stall-probe.mjs")}"`, BENCH_STALLS: this.#stalls });
   }
 
-  /** Of the operator's event loop, since the last call. */
-  async takeLongestStallMs(): Promise<number> {
+  /** Of the operator's event loop, since it first heard from the API server. */
+  async longestStallMs(): Promise<number> {
     writeFileSync(this.#stalls, "");
     this.#operator?.child.kill("SIGUSR2");
     while (statSync(this.#stalls).size === 0) await this.pause(MS_PER_TICK);

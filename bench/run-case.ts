@@ -58,6 +58,7 @@ export async function runCase(
     controllerQps = LIFTED_QPS,
     podMs,
     failsCommand,
+    files,
     apis = [],
   }: RigOptions = {}): Promise<Rig> {
     ended.signal.throwIfAborted();
@@ -71,12 +72,16 @@ export async function runCase(
       accepts: ({ metadata }) => !metadata.labels?.[UNRELATED_LABEL],
       async execute({ spec }) {
         if (podMs) await sleep(podMs);
-        return { exitCode: failsCommand && spec.containers[0].command?.[0] === failsCommand ? 1 : 0 };
+        return { exitCode: failsCommand && spec.containers[0].command?.[0] === failsCommand ? 1 : 0, files };
       },
     });
     const client = new Client(await loadConnection({ kubeconfig }), { userAgent: BENCH_AGENT, timeoutMs: 120_000 });
     const made = new Rig(client, plane, operatorCommand(settings, apis), ended);
-    stops.push(node.stop, () => made.halt());
+    stops.push(
+      node.stop,
+      () => client.close(),
+      () => made.halt(),
+    );
     ended.signal.throwIfAborted();
     ended.signal.addEventListener("abort", () => client.close());
     return made;
@@ -102,9 +107,14 @@ export async function runCase(
     return sides.map((_side, index) => done.map((round) => round[index]));
   }
 
+  async function clear(): Promise<void> {
+    for (const stop of stops.splice(0).reverse()) await stop();
+    for (const dir of dirs.splice(0)) await rm(dir, { recursive: true, force: true });
+  }
+
   const size = (full: number): number => Math.max(Math.round(full * settings.scale), 2);
   try {
-    await run({ apis: settings.apis, rows: settings.rows, size, rig, rounds, report });
+    await run({ apis: settings.apis, rows: settings.rows, size, rig, clear, rounds, report });
   } catch (error) {
     report({ what: `The case \`${name}\` did not finish`, unit: "", samples: [] });
     const logs = dirs.splice(0).map((dir) => join(dir, "logs"));
@@ -113,6 +123,5 @@ export async function runCase(
   }
   clearTimeout(timer);
   ended.abort();
-  for (const stop of stops.reverse()) await stop();
-  for (const dir of dirs) await rm(dir, { recursive: true, force: true });
+  await clear();
 }

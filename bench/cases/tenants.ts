@@ -5,15 +5,16 @@ import { conditionOf, errand } from "../../test/support/manifests.js";
 import { native, runOf } from "../apis.js";
 import { type Bench, type Case, each, inTurn } from "../case.js";
 import { hangAdmission } from "../hanging-webhook.js";
-import { EXCESSES, LOADS, type Load } from "../loads.js";
+import { EXCESSES, LOADS, type Load, OUTPUT_FILES } from "../loads.js";
 import { atMost, under } from "../report.js";
 import type { Rig } from "../rig.js";
 import { now, type Space } from "../space.js";
 
 /** The chart's limit. An operator that passes it is stopped, as the kubelet would stop it. */
 const MEMORY_CAP_MB = 537;
-const WINDOW_SECONDS = 6;
+const WINDOW_SECONDS = 20;
 const BYSTANDER_PAUSE_MS = 200;
+const QUIET_MS = 200;
 
 export const TENANT_ROWS = [...LOADS.map(({ name }) => name), "hanging", "refusals"];
 
@@ -33,9 +34,10 @@ async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", imp
     await native.start(bystander, `run-${count}`);
     return ((await served.reach(count)) - asked) / SECOND;
   };
+  // What the last row left for the control plane to do is no part of this one.
+  await rig.settle(QUIET_MS);
   rig.launchProbed([`--namespaces=${[bystander, ...spaces].map(({ name }) => name)}`, `--dialects=${dialect}`]);
   await waitForPod();
-  await rig.takeLongestStallMs();
 
   const until = now() + bench.size(WINDOW_SECONDS) * SECOND;
   const state: { isDone?: true; failure?: unknown } = {};
@@ -50,7 +52,7 @@ async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", imp
     if (state.failure) throw state.failure;
   } while (!state.isDone && now() < until && rig.peakMb() < MEMORY_CAP_MB);
 
-  const stall = await rig.takeLongestStallMs();
+  const stall = await rig.longestStallMs();
   bench.report({
     what: `Beside ${what}${state.isDone ? "" : " (cut short)"}`,
     unit: "s",
@@ -62,7 +64,7 @@ async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", imp
     ],
   });
   await rig.halt();
-  for (const space of [bystander, ...spaces]) space.close();
+  rig.closeSpaces();
 }
 
 async function underLoad(bench: Bench, rig: Rig, load: Load): Promise<void> {
@@ -114,27 +116,29 @@ async function refusals(bench: Bench, rig: Rig): Promise<void> {
   });
   const what = `Past each of ${EXCESSES.length} limits: until a refusal that names it, worst`;
   bench.report({ what, unit: "s", samples: [Math.max(...seconds)], target: atMost(1) });
-  await rig.halt();
 }
 
 export const tenants: Case = {
   name: "tenants",
   share: 100,
   async run(bench) {
-    const rig = await bench.rig({ failsCommand: "false" });
-    const rows = [
-      ...LOADS.map((load) => [load.name, () => underLoad(bench, rig, load)] as const),
-      ["refusals", () => refusals(bench, rig)] as const,
-      ["hanging", () => hanging(bench, rig)] as const,
+    const rows: (readonly [string, (rig: Rig) => Promise<void>])[] = [
+      ...LOADS.map((load) => [load.name, (rig: Rig) => underLoad(bench, rig, load)] as const),
+      ["refusals", (rig) => refusals(bench, rig)],
+      ["hanging", (rig) => hanging(bench, rig)],
     ];
     for (const [name, run] of rows.filter(([name]) => bench.rows?.includes(name) ?? true)) {
-      await run().catch(async (error: unknown) => {
+      // Together the loads would fill one etcd.
+      const rig = await bench.rig({ failsCommand: "false", files: OUTPUT_FILES });
+      await run(rig).catch(async (error: unknown) => {
         // This throws if the whole case has ended.
         await rig.pause(0);
-        await rig.halt();
         bench.report({ what: `The row \`${name}\` did not finish`, unit: "", samples: [] });
         console.error(`${name}: ${messageOf(error)}`);
       });
+      await rig.halt();
+      rig.closeSpaces();
+      await bench.clear();
     }
   },
 };

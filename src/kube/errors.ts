@@ -32,6 +32,9 @@ export class NetworkError extends Error {
   override readonly name = "NetworkError";
 }
 
+/** The request was sent, and its time ran out. */
+export class Unanswered extends NetworkError {}
+
 /** The reply passed the call's `maxReplyBytes`, and was not read to its end. */
 export class ReplyTooLarge extends Error {
   override readonly name = "ReplyTooLarge";

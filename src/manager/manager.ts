@@ -7,6 +7,7 @@ import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { namespaces as namespaceResource, type Resource } from "../kube/objects.js";
+import type { Pacer } from "../kube/queue/pacer.js";
 import type { Measurement } from "../model/measurement.js";
 import type { ChannelNames } from "../notify/channel-names.js";
 import { type NotificationSender, OutboxDispatcher } from "../notify/dispatcher.js";
@@ -25,6 +26,7 @@ import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
 export interface ManagerOptions extends ScopeOptions {
   readonly client: Api;
   readonly clock: Clock;
+  readonly pacer: Pacer;
   readonly log: Logger;
   readonly keys: Keys;
   readonly observer: Observer;
@@ -52,13 +54,14 @@ export class Manager {
   readonly #served: readonly Served[];
 
   constructor(options: ManagerOptions) {
-    const { client, clock, log, keys, observer, dialects, namespaces, onRestored } = options;
+    const { client, clock, pacer, log, keys, observer, dialects, namespaces, onRestored } = options;
     const recorder = new EventRecorder(client, clock, log);
     const harvester = new Harvester(client, clock, keys);
     const outbox = new OutboxDispatcher(options.sender, clock);
     const services: Services = {
       client,
       clock,
+      pacer,
       log,
       keys,
       observer,

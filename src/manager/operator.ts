@@ -62,8 +62,8 @@ export async function runOperator(
         ...options,
         identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
         leaseClient: new Client(connection, common),
-        connect: (beforeWrite) =>
-          new Client(connection, { ...common, beforeWrite, maxInFlightPerNamespace: IN_FLIGHT_PER_NAMESPACE }),
+        connect: (beforeWrite, pacer) =>
+          new Client(connection, { ...common, beforeWrite, pacer, maxInFlightPerNamespace: IN_FLIGHT_PER_NAMESPACE }),
         clock: systemClock,
         log,
         loadKeys,

@@ -7,6 +7,7 @@ import type { Clock } from "../kube/clock.js";
 import { Election } from "../kube/election.js";
 import { ApiError, hasStatus, messageOf, NetworkError } from "../kube/errors.js";
 import { namespaces } from "../kube/objects.js";
+import { Pacer } from "../kube/queue/pacer.js";
 import { LEASE_NAME } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
 import { SECOND } from "../model/time.js";
@@ -17,7 +18,7 @@ import { Manager, type ManagerOptions } from "./manager.js";
 const DRAIN_MS = 500;
 
 /** All that a replica takes from outside itself. */
-export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys" | "onRestored"> {
+export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "pacer" | "keys" | "onRestored"> {
   readonly systemNamespace: string;
   readonly leaseDurationMs: number;
   /** In the Lease. Differs for each process. */
@@ -25,7 +26,7 @@ export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "keys" |
   /** The Lease has a client of its own, so that a backlog of work cannot delay its renewal. */
   readonly leaseClient: Api;
   /** Makes the client for all other requests. It must call `beforeWrite` at the last moment before each write leaves. */
-  readonly connect: (beforeWrite: () => void) => Api;
+  readonly connect: (beforeWrite: () => void, pacer: Pacer) => Api;
   readonly loadKeys: (client: Api, namespace: string) => Promise<Keys>;
   readonly onLeading?: (gauges: () => Iterable<Measurement>) => void;
 }
@@ -78,14 +79,16 @@ async function serve(
     over.abort();
   });
   let closed = false;
-  const client = options.connect(() => {
+  const beforeWrite = (): void => {
     election.assertLeading();
     if (restored.signal.aborted) throw new Error("etcd was restored since this write was decided");
     if (closed) throw new Error("the operator is stopping");
-  });
+  };
+  const pacer = new Pacer(clock);
+  const client = options.connect(beforeWrite, pacer);
   try {
     const keys = await persist(() => options.loadKeys(client, systemNamespace), clock, log, signal);
-    const manager = new Manager({ ...options, client, keys, onRestored: () => restored.abort() });
+    const manager = new Manager({ ...options, client, pacer, keys, onRestored: () => restored.abort() });
     options.onLeading?.(() => manager.gauges());
     await Promise.race([ended, manager.start(over.signal).then(() => ended)]);
     const drained = manager.stop();

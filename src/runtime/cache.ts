@@ -1,13 +1,12 @@
 import type { Api } from "../kube/api.js";
 import type { Informer } from "../kube/cache/informer.js";
-import { type Clock, systemClock } from "../kube/clock.js";
 import { type Address, configMaps, isA, type KubeObject, type Resource, secrets } from "../kube/objects.js";
+import { Pacer } from "../kube/queue/pacer.js";
 import { sameJson } from "../model/json.js";
 import { ConfigContents } from "./config-contents.js";
 import { Dependencies } from "./dependencies.js";
 import { DerivedAnswers } from "./derived-answers.js";
 import { Holdings } from "./holdings.js";
-import { Pacer } from "./pacer.js";
 import type { Source } from "./sources.js";
 import { indexTopic, objectTopic, specTopic } from "./topics.js";
 
@@ -28,8 +27,8 @@ export class Cache {
   readonly derived: DerivedAnswers;
   readonly pacer: Pacer;
 
-  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void, clock: Clock = systemClock) {
-    this.pacer = new Pacer(clock);
+  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void, pacer = new Pacer()) {
+    this.pacer = pacer;
     this.contents = new ConfigContents((resource, at) => this.read(resource, at), this.pacer);
     this.derived = new DerivedAnswers(this.dependencies, wake);
     this.#client = client;
@@ -91,7 +90,7 @@ function topicsOf({ resource, indexes }: Source, before?: KubeObject, after?: Ku
   return before && after && onlyStatusChanged(before, after) ? topics : [...topics, ...[...topics].map(specTopic)];
 }
 
-function onlyStatusChanged({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
+export function onlyStatusChanged({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
   return (
     a.generation !== undefined &&
     a.generation === b.generation &&

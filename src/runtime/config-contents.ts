@@ -2,9 +2,11 @@
 import type { Extraction } from "../dialects/contract/memo.js";
 import { withoutLastApplied } from "../dialects/shared/slim.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
+import { sizeOf } from "../kube/queue/byte-budget.js";
+import { LaneLimiter } from "../kube/queue/limiter.js";
+import type { Pacer } from "../kube/queue/pacer.js";
 import { isOlder } from "../kube/resource-version.js";
-import type { Pacer } from "./pacer.js";
-import { FairSemaphore } from "./semaphore.js";
+import { settleAll } from "../kube/settle.js";
 import { objectTopic, sourceOf } from "./topics.js";
 
 /** For whole objects, which spare a request to a reader that comes just after another. */
@@ -26,7 +28,7 @@ export class ConfigContents {
   readonly #recent = new Map<string, { config: KubeObject; bytes: number }>();
   readonly #fetches = new Map<string, Promise<KubeObject | undefined>>();
   readonly #loads = new Map<string, Promise<void>>();
-  readonly #places = new FairSemaphore(MAX_LOADS, MAX_LOADS_PER_NAMESPACE);
+  readonly #places = new LaneLimiter(MAX_LOADS, MAX_LOADS_PER_NAMESPACE);
   readonly #read: Read;
   readonly #pacer: Pacer;
   #recentBytes = 0;
@@ -75,19 +77,20 @@ export class ConfigContents {
   load(resource: Resource, listed: KubeObject): Promise<void> {
     const { namespace } = listed.metadata;
     const topic = objectTopic(resource, listed.metadata);
-    return singleFlight(this.#loads, topic, async () => {
-      const release = await this.#places.acquire(namespace);
-      try {
-        const config = await this.fetch(resource, listed);
-        for (const extract of this.#extracts.get(topic)?.values() ?? []) {
-          if (!config || !isOlder(extract.version, versionOf(config))) continue;
-          if (this.#pacer.isSpent()) await this.#pacer.later(namespace, () => extract.take(config));
-          else extract.take(config);
-        }
-      } finally {
-        release();
+    const takeAll = async (): Promise<void> => {
+      const config = await this.fetch(resource, listed);
+      if (!config) return;
+      const isDue = ({ version }: Extract): boolean => isOlder(version, versionOf(config));
+      // Readers that come meanwhile add theirs.
+      for (
+        let due = this.#extractsOf(topic).filter(isDue);
+        due.length > 0;
+        due = this.#extractsOf(topic).filter(isDue)
+      ) {
+        await settleAll(due.map((extract) => this.#pacer.run(namespace, () => extract.take(config))));
       }
-    });
+    };
+    return singleFlight(this.#loads, topic, () => this.#places.run({ lane: namespace }, takeAll));
   }
 
   /** Drops what was kept for a topic that nobody reads any more. */
@@ -98,8 +101,12 @@ export class ConfigContents {
     if (extracts?.delete(topic) && extracts.size === 0) this.#extracts.delete(source);
   }
 
+  #extractsOf(topic: string): Extract[] {
+    return [...(this.#extracts.get(topic)?.values() ?? [])];
+  }
+
   #keep(topic: string, config: KubeObject): KubeObject {
-    const bytes = JSON.stringify(config).length;
+    const bytes = sizeOf(config);
     this.#evict(topic);
     this.#recent.set(topic, { config, bytes });
     this.#recentBytes += bytes;

@@ -8,6 +8,7 @@ import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import type { KubeObject, Resource } from "../kube/objects.js";
 import type { ByteBudget } from "../kube/queue/byte-budget.js";
+import type { Pacer } from "../kube/queue/pacer.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
 import type { DefinitionStatus } from "../model/definition.js";
 import type { Reason } from "../model/result.js";
@@ -17,6 +18,7 @@ import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
 import type { Cache } from "./cache.js";
+import type { Attendance } from "./chores.js";
 import type { EventRecorder } from "./event-recorder.js";
 import type { Expectations } from "./expectations.js";
 import type { KeyedMutex } from "./keyed-mutex.js";
@@ -31,6 +33,8 @@ import type { Writer } from "./writer.js";
 export interface Services {
   readonly client: Api;
   readonly clock: Clock;
+  /** Shares the event loop among namespaces. */
+  readonly pacer: Pacer;
   readonly log: Logger;
   readonly keys: Keys;
   readonly logicalClock: LogicalClock;
@@ -66,10 +70,11 @@ export interface ReconcileContext extends Services {
   /** The object's key in the work queue. */
   readonly id: string;
   readonly reader: TrackedReader;
+  readonly chores: Attendance;
 }
 
 /** Restoring has no reader that could fetch, so it cannot fail or wait on the network. */
-export type RestoreContext = Omit<ReconcileContext, "reader" | "upSince">;
+export type RestoreContext = Omit<ReconcileContext, "reader" | "chores" | "upSince">;
 
 /** What is done for each object of a resource. */
 export interface Reconciler {

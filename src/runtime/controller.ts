@@ -1,5 +1,6 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
 import { GateQueues } from "../engine/admission/queues.js";
+import { cooldownAfter } from "../engine/deferral.js";
 import { jobSettled } from "../engine/observe/job.js";
 import { podEnded } from "../engine/observe/pod.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
@@ -11,7 +12,8 @@ import type { Measurement } from "../model/measurement.js";
 import { unsupportedFormat } from "../model/stored/status.js";
 import { earliest, type Instant } from "../model/time.js";
 import { backlogGauge, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
-import { Cache } from "./cache.js";
+import { Cache, onlyStatusChanged } from "./cache.js";
+import { type Attendance, Chores } from "./chores.js";
 import { forgetRun, type ReconcileContext, type Reconciler, type Services } from "./context.js";
 import { Expectations } from "./expectations.js";
 import { gaugesOf } from "./gauges.js";
@@ -37,10 +39,11 @@ interface Routine {
 
 /** Serves one dialect: it turns changes into keys, and keys into reconciles. */
 export class Controller {
-  readonly #shared: Omit<ReconcileContext, "id" | "reader" | "upSince">;
+  readonly #shared: Omit<ReconcileContext, "id" | "reader" | "chores" | "upSince">;
   readonly #scope: Scope;
   readonly #routines: ReadonlyMap<string, Routine>;
   readonly #queue: WorkQueue;
+  readonly #chores: Chores;
   /** Keys in namespaces that have left the scope, whose finalizers must go. */
   readonly #abandoned = new Set<string>();
   /** Keys whose objects have gone since their last reconcile began. */
@@ -57,13 +60,14 @@ export class Controller {
     scope: Scope,
   ) {
     const wake = (id: string): void => this.#queue.add(id);
-    const cache = new Cache(services.client, sources, wake, services.clock);
+    const cache = new Cache(services.client, sources, wake, services.pacer);
+    this.#chores = new Chores(services.clock, wake);
     this.#shared = {
       ...services,
       dialect,
       cache,
       writer: new Writer(services.client, cache),
-      queues: new GateQueues(wake),
+      queues: new GateQueues((id) => this.#urge(id)),
       expectations: new Expectations(),
       operations: new Operations(services.clock, wake),
       dryRuns: new Operations(services.clock, wake),
@@ -78,9 +82,10 @@ export class Controller {
     this.#queue = new WorkQueue({
       concurrency: CONCURRENCY,
       clock: services.clock,
+      pacer: services.pacer,
       spare: SPARE_WORKERS,
       laneOf: (id) => id.slice(0, id.lastIndexOf("/")),
-      work: (id) => this.#reconcile(id),
+      work: (id) => this.#chores.attend(id, (chores) => this.#reconcile(id, chores)),
       onError: (id, error, failures) => {
         // Losing a race with another writer is routine.
         const level = hasStatus(error, 404, 409) && failures < 5 ? "debug" : "warn";
@@ -123,7 +128,13 @@ export class Controller {
 
   async stop(): Promise<void> {
     await this.#queue.stop();
-    await this.#shared.operations.drain();
+    await Promise.all([this.#shared.operations.drain(), this.#chores.drain()]);
+  }
+
+  /** For news that may stop a run: a cancel, a deletion or a run that replaces it. */
+  #urge(id: string): void {
+    this.#queue.add(id);
+    this.#chores.interrupt(id);
   }
 
   #changed(resource: Resource, before: KubeObject | undefined, after: KubeObject | undefined): void {
@@ -137,7 +148,8 @@ export class Controller {
         statuses.delete(object.metadata.uid);
         this.#unsupported.forget(object);
       }
-      this.#queue.add(id);
+      if (before && after && onlyStatusChanged(before, after)) this.#queue.add(id);
+      else this.#urge(id);
       return;
     }
     if (after && isLive(after)) queues.occupy(after, 1);
@@ -149,7 +161,7 @@ export class Controller {
     }
   }
 
-  async #reconcile(id: string): Promise<WorkResult> {
+  async #reconcile(id: string, chores: Attendance): Promise<WorkResult> {
     const { routine: name, ...at } = parse(id);
     const routine = this.#routines.get(name);
     if (!routine) return {};
@@ -161,7 +173,7 @@ export class Controller {
     }
     const upSince = this.#upSince.get(this.#scope.partOf(at.namespace));
     if (upSince === undefined) return {};
-    return this.#withContext(id, upSince, async (context) => {
+    return this.#withContext(id, chores, upSince, async (context) => {
       if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
       const results: (WorkResult | undefined)[] = [];
       for (const reconciler of routine.reconcilers) {
@@ -174,19 +186,25 @@ export class Controller {
         }
         results.push(await reconciler.reconcile(context, object));
       }
+      const left = this.#chores.underway(id);
       return {
         wakeAt: earliest(results.map((result) => result?.wakeAt)),
-        cooldownMs: Math.max(0, ...results.map((result) => result?.cooldownMs ?? 0)),
-        unsettled: context.operations.isUnderway(id) || context.dryRuns.isUnderway(id),
+        cooldownMs: Math.max(cooldownAfter(left), ...results.map((result) => result?.cooldownMs ?? 0)),
+        unsettled: left > 0 || context.operations.isUnderway(id) || context.dryRuns.isUnderway(id),
       };
     });
   }
 
-  async #withContext<T>(id: string, upSince: Instant, work: (context: ReconcileContext) => Promise<T>): Promise<T> {
+  async #withContext<T>(
+    id: string,
+    chores: Attendance,
+    upSince: Instant,
+    work: (context: ReconcileContext) => Promise<T>,
+  ): Promise<T> {
     const reader = new TrackedReader(this.#shared.cache, this.#shared.keys, this.#shared.clock, id);
     try {
       // The spread comes last: on Node 20, adding fields after one is many times slower.
-      return await work({ id, reader, upSince, ...this.#shared });
+      return await work({ id, reader, chores, upSince, ...this.#shared });
     } finally {
       reader.end();
     }
@@ -234,6 +252,8 @@ export class Controller {
     operations.drop(id);
     dryRuns.drop(id);
     queues.leave(id);
+    // One of them may yet add the finalizer.
+    if (this.#chores.underway(id) > 0) return {};
     const object = this.#abandoned.has(id) && cache.get(resource, at);
     if (object && !unsupportedFormat(object)) await writer.dropFinalizer(resource, object, FINALIZER);
     this.#abandoned.delete(id);

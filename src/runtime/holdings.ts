@@ -1,6 +1,7 @@
 /** Bounds the Secrets and ConfigMaps that questions hold whole while they fetch more. */
 import type { KubeObject } from "../kube/objects.js";
-import { FairSemaphore } from "./semaphore.js";
+import { sizeOf } from "../kube/queue/byte-budget.js";
+import { LaneLimiter } from "../kube/queue/limiter.js";
 
 const [MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE] = [16, 6];
 /** Only one question at a time goes on to fetch more once it holds this much. */
@@ -13,8 +14,8 @@ export interface Holding {
 }
 
 export class Holdings {
-  readonly #light = new FairSemaphore(MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE);
-  readonly #heavy = new FairSemaphore(1, 1);
+  readonly #light = new LaneLimiter(MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE);
+  readonly #heavy = new LaneLimiter(1, 1);
 
   /** It takes no place until it fetches. */
   open(): Holding {
@@ -23,10 +24,10 @@ export class Holdings {
     let bytes = 0;
     return {
       fetch: async (namespace, read) => {
-        releaseLight ??= await this.#light.acquire(namespace);
-        if (bytes > LIGHT_BYTES) releaseHeavy ??= await this.#heavy.acquire(namespace);
+        releaseLight ??= await this.#light.acquire({ lane: namespace });
+        if (bytes > LIGHT_BYTES) releaseHeavy ??= await this.#heavy.acquire({ lane: namespace });
         const config = await read();
-        bytes += JSON.stringify(config ?? "").length;
+        bytes += sizeOf(config);
         return config;
       },
       release() {

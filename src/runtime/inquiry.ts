@@ -25,6 +25,9 @@ type Outcome<T> = { readonly value: T } | undefined;
 /** Ends a try, from however deep. */
 const UNFINISHED = new Error("the question has to be asked again");
 
+/** A try goes on for this long once it has got further than the last. Until then it only finds its way back. */
+const TRY_MS = 10;
+
 export class Inquiry implements Evaluator {
   /** What this try lacked, by topic. */
   readonly #wanted = new Map<string, () => Promise<unknown>>();
@@ -35,9 +38,8 @@ export class Inquiry implements Evaluator {
   readonly #setting: InquirySetting;
   readonly #holding: Holding;
   #now: number;
-  #hasProgressed = false;
-  /** Set if this try stopped to let other work run. */
-  #yieldedIn: string | undefined;
+  #progressedAt: number | undefined;
+  /** Whose turn a further try takes. */
   #namespace = "";
 
   constructor(setting: InquirySetting) {
@@ -48,17 +50,17 @@ export class Inquiry implements Evaluator {
 
   /** With `deferIn`, even the first try waits for that namespace's turn. */
   async answer<T>(question: () => T, deferIn?: string): Promise<T> {
-    this.#yieldedIn = deferIn;
+    const { pacer } = this.#setting.cache;
+    const attempt = (): Outcome<T> => this.#try(question);
     try {
-      for (;;) {
-        const outcome =
-          this.#yieldedIn === undefined
-            ? this.#try(question)
-            : await this.#setting.cache.pacer.later(this.#yieldedIn, () => this.#try(question));
-        if (outcome) return outcome.value;
+      let outcome = deferIn === undefined ? attempt() : await pacer.later(deferIn, attempt);
+      while (!outcome) {
         await Promise.all([...this.#wanted.values()].map((fetch) => fetch()));
         for (const fetch of this.#wantedWhole.values()) await fetch();
+        // One fetch can end the wait of many questions.
+        outcome = await pacer.later(this.#namespace, attempt);
       }
+      return outcome.value;
     } finally {
       this.#holding.release();
     }
@@ -75,6 +77,7 @@ export class Inquiry implements Evaluator {
       digest: keys.digest,
       publicKey: keys.publicKey,
       get: (resource, at) => {
+        this.#namespace ||= at.namespace;
         note(topicFor(resource, objectTopic(resource, at)));
         const object = depth === "server" ? this.#direct(resource, at) : this.#cached(depth, resource, at);
         return isA(resource, object) ? object : undefined;
@@ -95,16 +98,15 @@ export class Inquiry implements Evaluator {
   }
 
   pace(): void {
-    if (!this.#setting.cache.pacer.isSpent() || !this.#hasProgressed) return;
-    this.#yieldedIn = this.#namespace;
-    throw UNFINISHED;
+    if (this.#progressedAt !== undefined && this.#setting.clock.elapsed() >= this.#progressedAt + TRY_MS)
+      throw UNFINISHED;
   }
 
   evaluate<T>(note: Note, compute: (cluster: ClusterReader) => T): T {
     const value = compute(this.view("cache", note));
     // What was not loaded read as absent, so the answer must not be kept.
     if (this.#lacks) throw UNFINISHED;
-    this.#hasProgressed = true;
+    this.#progressedAt ??= this.#setting.clock.elapsed();
     return value;
   }
 
@@ -120,8 +122,7 @@ export class Inquiry implements Evaluator {
   #try<T>(question: () => T): Outcome<T> {
     this.#wanted.clear();
     this.#wantedWhole.clear();
-    this.#yieldedIn = undefined;
-    this.#hasProgressed = false;
+    this.#progressedAt = undefined;
     this.#now = this.#setting.clock.now();
     this.#setting.cache.derived.expire(this.#now);
     try {
@@ -167,6 +168,7 @@ export class Inquiry implements Evaluator {
     argument: A,
   ): V | undefined {
     const { cache, keys } = this.#setting;
+    this.#namespace ||= at.namespace;
     const source = objectTopic(resource, at);
     const topic = extractTopic(source, extraction.name, argument);
     note(source);

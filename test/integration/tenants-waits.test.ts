@@ -82,3 +82,15 @@ test.concurrent("a run whose output write hangs can be deleted", async ({ ns }) 
   await ns.until(async () => !(await ns.get("ErrandRun", run)), Boolean, SOON);
   await webhook.remove();
 });
+
+test.concurrent("a run can be canceled while every update of its pods hangs", async ({ ns }) => {
+  const hold = await ns.hold();
+  const template = shell(`[ "$ERRAND_ATTEMPT" = 2 ] || exit 1; ${hold.script}`);
+  const webhook = await hang(ns, pods, (_pod, { operation }) => operation === "UPDATE");
+  await ns.apply(errand("job", { retry: { maxAttempts: 2, delay: "0s" }, template }));
+  const run = await ns.start("job");
+  await ns.until(() => webhook.reached.size > 0 && hold.waiting === 1);
+  await ns.cancel(run);
+  await untilEnded(ns, run, "Canceled", "Canceled");
+  await webhook.remove();
+});

@@ -73,12 +73,12 @@ export interface Hang {
 export async function hang(
   ns: Namespace,
   denial: Omit<Denial, "verdict">,
-  catches: (object: Json) => boolean = () => true,
+  catches: (object: Json, request: Json) => boolean = () => true,
 ): Promise<Hang> {
   const reached = new Set<string>();
   const verdict = (object: Json, request: Json): Json => {
     if (object.metadata.name === "probe") return { code: 400 };
-    if (!catches(object)) return undefined;
+    if (!catches(object, request)) return undefined;
     if (!request.dryRun) reached.add(request.namespace);
     return new Promise(() => {});
   };

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { systemClock } from "../../src/kube/clock.js";
+import { Pacer } from "../../src/kube/queue/pacer.js";
 import { Cache } from "../../src/runtime/cache.js";
 import { configSources, dialectSources } from "../../src/runtime/sources.js";
 import { TrackedReader } from "../../src/runtime/tracked-reader.js";
@@ -30,7 +31,7 @@ export function memoryCluster(dialect: Json, clock = systemClock) {
     ...dialectSources(client, dialect, undefined, complaint),
   ];
   const woken = new Set<string>();
-  const cache = new Cache(client, sources, (reader) => woken.add(reader), clock);
+  const cache = new Cache(client, sources, (reader) => woken.add(reader), new Pacer(clock));
   let version = 0;
 
   /** Stores an object that the caches have not heard of. */

@@ -1,5 +1,6 @@
+import { redactPod } from "../../engine/observe/redact.js";
 import type { Workload } from "../../engine/run/workload.js";
-import type { Resource } from "../../kube/objects.js";
+import { isA, pods, type Resource } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 
@@ -21,9 +22,9 @@ export async function readDirectly(
       for (const { metadata } of items) absent.delete(metadata.name);
     }
   }
-  return settleAll(
-    names.map(
-      async (name) => [name, absent.has(name) ? undefined : await cache.read(resource, { namespace, name })] as const,
-    ),
-  );
+  const read = async (name: string): Promise<Workload | undefined> => {
+    const workload = absent.has(name) ? undefined : await cache.read(resource, { namespace, name });
+    return isA(pods, workload) ? redactPod(workload) : workload;
+  };
+  return settleAll(names.map(async (name) => [name, await read(name)] as const));
 }

@@ -31,6 +31,7 @@ export class RunExecutor {
   readonly #earlier: Replies;
   /** A denial that the later stages need not wait out. */
   #postponed: unknown;
+  #hasLeftChore = false;
 
   constructor(context: ReconcileContext, { object, run }: RunFacts, earlier: Replies) {
     this.#earlier = earlier;
@@ -39,15 +40,23 @@ export class RunExecutor {
     this.#run = run;
   }
 
-  async carryOut(stages: RunDecision["stages"]): Promise<void> {
+  async carryOut({ stages, wakeAt }: RunDecision): Promise<void> {
+    this.#context.chores.leaveAt(wakeAt);
     for (const stage of stages) {
       if (stage.length === 0) continue;
       for (const replies of await settleAll(stage.map((action) => this.#perform(action)))) {
         if (replies) this.replies = { ...this.replies, ...replies };
       }
-      if (this.replies) return;
+      if (this.replies || this.#hasLeftChore) return;
     }
     if (this.#postponed) throw this.#postponed;
+  }
+
+  /** A run can have thousands at once, so each begins as a step of the pacer. */
+  async #chore(what: string, { metadata }: KubeObject, write: () => Promise<unknown>): Promise<void> {
+    const { chores, pacer } = this.#context;
+    if (!(await chores.see(`${what} ${metadata.uid}`, () => pacer.run(metadata.namespace, write))))
+      this.#hasLeftChore = true;
   }
 
   async #perform(action: Action): Promise<Replies | undefined> {
@@ -82,7 +91,7 @@ export class RunExecutor {
         await deleteWorkspace(context, object, action.workspace);
         break;
       case "stopWorkload":
-        await stopWorkload(context, object, action);
+        await this.#chore(action.stop.kind, action.workload, () => stopWorkload(context, object, action));
         break;
       case "storeState":
         return this.#store(action);
@@ -96,7 +105,9 @@ export class RunExecutor {
         break;
       case "removeFinalizer":
         context.harvester.drop(id, action.object.metadata.uid);
-        await writer.dropFinalizer(action.resource, action.object, action.finalizer).catch((error: unknown) => {
+        await this.#chore(action.kind, action.object, () =>
+          writer.dropFinalizer(action.resource, action.object, action.finalizer),
+        ).catch((error: unknown) => {
           // A pod that admission will not let go of must not keep its run too.
           if (!isDenied(error)) throw error;
           this.#postponed = error;
@@ -115,7 +126,9 @@ export class RunExecutor {
     const at = this.#object.metadata;
     const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
     try {
-      this.#object = await writer.patch(dialect.runs.resource, at, { metadata }, priorityOf(action));
+      await this.#chore(action.kind, this.#object, async () => {
+        this.#object = await writer.patch(dialect.runs.resource, at, { metadata }, priorityOf(action));
+      });
       return undefined;
     } catch (error) {
       const why = whyRefused("AdoptionRefused", "Cannot give the run its finalizer and owner", error);

@@ -32,7 +32,7 @@ export async function reconcileRun(context: ReconcileContext, object: KubeObject
     if (!snapshot || (snapshot.stage === "queued" && operations.isUnderway(id))) return {};
     const decision = decideAndTakePlace(context, snapshot, { replies, calls });
     const executor = new RunExecutor(context, snapshot, replies);
-    await executor.carryOut(decision.stages);
+    await executor.carryOut(decision);
     if (executor.replies) {
       replies = { ...replies, ...executor.replies };
       continue;

@@ -43,8 +43,9 @@ function operator(answer = () => {}) {
 }
 
 test.each([
-  [1, 400, 250_000, 12],
-  [1, 1000, 860 * 1024, 10],
+  [1, 400, 1000, 12],
+  [1, 400, 250_000, 5],
+  [1, 1000, 860 * 1024, 2],
   [10, 100, 860 * 1024, 10],
 ])("%i runs of %i pods of %i bytes hold %i manifests at once", async (runs, count, bytes, peak) => {
   const { counts, launch } = operator();

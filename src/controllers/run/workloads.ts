@@ -4,7 +4,7 @@ import type { Action, StepReplies } from "../../engine/run/decision.js";
 import type { CreateRefusal } from "../../engine/run/progress.js";
 import { otherStop, type Stop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
-import { hasStatus } from "../../kube/errors.js";
+import { hasStatus, Unanswered } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";
 import { sizeOf } from "../../kube/queue/byte-budget.js";
 import { settleAll } from "../../kube/settle.js";
@@ -21,6 +21,8 @@ import { writeBeforeWorkload } from "./before-workload.js";
 
 /** As many as the client sends at once for one namespace. */
 const CREATES_AT_ONCE = 12;
+/** A stop that has no answer after this long is taken to hang in admission, if there is another way. */
+const STOP_TIMEOUT_MS = 5000;
 
 interface Launch {
   readonly object: KubeObject;
@@ -146,12 +148,12 @@ export async function stopWorkload(
   run: KubeObject,
   { workload, stop }: Extract<Action, { kind: "stopWorkload" }>,
 ): Promise<void> {
+  const other = otherStop(stop, workload);
   try {
-    await send(context, stop, workload);
+    await send(context, stop, workload, other && STOP_TIMEOUT_MS);
   } catch (error) {
-    const other = otherStop(stop, workload);
     // An admission webhook chooses its own status, and one that is down gives 500.
-    if (!other || !hasStatus(error, 400, 403, 422, 500)) throw error;
+    if (!other || !(error instanceof Unanswered || hasStatus(error, 400, 403, 422, 500))) throw error;
     const way = other.kind === "deadline" ? "Setting a deadline on" : "Deleting";
     const subject = `${workload.kind} ${workload.metadata.name}`;
     const message = `${way} ${subject}, since the usual way to stop it was refused: ${error.message}`;
@@ -160,21 +162,26 @@ export async function stopWorkload(
   }
 }
 
-async function send({ writer }: ReconcileContext, { kind }: Stop, workload: Workload): Promise<void> {
+async function send(
+  { writer }: ReconcileContext,
+  { kind }: Stop,
+  workload: Workload,
+  timeoutMs?: number,
+): Promise<void> {
   const resource = resourceOf(workload);
   const { metadata } = workload;
   const { uid } = metadata;
   switch (kind) {
     case "deadline":
-      await writer.patch(resource, metadata, { metadata: { uid }, spec: { activeDeadlineSeconds: 1 } });
+      await writer.patch(resource, metadata, { metadata: { uid }, spec: { activeDeadlineSeconds: 1 } }, { timeoutMs });
       break;
     case "delete":
-      await writer.delete(resource, metadata, { uid });
+      await writer.delete(resource, metadata, { uid, timeoutMs });
       break;
     case "force":
       await writer.delete(resource, metadata, { uid, gracePeriodSeconds: 0 });
       break;
     case "deleteWithPods":
-      await writer.delete(resource, metadata, { uid, propagation: "Foreground" });
+      await writer.delete(resource, metadata, { uid, propagation: "Foreground", timeoutMs });
   }
 }

@@ -1,4 +1,5 @@
 /** Trims for watches: what is left is what the engine reads. */
+import { redactPod } from "../../engine/observe/redact.js";
 import type { Job, KubeObject, Pod } from "../../kube/objects.js";
 import { own, sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
@@ -56,7 +57,7 @@ export function slimPod(pod: Pod, marks: readonly string[] = []): Pod {
   });
   const containers = { containers: pod.spec.containers.map(slim), initContainers: pod.spec.initContainers?.map(slim) };
   return {
-    ...withMarks(pod, [GATES_ANNOTATION, ...marks]),
+    ...withMarks(redactPod(pod), [GATES_ANNOTATION, ...marks]),
     spec: { nodeName, restartPolicy, activeDeadlineSeconds, terminationGracePeriodSeconds, ...containers },
   };
 }

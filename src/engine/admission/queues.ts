@@ -1,12 +1,9 @@
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import { sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
-import { MINUTE } from "../../model/time.js";
+import { IN_DOUBT_MS } from "../run/patience.js";
 import { type GateQueue, positionAfter, positionOf } from "./gates.js";
 import type { Place } from "./place.js";
-
-/** Longer than the API server works on any request. */
-const RESERVATION_MS = 2 * MINUTE;
 
 interface QueueEntry extends Place {
   /** Its key in the work queue. */
@@ -116,7 +113,7 @@ export class GateQueues {
     const entry = { ...place, id };
     const present = this.#entries.get(id);
     // A run that goes on waiting under its reservation passes the same place back, which must not renew it.
-    if (place.reservedFor && place !== present) this.#reservedUntil.set(id, elapsed + RESERVATION_MS);
+    if (place.reservedFor && place !== present) this.#reservedUntil.set(id, elapsed + IN_DOUBT_MS);
     if (present && sameJson(present, entry)) return;
     this.#remove(id);
     this.#entries.set(id, entry);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { chainsOf, cycleThrough, holdOn } from "./chain.js";
+import { chainsOf, holdOn } from "./chain.js";
 
 const NAMES = [..."abcdefghi"];
 const edges = fc.array(fc.tuple(fc.constantFrom(...NAMES), fc.constantFrom(...NAMES)), { maxLength: 24, size: "max" });
@@ -18,7 +18,17 @@ test.each([
       const graph = { nameOf: (name) => name, upstreamsOf: (name) => upstreams.get(name) ?? [] };
       const chains = chainsOf(upstreams);
       for (const name of NAMES) {
-        expect(chains.cycleThrough(name)).toEqual(cycleThrough(name, graph));
+        const reached = new Set(graph.upstreamsOf(name));
+        for (const each of reached) for (const upstream of graph.upstreamsOf(each)) reached.add(upstream);
+        const cycle = chains
+          .cycleThrough(name)
+          ?.message.match(/: (.*)\. /)[1]
+          .split(" -> ");
+        expect(cycle !== undefined).toBe(reached.has(name));
+        if (cycle) {
+          expect([cycle[0], cycle.at(-1), new Set(cycle).size]).toEqual([name, name, cycle.length - 1]);
+          for (const [n, fed] of cycle.slice(1).entries()) expect(graph.upstreamsOf(fed)).toContain(cycle[n]);
+        }
         const holds = chains.holdsIn(chains.chainOf(name), (other) => of[other]);
         expect(holds(name)).toEqual(holdOn(name, graph, (other) => of[other]));
       }

@@ -1,5 +1,5 @@
 import type { Reason } from "../../model/result.js";
-import { cyclesOf, type Edges, groupsOf, reversed } from "./graph.js";
+import { cycleFinder, type Edges, groupsOf, reversed } from "./graph.js";
 
 /** What a definition means for those downstream of it. */
 export type Influence = "settled" | "busy" | "failed";
@@ -10,8 +10,8 @@ export interface Graph<Node> {
   upstreamsOf(node: Node): readonly Node[];
 }
 
-/** Every ancestor, nearest first, with the node through which it was reached. */
-function* ancestorsOf<Node>(start: Node, graph: Graph<Node>): Generator<{ node: Node; through: string }> {
+/** Every ancestor, nearest first. */
+function* ancestorsOf<Node>(start: Node, graph: Graph<Node>): Generator<Node> {
   const seen = new Set<string>();
   const queue = [start];
   for (const below of queue) {
@@ -19,23 +19,9 @@ function* ancestorsOf<Node>(start: Node, graph: Graph<Node>): Generator<{ node: 
       if (seen.has(graph.nameOf(node))) continue;
       seen.add(graph.nameOf(node));
       queue.push(node);
-      yield { node, through: graph.nameOf(below) };
+      yield node;
     }
   }
-}
-
-export function cycleThrough<Node>(start: Node, graph: Graph<Node>): Reason | undefined {
-  const self = graph.nameOf(start);
-  const feeds = new Map<string, string>();
-  for (const { node, through } of ancestorsOf(start, graph)) {
-    feeds.set(graph.nameOf(node), through);
-    if (!feeds.has(self)) continue;
-    const members = [self];
-    for (let name = feeds.get(self); name !== undefined && name !== self; name = feeds.get(name)) members.push(name);
-    const message = `These wait for each other: ${[...members, self].join(" -> ")}. Remove a trigger, or ignore an input`;
-    return { reason: "Cycle", message };
-  }
-  return undefined;
 }
 
 /** Why the triggers of `start` must wait. Looking at all ancestors is what runs the last step of a diamond once. */
@@ -44,7 +30,7 @@ export function holdOn<Node>(
   graph: Graph<Node>,
   influenceOf: (node: Node) => Influence,
 ): Reason | undefined {
-  for (const { node } of ancestorsOf(start, graph)) {
+  for (const node of ancestorsOf(start, graph)) {
     const name = graph.nameOf(node);
     const hold = name === graph.nameOf(start) ? undefined : heldBy(name, influenceOf(node));
     if (hold) return hold;
@@ -63,7 +49,7 @@ export function heldBy(name: string, influence: Influence | undefined): Reason |
 /** The answer for a definition, by its name. */
 export type Answers = (name: string) => Reason | undefined;
 
-/** What `cycleThrough` and `holdOn` say of each of a namespace's definitions, for one walk of the edges in all. */
+/** The cycle and the hold of each of a namespace's definitions, for a few walks of the edges in all. */
 export interface Chains {
   readonly cycleThrough: Answers;
   /** Names the chain that a definition is in: all those that edges link it to, in either direction. */
@@ -80,12 +66,17 @@ export function chainsOf(upstreamsByName: ReadonlyMap<string, readonly string[]>
   const up = names.map((_name, node) => listed[node] ?? []);
   const down = reversed(up);
   const chains = byMember(groupsOf(up.keys(), up, down));
-  const cycles = byMember(cyclesOf(up, down));
+  const cycleOf = cycleFinder(down, up);
   const nodeOf = (name: string): number => numbers.get(name) ?? -1;
   const nameOf = (node: number): string => names[node] ?? "";
   const graph: Graph<number> = { nameOf, upstreamsOf: (node) => up[node] ?? [] };
   return {
-    cycleThrough: (name) => (cycles.has(nodeOf(name)) ? cycleThrough(nodeOf(name), graph) : undefined),
+    cycleThrough(name) {
+      const members = cycleOf(nodeOf(name))?.map(nameOf);
+      if (!members) return undefined;
+      const message = `These wait for each other: ${[...members, name].join(" -> ")}. Remove a trigger, or ignore an input`;
+      return { reason: "Cycle", message };
+    },
     chainOf: (name) => names[chains.get(nodeOf(name))?.[0] ?? -1],
     holdsIn(chain, influenceOf) {
       const upstreams = chains.get(nodeOf(chain))?.filter((node) => down[node]?.length) ?? [];

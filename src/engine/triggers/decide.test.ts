@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { absorb, isRecorded } from "./absorb.js";
-import { cycleThrough, holdOn } from "./chain.js";
+import { chainsOf, holdOn } from "./chain.js";
 import { noteHandled } from "./cursors.js";
 import { decideDefinition } from "./decide.js";
 import { isNeedless, remember } from "./due.js";
@@ -206,7 +206,8 @@ describe("a chain", () => {
     ["a cycle names its members in the order they feed each other", { a: "c", b: "a", c: "b" }, "a -> b -> c -> a"],
     ["waiting for itself is one", { a: "a" }, "a -> a"],
   ])("%s", (_name, upstreams, want) => {
-    expect(cycleThrough("a", graphOf(upstreams))?.message.match(/: (.*)\. /)[1]).toBe(want);
+    const chains = chainsOf(new Map(Object.entries(upstreams).map(([name, names]) => [name, [...names]])));
+    expect(chains.cycleThrough("a")?.message.match(/: (.*)\. /)[1]).toBe(want);
   });
 
   test.each([

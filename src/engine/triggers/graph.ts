@@ -30,11 +30,43 @@ export function groupsOf(seeds: Iterable<number>, ...directions: readonly Edges[
   return groups;
 }
 
-/** The strongly connected components that hold a cycle, by Kosaraju's algorithm. `back` is `edges` reversed. */
-export function cyclesOf(edges: Edges, back: Edges): number[][] {
-  return groupsOf(postorder(edges).reverse(), back).filter(
-    ([first = 0, second]) => second !== undefined || edges[first]?.includes(first),
-  );
+/**
+ * Gives for any node a cycle that begins with it, if it is on one, at the cost of that cycle's length. All nodes of a
+ * strongly connected component (Kosaraju's algorithm) share its shortest ways to and from one root. `back` is `edges`
+ * reversed.
+ */
+export function cycleFinder(edges: Edges, back: Edges): (node: number) => number[] | undefined {
+  const rootOf = new Int32Array(edges.length);
+  const components = groupsOf(postorder(edges).reverse(), back);
+  for (const component of components) for (const node of component) rootOf[node] = component[0] ?? node;
+  const waysBy = (direction: Edges): Map<number, number> => {
+    const reachedFrom = new Map<number, number>();
+    const queue = components.flatMap(([root]) => root ?? []);
+    for (const from of queue) {
+      for (const to of direction[from] ?? []) {
+        if (rootOf[to] !== rootOf[from] || reachedFrom.has(to)) continue;
+        reachedFrom.set(to, from);
+        queue.push(to);
+      }
+    }
+    return reachedFrom;
+  };
+  const [next, previous] = [waysBy(back), waysBy(edges)];
+  const toRoot = (node: number, steps: ReadonlyMap<number, number>): number[] => {
+    const way: number[] = [];
+    for (let at = steps.get(node); at !== undefined; at = at === rootOf[at] ? undefined : steps.get(at)) way.push(at);
+    return way;
+  };
+  return (node) => {
+    if (!next.has(node)) return undefined;
+    if (edges[node]?.includes(node)) return [node];
+    // The way out is left where it first meets the way home, so no node comes twice.
+    const [out, home] = [toRoot(node, next), [node, ...toRoot(node, previous)]];
+    const onWayHome = new Set(home);
+    const turn = out.findIndex((each) => onWayHome.has(each));
+    const rest = home.slice(1, home.indexOf(out[turn] ?? node) + 1).reverse();
+    return [node, ...out.slice(0, turn), ...rest];
+  };
 }
 
 function postorder(edges: Edges): number[] {

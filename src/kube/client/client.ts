@@ -13,6 +13,7 @@ import type {
 import type { Connection } from "../auth/credentials.js";
 import { ApiError, hasCode, hasStatus, messageOf, NetworkError, ReplyTooLarge, type Status } from "../errors.js";
 import { type Address, type KubeObject, type Manifest, pods, type Resource } from "../objects.js";
+import { Pacer } from "../queue/pacer.js";
 import { type Call, type CallOptions, type ClientOptions, Transport } from "./transport.js";
 import { decode, lineSplitter, normalize, pathOf } from "./wire.js";
 
@@ -35,7 +36,8 @@ const methods = {
   delete: "DELETE",
 } as const;
 
-const maxPageBytes = 8 * 1024 * 1024;
+/** A page is parsed in one step. */
+const maxPageBytes = 2 * 1024 * 1024;
 
 interface WirePage<T> {
   readonly items: T[] | null;
@@ -45,6 +47,8 @@ interface WirePage<T> {
 /** The Kubernetes API over HTTP. */
 export class Client implements Api {
   readonly #transport: Transport;
+  /** Watches have a slice of their own, so that a backlog of work does not leave the caches behind. */
+  readonly #watchPacer = new Pacer();
 
   constructor(connection: Connection, options: ClientOptions = {}) {
     this.#transport = new Transport(connection, options);
@@ -70,20 +74,21 @@ export class Client implements Api {
     let [next, limit]: [string | undefined, number] = [undefined, pageSize];
     for (;;) {
       // Only its objects' number can be asked for, so a page that turns out large is dropped for a shorter one.
-      const text = await this.#transport
-        .text({
-          ...callTo("list", resource, { namespace }, options),
-          query: { labelSelector, fieldSelector, limit, continue: next },
-          accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
-          maxReplyBytes: limit > 1 ? maxPageBytes : undefined,
-        })
+      const call: Call = {
+        ...callTo("list", resource, { namespace }, options),
+        query: { labelSelector, fieldSelector, limit, continue: next },
+        accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
+        maxReplyBytes: limit > 1 ? maxPageBytes : undefined,
+      };
+      const reply = await this.#transport
+        .exchange(call, (text) => ({ page: decode<WirePage<T>>(text), bytes: text.length }))
         .catch((error: unknown) => (error instanceof ReplyTooLarge ? undefined : Promise.reject(error)));
-      if (text === undefined) {
+      if (reply === undefined) {
         limit = Math.ceil(limit / 8);
         continue;
       }
-      if (text.length < maxPageBytes / 3) limit = Math.min(limit * 2, pageSize);
-      const page: WirePage<T> = decode(text);
+      const { page, bytes } = reply;
+      if (bytes < maxPageBytes / 3) limit = Math.min(limit * 2, pageSize);
       next = page.metadata.continue;
       const items = (page.items ?? []).map((item) => normalize(resource, item));
       yield { items, resourceVersion: page.metadata.resourceVersion };
@@ -166,15 +171,22 @@ export class Client implements Api {
       response.destroy();
     }, stallMs);
     const split = lineSplitter();
+    const deliver = (line: string): void => {
+      const event = decode<WatchEvent<T> | { type: "ERROR"; object: Status }>(line);
+      if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
+      normalize(resource, event.object);
+      onEvent(event);
+    };
+    /** Takes at least one line, from the end. */
+    const deliverSome = (lines: string[]): void => {
+      options.signal?.throwIfAborted();
+      for (let line = lines.pop(); line; line = this.#watchPacer.isSpent() ? undefined : lines.pop()) deliver(line);
+    };
     try {
       for await (const chunk of response) {
         timer.refresh();
-        for (const line of split(chunk)) {
-          const event = decode<WatchEvent<T> | { type: "ERROR"; object: Status }>(line);
-          if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
-          normalize(resource, event.object);
-          onEvent(event);
-        }
+        const lines = split(chunk).reverse();
+        while (lines.length > 0) await this.#watchPacer.run(namespace ?? "", () => deliverSome(lines));
       }
     } catch (cause) {
       options.signal?.throwIfAborted();
@@ -186,8 +198,8 @@ export class Client implements Api {
     }
   }
 
-  async request<T = unknown>(call: Call): Promise<T> {
-    return decode<T>(await this.#transport.text(call));
+  request<T = unknown>(call: Call): Promise<T> {
+    return this.#transport.exchange(call, decode<T>);
   }
 
   /** Fails every request and stream that is under way, and all later ones. */
@@ -200,7 +212,7 @@ function callTo(
   verb: keyof typeof methods,
   resource: Resource,
   at: Partial<Address>,
-  { subresource, priority, signal, queueSignal, expectedBytes }: CallOptions & { subresource?: string } = {},
+  { subresource, priority, signal, queueSignal, expectedBytes, timeoutMs }: CallOptions & { subresource?: string } = {},
 ): Call {
   return {
     verb,
@@ -212,6 +224,7 @@ function callTo(
     signal,
     queueSignal,
     expectedBytes,
+    timeoutMs,
     confidential: isConfidential(verb, resource) ? `${verb} ${resource.kind} ${at.name ?? ""}`.trim() : undefined,
   };
 }

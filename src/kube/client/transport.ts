@@ -4,9 +4,10 @@ import { urlToHttpOptions } from "node:url";
 import { onAbort } from "../abort.js";
 import type { Connection, Credentials } from "../auth/credentials.js";
 import { pause } from "../backoff.js";
-import { hasCode, messageOf, NetworkError, ReplyTooLarge } from "../errors.js";
+import { hasCode, messageOf, NetworkError, ReplyTooLarge, Unanswered } from "../errors.js";
 import { ByteBudget, isLarge, sizeOf } from "../queue/byte-budget.js";
 import { LaneLimiter, type Priority } from "../queue/limiter.js";
+import type { Pacer } from "../queue/pacer.js";
 import { agentFor } from "./proxy-agent.js";
 import { redacted } from "./redact.js";
 import { type Query, refusal, withQuery } from "./wire.js";
@@ -17,6 +18,8 @@ export interface ClientOptions {
   readonly maxInFlightPerNamespace?: number;
   /** For one try of a request, from leaving the queue to the last byte; for a stream, to its headers. */
   readonly timeoutMs?: number;
+  /** Each reply is read as a step of it, so that many which arrive together do not hold up the event loop. */
+  readonly pacer?: Pacer;
   /** Called at the last moment before each try of a write leaves. What it throws fails the request. */
   readonly beforeWrite?: () => void;
   /** Called for each try. The status is 0 when no answer came. */
@@ -30,6 +33,8 @@ export interface CallOptions {
   readonly queueSignal?: AbortSignal;
   /** The size of the reply, where the caller knows it. Bytes in flight have one budget. */
   readonly expectedBytes?: number;
+  /** In place of the client's. */
+  readonly timeoutMs?: number;
 }
 
 export interface Call extends CallOptions {
@@ -50,7 +55,7 @@ export interface Call extends CallOptions {
 }
 
 type Outcome =
-  | { kind: "answer"; status: number; response: IncomingMessage; text: string }
+  | { kind: "answer"; status: number; response: IncomingMessage; body: readonly Buffer[] }
   | { kind: "broken"; error: NetworkError; staleSocket: boolean };
 
 /** With the usual 64, this stays below the 245 seats that the API server gives service accounts by default. */
@@ -72,7 +77,7 @@ export class Transport {
   readonly #fresh: http.Agent;
   readonly #limiter: LaneLimiter;
   readonly #bytes = new ByteBudget();
-  /** The flows whose last reply was large, with its size. Their next is taken to be like it. */
+  /** The kinds of call whose last reply was large, with its size. Their next is taken to be like it. */
   readonly #largeReplies = new Map<string, number>();
   /** For each request under way, the function that fails it. */
   readonly #open = new Set<(why: string) => void>();
@@ -92,18 +97,33 @@ export class Transport {
     this.#limiter = new LaneLimiter(maxInFlight, maxInFlightPerNamespace, { spare: spareRequests });
   }
 
-  async text(call: Call): Promise<string> {
-    const { namespace: lane = "", method, resource, priority, signal, queueSignal = signal } = call;
+  /** Gives what `read` makes of the reply's text. */
+  async exchange<T>(call: Call, read: (text: string) => T): Promise<T> {
+    const { namespace: lane = "", method, resource, priority = "urgent", signal, queueSignal = signal } = call;
     // Admission webhooks are chosen by namespace, operation and resource, so these are the requests that hang together.
-    const flow = `${lane} ${method} ${resource}`;
-    const claim = { lane, flow, priority, signal: queueSignal };
+    const kind = `${lane} ${method} ${resource}`;
+    const claim = { lane, flow: `${kind} ${priority}`, priority, signal: queueSignal };
     const sent = sizeOf(call.body);
-    const bytes = sent + (call.expectedBytes ?? Math.max(sent, this.#largeReplies.get(flow) ?? 0));
-    // The slot is kept while throttled, so that a server asking for less gets less.
-    const { text } = await this.#bytes.run(claim, bytes, () => this.#limiter.run(claim, () => this.#send(call, false)));
-    if (isLarge(text.length)) this.#largeReplies.set(flow, text.length);
-    else this.#largeReplies.delete(flow);
-    return text;
+    const weigh = (): number => sent + (call.expectedBytes ?? Math.max(sent, this.#largeReplies.get(kind) ?? 0));
+    const carry = async (): Promise<{ value: T }> => {
+      const { body } = await this.#send(call, false);
+      const step = (): { value: T } => {
+        const text = Buffer.concat(body).toString();
+        if (isLarge(text.length)) this.#largeReplies.set(kind, text.length);
+        else this.#largeReplies.delete(kind);
+        return { value: read(text) };
+      };
+      return this.#options.pacer ? this.#options.pacer.run(lane, step) : step();
+    };
+    for (;;) {
+      const bytes = weigh();
+      // A call that has turned out large while it waited goes back for its share of the bytes.
+      const carryIfWeighed = async (): Promise<{ value: T } | undefined> =>
+        isLarge(bytes) || !isLarge(weigh()) ? carry() : undefined;
+      // The slot is kept while throttled, so that a server asking for less gets less.
+      const reply = await this.#bytes.run(claim, bytes, () => this.#limiter.run(claim, carryIfWeighed));
+      if (reply) return reply.value;
+    }
   }
 
   /** A stream may stay open for hours, so it takes no slot. */
@@ -117,7 +137,7 @@ export class Transport {
     this.#pool.destroy();
   }
 
-  async #send(call: Call, streaming: boolean): Promise<{ response: IncomingMessage; text: string }> {
+  async #send(call: Call, streaming: boolean): Promise<{ response: IncomingMessage; body: readonly Buffer[] }> {
     let agent = streaming ? this.#fresh : this.#pool;
     let rejected: Credentials | undefined;
     let throttled = 0;
@@ -144,7 +164,7 @@ export class Transport {
       } else if (outcome.status === 429 && throttled++ < maxThrottledRetries) {
         await pause(retryAfterMs(outcome.response.headers["retry-after"]), call.signal);
       } else {
-        const error = refusal(outcome.status, outcome.text);
+        const error = refusal(outcome.status, Buffer.concat(outcome.body).toString());
         throw call.confidential ? redacted(error, call.confidential) : error;
       }
     }
@@ -167,23 +187,24 @@ export class Transport {
 
   /** Rejects only with the caller's own errors: the signal's reason, or what `beforeWrite` throws. */
   #try(call: Call, request: ClientRequest, streaming: boolean): Promise<Outcome> {
-    const { timeoutMs = 30_000, beforeWrite } = this.#options;
+    const { beforeWrite } = this.#options;
+    const timeoutMs = call.timeoutMs ?? this.#options.timeoutMs ?? 30_000;
     return new Promise((resolve, reject) => {
       const cancel = (reason: unknown): void => {
         reject(reason);
         request.destroy();
       };
-      const broken = (cause: Error): void => {
+      const broken = (cause: Error, Failure = NetworkError): void => {
         const what = `${call.method} ${this.#connection.server}${call.path}`;
-        const error = new NetworkError(`${what}: ${messageOf(cause)}`, { cause });
+        const error = new Failure(`${what}: ${messageOf(cause)}`, { cause });
         resolve({ kind: "broken", error, staleSocket: request.reusedSocket && hasCode(cause, "ECONNRESET", "EPIPE") });
       };
       // A request that still waits for a proxy reports nothing when it is destroyed.
-      const fail = (why: string): void => {
-        broken(new Error(why));
+      const fail = (why: string, Failure = NetworkError): void => {
+        broken(new Error(why), Failure);
         request.destroy();
       };
-      const timer = setTimeout(fail, timeoutMs, `no answer within ${timeoutMs} ms`);
+      const timer = setTimeout(fail, timeoutMs, `no answer within ${timeoutMs} ms`, Unanswered);
       const leave = (): void => {
         try {
           if (call.method !== "GET") beforeWrite?.();
@@ -212,7 +233,7 @@ export class Transport {
         if (streaming && status < 300) {
           clearTimeout(timer);
           response.socket.setKeepAlive(true, idleSocketMs);
-          resolve({ kind: "answer", status, response, text: "" });
+          resolve({ kind: "answer", status, response, body: [] });
           return;
         }
         const chunks: Buffer[] = [];
@@ -222,7 +243,7 @@ export class Transport {
           if (room < 0) cancel(new ReplyTooLarge());
           else chunks.push(chunk);
         });
-        response.on("end", () => resolve({ kind: "answer", status, response, text: Buffer.concat(chunks).toString() }));
+        response.on("end", () => resolve({ kind: "answer", status, response, body: chunks }));
       });
     });
   }

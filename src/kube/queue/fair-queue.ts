@@ -31,6 +31,11 @@ class Fifo<T> {
 export class FairQueue<T> {
   readonly #lanes = new Map<string, Fifo<T>>();
   readonly #turns = new Fifo<[name: string, items: Fifo<T>]>();
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
 
   get empty(): boolean {
     return this.#lanes.size === 0;
@@ -44,6 +49,7 @@ export class FairQueue<T> {
       this.#turns.push([lane, items]);
     }
     items.push(item);
+    this.#size++;
   }
 
   has(lane: string): boolean {
@@ -64,8 +70,10 @@ export class FairQueue<T> {
   /** Out of turn. */
   shiftFrom(lane: string): T | undefined {
     const items = this.#lanes.get(lane);
-    const item = items?.shift();
-    if (items?.empty) this.#lanes.delete(lane);
+    if (!items) return undefined;
+    const item = items.shift();
+    this.#size--;
+    if (items.empty) this.#lanes.delete(lane);
     return item;
   }
 }

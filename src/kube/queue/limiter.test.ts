@@ -100,14 +100,21 @@ describe("on a fake clock", () => {
     expect(counts).toEqual({ active: 0, peak: cap, done: 300 });
   });
 
-  test("large work shares 8 MiB in turns, and small work does not wait for it", async () => {
-    const { counts, work } = meter();
-    const budget = new ByteBudget();
-    for (let n = 0; n < 100; n++) void budget.run({ lane: "flood" }, 2 ** 20, work(10));
-    const large = vi.fn(async () => counts.done);
-    void budget.run({ lane: "other" }, 2 ** 20, large);
-    expect(await budget.run({ lane: "flood" }, 1000, async () => counts.done)).toBe(0);
-    await vi.runAllTimersAsync();
-    expect([counts.peak, await large.mock.results[0].value]).toEqual([8, 2]);
-  });
+  test.each([
+    [1, 2, 0],
+    [20, 16, 16 + 20],
+  ])(
+    "large work in %i lanes has %i under way, in turns, and small work does not wait for it",
+    async (lanes, peak, ahead) => {
+      const { counts, work } = meter();
+      const budget = new ByteBudget();
+      for (let n = 0; n < 100; n++) void budget.run({ lane: `flood ${n % lanes}` }, 2 ** 19, work(10));
+      const large = vi.fn(async () => counts.done);
+      void budget.run({ lane: "other" }, 2 ** 20, large);
+      expect(await budget.run({ lane: "flood 0" }, 1000, async () => counts.done)).toBe(0);
+      await vi.runAllTimersAsync();
+      expect(counts.peak).toBe(peak);
+      expect(await large.mock.results[0].value).toBeLessThanOrEqual(ahead);
+    },
+  );
 });

@@ -55,6 +55,7 @@ export class Limiter {
   readonly #flows = new Map<string, Flow>();
   /** The flows that wait and have nothing under way. */
   readonly #starved = new Set<Flow>();
+  readonly #hasSpare: boolean;
   #spare: number;
   #used = 0;
   #overdue = 0;
@@ -62,6 +63,7 @@ export class Limiter {
 
   constructor({ capacity, spare = 0, clock = systemClock }: LimiterOptions) {
     this.#capacity = capacity;
+    this.#hasSpare = spare > 0;
     this.#spare = spare;
     this.#clock = clock;
   }
@@ -70,16 +72,12 @@ export class Limiter {
     return this.#flows.size === 0;
   }
 
-  async run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
-    const release = await this.#acquire(claim);
-    try {
-      return await work();
-    } finally {
-      release();
-    }
+  run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
+    return holding(this, claim, work);
   }
 
-  #acquire({ lane, flow: name = lane, priority = "urgent", cost = 1, signal }: Claim): Promise<() => void> {
+  /** Gives the function that frees the share, to be called once. */
+  acquire({ lane, flow: name = lane, priority = "urgent", cost = 1, signal }: Claim): Promise<() => void> {
     signal?.throwIfAborted();
     const flow = this.#flows.get(name) ?? { name, waiting: { urgent: new Set(), background: new Set() }, active: 0 };
     this.#flows.set(name, flow);
@@ -143,9 +141,9 @@ export class Limiter {
       this.#overdue += cost;
       this.#dispatch();
     };
-    const cancel = this.#clock.after(overdueMs, fallOverdue, { unref: true });
+    const cancel = this.#hasSpare ? this.#clock.after(overdueMs, fallOverdue, { unref: true }) : undefined;
     return () => {
-      cancel();
+      cancel?.();
       this.#used -= cost;
       this.#overdue -= overdue;
     };
@@ -175,14 +173,35 @@ export class LaneLimiter {
     this.#perLane = capacityPerLane < capacity ? { ...options, capacity: capacityPerLane } : undefined;
   }
 
-  async run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
-    if (!this.#perLane) return this.#all.run(claim, work);
+  run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
+    return holding(this, claim, work);
+  }
+
+  /** Gives the function that frees the share, to be called once. */
+  async acquire(claim: Claim): Promise<() => void> {
+    if (!this.#perLane) return this.#all.acquire(claim);
     const lane = this.#lanes.get(claim.lane) ?? new Limiter(this.#perLane);
     this.#lanes.set(claim.lane, lane);
-    try {
-      return await lane.run(claim, () => this.#all.run(claim, work));
-    } finally {
+    const held: (() => void)[] = [];
+    const release = (): void => {
+      for (const each of held) each();
       if (lane.idle && this.#lanes.get(claim.lane) === lane) this.#lanes.delete(claim.lane);
+    };
+    try {
+      for (const limiter of [lane, this.#all]) held.unshift(await limiter.acquire(claim));
+      return release;
+    } catch (error) {
+      release();
+      throw error;
     }
+  }
+}
+
+async function holding<T>(limiter: Pick<Limiter, "acquire">, claim: Claim, work: () => Promise<T>): Promise<T> {
+  const release = await limiter.acquire(claim);
+  try {
+    return await work();
+  } finally {
+    release();
   }
 }

@@ -2,6 +2,7 @@ import { backoffMs } from "../backoff.js";
 import { type Clock, systemClock } from "../clock.js";
 import { Alarms } from "./alarms.js";
 import { FairQueue } from "./fair-queue.js";
+import { Pacer } from "./pacer.js";
 
 export interface WorkResult {
   /** In epoch ms. It replaces the key's earlier alarm. */
@@ -21,13 +22,15 @@ export interface WorkQueueOptions {
   readonly work: (key: string) => Promise<WorkResult>;
   readonly onError: (key: string, error: unknown, failures: number) => void;
   readonly clock?: Clock;
+  /** Each job begins as a step of it. */
+  readonly pacer?: Pacer;
 }
 
 const retries = { firstMs: 5, maxMs: 15_000 };
-/** One turn of the event loop starts jobs for this long. */
-const turnMs = 4;
-/** What a job does after its first `await` escapes that clock, so their number is bounded too. */
-const jobsPerTurn = 32;
+/** The pacer has one lane for the starts of jobs. No namespace has this name. */
+const pacerLane = "/jobs";
+/** So many starts wait at the pacer. Which key each takes is settled only when its turn comes. */
+const maxStarts = 32;
 
 /** Works each added key, one worker to a key. A key that is added while it is being worked runs again. */
 export class WorkQueue {
@@ -44,13 +47,15 @@ export class WorkQueue {
   readonly #cooling = new Map<string, () => void>();
   readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
   readonly #clock: Clock;
+  readonly #pacer: Pacer;
   readonly #alarms: Alarms;
   #state: "new" | "started" | "stopped" = "new";
-  #turnScheduled = false;
+  #starts = 0;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
     this.#clock = options.clock ?? systemClock;
+    this.#pacer = options.pacer ?? new Pacer(this.#clock);
     this.#alarms = new Alarms((key) => this.add(key), this.#clock);
   }
 
@@ -67,7 +72,7 @@ export class WorkQueue {
 
   start(): void {
     if (this.#state === "new") this.#state = "started";
-    this.#scheduleTurn();
+    this.#scheduleStarts();
   }
 
   /** Starts nothing more, and waits for the work under way. */
@@ -84,7 +89,7 @@ export class WorkQueue {
     const lane = this.#options.laneOf(key);
     if (this.#wanted.has(key) && !isBusy) this.#ready.push(lane, key);
     if (this.#ready.has(lane) && !this.#workers.has(lane)) this.#starved.add(lane);
-    this.#scheduleTurn();
+    this.#scheduleStarts();
   }
 
   #coolDown(key: string, ms: number): void {
@@ -95,29 +100,32 @@ export class WorkQueue {
     this.#cooling.set(key, this.#clock.after(ms, end));
   }
 
-  #scheduleTurn(): void {
-    if (this.#turnScheduled || this.#wanted.size === 0) return;
-    this.#turnScheduled = true;
-    this.#clock.soon(() => this.#turn());
+  #scheduleStarts(): void {
+    for (; this.#starts < Math.min(this.#startable, maxStarts); this.#starts++) {
+      void this.#pacer.later(pacerLane, () => this.#startNext());
+    }
   }
 
-  #turn(): void {
-    this.#turnScheduled = false;
-    const until = this.#clock.elapsed() + turnMs;
-    for (let started = 0; started < jobsPerTurn && this.#clock.elapsed() < until; started++) {
-      const key = this.#state === "started" ? this.#next() : undefined;
-      if (key === undefined) return;
-      this.#wanted.delete(key);
-      this.#begin(key);
-    }
-    this.#scheduleTurn();
+  get #startable(): number {
+    const { concurrency, spare = 0 } = this.#options;
+    const free = concurrency - this.#working.size;
+    if (this.#state !== "started") return 0;
+    return free > 0 ? Math.min(this.#ready.size, free) : Math.min(this.#starved.size, free + spare);
+  }
+
+  #startNext(): void {
+    this.#starts--;
+    const key = this.#startable > 0 ? this.#next() : undefined;
+    if (key === undefined) return;
+    this.#wanted.delete(key);
+    this.#begin(key);
+    this.#scheduleStarts();
   }
 
   #next(): string | undefined {
-    const { concurrency, spare = 0 } = this.#options;
-    if (this.#working.size < concurrency) return this.#ready.shift();
+    if (this.#working.size < this.#options.concurrency) return this.#ready.shift();
     const [lane] = this.#starved;
-    return lane !== undefined && this.#working.size < concurrency + spare ? this.#ready.shiftFrom(lane) : undefined;
+    return lane === undefined ? undefined : this.#ready.shiftFrom(lane);
   }
 
   #countWorker(key: string, change: 1 | -1): void {

@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import { slimPod } from "../../dialects/shared/slim.js";
+import { observePod } from "./pod.js";
+
+const fromSecret = { env: [{ name: "TOKEN", valueFrom: { secretKeyRef: { name: "s", key: "k" } } }] };
+const podWith = (container, state) =>
+  slimPod({
+    metadata: { name: "p" },
+    spec: { restartPolicy: "Never", containers: [{ name: "task", ...container }] },
+    status: { phase: state.terminated ? "Failed" : "Pending", containerStatuses: [{ name: "task", state }] },
+  });
+const notFound = {
+  terminated: { exitCode: 128, reason: "StartError", message: 'exec: "hunter2": executable file not found' },
+};
+const waiting = (reason, message) => ({ waiting: { reason, message } });
+
+test.each([
+  [fromSecret, notFound, "executable file not found (the runtime's message is withheld"],
+  [
+    { envFrom: [{ secretRef: { name: "s" } }] },
+    waiting("RunContainerError", 'nul byte in "TOKEN=hunter2"'),
+    "withheld",
+  ],
+  [{ lifecycle: { postStart: {} } }, waiting("PostStartHookError", "exited with 1: hunter2"), "withheld"],
+  [fromSecret, waiting("CreateContainerConfigError", "error SubPath `/hunter2` must not be absolute"), "withheld"],
+])("what a runtime quotes of a container that reads a Secret is not kept (%#)", (container, state, words) => {
+  const pod = podWith(container, state);
+  expect(JSON.stringify(pod)).not.toContain("hunter2");
+  expect(observePod(pod, ["task"]).why.message).toContain(words);
+});
+
+test.each([
+  [{}, notFound],
+  [fromSecret, waiting("CreateContainerConfigError", "couldn't find key k in Secret ns/s")],
+  [fromSecret, { terminated: { exitCode: 3, reason: "Error", message: "the task's own words" } }],
+])("other messages are passed on (%#)", (container, state) => {
+  expect(observePod(podWith(container, state), ["task"]).why.message).toContain(
+    (state.waiting ?? state.terminated).message,
+  );
+});
