@@ -1,5 +1,6 @@
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { onAbort } from "../abort.js";
 import type { Connection, Credentials } from "../auth/credentials.js";
@@ -18,7 +19,7 @@ export interface ClientOptions {
   readonly maxInFlightPerNamespace?: number;
   /** For one try of a request, from leaving the queue to the last byte; for a stream, to its headers. */
   readonly timeoutMs?: number;
-  /** Each reply is read as a step of it, so that many which arrive together do not hold up the event loop. */
+  /** Each request is sent, and each reply read, as a step of it, so that many at once do not hold up the event loop. */
   readonly pacer?: Pacer;
   /** Called at the last moment before each try of a write leaves. What it throws fails the request. */
   readonly beforeWrite?: () => void;
@@ -113,7 +114,7 @@ export class Transport {
         else this.#largeReplies.delete(kind);
         return { value: read(text) };
       };
-      return this.#options.pacer ? this.#options.pacer.run(lane, step) : step();
+      return this.#paced(call, step);
     };
     for (;;) {
       const bytes = weigh();
@@ -143,10 +144,13 @@ export class Transport {
     let throttled = 0;
     for (;;) {
       const credentials = await this.#connection.credentials(rejected);
-      call.signal?.throwIfAborted();
-      if (this.#closed) throw new NetworkError("the client is closed");
-      const started = performance.now();
-      const outcome = await this.#try(call, this.#prepare(call, credentials, agent), streaming);
+      let started = 0;
+      const outcome = await this.#paced(call, () => {
+        call.signal?.throwIfAborted();
+        if (this.#closed) throw new NetworkError("the client is closed");
+        started = performance.now();
+        return this.#try(call, this.#prepare(call, credentials, agent), streaming);
+      });
       this.#options.onResponse?.({
         verb: call.verb ?? call.method.toLowerCase(),
         resource: call.resource ?? "",
@@ -170,10 +174,15 @@ export class Transport {
     }
   }
 
+  #paced<T>({ namespace = "" }: Call, step: () => T): T | Promise<T> {
+    return this.#options.pacer ? this.#options.pacer.run(namespace, step) : step();
+  }
+
   #prepare(call: Call, credentials: Credentials, agent: http.Agent): ClientRequest {
     return this.#protocol.request({
       ...this.#host,
       ...credentials.tls,
+      ...(this.#protocol === https && { secureContext: secureContextOf(credentials) }),
       agent,
       method: call.method,
       path: this.#prefix + withQuery(call.path, call.query),
@@ -247,6 +256,15 @@ export class Transport {
       });
     });
   }
+}
+
+const secureContexts = new WeakMap<Credentials, SecureContext>();
+
+/** Node would otherwise parse the certificates again for each connection. */
+function secureContextOf(credentials: Credentials): SecureContext {
+  const context = secureContexts.get(credentials) ?? createSecureContext(credentials.tls);
+  secureContexts.set(credentials, context);
+  return context;
 }
 
 function finish(request: ClientRequest, { body, contentType = "application/json" }: Call): void {

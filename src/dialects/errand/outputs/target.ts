@@ -1,17 +1,19 @@
 /** Who may write a native output's Secret or ConfigMap, and the writes that store it. */
 import type { Stamp } from "../../../engine/run/stamp.js";
 import type { LogicalTime } from "../../../model/logical-time.js";
-import { MAX_OUTPUT_BYTES, overTheLimit, totalBytes } from "../../../model/output.js";
+import { MAX_OUTPUT_BYTES, overTheLimit } from "../../../model/output.js";
 import { invalid, ok, type Reason, type Result } from "../../../model/result.js";
 import { create, patch, type Write } from "../../../model/write.js";
 import {
   bodyOf,
+  type Content,
+  contentOf,
   type Data,
-  decode,
   encode,
   type Output,
   resourceOf,
   type Strings,
+  sizeOf,
   type Target,
   typeOf,
   unmetNeed,
@@ -80,12 +82,12 @@ export function storingOf(facts: SaveFacts): Result<Storing> {
     mine,
   );
   if (kind === "superseded") return ok({ kind });
-  if (kind === "alreadyWritten") return ok({ kind, writes: versionWrites(facts, decode(output, existing)) });
+  if (kind === "alreadyWritten") return ok({ kind, writes: versionWrites(facts, contentOf(output, existing)) });
   const why = refusal(output, existing, errandName);
   if (why) return { kind: "invalid", why };
 
   const previous = ledger.find(({ errand }) => errand === errandName);
-  const content = decode(output, existing);
+  const content = contentOf(output, existing);
   for (const key of previous?.keys ?? []) content.delete(key);
   for (const [key, value] of facts.data) content.set(key, value);
   const annotations = { ...output.annotations, [LEDGER_ANNOTATION]: JSON.stringify(recorded(ledger, mine)) };
@@ -111,8 +113,8 @@ function entryOf({ errandName, stamp: { definitionUid, ticket }, data, output }:
 }
 
 /** What the API server would refuse however often the save were tried. */
-function whyUnfit(output: Output, content: Data, annotations: Strings): Result<never> | undefined {
-  const size = totalBytes(content.values());
+function whyUnfit(output: Output, content: Content, annotations: Strings): Result<never> | undefined {
+  const size = sizeOf(content);
   if (size > MAX_OUTPUT_BYTES) {
     return invalid(
       "OutputTooLarge",

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../../kube/objects.js";
 import { sameJson } from "../../../model/json.js";
 import { labelValue, shorten } from "../../../model/names.js";
 import { create, remove, type Write } from "../../../model/write.js";
-import { bodyOf, type Data, decode, encode, type Output, resourceOf, type Target } from "./data.js";
+import { bodyOf, type Content, contentOf, encode, type Output, resourceOf, type Target } from "./data.js";
 
 /** On each version. Its value is `labelValue` of the target's name. */
 export const VERSION_OF_LABEL = "errand.dev/version-of";
@@ -29,7 +29,7 @@ export function newestVersion(output: Output, versions: readonly KubeObject[]): 
 }
 
 /** Makes `content` the newest version unless it already is, then prunes. */
-export function versionWrites(facts: VersionFacts, content: Data): Write[] {
+export function versionWrites(facts: VersionFacts, content: Content): Write[] {
   const { output, latestVersion: latest } = facts;
   if (output.versions === undefined) return [];
   const listed = facts.versions.filter(({ metadata }) => metadata.name !== latest?.metadata.name);
@@ -37,13 +37,13 @@ export function versionWrites(facts: VersionFacts, content: Data): Write[] {
   const isCurrent =
     latest !== undefined &&
     (latest.metadata.annotations?.[RUN_ANNOTATION] === facts.runUid ||
-      sameJson(encode(output, decode(output, latest)), encode(output, content)));
+      sameJson(encode(output, contentOf(output, latest)), encode(output, content)));
   const creations = isCurrent ? [] : [creation(facts, content, versions[0] ? numberOf(versions[0]) : 0)];
   const surplus = versions.slice(output.versions - creations.length).filter((old) => !old.metadata.deletionTimestamp);
   return [...creations, ...surplus.reverse().map((old) => remove(resourceOf(output), old))];
 }
 
-function creation({ output, namespace, runUid, isTaken }: VersionFacts, content: Data, newest: number): Write {
+function creation({ output, namespace, runUid, isTaken }: VersionFacts, content: Content, newest: number): Write {
   let number = newest + 1;
   while (isTaken?.(nameOf(output, number))) number++;
   return create(resourceOf(output), {
