@@ -201,7 +201,13 @@ export class Controller {
     upSince: Instant,
     work: (context: ReconcileContext) => Promise<T>,
   ): Promise<T> {
-    const reader = new TrackedReader(this.#shared.cache, this.#shared.keys, this.#shared.clock, id);
+    const reader = new TrackedReader(
+      this.#shared.cache,
+      this.#shared.keys,
+      this.#shared.clock,
+      id,
+      parse(id).namespace,
+    );
     try {
       // The spread comes last: on Node 20, adding fields after one is many times slower.
       return await work({ id, reader, chores, upSince, ...this.#shared });

@@ -39,8 +39,6 @@ export class Inquiry implements Evaluator {
   readonly #holding: Holding;
   #now: number;
   #progressedAt: number | undefined;
-  /** Whose turn a further try takes. */
-  #namespace = "";
 
   constructor(setting: InquirySetting) {
     this.#setting = setting;
@@ -48,17 +46,17 @@ export class Inquiry implements Evaluator {
     this.#now = setting.clock.now();
   }
 
-  /** With `deferIn`, even the first try waits for that namespace's turn. */
-  async answer<T>(question: () => T, deferIn?: string): Promise<T> {
+  /** Tries take `namespace`'s turns at the pacer. The first needs none while there is time, unless it is `deferred`. */
+  async answer<T>(question: () => T, namespace: string, deferred = false): Promise<T> {
     const { pacer } = this.#setting.cache;
     const attempt = (): Outcome<T> => this.#try(question);
     try {
-      let outcome = deferIn === undefined ? attempt() : await pacer.later(deferIn, attempt);
+      let outcome = deferred || pacer.isSpent() ? await pacer.later(namespace, attempt) : attempt();
       while (!outcome) {
         await Promise.all([...this.#wanted.values()].map((fetch) => fetch()));
         for (const fetch of this.#wantedWhole.values()) await fetch();
         // One fetch can end the wait of many questions.
-        outcome = await pacer.later(this.#namespace, attempt);
+        outcome = await pacer.later(namespace, attempt);
       }
       return outcome.value;
     } finally {
@@ -77,7 +75,6 @@ export class Inquiry implements Evaluator {
       digest: keys.digest,
       publicKey: keys.publicKey,
       get: (resource, at) => {
-        this.#namespace ||= at.namespace;
         note(topicFor(resource, objectTopic(resource, at)));
         const object = depth === "server" ? this.#direct(resource, at) : this.#cached(depth, resource, at);
         return isA(resource, object) ? object : undefined;
@@ -111,7 +108,6 @@ export class Inquiry implements Evaluator {
   }
 
   refresh(answer: Answer): void {
-    this.#namespace = answer.namespace;
     this.#setting.cache.derived.refresh(answer, this);
   }
 
@@ -168,7 +164,6 @@ export class Inquiry implements Evaluator {
     argument: A,
   ): V | undefined {
     const { cache, keys } = this.#setting;
-    this.#namespace ||= at.namespace;
     const source = objectTopic(resource, at);
     const topic = extractTopic(source, extraction.name, argument);
     note(source);
@@ -193,6 +188,6 @@ export class Inquiry implements Evaluator {
 function refresherFor(setting: InquirySetting): Refresher {
   return (answer) => {
     const inquiry = new Inquiry(setting);
-    return inquiry.answer(() => inquiry.refresh(answer), answer.namespace);
+    return inquiry.answer(() => inquiry.refresh(answer), answer.namespace, true);
   };
 }

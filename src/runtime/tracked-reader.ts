@@ -8,11 +8,13 @@ export class TrackedReader {
   readonly #topics = new Set<string>();
   readonly #setting: InquirySetting;
   readonly #reader: string;
+  readonly #namespace: string;
   #hasEnded = false;
 
-  constructor(cache: Cache, keys: ReaderKeys, clock: Clock, reader: string) {
+  constructor(cache: Cache, keys: ReaderKeys, clock: Clock, reader: string, namespace: string) {
     this.#setting = { cache, keys, clock };
     this.#reader = reader;
+    this.#namespace = namespace;
   }
 
   ask<T>(question: (cluster: ClusterReader) => T): Promise<T> {
@@ -42,6 +44,6 @@ export class TrackedReader {
       this.#topics.add(topic);
       this.#setting.cache.dependencies.add(this.#reader, topic);
     };
-    return inquiry.answer(() => question(inquiry.view(depth, note)));
+    return inquiry.answer(() => question(inquiry.view(depth, note)), this.#namespace);
   }
 }

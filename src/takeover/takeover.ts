@@ -42,7 +42,7 @@ export async function planTakeover(
   ]);
   const all: Premises["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
-  const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name).ask((cluster) => {
+  const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name, "").ask((cluster) => {
     const premises = { cluster, namespaces: spaces, pendingPods, all };
     return { ...forecast(dialect, premises), dangers: handover.dangers(premises) };
   });
