@@ -48,6 +48,19 @@ furiko:
   # Holds execution-dynamic-config. If empty: furiko-system, or with `namespaces` the release's own.
   namespace: ""
 
+# Each gives the operator a right; docs/security.md says which.
+rollouts:
+  # Release the pods that a scheduling gate holds for a migration.
+  gates: true
+  # Watch Deployments, StatefulSets and DaemonSets, for triggers.afterRollout.
+  afterRollout: true
+  # Patch them, for restart. Switch admissionPolicy on too, or whoever may write an Errand may restart any.
+  restart: false
+
+policies:
+  # Serve ErrandPolicy: limits across namespaces, and freezes.
+  enabled: false
+
 crds:
   # Install the CRDs, and upgrade them with the chart. They are never deleted.
   install: true
@@ -64,7 +77,7 @@ serviceAccount:
   name: errand
   annotations: {}
 
-# Tie requestedBy to the caller, and require the verbs start and cancel on the Errand.
+# Tie names to the caller, and require the verbs start, cancel, approve and override on the Errand. Approval needs it.
 admissionPolicy:
   enabled: false
   # [Warn, Audit] tries it out without refusing anything.

@@ -45,6 +45,8 @@ const values = fields({
     taskNameLabel: z.boolean(),
   }),
   furiko: fields({ namespace: matching(`^(${LABEL})?$`) }),
+  rollouts: fields({ gates: z.boolean(), afterRollout: z.boolean(), restart: z.boolean() }),
+  policies: fields({ enabled: z.boolean() }),
   crds: fields({ install: z.boolean(), adopt: z.boolean() }),
   rbac: fields({ create: z.boolean(), aggregate: z.boolean() }),
   serviceAccount: fields({ create: z.boolean(), name: text.min(1), annotations: textMap }),

@@ -19,6 +19,10 @@ pod-users: {{ include "errand.podUsers" . | quote }}
 namespaces: {{ join "," .Values.namespaces | quote }}
 namespace-selector: {{ join "," $selector | quote }}
 dialects: {{ join "," .Values.dialects | quote }}
+{{- /* With --reuse-values from an older release, these two maps are absent. */}}
+scheduling-gates: {{ (.Values.rollouts).gates | default false | ternary "on" "off" | quote }}
+after-rollout: {{ (.Values.rollouts).afterRollout | default false | ternary "on" "off" | quote }}
+policies: {{ (.Values.policies).enabled | default false | ternary "on" "off" | quote }}
 http-port: {{ .Values.httpPort | quote }}
 lease-duration: {{ .Values.leaseDuration | quote }}
 log-level: {{ .Values.logLevel | quote }}

@@ -20,6 +20,12 @@
 - {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- if (.Values.rollouts).afterRollout }}
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, watch]}
+{{- end }}
+{{- if (.Values.rollouts).restart }}
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, patch]}
+{{- end }}
 {{- if has "quarks" .Values.dialects }}
 - {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs], verbs: [get, list, watch, patch]}
 - {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs/status], verbs: [patch]}
@@ -45,7 +51,11 @@
 
 {{/* On cluster-scoped objects. */}}
 {{- define "errand.rules.cluster" -}}
-{{- if or .Values.namespaceSelector (has "quarks" .Values.dialects) (eq (include "errand.podUsers" .) "namespace") }}
+{{- if (.Values.policies).enabled }}
+- {apiGroups: [errand.dev], resources: [errandpolicies], verbs: [get, list, watch]}
+- {apiGroups: [errand.dev], resources: [errandpolicies/status], verbs: [patch]}
+{{- end }}
+{{- if or (.Values.policies).enabled .Values.namespaceSelector (has "quarks" .Values.dialects) (eq (include "errand.podUsers" .) "namespace") }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 {{- end }}
 {{- end }}

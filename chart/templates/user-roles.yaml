@@ -12,10 +12,12 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
   {{- range include "errand.crds" $ | fromYamlArray }}
+  {{- if or (eq $role "view") (eq .spec.scope "Namespaced") }}
   - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}], verbs: {{ toJson $verbs }}}
   {{- end }}
+  {{- end }}
   {{- if eq $role "edit" }}
-  - {apiGroups: [errand.dev], resources: [errands], verbs: [start, cancel]}
+  - {apiGroups: [errand.dev], resources: [errands], verbs: [start, cancel, logs]}
   {{- end }}
 {{- end }}
 {{- end }}

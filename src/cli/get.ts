@@ -1,5 +1,4 @@
 import { placeOf } from "../client/actions.js";
-import { explainRun } from "../client/explain.js";
 import { followRun } from "../client/follow.js";
 import { detailOfRun } from "../client/runs.js";
 import type { RunDetail } from "../client/types.js";
@@ -9,7 +8,7 @@ import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { isScreen, keepDrawing, keepStreaming } from "./live.js";
 import { findEither, inCluster, present, viewAround } from "./lookup.js";
-import { definitionPage, explanationPage, runPage } from "./render/details.js";
+import { definitionPage, runPage } from "./render/details.js";
 import { printLines, type Text } from "./terminal.js";
 
 export function get(name: string, flags: LookFlags): Promise<ExitCode> {
@@ -30,16 +29,6 @@ export function get(name: string, flags: LookFlags): Promise<ExitCode> {
     const { view, ref } = await viewAround(place, found);
     if (flags.watch) return keepShowing(view, () => view.definition(ref), definitionPage, flags);
     return show(present(view.definition(ref), ref), definitionPage, flags);
-  });
-}
-
-export function why(name: string, flags: LookFlags): Promise<ExitCode> {
-  return inCluster(flags, async (place) => {
-    const found = await findEither(place, name);
-    if ("run" in found)
-      return show(explainRun(detailOfRun(found.adapter, found.run), Date.now()), explanationPage, flags);
-    const { view, ref } = await viewAround(place, found);
-    return show(present(view.explain(ref), ref), explanationPage, flags);
   });
 }
 

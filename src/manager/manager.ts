@@ -13,6 +13,7 @@ import type { ChannelNames } from "../notify/channel-names.js";
 import { type NotificationSender, OutboxDispatcher } from "../notify/dispatcher.js";
 import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
+import type { Archive } from "../runtime/archive.js";
 import { followAvailability } from "../runtime/availability.js";
 import type { Services } from "../runtime/context.js";
 import { Controller } from "../runtime/controller.js";
@@ -32,6 +33,7 @@ export interface ManagerOptions extends ScopeOptions {
   readonly observer: Observer;
   readonly sender: NotificationSender;
   readonly channels: ChannelNames;
+  readonly archive?: Archive;
   readonly dialects: readonly Dialect[];
   /** Called for each dialect, when it is first served. */
   readonly onServing?: () => void;
@@ -67,6 +69,7 @@ export class Manager {
       observer,
       outbox,
       channels: options.channels,
+      archive: options.archive,
       recorder,
       harvester,
       logicalClock: new LogicalClock(clock),

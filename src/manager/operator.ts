@@ -30,6 +30,7 @@ export interface OperatorOptions extends ScopeOptions, PodSettings {
   readonly systemNamespace: string;
   /** Besides the native one. */
   readonly dialects: readonly string[];
+  readonly policies: "on" | "off";
   /** 0 for none. */
   readonly httpPort: number;
   readonly leaseDurationMs: number;

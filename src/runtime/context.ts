@@ -17,6 +17,7 @@ import type { ChannelNames } from "../notify/channel-names.js";
 import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
+import type { Archive } from "./archive.js";
 import type { Cache } from "./cache.js";
 import type { Attendance } from "./chores.js";
 import type { EventRecorder } from "./event-recorder.js";
@@ -43,6 +44,7 @@ export interface Services {
   readonly observer: Observer;
   readonly outbox: OutboxDispatcher;
   readonly channels: ChannelNames;
+  readonly archive?: Archive;
 }
 
 /** What one reconcile works with. */

@@ -24,7 +24,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return made.created ? made : real.call(this, resource, { ...manifest, metadata }, ...rest);
         },
     },
-    caughtAs: /P[13]: /,
+    caughtAs: /(P[13]|Steps): /,
   },
   "reading our own writes": { without: { "Cache.observe": nothing }, caughtAs: /P[13]: / },
   "the leader's check of its Lease": { without: { "Election.assertLeading": nothing }, caughtAs: /Leadership: / },
@@ -53,7 +53,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
   "storing outputs before a success": { without: { attemptToSave: nothing }, caughtAs: /P5: / },
   "waiting for a pod to end before its run does": {
     without: { conclusion: () => (state) => state.ending, "GateQueues.occupy": nothing },
-    caughtAs: /P3: /,
+    caughtAs: /P3: |which it needs, was live/,
   },
   "taking all gates at once": {
     without: {
@@ -69,7 +69,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     caughtAs: /Steps: /,
   },
   "resuming a run only once": { without: { soleRight: () => () => ({ kind: "ok" }) }, caughtAs: /Steps: / },
-  "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: / },
+  "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: |never ran|slots, but/ },
   "writing a status only if it differs": {
     without: {
       "Writer.setStatus": (real) =>

@@ -13,6 +13,7 @@ export function registerLook(program: Command): void {
   command("list", "List errands with their state, recent results and next run")
     .alias("ls")
     .option(...everywhere)
+    .option("-l, --selector <labels>", "only errands with these labels, as in kubectl")
     .option("--runs", "list runs instead, newest first")
     .option(...watching)
     .addOption(outputOption())
@@ -25,9 +26,9 @@ export function registerLook(program: Command): void {
     .action(async (name, flags) => finish("get", (await import("../get.js")).get(name, flags)));
 
   command("why", "Say why it ran, what it waits for, and what starts it next")
-    .argument("<name>", "an errand or a run")
+    .argument("<name>", "an errand, a run, or a workload whose pods are held, such as deployment/api")
     .addOption(outputOption())
-    .action(async (name, flags) => finish("why", (await import("../get.js")).why(name, flags)));
+    .action(async (name, flags) => finish("why", (await import("../why.js")).why(name, flags)));
 
   command("logs", "Print a run's logs, across its steps, attempts and indexes")
     .argument("<name>", "a run, or an errand for its latest run")

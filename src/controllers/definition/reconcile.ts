@@ -130,13 +130,18 @@ async function storeStatus(
 
 /** Gives the time at which the next run expires. */
 async function pruneHistory(
-  { writer, dialect, clock }: ReconcileContext,
+  { writer, dialect, clock, archive, client, wake, id }: ReconcileContext,
   { runs, history }: Review,
 ): Promise<Instant | undefined> {
   const { expired, wakeAt } = prune(runs, history, clock.now());
   const resumed = new Set(runs.flatMap(({ resumes, state }) => (state.finish ? [] : (resumes ?? []))));
+  const isKept = (run: OwnedRun): boolean => {
+    const { object, name } = run;
+    const unarchived = archive?.awaits({ dialect, object, run }, client, () => wake(id));
+    return isRetained("pruning", { object, resumed: resumed.has(name), unarchived });
+  };
   const deletes = expired
-    .filter(({ object, name }) => !isRetained("pruning", { object, resumed: resumed.has(name) }))
+    .filter((run) => !isKept(run))
     .filter(({ object }) => !object.metadata.deletionTimestamp && !unsupportedFormat(object))
     .map(({ object: { metadata } }) =>
       writer.delete(dialect.runs.resource, metadata, { ...BOOKKEEPING, uid: metadata.uid }),

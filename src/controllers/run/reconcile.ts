@@ -5,7 +5,7 @@ import { placeAs } from "../../engine/admission/place.js";
 import { cooldownAfter } from "../../engine/deferral.js";
 import { decideCleanup } from "../../engine/run/cleanup.js";
 import { decideProgress } from "../../engine/run/decide.js";
-import type { LocalFacts, Replies, RunDecision } from "../../engine/run/decision.js";
+import type { LocalFacts, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { attemptsOf } from "../../model/run.js";
@@ -67,7 +67,7 @@ function decideAndTakePlace(
   snapshot: Snapshot,
   { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
-  if (snapshot.stage === "finished") return decideCleanup(snapshot);
+  if (snapshot.stage === "finished") return decideCleanup({ ...snapshot, unarchived: archive(context, snapshot) });
   const { queues, logicalClock, clock, id } = context;
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());
@@ -87,4 +87,14 @@ function decideAndTakePlace(
     if (action.kind === "storeState") logicalClock.observe(action.state.start?.ticket, action.state.finish?.ticket);
   }
   return decision;
+}
+
+/** Offers a finished run to the archive, if there is one. True if its time to live must wait for that. */
+function archive(
+  { archive, dialect, client, wake, id }: ReconcileContext,
+  { object, run, controls }: RunFacts,
+): boolean {
+  const finished = { dialect, object, run };
+  archive?.offer(finished, client);
+  return controls.ttlMs !== undefined && (archive?.awaits(finished, client, () => wake(id)) ?? false);
 }

@@ -13,7 +13,7 @@ export type Values = Readonly<Record<string, string>>;
 /** Every value is text: `true` or `false` for a boolean, and what `joinChoices` makes for `choices`. */
 export interface Parameter {
   readonly name: string;
-  readonly type: "string" | "integer" | "boolean" | "choice" | "choices" | "date";
+  readonly type: "string" | "integer" | "boolean" | "choice" | "choices" | "date" | "secret";
   readonly required: boolean;
   readonly default?: string;
   readonly pattern?: string;

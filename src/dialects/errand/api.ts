@@ -1,5 +1,6 @@
 import type { KubeObject, Resource } from "../../kube/objects.js";
-import type { ErrandRunSpec, ErrandSpec } from "./schema/spec.js";
+import type { ErrandRunSpec } from "./schema/run-spec.js";
+import type { ErrandSpec } from "./schema/spec.js";
 import type { ErrandStatus, RunStatus } from "./schema/status.js";
 
 export interface Errand extends KubeObject {
@@ -24,6 +25,8 @@ export const WORKSPACE_LABEL = "errand.dev/workspace";
 export const BASELINE_ANNOTATION = "errand.dev/baseline";
 /** Ties a run to one Errand, so that a successor of the same name neither counts it nor starts it. */
 export const ERRAND_UID_ANNOTATION = "errand.dev/errand-uid";
+/** On an Errand that takes a schedule over: the newest slot that has been run elsewhere. */
+export const SLOTS_AFTER_ANNOTATION = "errand.dev/slots-after";
 export const TRIGGER_ANNOTATION = "errand.dev/trigger";
 /** On a run: the name and UID of the one run that may resume it. */
 export const RESUMED_BY_ANNOTATION = "errand.dev/resumed-by";

@@ -6,3 +6,6 @@ export const MAX_RESULTS = 100;
 export const MAX_PARAMETERS = 100;
 export const MAX_VALUE_BYTES = 32 * 1024;
 export const MAX_VALUES_BYTES = 256 * 1024;
+export const MAX_WORKLOADS = 32;
+export const MAX_APPROVALS = 20;
+export const MAX_SECRET_PARAMETERS = 8;

@@ -14,13 +14,15 @@ export interface CleanupFacts extends RunFacts {
   readonly finalizer?: { readonly name: string; readonly until: "recorded" | "deleted" };
   readonly workloads: readonly ObservedWorkload[];
   readonly unrecorded: boolean;
+  readonly unarchived?: boolean;
 }
 
 export function decideCleanup(facts: CleanupFacts): RunDecision {
-  const { object, run, resource, finalizer, workloads, unrecorded, now } = facts;
+  const { object, run, resource, finalizer, workloads, unrecorded, unarchived, now } = facts;
   const deleted = object.metadata.deletionTimestamp !== undefined;
   const ownsCleanup = finalizer?.until === "deleted";
-  const retention = { object, unrecorded, outlivesWorkloads: ownsCleanup && (!deleted || workloads.length > 0) };
+  const outlivesWorkloads = ownsCleanup && (!deleted || workloads.length > 0);
+  const retention = { object, unrecorded, unarchived, outlivesWorkloads };
 
   const doomed = ownsCleanup && deleted ? workloads.filter(({ workload }) => !workload.metadata.deletionTimestamp) : [];
   const unguard: Action[] =

@@ -10,6 +10,8 @@ export interface RetentionFacts {
   readonly outlivesWorkloads?: boolean;
   /** A run that has not finished carries on from it. */
   readonly resumed?: boolean;
+  /** The archive has yet to store it. */
+  readonly unarchived?: boolean;
 }
 
 /** `pruning` stops only our own deletions, by history or time to live. `finalizer` stops anyone's. */
@@ -23,6 +25,8 @@ const RETAINERS: readonly { readonly hold: Hold; applies(facts: RetentionFacts):
   { hold: "pruning", applies: ({ object }) => outboxOf(object).length > 0 },
   // Its results and its workspace would go with it.
   { hold: "pruning", applies: ({ resumed }) => resumed },
+  // Its history and its logs would be lost.
+  { hold: "pruning", applies: ({ unarchived }) => unarchived },
 ];
 
 export function isRetained(hold: Hold, facts: RetentionFacts): boolean {

@@ -41,21 +41,37 @@ spec:
                   message: errand cannot be changed; create another ErrandRun
                 - rule: "has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)"
                   message: parameters cannot be changed; create another ErrandRun
+                - rule: "has(self.sealedParameters) ? has(oldSelf.sealedParameters) && self.sealedParameters == oldSelf.sealedParameters : !has(oldSelf.sealedParameters)"
+                  message: sealedParameters cannot be changed; create another ErrandRun
+                - rule: "has(self.key) ? has(oldSelf.key) && self.key == oldSelf.key : !has(oldSelf.key)"
+                  message: key cannot be changed; create another ErrandRun
                 - rule: "has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)"
                   message: resume cannot be changed; create another ErrandRun
                 - rule: "has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)"
                   message: startAfter cannot be changed; create another ErrandRun
                 - rule: "has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)"
                   message: scheduledTime cannot be changed; create another ErrandRun
+                - rule: "has(self.backfill) ? has(oldSelf.backfill) && self.backfill == oldSelf.backfill : !has(oldSelf.backfill)"
+                  message: backfill cannot be changed; create another ErrandRun
+                - rule: "has(self.overrideFreeze) ? has(oldSelf.overrideFreeze) && self.overrideFreeze == oldSelf.overrideFreeze : !has(oldSelf.overrideFreeze)"
+                  message: overrideFreeze cannot be changed; create another ErrandRun
                 - rule: "has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)"
                   message: requestedBy cannot be changed; create another ErrandRun
                 - rule: "has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)"
                   message: note cannot be changed; create another ErrandRun
+                - rule: "!has(oldSelf.canceledBy) || (has(self.canceledBy) && self.canceledBy == oldSelf.canceledBy)"
+                  message: canceledBy cannot be changed once it is set
+                - rule: "!has(oldSelf.rejectedBy) || (has(self.rejectedBy) && self.rejectedBy == oldSelf.rejectedBy)"
+                  message: rejectedBy cannot be changed once it is set
                 - rule: self.cancel || !oldSelf.cancel
                   message: cancel cannot be undone; create another ErrandRun
+                - rule: "!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest)))"
+                  message: approvals can only be added to, at the end
                 - rule: "!has(self.resume) || !has(self.parameters)"
                   message: a run that resumes another has that run's parameters; remove parameters
-              description: Which errand to run. Immutable but for cancel.
+                - rule: "!has(self.backfill) || !self.backfill || has(self.scheduledTime)"
+                  message: backfill needs the slot that it makes up; set scheduledTime
+              description: Which errand to run. Immutable but for cancel and approvals.
               properties:
                 errand:
                   type: string
@@ -81,6 +97,19 @@ spec:
                         message: must be at most 32 KiB; put large data in a ConfigMap or Secret and pass its name
                       - rule: "!self.contains('\\u0000')"
                         message: must not contain a NUL character; encode binary data, for example as base64
+                sealedParameters:
+                  description: Values for its secret parameters, which the client has sealed.
+                  type: object
+                  maxProperties: 8
+                  additionalProperties:
+                    type: string
+                    maxLength: 65536
+                    pattern: ^sealed1:[-\w]{43}[.][-\w]{22,}$
+                key:
+                  description: Requests with one key make one run.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
                 resume:
                   description: A Failed or Canceled run to carry on from. What succeeded in it is not run again.
                   type: string
@@ -98,6 +127,12 @@ spec:
                   type: string
                   format: date-time
                   pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                backfill:
+                  description: It makes up the slot at scheduledTime, and lets every other run pass.
+                  type: boolean
+                overrideFreeze:
+                  description: It starts during a freeze.
+                  type: boolean
                 requestedBy:
                   description: Who asked. The CLI fills it in.
                   type: string
@@ -110,6 +145,35 @@ spec:
                   default: false
                   description: Set it to true to stop the run. It cannot be set back.
                   type: boolean
+                canceledBy:
+                  description: Who set cancel. The CLI fills it in.
+                  type: string
+                  maxLength: 512
+                approvals:
+                  description: errand approve adds one. None can be removed.
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - by
+                      - digest
+                    properties:
+                      by:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Who approves.
+                      digest:
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                        description: The status.approval.digest of what they approve.
+                rejectedBy:
+                  description: Who rejected it, while it waited for approval.
+                  type: string
+                  minLength: 1
+                  maxLength: 512
             status:
               description: Written by the operator.
               default: {}

@@ -33,12 +33,14 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1"
-                  message: set exactly one of template, jobTemplate, script and steps
-                - rule: "!has(self.jobTemplate) || (self.retry.maxAttempts == 1 && self.retry.delay == '10s' && self.retry.backoff == 2.0 && self.retry.maxDelay == '5m' && !has(self.retry.exceptExitCodes))"
+                - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) + (has(self.steps) ? 1 : 0) == 1"
+                  message: set exactly one of template, jobTemplate, script, restart and steps
+                - rule: "!has(self.jobTemplate) || (self.retry.maxAttempts == 1 && self.retry.delay == '10s' && self.retry.backoff == 2.0 && self.retry.maxDelay == '5m' && !has(self.retry.exceptExitCodes) && !has(self.retry.disruptions))"
                   message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
                 - rule: "!has(self.parallel) || (has(self.parallel.matrix) ? [self.parallel.matrix.map(name, size(self.parallel.matrix[name]))].all(n, (size(n) > 0 ? double(n[0]) : 1.0) * (size(n) > 1 ? double(n[1]) : 1.0) * (size(n) > 2 ? double(n[2]) : 1.0) * (size(n) > 3 ? double(n[3]) : 1.0) * (size(n) > 4 ? double(n[4]) : 1.0) * (size(n) > 5 ? double(n[5]) : 1.0) * (size(n) > 6 ? double(n[6]) : 1.0) * (size(n) > 7 ? double(n[7]) : 1.0) * (size(n) > 8 ? double(n[8]) : 1.0) * (size(n) > 9 ? double(n[9]) : 1.0) * double(self.retry.maxAttempts) <= 2000.0) : (has(self.parallel.count) ? self.parallel.count : has(self.parallel.keys) ? size(self.parallel.keys) : 1) * self.retry.maxAttempts <= 2000)"
                   message: indexes times retry.maxAttempts must be at most 2000 attempts a run; lower one of them
+                - rule: "!has(self.restart) || !(has(self.parallel) || has(self.outputs) || has(self.results))"
+                  message: restart has no pod; remove parallel, outputs and results
                 - rule: "!has(self.jobTemplate) || !has(self.parallel)"
                   message: parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template
                 - rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0"
@@ -138,7 +140,7 @@ spec:
                           minItems: 1
                           maxItems: 32
                           type: array
-                          description: "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work."
+                          description: "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work. @every 90m stands alone, and counts from notBefore or the Errand's creation."
                           items:
                             type: string
                             minLength: 1
@@ -159,6 +161,40 @@ spec:
                           type: string
                           format: date-time
                           pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        except:
+                          description: Days, in timeZone, whose slots are skipped.
+                          type: object
+                          properties:
+                            dates:
+                              description: Days such as 2027-12-24.
+                              maxItems: 1000
+                              type: array
+                              x-kubernetes-list-type: set
+                              items:
+                                type: string
+                                format: date
+                                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                            configMap:
+                              description: More days, one a line. While it cannot be read, slots wait.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  description: The name of a ConfigMap in this namespace.
+                                  x-kubernetes-validations:
+                                    - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                      message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  description: The key that holds the dates.
+                                  x-kubernetes-validations:
+                                    - rule: self.matches(r'^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$')
+                                      message: "must be a plain file name: letters, digits, -, _ and ., with no folder"
                         catchUp:
                           description: Which slots still run after downtime. The rest are counted as missed.
                           default: {}
@@ -197,6 +233,40 @@ spec:
                             x-kubernetes-validations:
                               - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                                 message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                    afterRollout:
+                      description: Run each time a new pod template of one of these has rolled out.
+                      minItems: 1
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - kind
+                        - name
+                      items:
+                        type: object
+                        required:
+                          - kind
+                          - name
+                        properties:
+                          kind:
+                            type: string
+                            enum:
+                              - Deployment
+                              - StatefulSet
+                              - DaemonSet
+                            description: Its kind.
+                          name:
+                            type: string
+                            maxLength: 253
+                            description: Its name, in this namespace.
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                    suspendUntil:
+                      description: As suspend, until this time.
+                      type: string
+                      format: date-time
+                      pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                     suspend:
                       default: false
                       description: Stops all triggers; asking still works. On resume a pending change runs, and past slots do not.
@@ -262,7 +332,7 @@ spec:
                         description: The environment variable that holds the value. Not ERRAND_* or TRACEPARENT.
                       type:
                         default: string
-                        description: What a value must look like. choice is one of values; choices is any of them, joined by commas.
+                        description: What a value must look like. choice is one of values; choices is any of them, joined by commas. A secret is sealed by the client.
                         type: string
                         enum:
                           - string
@@ -271,6 +341,7 @@ spec:
                           - choice
                           - choices
                           - date
+                          - secret
                       default:
                         description: "The value when a run gives none: text, a whole number, a boolean or, for choices, a list."
                         x-kubernetes-preserve-unknown-fields: true
@@ -463,8 +534,37 @@ spec:
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                restart:
+                  description: The work as a rolling restart of these workloads. It has no pod.
+                  minItems: 1
+                  maxItems: 32
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - kind
+                    - name
+                  items:
+                    type: object
+                    required:
+                      - kind
+                      - name
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Deployment
+                          - StatefulSet
+                          - DaemonSet
+                        description: Its kind.
+                      name:
+                        type: string
+                        maxLength: 253
+                        description: Its name, in this namespace.
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                            message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
                 steps:
-                  description: The work as several steps, each with a template, jobTemplate or script.
+                  description: The work as several steps, each with a template, jobTemplate, script or restart.
                   minItems: 1
                   maxItems: 100
                   type: array
@@ -479,10 +579,12 @@ spec:
                     required:
                       - name
                     x-kubernetes-validations:
-                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) == 1"
-                        message: set exactly one of template, jobTemplate and script
+                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) == 1"
+                        message: set exactly one of template, jobTemplate, script and restart
                       - rule: "!has(self.jobTemplate) || !has(self.retry)"
                         message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
+                      - rule: "!has(self.restart) || !(has(self.parallel) || has(self.outputs) || has(self.results))"
+                        message: restart has no pod; remove parallel, outputs and results
                       - rule: "!has(self.jobTemplate) || !has(self.parallel)"
                         message: parallel does not apply to jobTemplate; remove it and set jobTemplate.spec.completions, or use template
                       - rule: "!has(self.jobTemplate) || !has(self.outputs) || size(self.outputs) == 0"
@@ -693,6 +795,35 @@ spec:
                                 items:
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
+                      restart:
+                        description: The work as a rolling restart of these workloads. It has no pod.
+                        minItems: 1
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                          - kind
+                          - name
+                        items:
+                          type: object
+                          required:
+                            - kind
+                            - name
+                          properties:
+                            kind:
+                              type: string
+                              enum:
+                                - Deployment
+                                - StatefulSet
+                                - DaemonSet
+                              description: Its kind.
+                            name:
+                              type: string
+                              maxLength: 253
+                              description: Its name, in this namespace.
+                              x-kubernetes-validations:
+                                - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                  message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
                       results:
                         description: Small values that are not secret. The task writes each to the file of its name in $ERRAND_RESULT.
                         minItems: 1
@@ -895,6 +1026,11 @@ spec:
                               type: integer
                               minimum: 1
                               maximum: 255
+                          disruptions:
+                            description: How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default.
+                            type: integer
+                            minimum: 0
+                            maximum: 50
                       timeouts:
                         description: Each replaces the Errand's.
                         type: object
@@ -1048,6 +1184,11 @@ spec:
                         type: integer
                         minimum: 1
                         maximum: 255
+                    disruptions:
+                      description: How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default.
+                      type: integer
+                      minimum: 0
+                      maximum: 50
                 timeouts:
                   description: How long each stage may take.
                   default: {}
@@ -1212,6 +1353,11 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
                           message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                    logTail:
+                      description: Keep this many last lines of each failed attempt in the run's status, for whoever may read runs.
+                      type: integer
+                      minimum: 0
+                      maximum: 1000
                 overdueAfter:
                   description: Sets the condition Overdue when nothing succeeds for this long, unless it is suspended.
                   type: string
@@ -1221,6 +1367,33 @@ spec:
                       message: must be a duration such as 500ms, 90s, 1h30m or 7d
                     - rule: self.matches('[1-9]')
                       message: must be longer than zero; for no practical limit write a long one, such as 365d
+                warnAfter:
+                  description: A run that takes longer gets the condition Slow, and goes on.
+                  type: string
+                  maxLength: 32
+                  x-kubernetes-validations:
+                    - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                    - rule: self.matches('[1-9]')
+                      message: must be longer than zero; for no practical limit write a long one, such as 365d
+                approval:
+                  description: Each run waits until it is approved. Needs the admission policy.
+                  type: object
+                  properties:
+                    count:
+                      description: How many people, the requester aside, must approve. 1 by default.
+                      type: integer
+                      minimum: 1
+                      maximum: 10
+                    expiresAfter:
+                      description: A run that has not started by then is skipped. 24h by default.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                          message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                        - rule: self.matches('[1-9]')
+                          message: must be longer than zero; for no practical limit write a long one, such as 365d
                 notify:
                   description: Which of the operator's channels are told of what.
                   maxItems: 8
@@ -1246,7 +1419,7 @@ spec:
                           - Overdue
                         description: What the channel is told of.
                         minItems: 1
-                        maxItems: 5
+                        maxItems: 10
                         type: array
                         x-kubernetes-list-type: set
                         items:
@@ -1257,6 +1430,11 @@ spec:
                             - Failed
                             - Overdue
                             - Missed
+                            - Slow
+                            - Skipped
+                            - Canceled
+                            - Recovered
+                            - AwaitingApproval
             status:
               description: Written by the operator.
               default: {}

@@ -15,7 +15,8 @@ import { resumable, resumerOf } from "../run/resume.js";
 import { readRun, scheduledTimeOf } from "../run/status.js";
 import { tasksOf } from "../run/tasks.js";
 import { podInputs, revisionInputs, targetsOf } from "../run/work.js";
-import type { ErrandRunSpec, ParameterSpec } from "../schema/spec.js";
+import type { ErrandRunSpec } from "../schema/run-spec.js";
+import type { ParameterSpec } from "../schema/spec.js";
 
 export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   dialect: errandDialect({ collectorImage: "" }),

@@ -104,6 +104,7 @@ function typeProblem({ type, values = [] }: ParameterSpec, value: string): strin
   const allowed = values.map(String);
   switch (type) {
     case "string":
+    case "secret":
       return undefined;
     case "integer":
       return isInteger(value) ? undefined : "must be a whole number of at most 64 bits, with no leading zeros";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
-import { errandRunSpec, errandSpec } from "./spec.js";
+import { errandRunSpec } from "./run-spec.js";
+import { errandSpec } from "./spec.js";
 import { errandStatus, runStatus } from "./status.js";
 
 // The status defaults make `helm --wait` and other kstatus readers wait for the operator's first word.
@@ -13,7 +14,7 @@ export const errandSchema = z
 
 export const errandRunSchema = z
   .object({
-    spec: errandRunSpec.describe("Which errand to run. Immutable but for cancel."),
+    spec: errandRunSpec.describe("Which errand to run. Immutable but for cancel and approvals."),
     status: atomic(runStatus).prefault({}).describe("Written by the operator."),
   })
   .describe("One run of an Errand. Create one to ask for a run.");

@@ -1,7 +1,9 @@
 /** Kinds of field that several parts of the API share. */
 import { z } from "zod";
 import { DURATION_PATTERN } from "../../../model/duration.js";
-import { matching, type Rule, withRules } from "../../shared/schema/crd.js";
+import { ROLLOUT_KINDS } from "../../../model/rollout.js";
+import { listMap, matching, type Rule, withRules } from "../../shared/schema/crd.js";
+import { MAX_WORKLOADS } from "../limits.js";
 
 export const DNS_NAME = "[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
 
@@ -82,3 +84,13 @@ export const variableName = withRules(
     holds: (self) => !self.startsWith("ERRAND_") && self !== "TRACEPARENT",
   },
 );
+
+/** Workloads in the errand's namespace. */
+export function workloadList(): z.ZodArray<typeof workloadRef> {
+  return listMap(z.array(workloadRef).min(1).max(MAX_WORKLOADS), "kind", "name");
+}
+
+const workloadRef = z.strictObject({
+  kind: z.enum(ROLLOUT_KINDS).describe("Its kind."),
+  name: objectName.describe("Its name, in this namespace."),
+});

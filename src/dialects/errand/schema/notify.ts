@@ -2,7 +2,18 @@ import { z } from "zod";
 import { listMap, listSet } from "../../shared/schema/crd.js";
 import { objectName } from "./fields.js";
 
-const event = z.enum(["Started", "Succeeded", "Failed", "Overdue", "Missed"]);
+const event = z.enum([
+  "Started",
+  "Succeeded",
+  "Failed",
+  "Overdue",
+  "Missed",
+  "Slow",
+  "Skipped",
+  "Canceled",
+  "Recovered",
+  "AwaitingApproval",
+]);
 
 export const notify = listMap(
   z

@@ -1,15 +1,17 @@
 import { z } from "zod";
 import { listMap, listSet, withRules } from "../../shared/schema/crd.js";
-import { MAX_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
+import { MAX_PARAMETERS, MAX_SECRET_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
 import { processText, variableName, word } from "./fields.js";
 
 export const parameter = withRules(
   z.strictObject({
     name: variableName.describe("The environment variable that holds the value. Not ERRAND_* or TRACEPARENT."),
     type: z
-      .enum(["string", "integer", "boolean", "choice", "choices", "date"])
+      .enum(["string", "integer", "boolean", "choice", "choices", "date", "secret"])
       .default("string")
-      .describe("What a value must look like. choice is one of values; choices is any of them, joined by commas."),
+      .describe(
+        "What a value must look like. choice is one of values; choices is any of them, joined by commas. A secret is sealed by the client.",
+      ),
     // Untyped, because no other structural schema takes both `default: 3` and `default: true`.
     default: z
       .unknown()
@@ -51,3 +53,18 @@ export const parameterValues = withRules(
     holds: (self) => Object.keys(self).every((key) => key.length <= 63),
   },
 );
+
+export const sealedValues = z
+  .record(
+    z.string(),
+    // The rule for a message would cost more than the API server allows.
+    z
+      .string()
+      .max(2 * MAX_VALUE_BYTES)
+      .regex(/^sealed1:[-\w]{43}[.][-\w]{22,}$/, "must be sealed; use errand run"),
+  )
+  .refine(
+    (self) => Object.keys(self).length <= MAX_SECRET_PARAMETERS,
+    `must have at most ${MAX_SECRET_PARAMETERS} items`,
+  )
+  .meta({ maxProperties: MAX_SECRET_PARAMETERS });

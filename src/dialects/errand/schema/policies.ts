@@ -35,6 +35,12 @@ export const retry = z.strictObject({
   exceptExitCodes: listSet(z.array(z.int().min(1).max(255)).max(255))
     .optional()
     .describe("Exit codes that are not worth another attempt."),
+  disruptions: z
+    .int()
+    .min(0)
+    .max(50)
+    .optional()
+    .describe("How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default."),
 });
 
 export const timeouts = z.strictObject({
@@ -51,4 +57,20 @@ export const history = z.strictObject({
   failed: kept.describe("How many failed or canceled runs are kept."),
   skipped: kept.describe("How many skipped runs are kept."),
   ttl: duration.optional().describe("A finished run is deleted after this long, even within those counts."),
+  logTail: z
+    .int()
+    .min(0)
+    .max(1000)
+    .optional()
+    .describe("Keep this many last lines of each failed attempt in the run's status, for whoever may read runs."),
+});
+
+export const approval = z.strictObject({
+  count: z
+    .int()
+    .min(1)
+    .max(10)
+    .optional()
+    .describe("How many people, the requester aside, must approve. 1 by default."),
+  expiresAfter: positiveDuration.optional().describe("A run that has not started by then is skipped. 24h by default."),
 });

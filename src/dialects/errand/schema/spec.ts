@@ -1,20 +1,19 @@
-/** The specs of Errand and ErrandRun. Types describe them as the API server returns them, with defaults filled in. */
+/** The spec of an Errand. Types describe it as the API server returns it, with defaults filled in. */
 import { z } from "zod";
 import { type Rule, withRules } from "../../shared/schema/crd.js";
 import { MAX_ATTEMPTS_PER_RUN, MAX_OUTPUTS } from "../limits.js";
-import { exactlyOneOf, objectName, positiveDuration, time } from "./fields.js";
+import { exactlyOneOf, positiveDuration } from "./fields.js";
 import { notify } from "./notify.js";
 import { type output, outputs } from "./outputs.js";
 import { combinationsAtMost, indexesOf, parallel, type stepParallel } from "./parallel.js";
-import { type parameter, parameters, parameterValues } from "./parameters.js";
-import { concurrency, DEFAULT_RETRY, history, retry, timeouts } from "./policies.js";
+import { type parameter, parameters } from "./parameters.js";
+import { approval, concurrency, DEFAULT_RETRY, history, retry, timeouts } from "./policies.js";
 import type { script } from "./script.js";
 import { type step, steps, workspace } from "./steps.js";
 import { combinationRules, task } from "./task.js";
 import { triggers } from "./triggers.js";
 
 export type ErrandSpec = z.output<typeof errandFields>;
-export type ErrandRunSpec = z.output<typeof errandRunSpec>;
 export type ParameterSpec = z.output<typeof parameter>;
 export type ScriptSpec = z.output<typeof script>;
 export type ParallelSpec = z.output<typeof stepParallel>;
@@ -29,7 +28,8 @@ const errandFields = z.strictObject({
   template: task.template,
   jobTemplate: task.jobTemplate,
   script: task.script,
-  steps: steps.optional().describe("The work as several steps, each with a template, jobTemplate or script."),
+  restart: task.restart,
+  steps: steps.optional().describe("The work as several steps, each with a template, jobTemplate, script or restart."),
   workspace: workspace.optional().describe("A PersistentVolumeClaim for each run, mounted at $ERRAND_WORKSPACE."),
   parallel: parallel.optional().describe("Splits a run into indexes, each with its own pods and retries."),
   retry: retry.prefault({}).describe("What follows a failed attempt."),
@@ -40,11 +40,13 @@ const errandFields = z.strictObject({
   overdueAfter: positiveDuration
     .optional()
     .describe("Sets the condition Overdue when nothing succeeds for this long, unless it is suspended."),
+  warnAfter: positiveDuration.optional().describe("A run that takes longer gets the condition Slow, and goes on."),
+  approval: approval.optional().describe("Each run waits until it is approved. Needs the admission policy."),
   notify: notify.optional().describe("Which of the operator's channels are told of what."),
 });
 
 const jobRetriesItself: Rule<ErrandSpec> = {
-  rule: `!has(self.jobTemplate) || (self.retry.maxAttempts == ${DEFAULT_RETRY.maxAttempts} && self.retry.delay == '${DEFAULT_RETRY.delay}' && self.retry.backoff == ${DEFAULT_RETRY.backoff}.0 && self.retry.maxDelay == '${DEFAULT_RETRY.maxDelay}' && !has(self.retry.exceptExitCodes))`,
+  rule: `!has(self.jobTemplate) || (self.retry.maxAttempts == ${DEFAULT_RETRY.maxAttempts} && self.retry.delay == '${DEFAULT_RETRY.delay}' && self.retry.backoff == ${DEFAULT_RETRY.backoff}.0 && self.retry.maxDelay == '${DEFAULT_RETRY.maxDelay}' && !has(self.retry.exceptExitCodes) && !has(self.retry.disruptions))`,
   message: "retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit",
   holds: (self) => !self.jobTemplate || JSON.stringify(self.retry) === JSON.stringify(DEFAULT_RETRY),
 };
@@ -57,7 +59,7 @@ const fewEnoughAttempts: Rule<ErrandSpec> = {
 
 export const errandSpec = withRules(
   errandFields,
-  exactlyOneOf("template", "jobTemplate", "script", "steps"),
+  exactlyOneOf("template", "jobTemplate", "script", "restart", "steps"),
   jobRetriesItself,
   fewEnoughAttempts,
   ...combinationRules("a second errand"),
@@ -65,39 +67,5 @@ export const errandSpec = withRules(
     rule: "!has(self.steps) || !(has(self.parallel) || has(self.outputs) || has(self.results))",
     message: "with steps, move parallel, outputs and results into the step that they belong to",
     holds: (self) => !self.steps || !(self.parallel ?? self.outputs ?? self.results),
-  },
-);
-
-const runFields = z.strictObject({
-  errand: objectName.describe("The Errand to run, in this namespace."),
-  parameters: parameterValues.optional().describe("Values for the Errand's parameters, as strings."),
-  resume: objectName
-    .optional()
-    .describe("A Failed or Canceled run to carry on from. What succeeded in it is not run again."),
-  startAfter: time.optional().describe("The run stays queued until this time."),
-  scheduledTime: time.optional().describe("Its ERRAND_SCHEDULED_AT; rerun fills it in. It uses up no slot."),
-  requestedBy: z.string().max(512).optional().describe("Who asked. The CLI fills it in."),
-  note: z.string().max(1024).optional().describe("Why, for people."),
-  cancel: z.boolean().default(false).describe("Set it to true to stop the run. It cannot be set back."),
-});
-
-/** Stated on the parent, because a field's own rule is not checked when the field is added or removed. */
-function unchanged(field: string): Rule<unknown> {
-  return {
-    rule: `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`,
-    message: `${field} cannot be changed; create another ErrandRun`,
-  };
-}
-
-export const errandRunSpec = withRules(
-  runFields,
-  ...Object.keys(runFields.shape)
-    .filter((field) => field !== "cancel")
-    .map(unchanged),
-  { rule: "self.cancel || !oldSelf.cancel", message: "cancel cannot be undone; create another ErrandRun" },
-  {
-    rule: "!has(self.resume) || !has(self.parameters)",
-    message: "a run that resumes another has that run's parameters; remove parameters",
-    holds: (self) => self.resume === undefined || self.parameters === undefined,
   },
 );

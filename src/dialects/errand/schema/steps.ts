@@ -39,7 +39,7 @@ export const step = withRules(
     retry: retry.optional().describe("Replaces the Errand's retry."),
     timeouts: timeouts.optional().describe("Each replaces the Errand's."),
   }),
-  exactlyOneOf("template", "jobTemplate", "script"),
+  exactlyOneOf("template", "jobTemplate", "script", "restart"),
   {
     rule: "!has(self.jobTemplate) || !has(self.retry)",
     message: "retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit",

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { JobSpec, ObjectMeta, PodTemplateSpec } from "../../../kube/objects.js";
 import { listSet, open, type Rule } from "../../shared/schema/crd.js";
 import { MAX_RESULTS } from "../limits.js";
-import { variableName } from "./fields.js";
+import { variableName, workloadList } from "./fields.js";
 import { script } from "./script.js";
 
 export const task = {
@@ -14,6 +14,7 @@ export const task = {
     .optional()
     .describe("The work as a batch/v1 Job template, for Indexed Jobs and Kueue. Kubernetes then does the retrying."),
   script: script.optional().describe("The work as a script, on a stock image."),
+  restart: workloadList().optional().describe("The work as a rolling restart of these workloads. It has no pod."),
   results: listSet(z.array(variableName).min(1).max(MAX_RESULTS))
     .optional()
     .describe("Small values that are not secret. The task writes each to the file of its name in $ERRAND_RESULT."),
@@ -21,6 +22,7 @@ export const task = {
 
 interface Combined {
   readonly jobTemplate?: unknown;
+  readonly restart?: unknown;
   readonly parallel?: unknown;
   readonly outputs?: readonly unknown[];
   readonly results?: unknown;
@@ -29,6 +31,11 @@ interface Combined {
 /** `elsewhere` is where the outputs of parallel work can be written instead. */
 export function combinationRules(elsewhere: string): Rule<Combined>[] {
   return [
+    {
+      rule: "!has(self.restart) || !(has(self.parallel) || has(self.outputs) || has(self.results))",
+      message: "restart has no pod; remove parallel, outputs and results",
+      holds: (self) => !self.restart || !(self.parallel ?? self.outputs ?? self.results),
+    },
     {
       rule: "!has(self.jobTemplate) || !has(self.parallel)",
       message:

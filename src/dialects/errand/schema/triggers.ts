@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { listMap, withRules } from "../../shared/schema/crd.js";
-import { duration, exactlyOneOf, objectName, time } from "./fields.js";
+import { listMap, listSet, withRules } from "../../shared/schema/crd.js";
+import { duration, exactlyOneOf, fileName, objectName, time, workloadList } from "./fields.js";
 
 const once = z.strictObject({
   key: z
@@ -35,6 +35,19 @@ const catchUp = z.strictObject({
   within: duration.default("24h").describe("A slot missed longer ago than this does not run."),
 });
 
+const except = z.strictObject({
+  dates: listSet(z.array(z.iso.date().meta({ pattern: "^[0-9]{4}-[0-9]{2}-[0-9]{2}$" })).max(1000))
+    .optional()
+    .describe("Days such as 2027-12-24."),
+  configMap: z
+    .strictObject({
+      name: objectName.describe("The name of a ConfigMap in this namespace."),
+      key: fileName.describe("The key that holds the dates."),
+    })
+    .optional()
+    .describe("More days, one a line. While it cannot be read, slots wait."),
+});
+
 const schedule = withRules(
   z.strictObject({
     cron: z
@@ -42,11 +55,12 @@ const schedule = withRules(
       .min(1)
       .max(32)
       .describe(
-        "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work.",
+        "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work. @every 90m stands alone, and counts from notBefore or the Errand's creation.",
       ),
     timeZone: z.string().min(1).max(64).default("UTC").describe("An IANA time zone, such as Europe/Berlin."),
     notBefore: time.optional().describe("No slot before this time runs."),
     notAfter: time.optional().describe("No slot after this time runs."),
+    except: except.optional().describe("Days, in timeZone, whose slots are skipped."),
     catchUp: catchUp.prefault({}).describe("Which slots still run after downtime. The rest are counted as missed."),
   }),
   {
@@ -67,6 +81,8 @@ export const triggers = z.strictObject({
     .describe("Run at creation, then whenever the work or a Secret or ConfigMap it reads changes; {} is enough."),
   schedule: schedule.optional().describe("Run at set times. Creating, editing or resuming never runs a past slot."),
   after: listMap(z.array(upstream).max(64), "errand").optional().describe("Run when any of these errands succeeds."),
+  afterRollout: workloadList().optional().describe("Run each time a new pod template of one of these has rolled out."),
+  suspendUntil: time.optional().describe("As suspend, until this time."),
   suspend: z
     .boolean()
     .default(false)

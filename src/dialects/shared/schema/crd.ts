@@ -29,6 +29,7 @@ export interface CrdSource {
   readonly shortNames?: readonly string[];
   readonly categories?: readonly string[];
   readonly versions: readonly VersionSource[];
+  readonly clusterScoped?: true;
   /** The first version by default. */
   readonly storageVersion?: string;
 }
@@ -39,7 +40,7 @@ export interface Crd {
   readonly metadata: { readonly name: string };
   readonly spec: {
     readonly group: string;
-    readonly scope: "Namespaced";
+    readonly scope: "Namespaced" | "Cluster";
     readonly names: Pick<CrdSource, "kind" | "plural" | "shortNames" | "categories"> & {
       readonly listKind: string;
       readonly singular: string;
@@ -57,14 +58,15 @@ interface CrdVersion {
   readonly additionalPrinterColumns?: readonly PrinterColumn[];
 }
 
-export function buildCrd({ group, versions, storageVersion = versions[0]?.name, ...names }: CrdSource): Crd {
+export function buildCrd(source: CrdSource): Crd {
+  const { group, versions, clusterScoped, storageVersion = versions[0]?.name, ...names } = source;
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: { name: `${names.plural}.${group}` },
     spec: {
       group,
-      scope: "Namespaced",
+      scope: clusterScoped ? "Cluster" : "Namespaced",
       names: { ...names, listKind: `${names.kind}List`, singular: names.kind.toLowerCase() },
       versions: versions.map((version) => buildVersion(version, version.name === storageVersion)),
     },
@@ -170,9 +172,10 @@ export function listSet<S extends z.ZodArray>(list: S): S {
     .meta({ "x-kubernetes-list-type": "set" });
 }
 
-/** A list of objects that differ in their required field `key`. */
-export function listMap<S extends z.ZodType<Record<string, unknown>[]>>(list: S, key: string): S {
+/** A list of objects that differ in their required fields `keys`. */
+export function listMap<S extends z.ZodType<Record<string, unknown>[]>>(list: S, ...keys: readonly string[]): S {
+  const identity = (item: Record<string, unknown>): string => JSON.stringify(keys.map((key) => item[key]));
   return list
-    .refine((items) => new Set(items.map((item) => item[key])).size === items.length, `must not hold a ${key} twice`)
-    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key] });
+    .refine((items) => new Set(items.map(identity)).size === items.length, `must not hold a ${keys.at(-1)} twice`)
+    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys });
 }
