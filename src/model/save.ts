@@ -18,11 +18,13 @@ export interface Save {
   readonly targets: readonly SaveTarget[];
   /** Outputs that are left out because a later run has written them. */
   readonly superseded?: readonly StoredOutput[];
+  /** Values that are stored as they were written, and may not be what their writer meant. */
+  readonly warnings?: readonly string[];
   /** An output that cannot be stored, which fails the run. */
   readonly problem?: Reason;
 }
 
 /** What came of a save. */
-export interface Saved extends Pick<Save, "superseded" | "problem"> {
+export interface Saved extends Pick<Save, "superseded" | "warnings" | "problem"> {
   readonly stored: readonly StoredOutput[];
 }

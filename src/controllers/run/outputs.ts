@@ -93,7 +93,7 @@ async function writeTargets(context: ReconcileContext, saver: Saver, planned: Sa
     }
   }
   const outputs = planned.targets.filter((target) => stored.has(target)).map(({ output }) => output);
-  return { stored: outputs, superseded: planned.superseded, problem };
+  return { stored: outputs, superseded: planned.superseded, warnings: planned.warnings, problem };
 }
 
 /** Throws `error` again unless it is a refusal that lasts. */

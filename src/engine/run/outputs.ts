@@ -3,6 +3,8 @@ import type { Plan } from "../../model/plan.js";
 import type { Attempt, Ending, Progress } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
 
+const WARNINGS_SHOWN = 3;
+
 /** The attempt whose outputs must be stored before its step may finish. */
 export function attemptToSave({ attempts }: Progress, { collect }: Plan): Attempt | undefined {
   const last = attempts.findLast(({ uid }) => uid !== undefined);
@@ -21,12 +23,14 @@ export function targetsToWrite({ targets, problem }: Save): SaveTarget[] {
 }
 
 /** A failed save fails a run that had succeeded, and is a footnote to one that had not. */
-export function endingAfter(ending: Ending, { stored, superseded = [], problem }: Saved): Ending {
+export function endingAfter(ending: Ending, { stored, superseded = [], warnings = [], problem }: Saved): Ending {
   const succeeded = ending.outcome === "Succeeded";
   const notes = [
     ...(problem && !succeeded ? [`Also: ${problem.message}`] : []),
     ...(problem && stored.length > 0 ? [`Written all the same: ${namesOf(stored)}`] : []),
     ...(superseded.length > 0 ? [`Not written, because a later run superseded it: ${namesOf(superseded)}`] : []),
+    ...warnings.slice(0, WARNINGS_SHOWN).map((warning) => `Warning: ${warning}`),
+    ...(warnings.length > WARNINGS_SHOWN ? [`Warnings not shown: ${warnings.length - WARNINGS_SHOWN}`] : []),
   ];
   const fails = succeeded && problem;
   const { reason, message } = fails ? problem : ending.why;

@@ -1,4 +1,5 @@
 /** The usual .env readers pass over a line they do not understand and cut a password at `#`. This one does neither. */
+import { doubtOfBare, doubtOfQuoted, PLACEHOLDER, PLACEHOLDER_CURE } from "./doubts.js";
 import { Malformed, type Pair } from "./pair.js";
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\", $: "$", "`": "`" };
@@ -45,9 +46,13 @@ export function* envPairs(text: string): Generator<Pair> {
     const key = assignment(scanner);
     const gap = scanner.take(BLANKS);
     const isQuoted = scanner.take(/(?=['"])/y) !== undefined;
+    const start = scanner.offset;
     const value = isQuoted ? quoted(scanner) : bare(scanner, Boolean(gap));
     wrappedUntil = !isQuoted && WRAPPED_BASE64.test(value) ? scanner.offset : undefined;
-    yield { key, value, offset };
+    if (!isQuoted && PLACEHOLDER.test(value))
+      throw new Malformed(offset, `${PLACEHOLDER_CURE} If the word is meant, quote it.`);
+    const doubt = isQuoted ? doubtOfQuoted(text.slice(start, scanner.offset)) : doubtOfBare(value);
+    yield { key, value, offset, doubt };
   }
 }
 

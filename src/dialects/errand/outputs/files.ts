@@ -25,6 +25,7 @@ interface OutputSource {
 type Keys = Map<string, Uint8Array>;
 
 const LONGEST_PATH_SHOWN = 300;
+const LINES_SHOWN = 5;
 
 export const OUTPUT_VOLUME = { name: "errand-output", mountPath: "/errand/output", variable: "ERRAND_OUTPUT" };
 
@@ -42,12 +43,15 @@ export function collectorOptionsFor(
   };
 }
 
-/** All of an output's keys, or why there are none. No message holds any of a file's content. */
-export function keysOf(output: OutputSource, collected: Collected): Result<Keys> {
+/**
+ * All of an output's keys, or why there are none. It adds to `warnings` where a value may not be what its writer meant.
+ * No message holds any of a file's content.
+ */
+export function keysOf(output: OutputSource, collected: Collected, warnings: string[] = []): Result<Keys> {
   const path = pathOf(output);
   const problem = collected.problems.find((it) => it.path === path || it.path.startsWith(`${path}/`));
   if (problem) return fail(problem.tooLarge ? "OutputTooLarge" : "OutputMalformed", problem.path, problem.message);
-  const keys = output.file === undefined ? keysOfFolder(path, collected) : keysOfFile(path, collected);
+  const keys = output.file === undefined ? keysOfFolder(path, collected) : keysOfFile(path, collected, warnings);
   if (keys.kind !== "ok") return keys;
   if (keys.value.size > MAX_OUTPUT_ENTRIES) {
     return fail("OutputTooLarge", path, `it has more than the limit of ${MAX_OUTPUT_ENTRIES} keys. Write fewer.`);
@@ -81,7 +85,7 @@ function keysOfFolder(folder: string, { files }: Collected): Result<Keys> {
     : fail("OutputMissing", `${folder}/`, "it has no files. Write one file per key there.");
 }
 
-function keysOfFile(path: string, { files }: Collected): Result<Keys> {
+function keysOfFile(path: string, { files }: Collected, warnings: string[]): Result<Keys> {
   const bytes = files.get(path);
   if (!bytes)
     return fail("OutputMissing", path, "the task wrote no such file. Write a JSON object or KEY=value lines there.");
@@ -90,7 +94,9 @@ function keysOfFile(path: string, { files }: Collected): Result<Keys> {
   const text = decoded.value.replace(/\r\n?/g, "\n");
   try {
     const isJson = /\.json$/i.test(path) || /^\s*[{[]/.test(text);
-    const keys = toKeys(text, text.trim() === "" ? [] : isJson ? jsonPairs(text) : envPairs(text));
+    const doubted: Pair[] = [];
+    const keys = toKeys(text, text.trim() === "" ? [] : isJson ? jsonPairs(text) : envPairs(text), doubted);
+    warnings.push(...warningsOf(path, text, doubted));
     return keys.size > 0 ? ok(keys) : fail("OutputMissing", path, "it has no keys. Write at least one.");
   } catch (error) {
     if (!(error instanceof Malformed)) throw error;
@@ -98,12 +104,24 @@ function keysOfFile(path: string, { files }: Collected): Result<Keys> {
   }
 }
 
+/** One for each kind of doubt, so that a long file cannot fill the run's status. */
+function warningsOf(path: string, text: string, doubted: readonly Pair[]): string[] {
+  return [...new Set(doubted.map(({ doubt }) => doubt))].map((doubt) => {
+    const pairs = doubted.filter((pair) => pair.doubt === doubt);
+    const lines = new Set(pairs.slice(0, LINES_SHOWN).map(({ offset }) => `line ${lineAt(text, offset)}`));
+    const rest = pairs.length > LINES_SHOWN ? ` and ${pairs.length - LINES_SHOWN} more` : "";
+    return `${shown(path)}, ${[...lines].join(", ")}${rest}: ${doubt}`;
+  });
+}
+
 /** Keys go unnamed here: in a broken file, what looks like a key may be part of a value. */
-function toKeys(text: string, pairs: Iterable<Pair>): Keys {
+function toKeys(text: string, pairs: Iterable<Pair>, doubted: Pair[]): Keys {
   const keys: Keys = new Map();
   const offsets = new Map<string, number>();
   const encoder = new TextEncoder();
-  for (const { key, value, offset } of pairs) {
+  for (const pair of pairs) {
+    const { key, value, offset, doubt } = pair;
+    if (doubt) doubted.push(pair);
     if (!isDataKey(key)) throw new Malformed(offset, `the key is not valid: ${KEY_RULE}. Rename it.`);
     const first = offsets.get(key);
     if (first !== undefined)

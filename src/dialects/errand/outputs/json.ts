@@ -1,5 +1,6 @@
 /** `JSON.parse` would round big numbers, hide a repeated key and quote content in its errors. */
 import { printParseErrorCode, visit } from "jsonc-parser";
+import { doubtOfJson } from "./doubts.js";
 import { Malformed, type Pair } from "./pair.js";
 
 /** The parser recurses, so it must be stopped before the stack runs out. */
@@ -27,9 +28,11 @@ export function jsonPairs(text: string): Pair[] {
   let member = { key: "", offset: 0 };
   let depth = 0;
   let nestedFrom = 0;
+  let innerKeys: string[] = [];
 
   const add = (value: string): void => {
-    pairs.push({ ...member, value });
+    pairs.push({ ...member, value, doubt: doubtOfJson(value, innerKeys) });
+    innerKeys = [];
     next = "comma";
   };
   const open = (offset: number): void => {
@@ -54,6 +57,7 @@ export function jsonPairs(text: string): Pair[] {
       onObjectEnd: close,
       onArrayEnd: close,
       onObjectProperty(key, offset) {
+        if (depth === 2) innerKeys.push(key);
         if (depth > 1) return;
         member = { key, offset };
         next = "colon";

@@ -5,6 +5,8 @@ export interface Pair {
   readonly value: string;
   /** Where the key starts in the text. */
   readonly offset: number;
+  /** Why the value may not be what its writer meant, and the cure. It is never built from the text. */
+  readonly doubt?: string;
 }
 
 /** Ends a reading. The message gives the cure and is never built from the text. */

@@ -26,11 +26,12 @@ export function saveOutputs(
 ): Save {
   const targets: SaveTarget[] = [];
   const superseded: StoredOutput[] = [];
+  const warnings: string[] = [];
   let problem: Reason | undefined;
   for (const due of (taskNamed(work, harvest.step).outputs ?? []).map(targetOf)) {
     const always = due.when === "Always";
     if (!harvest.succeeded && !always) continue;
-    const data = keysOf(due, harvest.collected);
+    const data = keysOf(due, harvest.collected, warnings);
     const storing = data.kind === "ok" ? writesFor(due, data.value, object, run, work, cluster) : data;
     const output = { kind: due.kind, name: due.name, keys: data.kind === "ok" ? [...data.value.keys()].sort() : [] };
     if (storing.kind === "invalid") problem ??= storing.why;
@@ -38,7 +39,12 @@ export function saveOutputs(
     else
       targets.push({ output, always, writes: storing.value.writes, written: storing.value.kind === "alreadyWritten" });
   }
-  return { targets, superseded, problem: problem ?? lostOnTheWay(superseded, work) };
+  return {
+    targets,
+    superseded,
+    ...(warnings.length > 0 && { warnings }),
+    problem: problem ?? lostOnTheWay(superseded, work),
+  };
 }
 
 /** The steps that follow would read another run's values. */
