@@ -22,6 +22,7 @@ export function registerOffline(program: Command): void {
     .argument(...FILES)
     .option("-n, --namespace <name>", "the namespace of objects that name none")
     .option("--cutover <time>", "run no slot before this: 2027-01-31T09:00Z, or 2h from now", instant)
+    .option("--skip-refused", "print the rest when some objects cannot be converted")
     .addOption(outputOption())
     .action(async (files, flags) => finish("convert", (await import("../convert.js")).convert(files, flags)));
 }

@@ -79,8 +79,9 @@ describe("Job and CronJob", () => {
   });
 
   test.each([
-    [cronJob({ schedule: "@every 5m" }), /@every/],
-    [cronJob({ schedule: "0 0 30 2 *" }), /as an Errand.*never fire/],
+    [cronJob({ schedule: "@every 1d" }), /no days/],
+    [cronJob({ schedule: "0 0 L * *" }), /does not take "L" as the day of month/],
+    [cronJob({ timeZone: "Mars/Olympus" }), /as an Errand.*not a known time zone/],
     [[cronJob({}), cronJob({})], /becomes the same Errand/],
   ])("refusal %#", (objects, message) => {
     expect(convert(objects).errors).toEqual([expect.stringMatching(message)]);

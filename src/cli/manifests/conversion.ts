@@ -1,62 +1,108 @@
 /** Turns sound objects into Errands, and checks each result as if a user had written it. */
 
-import type { Conversion, ManifestKind } from "../../dialects/contract/manifest.js";
+import type { CheckContext, Conversion, ErrandManifest, ManifestKind } from "../../dialects/contract/manifest.js";
 import { BASELINE_ANNOTATION, errands } from "../../dialects/errand/api.js";
-import type { KubeObject } from "../../kube/objects.js";
+import { forErrand, isOwnershipMark } from "../../dialects/errand/cli/marks.js";
+import type { KubeObject, ObjectMeta } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
+import { invalid, ok, type Result } from "../../model/result.js";
 import { formatTime, type Instant, latest, parseTime, SECOND } from "../../model/time.js";
-import { type Finding, type Inspection, inspect } from "./inspect.js";
+import type { Parsed } from "./documents.js";
+import { type Finding, type Inspection, inspect, type ManifestEntry } from "./inspect.js";
 
 export interface Converted {
   /** Such as `CronJob backup`. */
   readonly from: string;
-  readonly errand: object;
+  readonly errand: ErrandManifest;
   readonly notes: readonly string[];
 }
 
 export interface Conversions {
   readonly converted: readonly Converted[];
   readonly leftOut: readonly string[];
+  /** The objects that have an error, in themselves or as Errands. */
+  readonly refused: readonly string[];
   readonly findings: readonly Finding[];
 }
 
-/** These belong to the old object's history, or would make a tool delete the Errand after a deploy. */
-const STALE_KEY =
-  /^(kubectl\.kubernetes\.io\/|(helm\.sh|argocd\.argoproj\.io)\/hook|batch\.kubernetes\.io\/|controller-uid$|job-name$)/;
+/** When an Errand takes its schedule over. `errand takeover` does that "live", slot by slot. */
+type Cutover = Instant | "live";
 
 export function convertAll(
   { entries, context }: Inspection,
   kinds: readonly ManifestKind[],
-  cutover?: Instant,
+  cutover?: Cutover,
 ): Conversions {
   const converted: Converted[] = [];
   const leftOut: string[] = [];
+  const refused: string[] = [];
   const findings: Finding[] = [];
   const taken = new Map<string, string>();
-  for (const { label, kind, object, about } of entries) {
-    const result = object && kind?.convert?.(object, context);
-    if (!object || !result) leftOut.push(label);
-    else if (result.kind === "invalid") findings.push(about(result.why.message, "error"));
-    else {
-      const { spec, notes } = withCutover(result.value, cutover);
-      const errand = errandOf(object, { ...result.value, spec });
-      const documents = [{ kind: "value", value: errand, locate: () => ({ line: 0, column: 0 }) } as const];
-      for (const { field, message, severity } of inspect([{ file: "", documents }], kinds, "", context.now).findings) {
-        findings.push(about(`as an Errand, ${field}: ${message}`, severity));
-      }
-      const address = `${object.metadata.namespace}/${object.metadata.name}`;
-      if (taken.has(address))
-        findings.push(about(`metadata.name: ${taken.get(address)} becomes the same Errand. Rename one`, "error"));
-      taken.set(address, label);
-      converted.push({ from: label, errand, notes: [...new Set(notes)] });
+  for (const { label, about, isSound, ...entry } of entries) {
+    const source = entry.object ?? entry.foreign;
+    const result = isSound ? conversionsOf(entry, kinds, context) : undefined;
+    if (!source || !result) {
+      (isSound ? leftOut : refused).push(label);
+      continue;
     }
+    const found = result.kind === "invalid" ? [about(result.why.message, "error")] : [];
+    const made = (result.kind === "ok" ? result.value : []).map((conversion): Converted => {
+      const { spec, notes } = withCutover(conversion, cutover);
+      const metadata = { ...source.metadata, ...conversion.metadata };
+      const errand = errandOf(metadata, { ...conversion, spec });
+      const documents = [valueDocument(errand)];
+      for (const { field, message, severity } of inspect([{ file: "", documents }], kinds, "", context.now).findings) {
+        found.push(about(`as an Errand, ${field}: ${message}`, severity));
+      }
+      const address = `${metadata.namespace}/${metadata.name}`;
+      if (taken.has(address))
+        found.push(about(`metadata.name: ${taken.get(address)} becomes the same Errand. Rename one`, "error"));
+      taken.set(address, label);
+      return { from: label, errand, notes: [...new Set([...notes, ...metadataNotes(metadata, entry.object)])] };
+    });
+    findings.push(...found);
+    if (found.some(({ severity }) => severity === "error")) refused.push(label);
+    else converted.push(...made);
   }
-  return { converted, leftOut, findings };
+  return { converted, leftOut, refused, findings };
 }
 
-function withCutover({ spec, notes }: Conversion, cutover: Instant | undefined): Pick<Conversion, "spec" | "notes"> {
+/** An object that comes from no file. */
+export function valueDocument(value: unknown): Parsed {
+  return { kind: "value", value, locate: () => ({ line: 0, column: 0 }) };
+}
+
+function conversionsOf(
+  { kind, object, foreign }: Pick<ManifestEntry, "kind" | "object" | "foreign">,
+  kinds: readonly ManifestKind[],
+  context: CheckContext,
+): Result<readonly Conversion[]> | undefined {
+  if (foreign) return kinds.map((each) => each.convertWorkload?.(foreign, context)).find(Boolean);
+  const result = object && kind?.convert?.(object, context);
+  if (result && object?.metadata.deletionTimestamp)
+    return invalid(
+      "CannotConvert",
+      "metadata.deletionTimestamp: it is being deleted. To bring it back, remove this field",
+    );
+  return result?.kind === "ok" ? ok([result.value]) : result;
+}
+
+/** `replaced` is the object whose place the Errand takes, if it takes one. */
+function metadataNotes({ labels, annotations }: ObjectMeta, replaced: KubeObject | undefined): string[] {
+  const { finalizers = [], ownerReferences = [], generateName } = replaced?.metadata ?? {};
+  const marks = Object.keys({ ...labels, ...annotations }).filter(isOwnershipMark);
+  const owners = ownerReferences.map(({ kind, name }) => `${kind} ${name}`);
+  return [
+    ...(marks.length > 0 ? [`Left out, since a deploy tool could prune the Errand by them: ${marks.join(", ")}`] : []),
+    ...(generateName ? ["It has a fixed name in place of generateName, so creating it again runs nothing"] : []),
+    ...(owners.length > 0 ? [`The Errand has no owner, so it outlives ${owners.join(", ")}`] : []),
+    ...(finalizers.length > 0 ? [`Finalizers are left out: ${finalizers.join(", ")}`] : []),
+  ];
+}
+
+function withCutover({ spec, notes }: Conversion, cutover: Cutover | undefined): Pick<Conversion, "spec" | "notes"> {
   const schedule = spec.triggers?.schedule;
-  if (!schedule) return { spec, notes };
+  if (!schedule || cutover === "live") return { spec, notes };
   if (cutover === undefined)
     return {
       spec,
@@ -69,23 +115,21 @@ function withCutover({ spec, notes }: Conversion, cutover: Instant | undefined):
   };
 }
 
-function errandOf({ metadata }: KubeObject, { spec, baseline }: Conversion): object {
-  const kept = (map: Record<string, string> = {}): object =>
-    Object.fromEntries(Object.entries(map).filter(([key]) => !STALE_KEY.test(key)));
-  const annotations = { ...kept(metadata.annotations), ...(baseline && { [BASELINE_ANNOTATION]: "true" }) };
+function errandOf(metadata: ObjectMeta, { spec, baseline }: Conversion): ErrandManifest {
+  const annotations = { ...forErrand(metadata.annotations), ...(baseline && { [BASELINE_ANNOTATION]: "true" }) };
   const { name, namespace } = metadata;
-  return tidy({
+  return {
     apiVersion: errands.apiVersion,
     kind: errands.kind,
-    metadata: { name, namespace: namespace || undefined, labels: kept(metadata.labels), annotations },
-    spec,
-  });
+    metadata: tidy({ name, namespace: namespace || undefined, labels: forErrand(metadata.labels), annotations }),
+    spec: tidy(spec),
+  };
 }
 
 /** Elsewhere an empty object has a meaning, as in `once: {}` and `emptyDir: {}`. */
 const NEEDLESS_IF_EMPTY = ["metadata", "labels", "annotations", "history", "resources"];
 
-function tidy(object: object): object {
+function tidy(object: object): Record<string, unknown> {
   const clean = (value: unknown): unknown =>
     Array.isArray(value) ? value.map(clean) : isRecord(value) ? tidy(value) : value;
   const isEmpty = (value: unknown): boolean => isRecord(value) && Object.keys(value).length === 0;

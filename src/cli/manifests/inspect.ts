@@ -7,6 +7,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import { closest } from "../../model/spelling.js";
 import type { Parsed, Path, Position } from "./documents.js";
+import { reviewGates } from "./gates.js";
 import { conform, cureFor, type Report, shapeOf } from "./shapes.js";
 
 export interface Finding extends Partial<Position> {
@@ -25,6 +26,10 @@ export interface ManifestEntry {
   readonly kind?: ManifestKind;
   /** With its defaults. Absent unless its fields are sound. */
   readonly object?: KubeObject;
+  /** As it is written, if it is none of ours and has a name. Nothing but its name and namespace can be relied on. */
+  readonly foreign?: KubeObject;
+  /** No error was found in it. */
+  readonly isSound: boolean;
   /** A finding about it, placed at the field with which the sentence begins. */
   about(sentence: string, severity: Finding["severity"]): Finding;
 }
@@ -42,6 +47,7 @@ export interface Inspection {
 
 const NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LEADING_FIELD = /^((?:spec|metadata)(?:\.[\w-]+|\[[^\]]+\])*):? (.*)$/s;
+const UNSTORED = { uid: "", resourceVersion: "", creationTimestamp: "" };
 const shapeFor = perObject(shapeOf);
 
 export function inspect(
@@ -51,7 +57,7 @@ export function inspect(
   now: number,
 ): Inspection {
   const findings: Finding[] = [];
-  const entries: ManifestEntry[] = [];
+  const read: (Omit<ManifestEntry, "isSound"> & { value: unknown; found: Finding[]; report: Report })[] = [];
   for (const { file, documents } of sources) {
     for (const document of documents) {
       if (document.kind === "malformed")
@@ -75,20 +81,30 @@ export function inspect(
               severity,
             );
           };
-          const read = readObject(value, kinds, namespace, (path, message, severity = "error") =>
-            findings.push(at(path, message, severity)),
-          );
-          entries.push({ label: label ?? "", about, ...read });
+          const found: Finding[] = [];
+          const report: Report = (path, message, severity = "error") => found.push(at(path, message, severity));
+          read.push({
+            label: label ?? "",
+            about,
+            value,
+            found,
+            report,
+            ...readObject(value, kinds, namespace, report),
+          });
         }
       }
     }
   }
-  const context = { now, objects: entries.flatMap(({ object }) => object ?? []) };
-  for (const { kind, object, about } of entries) {
+  const context = { now, objects: read.flatMap(({ object }) => object ?? []) };
+  const entries = read.map(({ value, found, report, ...entry }): ManifestEntry => {
+    const { kind, object, about } = entry;
     const { problems = [], warnings = [] } = (object && kind?.review?.(object, context)) ?? {};
-    for (const problem of problems) if (problem) findings.push(about(problem, "error"));
-    for (const warning of warnings) findings.push(about(warning, "warning"));
-  }
+    for (const problem of problems) if (problem) found.push(about(problem, "error"));
+    for (const warning of warnings) found.push(about(warning, "warning"));
+    reviewGates(value, namespace, context, report);
+    for (const finding of found) findings.push(finding);
+    return { ...entry, isSound: found.every(({ severity }) => severity !== "error") };
+  });
   const order = sources.map(({ file }) => file);
   findings.sort((a, b) => order.indexOf(a.file) - order.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0));
   return { entries, findings, context };
@@ -119,9 +135,9 @@ function readObject(
   kinds: readonly ManifestKind[],
   namespace: string,
   report: Report,
-): Pick<ManifestEntry, "kind" | "object"> {
+): Pick<ManifestEntry, "kind" | "object" | "foreign"> {
   const kind = kindOf(value, kinds, report);
-  if (!kind) return {};
+  if (!kind) return { foreign: foreignObject(value, namespace) };
   const reported = new Set<string | undefined>();
   const once: Report = (path, message, severity) => {
     if (!reported.has(fieldName(path))) report(path, message, severity);
@@ -142,18 +158,19 @@ function readObject(
   const parsed = kind.schema?.safeParse({ spec }, { reportInput: true });
   for (const issue of parsed?.error?.issues ?? []) once(issue.path, messageOf(issue));
   if (reported.size > 0) return { kind };
-  const stored = {
-    uid: "",
-    resourceVersion: "",
-    creationTimestamp: "",
-    name: bare,
-    namespace: String(metadata.namespace || namespace),
-  };
+  const stored = { ...UNSTORED, name: bare, namespace: String(metadata.namespace || namespace) };
   const fields = isRecord(parsed?.data) ? parsed.data : { spec };
   return {
     kind,
     object: { ...fields, apiVersion: kind.apiVersion, kind: kind.kind, metadata: { ...metadata, ...stored }, status },
   };
+}
+
+function foreignObject(value: unknown, namespace: string): KubeObject | undefined {
+  if (!isRecord(value) || !isRecord(value.metadata) || typeof value.metadata.name !== "string") return undefined;
+  const address = { name: value.metadata.name, namespace: String(value.metadata.namespace || namespace) };
+  const metadata = { ...value.metadata, ...UNSTORED, ...address };
+  return { ...value, apiVersion: String(value.apiVersion), kind: String(value.kind), metadata };
 }
 
 /** Undefined for someone else's kind, and for a slip in the name of one of ours. */

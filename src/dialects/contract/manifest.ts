@@ -1,6 +1,6 @@
 /** What `errand check` and `errand convert` need to know of one kind of object. All of it is pure. */
 import type { z } from "zod";
-import type { KubeObject } from "../../kube/objects.js";
+import type { KubeObject, Manifest, ObjectMeta } from "../../kube/objects.js";
 import type { Result } from "../../model/result.js";
 import type { Instant } from "../../model/time.js";
 
@@ -19,11 +19,16 @@ export interface Review {
 export interface Conversion {
   /** An Errand's. It is checked like any other before it is printed. */
   readonly spec: { readonly triggers?: Triggers; readonly [field: string]: unknown };
+  /** Each replaces the source's. */
+  readonly metadata?: Pick<ObjectMeta, "name" | "labels" | "annotations">;
   /** What it would run for has been run already. */
   readonly baseline?: boolean;
   /** What behaves differently, is lost, or is left to the user. */
   readonly notes: readonly string[];
 }
+
+/** What `errand convert` prints. */
+export interface ErrandManifest extends Manifest, Pick<Conversion, "spec"> {}
 
 export interface Triggers {
   readonly schedule?: { readonly notBefore?: string; readonly [field: string]: unknown };
@@ -43,6 +48,8 @@ export interface ManifestKind<O extends KubeObject = KubeObject> {
   review?(object: O, context: CheckContext): Review;
   /** Undefined for an object that is one run of something else. */
   convert?(object: O, context: CheckContext): Result<Conversion> | undefined;
+  /** Gets each unchecked object of someone else's kind. Undefined unless it is a workload that names objects of this kind. */
+  convertWorkload?(object: KubeObject, context: CheckContext): Result<readonly Conversion[]> | undefined;
 }
 
 /** For a timeout that an Errand has by default and the source does not. */

@@ -2,6 +2,7 @@ import { mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
+import { cronJob } from "../../support/cronjobs.js";
 import { sharedCluster, startErrand, startProcess } from "../../support/index.js";
 import { errandProgram } from "../../support/process.js";
 
@@ -36,6 +37,24 @@ describe.concurrent("with no cluster", () => {
       stdout: "",
       stderr: expect.stringContaining("16 MiB"),
     });
+  });
+
+  test("convert gives a note once, and prints the rest only with --skip-refused", async () => {
+    const jobs = [
+      cronJob("a", "@daily"),
+      cronJob("b", "@daily"),
+      cronJob("c", "@never"),
+      cronJob("d", "@daily", { suspnd: true }),
+    ];
+    const input = jobs.map((job) => JSON.stringify(job)).join("\n");
+    const convert = (...args) => startErrand(["convert", "-", ...args], { input }).exited;
+    expect(await convert()).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining("--skip-refused") });
+    expect(await convert("--skip-refused", "missing.yaml")).toMatchObject({ code: 2, stdout: "" });
+
+    const { code, stdout, stderr } = await convert("--skip-refused");
+    expect([code, stdout.match(/(?<=^ {2}name: ).*/gm)]).toEqual([0, ["a", "b"]]);
+    expect([stdout, stderr].map((text) => text.match(/controller manager's time zone/g).length)).toEqual([1, 1]);
+    expect(stderr).toContain("refused CronJob c and CronJob d");
   });
 
   test("a cluster that is not there is one line, with no warning that a later Node would add", async () => {

@@ -19,7 +19,7 @@ export const keptnHandover: Handover = {
     return [
       ...gating.map(
         ({ metadata: { name } }): Danger => ({
-          message: `Keptn gates the workloads of namespace ${name}, and Errand does not: they will roll out with no pre- or post-deployment tasks. Remove its annotation ${OPT_IN} to accept that`,
+          message: `Keptn gates the workloads of namespace ${name}, and Errand does not: they will roll out with no pre- or post-deployment tasks, unless errand convert has moved those. Remove its annotation ${OPT_IN} to accept that`,
           blocks: true,
         }),
       ),

@@ -4,6 +4,7 @@ import { runtimeOf } from "../definition/lookup.js";
 import { timeoutSeconds } from "../run/timeout.js";
 import { VERSIONS } from "../schema/spec.js";
 import { convertDefinition } from "./convert.js";
+import { convertWorkload } from "./convert-workload.js";
 
 function timeoutProblem(timeout: string | undefined): string | undefined {
   const seconds = timeoutSeconds(timeout ?? "0");
@@ -34,6 +35,7 @@ export const keptnKinds: readonly ManifestKind[] = VERSIONS.flatMap((version) =>
     lenient: true,
     review: (object) => ({ problems: [timeoutProblem(object.spec?.timeout), scriptProblem(object)] }),
     convert: convertDefinition,
+    convertWorkload: apiVersion === definitions.apiVersion ? convertWorkload : undefined,
   };
   const task: ManifestKind<KeptnTask> = {
     apiVersion,
