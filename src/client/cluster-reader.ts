@@ -22,6 +22,8 @@ export function readerOver(informers: ReadonlyMap<Resource, Informer<KubeObject>
     },
     list: (resource, index, key) =>
       (informers.get(resource)?.byIndex(index, key) ?? []).filter((object) => isA(resource, object)),
+    exists: (resource, at) => reader.get(resource, at) !== undefined,
+    sees: (resource) => informers.has(resource),
     extract: () => undefined,
     derive(what, at) {
       const topic = `${what.name} ${keyOf(at)}`;

@@ -17,6 +17,7 @@ const CAUSES: Readonly<Record<RunBrief["cause"], string>> = {
   Change: "A change started it",
   Schedule: "The schedule started it",
   After: "Another errand started it",
+  Rollout: "A rollout started it",
 };
 
 export function explain(facts: Facts, upstreams: Upstreams): Explanation {

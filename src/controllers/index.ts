@@ -4,12 +4,14 @@ import { jobs, pods, type Resource } from "../kube/objects.js";
 import type { Reconciler } from "../runtime/context.js";
 import { reconcileDefinition, restoreDefinition } from "./definition/reconcile.js";
 import { tendOutbox } from "./outbox.js";
+import type { PolicyDialect } from "../dialects/contract/policies.js";
+import { reconcilePolicy } from "./policy.js";
 import { reconcileRun, restoreRun } from "./run/reconcile.js";
 import { keepUp } from "./upkeep.js";
 import { releaseOrphan } from "./workload-gc.js";
 
 /** In order. Of those for one resource, each is given the object as the one before left it. */
-export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Dialect): Reconciler[] {
+export function reconcilersOf({ runs, upkeep = [], definitions, watches, policies }: Dialect): Reconciler[] {
   const own: Reconciler[] = [
     { resource: runs.resource, restore: restoreRun, reconcile: reconcileRun },
     ...upkeep.map(
@@ -31,6 +33,7 @@ export function reconcilersOf({ runs, upkeep = [], definitions, watches }: Diale
     ...own,
     ...[...new Set(own.map(({ resource }) => resource))].map(outboxReconciler),
     ...workloads.map(workloadGc),
+    ...(policies ? [policyReconciler(policies)] : []),
   ];
 }
 
@@ -40,6 +43,10 @@ function outboxReconciler(resource: Resource): Reconciler {
     restore: (context, object) => context.outbox.send(context, object),
     reconcile: (context, object) => tendOutbox(context, resource, object),
   };
+}
+
+function policyReconciler(policies: PolicyDialect): Reconciler {
+  return { resource: policies.resource, reconcile: (context, object) => reconcilePolicy(context, policies, object) };
 }
 
 function workloadGc(resource: Resource): Reconciler {

@@ -9,7 +9,7 @@ export async function keepUp(
   upkeep: Upkeep,
   object: KubeObject,
 ): Promise<undefined> {
-  const { writes, events = [], status } = await reader.ask((cluster) => upkeep.review(object, cluster));
+  const { writes, events = [], notice, status } = await reader.ask((cluster) => upkeep.review(object, cluster));
   for (const write of writes) {
     await writer.perform(write).catch(async (error: unknown) => {
       // The cache had not heard of it, and the retry would otherwise ask for the same create.
@@ -26,6 +26,7 @@ export async function keepUp(
     });
   }
   if (writes.length > 0) recorder.record(object, events);
+  if (notice) recorder.recordIfNew(object, notice);
   if (status !== undefined) await writer.setStatus(upkeep.resource, object, status, BOOKKEEPING);
   return undefined;
 }

@@ -71,6 +71,8 @@ export interface PatchOptions extends CallOptions {
   readonly subresource?: "status";
   /** An `apply` takes over the fields it names from any other manager. */
   readonly type?: "merge" | "json" | "apply";
+  /** Who owns the fields that it sets. */
+  readonly fieldManager?: string;
   /** Spares the server its search for unknown fields, of which it would only warn. */
   readonly lenient?: boolean;
   readonly dryRun?: boolean;

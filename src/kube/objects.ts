@@ -3,7 +3,7 @@ import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as batch from "kubernetes-types/batch/v1.js";
 import type * as coordination from "kubernetes-types/coordination/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
-import type { ObjectMeta, OwnerReference } from "kubernetes-types/meta/v1.js";
+import type { LabelSelector, ObjectMeta, OwnerReference } from "kubernetes-types/meta/v1.js";
 
 export type { JobSpec } from "kubernetes-types/batch/v1.js";
 export type {
@@ -18,7 +18,7 @@ export type {
   Volume,
   VolumeMount,
 } from "kubernetes-types/core/v1.js";
-export type { ObjectMeta, OwnerReference };
+export type { LabelSelector, ObjectMeta, OwnerReference };
 
 /** `resources` is newer than the declarations. */
 export type PodSpec = core.PodSpec & { resources?: core.ResourceRequirements };
@@ -48,6 +48,8 @@ type Stored<T> = Omit<T, "apiVersion" | "kind" | "metadata"> & Omit<KubeObject, 
 export type Pod = Stored<core.Pod> & { spec: core.PodSpec };
 export type Job = Stored<batch.Job> & { spec: batch.JobSpec };
 export type Deployment = Stored<apps.Deployment>;
+export type StatefulSet = Stored<apps.StatefulSet>;
+export type DaemonSet = Stored<apps.DaemonSet>;
 export type Secret = Stored<core.Secret>;
 export type ConfigMap = Stored<core.ConfigMap>;
 export type PersistentVolumeClaim = Stored<core.PersistentVolumeClaim>;
@@ -63,6 +65,8 @@ export interface Resource<T extends KubeObject = KubeObject> {
   readonly kind: string;
   readonly plural: string;
   readonly clusterScoped?: true;
+  /** Tells a second watch of the same objects from the first. */
+  readonly alias?: string;
   /** Never set: it only carries `T` to the type checker. */
   readonly shape?: T;
 }
@@ -70,6 +74,8 @@ export interface Resource<T extends KubeObject = KubeObject> {
 export const pods: Resource<Pod> = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const jobs: Resource<Job> = { apiVersion: "batch/v1", kind: "Job", plural: "jobs" };
 export const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
+export const statefulSets: Resource<StatefulSet> = { apiVersion: "apps/v1", kind: "StatefulSet", plural: "statefulsets" };
+export const daemonSets: Resource<DaemonSet> = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
 export const secrets: Resource<Secret> = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const configMaps: Resource<ConfigMap> = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
 export const persistentVolumeClaims: Resource<PersistentVolumeClaim> = {

@@ -22,6 +22,9 @@ import { LogicalClock } from "../runtime/logical-clock.js";
 import type { Observer } from "../runtime/observer.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
+import { watchesForPolicies } from "../dialects/shared/policies.js";
+import { ClusterGates } from "../engine/admission/queues.js";
+import { PolicyFeeds } from "./policies.js";
 import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
 
 export interface ManagerOptions extends ScopeOptions {
@@ -34,6 +37,8 @@ export interface ManagerOptions extends ScopeOptions {
   readonly sender: NotificationSender;
   readonly channels: ChannelNames;
   readonly archive?: Archive;
+  readonly systemNamespace: string;
+  readonly policies?: "on" | "off";
   readonly dialects: readonly Dialect[];
   /** Called for each dialect, when it is first served. */
   readonly onServing?: () => void;
@@ -48,11 +53,19 @@ interface Served {
   readonly controller: Controller;
 }
 
+interface Startup {
+  /** Resolves once the policies are known. */
+  readonly listed: Promise<void>;
+  /** Called once each part of the scope has been restored or refused. */
+  readonly onRestored: () => void;
+}
+
 /** Serves from one reading of the cluster. Nothing is listed before it begins, so no cache predates the last leader's writes. */
 export class Manager {
   readonly #options: ManagerOptions;
   readonly #scope: Scope;
   readonly #config: readonly Source[];
+  readonly #policies: PolicyFeeds;
   readonly #served: readonly Served[];
 
   constructor(options: ManagerOptions) {
@@ -60,6 +73,7 @@ export class Manager {
     const recorder = new EventRecorder(client, clock, log);
     const harvester = new Harvester(client, clock, keys);
     const outbox = new OutboxDispatcher(options.sender, clock);
+    const policies = options.policies === "off" ? undefined : dialects.find((it) => it.policies)?.policies;
     const services: Services = {
       client,
       clock,
@@ -70,6 +84,9 @@ export class Manager {
       outbox,
       channels: options.channels,
       archive: options.archive,
+      install: options.systemNamespace,
+      policies,
+      clusterGates: new ClusterGates(),
       recorder,
       harvester,
       logicalClock: new LogicalClock(clock),
@@ -83,7 +100,10 @@ export class Manager {
 
     const complaint = (resource: Resource): ((error: unknown) => void) => this.#complaint(resource);
     this.#config = configSources(client, dialects, namespaces, complaint, common);
-    this.#served = dialects.map((dialect) => {
+    const watches = policies ? watchesForPolicies(policies) : [];
+    this.#policies = new PolicyFeeds(policies, dialectSources(client, { watches }, namespaces, complaint, common), log);
+    this.#served = dialects.map((whole) => {
+      const dialect = policies ? whole : { ...whole, policies };
       const sources = dialectSources(client, dialect, namespaces, complaint, common);
       return {
         dialect,
@@ -92,7 +112,7 @@ export class Manager {
           services,
           dialect,
           reconcilersOf(dialect),
-          [...this.#config, ...sources],
+          [...this.#config, ...this.#policies.sources, ...sources],
           this.#scope,
         ),
       };
@@ -107,19 +127,26 @@ export class Manager {
         signal,
         channels.subscribe(() => controller.reviewDefinitions()),
       );
-    await Promise.all([
-      this.#scope.start(signal),
-      fill(this.#config, signal),
-      ...this.#served.map((served) =>
-        inPlaceOfPredecessor(client, clock, served.dialect, log, signal, (succession) =>
-          this.#serve(served, succession, signal),
-        ),
-      ),
-    ]);
+    const listed = this.#policies.start(signal);
+    const serving: Promise<void>[] = [];
+    const restored = this.#served.map(
+      (served) =>
+        new Promise<void>((onRestored) => {
+          const serve = (succession: Succession): Promise<void> => this.#serve(served, succession, { listed, onRestored }, signal);
+          serving.push(inPlaceOfPredecessor(client, clock, served.dialect, log, signal, serve));
+        }),
+    );
+    const startControllers = async (): Promise<void> => {
+      await listed;
+      await this.#policies.untilCounted(Promise.all(restored), clock, signal);
+      if (!signal.aborted) for (const { controller } of this.#served) controller.start();
+    };
+    await Promise.all([this.#scope.start(signal), fill(this.#config, signal), startControllers(), ...serving]);
   }
 
   *gauges(): Iterable<Measurement> {
     for (const { controller } of this.#served) yield* controller.gauges();
+    yield* this.#policies.gauges();
   }
 
   async stop(): Promise<void> {
@@ -127,13 +154,19 @@ export class Manager {
   }
 
   /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
-  async #serve({ dialect, sources, controller }: Served, succession: Succession, signal: AbortSignal): Promise<void> {
+  async #serve({ dialect, sources, controller }: Served, succession: Succession, { listed, onRestored }: Startup, signal: AbortSignal): Promise<void> {
     const { log, onServing } = this.#options;
+    const awaited = new Set(this.#scope.parts);
+    const settle = (part: string | undefined): void => {
+      if (awaited.delete(part) && awaited.size === 0) onRestored();
+    };
     let hasServed = false;
-    const follow = (namespace: string | undefined): Promise<void> => {
+    const follow = async (namespace: string | undefined): Promise<void> => {
+      await listed;
       const { required, optional } = needsOf(dialect, [...this.#config, ...sources], namespace);
       const available = (afterOutage: boolean): void => {
         controller.open(namespace);
+        settle(namespace);
         if (afterOutage) log.info({ dialect: dialect.name, namespace }, "can watch again");
         if (hasServed) return;
         hasServed = true;
@@ -142,6 +175,7 @@ export class Manager {
       };
       const refused = (feed: Feed): void => {
         controller.close(namespace);
+        settle(namespace);
         log.error(
           { dialect: dialect.name, namespace, error: messageOf(feed.refusal) },
           outage(dialect, namespace, feed),

@@ -19,7 +19,6 @@ const DRAIN_MS = 500;
 
 /** All that a replica takes from outside itself. */
 export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "pacer" | "keys" | "onRestored"> {
-  readonly systemNamespace: string;
   readonly leaseDurationMs: number;
   /** In the Lease. Differs for each process. */
   readonly identity: string;

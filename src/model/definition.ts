@@ -9,6 +9,8 @@ export interface Schedule {
   readonly calendar: Calendar;
   /** Changes when the schedule is edited, after which no earlier slot runs. */
   readonly fingerprint: string;
+  /** Changes when its slots move. Given, the slots that succeed are recorded. */
+  readonly pattern?: string;
   /** Where to begin if it has never been seen. The default is now. */
   readonly since?: Instant;
   readonly catchUp: { readonly limit: number; readonly withinMs: number; readonly keep: "newest" | "oldest" };
@@ -30,6 +32,8 @@ export interface Definition {
   readonly problem?: Reason;
   /** Stops every trigger. */
   readonly suspended?: boolean;
+  /** When a suspension ends, or ended, by itself. No slot before it runs. */
+  readonly resumesAt?: Instant;
   /** Due until a run with `key` has started or succeeded. After a failure, due again if `edit` or the revision changes. */
   readonly once?: { readonly key: string; readonly edit: string; readonly until: "started" | "succeeded" };
   readonly onChange?: {
@@ -39,6 +43,8 @@ export interface Definition {
   /** If nothing has been served yet, take the present state as served. */
   readonly baseline?: boolean;
   readonly after?: readonly string[];
+  /** The labels of workloads. */
+  readonly afterRollout?: readonly string[];
   /** The object itself asks for a run. It counts as one request until it is seen withdrawn, and runs then. */
   readonly requested?: boolean;
   /** Waits for `quietMs` without a change, but no longer than `maxMs`. */
@@ -72,6 +78,15 @@ export interface LastRun {
   readonly finishedAt?: Instant;
 }
 
+/** The slots of one schedule that have succeeded. */
+export interface SlotRecord {
+  readonly pattern: string;
+  /** Of an earlier slot that is in no range, nothing is known. */
+  readonly since: Instant;
+  /** The first and the last of some slots in a row, oldest first. */
+  readonly ranges: readonly (readonly [Instant, Instant])[];
+}
+
 /** All that the engine remembers about a definition. It is plain JSON, and a stored format. */
 export interface Memory {
   /** Of the last run made because of its state. */
@@ -81,6 +96,8 @@ export interface Memory {
   readonly onceKeys?: readonly string[];
   /** The success last served of each definition that this one runs after. */
   readonly after?: Readonly<Record<string, LogicalTime>>;
+  /** The pod template last served of each workload in `afterRollout`. */
+  readonly rollouts?: TriggerInputs["rollouts"];
   readonly requests?: { readonly made: number; readonly served: number; readonly open?: true };
   /** The open debounce window. */
   readonly pending?: { readonly since: Instant; readonly changedAt: Instant; readonly digest: string };
@@ -90,6 +107,7 @@ export interface Memory {
   /** The newest slot that was run or skipped. */
   readonly lastSlot?: Instant;
   readonly missed?: number;
+  readonly slotRecord?: SlotRecord;
   readonly lastRun?: LastRun;
   /** The ticket of the last run to finish, if it did not succeed and its `once` key has been rolled back. */
   readonly rolledBack?: LogicalTime;

@@ -19,6 +19,7 @@ export type Freeze<T> =
   /** `invalid` fails the run, so it is believed only if direct reads give the same answer. */
   | Result<T>
   | { readonly kind: "wait"; readonly why: Reason; readonly until?: Instant }
+  | { readonly kind: "skip"; readonly why: Reason }
   /** The run's object must be completed before it can be queued. */
   | { readonly kind: "patchFirst"; readonly write: Write }
   /** Another install starts this run. */

@@ -1,3 +1,4 @@
+import { type WorkloadRef, workloadLabel } from "./rollout.js";
 import type { Instant } from "./time.js";
 
 /** Concurrency limits, locks and every policy are this one thing. */
@@ -16,6 +17,8 @@ export interface Gate {
   readonly maxWaiting?: number;
   /** A later run that replaces others leaves this one its turn. */
   readonly keepsPlace?: boolean;
+  /** It is one gate for all namespaces and dialects. Only runs that could pass their other gates line up at it. */
+  readonly clusterWide?: true;
 }
 
 /** What governs a run from outside. It is read afresh each time, so edits apply at once. */
@@ -23,6 +26,10 @@ export interface Controls {
   readonly gates: readonly Gate[];
   /** Orders runs created in the same second; by default, their arrival does. */
   readonly tieBreak?: number;
+  /** It lets every other run pass. Such runs go in the order of this time. */
+  readonly yieldsAs?: Instant;
+  readonly overridesFreeze?: boolean;
+  readonly warnAfterMs?: number;
   readonly cancelAt?: Instant;
   readonly queuedTimeoutMs?: number;
   /** Deletes the run this long after it has finished. */
@@ -47,6 +54,13 @@ export interface Retry {
   readonly backoff: number;
   readonly maxDelayMs: number;
   readonly exceptExitCodes: readonly number[];
+  /** So many evicted or preempted attempts of an index do not count. */
+  readonly disruptions?: number;
+}
+
+/** Of one index. */
+export function mostAttempts({ maxAttempts, disruptions = 0 }: Pick<Retry, "maxAttempts" | "disruptions">): number {
+  return maxAttempts + disruptions;
 }
 
 export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDelayMs: 0, exceptExitCodes: [] };
@@ -54,6 +68,8 @@ export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDela
 /** How a step proceeds, or a started run without steps. */
 export interface Plan {
   readonly workload: "Pod" | "Job";
+  /** It has no pod or Job: each index restarts one of these. */
+  readonly restarts?: readonly WorkloadRef[];
   /** The containers that decide the outcome. Any other was injected, and is not waited for. */
   readonly taskContainers: readonly string[];
   readonly indexes: number;
@@ -75,4 +91,10 @@ export interface Plan {
   readonly results?: { readonly names: readonly string[]; readonly perIndex: boolean };
   /** Unknown fields in the workload fail the run. */
   readonly strict: boolean;
+}
+
+/** What a sentence about an attempt begins with. */
+export function subjectOf({ workload, restarts }: Plan, { name, index }: { name: string; index: number }): string {
+  const target = restarts?.[index];
+  return target ? `The restart of ${workloadLabel(target)}` : `${workload} ${name}`;
 }

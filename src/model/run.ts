@@ -7,7 +7,7 @@ export type Outcome = "Succeeded" | "Failed" | "Canceled" | "Skipped";
 export type Phase = "Queued" | "Pending" | "Running" | Outcome;
 
 export interface Cause {
-  readonly type: "Manual" | "Once" | "Change" | "Schedule" | "After";
+  readonly type: "Manual" | "Once" | "Change" | "Schedule" | "After" | "Rollout";
   readonly message: string;
 }
 
@@ -23,6 +23,10 @@ export interface Trigger {
   readonly repeats?: Instant;
   /** The slot had been missed. */
   readonly catchUp?: boolean;
+  /** It is a request that makes up the slot `repeats`. */
+  readonly backfill?: true;
+  /** The finished rollouts that it was made for. It serves them even if they are being scaled when it starts. */
+  readonly rollouts?: TriggerInputs["rollouts"];
 }
 
 /** One try at one index of one step. */
@@ -65,6 +69,16 @@ export interface AttemptNotes {
   readonly releasedAt?: Instant;
   /** A pod of its Job was cut short, and the Job may count it as a success. */
   readonly doubt?: Reason;
+  readonly restart?: RestartNote;
+}
+
+/** A workload as it was before its restart. It is stored first, and the patch is sent only while it holds. */
+export interface RestartNote {
+  readonly uid: string;
+  readonly generation: number;
+  /** Who had restarted it last. */
+  readonly former?: string;
+  readonly patched?: true;
 }
 
 export interface Ending {
@@ -122,6 +136,10 @@ export interface RunState<Work = unknown> extends Progress {
   readonly steps?: readonly StepState[];
   readonly results?: Results;
   readonly outputs?: readonly StoredOutput[];
+  /** When a freeze let go of it. Its time in the queue counts from here. */
+  readonly thawedAt?: Instant;
+  /** It has taken longer than it should. */
+  readonly slow?: true;
   /** After this the state never changes. */
   readonly finish?: { readonly at: Instant; readonly ticket: LogicalTime };
 }

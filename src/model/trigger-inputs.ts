@@ -3,6 +3,9 @@ import type { LogicalTime } from "./logical-time.js";
 /** The digest of a part whose content is not known, such as a required input that is missing. */
 export const UNKNOWN_PART = "";
 
+/** Stands for the pod template of a workload that is rolling out, or does not exist. */
+export const NOT_ROLLED_OUT = "";
+
 /** The work and the content of its inputs. */
 export interface Revision {
   /** Names the key of the digests. Those made with another key cannot be compared. */
@@ -17,6 +20,8 @@ export interface TriggerInputs {
   readonly once?: { readonly key: string; readonly edit: string };
   /** The latest success of each definition that this one runs after, by name. */
   readonly after?: Readonly<Record<string, LogicalTime>>;
+  /** The pod template that each workload has finished rolling out, by its label. */
+  readonly rollouts?: Readonly<Record<string, string>>;
   /** How many requests have been made. */
   readonly requests?: number;
 }

@@ -8,7 +8,7 @@ import { Dependencies } from "./dependencies.js";
 import { DerivedAnswers } from "./derived-answers.js";
 import { Holdings } from "./holdings.js";
 import type { Source } from "./sources.js";
-import { indexTopic, objectTopic, specTopic } from "./topics.js";
+import { feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 
 export function isConfig(resource: Resource): boolean {
   return resource === secrets || resource === configMaps;
@@ -37,11 +37,17 @@ export class Cache {
       source.informer.subscribe((before, after) => {
         for (const topic of topicsOf(source, before, after)) this.derived.announce(topic);
       });
+      for (const feed of source.informer.feeds) feed.subscribe(() => this.derived.announce(feedTopic(source.resource)));
     }
   }
 
   watches(resource: Resource): boolean {
     return this.#sources.has(resource);
+  }
+
+  sees(resource: Resource, namespace: string): boolean {
+    const feeds = this.#sources.get(resource)?.informer.feedsOf(namespace) ?? [];
+    return feeds.some(({ state }) => state === "filled");
   }
 
   informerOf(resource: Resource): Informer<KubeObject> {

@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
 import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
-import type { GateQueues } from "../engine/admission/queues.js";
+import type { PolicyDialect } from "../dialects/contract/policies.js";
+import type { ClusterGates, GateQueues } from "../engine/admission/queues.js";
 import type { SlowAction, StepReplies } from "../engine/run/decision.js";
 import { CREATE_GRACE_MS } from "../engine/run/patience.js";
 import type { Api } from "../kube/api.js";
@@ -45,6 +46,11 @@ export interface Services {
   readonly outbox: OutboxDispatcher;
   readonly channels: ChannelNames;
   readonly archive?: Archive;
+  /** The system namespace. */
+  readonly install: string;
+  /** Absent unless they are served. */
+  readonly policies?: PolicyDialect;
+  readonly clusterGates: ClusterGates;
 }
 
 /** What one reconcile works with. */

@@ -9,6 +9,7 @@ import { ByteBudget } from "../kube/queue/byte-budget.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
+import { policyOfGate } from "../model/policy.js";
 import { unsupportedFormat } from "../model/stored/status.js";
 import { earliest, type Instant } from "../model/time.js";
 import { backlogGauge, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
@@ -67,7 +68,7 @@ export class Controller {
       dialect,
       cache,
       writer: new Writer(services.client, cache),
-      queues: new GateQueues((id) => this.#urge(id)),
+      queues: new GateQueues((id) => this.#urge(id), services.clusterGates),
       expectations: new Expectations(),
       operations: new Operations(services.clock, wake),
       dryRuns: new Operations(services.clock, wake),
@@ -97,6 +98,9 @@ export class Controller {
       cache.informerOf(resource).subscribe((before, after) => this.#changed(resource, before, after));
     }
     scope.subscribe((namespace) => this.#rescope(namespace));
+    const resource = dialect.policies?.resource;
+    if (resource)
+      services.clusterGates.onChange = (key) => wake(idOf(resource, { namespace: "", name: policyOfGate(key) ?? "" }));
   }
 
   *gauges(): Iterable<Measurement> {
@@ -106,10 +110,13 @@ export class Controller {
     yield* gaugesOf(this.#shared, ({ metadata }) => this.#scope.includes(metadata.namespace));
   }
 
-  /** Begins to serve a part of the scope. Call it once the caches are filled for that part. */
+  /** Restores a part of the scope, to be served from `start` on. Call it once the caches are filled for that part. */
   open(part: string | undefined): void {
     this.#takeUp(part);
     this.#upSince.set(part, this.#shared.clock.now());
+  }
+
+  start(): void {
     this.#queue.start();
   }
 
@@ -171,10 +178,11 @@ export class Controller {
       if (!forgetRun(this.#shared, id)) return {};
       this.#vanished.delete(id);
     }
-    const upSince = this.#upSince.get(this.#scope.partOf(at.namespace));
+    const { clusterScoped } = routine.resource;
+    const upSince = clusterScoped ? earliest(this.#upSince.values()) : this.#upSince.get(this.#scope.partOf(at.namespace));
     if (upSince === undefined) return {};
     return this.#withContext(id, chores, upSince, async (context) => {
-      if (!this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
+      if (!clusterScoped && !this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
       const results: (WorkResult | undefined)[] = [];
       for (const reconciler of routine.reconcilers) {
         const object = context.cache.get(routine.resource, at);
@@ -216,11 +224,11 @@ export class Controller {
     }
   }
 
-  /** Those in one namespace, or in all. */
+  /** Those in one namespace or in all, and the cluster-scoped ones. */
   *#objects(namespace: string | undefined): Generator<{ routine: Routine; object: KubeObject; id: string }> {
     for (const routine of this.#routines.values()) {
       for (const object of this.#shared.cache.informerOf(routine.resource).all()) {
-        if (namespace !== undefined && object.metadata.namespace !== namespace) continue;
+        if (namespace !== undefined && ![namespace, ""].includes(object.metadata.namespace)) continue;
         yield { routine, object, id: idOf(routine.resource, object.metadata) };
       }
     }
@@ -283,8 +291,8 @@ function isLive(workload: KubeObject): boolean {
   return isA(pods, workload) ? !podEnded(workload) : isA(jobs, workload) && !jobSettled(workload);
 }
 
-function nameOf({ plural, apiVersion }: Resource): string {
-  return `${plural}.${apiVersion.split("/")[0]}`;
+function nameOf({ plural, apiVersion, alias = plural }: Resource): string {
+  return `${alias}.${apiVersion.split("/")[0]}`;
 }
 
 function idOf(resource: Resource, { namespace, name }: Address): string {

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { memoize } from "../dialects/shared/memoize.js";
 import { clip } from "../engine/run/progress.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
@@ -10,6 +11,7 @@ import { formatSeconds } from "../model/time.js";
 import { BOOKKEEPING } from "./writer.js";
 
 const MAX_UNSENT = 5000;
+const MAX_REMEMBERED = 10_000;
 /** A namespace may have this many whatever the others have, so that a flood drops only its own events. */
 const UNSENT_PER_NAMESPACE = 32;
 
@@ -19,6 +21,7 @@ export class EventRecorder {
   readonly #clock: Clock;
   readonly #log: Logger;
   readonly #unsentIn = new Map<string, number>();
+  readonly #lastOf = memoize(MAX_REMEMBERED, (_uid: string): { message?: string } => ({}));
   #unsent = 0;
 
   constructor(client: Api, clock: Clock, log: Logger) {
@@ -37,6 +40,13 @@ export class EventRecorder {
         .catch((error: unknown) => this.#log.debug({ error: messageOf(error) }, "could not record an event"))
         .finally(() => this.#count(namespace, -1));
     }
+  }
+
+  /** A new leader records it once more. */
+  recordIfNew(object: KubeObject, event: Event): void {
+    const last = this.#lastOf(object.metadata.uid);
+    if (last.message !== event.message) this.record(object, [event]);
+    last.message = event.message;
   }
 
   #count(namespace: string, change: 1 | -1): void {

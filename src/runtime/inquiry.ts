@@ -7,7 +7,7 @@ import { type Cache, isConfig } from "./cache.js";
 import { isBehind } from "./config-contents.js";
 import type { Answer, Evaluator, Refresher } from "./derived-answers.js";
 import type { Holding } from "./holdings.js";
-import { derivedTopic, extractTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
+import { derivedTopic, extractTopic, feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 
 export type ReaderKeys = Pick<ClusterReader, "keyId" | "digest" | "publicKey">;
 
@@ -82,6 +82,14 @@ export class Inquiry implements Evaluator {
       list: (resource, index, key) => {
         note(topicFor(resource, indexTopic(resource, index, key)));
         return cache.list(resource, index, key);
+      },
+      exists: (resource, at) => {
+        note(topicFor(resource, objectTopic(resource, at)));
+        return cache.get(resource, at) !== undefined;
+      },
+      sees: (resource, namespace) => {
+        note(feedTopic(resource));
+        return cache.sees(resource, namespace);
       },
       extract: (resource, at, extraction, argument) =>
         depth === "glance" ? undefined : this.#extract(note, resource, at, extraction, argument),

@@ -3,9 +3,8 @@
 import { BY_OWNER, type Indexes, type Watch } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
-import type { Feed } from "../kube/cache/feed.js";
+import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
-import { hasStatus } from "../kube/errors.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 import type { Needs } from "./availability.js";
 
@@ -14,7 +13,7 @@ export interface Source {
   readonly resource: Resource;
   readonly informer: Informer<KubeObject>;
   readonly indexes: Indexes<KubeObject>;
-  /** Resolves if the watch is optional and forbidden. Its informer keeps trying. */
+  /** Resolves if the watch is optional and refused. Its informer keeps trying. */
   readonly forbidden?: Promise<void>;
 }
 
@@ -47,7 +46,7 @@ export function configSources(
 
 export function dialectSources(
   client: Api,
-  { watches }: Dialect,
+  { watches }: Pick<Dialect, "watches">,
   namespaces: Namespaces,
   complaint: Complaint,
   common?: Common,
@@ -87,16 +86,17 @@ export function needsOf(
 }
 
 function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {
-  const { resource, labelSelector, trim, alsoIn = [], indexes = {} } = watch;
+  const { resource, labelSelector, fieldSelector, trim, alsoIn = [], indexes = {} } = watch;
   let giveWay: () => void;
   const forbidden = new Promise<void>((resolve) => {
     giveWay = resolve;
   });
   const informer = new Informer(client, resource, {
     ...options,
-    onError: (error) => (watch.optional && hasStatus(error, 403) ? giveWay() : options.onError?.(error)),
+    onError: (error) => (watch.optional && isRefusal(error) ? giveWay() : options.onError?.(error)),
     namespaces: options.namespaces && [...new Set([...options.namespaces, ...alsoIn])],
     labelSelector,
+    fieldSelector,
     trim,
     indexes: Object.fromEntries(Object.entries(indexes).map(([name, { keysOf }]) => [name, keysOf])),
   });

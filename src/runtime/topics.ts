@@ -9,6 +9,11 @@ export function indexTopic({ plural }: Resource, index: string, key: string): st
   return `${plural} ${index}=${key}`;
 }
 
+/** Whether the resource can be watched. */
+export function feedTopic({ plural }: Resource): string {
+  return `feeds of ${plural}`;
+}
+
 /** The same topic for readers that do not care about status. */
 export function specTopic(topic: string): string {
   return `spec ${topic}`;

@@ -40,6 +40,7 @@ const stalled = gauge("errand.stalled", "1 if it cannot go on without a change")
 const missed = gauge("errand.missed_slots", "Schedule slots that got no run, since the object was created");
 const leader = gauge("errand.leader", "1 on the replica that holds the Lease");
 const serving = gauge("errand.serving", "1 if the dialect is served in the namespace. * stands for all");
+const policies = gauge("errand.policies_readable", "1 if ErrandPolicies and namespaces can be read");
 const backlog = gauge("errand.work_queue_depth", "Objects that wait to be reconciled");
 const memory = gauge("errand.resident_memory_bytes", "Resident memory of the operator");
 const reconcileErrors = counter("errand.reconcile_errors", "Reconciles that failed and will be tried again");
@@ -107,6 +108,10 @@ export function processGauges(isLeader: boolean, residentBytes: number): Measure
 
 export function servingGauge(dialect: string, namespace: string | undefined, isServed: boolean): Measurement {
   return measurement(serving, Number(isServed), { dialect, namespace: namespace ?? "*" });
+}
+
+export function policiesGauge(areReadable: boolean): Measurement {
+  return measurement(policies, Number(areReadable));
 }
 
 export function backlogGauge(dialect: string, depth: number): Measurement {

@@ -41,7 +41,8 @@ export async function launch(install: Install): Promise<Replica> {
   ];
   const account = onRealKubelet || process.env.ERRAND_TEST_CHART_RBAC ? await chartAccount(install) : undefined;
   const { child, exited, output } = startProcess(process.execPath, [program, "operator", ...flags.flat(), ...args], {
-    env: { KUBECONFIG: (account ?? cluster).kubeconfig, ...env },
+    // Policies are cluster-scoped, so one test's would reach the operators of all others.
+    env: { ERRAND_POLICIES: "off", KUBECONFIG: (account ?? cluster).kubeconfig, ...env },
   });
   return {
     pid: child.pid,

@@ -17,6 +17,7 @@ import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { readResults } from "./harvest.js";
 import { saveOutputs } from "./outputs.js";
+import { restartWorkloads } from "./restart.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
 import { deleteWorkspace } from "./workspace.js";
 
@@ -73,6 +74,9 @@ export class RunExecutor {
           (signals) => createWorkloads(context, object, run, action, signals),
           action.step,
         );
+        break;
+      case "restartWorkloads":
+        operations.start(id, action.kind, (signals) => restartWorkloads(context.client, object, action, signals), action.step);
         break;
       case "readResults":
         tries.noteSave(id, action.step, { at: clock.now(), interrupted: action.interrupted });

@@ -14,7 +14,7 @@ import type { ReconcileContext, RestoreContext } from "../../runtime/context.js"
 import { TrackedReader } from "../../runtime/tracked-reader.js";
 import { SlowCalls } from "./calls.js";
 import { RunExecutor } from "./executor.js";
-import { type Snapshot, takeSnapshot } from "./snapshot.js";
+import { governanceOf, type Snapshot, takeSnapshot } from "./snapshot.js";
 
 export async function reconcileRun(context: ReconcileContext, object: KubeObject): Promise<WorkResult> {
   // A new run keeps its turn at its gates while its inputs are being fetched.
@@ -56,7 +56,7 @@ export function restoreRun(context: RestoreContext, object: KubeObject, cluster:
   logicalClock.observe(start?.ticket, finish?.ticket, claim?.ticket);
   // A start that was sent may yet land, although the cache shows the run as queued.
   if (finish || queues.placeOf(id)?.reservedFor) return;
-  const controls = dialect.runs.controls(object, run, cluster);
+  const { controls } = governanceOf(context, object, run, cluster);
   const place = placeAs(start ? "holding" : "unexamined", { object, run, controls, place: queues.placeOf(id) });
   queues.place(id, place, clock.elapsed());
 }
@@ -75,6 +75,7 @@ function decideAndTakePlace(
     ticket: logicalClock.peek(),
     place: queues.placeOf(id),
     queueAt: queues.in(namespace),
+    nextTurn: queues.cluster.nextTurn(namespace),
     replies,
     calls: snapshot.stage === "started" ? calls : new Map(),
   };

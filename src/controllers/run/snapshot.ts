@@ -16,9 +16,11 @@ import { isNeedless } from "../../engine/triggers/due.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, pods, type Resource } from "../../kube/objects.js";
 import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";
-import { stepsOf } from "../../model/run.js";
+import { policiesFor } from "../../dialects/shared/policies.js";
+import { gatesOf } from "../../engine/admission/policies.js";
+import { type Run, stepsOf } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
 import { readDirectly } from "./direct-reads.js";
 
 export type Snapshot =
@@ -71,9 +73,23 @@ function snapshotOf(
   if (!object || !run || unsupportedFormat(object)) return undefined;
   const { start, finish } = run.state;
   const adoption = finish ? undefined : adoptionOf(context, object, cluster);
-  const facts = { now: cluster.now, object, run, controls: runs.controls(object, run, cluster), adoption };
+  const { controls, policies } = governanceOf(context, object, run, cluster);
+  const facts = { now: cluster.now, object, run, controls, adoption };
   if (finish) return cleanupFacts(context, facts, cluster);
-  return start ? progressFacts(context, facts, direct, cluster) : admissionFacts(context, facts, cluster);
+  return start ? progressFacts(context, facts, direct, cluster) : admissionFacts(context, { ...facts, policies }, cluster);
+}
+
+/** The run's controls, with the gates of its policies. */
+export function governanceOf(
+  context: RestoreContext,
+  object: KubeObject,
+  run: Run,
+  cluster: ClusterReader,
+): Pick<AdmissionFacts, "controls" | "policies"> {
+  const controls = context.dialect.runs.controls(object, run, cluster);
+  const policies = policiesFor(context.policies, context.dialect, object, run, cluster);
+  if (!policies?.length) return { controls, policies };
+  return { controls: { ...controls, gates: [...controls.gates, ...gatesOf(policies)] }, policies };
 }
 
 function adoptionOf(
@@ -97,7 +113,7 @@ function plannedOf(
   return { plan: runs.plan(object, work, cluster), nameOf: (id) => runs.attemptName(object, run, work, id) };
 }
 
-function admissionFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
+function admissionFacts(context: ReconcileContext, facts: RunFacts & Pick<AdmissionFacts, "policies">, cluster: ClusterReader): Snapshot {
   const { object, run } = facts;
   const why = unsupportedDefinition(context, facts, cluster);
   if (why) return { stage: "queued", reading: { kind: "wait", why }, ...facts };
@@ -165,7 +181,8 @@ function progressFacts(
   const doubted = new Map<Resource<Workload>, string[]>();
   for (const attempt of stepsOf(run.state).flatMap((step) => withExpected(step, expected).attempts)) {
     const { name } = attempt;
-    const { workload = "Pod", taskContainers = [] } = plans.get(attempt.step) ?? {};
+    const { workload = "Pod", taskContainers = [], restarts } = plans.get(attempt.step) ?? {};
+    if (restarts) continue;
     const resource = resourceOf(workload);
     const isLive = attempt.endedAt === undefined;
     const found =

@@ -14,6 +14,10 @@ export interface ClusterReader {
   get<T extends KubeObject>(resource: Resource<T>, at: Address): T | undefined;
   /** Secrets and ConfigMaps are listed as metadata, without annotations. */
   list<T extends KubeObject>(resource: Resource<T>, index: string, key: string): T[];
+  /** Fetches nothing, even for a Secret or ConfigMap. */
+  exists(resource: Resource, at: Address): boolean;
+  /** Whether an optional watch shows what there is in the namespace. */
+  sees(resource: Resource, namespace: string): boolean;
   /** Undefined if the object does not exist. It is computed once for each version and argument. */
   extract<A, V>(
     resource: Resource<Secret | ConfigMap>,
@@ -53,9 +57,10 @@ export const BY_OWNER = "owner";
 export interface Watch<T extends KubeObject = KubeObject> {
   readonly resource: Resource<T>;
   readonly labelSelector?: string;
+  readonly fieldSelector?: string;
   /** Namespaces to read besides those the operator serves. */
   readonly alsoIn?: readonly string[];
-  /** The dialect is served even if it may not list these, and then sees none. Read them with `list` only. */
+  /** The dialect is served even if it cannot list these, and then sees none. Read them with `list` only. */
   readonly optional?: boolean;
   readonly indexes?: Indexes<T>;
   /** Drops what is never read, to save memory. Undefined keeps the object out altogether. */

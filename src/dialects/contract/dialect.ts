@@ -3,6 +3,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Indexes, Watch } from "./cluster-reader.js";
 import type { DefinitionDialect } from "./definitions.js";
 import type { Predecessor } from "./handover.js";
+import type { PolicyDialect } from "./policies.js";
 import type { RunDialect } from "./runs.js";
 import type { Upkeep } from "./upkeep.js";
 
@@ -16,6 +17,7 @@ export interface Dialect {
   readonly definitions?: DefinitionDialect;
   readonly config?: ConfigWatch;
   readonly upkeep?: readonly Upkeep[];
+  readonly policies?: PolicyDialect;
   readonly predecessor?: Predecessor;
 }
 

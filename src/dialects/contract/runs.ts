@@ -32,6 +32,8 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   readonly echoes?: FieldMask;
   /** A change to the run's object that whoever sees its workload must see too. The run has started by then. */
   beforeWorkload?(object: O, run: Run<Work>): Write | undefined;
+  /** The labels that policies select it by, where it has no definition in `definitions`. By default, its own. */
+  labelsOf?(object: O, cluster: ClusterReader): KubeObject["metadata"]["labels"];
   readonly adoption?: Adoption<O>;
   readonly outputs?: Outputs<O, Work>;
   readonly reporting?: RunReporting<O, Work>;

@@ -1,10 +1,12 @@
 /** For triggers that compare the present with what the last run saw: `once`, `onChange`, `after` and requests. */
-import type { Revision } from "../../model/trigger-inputs.js";
+import type { Revision, TriggerInputs } from "../../model/trigger-inputs.js";
 import type { ClusterReader } from "./cluster-reader.js";
 
 export interface StateTriggers<O> {
   /** Digests of the definition's work and inputs. */
   revision(object: O, cluster: ClusterReader): Revision;
+  /** For a definition with `afterRollout`. */
+  rollouts?(object: O, cluster: ClusterReader): TriggerInputs["rollouts"];
   readonly chains?: {
     /** The definitions that must settle before this one's triggers fire. */
     upstreams(object: O, cluster: ClusterReader): O[];

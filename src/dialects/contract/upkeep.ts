@@ -14,6 +14,8 @@ export interface Upkeep<O extends KubeObject = KubeObject> {
     readonly writes: readonly Write[];
     /** Recorded once the writes are done, if there were any. */
     readonly events?: readonly Event[];
+    /** Says how the object stands. It is recorded when it differs from the last. */
+    readonly notice?: Event;
     /** The object's whole status, stored after the writes. */
     readonly status?: unknown;
   };

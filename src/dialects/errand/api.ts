@@ -1,4 +1,5 @@
 import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { PolicySpec, PolicyStatus } from "./schema/errand-policy.js";
 import type { ErrandRunSpec } from "./schema/run-spec.js";
 import type { ErrandSpec } from "./schema/spec.js";
 import type { ErrandStatus, RunStatus } from "./schema/status.js";
@@ -13,9 +14,15 @@ export interface ErrandRun extends KubeObject {
   status?: RunStatus;
 }
 
+export interface ErrandPolicy extends KubeObject {
+  spec: PolicySpec;
+  status?: PolicyStatus;
+}
+
 const apiVersion = "errand.dev/v1";
 export const errands: Resource<Errand> = { apiVersion, kind: "Errand", plural: "errands" };
 export const errandRuns: Resource<ErrandRun> = { apiVersion, kind: "ErrandRun", plural: "errandruns" };
+export const errandPolicies: Resource<ErrandPolicy> = { apiVersion, kind: "ErrandPolicy", plural: "errandpolicies", clusterScoped: true };
 
 export const ERRAND_LABEL = "errand.dev/errand";
 export const RUN_LABEL = "errand.dev/run";

@@ -1,11 +1,11 @@
 import type { Reason } from "../../model/result.js";
 import { formatSeconds, type Instant } from "../../model/time.js";
-import type { Errand, ErrandRun } from "./api.js";
+import type { Errand, ErrandPolicy, ErrandRun } from "./api.js";
 import type { Condition } from "./schema/status.js";
 
 /** Makes conditions for `object`. A transition time moves only when the status does. */
 export function conditionsOf(
-  object: Errand | ErrandRun,
+  object: Errand | ErrandRun | ErrandPolicy,
   now: Instant,
 ): (type: string, holds: boolean, why: Reason) => Condition {
   return (type, holds, { reason, message }) => {

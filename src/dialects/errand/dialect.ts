@@ -20,10 +20,15 @@ import {
   FOLLOWERS,
   RESUMED_BY_ANNOTATION,
   RUN_LABEL,
+  SLOTS_AFTER_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "./api.js";
 import { errandDefinitions, mayFollow, probesOf } from "./definition/adapter.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";
+import { errandPolicyDialect } from "./policy.js";
+import { rolloutWatches } from "./rollouts/after-rollout.js";
+import { gatedPodUpkeep, gatedPodWatch } from "./rollouts/gated-pods.js";
+import type { RolloutSettings } from "./rollouts/settings.js";
 import { errandRunDialect } from "./run/adapter.js";
 import { slimStatus } from "./run/slim.js";
 import { targetsOf } from "./run/work.js";
@@ -38,7 +43,8 @@ const RUN_MARKS = [
 
 const errandWatch: Watch<Errand> = {
   resource: errands,
-  trim: (errand) => withMarks(errand, [BASELINE_ANNOTATION]),
+  // Policies select by any label.
+  trim: (errand) => withMarks(errand, [BASELINE_ANNOTATION, SLOTS_AFTER_ANNOTATION, ...Object.keys(errand.metadata.labels ?? {})]),
   indexes: {
     [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {
@@ -70,15 +76,19 @@ function versionKeys({ metadata }: KubeObject): string[] {
   return target === undefined ? [] : [`${metadata.namespace}/${target}`];
 }
 
-export function errandDialect(settings: PodSettings): Dialect {
+export function errandDialect(settings: PodSettings & RolloutSettings): Dialect {
+  const releasesPods = settings.schedulingGates !== "off";
+  const forRollouts = [...(releasesPods ? [gatedPodWatch] : []), ...(settings.afterRollout === "off" ? [] : rolloutWatches)];
   return {
     name: "errand",
-    watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings)],
+    watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings), ...forRollouts],
+    upkeep: releasesPods ? [gatedPodUpkeep] : [],
     config: { indexes: { [BY_VERSION_OF]: { keysOf: versionKeys } } },
     definitions: {
       ...errandDefinitions,
       dryRun: { probe: (errand: Errand, cluster) => probesOf(errand, settings, cluster) },
     },
     runs: errandRunDialect(settings),
+    policies: errandPolicyDialect,
   };
 }

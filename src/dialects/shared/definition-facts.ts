@@ -49,7 +49,7 @@ export function definitionFactsOf(
 export function triggerInputsOf(
   dialect: DefinitionDialect,
   object: KubeObject,
-  { once, after }: Definition,
+  { once, after, afterRollout }: Definition,
   memory: Memory,
   cluster: ClusterReader,
 ): TriggerInputs | undefined {
@@ -60,6 +60,7 @@ export function triggerInputsOf(
     revision: dialect.stateTriggers.revision(object, cluster),
     once: once && { key: once.key, edit: once.edit },
     after: after?.length ? Object.fromEntries(after.map((name) => [name, successOf(name)])) : undefined,
+    rollouts: afterRollout && dialect.stateTriggers.rollouts?.(object, cluster),
     requests: memory.requests?.made,
   };
 }
@@ -134,7 +135,7 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
 
 interface Standing {
   readonly influence: Influence;
-  /** When a run that was asked to start later makes it busy. */
+  /** When a run that was asked to start later, or the end of a suspension, makes it busy. */
   readonly until?: Instant;
 }
 
@@ -144,7 +145,7 @@ function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterRea
   if (object && unsupportedFormat(object)) return { influence: "busy" };
   const facts = object && definitionFactsOf(dialect, object, cluster);
   if (!facts) return { influence: "settled" };
-  const starts = facts.runs.filter(isQueued).map(({ startAfter = 0 }) => startAfter);
+  const starts = [facts.definition.resumesAt ?? 0, ...facts.runs.filter(isQueued).map(({ startAfter = 0 }) => startAfter)];
   return { influence: influenceOf(facts, cluster.now), until: earliest(starts.filter((at) => at > cluster.now)) };
 }
 

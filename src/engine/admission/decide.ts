@@ -18,9 +18,11 @@ import {
 import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
 import { clip, finish } from "../run/progress.js";
 import { NO_WORKLOADS } from "../run/workload.js";
-import { knownOnly, servesTheSame } from "../triggers/revision.js";
+import { knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { admit, overflow } from "./gates.js";
-import { type Place, placeAs } from "./place.js";
+import { AFTER_ALL_OTHERS, type Place, placeAs } from "./place.js";
+import { FROZEN, freezeAt } from "./policies.js";
+import type { Policy } from "../../model/policy.js";
 import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 
 export interface AdmissionFacts extends RunFacts {
@@ -31,6 +33,8 @@ export interface AdmissionFacts extends RunFacts {
   readonly hold?: Reason;
   /** It was made for a `once` key that no longer needs a run. */
   readonly needless?: boolean;
+  /** Those that apply to it. Undefined while that cannot be told yet. */
+  readonly policies: readonly Policy[] | undefined;
 }
 
 type Snapshot = AdmissionFacts & LocalFacts;
@@ -61,6 +65,7 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   const canceled = cancellation(controls, deleted, now);
   if (canceled) return end(snapshot, canceled);
   if (reading.kind === "invalid") return end(snapshot, { outcome: "Failed", why: reading.why });
+  if (reading.kind === "skip") return end(snapshot, { outcome: "Skipped", why: reading.why });
   if (amendDenied) {
     const isLasting = now >= amendDenied.since + PATIENCE_MS.amendment;
     if (isLasting) return end(snapshot, { outcome: "Failed", why: amendDenied });
@@ -69,6 +74,13 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   if (reading.kind === "ignore" || reading.kind === "patchFirst") return { stages: [[{ kind: "releaseGates" }]] };
   if (snapshot.needless) return end(snapshot, { outcome: "Skipped", why: ALREADY_SERVED });
   if (replies.adoptionRefused) return end(snapshot, { outcome: "Failed", why: replies.adoptionRefused });
+
+  if (!snapshot.policies) return { stages: [] };
+  const policies = controls.overridesFreeze ? [] : snapshot.policies;
+  const frozenSlot = run.trigger.slot === undefined ? undefined : freezeAt(policies, run.trigger.slot);
+  if (frozenSlot) return end(snapshot, { outcome: "Skipped", why: frozenSlot.why });
+  const freeze = freezeAt(policies, now);
+  if (freeze) return waitAside(snapshot, freeze.why, freeze.until);
 
   const early = notYetDue(run, now) ?? snapshot.hold;
   if (reading.kind === "wait") return waitAside(snapshot, early ?? reading.why, reading.until);
@@ -81,9 +93,11 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
       : waitAside(snapshot, GATES_EDITED);
   }
   const place = placeAs("ready", snapshot);
-  const admission = admit(place, snapshot.queueAt, isNew(snapshot));
+  const turn = snapshot.place?.turn ?? snapshot.nextTurn + (controls.yieldsAs === undefined ? 0 : AFTER_ALL_OTHERS);
+  const admission = admit({ ...place, turn }, snapshot.queueAt, isNew(snapshot));
   if (admission.kind === "skip") return end(snapshot, { outcome: "Skipped", why: admission.why }, place);
-  return admission.kind === "wait" ? wait(snapshot, admission.why, place) : start(snapshot, reading.value);
+  if (admission.kind === "start") return start(snapshot, reading.value, turn);
+  return wait(snapshot, admission.why, admission.inTurn ? { ...place, turn } : place);
 }
 
 /** It has never been told to wait. */
@@ -91,12 +105,13 @@ function isNew({ run }: Snapshot): boolean {
   return run.state.why === undefined;
 }
 
-function claimOf({ basis, ticket }: Snapshot): Claim | undefined {
-  return basis && { ticket, basis: { ...basis, revision: knownOnly(basis.revision) } };
+function claimOf({ basis, ticket, run }: Snapshot): Claim | undefined {
+  const rollouts = basis?.rollouts && { ...run.trigger.rollouts, ...rolledOut(basis) };
+  return basis && { ticket, basis: { ...basis, revision: knownOnly(basis.revision), rollouts } };
 }
 
 /** One write freezes the work, takes the gates and names the first attempts. */
-function start(snapshot: Snapshot, frozen: Frozen<unknown> & Planned): RunDecision {
+function start(snapshot: Snapshot, frozen: Frozen<unknown> & Planned, turn?: number): RunDecision {
   const { work, counts, headStart, doneFor, plan, nameOf } = frozen;
   const { run, now, ticket, object, basis } = snapshot;
   const place = placeAs("holding", snapshot);
@@ -105,7 +120,7 @@ function start(snapshot: Snapshot, frozen: Frozen<unknown> & Planned): RunDecisi
   const begun = { arrival: place.arrival, start: { at: now, ticket, gates: place.keys }, work, claim };
   const state = { ...run.state, ...headStart, ...begun };
   const { stages, wakeAt } = decideProgress({ ...snapshot, run: { ...run, state }, plan, nameOf, ...NO_WORKLOADS });
-  return { place: { ...place, reservedFor: object.metadata.resourceVersion }, stages, wakeAt };
+  return { place: { ...place, turn, reservedFor: object.metadata.resourceVersion }, stages, wakeAt };
 }
 
 /** A run made for a trigger serves it even by ending unstarted; otherwise a canceled one would be made again at once. */
@@ -126,9 +141,10 @@ function waitAside(snapshot: Snapshot, why: Reason, until?: Instant): RunDecisio
 
 function wait(snapshot: Snapshot, why: Reason, place: Place, until?: Instant): RunDecision {
   const { run, controls, now } = snapshot;
-  const limit = queueLimit(run, controls, why);
+  const thawedAt = run.state.why?.reason === FROZEN && why.reason !== FROZEN ? now : run.state.thawedAt;
+  const limit = why.reason === FROZEN ? undefined : queueLimit(run, controls, why, thawedAt);
   if (limit && limit.at <= now) return end(snapshot, limit.ending, place);
-  const state = { ...run.state, why: clip(why), arrival: place.arrival };
+  const state = { ...run.state, why: clip(why), arrival: place.arrival, thawedAt };
   const { startAfter = 0 } = run;
   return {
     place,

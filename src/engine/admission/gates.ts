@@ -13,6 +13,8 @@ export interface QueuedRun {
    * An `unexamined` one keeps its turn, but replaces nobody until it is known to be `ready`.
    */
   readonly state: "unexamined" | "blocked" | "ready" | "holding";
+  /** Its place in the one order of all cluster-wide gates. It has one while only those keep it waiting. */
+  readonly turn?: number;
 }
 
 export interface GateQueue {
@@ -29,7 +31,8 @@ export interface GateQueue {
 
 export type Admission =
   | { readonly kind: "start" }
-  | { readonly kind: "wait"; readonly why: Reason }
+  /** With `inTurn`, only cluster-wide gates keep it waiting. */
+  | { readonly kind: "wait"; readonly why: Reason; readonly inTurn?: true }
   | { readonly kind: "skip"; readonly why: Reason };
 
 type QueueAt = (key: string) => GateQueue;
@@ -57,13 +60,23 @@ export function positionAfter(queued: QueuedRun, waiters: readonly QueuedRun[]):
   return there && compareQueued(there, queued) === 0 ? position + 1 : position;
 }
 
-/** A run takes all its gates at once or none. `isNew` means it has not been told to wait before. */
+/** The run as it stands at cluster-wide gates. */
+export function byTurn<Q extends QueuedRun>(queued: Q): Q {
+  return { ...queued, rank: [queued.turn ?? Number.MAX_SAFE_INTEGER, queued.rank[1]] };
+}
+
+/**
+ * A run takes all its gates at once or none. `isNew` means it has not been told to wait before. Cluster-wide gates come
+ * last, or the runs that queue behind one errand's limit would keep all others from free places.
+ */
 export function admit(queued: QueuedRun, queueAt: QueueAt, isNew: boolean): Admission {
   const closed = queued.gates.filter((gate) => isClosed(gate, queued, queueAt(gate.key)));
-  const [first] = closed;
+  const first = closed.find(({ clusterWide }) => !clusterWide) ?? closed[0];
   if (!first) return { kind: "start" };
 
-  const describe = ({ label, key }: Gate): string => `${label}, ${obstacleAt(queued, queueAt(key))}`;
+  // Other tenants' runs are not named.
+  const describe = ({ label, key, clusterWide }: Gate): string =>
+    clusterWide ? label : `${label}, ${obstacleAt(queued, queueAt(key))}`;
   const refusing = closed.find(({ whenFull }) => whenFull === "skip");
   if (refusing) {
     const message = `Skipped rather than wait for ${describe(refusing)}`;
@@ -71,11 +84,11 @@ export function admit(queued: QueuedRun, queueAt: QueueAt, isNew: boolean): Admi
   }
   const why = supersession(queued, queueAt) ?? (isNew ? overflow(queued, queueAt) : undefined);
   if (why) return { kind: "skip", why };
-  return { kind: "wait", why: { reason: first.reason, message: `Waiting for ${describe(first)}` } };
+  return { kind: "wait", why: { reason: first.reason, message: `Waiting for ${describe(first)}` }, inTurn: first.clusterWide };
 }
 
 function isClosed(gate: Gate, queued: QueuedRun, { holders, orphanedWorkloads, contenders }: GateQueue): boolean {
-  const taken = holders.size + orphanedWorkloads.size + positionOf(queued, contenders);
+  const taken = holders.size + orphanedWorkloads.size + positionOf(gate.clusterWide ? byTurn(queued) : queued, contenders);
   return gate.whenFull !== "ignore" && taken >= gate.limit;
 }
 

@@ -22,6 +22,9 @@ interface PlaceFacts {
   readonly place?: Place;
 }
 
+/** Above any time and any turn. */
+export const AFTER_ALL_OTHERS = 1e15;
+
 const LAST_EXACT = 2n ** 53n;
 /** There are not enough numbers for every 64-bit version, so the order starts over once in this many. */
 const ARRIVALS_BEYOND = 2n ** 61n;
@@ -41,8 +44,12 @@ export function arrivalOf(resourceVersion: string): number {
 
 export function placeAs(state: QueuedRun["state"], { object, run, controls, place }: PlaceFacts): Place {
   const { uid, namespace, resourceVersion } = object.metadata;
-  const { gates, tieBreak } = controls;
+  const { gates, tieBreak, yieldsAs } = controls;
   const arrival = run.state.arrival ?? place?.arrival ?? arrivalOf(resourceVersion);
-  const keys = run.state.start?.gates ?? gates.map(({ key }) => key);
-  return { uid, namespace, name: run.name, arrival, rank: [run.createdAt, tieBreak ?? arrival], gates, keys, state };
+  const started = run.state.start?.gates;
+  // A policy counts the runs that started before it applied to them too.
+  const joined = gates.filter(({ key, clusterWide }) => !started || (clusterWide && !started.includes(key)));
+  const keys = [...(started ?? []), ...joined.map(({ key }) => key)];
+  const since = yieldsAs === undefined ? run.createdAt : AFTER_ALL_OTHERS + yieldsAs;
+  return { uid, namespace, name: run.name, arrival, rank: [since, tieBreak ?? arrival], gates, keys, state };
 }

@@ -2,12 +2,14 @@ import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import { sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
 import { IN_DOUBT_MS } from "../run/patience.js";
-import { type GateQueue, positionAfter, positionOf } from "./gates.js";
-import type { Place } from "./place.js";
+import { policyOfGate } from "../../model/policy.js";
+import { byTurn, type GateQueue, positionAfter, positionOf } from "./gates.js";
+import { AFTER_ALL_OTHERS, type Place } from "./place.js";
 
 interface QueueEntry extends Place {
   /** Its key in the work queue. */
   readonly id: string;
+  readonly wake: () => void;
 }
 
 /** One gate's line. It keeps up all that a decision looks at, so that no decision walks it. */
@@ -86,48 +88,91 @@ class Queue implements GateQueue {
 
 const NOBODY = new Queue("");
 
+/** The queues at cluster-wide gates, which all dialects share. Namespaces take turns there. */
+export class ClusterGates {
+  readonly queues = new Map<string, Queue>();
+  /** Told of each change to a queue. */
+  onChange: (key: string) => void = () => undefined;
+  /** The last turn given to each namespace that is still ahead of `#served`. */
+  readonly #lastTurns = new Map<string, number>();
+  #served = 0;
+
+  /** A namespace's runs get turns one apart, from where the line has come to. */
+  nextTurn(namespace: string): number {
+    return Math.max(this.#lastTurns.get(namespace) ?? 0, this.#served) + 1;
+  }
+
+  noteTurn({ namespace, turn, state }: Place): void {
+    if (turn === undefined || turn >= AFTER_ALL_OTHERS) return;
+    if (state === "holding") this.#served = Math.max(this.#served, turn);
+    const last = Math.max(this.#lastTurns.get(namespace) ?? 0, turn);
+    if (last > this.#served) this.#lastTurns.set(namespace, last);
+    else this.#lastTurns.delete(namespace);
+  }
+
+  /** How many runs hold the gate, and how many wait only for it. */
+  usage(key: string): { active: number; queued: number } {
+    const { holders, orphanedWorkloads, contenders } = this.queues.get(key) ?? NOBODY;
+    return { active: holders.size + orphanedWorkloads.size, queued: contenders.length };
+  }
+}
+
 /**
  * Who holds and who waits at each gate. It is rebuilt from the runs at start-up, and is ahead of them by the
  * admissions being written. All of it is synchronous, so two runs can never both see the last free place.
  */
 export class GateQueues {
-  readonly #entries = new Map<string, QueueEntry>();
+  readonly cluster: ClusterGates;
+  readonly #places = new Map<string, Place>();
+  /** How each run stands in each of its queues, by the gate's key. */
+  readonly #entries = new Map<string, ReadonlyMap<string, QueueEntry>>();
   readonly #queues = new Map<string, Queue>();
   readonly #reservedUntil = new Map<string, number>();
   readonly #wake: (id: string) => void;
 
-  constructor(wake: (id: string) => void) {
+  constructor(wake: (id: string) => void, cluster = new ClusterGates()) {
     this.#wake = wake;
+    this.cluster = cluster;
   }
 
   placeOf(id: string): Place | undefined {
-    return this.#entries.get(id);
+    return this.#places.get(id);
   }
 
   in(namespace: string): (key: string) => GateQueue {
-    return (key) => this.#queues.get(`${namespace}/${key}`) ?? NOBODY;
+    return (key) => {
+      const [queues, name] = this.#homeOf(namespace, key);
+      return queues.get(name) ?? NOBODY;
+    };
   }
 
   /** `elapsed` is the monotonic time, from which a reservation runs. */
   place(id: string, place: Place, elapsed: number): void {
-    const entry = { ...place, id };
-    const present = this.#entries.get(id);
+    const present = this.#places.get(id);
     // A run that goes on waiting under its reservation passes the same place back, which must not renew it.
     if (place.reservedFor && place !== present) this.#reservedUntil.set(id, elapsed + IN_DOUBT_MS);
-    if (present && sameJson(present, entry)) return;
+    if (present && sameJson(present, place)) return;
     this.#remove(id);
-    this.#entries.set(id, entry);
-    for (const key of entry.keys) {
-      this.#change(entry.namespace, key, entry, (line) => line.add(entry));
+    const entry = { ...place, id, wake: () => this.#wake(id) };
+    const entries = new Map<string, QueueEntry>();
+    for (const key of place.keys) {
+      if (policyOfGate(key) === undefined) entries.set(key, entry);
+      else if (place.state === "holding" || place.turn !== undefined) {
+        entries.set(key, byTurn(entry));
+        this.cluster.noteTurn(place);
+      }
     }
+    this.#places.set(id, place);
+    this.#entries.set(id, entries);
+    for (const [key, each] of entries) this.#change(place.namespace, key, each, (line) => line.add(each));
   }
 
   /** Sends a run that is still queued back to wait once its start can no longer land. */
   expireReservation(id: string, resourceVersion: string, elapsed: number): void {
-    const entry = this.#entries.get(id);
-    if (entry?.state !== "holding") return;
-    if (entry.reservedFor === resourceVersion && (this.#reservedUntil.get(id) ?? 0) > elapsed) return;
-    this.place(id, { ...entry, state: "unexamined", reservedFor: undefined }, elapsed);
+    const place = this.#places.get(id);
+    if (place?.state !== "holding") return;
+    if (place.reservedFor === resourceVersion && (this.#reservedUntil.get(id) ?? 0) > elapsed) return;
+    this.place(id, { ...place, state: "unexamined", reservedFor: undefined }, elapsed);
   }
 
   leave(id: string): void {
@@ -136,12 +181,10 @@ export class GateQueues {
   }
 
   #remove(id: string): void {
-    const entry = this.#entries.get(id);
-    if (!entry) return;
+    const entries = this.#entries.get(id) ?? [];
+    this.#places.delete(id);
     this.#entries.delete(id);
-    for (const key of entry.keys) {
-      this.#change(entry.namespace, key, entry, (line) => line.remove(entry));
-    }
+    for (const [key, entry] of entries) this.#change(entry.namespace, key, entry, (line) => line.remove(entry));
   }
 
   /** Counts a live workload in or out. It fills its gates even after its run has been removed by force. */
@@ -152,11 +195,17 @@ export class GateQueues {
     }
   }
 
+  #homeOf(namespace: string, key: string): [queues: Map<string, Queue>, name: string] {
+    return policyOfGate(key) === undefined ? [this.#queues, `${namespace}/${key}`] : [this.cluster.queues, key];
+  }
+
   #change(namespace: string, key: string, mover: QueueEntry | undefined, edit: (line: Queue) => void): void {
-    const line = this.#queues.get(`${namespace}/${key}`) ?? new Queue(key);
+    const [queues, name] = this.#homeOf(namespace, key);
+    const line = queues.get(name) ?? new Queue(key);
     edit(line);
-    if (line.empty) this.#queues.delete(`${namespace}/${key}`);
-    else this.#queues.set(`${namespace}/${key}`, line);
-    for (const { id } of line.affectedBy(mover)) if (id !== mover?.id) this.#wake(id);
+    if (line.empty) queues.delete(name);
+    else queues.set(name, line);
+    for (const entry of line.affectedBy(mover)) if (entry.id !== mover?.id) entry.wake();
+    if (queues === this.cluster.queues) this.cluster.onChange(key);
   }
 }

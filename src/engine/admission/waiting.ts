@@ -15,16 +15,17 @@ export function notYetDue({ startAfter }: Run, now: Instant): Reason | undefined
   return { reason: "NotYetDue", message: `Waiting until ${formatTime(startAfter)}` };
 }
 
-/** When a run that is still waiting gives up. Time before `startAfter` does not count. */
+/** When a run that is still waiting gives up. Time before `startAfter`, or the end of a freeze, does not count. */
 export function queueLimit(
   run: Run,
   { queuedTimeoutMs }: Controls,
   why: Reason,
+  thawedAt: Instant = 0,
 ): { at: Instant; ending: Ending } | undefined {
   if (queuedTimeoutMs === undefined) return undefined;
   const message = `Still queued after ${formatDuration(queuedTimeoutMs)}: ${why.message}`;
   return {
-    at: Math.max(run.createdAt, run.trigger.at, run.startAfter ?? 0) + queuedTimeoutMs,
+    at: Math.max(run.createdAt, run.trigger.at, run.startAfter ?? 0, thawedAt) + queuedTimeoutMs,
     ending: { outcome: "Failed", why: { reason: "QueuedTimeout", message } },
   };
 }

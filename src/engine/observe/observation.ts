@@ -1,10 +1,12 @@
 import type { Reason } from "../../model/result.js";
-import type { Verdict } from "../../model/run.js";
+import type { RestartNote, Verdict } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 
-/** What a pod or a Job shows of its attempt. */
+/** What a pod, a Job or a restarted workload shows of its attempt. */
 export interface Observation {
-  readonly uid: string;
+  /** Absent for a restart, which has no pod or Job. */
+  readonly uid?: string;
+  readonly restart?: RestartNote;
   readonly startedAt?: Instant;
   /** Held back on purpose, as by a batch queue, so no time limit of the attempt runs. */
   readonly suspended?: boolean;

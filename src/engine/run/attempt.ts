@@ -1,5 +1,5 @@
 import { formatDuration } from "../../model/duration.js";
-import type { Plan } from "../../model/plan.js";
+import { type Plan, subjectOf } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptNotes } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
@@ -71,6 +71,7 @@ function merge(attempt: Attempt, seen: Observation, now: Instant): Attempt {
 }
 
 function notesOn({ notes = {}, startedAt }: Attempt, seen: Observation, now: Instant): AttemptNotes | undefined {
+  if (seen.restart) return { restart: seen.restart };
   const doubt = seen.doubt === null ? undefined : (seen.doubt ?? notes.doubt);
   if (seen.suspended) return { held: true, doubt };
   // A pod does not record its release. That was no later than its first start, or than now.
@@ -92,10 +93,11 @@ function timeLimit(
   if (attempt.notes?.held) return undefined;
   const { pendingMs, attemptMs } = plan.timeouts;
   const freeSince = Math.max(attempt.createdAt, attempt.notes?.releasedAt ?? 0, seen?.releasedAt ?? 0);
-  const subject = `${plan.workload} ${attempt.name}`;
+  const subject = subjectOf(plan, attempt);
+  const standing = attempt.why ? `: ${attempt.why.message}` : "";
   if (attempt.startedAt !== undefined) {
     if (attemptMs === undefined) return undefined;
-    const message = `${subject} ran for longer than ${formatDuration(attemptMs)}`;
+    const message = `${subject} ran for longer than ${formatDuration(attemptMs)}${plan.restarts ? standing : ""}`;
     // The kubelet rounds the start down to a second, and an attempt is never cut short for that.
     return {
       at: Math.max(attempt.startedAt, freeSince) + attemptMs,
@@ -103,7 +105,7 @@ function timeLimit(
     };
   }
   if (pendingMs === undefined) return undefined;
-  const message = `${subject} did not start within ${formatDuration(pendingMs)}${attempt.why ? `: ${attempt.why.message}` : ""}`;
+  const message = `${subject} did not start within ${formatDuration(pendingMs)}${standing}`;
   return {
     at: freeSince + pendingMs,
     why: { reason: "PendingTimeout", message },

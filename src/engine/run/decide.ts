@@ -1,7 +1,7 @@
 /** What a started run does next: its steps' decisions, joined around one write of its status. */
 import { formatDuration } from "../../model/duration.js";
 import { type Pipeline, pipelineOf } from "../../model/pipeline.js";
-import type { Plan } from "../../model/plan.js";
+import type { Controls, Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import { type AttemptId, type Ending, type RunState, stepsOf } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
@@ -44,7 +44,9 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
   const interrupt =
     wish ?? failure(replies.adoptionRefused) ?? (limit && now >= limit.at ? failure(limit.why) : undefined);
   const facts = { pipeline, now, nameOf, calls, workloads: snapshot, interrupt, deletion: deleted ? wish : undefined };
-  const decided = decidePipeline(run.state, facts);
+  const slowAt = run.state.slow ? undefined : slowFrom(run.state, controls);
+  const turnsSlow = slowAt !== undefined && slowAt <= now;
+  const decided = decidePipeline(turnsSlow ? { ...run.state, slow: true } : run.state, facts);
   const { state, steps } = decided;
   if (replies.statusDenied) return withoutStatus(snapshot, pipeline, decided, replies.statusDenied);
 
@@ -59,13 +61,13 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
   return {
     place,
     stages: [
-      [...beside, ...storeOf(snapshot, decided)],
+      [...beside, ...storeOf(snapshot, decided, turnsSlow)],
       // No pod waits for the run's finalizer: if the run is deleted first, its pods keep its gates until they are gone.
       [...steps.flatMap((step) => step.after ?? []), ...adoptionOf(snapshot, true)],
     ],
     wakeAt: earliest([
       ...steps.map(({ wakeAt }) => wakeAt),
-      ...[controls.cancelAt, limit?.at].filter((at = 0) => at > now),
+      ...[controls.cancelAt, limit?.at, slowAt].filter((at = 0) => at > now),
       snapshot.unwatched ? now + RECHECK_MS : undefined,
       adoptionRetryAt(snapshot),
     ]),
@@ -76,6 +78,10 @@ function failure(why: Reason | undefined): Ending | undefined {
   return why && { outcome: "Failed", why };
 }
 
+function slowFrom({ start }: RunState, { warnAfterMs }: Controls): Instant | undefined {
+  return start && warnAfterMs !== undefined ? start.at + warnAfterMs : undefined;
+}
+
 function runLimit({ start }: RunState, { runMs }: Pipeline): { at: Instant; why: Reason } | undefined {
   if (!start || runMs === undefined) return undefined;
   const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
@@ -83,9 +89,9 @@ function runLimit({ start }: RunState, { runMs }: Pipeline): { at: Instant; why:
 }
 
 /** One write for all steps, as urgent as the most urgent needs it. */
-function storeOf({ expected, calls }: Snapshot, { state, steps }: PipelineDecision): Action[] {
+function storeOf({ expected, calls }: Snapshot, { state, steps }: PipelineDecision, isDue: boolean): Action[] {
   const wishes = steps.flatMap(({ store }) => store ?? []);
-  if (wishes.length === 0) return [];
+  if (wishes.length === 0 && !isDue) return [];
   // A workload that is not in the cache brings no news.
   const isUnheard = [...calls.values()].some(({ replies }) => replies.createsRefused);
   const awaited = isUnheard ? undefined : [...expected.values()].map(({ at }) => at);

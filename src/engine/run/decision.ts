@@ -3,17 +3,18 @@ import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.j
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Controls, Plan, Workspace } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import type { Attempt, Run, RunState } from "../../model/run.js";
+import type { Attempt, AttemptId, Ending, Run, RunState, StepState, StoredOutput } from "../../model/run.js";
 import type { Saved } from "../../model/save.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
+import type { RestartSighting } from "../observe/rollout.js";
 import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
 import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
 import type { CreateRefusal } from "./progress.js";
-import type { ResultsRead } from "./results.js";
+import type { ResultRoom, ResultsRead } from "./results.js";
 import type { Stop } from "./stopping.js";
-import type { Workload } from "./workload.js";
+import type { Workload, Workloads } from "./workload.js";
 
 /** A run and all that bears on it, read at one instant. */
 export interface RunFacts {
@@ -32,13 +33,15 @@ export interface LocalFacts {
   /** The run's present place in the queues at its gates. */
   readonly place?: Place;
   readonly queueAt: (gate: string) => GateQueue;
+  /** The turn that it would get at cluster-wide gates. */
+  readonly nextTurn: number;
   readonly replies: Replies;
   /** By the name of the step. */
   readonly calls: ReadonlyMap<string | undefined, StepCalls>;
 }
 
 /** The actions that go on between decisions, one at a time for each step. Their replies come to the next decision. */
-export type SlowAction = "createWorkloads" | "readResults" | "saveOutputs";
+export type SlowAction = "createWorkloads" | "restartWorkloads" | "readResults" | "saveOutputs";
 
 /** What has come of a step's slow actions. */
 export interface StepCalls {
@@ -68,6 +71,8 @@ export interface Replies {
 export interface StepReplies {
   /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
   readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
+  /** By attempt name. */
+  readonly restartsSeen?: ReadonlyMap<string, RestartSighting>;
   readonly resultsRead?: ResultsRead;
   readonly saved?: Saved;
   /** The save failed in a way that can pass. */
@@ -93,6 +98,7 @@ export type Action =
   /** Completes the run's own object, as its dialect asks. */
   | { readonly kind: "amend"; readonly write: Write }
   | ({ readonly kind: "createWorkloads" } & Batch)
+  | ({ readonly kind: "restartWorkloads" } & Batch)
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */
   | { readonly kind: "followLog"; readonly pod: Pod }
@@ -109,6 +115,30 @@ export type Action =
       readonly finalizer: string;
     }
   | { readonly kind: "delete"; readonly resource: Resource; readonly object: KubeObject; readonly urgent: boolean };
+
+export interface StepFacts extends StepCalls {
+  readonly now: Instant;
+  readonly plan: Plan;
+  readonly nameOf: (id: AttemptId) => string;
+  readonly workloads: Workloads;
+  readonly interrupt?: Ending;
+  /** Set if the run is being deleted. */
+  readonly deletion?: Ending;
+  resultRoom(): ResultRoom;
+}
+
+export interface StepDecision {
+  readonly state: StepState;
+  /** What it has just stored. */
+  readonly outputs?: readonly StoredOutput[];
+  /** Absent if the state can wait for a later decision. */
+  readonly store?: "urgent" | "background";
+  /** Beside the status write. */
+  readonly beside?: readonly Action[];
+  /** Once the state is stored. */
+  readonly after?: readonly Action[];
+  readonly wakeAt?: Instant;
+}
 
 export interface RunDecision {
   /** Taken before anything is awaited, so that two runs never see the same free place. */

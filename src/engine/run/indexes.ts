@@ -1,20 +1,31 @@
 import type { Plan, Retry } from "../../model/plan.js";
+import { workloadLabel } from "../../model/rollout.js";
 import type { Attempt, AttemptId, Ending } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
 
+const DISRUPTIONS: readonly (string | undefined)[] = ["Evicted", "Preempted", "NodeShutdown"];
+
+interface Latest extends Attempt {
+  /** How many attempts of its index, itself included, do not count against `maxAttempts`. */
+  readonly excused?: number;
+}
+
 /** The newest attempt of each index that has one. */
-export function latestAttempts(attempts: readonly Attempt[]): Map<number, Attempt> {
-  const latest = new Map<number, Attempt>();
+export function latestAttempts(attempts: readonly Attempt[], { retry: { disruptions = 0 } }: Plan): Map<number, Latest> {
+  const latest = new Map<number, Latest>();
   for (const attempt of attempts) {
-    if (attempt.number > (latest.get(attempt.index)?.number ?? 0)) latest.set(attempt.index, attempt);
+    const { number = 0, excused: before = 0 } = latest.get(attempt.index) ?? {};
+    const isDisrupted = attempt.verdict === "lost" && DISRUPTIONS.includes(attempt.why?.reason);
+    const excused = Math.min(before + Number(isDisrupted), disruptions);
+    if (attempt.number > number) latest.set(attempt.index, excused > 0 ? { ...attempt, excused } : attempt);
   }
   return latest;
 }
 
-function failedForGood({ verdict, number, exitCode }: Attempt, retry: Retry): boolean {
+function failedForGood({ verdict, number, exitCode, excused = 0 }: Latest, retry: Retry): boolean {
   if (verdict === undefined || verdict === "succeeded") return false;
   const hopeless = verdict === "failed" && exitCode !== undefined && retry.exceptExitCodes.includes(exitCode);
-  return hopeless || number >= retry.maxAttempts;
+  return hopeless || number - excused >= retry.maxAttempts;
 }
 
 /** A success whose results were refused is none, but its work is done and is not tried again. */
@@ -23,12 +34,13 @@ export function isSpoiled({ verdict, why }: Attempt, { results }: Plan): boolean
 }
 
 /** The step's outcome, as soon as the verdicts so far decide it. */
-export function decided(latest: ReadonlyMap<number, Attempt>, plan: Plan): Ending | undefined {
+export function decided(latest: ReadonlyMap<number, Latest>, plan: Plan): Ending | undefined {
   const attempts = [...latest.values()];
   const successes = attempts.filter((attempt) => attempt.verdict === "succeeded" && !isSpoiled(attempt, plan)).length;
   const needed = plan.until === "AllSucceed" ? plan.indexes : Math.min(plan.indexes, 1);
   if (successes >= needed) {
-    const message = plan.indexes === 1 ? "The task succeeded" : `${successes} of ${plan.indexes} indexes succeeded`;
+    const tally = plan.indexes === 1 ? "The task succeeded" : `${successes} of ${plan.indexes} indexes succeeded`;
+    const message = plan.restarts ? `Restarted ${plan.restarts.map(workloadLabel).join(", ")}` : tally;
     return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
   }
   const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry) || isSpoiled(attempt, plan));
@@ -38,26 +50,26 @@ export function decided(latest: ReadonlyMap<number, Attempt>, plan: Plan): Endin
   const { outcome, why } = failureOf(first, plan);
   const tally = `${failures.length} of ${plan.indexes} indexes failed. `;
   const stopped = ". The other indexes were stopped, since all must succeed";
-  const message = `${plan.keepsGoing && failures.length > 1 ? tally : ""}${why.message}${open > 0 ? stopped : ""}`;
+  const message = `${plan.keepsGoing && failures.length > 1 ? tally : ""}${why.message}${open > 0 && !plan.restarts ? stopped : ""}`;
   return { outcome, why: { ...why, message } };
 }
 
-export function failureOf({ why, index, number }: Attempt, plan: Plan): Ending {
+export function failureOf({ why, index, number, excused = 0 }: Latest, plan: Plan): Ending {
   const { reason, message } = why ?? { reason: "Failed", message: "The task failed" };
   const key = plan.keyOf?.(index);
-  const subject = key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 ? `Index ${index}: ` : "";
-  const tries = number > 1 ? ` (attempt ${number} of ${plan.retry.maxAttempts})` : "";
+  const subject = key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 && !plan.restarts ? `Index ${index}: ` : "";
+  const tries = number > 1 ? ` (attempt ${number} of ${plan.retry.maxAttempts + excused})` : "";
   return { outcome: "Failed", why: { reason, message: `${subject}${message}${tries}` } };
 }
 
-function retryAt({ endedAt, number }: Attempt, { delayMs, backoff, maxDelayMs }: Retry): Instant | undefined {
+function retryAt({ endedAt, number, excused = 0 }: Latest, { delayMs, backoff, maxDelayMs }: Retry): Instant | undefined {
   if (endedAt === undefined) return undefined;
-  return endedAt + Math.ceil(Math.min(delayMs * backoff ** (number - 1), Math.max(maxDelayMs, delayMs)));
+  return endedAt + Math.ceil(Math.min(delayMs * backoff ** Math.max(number - excused - 1, 0), Math.max(maxDelayMs, delayMs)));
 }
 
 /** The attempts to begin now, and when a retry is next due. An index keeps its place between its attempts. */
 export function nextAttempts(
-  latest: ReadonlyMap<number, Attempt>,
+  latest: ReadonlyMap<number, Latest>,
   plan: Plan,
   now: Instant,
 ): { begin: AttemptId[]; retryAt?: Instant } {

@@ -1,6 +1,7 @@
 /** Whether a step that has not started waits, starts or ends without running. */
 import { own } from "../../model/json.js";
 import { keysIn, MAX_INDEXES, type Step } from "../../model/pipeline.js";
+import { mostAttempts } from "../../model/plan.js";
 import type { Ending, Outcome, Results, StepState } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { finishStep } from "./progress.js";
@@ -76,7 +77,7 @@ function noValue(name: string | undefined): Ending {
 }
 
 function faultIn(keys: readonly string[], { plan }: Step, attemptsLeft: number): string | undefined {
-  const limit = Math.min(MAX_INDEXES, Math.floor(Math.max(attemptsLeft, 0) / plan.retry.maxAttempts));
+  const limit = Math.min(MAX_INDEXES, Math.floor(Math.max(attemptsLeft, 0) / mostAttempts(plan.retry)));
   if (keys.length > limit) {
     const cure = limit < MAX_INDEXES ? "Write fewer, or lower retry.maxAttempts" : "Write fewer";
     return `has ${keys.length} keys; this step has room for ${limit}. ${cure}`;

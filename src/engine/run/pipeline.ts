@@ -1,13 +1,13 @@
 /** Takes a run's steps in order, so that one decision can finish a step and start its followers. */
 import { own } from "../../model/json.js";
 import { keysIn, type Pipeline, type Step } from "../../model/pipeline.js";
-import type { Plan } from "../../model/plan.js";
+import { mostAttempts, type Plan } from "../../model/plan.js";
 import { type Ending, type Results, type RunState, type StepState, stepsOf } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
-import type { LocalFacts, StepCalls } from "./decision.js";
+import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
 import { including, type Lineage, lineageOf, open } from "./needs.js";
 import { type ResultRoom, resultsOf, storedSize } from "./results.js";
-import { decideStep, type StepDecision, type StepFacts } from "./step.js";
+import { decideStep } from "./step.js";
 import { summarize } from "./summary.js";
 
 /** For an `Always` step without a limit of its own, so that a run which was told to end does. */
@@ -81,7 +81,7 @@ function planOf(step: Step, { indexes }: StepState, values: Results, interruptio
 }
 
 function roomForAttempts({ steps, room }: Pipeline, states: readonly StepState[]): number {
-  const taken = steps.map(({ plan }, place) => (states[place]?.indexes ?? plan.indexes) * plan.retry.maxAttempts);
+  const taken = steps.map(({ plan }, place) => (states[place]?.indexes ?? plan.indexes) * mostAttempts(plan.retry));
   return taken.reduce((left, each) => left - each, room?.attempts ?? Number.POSITIVE_INFINITY);
 }
 

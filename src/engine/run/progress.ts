@@ -1,6 +1,6 @@
 /** How the attempts of one step go on, up to its outcome. */
 import type { LogicalTime } from "../../model/logical-time.js";
-import type { Plan } from "../../model/plan.js";
+import { type Plan, subjectOf } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, Progress, RunState, StepState } from "../../model/run.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
@@ -23,7 +23,7 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
   const { now, plan } = facts;
   const followed = stored.attempts.map((attempt) => follow(attempt, facts.sighting(attempt), plan, now));
   const attempts = followed.map(({ attempt }) => attempt);
-  const latest = latestAttempts(attempts);
+  const latest = latestAttempts(attempts, plan);
   // A task that has done its work is not canceled or timed out in the moment that its node takes to confirm it.
   const interrupt = aboutToSucceed(followed, plan) ? undefined : facts.interrupt;
 
@@ -32,9 +32,8 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
   if (ending) {
     const stopped = attempts.map((attempt) => stop(attempt, outcome ? notNeeded(outcome) : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
-    const why = live
-      ? { reason: "Ending", message: `${ending.why.message}; waiting for ${plan.workload} ${live.name} to end` }
-      : saving(stored);
+    const awaited = live && !plan.restarts ? `; waiting for ${subjectOf(plan, live)} to end` : "";
+    const why = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored);
     return {
       state: { ...stored, phase: phaseOf(stopped), why, attempts: bounded(stopped), ending: clipEnding(ending) },
     };
@@ -59,7 +58,7 @@ function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
   const hoped = followed.map(
     ({ attempt, closing }): Attempt => (closing ? { ...attempt, verdict: "succeeded" } : attempt),
   );
-  return decided(latestAttempts(hoped), plan)?.outcome === "Succeeded";
+  return decided(latestAttempts(hoped, plan), plan)?.outcome === "Succeeded";
 }
 
 /** How the step finishes, once nothing of it is left running. */
@@ -119,7 +118,7 @@ function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | un
   }
   const running = live.some(({ startedAt }) => startedAt !== undefined);
   const reason = running ? "Running" : "Starting";
-  if (plan.indexes === 1) return { reason, message: `${plan.workload} ${first.name} is ${reason.toLowerCase()}` };
+  if (plan.indexes === 1) return { reason, message: `${subjectOf(plan, first)} is ${reason.toLowerCase()}` };
   const successes = attempts.filter(({ verdict }) => verdict === "succeeded").length;
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }

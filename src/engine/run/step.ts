@@ -1,47 +1,25 @@
 /** What one started step does next. Each choice is stored before it is acted on, so a crash repeats only the act. */
 import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
-import type { Attempt, AttemptId, Ending, StepState, StoredOutput } from "../../model/run.js";
+import type { Attempt, Ending, StepState } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
-import type { Action, StepCalls } from "./decision.js";
+import type { Action, StepDecision, StepFacts } from "./decision.js";
 import { withExpected } from "./expectations.js";
 import { failureOf, isSpoiled } from "./indexes.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
 import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "./patience.js";
 import { advance, clip, conclusion, finishStep, refuse } from "./progress.js";
-import { awaitsResults, gather, type ResultRoom } from "./results.js";
+import { decideRestart } from "./restart.js";
+import { awaitsResults, gather } from "./results.js";
 import { mustStop, stopOf } from "./stopping.js";
-import { resourceOf, type Workload, type Workloads } from "./workload.js";
+import { resourceOf, type Workload } from "./workload.js";
 
 /** Each pod's files are held in memory until its results are stored. */
 const RESULTS_AT_ONCE = 16;
 
-export interface StepFacts extends StepCalls {
-  readonly now: Instant;
-  readonly plan: Plan;
-  readonly nameOf: (id: AttemptId) => string;
-  readonly workloads: Workloads;
-  readonly interrupt?: Ending;
-  /** Set if the run is being deleted. */
-  readonly deletion?: Ending;
-  resultRoom(): ResultRoom;
-}
-
-export interface StepDecision {
-  readonly state: StepState;
-  /** What it has just stored. */
-  readonly outputs?: readonly StoredOutput[];
-  /** Absent if the state can wait for a later decision. */
-  readonly store?: "urgent" | "background";
-  /** Beside the status write. */
-  readonly beside?: readonly Action[];
-  /** Once the state is stored. */
-  readonly after?: readonly Action[];
-  readonly wakeAt?: Instant;
-}
-
 export function decideStep(stored: StepState, facts: StepFacts): StepDecision {
   const { now, plan, nameOf, interrupt, workloads, replies } = facts;
+  if (plan.restarts) return decideRestart(stored, plan.restarts, facts);
   if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
   const known = withExpected(stored, workloads.expected);
   const refused = replies.createsRefused ? refuse(known, replies.createsRefused) : known;

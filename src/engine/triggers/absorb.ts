@@ -8,6 +8,7 @@ import type { Claim, Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { noteCreated } from "./cursors.js";
 import { changedParts } from "./revision.js";
+import { noteSlot } from "./slot-record.js";
 
 const MAX_ONCE_KEYS = 100;
 
@@ -43,7 +44,7 @@ function absorbOne(stored: Memory, run: Run, definition: Definition): Memory {
     const done = phase === "Succeeded" || definition.once?.until === "started";
     if (claim.basis.once && done) memory = withOnceKey(memory, claim.basis.once.key);
   }
-  return noteFinish(memory, run);
+  return noteFinish(noteSlot(memory, run, definition), run);
 }
 
 function noteLastRun(memory: Memory, { name, trigger, state }: Run): Memory {
@@ -71,6 +72,7 @@ function noteClaim(memory: Memory, { ticket, basis }: Claim): Memory {
     ...memory,
     served: { revision: basis.revision, once: basis.once, ticket, ...streak },
     after: after.length > 0 ? { ...memory.after, ...Object.fromEntries(after) } : memory.after,
+    rollouts: basis.rollouts ? { ...memory.rollouts, ...basis.rollouts } : memory.rollouts,
     requests: requests && { ...requests, served: Math.max(requests.served, basis.requests ?? 0) },
   };
 }

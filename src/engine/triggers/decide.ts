@@ -6,7 +6,8 @@ import { closesAt, windowFor } from "./debounce.js";
 import { type DefinitionFacts, dueCause, sharedRun } from "./due.js";
 import { readinessOf } from "./readiness.js";
 import { resultOf, rolledBackRun } from "./result.js";
-import { decideSlots, type Moment } from "./schedule.js";
+import { rolledOut } from "./revision.js";
+import { decideSlots, type Moment, scheduleInForce } from "./schedule.js";
 
 export interface DefinitionDecision {
   readonly memory: Memory;
@@ -24,14 +25,14 @@ export function decideDefinition(
 ): DefinitionDecision {
   const { definition, runs, upstreamWrites } = facts;
   const { now } = clock;
-  const slots = decideSlots(definition.suspended ? undefined : definition.schedule, facts.memory, clock);
+  const slots = decideSlots(scheduleInForce(definition), facts.memory, clock);
   const owed = decideOwedRun(facts, now, hold);
   const memory = { ...slots.memory, pending: owed.pending, rolledBack: rolledBackRun(facts), upstreamWrites };
 
   const overdueAt = overdueAtOf(facts);
   const overdue = overdueAt === undefined ? undefined : overdueAt <= now && !definition.suspended;
   // Readiness depends on whether a run is due yet, which changes with time alone.
-  const deadlines = [overdueAt, ...runs.filter(isQueued).map(({ startAfter }) => startAfter)];
+  const deadlines = [overdueAt, definition.resumesAt, ...runs.filter(isQueued).map(({ startAfter }) => startAfter)];
   const readiness = readinessOf(facts, owed.waiting, now);
   return {
     memory,
@@ -76,7 +77,6 @@ function decideOwedRun(facts: DefinitionFacts, now: Instant, hold: () => Reason 
     return { pending, waiting: wait("RunActive", "waiting for the present run to finish") };
   }
   const waiting = hold();
-  return waiting
-    ? { pending, waiting }
-    : { pending, trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1 } };
+  if (waiting) return { pending, waiting };
+  return { pending, trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1, rollouts: rolledOut(facts.basis) } };
 }

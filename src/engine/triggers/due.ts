@@ -1,4 +1,4 @@
-/** The triggers that follow from state: requests, `once`, `onChange` and `after`. */
+/** The triggers that follow from state: requests, `once`, `onChange`, `after` and `afterRollout`. */
 
 import type { Definition, Memory, Served } from "../../model/definition.js";
 import { own } from "../../model/json.js";
@@ -6,7 +6,7 @@ import { type Cause, isActive, isQueued, type Run } from "../../model/run.js";
 import { type Instant, SECOND } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
 import { withOnceKey } from "./absorb.js";
-import { changedParts, rebase } from "./revision.js";
+import { changedParts, rebase, rolledOut } from "./revision.js";
 
 export interface DefinitionFacts {
   readonly definition: Definition;
@@ -21,13 +21,13 @@ export interface DefinitionFacts {
   readonly upstreamWrites?: Memory["upstreamWrites"];
 }
 
-export function followsState({ once, onChange, after, requested }: Definition, memory: Memory): boolean {
-  return Boolean(once || onChange || after?.length || requested || memory.requests);
+export function followsState({ once, onChange, after, afterRollout, requested }: Definition, memory: Memory): boolean {
+  return Boolean(once || onChange || after?.length || afterRollout || requested || memory.requests);
 }
 
 /** Brings the memory up to date with everything that starts no run. */
 export function remember(facts: DefinitionFacts): Memory {
-  const steps = [takeBaseline, trackRevision, trackUpstreams, trackRequests];
+  const steps = [takeBaseline, trackRevision, trackUpstreams, trackRollouts, trackRequests];
   return steps.reduce((memory, step) => step({ ...facts, memory }), facts.memory);
 }
 
@@ -61,6 +61,15 @@ function trackUpstreams({ definition, memory, basis, upstreamSuccessTimes }: Def
     own(memory.after, name) ?? (isNews(name) ? 0 : ticket),
   ]);
   return { ...memory, after: Object.fromEntries(cursors) };
+}
+
+/** A rollout that is complete at first sight counts as served. */
+function trackRollouts({ definition: { afterRollout }, memory, basis }: DefinitionFacts): Memory {
+  const cursors = afterRollout?.flatMap((label) => {
+    const template = own(memory.rollouts, label) ?? own(basis?.rollouts, label);
+    return template === undefined ? [] : [[label, template] as const];
+  });
+  return cursors || memory.rollouts ? { ...memory, rollouts: cursors && Object.fromEntries(cursors) } : memory;
 }
 
 function trackRequests({ definition, memory }: DefinitionFacts): Memory {
@@ -113,9 +122,16 @@ function dueAfter({ memory, basis }: DefinitionFacts): Cause | undefined {
     : undefined;
 }
 
+function dueToRollout({ memory, basis }: DefinitionFacts): Cause | undefined {
+  const labels = Object.entries(rolledOut(basis) ?? {})
+    .filter(([label, template]) => template !== (own(memory.rollouts, label) ?? template))
+    .map(([label]) => label);
+  return labels.length > 0 ? { type: "Rollout", message: `${listOf(labels)} finished rolling out` } : undefined;
+}
+
 /** Why a run is owed. One run serves every reason there is. */
 export function dueCause(facts: DefinitionFacts): Cause | undefined {
-  return dueToRequest(facts) ?? dueOnce(facts) ?? dueToChange(facts) ?? dueAfter(facts);
+  return dueToRequest(facts) ?? dueOnce(facts) ?? dueToChange(facts) ?? dueAfter(facts) ?? dueToRollout(facts);
 }
 
 /** A run made because of state that has not frozen yet, and so will serve whatever is due by then. */

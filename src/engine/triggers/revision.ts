@@ -1,5 +1,5 @@
 import { own, sameJson } from "../../model/json.js";
-import { type Revision, type TriggerInputs, UNKNOWN_PART } from "../../model/trigger-inputs.js";
+import { NOT_ROLLED_OUT, type Revision, type TriggerInputs, UNKNOWN_PART } from "../../model/trigger-inputs.js";
 
 /** The parts that differ. One that is unknown on either side, or is no longer an input, is no change. */
 export function changedParts(served: Revision, current: Revision): string[] {
@@ -25,11 +25,18 @@ export function knownOnly({ keyId, parts }: Revision): Revision {
   return { keyId, parts: Object.fromEntries(Object.entries(parts).filter(([, digest]) => digest !== UNKNOWN_PART)) };
 }
 
+/** The workloads whose rollouts are complete. */
+export function rolledOut(basis: TriggerInputs | undefined): TriggerInputs["rollouts"] {
+  const rollouts = basis?.rollouts;
+  return rollouts && Object.fromEntries(Object.entries(rollouts).filter(([, template]) => template !== NOT_ROLLED_OUT));
+}
+
 /** Whether what was done for `earlier` is known to be what `current` asks for. */
 export function servesTheSame(earlier: TriggerInputs, current: TriggerInputs): boolean {
   return (
     sameJson(knownOnly(earlier.revision), knownOnly(current.revision)) &&
     earlier.once?.key === current.once?.key &&
-    sameJson(earlier.after, current.after)
+    sameJson(earlier.after, current.after) &&
+    sameJson(rolledOut(earlier), rolledOut(current))
   );
 }

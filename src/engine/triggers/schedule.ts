@@ -1,5 +1,5 @@
 import type { Calendar } from "../../model/calendar.js";
-import type { Memory, Schedule } from "../../model/definition.js";
+import type { Definition, Memory, Schedule } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
 import { formatTime, type Instant, SECOND } from "../../model/time.js";
@@ -20,6 +20,19 @@ export interface SlotDecision {
   readonly nextSlot?: Instant;
   /** Set while the clock is behind slots that were handled, as after a jump ahead and back. */
   readonly silence?: { readonly until: Instant; readonly why: Reason };
+}
+
+/** A suspension that ends by itself only takes its slots away, so those after it are caught up as ever. */
+export function scheduleInForce({ schedule, suspended, resumesAt }: Definition): Schedule | undefined {
+  if (!schedule || resumesAt === undefined) return suspended ? undefined : schedule;
+  const { calendar } = schedule;
+  const from = (after: Instant): Instant => Math.max(after, resumesAt - 1);
+  return {
+    ...schedule,
+    // To end it early is then an edit, after which no earlier slot runs.
+    fingerprint: `${schedule.fingerprint}/${resumesAt}`,
+    calendar: { next: (after) => calendar.next(from(after)), count: (after, until) => calendar.count(from(after), until) },
+  };
 }
 
 export function decideSlots(schedule: Schedule | undefined, stored: Memory, clock: Moment): SlotDecision {

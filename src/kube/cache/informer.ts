@@ -72,6 +72,10 @@ export class Informer<T extends KubeObject> {
     return [...new Set([undefined, ...namespaces])].flatMap((namespace) => this.#reflectors.get(namespace) ?? []);
   }
 
+  get feeds(): Feed[] {
+    return [...this.#reflectors.values()];
+  }
+
   get size(): number {
     return this.#store.objects.size;
   }

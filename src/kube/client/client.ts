@@ -125,6 +125,7 @@ export class Client implements Api {
     const query = {
       dryRun: options.dryRun ? "All" : undefined,
       fieldValidation: options.lenient ? "Ignore" : undefined,
+      fieldManager: options.fieldManager,
       ...(type === "apply" && { fieldManager: "errand", force: true }),
     };
     return normalize(resource, await this.request<T>({ ...call, query, body: patch, contentType: patchTypes[type] }));

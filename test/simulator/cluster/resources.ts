@@ -20,6 +20,7 @@ export const JOBS: Kind = { apiVersion: "batch/v1", kind: "Job" };
 export const SECRETS: Kind = { apiVersion: "v1", kind: "Secret" };
 export const CONFIG_MAPS: Kind = { apiVersion: "v1", kind: "ConfigMap" };
 export const NAMESPACES: Kind = { apiVersion: "v1", kind: "Namespace" };
+export const DEPLOYMENTS: Kind = { apiVersion: "apps/v1", kind: "Deployment" };
 export const LEASES: Kind = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 
 export function isA(kind: Kind, object: Kind | undefined): boolean {
@@ -34,6 +35,7 @@ export function resourcesWith(crds: readonly Json[]): Resource[] {
     CONFIG_MAPS,
     NAMESPACES,
     LEASES,
+    ...["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({ apiVersion: "apps/v1", kind, hasStatus: true })),
     ...["Event", "LimitRange", "PersistentVolumeClaim", "ResourceQuota"].map((kind) => ({ apiVersion: "v1", kind })),
     ...crds.flatMap(({ spec }) =>
       spec.versions.map(({ name, schema: { openAPIV3Schema: schema }, subresources }: Json) => ({

@@ -13,7 +13,7 @@ export function selects({ namespace, labelSelector, fieldSelector }: Selection):
   const tests: Test[] = [
     ...(namespace ? [({ metadata }: Json) => metadata.namespace === namespace] : []),
     ...requirements(labelSelector, ({ metadata }, key) => metadata.labels?.[key]),
-    ...requirements(fieldSelector, (object, path) => path.split(".").reduce((part, key) => part?.[key], object)),
+    ...requirements(fieldSelector, (object, path) => path.split(".").reduce((part, key) => part?.[key], object) ?? ""),
   ];
   return (object) => tests.every((test) => test(object));
 }

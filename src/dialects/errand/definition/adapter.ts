@@ -4,9 +4,10 @@ import { controlledBy } from "../../../kube/objects.js";
 import type { Definition, Schedule } from "../../../model/definition.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue, shortHash } from "../../../model/names.js";
-import { ok, type Result } from "../../../model/result.js";
+import { workloadLabel } from "../../../model/rollout.js";
+import { invalid, ok, type Result } from "../../../model/result.js";
 import { statusMemory } from "../../../model/stored/status.js";
-import { parseTime } from "../../../model/time.js";
+import { isRfc3339, parseTime } from "../../../model/time.js";
 import type { Revision } from "../../../model/trigger-inputs.js";
 import { create } from "../../../model/write.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
@@ -26,8 +27,10 @@ import {
   errandRuns,
   errands,
   FOLLOWERS,
+  SLOTS_AFTER_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "../api.js";
+import { rolloutsOf } from "../rollouts/after-rollout.js";
 import { workProblem } from "../run/problems.js";
 import { readRun } from "../run/status.js";
 import { tasksOf } from "../run/tasks.js";
@@ -35,7 +38,7 @@ import { runName } from "../run/trigger.js";
 import { fieldOf, millisecondsOf, revisionInputs } from "../run/work.js";
 import { bareWorkload } from "../run/workload.js";
 import { announcementsOf } from "./announce.js";
-import { calendarOf } from "./calendar.js";
+import { calendarOf, intervalOf } from "./calendar.js";
 import { EDIT_FIELDS, SCHEDULE_FIELDS, textOf, WORK_FIELDS } from "./hashed-fields.js";
 import { errandEvents, renderErrand } from "./status.js";
 
@@ -49,7 +52,10 @@ const inputsOf = perObject((errand: Errand) => (problemOf(errand) ? [] : revisio
 
 export const errandDefinitions: DefinitionDialect<Errand> = {
   resource: errands,
-  read: definitionOf,
+  read(errand, { now }) {
+    const definition = definitionOf(errand);
+    return now < (definition.resumesAt ?? 0) ? { ...definition, suspended: true } : definition;
+  },
   memory: (errand) => statusMemory.decodeOrSkip(errand) ?? {},
   runs: (errand, cluster) =>
     cluster
@@ -76,6 +82,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   echoes: { queued: true, lastScheduleTime: true, nextScheduleTime: true, memory: { lastSlot: true } },
   stateTriggers: {
     revision: revisionOf,
+    rollouts: rolloutsOf,
     chains: { upstreams: upstreamsOf, followers: (namespace, cluster) => cluster.list(errands, FOLLOWERS, namespace) },
   },
   reporting: {
@@ -87,7 +94,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
 export function probesOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe[] | undefined {
   if (problemOf(errand)) return undefined;
   const { spec, metadata } = errand;
-  return tasksOf(spec).map((task) => ({
+  return tasksOf(spec).filter(({ restart }) => !restart).map((task) => ({
     workload: bareWorkload(task, metadata.namespace, settings, cluster),
     field: fieldOf(task),
   }));
@@ -100,20 +107,22 @@ export function belongsTo({ metadata: { uid } }: Errand, { metadata, status }: E
 
 function readErrand(errand: Errand): Definition {
   const { metadata, spec, status } = errand;
-  const { suspend, once, onChange, after } = spec.triggers;
+  const { suspend, suspendUntil, once, onChange, after, afterRollout } = spec.triggers;
   const schedule = scheduleOf(errand);
   const quietMs = millisecondsOf(onChange?.debounce) ?? 0;
-  const { ttl, ...kept } = spec.history;
+  const { ttl, logTail: _, ...kept } = spec.history;
   return {
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
     unedited: metadata.generation === 1,
     problem: problemOf(errand) ?? (schedule.kind === "invalid" ? schedule.why : undefined),
     suspended: suspend,
+    resumesAt: suspend ? undefined : parseTime(suspendUntil),
     once: once && { key: once.key, edit: shortHash(textOf(spec, EDIT_FIELDS)), until: "succeeded" },
     onChange: onChange && {},
     // Only at first sight, or an annotation left in place would swallow a trigger that is added later.
     baseline: metadata.annotations?.[BASELINE_ANNOTATION] === "true" && !status?.memory,
     after: after?.map(({ errand }) => errand),
+    afterRollout: afterRollout?.map(workloadLabel),
     debounce: { quietMs, maxMs: quietMs * MAX_DEBOUNCE_FACTOR, of: "changes" },
     schedule: schedule.kind === "ok" ? schedule.value : undefined,
     history: { ...kept, ttlMs: millisecondsOf(ttl) },
@@ -121,15 +130,22 @@ function readErrand(errand: Errand): Definition {
   };
 }
 
-function scheduleOf({ metadata, spec }: Errand): Result<Schedule | undefined> {
+function scheduleOf({ metadata, spec, status }: Errand): Result<Schedule | undefined> {
   if (!spec.triggers.schedule) return ok(undefined);
   const { catchUp, ...times } = spec.triggers.schedule;
-  const calendar = calendarOf(times, `${metadata.namespace}/${metadata.name}`);
+  const createdAt = parseTime(metadata.creationTimestamp);
+  const calendar = calendarOf(times, `${metadata.namespace}/${metadata.name}`, createdAt);
   if (calendar.kind === "invalid") return calendar;
+  const isUnedited = metadata.generation === 1;
+  // Only at first, or the slots of a later suspension would be caught up.
+  const takenOver = isUnedited || !status?.memory ? metadata.annotations?.[SLOTS_AFTER_ANNOTATION] : undefined;
+  if (takenOver !== undefined && !isRfc3339(takenOver))
+    return invalid("InvalidSchedule", `${SLOTS_AFTER_ANNOTATION}: not a time; write it like 2027-01-01T00:00:00Z`);
   return ok({
     calendar: calendar.value,
     fingerprint: shortHash(textOf(times, SCHEDULE_FIELDS)),
-    since: metadata.generation === 1 ? parseTime(metadata.creationTimestamp) : undefined,
+    pattern: shortHash(JSON.stringify([times.cron, times.timeZone, intervalOf(times.cron) && times.notBefore])),
+    since: parseTime(takenOver) ?? (isUnedited ? createdAt : undefined),
     catchUp: { limit: catchUp.limit, withinMs: millisecondsOf(catchUp.within) ?? 0, keep: "newest" },
   });
 }

@@ -5,6 +5,13 @@ import type { Run } from "../../../model/run.js";
 import { formatOptional } from "../../../model/time.js";
 import type { Errand } from "../api.js";
 
+const HEADLINES: Readonly<Record<string, string>> = {
+  Slow: "is slow",
+  Skipped: "was skipped",
+  Canceled: "was canceled",
+  AwaitingApproval: "awaits approval",
+};
+
 export function announcementsOf(errand: Errand, events: readonly Event[], run?: Run): Announcement[] {
   const { namespace, name } = errand.metadata;
   const details = run && {
@@ -17,7 +24,7 @@ export function announcementsOf(errand: Errand, events: readonly Event[], run?: 
   };
   return events.flatMap(({ reason: event, message }) => {
     const word = event.toLowerCase();
-    const headline = run ? `Run ${run.name} ${word}. ${message}` : message;
+    const headline = run ? `Run ${run.name} ${HEADLINES[event] ?? word}. ${message}` : message;
     return (errand.spec.notify ?? [])
       .filter(({ events }) => events.some((wanted) => wanted === event))
       .map(({ channel }) => ({

@@ -1,6 +1,8 @@
 import type { Calendar } from "../../../model/calendar.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import { parseTime } from "../../../model/time.js";
+import { parseDuration } from "../../../model/duration.js";
+import { intervalCalendar } from "./cron/interval.js";
+import { type Instant, parseTime, SECOND } from "../../../model/time.js";
 import { cronCalendar } from "../../shared/cron/calendar.js";
 import type { Expression } from "../../shared/cron/wall-clock.js";
 import { zoneNamed } from "../../shared/cron/zone.js";
@@ -16,13 +18,31 @@ interface Schedule {
   readonly notAfter?: string | undefined;
 }
 
+export const UNKNOWN_ZONE = "not a known time zone; use an IANA name such as Europe/Berlin";
 const PATH = "spec.triggers.schedule";
 
-/** `seed` is the errand's `namespace/name`; it picks the value of each `H`. */
-export function calendarOf(schedule: Schedule, seed: string): Result<Calendar> {
+/** What follows `@every`, if the schedule has that. */
+export function intervalOf(cron: readonly string[]): string | undefined {
+  return cron.map((text) => /^\s*@every\b(.*)$/s.exec(text)?.[1]?.trim()).find((text) => text !== undefined);
+}
+
+/** `seed` is the errand's `namespace/name`; it picks the value of each `H`. `@every` may count from `createdAt`. */
+export function calendarOf(schedule: Schedule, seed: string, createdAt: Instant = 0): Result<Calendar> {
   const zone = zoneNamed(schedule.timeZone);
-  if (!zone) {
-    return refusal("timeZone", schedule.timeZone, "not a known time zone; use an IANA name such as Europe/Berlin");
+  if (!zone) return refusal("timeZone", schedule.timeZone, UNKNOWN_ZONE);
+  for (const field of ["notBefore", "notAfter"] as const) {
+    const text = schedule[field];
+    if (text !== undefined && parseTime(text) === undefined) {
+      return refusal(field, text, "not a time; write it like 2027-01-01T00:00:00Z");
+    }
+  }
+  const [notBefore, notAfter] = [parseTime(schedule.notBefore), parseTime(schedule.notAfter)];
+  const interval = intervalOf(schedule.cron);
+  if (interval !== undefined) {
+    const [everyMs, text] = [parseDuration(interval), `@every ${interval}`];
+    if (schedule.cron.length > 1) return refusal("cron", text, "@every stands alone; remove the other expressions");
+    if (!everyMs || everyMs % SECOND > 0) return refusal("cron[0]", text, "write whole seconds or more, like @every 90m");
+    return ok(intervalCalendar(everyMs, notBefore ?? createdAt + everyMs, notAfter));
   }
   const expressions: Expression[] = [];
   for (const [position, text] of schedule.cron.entries()) {
@@ -30,13 +50,7 @@ export function calendarOf(schedule: Schedule, seed: string): Result<Calendar> {
     if (parsed.kind === "invalid") return refusal(`cron[${position}]`, text, parsed.why.message);
     expressions.push(parsed.value);
   }
-  for (const field of ["notBefore", "notAfter"] as const) {
-    const text = schedule[field];
-    if (text !== undefined && parseTime(text) === undefined) {
-      return refusal(field, text, "not a time; write it like 2027-01-01T00:00:00Z");
-    }
-  }
-  return ok(cronCalendar([...expressions], zone, parseTime(schedule.notBefore), parseTime(schedule.notAfter)));
+  return ok(cronCalendar([...expressions], zone, notBefore, notAfter));
 }
 
 function refusal(field: string, text: string, problem: string): Result<never> {

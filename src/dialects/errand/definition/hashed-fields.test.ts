@@ -14,10 +14,10 @@ function leftOut(node, fields, path = "") {
 }
 
 test("every field of the schema is named, or is listed here as left out", () => {
-  expect(leftOut(schema, EDIT_FIELDS)).toEqual(["triggers.suspend"]);
-  expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["catchUp"]);
+  expect(leftOut(schema, EDIT_FIELDS)).toEqual(["triggers.suspendUntil", "triggers.suspend"]);
+  expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["except", "catchUp"]);
   expect(leftOut(schema, WORK_FIELDS).join(" ")).toBe(
-    "triggers concurrency parameters steps.retry steps.timeouts retry timeouts history overdueAfter notify",
+    "triggers concurrency parameters steps.retry steps.timeouts retry timeouts history overdueAfter warnAfter approval notify",
   );
 });
 
@@ -40,14 +40,14 @@ function withNewDefaults(value, node) {
 test("the hashed texts are those of version 1.0, with or without new defaults", () => {
   fc.assert(
     fc.property(valuesOf(schema), fc.boolean(), (generated, upgraded) => {
-      const spec = { triggers: {}, ...generated, steps: undefined, workspace: undefined, results: undefined };
+      const spec = { triggers: {}, ...generated, steps: undefined, workspace: undefined, results: undefined, restart: undefined };
       const stored = upgraded ? withNewDefaults(spec, schema) : spec;
       const { template, jobTemplate, script, parallel, outputs } = spec;
-      const { suspend: _suspend, ...triggers } = spec.triggers;
+      const { suspend: _suspend, suspendUntil: _until, ...triggers } = spec.triggers;
       expect(textOf(stored, EDIT_FIELDS)).toBe(canonicalJson({ ...spec, triggers }));
       expect(textOf(stored, WORK_FIELDS)).toBe(canonicalJson({ template, jobTemplate, script, parallel, outputs }));
       if (!triggers.schedule) return;
-      const { catchUp: _catchUp, ...times } = triggers.schedule;
+      const { catchUp: _catchUp, except: _except, ...times } = triggers.schedule;
       expect(textOf(stored.triggers.schedule, SCHEDULE_FIELDS)).toBe(canonicalJson(times));
     }),
     { numRuns: 40 },

@@ -28,6 +28,7 @@ const TASK_FIELDS = {
   parallel: whole("count keys matrix limit until failFast keysFrom"),
   outputs: whole("secret configMap file when versions type labels annotations"),
   results: true as const,
+  restart: whole("kind name"),
 };
 
 export const STEP_FIELDS = { ...TASK_FIELDS, ...whole("name needs when if") };
@@ -38,26 +39,28 @@ export const WORK_FIELDS = {
   workspace: whole("size storageClassName accessMode release"),
 };
 
-const RETRY_FIELDS = whole("maxAttempts delay backoff maxDelay exceptExitCodes");
+const RETRY_FIELDS = whole("maxAttempts delay backoff maxDelay exceptExitCodes disruptions");
 
 export const SCHEDULE_FIELDS = whole("cron timeZone notBefore notAfter");
 
-/** Without `triggers.suspend`: suspending and resuming must not repeat a migration that failed. */
+/** Without `triggers.suspend` and `suspendUntil`: suspending and resuming must not repeat a migration that failed. */
 export const EDIT_FIELDS = {
   ...WORK_FIELDS,
   steps: { ...STEP_FIELDS, retry: RETRY_FIELDS, timeouts: whole("pending attempt") },
   triggers: {
     once: whole("key"),
     onChange: { debounce: true as const, also: input, ignore: input },
-    schedule: { ...SCHEDULE_FIELDS, catchUp: whole("limit within") },
+    schedule: { ...SCHEDULE_FIELDS, catchUp: whole("limit within"), except: { dates: true as const, configMap: whole("name key") } },
     after: whole("errand"),
+    afterRollout: whole("kind name"),
   },
   concurrency: whole("policy limit maxQueued locks"),
   parameters: whole("name type default required pattern values description"),
   retry: RETRY_FIELDS,
   timeouts: whole("queued pending attempt run"),
-  history: whole("succeeded failed skipped ttl"),
-  overdueAfter: true as const,
+  history: whole("succeeded failed skipped ttl logTail"),
+  ...whole("overdueAfter warnAfter"),
+  approval: whole("count expiresAfter"),
   notify: whole("channel events"),
 };
 

@@ -1,14 +1,18 @@
 import { formatDuration } from "../../../model/duration.js";
-import { type Event, warning } from "../../../model/event.js";
+import { type Event, normal, warning } from "../../../model/event.js";
 import { isActive, isQueued } from "../../../model/run.js";
 import { statusMemory } from "../../../model/stored/status.js";
-import { formatOptional } from "../../../model/time.js";
+import { own } from "../../../model/json.js";
+import type { Reason } from "../../../model/result.js";
+import { inputLabel } from "../../shared/inputs.js";
+import { resourceOf } from "../outputs/data.js";
+import { formatOptional, parseTime } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import type { Happening } from "../../contract/reporting.js";
 import type { Errand } from "../api.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
-import { millisecondsOf } from "../run/work.js";
+import { millisecondsOf, targetsOf } from "../run/work.js";
 import type { ErrandStatus } from "../schema/status.js";
 import { warningOf } from "./warnings.js";
 
@@ -24,8 +28,9 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
   const period = formatDuration(millisecondsOf(errand.spec.overdueAfter) ?? 0);
   const lateness = overdue
     ? { reason: "Overdue", message: `Nothing has succeeded for ${period}` }
-    : { reason: errand.spec.triggers.suspend ? "Suspended" : "OnTime", message: "" };
+    : { reason: isSuspended(errand, cluster) ? "Suspended" : "OnTime", message: "" };
   const mistake = warningOf(errand, view, cluster);
+  const deleted = deletedOutputs(errand, view, cluster);
   return {
     observedGeneration: errand.metadata.generation ?? 0,
     conditions: [
@@ -34,6 +39,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
       inState("Stalled", "stalled"),
       ...(overdue === undefined ? [] : [condition("Overdue", overdue, lateness)]),
       ...(mistake ? [condition("Warning", true, mistake)] : []),
+      ...(deleted ? [condition("OutputDeleted", true, deleted)] : []),
     ],
     lastRun: lastRun && {
       name: lastRun.name,
@@ -49,18 +55,40 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
-    memory: statusMemory.encode({ ...memory, readinessAbout: readiness.about }),
+    memory: statusMemory.encode({ ...memory, readinessAbout: readiness.about, failing: isFailing(errand, view) }),
   };
 }
 
+function isSuspended({ spec: { triggers } }: Errand, { now }: ClusterReader): boolean {
+  return triggers.suspend || now < (parseTime(triggers.suspendUntil) ?? 0);
+}
+
+/** A run has failed since the last success. It is stored only where someone is to be told of the recovery. */
+function isFailing({ spec, status }: Errand, { standing: { result } }: DefinitionView): true | undefined {
+  if (!spec.notify?.some(({ events }) => events.includes("Recovered")) || result === "Succeeded") return undefined;
+  return result === "Failed" || status?.memory?.failing;
+}
+
+function deletedOutputs({ metadata, spec }: Errand, view: DefinitionView, cluster: ClusterReader): Reason | undefined {
+  const labels = targetsOf(spec)
+    .filter(({ kind, name }) => own(view.memory.outputs, `${kind}/${name}`) !== undefined)
+    .filter((target) => !cluster.exists(resourceOf(target), { namespace: metadata.namespace, name: target.name }))
+    .map(inputLabel);
+  const message = `Deleted since a run wrote it: ${labels.join(", ")}. Ask for a run to write it again`;
+  return labels.length > 0 ? { reason: "OutputDeleted", message } : undefined;
+}
+
 export function errandEvents(before: Errand, after: Errand, happenings: readonly Happening[]): Event[] {
-  const raised = ["Stalled", "Overdue"].flatMap((type) => {
+  const raised = ["Stalled", "Overdue", "OutputDeleted"].flatMap((type) => {
     const [was, is] = [conditionIn(before, type), conditionIn(after, type)];
     return is?.status === "True" && (was?.status !== "True" || was.message !== is.message)
       ? warning(type, is.message)
       : [];
   });
-  return [...happenings.flatMap(eventOf), ...raised];
+  const { failing, lastSuccessAt } = after.status?.memory ?? {};
+  const hasRecovered = before.status?.memory?.failing && !failing && lastSuccessAt !== before.status.memory.lastSuccessAt;
+  const recovery = hasRecovered ? [normal("Recovered", "A run has succeeded after a failure")] : [];
+  return [...happenings.flatMap(eventOf), ...raised, ...recovery];
 }
 
 function eventOf(happening: Happening): Event | [] {

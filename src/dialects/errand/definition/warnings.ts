@@ -3,6 +3,8 @@ import type { Reason } from "../../../model/result.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import { type Errand, errands } from "../api.js";
+import { unseenWorkloads } from "../rollouts/after-rollout.js";
+import { exceptedDays } from "./except.js";
 import { defaultOf } from "../run/parameters.js";
 import type { ErrandSpec } from "../schema/spec.js";
 
@@ -11,9 +13,12 @@ const MAX_SHOWN = 5;
 
 /** All that is wrong, under the reason of the first. */
 export function warningOf(errand: Errand, view: DefinitionView, cluster: ClusterReader): Reason | undefined {
+  const days = exceptedDays(errand, cluster);
   const all = [
     ...parametersWithoutValue(errand.spec),
     ...missingUpstreams(errand, cluster),
+    ...unseenWorkloads(errand, cluster),
+    ...(days.kind === "invalid" ? [days.why] : []),
     ...missingChannels(errand.spec, view),
     ...(view.standing.warning ? [view.standing.warning] : []),
   ];
@@ -23,8 +28,8 @@ export function warningOf(errand: Errand, view: DefinitionView, cluster: Cluster
 }
 
 export function parametersWithoutValue({ triggers, parameters = [] }: ErrandSpec): Reason[] {
-  const { once, onChange, schedule, after } = triggers;
-  if (!once && !onChange && !schedule && !after?.length) return [];
+  const { once, onChange, schedule, after, afterRollout } = triggers;
+  if (!once && !onChange && !schedule && !after?.length && !afterRollout) return [];
   return parameters.flatMap((parameter, position) => {
     if (!parameter.required || defaultOf(parameter) !== "") return [];
     const message = `spec.parameters[${position}]: ${parameter.name} is required and has no default, so each run that a trigger starts will fail. Give it a default`;

@@ -2,7 +2,7 @@
 import { controlledBy, controllerOf, type ObjectMeta } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import { FINALIZER } from "../../../model/marks.js";
-import { childName, labelValue, shortHash } from "../../../model/names.js";
+import { labelValue, MAX_LABEL_LENGTH, shorten, shortHash } from "../../../model/names.js";
 import type { Controls } from "../../../model/plan.js";
 import { type AttemptId, awaitsRetry, type Run } from "../../../model/run.js";
 import { MINUTE } from "../../../model/time.js";
@@ -17,7 +17,7 @@ import { saveOutputs } from "../outputs/save.js";
 import { errandNamedBy, freeze } from "./freeze.js";
 import { gatesOf } from "./gates.js";
 import { pipelineFor } from "./plan.js";
-import { readRun, renderRun } from "./status.js";
+import { readRun, renderRun, SLOW } from "./status.js";
 import { taskNamed } from "./tasks.js";
 import { millisecondsOf } from "./work.js";
 import type { ErrandWork } from "./work-types.js";
@@ -54,8 +54,15 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
 }
 
 function attemptName({ metadata }: ErrandRun, work: ErrandWork, { step, index, number }: AttemptId): string {
-  const parts = [step, shortHash(metadata.uid, 4), taskNamed(work, step).parallel && index, number];
-  return childName(metadata.name, parts.filter((part) => part !== undefined).join("-"));
+  const { parallel, restart, jobTemplate } = taskNamed(work, step);
+  const parts = [step, shortHash(metadata.uid, 4), (parallel ?? restart) && index, number];
+  const { completionMode, completions = 1 } = jobTemplate?.spec ?? {};
+  // The host name of an Indexed Job's pod is the Job's name and the index, and must be one DNS label.
+  const isIndexed = completionMode === "Indexed";
+  const name = isIndexed ? metadata.name.replaceAll(".", "-") : metadata.name;
+  const spare = isIndexed ? `-${completions - 1}`.length : 0;
+  const suffix = parts.filter((part) => part !== undefined).join("-");
+  return `${shorten(name, MAX_LABEL_LENGTH - spare - suffix.length - 1)}-${suffix}`;
 }
 
 /** A run that an Errand owns goes with it, so the many that do need not look for theirs. */
@@ -79,7 +86,10 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
   return {
     gates: errand ? gatesOf(errand, trigger) : [],
     cancelAt: object.spec.cancel ? 0 : undefined,
-    queuedTimeoutMs: millisecondsOf(errand?.spec.timeouts.queued),
+    yieldsAs: trigger.backfill && trigger.repeats,
+    overridesFreeze: object.spec.overrideFreeze,
+    warnAfterMs: millisecondsOf(errand?.spec.warnAfter),
+    queuedTimeoutMs: trigger.backfill ? undefined : millisecondsOf(errand?.spec.timeouts.queued),
     spentWorkspace: spentWorkspace(object, run),
   };
 }
@@ -103,5 +113,8 @@ function eventsOf(before: Run<ErrandWork>, { state, trigger }: Run<ErrandWork>):
   const message = state.why?.message ?? "";
   if (state.finish) return [(state.phase === "Failed" ? warning : normal)(state.phase, message)];
   if (state.start && !before.state.start) return [normal("Started", trigger.cause.message)];
-  return awaitsRetry(state) && !awaitsRetry(before.state) ? [warning("Retrying", message)] : [];
+  return [
+    ...(state.slow && !before.state.slow ? [warning(SLOW.reason, SLOW.message)] : []),
+    ...(awaitsRetry(state) && !awaitsRetry(before.state) ? [warning("Retrying", message)] : []),
+  ];
 }

@@ -12,6 +12,7 @@ import { extractFrom, inputLabel, missingInput } from "../../shared/inputs.js";
 import { perObject } from "../../shared/memoize.js";
 import { type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
+import { exceptedDays, whyExcepted } from "../definition/except.js";
 import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";
 import type { Output } from "../outputs/data.js";
 import { ledgerOf } from "../outputs/ledger.js";
@@ -63,10 +64,21 @@ export function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: Cluster
   }
   const problem = problemOf(errand);
   if (problem) return { kind: "invalid", why: problem };
+  const exception = exceptionOf(run, errand, cluster);
+  if (exception) return exception;
   const { resume: name, parameters = {} } = object.spec;
   if (name === undefined) return frozen(object, errand, parameters, cluster);
   const earlier = resumable(name, cluster.get(errandRuns, { namespace, name }), errand);
   return earlier.kind === "ok" ? resumed(object, errand, earlier.value, cluster) : earlier;
+}
+
+function exceptionOf({ trigger: { slot } }: Run, errand: Errand, cluster: ClusterReader): Freeze<never> | undefined {
+  const { schedule } = errand.spec.triggers;
+  if (slot === undefined || !schedule?.except) return undefined;
+  const days = exceptedDays(errand, cluster);
+  if (days.kind === "invalid") return { kind: "wait", why: days.why };
+  const why = whyExcepted(slot, schedule.timeZone, days.value);
+  return why && { kind: "skip", why };
 }
 
 function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
@@ -85,15 +97,15 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
   );
   const stamps = targets.flatMap(({ stamps }) => stamps);
   const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
-  const { template, jobTemplate, script, steps, workspace, parallel, outputs, results, retry, timeouts } = spec;
+  const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts } = spec;
   const work = {
     errandUid: metadata.uid,
     precededBy: ahead.length > 0 ? ahead : undefined,
     defaults: unset.length > 0 ? Object.fromEntries(unset) : undefined,
     digests: digestsOf(errand),
-    ...{ template, jobTemplate, script, steps, workspace, parallel, outputs, results, retry, timeouts },
+    ...{ template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts },
   };
-  return ok({ work, counts: parameters.value.allDefault });
+  return ok({ work, counts: parameters.value.allDefault && !object.spec.backfill });
 }
 
 function stateOfTarget(

@@ -14,8 +14,8 @@ export function gatesOf({ metadata: { name }, spec: { concurrency } }: Errand, t
     label: policy === "Allow" ? `errand ${name}` : `errand ${name} (concurrency limit ${limit})`,
     reason: "ConcurrencyLimit",
     limit: policy === "Allow" ? Number.POSITIVE_INFINITY : limit,
-    whenFull: owed && policy === "Skip" ? "wait" : WHEN_FULL[policy],
-    maxWaiting: owed || policy === "Replace" ? undefined : maxQueued,
+    whenFull: trigger.backfill || (owed && policy === "Skip") ? "wait" : WHEN_FULL[policy],
+    maxWaiting: trigger.backfill || owed || policy === "Replace" ? undefined : maxQueued,
     keepsPlace: owed,
   };
   const schedule: Gate = {

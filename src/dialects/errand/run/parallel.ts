@@ -2,12 +2,18 @@ import { own } from "../../../model/json.js";
 import { keysIn } from "../../../model/pipeline.js";
 import type { Results } from "../../../model/run.js";
 import type { ParallelSpec } from "../schema/spec.js";
+import type { Task } from "./work-types.js";
 
 /** 0 where the keys come from a result or a parameter. */
 export function indexCount(parallel: ParallelSpec | undefined): number {
   if (parallel?.keysFrom !== undefined) return 0;
   const axes = Object.values(parallel?.matrix ?? {});
   return parallel?.count ?? parallel?.keys?.length ?? axes.reduce((product, axis) => product * axis.length, 1);
+}
+
+/** A restart has one index for each workload. */
+export function indexesOf({ parallel, restart }: Pick<Task, "parallel" | "restart">): number {
+  return restart?.length ?? indexCount(parallel);
 }
 
 /** With the keys that `keysFrom` gives, as far as they are known. */

@@ -2,13 +2,16 @@
 import type { Pipeline, Step } from "../../../model/pipeline.js";
 import type { Plan } from "../../../model/plan.js";
 import type { Results } from "../../../model/run.js";
+import { MINUTE } from "../../../model/time.js";
 import { perObject } from "../../shared/memoize.js";
 import type { ErrandRun } from "../api.js";
-import { indexCount } from "./parallel.js";
+import { indexesOf } from "./parallel.js";
 import { roomForAttempts, roomForResults } from "./room.js";
 import { tasksOf } from "./tasks.js";
 import { millisecondsOf, templateOf } from "./work.js";
 import type { ErrandWork, Task } from "./work-types.js";
+
+const RESTART_MS = 30 * MINUTE;
 
 export function parametersOf({ spec }: ErrandRun, work: ErrandWork): Results {
   return { ...spec.parameters, ...work.defaults };
@@ -33,11 +36,12 @@ function stepOf(task: Task): Step {
 }
 
 function planOf(task: Task): Plan {
-  const { jobTemplate, parallel, retry, timeouts, results, outputs = [] } = task;
+  const { jobTemplate, restart, parallel, retry, timeouts, results, outputs = [] } = task;
   return {
     workload: jobTemplate ? "Job" : "Pod",
+    restarts: restart,
     taskContainers: templateOf(task).spec?.containers.map(({ name }) => name) ?? [],
-    indexes: indexCount(parallel),
+    indexes: indexesOf(task),
     parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,
     until: parallel?.until ?? "AllSucceed",
     keepsGoing: parallel?.failFast === false,
@@ -47,8 +51,9 @@ function planOf(task: Task): Plan {
       backoff: retry.backoff,
       maxDelayMs: millisecondsOf(retry.maxDelay) ?? 0,
       exceptExitCodes: retry.exceptExitCodes ?? [],
+      disruptions: retry.disruptions,
     },
-    timeouts: { pendingMs: millisecondsOf(timeouts.pending), attemptMs: millisecondsOf(timeouts.attempt) },
+    timeouts: { pendingMs: millisecondsOf(timeouts.pending), attemptMs: millisecondsOf(timeouts.attempt) ?? (restart && RESTART_MS) },
     stopBy: "deadline",
     collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
     results: results && { names: results, perIndex: parallel !== undefined },

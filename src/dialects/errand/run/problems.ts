@@ -44,9 +44,10 @@ function tooManyInputs(spec: ErrandSpec): Reason | undefined {
 
 function tooLarge(spec: ErrandSpec): Reason | undefined {
   const attempts = plannedAttempts(spec);
-  if (spec.steps && attempts > MAX_ATTEMPTS_PER_RUN) {
-    const message = `spec.steps: indexes times retry.maxAttempts make ${attempts} attempts over all steps; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`;
-    return { reason: "InvalidSteps", message };
+  if (attempts > MAX_ATTEMPTS_PER_RUN) {
+    const [field, reason] = spec.steps ? ["spec.steps", "InvalidSteps"] : ["spec.retry", "InvalidParallel"];
+    const message = `${field}: indexes times retry.maxAttempts make ${attempts} attempts${spec.steps ? " over all steps" : ", with retry.disruptions"}; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`;
+    return { reason, message };
   }
   const limit = roomForSpec(spec, attempts);
   const bytes = Buffer.byteLength(JSON.stringify(spec));

@@ -1,7 +1,8 @@
 /** How a run's status is shared out, so that it stays under 1 MiB. */
 import { MAX_RESULT_BYTES } from "../../../model/pipeline.js";
 import { MAX_ATTEMPTS_PER_RUN } from "../limits.js";
-import { indexCount } from "./parallel.js";
+import { mostAttempts } from "../../../model/plan.js";
+import { indexesOf } from "./parallel.js";
 import { tasksOf } from "./tasks.js";
 import type { WorkSpec } from "./work-types.js";
 
@@ -19,7 +20,7 @@ export function roomForResults(work: WorkSpec): number {
 
 /** Not counting those of keys that only a run knows. */
 export function plannedAttempts(work: WorkSpec): number {
-  return tasksOf(work).reduce((sum, { parallel, retry }) => sum + indexCount(parallel) * retry.maxAttempts, 0);
+  return tasksOf(work).reduce((sum, task) => sum + indexesOf(task) * mostAttempts(task.retry), 0);
 }
 
 export function roomForSpec(work: WorkSpec, attempts: number): number {

@@ -23,6 +23,7 @@ const VERDICTS: Record<Result, Verdict> = {
   Stopped: "stopped",
 };
 const MAX_KEYS_SHOWN = 100;
+export const SLOW = { reason: "Slow", message: "The run has taken longer than warnAfter" };
 const STATE_LOST = {
   reason: "StateLost",
   message: "A release that knows no steps has rewritten the status, so what has run is not known",
@@ -62,6 +63,7 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
       finish: at === undefined ? at : { at, ticket: 0 },
     });
   }
+  const { thawedAt, slow } = memory.value ?? {};
   const { arrival, claim, ending, gathered, notes, gates = [], startTicket = 0, finishTicket = 0 } = memory.value ?? {};
   return {
     phase: status.phase ?? "Queued",
@@ -76,6 +78,8 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
     steps: readSteps(status, memory.value?.steps),
     results: status.results,
     outputs: status.outputs,
+    thawedAt,
+    slow,
     finish: finishedAt === undefined ? undefined : { at: finishedAt, ticket: finishTicket },
   };
 }
@@ -191,6 +195,7 @@ export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant)
       condition("Ready", phase === "Succeeded", brief),
       // Without it, a tool that waits for Ready would wait for ever.
       ...(failed ? [condition("Stalled", true, brief)] : []),
+      ...(state.slow ? [condition("Slow", true, SLOW)] : []),
     ],
     work: state.work,
     memory: statusMemory.encode({
@@ -199,6 +204,8 @@ export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant)
       finishTicket: finish?.ticket,
       gates: start?.gates,
       claim,
+      thawedAt: state.thawedAt,
+      slow: state.slow,
       ...memoryOf(state),
       steps: steps && memoryOfSteps(steps),
     }),

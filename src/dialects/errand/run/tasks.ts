@@ -4,9 +4,9 @@ import type { Task, WorkSpec } from "./work-types.js";
 
 /** Each comes after those that it needs, and otherwise in the order written. A cycle is broken where it closes. */
 export const tasksOf = perObject((work: WorkSpec): readonly Task[] => {
-  const { steps, template, jobTemplate, script, parallel, outputs, results, retry, timeouts } = work;
+  const { steps, template, jobTemplate, script, restart, parallel, outputs, results, retry, timeouts } = work;
   if (!steps) {
-    const own = { template, jobTemplate, script, parallel, outputs, results, retry, timeouts };
+    const own = { template, jobTemplate, script, restart, parallel, outputs, results, retry, timeouts };
     return [{ ...own, field: "spec", needs: [], when: "Success" }];
   }
   const unplaced = new Map(
@@ -17,7 +17,7 @@ export const tasksOf = perObject((work: WorkSpec): readonly Task[] => {
         field: `spec.steps[${place}]`,
         needs: step.needs ?? steps.slice(Math.max(place - 1, 0), place).map(({ name }) => name),
         when: step.when ?? "Success",
-        retry: step.retry ?? (step.jobTemplate ? { ...retry, maxAttempts: 1 } : retry),
+        retry: step.retry ?? (step.jobTemplate ? { ...retry, maxAttempts: 1, disruptions: undefined } : retry),
         timeouts: { ...timeouts, ...step.timeouts },
       },
     ]),

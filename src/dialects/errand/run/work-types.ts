@@ -1,7 +1,7 @@
 import type { LogicalTime } from "../../../model/logical-time.js";
 import type { ErrandSpec, StepSpec } from "../schema/spec.js";
 
-type Work = "template" | "jobTemplate" | "script" | "outputs" | "results";
+type Work = "template" | "jobTemplate" | "script" | "restart" | "outputs" | "results";
 
 /** The fields of a spec that say what runs. */
 export type WorkSpec = Pick<ErrandSpec, Work | "parallel" | "steps" | "workspace" | "retry" | "timeouts">;

@@ -16,8 +16,8 @@ export function templateOf({ template, jobTemplate, script }: Task): PodTemplate
   return script ? scriptTemplate(script) : (jobTemplate?.spec.template ?? template ?? {});
 }
 
-export function fieldOf({ field, jobTemplate, script }: Task): string {
-  return `${field}.${script ? "script" : jobTemplate ? "jobTemplate" : "template"}`;
+export function fieldOf({ field, jobTemplate, script, restart }: Task): string {
+  return `${field}.${restart ? "restart" : script ? "script" : jobTemplate ? "jobTemplate" : "template"}`;
 }
 
 /** The schema admits only durations that parse. */
@@ -82,6 +82,7 @@ export function revisionInputs(spec: ErrandSpec): Reference[] {
 
 export function shapeProblem(task: Task): string | undefined {
   const { template, jobTemplate, script } = task;
+  if (task.restart) return undefined;
   const field = fieldOf(task);
   if (script) return scriptVolumesProblem(script, field) ?? podTemplateProblem(scriptTemplate(script), field);
   if (!jobTemplate) return podTemplateProblem(template, field);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
+import { policySpec, policyStatus } from "./errand-policy.js";
 import { errandRunSpec } from "./run-spec.js";
 import { errandSpec } from "./spec.js";
 import { errandStatus, runStatus } from "./status.js";
@@ -18,6 +19,13 @@ export const errandRunSchema = z
     status: atomic(runStatus).prefault({}).describe("Written by the operator."),
   })
   .describe("One run of an Errand. Create one to ask for a run.");
+
+export const errandPolicySchema = z
+  .object({
+    spec: policySpec.describe("Which errands it is for, and what holds for them."),
+    status: atomic(policyStatus).prefault({}).describe("Written by the operator."),
+  })
+  .describe("A limit across namespaces, and times at which nothing starts.");
 
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
 const age: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
@@ -45,6 +53,15 @@ const runColumns: readonly PrinterColumn[] = [
   { name: "Message", type: "string", jsonPath: ".status.message", priority: 1 },
 ];
 
+const policyColumns: readonly PrinterColumn[] = [
+  { name: "Ready", type: "string", jsonPath: ready("status") },
+  { name: "Frozen", type: "string", jsonPath: '.status.conditions[?(@.type=="Frozen")].status' },
+  { name: "Limit", type: "integer", jsonPath: ".spec.limit" },
+  { name: "Active", type: "integer", jsonPath: ".status.installs[0].active" },
+  { name: "Queued", type: "integer", jsonPath: ".status.installs[0].queued" },
+  age,
+];
+
 export function errandCrds(): Crd[] {
   // kubectl tries categories first, so one named `errand` would break `kubectl get errand NAME`.
   const shared = { group: "errand.dev", categories: ["errand-all"] };
@@ -61,6 +78,14 @@ export function errandCrds(): Crd[] {
       plural: "errandruns",
       shortNames: ["erun"],
       versions: [{ name: "v1", schema: errandRunSchema, columns: runColumns }],
+    }),
+    // In no category, since tenants may not list it.
+    buildCrd({
+      group: shared.group,
+      kind: "ErrandPolicy",
+      plural: "errandpolicies",
+      clusterScoped: true,
+      versions: [{ name: "v1", schema: errandPolicySchema, columns: policyColumns }],
     }),
   ];
 }

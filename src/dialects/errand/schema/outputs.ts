@@ -5,25 +5,25 @@ import { DNS_NAME, exactlyOneOf, fileName, objectName } from "./fields.js";
 const MAX_ENTRIES = 32;
 const MAX_VERSIONED_NAME = 240;
 const NAME_PART = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
-const KEY = `^(${DNS_NAME}/)?${NAME_PART}$`;
+export const labelKey = `^(${DNS_NAME}/)?${NAME_PART}$`;
 const TOKEN_TYPE = "kubernetes.io/service-account-token";
 
 /** Checked here because a target that the API server refuses would show only after the work was done. */
-function metadataMap(value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
+export function metadataMap(value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
   return withRules(
     z
       .record(z.string(), value)
       .refine((self) => Object.keys(self).length <= MAX_ENTRIES, `must have at most ${MAX_ENTRIES} items`)
       .meta({ maxProperties: MAX_ENTRIES }),
     {
-      rule: `self.all(key, key.matches('${KEY}') && key.indexOf('/') <= 253)`,
+      rule: `self.all(key, key.matches('${labelKey}') && key.indexOf('/') <= 253)`,
       message: "each key must look like team or example.com/team, with at most 63 characters after the prefix",
-      holds: (self) => Object.keys(self).every((key) => key.indexOf("/") <= 253 && new RegExp(KEY).test(key)),
+      holds: (self) => Object.keys(self).every((key) => key.indexOf("/") <= 253 && new RegExp(labelKey).test(key)),
     },
   );
 }
 
-const labelValue = matching(
+export const labelValue = matching(
   `^(${NAME_PART})?$`,
   63,
   "must be a label value: letters, digits, -, _ and ., with a letter or digit at each end",

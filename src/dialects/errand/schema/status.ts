@@ -12,11 +12,11 @@ export type Condition = z.output<typeof condition>;
 
 const time = z.string().meta({ format: "date-time" });
 const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
-const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After"]);
-const observedGeneration = z.int().default(-1).describe("The generation that this status describes; -1 at first.");
+const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout"]);
+export const observedGeneration = z.int().default(-1).describe("The generation that this status describes; -1 at first.");
 const MEMORY = "The operator's own bookkeeping. Do not edit it or depend on its layout.";
 
-const condition = z.object({
+export const condition = z.object({
   type: z.string(),
   status: z.enum(["True", "False"]),
   reason: z.string(),
@@ -31,7 +31,7 @@ export const errandStatus = z.object({
     .array(condition)
     .optional()
     .describe(
-      "Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while there is a mistake, also Warning.",
+      "Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while they hold, also Warning and OutputDeleted.",
     ),
   lastRun: z
     .object({
@@ -51,13 +51,13 @@ export const errandStatus = z.object({
   queued: z.int().optional().describe("Runs that wait."),
   missed: z.int().optional().describe("Slots for which no run was made, in all."),
   outbox,
-  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"] }>>().optional().describe(MEMORY),
+  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true }>>().optional().describe(MEMORY),
 });
 
 const resumed = z.boolean().optional().describe("It succeeded in the run that this one resumes.");
 
 const attempt = z.object({
-  name: z.string().describe("Its pod or Job."),
+  name: z.string().describe("Its pod or Job. A restart has neither."),
   uid: z.string().optional(),
   index: z.int().describe("From 0."),
   number: z.int().describe("From 1, for each index."),
@@ -111,11 +111,11 @@ export const runStatus = z.object({
   steps: z.array(step).optional().describe("Each step, after those that it needs. They hold the attempts."),
   results: z.record(z.string(), z.string()).optional().describe("The results of the work that has succeeded."),
   outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
-  conditions: z.array(condition).optional().describe("Finished and Ready; after a failure, also Stalled."),
+  conditions: z.array(condition).optional().describe("Finished and Ready; after a failure, also Stalled; past warnAfter, also Slow."),
   outbox,
   work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
   memory: open<
-    Versioned<Pick<RunState, "arrival" | "claim"> & ProgressMemory> & {
+    Versioned<Pick<RunState, "arrival" | "claim" | "thawedAt" | "slow"> & ProgressMemory> & {
       readonly startTicket?: number;
       readonly finishTicket?: number;
       readonly gates?: readonly string[];

@@ -49,7 +49,7 @@ export function parseExpression(text: string): Result<Expression> {
   try {
     return fromFields((text.startsWith("@") ? pattern(text).pattern : text).split(" "));
   } catch (error) {
-    if (text.startsWith("@")) return invalid(REASON, `the macros are ${MACROS}; for an interval write */5 * * * *`);
+    if (text.startsWith("@")) return invalid(REASON, `the macros are ${MACROS}; for an interval write @every 5m`);
     const detail = error instanceof Error ? error.message : String(error);
     return invalid(REASON, detail.replace("CronPattern: ", "").replace(/configuration entry \d/, "the field"));
   }

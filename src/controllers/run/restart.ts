@@ -1,0 +1,78 @@
+/** Patches the workloads of a restart, and looks at their rollouts. */
+import { isPodOf, type RestartSighting, ROLLING, type Rolling, restartedBy, rolloutLeft } from "../../engine/observe/rollout.js";
+import type { Action, StepReplies } from "../../engine/run/decision.js";
+import { awaitsPatch } from "../../engine/run/restart.js";
+import type { Api } from "../../kube/api.js";
+import { hasStatus } from "../../kube/errors.js";
+import { type KubeObject, pods } from "../../kube/objects.js";
+import { settleAll } from "../../kube/settle.js";
+import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
+import type { Attempt } from "../../model/run.js";
+import { selectorText } from "../../model/selector.js";
+import type { Signals } from "../../runtime/operations.js";
+import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
+
+/** A tool that applies the workload again removes only the fields that it owns. */
+const FIELD_MANAGER = "errand-restart";
+const LACKS_RIGHT = /cannot (get|patch) resource/;
+
+export async function restartWorkloads(
+  client: Api,
+  { metadata: { namespace } }: KubeObject,
+  { attempts, plan: { restarts = [] } }: Extract<Action, { kind: "restartWorkloads" }>,
+  signals: Signals,
+): Promise<StepReplies> {
+  const looks = attempts.flatMap((attempt) => {
+    const target = restarts[attempt.index];
+    if (!target) return [];
+    return look(client, namespace, target, attempt, signals)
+      .catch(refusalOf)
+      .then((seen) => (seen ? [[attempt.name, seen] as const] : []));
+  });
+  return { restartsSeen: new Map((await settleAll(looks)).flat()) };
+}
+
+async function look(
+  client: Api,
+  namespace: string,
+  { kind, name }: WorkloadRef,
+  attempt: Attempt,
+  signals: Signals,
+): Promise<RestartSighting> {
+  let workload = await client.get(ROLLING[kind], { namespace, name }, signals);
+  if (!workload) return { kind: "absent" };
+  if (awaitsPatch(attempt, workload)) {
+    const { resourceVersion } = workload.metadata;
+    const template = { metadata: { annotations: { [RESTARTED_BY_ANNOTATION]: attempt.name } } };
+    const patch = { metadata: { resourceVersion }, spec: { template } };
+    workload = await client.patch(ROLLING[kind], workload.metadata, patch, { ...signals, fieldManager: FIELD_MANAGER });
+  }
+  const isComplete = attempt.notes?.restart !== undefined && rolloutLeft(workload) === undefined;
+  return { kind: "found", workload, oldPods: isComplete ? await oldPods(client, workload, attempt, signals) : undefined };
+}
+
+/** Terminating pods count: they still hold their connections. */
+async function oldPods(client: Api, workload: Rolling, { name }: Attempt, signals: Signals): Promise<number> {
+  const selection = {
+    namespace: workload.metadata.namespace,
+    labelSelector: selectorText(workload.spec?.selector),
+    fieldSelector: "status.phase!=Failed,status.phase!=Succeeded",
+    metadataOnly: true,
+  };
+  const fresh = [name, restartedBy(workload)];
+  const isOld = ({ metadata }: KubeObject): boolean => !fresh.includes(metadata.annotations?.[RESTARTED_BY_ANNOTATION]);
+  let count = 0;
+  for await (const { items } of client.pages(pods, { ...selection, ...signals }))
+    count += items.filter((pod) => isPodOf(workload, pod) && isOld(pod)).length;
+  return count;
+}
+
+/** Undefined if the workload has changed under the patch, and the next look must tell. */
+function refusalOf(error: unknown): RestartSighting | undefined {
+  if (hasStatus(error, 404, 409)) return undefined;
+  if (isMalformed(error)) return { kind: "refused", message: faultsOf(error), final: true };
+  if (hasStatus(error, 403) && LACKS_RIGHT.test(error.message))
+    return { kind: "refused", message: "the operator lacks the right. Set rollouts.restart in its chart", final: true };
+  if (isDenied(error) || hasStatus(error, 500)) return { kind: "refused", message: error.message, final: false };
+  throw error;
+}

@@ -1,0 +1,91 @@
+/** What a Deployment, StatefulSet or DaemonSet shows of its rollout. */
+import {
+  controllerOf,
+  type DaemonSet,
+  type Deployment,
+  daemonSets,
+  deployments,
+  isA,
+  type KubeObject,
+  type Resource,
+  type StatefulSet,
+  statefulSets,
+} from "../../kube/objects.js";
+import { canonicalJson } from "../../model/json.js";
+import { shortHash } from "../../model/names.js";
+import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
+
+export type Rolling = Deployment | StatefulSet | DaemonSet;
+
+export const ROLLING: Readonly<Record<WorkloadRef["kind"], Resource<Rolling>>> = {
+  Deployment: deployments,
+  StatefulSet: statefulSets,
+  DaemonSet: daemonSets,
+};
+
+/** One look at a workload that is being restarted, after the patch if that was due. */
+export type RestartSighting =
+  | { readonly kind: "absent" }
+  | { readonly kind: "refused"; readonly message: string; readonly final: boolean }
+  /** `oldPods` are counted only once the rollout is complete. */
+  | { readonly kind: "found"; readonly workload: Rolling; readonly oldPods?: number };
+
+const LONGEST_NAME = 253;
+
+export function restartedBy({ spec }: Rolling): string | undefined {
+  return spec?.template.metadata?.annotations?.[RESTARTED_BY_ANNOTATION];
+}
+
+/** Names its pod template, whoever restarted it last. */
+export function templateDigest({ spec }: Rolling): string {
+  const { [RESTARTED_BY_ANNOTATION]: _, ...annotations } = spec?.template.metadata?.annotations ?? {};
+  return shortHash(canonicalJson([spec?.template.metadata?.labels, annotations, spec?.template.spec]), 16);
+}
+
+/** Completes a sentence about the workload. Undefined once its rollout is complete. */
+export function rolloutLeft(workload: Rolling): string | undefined {
+  if (!isObserved(workload)) return "has not been seen by its controller since it was changed";
+  const { desired = 0, updated = 0, total = 0, available = 0 } = countsOf(workload);
+  if (updated < desired) return `has ${updated} of ${desired} pods updated`;
+  if (total > updated) return `has ${total - updated} of its old pods left`;
+  return available < desired ? `has ${available} of ${desired} pods available` : undefined;
+}
+
+export function hasGivenUp(workload: Rolling): boolean {
+  if (!isA(deployments, workload) || !isObserved(workload)) return false;
+  return workload.status?.conditions?.some(({ reason }) => reason === "ProgressDeadlineExceeded") ?? false;
+}
+
+/** Why a new pod template would not replace all its pods. Completes a sentence about the workload. */
+export function whyItWouldNotRoll(workload: Rolling): string | undefined {
+  if (isA(deployments, workload)) return workload.spec?.paused ? "is paused. Resume it" : undefined;
+  if (workload.spec?.updateStrategy?.type === "OnDelete") return "has the update strategy OnDelete. Use RollingUpdate";
+  const partition = isA(statefulSets, workload) && workload.spec?.updateStrategy?.rollingUpdate?.partition;
+  return partition ? `has partition ${partition}, below which no pod is updated. Set it to 0` : undefined;
+}
+
+/** A selector alone may also match the pods of others. */
+export function isPodOf({ kind, metadata }: KubeObject, pod: KubeObject): boolean {
+  const owner = controllerOf(pod);
+  if (kind !== deployments.kind) return owner?.uid === metadata.uid;
+  const suffix = `-${pod.metadata.labels?.["pod-template-hash"]}`;
+  return owner?.name === metadata.name.slice(0, LONGEST_NAME - suffix.length) + suffix;
+}
+
+function isObserved({ metadata, status }: Rolling): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
+function countsOf(workload: Rolling): Partial<Record<"desired" | "updated" | "total" | "available", number>> {
+  if (!isA(daemonSets, workload)) {
+    const { updatedReplicas: updated, replicas: total, availableReplicas: available } = workload.status ?? {};
+    return { desired: workload.spec?.replicas ?? 1, updated, total, available };
+  }
+  const { status } = workload;
+  return {
+    desired: status?.desiredNumberScheduled,
+    updated: status?.updatedNumberScheduled,
+    total: status?.currentNumberScheduled,
+    available: status?.numberAvailable,
+  };
+}

@@ -1,0 +1,91 @@
+/** A step that restarts workloads. Each index is one workload, and an attempt patches it at most once. */
+import type { Reason } from "../../model/result.js";
+import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
+import type { Attempt, RestartNote, StepState } from "../../model/run.js";
+import { earliest, type Instant, SECOND } from "../../model/time.js";
+import type { Observation } from "../observe/observation.js";
+import { hasGivenUp, type RestartSighting, type Rolling, restartedBy, rolloutLeft, whyItWouldNotRoll } from "../observe/rollout.js";
+import type { Action, StepDecision, StepFacts } from "./decision.js";
+import { CREATE_GRACE_MS, retryAt } from "./patience.js";
+import { advance, conclusion, finishStep } from "./progress.js";
+
+/** Neither the workloads' pods nor, in every install, the workloads are watched. */
+const LONGEST_POLL_MS = 2 * SECOND;
+
+export function decideRestart(stored: StepState, targets: readonly WorkloadRef[], facts: StepFacts): StepDecision {
+  if (stored.finish) return { state: stored };
+  const { now, plan, nameOf, interrupt, underway } = facts;
+  const { restartsSeen } = facts.replies;
+  const sighting = (attempt: Attempt): Observation | "gone" | undefined => {
+    // A rollout that has begun cannot be stopped, so a stopped attempt has nothing to wait for.
+    if (attempt.verdict) return "gone";
+    const [seen, target] = [restartsSeen?.get(attempt.name), targets[attempt.index]];
+    return seen && target && observeRestart(attempt, workloadLabel(target), seen, now);
+  };
+  const { state, wakeAt } = advance(stored, { now, plan, nameOf, interrupt, sighting });
+  const withdraw: Action[] = underway ? [{ kind: "withdraw", step: state.name, graceMs: CREATE_GRACE_MS.gates }] : [];
+  const ending = conclusion(state);
+  if (ending) return { state: finishStep(state, ending, now), store: "urgent", beside: withdraw };
+  if (state.attempts.some(({ verdict, endedAt }) => verdict && endedAt === undefined))
+    return { state, store: "urgent", beside: withdraw, wakeAt: now };
+
+  const attempts = state.attempts.filter(({ verdict }) => !verdict);
+  const isNews = attempts.some(({ notes }) => notes?.restart) && !stored.attempts.some(({ notes }) => notes?.restart);
+  const looks = attempts.length > 0 && !underway && (!restartsSeen || isNews);
+  const since = earliest(attempts.map(({ createdAt }) => createdAt));
+  const pollAt = since === undefined ? undefined : Math.min(retryAt(since, now), now + LONGEST_POLL_MS);
+  return {
+    state,
+    store: "urgent",
+    after: looks ? [{ kind: "restartWorkloads", step: state.name, attempts, plan }] : [],
+    wakeAt: earliest([wakeAt, restartsSeen && pollAt]),
+  };
+}
+
+/** Whether the workload is still as the attempt stored it, and so has not had the attempt's patch. */
+export function awaitsPatch({ notes }: Attempt, workload: Rolling): boolean {
+  const note = notes?.restart;
+  if (!note || note.patched || workload.metadata.uid !== note.uid || whyItWouldNotRoll(workload)) return false;
+  return restartedBy(workload) === note.former && !mayHaveBeenUndone(note, workload);
+}
+
+/** A patch and its removal by someone else make two generations. */
+function mayHaveBeenUndone({ generation }: RestartNote, { metadata }: Rolling): boolean {
+  return (metadata.generation ?? 0) >= generation + 2;
+}
+
+function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, now: Instant): Observation {
+  const note = attempt.notes?.restart;
+  const fail = (reason: string, rest: string): Observation => ({
+    ended: true,
+    verdict: "failed",
+    why: { reason, message: `${label} ${rest}` },
+  });
+  if (seen.kind === "refused") {
+    const why = { reason: "RestartRefused", message: `Cannot restart ${label}: ${seen.message}` };
+    return seen.final ? { ended: true, verdict: "failed", why } : { ended: false, why, restart: note };
+  }
+  if (seen.kind === "absent" && !note) return fail("WorkloadNotFound", "does not exist. Create it, or correct the name");
+  const workload = seen.kind === "found" && !seen.workload.metadata.deletionTimestamp ? seen.workload : undefined;
+  if (!workload || (note && note.uid !== workload.metadata.uid)) return fail("WorkloadDeleted", "was deleted meanwhile");
+
+  const { uid, generation = 0 } = workload.metadata;
+  const isPatched = note !== undefined && restartedBy(workload) !== note.former;
+  if (!isPatched) {
+    const obstacle = whyItWouldNotRoll(workload);
+    if (note?.patched) return fail("RestartUndone", UNDONE);
+    if (note && mayHaveBeenUndone(note, workload)) return fail("RestartInDoubt", IN_DOUBT);
+    if (obstacle) return fail("CannotRestart", obstacle);
+    return { ended: false, restart: note ?? { uid, generation, former: restartedBy(workload) } };
+  }
+  if (hasGivenUp(workload)) return fail("ProgressDeadlineExceeded", `${rolloutLeft(workload)}, and its deadline has passed`);
+  const oldPods = seen.kind === "found" ? seen.oldPods : undefined;
+  if (oldPods === 0) return { ended: true, verdict: "succeeded", startedAt: now };
+  const left = rolloutLeft(workload) ?? `has ${oldPods} of its old pods left`;
+  const why: Reason = { reason: "RollingOut", message: `${label} ${left}` };
+  return { ended: false, startedAt: now, why, restart: { ...note, patched: true } };
+}
+
+const UNDONE =
+  "has lost the annotation errand.dev/restarted-by, so old pods may stay. Have the tool that replaces it keep that annotation";
+const IN_DOUBT = "was changed twice since the restart began, so it may have been restarted already. Run it again";
