@@ -62,6 +62,6 @@ export function instant(text: string): Instant {
 
 export function futureInstant(text: string): Instant {
   const at = instant(text);
-  if (at < Date.now()) throw new InvalidArgumentError("That time has passed. Leave it out to start now.");
+  if (at < Date.now()) throw new InvalidArgumentError("That time has passed. Give a later one, or leave it out.");
   return at;
 }

@@ -1,9 +1,13 @@
 import { cancelRun, setSuspended } from "../client/actions.js";
-import { UserError } from "../client/errors.js";
-import { findDefinition, runsOf } from "../client/find.js";
+import { explainError, UserError } from "../client/errors.js";
+import { findDefinition, type Name, runsOf } from "../client/find.js";
+import type { Ref } from "../client/types.js";
 import { series } from "../client/words.js";
+import { formatTime, type Instant } from "../model/time.js";
+import type { LookFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { findEither, inCluster, nameIn } from "./lookup.js";
+import { nothingIn } from "./list.js";
+import { findEither, inCluster, nameIn, selectedBy, viewOf } from "./lookup.js";
 import type { ClusterFlags } from "./session.js";
 import { print, say } from "./terminal.js";
 
@@ -29,11 +33,36 @@ export function cancel(name: string, flags: ClusterFlags & { readonly all?: bool
   });
 }
 
-export function suspend(name: string, suspended: boolean, flags: ClusterFlags): Promise<ExitCode> {
+export function suspend(
+  name: string | undefined,
+  suspended: boolean,
+  flags: LookFlags & { readonly until?: Instant },
+): Promise<ExitCode> {
+  const { selector, allNamespaces, until } = flags;
+  const done = !suspended ? "resumed" : until === undefined ? "suspended" : `suspended until ${formatTime(until)}`;
   return inCluster(flags, async (place) => {
-    const found = await findDefinition(place, nameIn(place, name));
-    await setSuspended(place, found, suspended);
-    await print(`${found.at.name} ${suspended ? "suspended" : "resumed"}`);
-    return EXIT.success;
+    if ((name === undefined) === (selector === undefined && !allNamespaces))
+      throw new UserError("either name one errand, or choose errands with -l or -A");
+    const change = async (target: Name): Promise<void> => {
+      await setSuspended(place, await findDefinition(place, target), suspended, until);
+      await print(`${allNamespaces ? `${target.namespace}/` : ""}${target.name} ${done}`);
+    };
+    if (name !== undefined) return change(nameIn(place, name)).then(() => EXIT.success);
+
+    const isSelected = selectedBy(flags);
+    const canSuspend = ({ dialect }: Ref): boolean =>
+      place.adapters.some((it) => it.dialect.name === dialect && it.can.suspend);
+    const chosen = (await viewOf(place, flags)).definitions().filter(isSelected).filter(canSuspend);
+    if (chosen.length === 0)
+      throw new UserError(nothingIn(`errands${selector ? ` for ${selector}` : ""}`, place, flags));
+    let code: ExitCode = EXIT.success;
+    // One that is refused must not leave the rest as they were.
+    for (const target of chosen) {
+      await change(target).catch((error: unknown) => {
+        say(`${target.namespace}/${target.name}: ${explainError(error)}`);
+        code = EXIT.badInput;
+      });
+    }
+    return code;
   });
 }

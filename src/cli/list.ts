@@ -4,7 +4,7 @@ import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { isScreen, keepDrawing, keepStreaming } from "./live.js";
-import { inCluster, type Place, viewOf } from "./lookup.js";
+import { inCluster, type Place, selectedBy, viewOf } from "./lookup.js";
 import { definitionTable, runTable } from "./render/lists.js";
 import { hasColour, printLines, render, say, type Text, write } from "./terminal.js";
 
@@ -26,22 +26,26 @@ export function nothingIn(
 
 export function list(flags: LookFlags & { readonly runs?: boolean }): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
+    const isSelected = selectedBy(flags);
     const view = await viewOf(place, flags);
+    const isOfSelected = ({ definition: name = "", ...run }: RunSummary): boolean =>
+      flags.selector === undefined || isSelected(view.summary({ ...run, name }));
+    const matching = flags.selector === undefined ? "" : ` for ${flags.selector}`;
     const { allNamespaces = false } = flags;
     if (flags.runs) {
       await show<RunSummary>(view, flags, {
         of: "runs",
-        empty: nothingIn("runs", place, flags),
-        all: () => view.runs(),
-        one: (ref) => view.run(ref),
+        empty: nothingIn(`runs${matching}`, place, flags),
+        all: () => view.runs().filter(isOfSelected),
+        one: (ref) => [view.run(ref) ?? []].flat().find(isOfSelected),
         table: (items) => runTable(items, allNamespaces ? "cluster" : "namespace", Date.now()),
       });
     } else {
       await show<DefinitionSummary>(view, flags, {
         of: "definitions",
-        empty: nothingIn("errands", place, flags),
-        all: () => view.definitions(),
-        one: (ref) => view.summary(ref),
+        empty: nothingIn(`errands${matching}`, place, flags),
+        all: () => view.definitions().filter(isSelected),
+        one: (ref) => [view.summary(ref)].find(isSelected),
         table: (items) => definitionTable(items, allNamespaces, Date.now()),
       });
     }

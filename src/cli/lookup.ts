@@ -12,10 +12,11 @@ import {
   refTo,
   runsOf,
 } from "../client/find.js";
-import type { Ref } from "../client/types.js";
+import type { DefinitionSummary, Ref } from "../client/types.js";
 import { View } from "../client/view.js";
 import { series } from "../client/words.js";
 import type { Resource } from "../kube/objects.js";
+import { parseSelector, selects } from "../model/selector.js";
 import type { LookFlags } from "./commands/flags.js";
 import { type ClusterFlags, inSession } from "./session.js";
 import { say, styled } from "./terminal.js";
@@ -80,6 +81,17 @@ export async function viewOf(place: Place, { allNamespaces }: Pick<LookFlags, "a
   if (view.forbidden.length > 0)
     say(styled("dim", `Left out, since you may not list them: ${view.forbidden.join(", ")}`));
   return view;
+}
+
+/** Whether a definition has the labels that `-l` asks for. */
+export function selectedBy({
+  selector,
+}: Pick<LookFlags, "selector">): (item: DefinitionSummary | undefined) => boolean {
+  if (selector === undefined) return () => true;
+  const parsed = parseSelector(selector);
+  if (!parsed)
+    throw new UserError(`-l "${selector}" is no selector. Write it like tier=backup or "team in (a,b),!canary"`);
+  return (item) => item !== undefined && selects(parsed, item.labels);
 }
 
 /** A view of just the definition's dialect and namespace. */

@@ -1,8 +1,12 @@
+import type { Cluster } from "../client/cluster.js";
 import { UserError } from "../client/errors.js";
 import { findDefinition } from "../client/find.js";
+import { Policies } from "../client/policies.js";
+import { skipsOf } from "../client/slots.js";
 import type { DefinitionSummary, Ref } from "../client/types.js";
 import type { View } from "../client/view.js";
 import { ahead } from "../client/words.js";
+import type { Reason } from "../model/result.js";
 import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
@@ -18,6 +22,8 @@ interface Slot extends Ref {
   readonly timeZone: string;
   readonly words: string;
   readonly suspended: boolean;
+  /** Why it will get no run. */
+  readonly skipped?: Reason;
 }
 
 export function next(name: string | undefined, flags: LookFlags & { readonly count: number }): Promise<ExitCode> {
@@ -26,7 +32,7 @@ export function next(name: string | undefined, flags: LookFlags & { readonly cou
     if (name !== undefined) {
       const { view, ref } = await viewAround(place, await findDefinition(place, nameIn(place, name)));
       const summary = present(view.summary(ref), ref);
-      const items = slotsOf(view, [summary], count);
+      const items = await slotsOf(place, view, [summary], count);
       await (output ? printData({ items }, output) : printSchedule(summary, items));
       return EXIT.success;
     }
@@ -34,37 +40,66 @@ export function next(name: string | undefined, flags: LookFlags & { readonly cou
     // Only those that are due soonest can have a slot among the first.
     const soonest = view
       .definitions()
-      .filter(({ nextScheduleTime }) => nextScheduleTime)
+      .filter(({ nextScheduleTime, suspended }) => nextScheduleTime && !suspended)
       .sort((a, b) => (a.nextScheduleTime ?? "").localeCompare(b.nextScheduleTime ?? ""));
-    const items = slotsOf(view, soonest.slice(0, count), count);
+    const items = await slotsOf(place, view, soonest.slice(0, count), count);
     const words: Column<Slot> = { title: "SCHEDULE", cell: ({ words, timeZone }) => `${words} (${timeZone})` };
     if (output) await printData({ items }, output);
     else if (items.length === 0) say(nothingIn("coming slots", place, flags));
-    else await printLines(table([...timeColumns("UTC"), ...nameColumns(items, allNamespaces), words], items));
+    else await printLines(table([...timeColumns("UTC"), ...nameColumns(items, allNamespaces), words, SKIPPED], items));
     return EXIT.success;
   });
 }
 
-function slotsOf(view: View, summaries: readonly DefinitionSummary[], count: number): Slot[] {
-  const slots = summaries.flatMap(({ dialect, kind, namespace, name, suspended, triggers: { schedule } }) => {
-    if (!schedule) return [];
-    const { timeZone, words } = schedule;
-    const times = view.slots({ dialect, namespace, name }, count);
-    return times.map((time) => ({ dialect, kind, namespace, name, time, timeZone, words, suspended }));
-  });
+const SKIPPED: Column<Slot> = {
+  title: "SKIPPED",
+  optional: true,
+  cell: ({ skipped }) => skipped && styled("yellow", skipped.message),
+};
+
+async function slotsOf(
+  cluster: Cluster,
+  view: View,
+  summaries: readonly DefinitionSummary[],
+  count: number,
+): Promise<Slot[]> {
+  const policies = await Policies.read(cluster);
+  if (policies.areHidden) say(styled("dim", "Freezes are not marked, since you may not list ErrandPolicies"));
+  const slots: Slot[] = [];
+  for (const summary of summaries) {
+    const { dialect, kind, namespace, name, suspended, triggers } = summary;
+    if (!triggers.schedule) continue;
+    const { timeZone, words } = triggers.schedule;
+    const { whySkipped, doubt } = await skipsOf(cluster, policies, summary);
+    if (doubt) say(styled("yellow", `${name}: ${doubt}`));
+    for (const time of view.slots(summary, count))
+      slots.push({
+        dialect,
+        kind,
+        namespace,
+        name,
+        time,
+        timeZone,
+        words,
+        suspended,
+        skipped: whySkipped(Date.parse(time)),
+      });
+  }
   return slots.sort((a, b) => a.time.localeCompare(b.time)).slice(0, count);
 }
 
 async function printSchedule(summary: DefinitionSummary, slots: readonly Slot[]): Promise<void> {
-  const { name, suspended, state, message, triggers } = summary;
+  const { name, suspended, suspendedUntil, state, message, triggers } = summary;
   if (!triggers.schedule) throw new UserError(`${name} has no schedule. "errand why ${name}" says what starts it`);
   const { words, cron, timeZone } = triggers.schedule;
   const none = state === "Stalled" && message ? message : "It has no further slot.";
   await printLines([
     [styled("bold", words), styled("dim", `  ${cron.join(" | ")}  ${timeZone}`)],
-    ...(suspended ? [styled("blue", "It is suspended: these slots run only if it is resumed before them.")] : []),
+    ...(suspended && !suspendedUntil
+      ? [styled("blue", "It is suspended: these slots run only if it is resumed before them.")]
+      : []),
     "",
-    ...(slots.length > 0 ? table(timeColumns(timeZone), slots) : [none]),
+    ...(slots.length > 0 ? table([...timeColumns(timeZone), SKIPPED], slots) : [none]),
   ]);
 }
 

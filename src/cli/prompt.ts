@@ -1,4 +1,4 @@
-import { isCancel, multiselect, select, text } from "@clack/prompts";
+import { confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
 import type { FoundDefinition } from "../client/find.js";
 import type { Parameter, Values } from "../client/types.js";
 import { joinChoices } from "../dialects/contract/choices.js";
@@ -8,10 +8,12 @@ import { render } from "./terminal.js";
 export async function askForMissing(
   { adapter, at, object }: FoundDefinition,
   given: Values,
+  only?: Parameter["type"],
 ): Promise<Values | undefined> {
   let values = given;
   for (const parameter of object ? adapter.describe(object).parameters : []) {
     const { name, required } = parameter;
+    if (parameter.type !== (only ?? parameter.type)) continue;
     if (!required || parameter.default !== undefined || Object.hasOwn(values, name)) continue;
     const validate = (value = ""): string | undefined => {
       const tried = adapter.start(at, object, { parameters: { ...values, [name]: value }, suffix: "0" });
@@ -33,8 +35,13 @@ function ask(
 ): Promise<string | string[] | symbol> {
   const { name, type, description, allowCustom } = parameter;
   const common = { message: render(description ? `${name}: ${description}` : name, false), output: process.stderr };
+  if (type === "secret") return password({ ...common, validate });
   const values = type === "boolean" ? ["true", "false"] : allowCustom ? undefined : parameter.values;
   if (!values) return text({ ...common, validate });
   const options = values.map((value) => ({ value, label: render(value, false) }));
   return type === "choices" ? multiselect({ ...common, options }) : select({ ...common, options });
+}
+
+export async function agrees(message: string): Promise<boolean> {
+  return (await confirm({ message, initialValue: false, output: process.stderr })) === true;
 }

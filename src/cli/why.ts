@@ -1,4 +1,5 @@
 import { explainRun } from "../client/explain.js";
+import { explainWorkload, workloadIn } from "../client/held-pods.js";
 import { detailOfRun } from "../client/runs.js";
 import type { Explanation } from "../client/types.js";
 import type { LookFlags } from "./commands/flags.js";
@@ -17,6 +18,8 @@ export function why(name: string, flags: LookFlags): Promise<ExitCode> {
 }
 
 async function explanationOf(place: Place, name: string): Promise<Explanation> {
+  const workload = workloadIn(name, place.namespace);
+  if (workload) return explainWorkload(place, workload);
   const found = await findEither(place, name);
   if ("run" in found) return explainRun(detailOfRun(found.adapter, found.run), Date.now());
   const { view, ref } = await viewAround(place, found);

@@ -4,16 +4,22 @@ import type { ClientAdapter, StartRequest } from "../dialects/contract/client-ad
 import type { Client } from "../kube/client/client.js";
 import { hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address, KubeObject } from "../kube/objects.js";
-import { isRecord } from "../model/json.js";
+import { isRecord, sameJson } from "../model/json.js";
 import { endedUnstarted } from "../model/run.js";
+import type { Instant } from "../model/time.js";
 import type { Write } from "../model/write.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
-import { NotFound, orRefuse, UserError } from "./errors.js";
+import { Conflict, NotFound, orRefuse, UserError } from "./errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, findRun, readable, refTo } from "./find.js";
 import type { Ref } from "./types.js";
 import { series } from "./words.js";
 
-export type Wishes = Pick<StartRequest, "parameters" | "startAfter" | "note" | "earlier" | "resume">;
+const MAX_KEY_LENGTH = 253;
+
+export type Wishes = Pick<
+  StartRequest,
+  "parameters" | "startAfter" | "note" | "earlier" | "resume" | "key" | "overrideFreeze" | "backfill"
+>;
 
 /** Where a run is stored, or will be. */
 export interface RunPlace {
@@ -26,6 +32,8 @@ export interface RunPlace {
 export interface PreparedRun extends RunPlace {
   /** The results that it can give. Absent if its definition may not be read. */
   readonly results?: readonly string[];
+  /** After `submit`: the run had been made before, by a request with the same key. */
+  isRepeat(): boolean;
   /** Resolves with a warning if the cluster stored less than was asked for. */
   submit(): Promise<string | undefined>;
 }
@@ -36,35 +44,67 @@ export function placeOf({ adapter, run }: FoundRun): RunPlace {
 }
 
 /** Checks the request and names the run. Nothing is written until `submit`, so a watch can come first. */
-export async function prepareRun({ client }: Cluster, found: FoundDefinition, wishes: Wishes): Promise<PreparedRun> {
+export async function prepareRun(cluster: Cluster, found: FoundDefinition, wishes: Wishes): Promise<PreparedRun> {
+  const { client } = cluster;
   const { adapter, at, object } = found;
-  const { kind } = adapter.definitions;
-  if (wishes.startAfter !== undefined && !adapter.can.startAfter)
-    throw new UserError(`a ${kind} cannot be started later`);
-  if (wishes.note && !adapter.can.note) throw new UserError(`the run of a ${kind} has no place for a note`);
-  const request = { ...wishes, requestedBy: await whoAmI(client), suffix: randomBytes(4).toString("hex") };
-  const { write, run } = orRefuse(adapter.start(at, object, request));
-  const address = { namespace: at.namespace, name: run };
+  refuseUnsupported(adapter, wishes);
+  const request = { ...wishes, requestedBy: await actorOf(cluster), suffix: randomBytes(4).toString("hex") };
+  const start = orRefuse(adapter.start(at, object, request));
+  const write = start.sealed ? orRefuse(await start.sealed()) : start.write;
+  const address = { namespace: at.namespace, name: start.run };
+  // If an older CRD dropped one of these, the run would do other work than was asked for.
+  const strict = Boolean(wishes.resume || wishes.key || wishes.backfill !== undefined);
+  let isRepeat = false;
   const submit = async (): Promise<string | undefined> => {
-    // If an older CRD dropped `resume`, the run would do all its work again.
-    const stored = await perform(client, write, { strict: wishes.resume }).catch((error: unknown) => {
+    try {
+      const stored = await perform(client, write, { strict });
+      // Another operator's webhook may rewrite its own kinds.
+      return write.kind === "create" && !adapter.dialect.predecessor ? prunedFrom(write.manifest, stored) : undefined;
+    } catch (error) {
+      if (wishes.key !== undefined && hasStatus(error, 409) && write.kind === "create") {
+        const first = await client.get(write.resource, address);
+        if (!first) return submit();
+        refuseOtherRequest(first, write.manifest);
+        isRepeat = true;
+        return undefined;
+      }
       if (!(error instanceof NetworkError)) throw error;
-      const look = `errand get ${run} -n ${at.namespace}`;
+      const look = `errand get ${start.run} -n ${at.namespace}`;
       throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
-    });
-    // Another operator's webhook may rewrite its own kinds.
-    return write.kind === "create" && !adapter.dialect.predecessor ? prunedFrom(write.manifest, stored) : undefined;
+    }
   };
   const results = object && (adapter.describe(object).results ?? []);
-  return { adapter, ref: refTo(adapter, address), holder: embedsRuns(adapter) ? at : address, results, submit };
+  const holder = embedsRuns(adapter) ? at : address;
+  return { adapter, ref: refTo(adapter, address), holder, results, submit, isRepeat: () => isRepeat };
+}
+
+function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapter, wishes: Wishes): void {
+  if (wishes.startAfter !== undefined && !can.startAfter) throw new UserError(`a ${kind} cannot be started later`);
+  if (wishes.note && !can.note) throw new UserError(`the run of a ${kind} has no place for a note`);
+  if (wishes.key !== undefined && !isNative) throw new UserError(`the run of a ${kind} has no place for a key`);
+  if (wishes.key === "" || (wishes.key?.length ?? 0) > MAX_KEY_LENGTH)
+    throw new UserError(`a key has 1 to ${MAX_KEY_LENGTH} characters`);
+  if (wishes.overrideFreeze && !isNative) throw new UserError(`the run of a ${kind} cannot override a freeze`);
+}
+
+/** Envelopes never repeat, so of secret parameters only the names can be compared. */
+function refuseOtherRequest(first: KubeObject, again: unknown): void {
+  const essenceOf = (object: unknown): unknown => {
+    const { errand, key, parameters, sealedParameters, resume, scheduledTime } = specOf(object);
+    return [errand, key, parameters, resume, scheduledTime, Object.keys(sealedParameters ?? {}).sort()];
+  };
+  if (sameJson(essenceOf(first), essenceOf(again))) return;
+  throw new Conflict(`run ${first.metadata.name} was made for this key with other parameters. Use another key`);
+}
+
+function specOf(object: unknown): Record<string, unknown> {
+  return isRecord(object) && isRecord(object.spec) ? object.spec : {};
 }
 
 /** The API server silently drops the fields that an older CRD lacks. */
 function prunedFrom(sent: unknown, stored: unknown): string | undefined {
   const fieldsOf = (object: unknown): string[] =>
-    Object.entries(isRecord(object) && isRecord(object.spec) ? object.spec : {}).flatMap(([field, value]) =>
-      value === undefined ? [] : `spec.${field}`,
-    );
+    Object.entries(specOf(object)).flatMap(([field, value]) => (value === undefined ? [] : `spec.${field}`));
   const kept = fieldsOf(stored);
   const lost = fieldsOf(sent).filter((field) => !kept.includes(field));
   if (lost.length === 0) return undefined;
@@ -83,7 +123,13 @@ export async function prepareResume(cluster: Cluster, found: FoundRun, wishes: W
   const { adapter, run } = found;
   if (!adapter.resumerOf)
     throw new UserError(`the run of a ${adapter.definitions.kind} cannot be resumed. Run it again without --failed`);
-  if (Object.keys(wishes.parameters).length > 0)
+  const definition = await definitionOf(cluster, found);
+  const declared = definition.object ? adapter.describe(definition.object).parameters : [];
+  if (
+    Object.keys(wishes.parameters).some(
+      (given) => !declared.some(({ name, type }) => name === given && type === "secret"),
+    )
+  )
     throw new UserError("a run that resumes another has that run's parameters. To change them, leave out --failed");
   const name = adapter.resumerOf(run.object);
   if (name !== undefined) {
@@ -93,7 +139,7 @@ export async function prepareResume(cluster: Cluster, found: FoundRun, wishes: W
     if (!rival || !endedUnstarted(rival.run))
       throw new UserError(`run ${name} has already resumed ${run.name}. Resume that one, or start a new run`);
   }
-  return prepareRun(cluster, await definitionOf(cluster, found), { ...wishes, earlier: run.object, resume: true });
+  return prepareRun(cluster, definition, { ...wishes, earlier: run.object, resume: true });
 }
 
 export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {
@@ -102,10 +148,12 @@ export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun)
 }
 
 /** False if the run had already finished. */
-export async function cancelRun({ client }: Cluster, { adapter, run }: FoundRun): Promise<boolean> {
+export async function cancelRun(cluster: Cluster, { adapter, run }: FoundRun): Promise<boolean> {
   if (run.state.finish) return false;
+  const { client } = cluster;
+  const by = adapter.isNative && (await actorOf(cluster));
   let refusal: unknown;
-  for (const write of orRefuse(adapter.cancel(run.object, run, Date.now()))) {
+  for (const write of orRefuse(adapter.cancel(run.object, run, Date.now(), by))) {
     try {
       await perform(client, write);
       return true;
@@ -117,8 +165,17 @@ export async function cancelRun({ client }: Cluster, { adapter, run }: FoundRun)
   throw refusal;
 }
 
-export async function setSuspended({ client }: Cluster, found: FoundDefinition, suspended: boolean): Promise<void> {
-  await perform(client, orRefuse(found.adapter.suspend(readable(found), suspended)));
+export async function setSuspended(
+  { client }: Cluster,
+  found: FoundDefinition,
+  suspended: boolean,
+  until?: Instant,
+): Promise<void> {
+  const { adapter } = found;
+  if (until !== undefined && !adapter.isNative)
+    throw new UserError(`a ${adapter.definitions.kind} cannot be suspended until a time`);
+  // An older CRD would drop the time, and so suspend nothing.
+  await perform(client, orRefuse(adapter.suspend(readable(found), suspended, until)), { strict: until !== undefined });
 }
 
 /** Gives the object as stored. A deletion gives none, and has no dry run. */
@@ -131,6 +188,10 @@ export async function perform(
   if (write.kind === "patch") return client.patch(write.resource, write.at, write.patch, options);
   if (!options.dryRun) await client.delete(write.resource, write.at, write);
   return undefined;
+}
+
+export async function actorOf({ client, user }: Cluster): Promise<string | undefined> {
+  return user ?? whoAmI(client);
 }
 
 export async function whoAmI(client: Client): Promise<string | undefined> {

@@ -8,6 +8,8 @@ export interface Cluster {
   readonly client: Client;
   /** Of the dialects whose CRDs are installed, the native one first. */
   readonly adapters: readonly ClientAdapter[];
+  /** In whose name it acts, where that is not the owner of its credentials. */
+  readonly user?: string;
   /** Ends every watch and stream. */
   readonly signal: AbortSignal;
 }

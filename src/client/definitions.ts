@@ -33,7 +33,9 @@ export function summarize(facts: Facts): DefinitionSummary {
     createTime: creationTimestamp,
     ...stateOf(facts),
     warning: description.warning,
+    labels: object.metadata.labels,
     suspended: definition.suspended === true,
+    suspendedUntil: formatOptional(definition.suspended ? definition.resumesAt : undefined),
     overdue: description.overdue === true,
     failing: resultOf(facts) === "Failed",
     triggers: triggersOf(facts),
@@ -42,7 +44,7 @@ export function summarize(facts: Facts): DefinitionSummary {
     missed: memory.missed ?? 0,
     lastRun: lastRunOf(facts),
     lastSuccessTime: formatOptional(memory.lastSuccessAt),
-    nextScheduleTime: formatOptional(definition.suspended ? undefined : slotsOf(facts, 1)[0]),
+    nextScheduleTime: formatOptional(nextSlotOf(facts)),
     recent: runs.slice(0, RECENT_RUNS).map(briefOf),
   };
 }
@@ -52,6 +54,11 @@ export function detailOf(facts: Facts): DefinitionDetail {
   const { parameters, inputs, outputs } = description;
   const summaries = runs.map((run) => summarizeRun(adapter, run));
   return { ...summarize(facts), can: adapter.can, parameters, inputs, outputs, runs: summaries };
+}
+
+function nextSlotOf({ definition: { suspended, resumesAt }, description, now }: Facts): Instant | undefined {
+  if (suspended && resumesAt === undefined) return undefined;
+  return description.schedule?.calendar?.next(Math.max(now, (resumesAt ?? 0) - 1));
 }
 
 /** The coming slots of its schedule, suspended or not. */
@@ -112,11 +119,21 @@ export function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "messag
   return result === "Succeeded" ? { state: "Succeeded", message: rollbackOf(facts) } : { state: "Idle" };
 }
 
-function triggersOf({ definition: { once, onChange, after }, description: { schedule }, memory }: Facts): Triggers {
+function triggersOf({
+  definition: { once, onChange, after, afterRollout },
+  description: { schedule },
+  memory,
+}: Facts): Triggers {
   return {
     once: once && { key: once.key, done: memory.onceKeys?.includes(once.key) ?? false },
     onChange: onChange && true,
-    schedule: schedule && { cron: schedule.cron, timeZone: schedule.timeZone, words: schedule.words },
+    schedule: schedule && {
+      cron: schedule.cron,
+      timeZone: schedule.timeZone,
+      words: schedule.words,
+      except: schedule.except,
+    },
     after: after?.length ? after : undefined,
+    afterRollout,
   };
 }

@@ -14,6 +14,9 @@ export class NotFound extends UserError {
   }
 }
 
+/** The request is at odds with what exists, such as a key that was used with other parameters. */
+export class Conflict extends UserError {}
+
 export function orRefuse<T>(result: Result<T>): T {
   if (result.kind === "invalid") throw new UserError(result.why.message);
   return result.value;

@@ -32,8 +32,15 @@ export function explain(facts: Facts, upstreams: Upstreams): Explanation {
 export function explainRun(run: RunSummary, now: Instant): Explanation {
   const { dialect, kind, namespace, name, finishTime } = run;
   const standing = sentence(standingOf(run, now));
-  const last = [...(finishTime ? [standing] : []), sentence(causeOf(run))];
+  const last = [...(finishTime ? [standing] : []), ...[causeOf(run), ...deedsOf(run)].map(sentence)];
   return { dialect, kind, namespace, name, last, now: finishTime ? [] : [standing], next: [] };
+}
+
+function deedsOf({ approvedBy, canceledBy }: RunSummary): string[] {
+  return [
+    approvedBy && `It was approved by ${series(approvedBy, "and")}`,
+    canceledBy && `It was canceled by ${canceledBy}`,
+  ].flatMap((deed) => deed || []);
 }
 
 function standingOf(
@@ -98,7 +105,11 @@ function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSu
   return said;
 }
 
-function presentOf(facts: Facts, { overdue, suspended, warning }: DefinitionSummary, upstreams: Upstreams): string[] {
+function presentOf(
+  facts: Facts,
+  { overdue, suspended, suspendedUntil, warning }: DefinitionSummary,
+  upstreams: Upstreams,
+): string[] {
   const { adapter, runs, description, now } = facts;
   const open = [...runs.filter(isActive).reverse(), ...runs.filter(isQueued).reverse()];
   const said = open.slice(0, RUNS_SHOWN).map((run) => standingOf(summarizeRun(adapter, run), now));
@@ -111,7 +122,7 @@ function presentOf(facts: Facts, { overdue, suspended, warning }: DefinitionSumm
   const upstream = upstreams.pending ?? upstreams.broken;
   if (upstream && open.length === 0 && !delay && !obstacle && !suspended) said.push(upstream);
   if (overdue) said.push("It is overdue: nothing has succeeded within its limit");
-  if (suspended) said.push("Its triggers are suspended");
+  if (suspended) said.push(`Its triggers are suspended${suspendedUntil ? ` until ${suspendedUntil}` : ""}`);
   if (said.length === 0) said.push("Nothing is running, and nothing is waiting");
   return warning ? [...said, `Warning: ${warning}`] : said;
 }
@@ -137,7 +148,7 @@ function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams
       ? `The next slot is ${ahead(nextScheduleTime, now)}, at ${nextScheduleTime}`
       : undefined;
     said.push(`It is scheduled: ${schedule.words} (${schedule.timeZone})`);
-    if (!suspended) said.push(slot ?? "The schedule has no further slot");
+    if (!suspended || slot) said.push(slot ?? "The schedule has no further slot");
   }
   if (onChange) {
     const inputs = description.inputs.filter(({ triggers }) => triggers).map(inputLabel);
@@ -146,6 +157,8 @@ function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams
     said.push(`It runs on a change to ${series(watched, "or")}${quiet}`);
   }
   if (after) said.push(...followingOf(after, upstreams));
+  if (triggers.afterRollout)
+    said.push(`It runs when ${series(triggers.afterRollout, "or")} has rolled out a new pod template`);
   if (once && definition.once?.until === "succeeded") {
     const key = once.key ? `Key ${once.key}` : "Its one run";
     said.push(

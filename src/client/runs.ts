@@ -4,7 +4,8 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { KubeObject } from "../kube/objects.js";
 import { pipelineOf, type Step } from "../model/pipeline.js";
-import { type Attempt, attemptsOf, type Run, type StepState } from "../model/run.js";
+import { workloadLabel } from "../model/rollout.js";
+import { type Attempt, attemptsOf, peopleOf, type Run, type StepState } from "../model/run.js";
 import { formatOptional, formatTime } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
@@ -24,6 +25,7 @@ export function newestFirst(a: Run, b: Run): number {
 
 export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSummary {
   const { state, trigger, object } = run;
+  const { approval } = state;
   return {
     dialect: dialect.name,
     kind: object.kind,
@@ -34,7 +36,15 @@ export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSumm
     reason: state.why?.reason,
     message: state.why?.message || undefined,
     cause: trigger.cause,
-    requestedBy: run.requestedBy,
+    ...peopleOf(run),
+    approval: approval && {
+      count: approval.count,
+      expireTime: formatTime(approval.expiresAt),
+      digest: approval.digest,
+    },
+    key: run.key,
+    backfill: trigger.backfill,
+    slow: state.slow,
     resumes: run.resumes,
     createTime: formatTime(run.createdAt),
     scheduledTime: formatOptional(trigger.slot ?? trigger.repeats),
@@ -66,7 +76,7 @@ export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
     indexes: planned.get(undefined)?.plan.indexes,
     steps: steps?.map((step) => summarizeStep(step, planned.get(step.name))),
     results,
-    attempts: attemptsOf(run.state).map(summarizeAttempt),
+    attempts: attemptsOf(run.state).map((attempt) => summarizeAttempt(attempt, planned.get(attempt.step))),
     outputs,
   };
 }
@@ -87,8 +97,9 @@ function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
   };
 }
 
-function summarizeAttempt(attempt: Attempt): AttemptSummary {
-  const { name, step, index, number, resumed, verdict, why, exitCode, ...times } = attempt;
+function summarizeAttempt(attempt: Attempt, planned: Step | undefined): AttemptSummary {
+  const { name, step, index, number, resumed, verdict, why, exitCode, logTail, ...times } = attempt;
+  const target = planned?.plan.restarts?.[index];
   return {
     name,
     step,
@@ -99,6 +110,8 @@ function summarizeAttempt(attempt: Attempt): AttemptSummary {
     reason: why?.reason,
     message: why?.message || undefined,
     exitCode,
+    restarts: target && workloadLabel(target),
+    logTail: logTail || undefined,
     createTime: formatTime(times.createdAt),
     startTime: formatOptional(times.startedAt),
     finishTime: formatOptional(times.endedAt),

@@ -2,7 +2,14 @@
  * What the view answers with. All of it is plain JSON with RFC 3339 times, and it is what `-o json` prints: a field may
  * be added, but none is renamed, removed or given another meaning. Every text in it comes from users.
  */
-import type { ClientAdapter, ConfigName, Input, Parameter, Values } from "../dialects/contract/client-adapter.js";
+import type {
+  ClientAdapter,
+  ConfigName,
+  Input,
+  Parameter,
+  Timetable,
+  Values,
+} from "../dialects/contract/client-adapter.js";
 import type { Step } from "../model/pipeline.js";
 import type { Cause, Phase, StoredOutput, Verdict } from "../model/run.js";
 
@@ -24,6 +31,16 @@ export interface RunSummary extends Ref {
   readonly message?: string;
   readonly cause: Cause;
   readonly requestedBy?: string;
+  /** Those whose approval counts. */
+  readonly approvedBy?: readonly string[];
+  readonly rejectedBy?: string;
+  readonly canceledBy?: string;
+  /** Set if it needs approval. `digest` names what would run, once that is known. */
+  readonly approval?: { readonly count: number; readonly expireTime: string; readonly digest?: string };
+  readonly key?: string;
+  readonly backfill?: true;
+  /** It has taken longer than `warnAfter`. */
+  readonly slow?: true;
   /** The run that it carries on from. */
   readonly resumes?: string;
   readonly createTime: string;
@@ -45,6 +62,10 @@ export interface AttemptSummary {
   readonly reason?: string;
   readonly message?: string;
   readonly exitCode?: number;
+  /** It has no pod, but restarts this workload, such as `Deployment api`. */
+  readonly restarts?: string;
+  /** The end of its log, with `history.logTail`. */
+  readonly logTail?: string;
   readonly createTime: string;
   readonly startTime?: string;
   readonly finishTime?: string;
@@ -84,8 +105,10 @@ export type State = "Stalled" | "Running" | "Waiting" | "Failed" | "Overdue" | "
 export interface Triggers {
   readonly once?: { readonly key: string; readonly done: boolean };
   readonly onChange?: true;
-  readonly schedule?: { readonly cron: readonly string[]; readonly timeZone: string; readonly words: string };
+  readonly schedule?: Pick<Timetable, "cron" | "timeZone" | "words" | "except">;
   readonly after?: readonly string[];
+  /** Such as `Deployment api`. */
+  readonly afterRollout?: readonly string[];
 }
 
 /** As much of a run as its definition remembers once it is pruned. */
@@ -101,7 +124,10 @@ export interface DefinitionSummary extends Ref {
   readonly message?: string;
   /** Mistakes that do not stop it from running, such as an upstream that does not exist. */
   readonly warning?: string;
+  readonly labels?: Values;
   readonly suspended: boolean;
+  /** Set while it is suspended, if that ends by itself. */
+  readonly suspendedUntil?: string;
   readonly overdue: boolean;
   /** Its last result is a failure, even if `state` tells of another run that is under way. */
   readonly failing: boolean;

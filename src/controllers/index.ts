@@ -1,10 +1,10 @@
 /** Which reconcilers see the objects of each resource that a dialect serves. */
 import type { Dialect } from "../dialects/contract/dialect.js";
+import type { PolicyDialect } from "../dialects/contract/policies.js";
 import { jobs, pods, type Resource } from "../kube/objects.js";
 import type { Reconciler } from "../runtime/context.js";
 import { reconcileDefinition, restoreDefinition } from "./definition/reconcile.js";
 import { tendOutbox } from "./outbox.js";
-import type { PolicyDialect } from "../dialects/contract/policies.js";
 import { reconcilePolicy } from "./policy.js";
 import { reconcileRun, restoreRun } from "./run/reconcile.js";
 import { keepUp } from "./upkeep.js";

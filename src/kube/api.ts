@@ -75,6 +75,8 @@ export interface PatchOptions extends CallOptions {
   readonly fieldManager?: string;
   /** Spares the server its search for unknown fields, of which it would only warn. */
   readonly lenient?: boolean;
+  /** Refuses unknown fields. */
+  readonly strict?: boolean;
   readonly dryRun?: boolean;
 }
 

@@ -74,7 +74,11 @@ export interface Resource<T extends KubeObject = KubeObject> {
 export const pods: Resource<Pod> = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const jobs: Resource<Job> = { apiVersion: "batch/v1", kind: "Job", plural: "jobs" };
 export const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
-export const statefulSets: Resource<StatefulSet> = { apiVersion: "apps/v1", kind: "StatefulSet", plural: "statefulsets" };
+export const statefulSets: Resource<StatefulSet> = {
+  apiVersion: "apps/v1",
+  kind: "StatefulSet",
+  plural: "statefulsets",
+};
 export const daemonSets: Resource<DaemonSet> = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
 export const secrets: Resource<Secret> = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const configMaps: Resource<ConfigMap> = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };

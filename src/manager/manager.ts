@@ -1,6 +1,8 @@
 import type { Logger } from "pino";
 import { reconcilersOf } from "../controllers/index.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
+import { watchesForPolicies } from "../dialects/shared/policies.js";
+import { ClusterGates } from "../engine/admission/queues.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";
@@ -22,8 +24,6 @@ import { LogicalClock } from "../runtime/logical-clock.js";
 import type { Observer } from "../runtime/observer.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
-import { watchesForPolicies } from "../dialects/shared/policies.js";
-import { ClusterGates } from "../engine/admission/queues.js";
 import { PolicyFeeds } from "./policies.js";
 import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
 
@@ -132,7 +132,8 @@ export class Manager {
     const restored = this.#served.map(
       (served) =>
         new Promise<void>((onRestored) => {
-          const serve = (succession: Succession): Promise<void> => this.#serve(served, succession, { listed, onRestored }, signal);
+          const serve = (succession: Succession): Promise<void> =>
+            this.#serve(served, succession, { listed, onRestored }, signal);
           serving.push(inPlaceOfPredecessor(client, clock, served.dialect, log, signal, serve));
         }),
     );
@@ -154,7 +155,12 @@ export class Manager {
   }
 
   /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
-  async #serve({ dialect, sources, controller }: Served, succession: Succession, { listed, onRestored }: Startup, signal: AbortSignal): Promise<void> {
+  async #serve(
+    { dialect, sources, controller }: Served,
+    succession: Succession,
+    { listed, onRestored }: Startup,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { log, onServing } = this.#options;
     const awaited = new Set(this.#scope.parts);
     const settle = (part: string | undefined): void => {

@@ -8,7 +8,7 @@ import { proxyFor } from "../kube/client/proxy-rules.js";
 import { messageOf } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Measurement } from "../model/measurement.js";
-import type { AttemptId, Run } from "../model/run.js";
+import { type AttemptId, peopleOf, type Run } from "../model/run.js";
 import type { Observer, Transition } from "../runtime/observer.js";
 import { notificationsEnded, processGauges, reconcilesFailed, runChanged } from "../telemetry/instruments.js";
 import { Metrics, type MetricsOptions } from "../telemetry/metrics.js";
@@ -91,10 +91,10 @@ export class Telemetry implements Observer {
       ...runChanged(object, before, after),
       ...(dialect.runs.telemetry?.measure?.(object, before, after, Date.now()) ?? []),
     ]);
-    const { trigger, state, requestedBy } = after;
+    const { trigger, state } = after;
     if (!state.finish) return;
     const { namespace, name } = object.metadata;
-    const outcome = { cause: trigger.cause.type, requestedBy, outcome: state.phase, reason: state.why?.reason };
+    const outcome = { cause: trigger.cause.type, ...peopleOf(after), outcome: state.phase, reason: state.why?.reason };
     this.#log.info({ kind: object.kind, namespace, name, ...outcome }, "run finished");
     if (!this.#tracer) return;
     const context = dialect.runs.telemetry?.traceContext?.(object);

@@ -52,6 +52,7 @@ export interface Definition {
   readonly schedule?: Schedule;
   /** It holds one run at a time, so the next is made only when the last has finished. */
   readonly singleRun?: boolean;
+  readonly needsApproval?: boolean;
   readonly history?: History;
   readonly overdueMs?: number;
 }
@@ -108,6 +109,8 @@ export interface Memory {
   readonly lastSlot?: Instant;
   readonly missed?: number;
   readonly slotRecord?: SlotRecord;
+  /** The run that took each request key, by the key's digest. */
+  readonly keys?: Readonly<Record<string, readonly [ticket: LogicalTime, run: string]>>;
   readonly lastRun?: LastRun;
   /** The ticket of the last run to finish, if it did not succeed and its `once` key has been rolled back. */
   readonly rolledBack?: LogicalTime;

@@ -1,3 +1,4 @@
+import type { Proposal } from "./approval.js";
 import type { Reason, Result } from "./result.js";
 import type { RunState } from "./run.js";
 import type { Instant } from "./time.js";
@@ -8,6 +9,8 @@ export interface Frozen<Work> {
   readonly work: Work;
   /** It does what its definition describes, so it serves the definition's triggers and decides its readiness. */
   readonly counts: boolean;
+  /** For a run that needs approval. */
+  readonly proposal?: Proposal;
   /** What it takes over from the run that it resumes. */
   readonly headStart?: Partial<Pick<RunState, "steps" | "attempts" | "gathered" | "results">>;
   /** What that work was done for. The run counts only if its definition still asks for the same. */

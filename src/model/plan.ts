@@ -1,3 +1,4 @@
+import type { ApprovalDemand } from "./approval.js";
 import { type WorkloadRef, workloadLabel } from "./rollout.js";
 import type { Instant } from "./time.js";
 
@@ -29,6 +30,7 @@ export interface Controls {
   /** It lets every other run pass. Such runs go in the order of this time. */
   readonly yieldsAs?: Instant;
   readonly overridesFreeze?: boolean;
+  readonly approval?: ApprovalDemand;
   readonly warnAfterMs?: number;
   readonly cancelAt?: Instant;
   readonly queuedTimeoutMs?: number;
@@ -38,6 +40,8 @@ export interface Controls {
   readonly isStray?: boolean;
   /** Is deleted as soon as the run has finished. */
   readonly spentWorkspace?: Workspace;
+  /** The name of a Secret that exists, and that only the run needed. */
+  readonly spentSecret?: string;
 }
 
 export interface Workspace {
@@ -89,6 +93,8 @@ export interface Plan {
   readonly collect: "never" | "onSuccess" | "always";
   /** What each index that succeeds must leave. With `perIndex`, a result is a JSON array. */
   readonly results?: { readonly names: readonly string[]; readonly perIndex: boolean };
+  /** How many last lines of a failed attempt's log are kept. */
+  readonly logTail?: number;
   /** Unknown fields in the workload fail the run. */
   readonly strict: boolean;
 }

@@ -1,3 +1,4 @@
+import type { ApprovalState } from "./approval.js";
 import type { LogicalTime } from "./logical-time.js";
 import type { Reason } from "./result.js";
 import type { Instant } from "./time.js";
@@ -57,6 +58,8 @@ export interface Attempt extends AttemptId {
   readonly exitCode?: number;
   readonly why?: Reason;
   readonly notes?: AttemptNotes;
+  /** The end of its log. Empty if that could not be read, or has made room for a newer one. */
+  readonly logTail?: string;
   /** It succeeded in the run that this one resumes. */
   readonly resumed?: true;
 }
@@ -136,6 +139,7 @@ export interface RunState<Work = unknown> extends Progress {
   readonly steps?: readonly StepState[];
   readonly results?: Results;
   readonly outputs?: readonly StoredOutput[];
+  readonly approval?: ApprovalState;
   /** When a freeze let go of it. Its time in the queue counts from here. */
   readonly thawedAt?: Instant;
   /** It has taken longer than it should. */
@@ -154,6 +158,10 @@ export interface Run<Work = unknown> {
   readonly createdAt: Instant;
   readonly startAfter?: Instant;
   readonly requestedBy?: string;
+  readonly canceledBy?: string;
+  readonly rejectedBy?: string;
+  /** Requests with one key make one run. */
+  readonly key?: string;
   /** The name of the run that it carries on from. */
   readonly resumes?: string;
   /** Its trigger is proved to come from its definition. */
@@ -198,4 +206,13 @@ export function awaitsRetry(state: RunState): boolean {
   return stepsOf(state).some(
     (step) => isUnderWay(step) && !step.ending && step.attempts.every(({ endedAt }) => endedAt !== undefined),
   );
+}
+
+export interface People extends Pick<Run, "requestedBy" | "canceledBy" | "rejectedBy"> {
+  readonly approvedBy?: readonly string[];
+}
+
+/** Who did what. */
+export function peopleOf({ requestedBy, canceledBy, rejectedBy, state: { approval } }: Run): People {
+  return { requestedBy, approvedBy: approval?.by.length ? approval.by : undefined, rejectedBy, canceledBy };
 }

@@ -27,3 +27,23 @@ export function selectorText(selector: LabelSelector = {}): string {
   };
   return requirementsOf(selector).map(textOf).join(",");
 }
+
+const KEY = "[A-Za-z0-9][-\\w./]*";
+const EXISTS = new RegExp(`^(!?)\\s*(${KEY})$`);
+const EQUALS = new RegExp(`^(${KEY})\\s*(!=|==?)\\s*([-\\w.]*)$`);
+const AMONG = new RegExp(`^(${KEY})\\s+(in|notin)\\s*\\(([-\\w.,\\s]*)\\)$`);
+
+/** Reads what `kubectl -l` takes. Undefined if it is malformed, or empty and so would match everything. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  const matchExpressions: Requirement[] = [];
+  for (const part of text.split(/,(?![^(]*\))/).map((each) => each.trim())) {
+    const [, not, bare] = EXISTS.exec(part) ?? [];
+    const [, key, relation, list = ""] = EQUALS.exec(part) ?? AMONG.exec(part) ?? [];
+    const values = list.split(",").map((value) => value.trim());
+    if (bare) matchExpressions.push({ key: bare, operator: not ? "DoesNotExist" : "Exists" });
+    else if (key)
+      matchExpressions.push({ key, operator: relation === "!=" || relation === "notin" ? "NotIn" : "In", values });
+    else return undefined;
+  }
+  return { matchExpressions };
+}

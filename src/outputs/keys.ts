@@ -4,6 +4,7 @@ import { hasStatus } from "../kube/errors.js";
 import { type Secret, secrets } from "../kube/objects.js";
 import type { Collected } from "../model/output.js";
 import type { Result } from "../model/result.js";
+import { type Binding, openParameter } from "../model/sealed-parameter.js";
 import { openSealed } from "./collector/envelope.js";
 import { generateKeyPair } from "./collector/keys.js";
 
@@ -14,6 +15,8 @@ export interface Keys {
   readonly publicKey: string;
   /** Opens what the collector of the pod sealed with `publicKey`. */
   readonly unseal: (sealed: string, podUid: string) => Promise<Result<Collected>>;
+  /** Undefined unless it was sealed with `publicKey`, under this binding. */
+  readonly openParameter: (envelope: string, binding: Binding) => Promise<string | undefined>;
   readonly digest: (text: string) => string;
 }
 
@@ -34,6 +37,7 @@ export async function loadKeys(client: Api, namespace: string): Promise<Keys> {
     keyId: digest("key id").slice(0, 8),
     publicKey,
     unseal: (sealed, podUid) => openSealed(sealed, privateKey, podUid),
+    openParameter: (envelope, binding) => openParameter(envelope, privateKey, binding),
     digest,
   };
 }

@@ -18,6 +18,7 @@ import type { ChannelNames } from "../notify/channel-names.js";
 import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
+import type { ApprovalGuard } from "./approval-guard.js";
 import type { Archive } from "./archive.js";
 import type { Cache } from "./cache.js";
 import type { Attendance } from "./chores.js";
@@ -65,6 +66,7 @@ export interface ReconcileContext extends Services {
   /** Each definition's dry run, by its generation. The reply is what is wrong with the template. */
   readonly dryRuns: Operations<number, Reason | undefined>;
   readonly tries: Tries;
+  readonly approvalGuard: ApprovalGuard;
   /** For the manifests of workloads, from their rendering to the reply. */
   readonly manifests: ByteBudget;
   /** For storing outputs, by definition. */

@@ -13,6 +13,7 @@ import { policyOfGate } from "../model/policy.js";
 import { unsupportedFormat } from "../model/stored/status.js";
 import { earliest, type Instant } from "../model/time.js";
 import { backlogGauge, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
+import { ApprovalGuard } from "./approval-guard.js";
 import { Cache, onlyStatusChanged } from "./cache.js";
 import { type Attendance, Chores } from "./chores.js";
 import { forgetRun, type ReconcileContext, type Reconciler, type Services } from "./context.js";
@@ -73,6 +74,7 @@ export class Controller {
       operations: new Operations(services.clock, wake),
       dryRuns: new Operations(services.clock, wake),
       tries: new Tries(),
+      approvalGuard: new ApprovalGuard(services.client, services.clock, wake),
       manifests: new ByteBudget(services.clock),
       saveLocks: new KeyedMutex(),
       statuses: new Map(),
@@ -179,7 +181,9 @@ export class Controller {
       this.#vanished.delete(id);
     }
     const { clusterScoped } = routine.resource;
-    const upSince = clusterScoped ? earliest(this.#upSince.values()) : this.#upSince.get(this.#scope.partOf(at.namespace));
+    const upSince = clusterScoped
+      ? earliest(this.#upSince.values())
+      : this.#upSince.get(this.#scope.partOf(at.namespace));
     if (upSince === undefined) return {};
     return this.#withContext(id, chores, upSince, async (context) => {
       if (!clusterScoped && !this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);

@@ -13,7 +13,13 @@ export async function chartAccount({ cluster, systemNamespace, dialects = [] }: 
   const home = await system.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: system.name } });
   if (!(await system.get("ServiceAccount", "errand"))) {
     // The selector and the retention are there for the permissions that they bring.
-    const settings = { dialects, namespaceSelector: { any: "label" }, keptn: { retention: "1h" } };
+    const settings = {
+      dialects,
+      namespaceSelector: { any: "label" },
+      keptn: { retention: "1h" },
+      rollouts: { restart: true },
+      policies: { enabled: true },
+    };
     const objects = await renderChart(
       { ...settings, crds: { install: false }, rbac: { aggregate: false } },
       system.name,

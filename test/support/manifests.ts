@@ -34,3 +34,15 @@ export function conditionOf(object: Json, type: string): Json {
 export function isFinished(run: Json): boolean {
   return conditionOf(run, "Finished")?.status === "True";
 }
+
+/** A workload whose pods serve until they are told to stop. `pod` adds fields to their spec. */
+export function workload(kind: string, name: string, spec: Json = {}, pod: Json = {}, script = ""): Json {
+  const labels = { app: name };
+  const template = { metadata: { labels }, ...shell(`${script}\nsleep 100000 & wait`, {}, pod) };
+  return {
+    apiVersion: "apps/v1",
+    kind,
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template, ...spec },
+  };
+}

@@ -134,6 +134,7 @@ export class Namespace extends Objects {
 
   /** Ends whatever still runs here, so that it takes nothing from later tests. */
   async clear(): Promise<void> {
+    await Promise.all(["Deployment", "StatefulSet", "DaemonSet"].map((kind) => this.delete(kind)));
     for (const kind of this.workKinds) await this.delete(kind);
     for (const cleanup of this.cleanups.splice(0)) await cleanup();
   }

@@ -1,6 +1,6 @@
 /** The commands that start and stop work. Each loads its code when it is called. */
 import { type Command, Option } from "commander";
-import { addAssignment, duration, futureInstant, outputOption } from "../arguments.js";
+import { addAssignment, duration, futureInstant, instant, outputOption } from "../arguments.js";
 import { finish } from "../failure.js";
 import { withClusterFlags } from "../session.js";
 
@@ -12,15 +12,33 @@ function withWaitFlags(command: Command): Command {
     .addOption(outputOption());
 }
 
+function withRequestFlags(command: Command): Command {
+  return command
+    .option("-p, --parameter <NAME=VALUE>", "a parameter's value; repeat it for more", addAssignment)
+    .option(
+      "--parameter-file <NAME=FILE>",
+      "one value from a file, or - for standard input; for secrets",
+      addAssignment,
+    )
+    .option("--params-file <file>", "values from a YAML, JSON or .env file, or - for standard input")
+    .option("--note <text>", "why, for those who see the run")
+    .option("--override-freeze", "start during a freeze");
+}
+
 function withRunFlags(command: Command): Command {
   return withWaitFlags(
-    command
-      .option("-p, --parameter <NAME=VALUE>", "a parameter's value; repeat it for more", addAssignment)
-      .option("--params-file <file>", "values from a YAML, JSON or .env file, or - for standard input")
+    withRequestFlags(command)
       .option("--at <time>", "start later: 2027-01-31T09:00Z, or 2h from now", futureInstant)
-      .option("--note <text>", "why, for those who see the run")
+      .option("--key <text>", "requests with one key make one run; a repeat follows the first")
       .option("--wait", "wait for the run, and exit 1 unless it succeeds; interrupting does not cancel it"),
   );
+}
+
+function withSelection(command: Command): Command {
+  return command
+    .argument("[errand]", "one errand")
+    .option("-l, --selector <labels>", "the errands with these labels, as in kubectl")
+    .option("-A, --all-namespaces", "in every namespace; without -l, every errand there");
 }
 
 export function registerAct(program: Command): void {
@@ -28,7 +46,8 @@ export function registerAct(program: Command): void {
     withClusterFlags(program.command(name).description(description));
 
   withRunFlags(command("run", "Start a run, and print its name"))
-    .argument("<errand>", "what to run")
+    .argument("[errand]", "what to run")
+    .option("-f, --filename <file>", "apply this file first, and run its errand")
     .action(async (name, flags) => finish("run", (await import("../run.js")).run(name, flags)));
 
   withRunFlags(command("rerun", "Start a new run with an earlier one's parameters"))
@@ -45,11 +64,37 @@ export function registerAct(program: Command): void {
     .option("--all", "cancel every unfinished run of the errand")
     .action(async (name, flags) => finish("cancel", (await import("../control.js")).cancel(name, flags)));
 
-  command("suspend", "Stop an errand's triggers; asking for a run still works")
-    .argument("<errand>", "what to suspend")
+  command("approve", "Show what a waiting run will do, and approve it")
+    .argument("<run>", "what to approve")
+    .option("-y, --yes", "do not ask, even in a terminal")
+    .option("--digest <digest>", "approve only if it still has this digest")
+    .action(async (name, flags) => finish("approve", (await import("../approve.js")).approve(name, flags)));
+
+  command("reject", "Skip a run that waits for approval")
+    .argument("<run>", "what to reject")
+    .action(async (name, flags) => finish("reject", (await import("../approve.js")).reject(name, flags)));
+
+  withSelection(command("suspend", "Stop an errand's triggers; asking for a run still works"))
+    .option("--until <time>", "resume by itself: 2027-01-31T09:00Z, or 2h from now", futureInstant)
     .action(async (name, flags) => finish("suspend", (await import("../control.js")).suspend(name, true, flags)));
 
-  command("resume", "Let a suspended errand's triggers fire again")
-    .argument("<errand>", "what to resume")
-    .action(async (name, flags) => finish("resume", (await import("../control.js")).suspend(name, false, flags)));
+  withSelection(command("resume", "Let a suspended errand's triggers fire again")).action(async (name, flags) =>
+    finish("resume", (await import("../control.js")).suspend(name, false, flags)),
+  );
+
+  withRequestFlags(command("backfill", "List a schedule's past slots, and run those that have not succeeded"))
+    .argument("<errand>", "whose slots")
+    .requiredOption("--from <time>", "the first: 2027-01-01T00:00Z", instant)
+    .requiredOption("--to <time>", "the last", instant)
+    .option("--again", "pass over none")
+    .option("--apply", "make the runs; without it nothing is changed")
+    .addOption(outputOption())
+    .action(async (name, flags) => finish("backfill", (await import("../backfill.js")).backfill(name, flags)));
+
+  command("ungate", "Free the pods that wait for a migration while no operator runs")
+    .argument("<workload>", "such as deployment/api")
+    .option("--apply", "free them; without it nothing is changed")
+    .option("--force", "also those whose key has not succeeded")
+    .addOption(outputOption())
+    .action(async (name, flags) => finish("ungate", (await import("../ungate.js")).ungate(name, flags)));
 }

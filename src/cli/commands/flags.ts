@@ -6,6 +6,7 @@ export type DataFormat = "json" | "yaml";
 
 export interface LookFlags<Format = DataFormat> extends ClusterFlags {
   readonly allNamespaces?: boolean;
+  readonly selector?: string;
   readonly output?: Format;
   readonly watch?: boolean;
 }
@@ -27,6 +28,11 @@ export interface WaitFlags extends ClusterFlags {
 
 export interface RunFlags extends WaitFlags {
   readonly parameter?: readonly Assignment[];
+  /** Each value is a path. */
+  readonly parameterFile?: readonly Assignment[];
+  readonly filename?: string;
+  readonly key?: string;
+  readonly overrideFreeze?: boolean;
   readonly paramsFile?: string;
   readonly at?: Instant;
   readonly note?: string;

@@ -44,7 +44,12 @@ export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
     ...fields({
       State: [mark(state), message ? `  ${message}` : ""],
       Warning: item.warning && styled("yellow", item.warning),
-      Starts: [startsOf(triggers), item.suspended ? styled("blue", "  (triggers suspended)") : ""],
+      Starts: [
+        startsOf(triggers),
+        item.suspended
+          ? styled("blue", `  (triggers suspended${item.suspendedUntil ? ` until ${item.suspendedUntil}` : ""})`)
+          : "",
+      ],
       Schedule: schedule && [schedule.words, styled("dim", `  ${schedule.cron.join(" | ")}  ${schedule.timeZone}`)],
       "Next slot": moment(item.nextScheduleTime, now, ahead),
       "Last success": moment(item.lastSuccessTime, now),
@@ -66,12 +71,13 @@ export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
   ];
 }
 
-function startsOf({ once, onChange, schedule, after }: Triggers): string {
+function startsOf({ once, onChange, schedule, after, afterRollout }: Triggers): string {
   const ways = [
     once && `once${once.key ? ` for key ${once.key}` : ""}${once.done ? " (done)" : ""}`,
     onChange && "on change",
     schedule && "on schedule",
     after && `after ${series(after, "or")}`,
+    afterRollout && `after a rollout of ${series(afterRollout, "or")}`,
     "when asked",
   ];
   return ways.filter(Boolean).join(", ");
@@ -96,7 +102,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
     { title: "STEP", optional: true, cell: ({ step }) => step },
     { title: "INDEX", optional: true, cell: ({ step, index }) => (isSplit(step) ? String(index) : undefined) },
     { title: "#", cell: ({ number }) => String(number) },
-    { title: "NAME", cell: ({ name }) => name },
+    { title: "NAME", cell: ({ name, restarts }) => restarts ?? name },
     { title: "PHASE", cell: ({ phase }) => word(phase) },
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (attempt) => took(attempt, now) },
@@ -116,11 +122,16 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
       Phase: [mark(phase), news ? `  ${news}` : ""],
       Errand: run.definition,
       Cause: [cause.type, styled("dim", `  ${cause.message}`)],
+      Key: run.key,
+      Approved:
+        run.approval &&
+        `${run.approvedBy?.length ?? 0} of ${run.approval.count}${run.approvedBy ? `, by ${run.approvedBy.join(", ")}` : ""}`,
+      "Canceled by": run.canceledBy,
       Created: moment(run.createTime, now),
       "Not before": run.startTime ? undefined : moment(run.startAfter, now, ahead),
       Started: moment(run.startTime, now),
       Finished: moment(run.finishTime, now),
-      Took: took(run, now),
+      Took: run.slow ? [took(run, now), styled("yellow", "  longer than warnAfter")] : took(run, now),
     }),
     ...section("Parameters", aligned(Object.entries(run.parameters))),
     ...section("Steps", stepTree(run, now)),
@@ -132,6 +143,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
       "Attempts",
       shown.length === 0 ? [] : [...table(columns, shown), ...leftOut(attempts.length, shown.length)],
     ),
+    ...attempts.flatMap(({ name, logTail }) => section(`Last lines of ${name}`, logTail?.trimEnd().split("\n") ?? [])),
     ...section(
       "Wrote",
       aligned(run.outputs.map(({ kind, name, keys }) => [`${kind} ${name}`, styled("dim", keys.join(", "))])),

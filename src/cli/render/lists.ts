@@ -41,19 +41,25 @@ function remarksOn({ message, warning }: DefinitionSummary): Text | undefined {
   return warning ? [said ? `${said}  ` : "", styled("yellow", `Warning: ${warning}`)] : said;
 }
 
-function nextOf({ state, suspended, nextScheduleTime, triggers }: DefinitionSummary, now: Instant): Text {
-  if (suspended) return styled("blue", "suspended");
+function nextOf(
+  { state, suspended, suspendedUntil, nextScheduleTime, triggers }: DefinitionSummary,
+  now: Instant,
+): Text {
+  if (suspended) return styled("blue", suspendedUntil ? `resumes ${ahead(suspendedUntil, now)}` : "suspended");
   // A key that has failed is not tried again by itself.
   const events = eventsOf(state === "Failed" ? { ...triggers, once: undefined } : triggers);
   const ways = [...(nextScheduleTime ? [ahead(nextScheduleTime, now)] : []), ...events];
   return ways.length > 0 ? ways.join(", ") : styled("dim", "when asked");
 }
 
-function eventsOf({ once, onChange, after = [] }: Triggers): string[] {
+function eventsOf({ once, onChange, after = [], afterRollout }: Triggers): string[] {
   const upstreams = after.length > 1 ? `${after[0]} +${after.length - 1}` : after[0];
-  return [once && !once.done && "once", onChange && "on change", upstreams && `after ${upstreams}`].filter(
-    (way): way is string => Boolean(way),
-  );
+  return [
+    once && !once.done && "once",
+    onChange && "on change",
+    upstreams && `after ${upstreams}`,
+    afterRollout && "after rollout",
+  ].filter((way): way is string => Boolean(way));
 }
 
 /** `within` leaves out what all runs of one definition share. */

@@ -4,6 +4,7 @@ import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
 import type { Happening } from "../../dialects/contract/reporting.js";
 import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
+import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
 import { isRetained } from "../../engine/run/retention.js";
@@ -15,8 +16,10 @@ import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
 import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
 import { withOutbox } from "../../model/outbox.js";
+import type { Reason } from "../../model/result.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant } from "../../model/time.js";
+import { VERDICT_MS } from "../../runtime/approval-guard.js";
 import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { withDryRun } from "./dry-run.js";
@@ -39,7 +42,8 @@ export async function reconcileDefinition(
   const remembered = await context.reader.ask((cluster) => dialect.memory(stored, cluster));
   const happenings: Happening[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
-  let review = await reviewOf(context, dialect, draft);
+  const unguarded = await whyUnguarded(context, dialect, stored);
+  let review = await reviewOf(context, dialect, draft, unguarded);
   let refusal: ApiError | undefined;
   while (review?.trigger && happenings.length < MAX_SPAWNS) {
     try {
@@ -51,7 +55,7 @@ export async function reconcileDefinition(
       refusal = error;
       break;
     }
-    review = await reviewOf(context, dialect, draft);
+    review = await reviewOf(context, dialect, draft, unguarded);
   }
   if (!review) return {};
 
@@ -60,7 +64,11 @@ export async function reconcileDefinition(
   const deferredUntil = await storeStatus(context, dialect, stored, draft.object, { ...review, standing }, happenings);
   const expiresAt = await pruneHistory(context, review);
   if (refusal) throw refusal;
-  return { wakeAt: earliest([review.wakeAt, expiresAt, deferredUntil]), cooldownMs: cooldownAfter(review.runs.length) };
+  const recheckAt = unguarded && context.clock.now() + VERDICT_MS;
+  return {
+    wakeAt: earliest([review.wakeAt, expiresAt, deferredUntil, recheckAt]),
+    cooldownMs: cooldownAfter(review.runs.length),
+  };
 }
 
 /** Restores the logical times that a definition has stored. It writes nothing. */
@@ -74,15 +82,29 @@ export function restoreDefinition(
   logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
 }
 
+async function whyUnguarded(
+  { dialect: { runs }, reader, approvalGuard, id }: ReconcileContext,
+  dialect: DefinitionDialect,
+  object: KubeObject,
+): Promise<Reason | undefined> {
+  if (!runs.approvals || !(await reader.ask((cluster) => dialect.read(object, cluster)?.needsApproval)))
+    return undefined;
+  return (await approvalGuard.recent(runs.approvals, object.metadata.namespace, id))
+    ? undefined
+    : APPROVAL_NOT_ENFORCED;
+}
+
 function reviewOf(
   { reader, upSince }: ReconcileContext,
   dialect: DefinitionDialect,
   draft: Draft,
+  problem: Reason | undefined,
 ): Promise<Review | undefined> {
   return reader.ask((cluster) => {
     const facts = definitionFactsOf(dialect, draft.object, cluster, draft.memory);
     if (!facts) return undefined;
-    const decision = decideDefinition(facts, { now: cluster.now, upSince }, () =>
+    const definition = { ...facts.definition, problem: facts.definition.problem ?? problem };
+    const decision = decideDefinition({ ...facts, definition }, { now: cluster.now, upSince }, () =>
       holdOf(dialect, draft.object, cluster),
     );
     return { ...decision, runs: facts.runs, history: facts.definition.history };

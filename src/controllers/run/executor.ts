@@ -4,7 +4,7 @@ import type { Denial } from "../../engine/run/patience.js";
 import { STATUS_REFUSED } from "../../engine/run/progress.js";
 import type { CallOptions } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
-import type { KubeObject } from "../../kube/objects.js";
+import { type KubeObject, secrets } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
@@ -16,6 +16,7 @@ import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { readResults } from "./harvest.js";
+import { readLogTails } from "./log-tails.js";
 import { saveOutputs } from "./outputs.js";
 import { restartWorkloads } from "./restart.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
@@ -76,7 +77,12 @@ export class RunExecutor {
         );
         break;
       case "restartWorkloads":
-        operations.start(id, action.kind, (signals) => restartWorkloads(context.client, object, action, signals), action.step);
+        operations.start(
+          id,
+          action.kind,
+          (signals) => restartWorkloads(context.client, object, action, signals),
+          action.step,
+        );
         break;
       case "readResults":
         tries.noteSave(id, action.step, { at: clock.now(), interrupted: action.interrupted });
@@ -91,6 +97,14 @@ export class RunExecutor {
       case "withdraw":
         operations.withdraw(id, action.graceMs, action.step);
         break;
+      case "readLogTails":
+        operations.start(id, action.kind, () => readLogTails(context, object, action), action.step);
+        break;
+      case "deleteSecret": {
+        const secret = context.cache.get(secrets, { namespace: object.metadata.namespace, name: action.name });
+        if (secret) await writer.delete(secrets, secret.metadata, { uid: secret.metadata.uid });
+        break;
+      }
       case "deleteWorkspace":
         await deleteWorkspace(context, object, action.workspace);
         break;

@@ -44,7 +44,7 @@ export async function readResults(
   return { resultsRead: new Map(await settleAll(attempts.map(read))) };
 }
 
-async function podOf(
+export async function podOf(
   { cache }: ReconcileContext,
   object: KubeObject,
   { name, uid = "" }: Attempt,

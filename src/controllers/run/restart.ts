@@ -1,5 +1,12 @@
 /** Patches the workloads of a restart, and looks at their rollouts. */
-import { isPodOf, type RestartSighting, ROLLING, type Rolling, restartedBy, rolloutLeft } from "../../engine/observe/rollout.js";
+import {
+  isPodOf,
+  type RestartSighting,
+  ROLLING,
+  type Rolling,
+  restartedBy,
+  rolloutLeft,
+} from "../../engine/observe/rollout.js";
 import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { awaitsPatch } from "../../engine/run/restart.js";
 import type { Api } from "../../kube/api.js";
@@ -48,7 +55,11 @@ async function look(
     workload = await client.patch(ROLLING[kind], workload.metadata, patch, { ...signals, fieldManager: FIELD_MANAGER });
   }
   const isComplete = attempt.notes?.restart !== undefined && rolloutLeft(workload) === undefined;
-  return { kind: "found", workload, oldPods: isComplete ? await oldPods(client, workload, attempt, signals) : undefined };
+  return {
+    kind: "found",
+    workload,
+    oldPods: isComplete ? await oldPods(client, workload, attempt, signals) : undefined,
+  };
 }
 
 /** Terminating pods count: they still hold their connections. */

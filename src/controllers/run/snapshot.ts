@@ -2,8 +2,11 @@
 
 import { BY_OWNER, type ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
+import { policiesFor } from "../../dialects/shared/policies.js";
 import { verified } from "../../dialects/shared/signature.js";
+import { hasNewEntries } from "../../engine/admission/approval.js";
 import type { AdmissionFacts } from "../../engine/admission/decide.js";
+import { gatesOf } from "../../engine/admission/policies.js";
 import { newestFirst, observeJob } from "../../engine/observe/job.js";
 import { observePod } from "../../engine/observe/pod.js";
 import type { CleanupFacts } from "../../engine/run/cleanup.js";
@@ -16,8 +19,6 @@ import { isNeedless } from "../../engine/triggers/due.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, pods, type Resource } from "../../kube/objects.js";
 import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";
-import { policiesFor } from "../../dialects/shared/policies.js";
-import { gatesOf } from "../../engine/admission/policies.js";
 import { type Run, stepsOf } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
@@ -42,9 +43,17 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   const { reader } = context;
   const direct = new Map<string, Workload | undefined>();
   const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
+  const { approvals } = context.dialect.runs;
+  let probe: { entries?: number; isEnforced: boolean } | undefined;
   for (;;) {
-    const snapshot = await reader.ask(read);
-    if (snapshot && isIrrevocable(snapshot)) return reader.confirm(read);
+    const cached = await reader.ask(read);
+    const snapshot = cached && isIrrevocable(cached) ? await reader.confirm(read) : cached;
+    if (approvals && snapshot?.stage === "queued" && hasNewEntries(snapshot.run, snapshot.controls.approval)) {
+      const entries = snapshot.controls.approval?.entries.length;
+      if (probe && probe.entries === entries) return { ...snapshot, isApprovalEnforced: probe.isEnforced };
+      probe = { entries, isEnforced: await context.approvalGuard.probe(approvals, known.metadata.namespace) };
+      continue;
+    }
     if (snapshot?.stage !== "started" || snapshot.doubted.size === 0) return snapshot;
     for (const [resource, names] of snapshot.doubted) {
       const reads = await readDirectly(context, resource, known.metadata.namespace, names);
@@ -76,7 +85,9 @@ function snapshotOf(
   const { controls, policies } = governanceOf(context, object, run, cluster);
   const facts = { now: cluster.now, object, run, controls, adoption };
   if (finish) return cleanupFacts(context, facts, cluster);
-  return start ? progressFacts(context, facts, direct, cluster) : admissionFacts(context, { ...facts, policies }, cluster);
+  return start
+    ? progressFacts(context, facts, direct, cluster)
+    : admissionFacts(context, { ...facts, policies }, cluster);
 }
 
 /** The run's controls, with the gates of its policies. */
@@ -113,7 +124,11 @@ function plannedOf(
   return { plan: runs.plan(object, work, cluster), nameOf: (id) => runs.attemptName(object, run, work, id) };
 }
 
-function admissionFacts(context: ReconcileContext, facts: RunFacts & Pick<AdmissionFacts, "policies">, cluster: ClusterReader): Snapshot {
+function admissionFacts(
+  context: ReconcileContext,
+  facts: RunFacts & Pick<AdmissionFacts, "policies">,
+  cluster: ClusterReader,
+): Snapshot {
   const { object, run } = facts;
   const why = unsupportedDefinition(context, facts, cluster);
   if (why) return { stage: "queued", reading: { kind: "wait", why }, ...facts };

@@ -1,5 +1,6 @@
 /** Creates and stops the pods and Jobs of a run. */
 
+import type { SealedSecret } from "../../dialects/contract/runs.js";
 import type { Action, StepReplies } from "../../engine/run/decision.js";
 import type { CreateRefusal } from "../../engine/run/progress.js";
 import { otherStop, type Stop } from "../../engine/run/stopping.js";
@@ -11,8 +12,9 @@ import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
+import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
-import type { Write } from "../../model/write.js";
+import type { Creation, Write } from "../../model/write.js";
 import type { ReconcileContext } from "../../runtime/context.js";
 import type { Signals } from "../../runtime/operations.js";
 import { refusalOf } from "../../runtime/refusals.js";
@@ -83,12 +85,16 @@ async function createWorkload(
   const { dialect, reader, writer, observer } = context;
   const { object, run, plan, signals } = launch;
   signals.queueSignal.throwIfAborted();
-  const { workload, support = [] } = await reader.ask((cluster) =>
-    dialect.runs.attempt(object, run, run.state.work, attempt, cluster),
-  );
+  const {
+    workload,
+    support = [],
+    sealed,
+  } = await reader.ask((cluster) => dialect.runs.attempt(object, run, run.state.work, attempt, cluster));
+  const secret = sealed && (await opened(context, sealed));
+  if (secret?.kind === "invalid") return { ...secret.why, final: true };
   let { resource } = workload;
   try {
-    for (const each of support) {
+    for (const each of secret ? [...support, secret.value] : support) {
       resource = each.resource;
       const refusal = await supply(context, launch, each);
       if (refusal) return refusal;
@@ -108,6 +114,17 @@ async function createWorkload(
     if (!refusal) throw error;
     return { ...refusal, outage: hasStatus(error, 500) };
   }
+}
+
+async function opened({ keys }: ReconcileContext, sealed: SealedSecret): Promise<Result<Creation>> {
+  const values: [string, string][] = [];
+  for (const [name, { envelope, binding }] of Object.entries(sealed.values)) {
+    const value = await keys.openParameter(envelope, binding);
+    const message = `parameter ${name} was sealed for another run or to another key. Ask for a new run`;
+    if (value === undefined) return invalid("ParameterUnreadable", message);
+    values.push([name, value]);
+  }
+  return sealed.secretOf(Object.fromEntries(values));
 }
 
 function supply({ writer }: ReconcileContext, launch: Launch, write: Write): Promise<CreateRefusal | undefined> {

@@ -41,6 +41,11 @@ export interface Timetable {
   readonly words: string;
   /** Absent if the schedule is invalid. */
   readonly calendar?: Calendar;
+  /** The days whose slots are skipped, and a ConfigMap with more. */
+  readonly except?: {
+    readonly dates?: readonly string[];
+    readonly configMap?: { readonly name: string; readonly key: string };
+  };
 }
 
 export interface Description {
@@ -68,8 +73,32 @@ export interface StartRequest<R extends KubeObject = KubeObject> {
   readonly startAfter?: Instant;
   readonly note?: string;
   readonly requestedBy?: string;
+  /** Requests with one key make one run. */
+  readonly key?: string;
+  readonly overrideFreeze?: boolean;
+  /** The slot that it makes up. */
+  readonly backfill?: Instant;
   /** Random, to end the run's name with. */
   readonly suffix: string;
+}
+
+export interface Start {
+  /** Without the values of secret parameters. */
+  readonly write: Write;
+  readonly run: string;
+  /** The write with those values in envelopes, if there are any. */
+  sealed?(): Promise<Result<Write>>;
+}
+
+/** For an API whose runs can need approval. */
+export interface Approving<D, R> {
+  /** The definition's work, as an approver is shown it. */
+  workOf(definition: D): object;
+  /** The scripts of that work that are kept in ConfigMaps. */
+  scriptsOf(definition: D): readonly { readonly name: string; readonly key: string }[];
+  /** Guarded by the run's version. */
+  approve(object: R, by: string, digest: string): Write;
+  reject(object: R, by: string): Write;
 }
 
 /** Refusals are sentences for the user, with the cure. */
@@ -80,6 +109,8 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   readonly definitions: Resource<D>;
   /** The actions and the parts of a request that this API has. */
   readonly can: Readonly<Record<"cancel" | "suspend" | "startAfter" | "note", boolean>>;
+  /** It also has keys, backfills, a way past a freeze, and suspensions that end. */
+  readonly isNative?: true;
   /** Verbs on a definition that an admission policy may ask for, beyond the right to write its runs. */
   readonly policyVerbs?: readonly ("start" | "cancel")[];
   describe(definition: D): Description;
@@ -87,7 +118,7 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
    * `definition` is absent if the user may not read it. `run` is the name that the run will have. A refusal that no
    * other request would avoid has the reason `Unsupported`.
    */
-  start(at: Address, definition: D | undefined, request: StartRequest<R>): Result<{ write: Write; run: string }>;
+  start(at: Address, definition: D | undefined, request: StartRequest<R>): Result<Start>;
   /** Where the operator makes the runs that people ask for: the name of one that is due and not yet made. */
   awaitedRun?(definition: D): string | undefined;
   /** For an API whose runs can be resumed: the name of the run that has asked to resume this one. */
@@ -95,8 +126,9 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   /** The values that the run was given, in the form that `start` takes. */
   parametersOf(object: R): Values;
   /** Writes that each end the run, best first. The first that the user may make is used. */
-  cancel(object: R, run: Run, now: Instant): Result<readonly Write[]>;
-  suspend(definition: D, suspended: boolean): Result<Write>;
+  cancel(object: R, run: Run, now: Instant, by?: string): Result<readonly Write[]>;
+  suspend(definition: D, suspended: boolean, until?: Instant): Result<Write>;
+  readonly approving?: Approving<D, R>;
   /** A label selector that matches at least the run's pods. */
   podsOf(object: R | undefined, at: Address): string;
 }

@@ -4,9 +4,12 @@ import type { KubeObject, Resource } from "../../kube/objects.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
 import type { Pipeline } from "../../model/pipeline.js";
 import type { Controls, Plan } from "../../model/plan.js";
-import type { AttemptId, Run } from "../../model/run.js";
+import type { Result } from "../../model/result.js";
+import type { AttemptId, Results, Run } from "../../model/run.js";
+import type { Binding } from "../../model/sealed-parameter.js";
 import type { Creation, Write } from "../../model/write.js";
 import type { Adoption } from "./adoption.js";
+import type { Approvals } from "./approvals.js";
 import type { ClusterReader } from "./cluster-reader.js";
 import type { Outputs } from "./outputs.js";
 import type { RunReporting } from "./reporting.js";
@@ -34,6 +37,7 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   beforeWorkload?(object: O, run: Run<Work>): Write | undefined;
   /** The labels that policies select it by, where it has no definition in `definitions`. By default, its own. */
   labelsOf?(object: O, cluster: ClusterReader): KubeObject["metadata"]["labels"];
+  readonly approvals?: Approvals;
   readonly adoption?: Adoption<O>;
   readonly outputs?: Outputs<O, Work>;
   readonly reporting?: RunReporting<O, Work>;
@@ -45,4 +49,12 @@ export interface AttemptObjects {
   readonly workload: Creation;
   /** Objects that the workload needs, such as a ConfigMap. They are created, or patched, first. */
   readonly support?: readonly Write[];
+  readonly sealed?: SealedSecret;
+}
+
+/** Values that only the operator can open, and the Secret that they go into. It is created first too. */
+export interface SealedSecret {
+  /** By name. */
+  readonly values: Readonly<Record<string, { readonly envelope: string; readonly binding: Binding }>>;
+  secretOf(opened: Results): Result<Creation>;
 }

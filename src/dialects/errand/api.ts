@@ -22,7 +22,12 @@ export interface ErrandPolicy extends KubeObject {
 const apiVersion = "errand.dev/v1";
 export const errands: Resource<Errand> = { apiVersion, kind: "Errand", plural: "errands" };
 export const errandRuns: Resource<ErrandRun> = { apiVersion, kind: "ErrandRun", plural: "errandruns" };
-export const errandPolicies: Resource<ErrandPolicy> = { apiVersion, kind: "ErrandPolicy", plural: "errandpolicies", clusterScoped: true };
+export const errandPolicies: Resource<ErrandPolicy> = {
+  apiVersion,
+  kind: "ErrandPolicy",
+  plural: "errandpolicies",
+  clusterScoped: true,
+};
 
 export const ERRAND_LABEL = "errand.dev/errand";
 export const RUN_LABEL = "errand.dev/run";
@@ -40,6 +45,8 @@ export const RESUMED_BY_ANNOTATION = "errand.dev/resumed-by";
 
 /** Runs by `namespace/errand`. */
 export const BY_ERRAND = "errand";
+/** Runs by `namespace/errand/key`. */
+export const BY_KEY = "key";
 /** Errands by `namespace/` and the label of each target they write. */
 export const BY_OUTPUT = "output";
 /** The Errands that may have upstreams, by namespace. */

@@ -10,6 +10,7 @@ import { slimJob, slimPod, withMarks } from "../shared/slim.js";
 import {
   BASELINE_ANNOTATION,
   BY_ERRAND,
+  BY_KEY,
   BY_OUTPUT,
   BY_VERSION_OF,
   ERRAND_UID_ANNOTATION,
@@ -44,7 +45,8 @@ const RUN_MARKS = [
 const errandWatch: Watch<Errand> = {
   resource: errands,
   // Policies select by any label.
-  trim: (errand) => withMarks(errand, [BASELINE_ANNOTATION, SLOTS_AFTER_ANNOTATION, ...Object.keys(errand.metadata.labels ?? {})]),
+  trim: (errand) =>
+    withMarks(errand, [BASELINE_ANNOTATION, SLOTS_AFTER_ANNOTATION, ...Object.keys(errand.metadata.labels ?? {})]),
   indexes: {
     [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {
@@ -56,7 +58,12 @@ const errandWatch: Watch<Errand> = {
 const runWatch: Watch<ErrandRun> = {
   resource: errandRuns,
   trim: (run) => ({ ...withMarks(run, RUN_MARKS), status: run.status && slimStatus(run.status) }),
-  indexes: { [BY_ERRAND]: { keysOf: ({ metadata, spec }) => [`${metadata.namespace}/${spec.errand}`] } },
+  indexes: {
+    [BY_ERRAND]: { keysOf: ({ metadata, spec }) => [`${metadata.namespace}/${spec.errand}`] },
+    [BY_KEY]: {
+      keysOf: ({ metadata, spec }) => (spec.key ? [`${metadata.namespace}/${spec.errand}/${spec.key}`] : []),
+    },
+  },
 };
 
 const podWatch: Watch<Pod> = {
@@ -78,7 +85,10 @@ function versionKeys({ metadata }: KubeObject): string[] {
 
 export function errandDialect(settings: PodSettings & RolloutSettings): Dialect {
   const releasesPods = settings.schedulingGates !== "off";
-  const forRollouts = [...(releasesPods ? [gatedPodWatch] : []), ...(settings.afterRollout === "off" ? [] : rolloutWatches)];
+  const forRollouts = [
+    ...(releasesPods ? [gatedPodWatch] : []),
+    ...(settings.afterRollout === "off" ? [] : rolloutWatches),
+  ];
   return {
     name: "errand",
     watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings), ...forRollouts],

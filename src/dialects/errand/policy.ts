@@ -16,11 +16,18 @@ import type { PolicySpec, PolicyStatus } from "./schema/errand-policy.js";
 type FreezeSpec = NonNullable<PolicySpec["freezes"]>[number];
 
 const readPolicy = perObject(({ metadata: { name }, spec: { freezes = [], ...rules } }: ErrandPolicy): Policy => {
-  const read = freezes.map((freeze, place) => ({ name: freeze.name, ...timesOf(freeze, `spec.freezes[${place}]`, name) }));
+  const read = freezes.map((freeze, place) => ({
+    name: freeze.name,
+    ...timesOf(freeze, `spec.freezes[${place}]`, name),
+  }));
   return { name, ...rules, freezes: read };
 });
 
-function timesOf({ from, until, cron, duration, timeZone = "UTC" }: FreezeSpec, field: string, seed: string): FreezeTimes {
+function timesOf(
+  { from, until, cron, duration, timeZone = "UTC" }: FreezeSpec,
+  field: string,
+  seed: string,
+): FreezeTimes {
   const unreadable = (part: string, text: string | undefined, problem: string): FreezeTimes => ({
     kind: "unreadable",
     problem: `${field}.${part}: ${JSON.stringify(text)}: ${problem}`,

@@ -8,6 +8,7 @@ import { cancelTime } from "../shared/cancel.js";
 import { policyWatches } from "../shared/pod/namespace-policy.js";
 import { withoutLastApplied } from "../shared/slim.js";
 import { definitions, type KeptnTask, type TaskWork, tasks } from "./api.js";
+import { findDefinition } from "./definition/lookup.js";
 import { definitionUpkeep, taskUpkeep } from "./definition/upkeep.js";
 import { cloudEvent, keptnEvents, taskEvent } from "./events.js";
 import { taskObjects } from "./run/job.js";
@@ -42,6 +43,14 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
   return {
     resource: tasks,
     read: readTask,
+    labelsOf({ metadata, spec }, cluster) {
+      const found = findDefinition(
+        spec?.taskDefinition ?? "",
+        [metadata.namespace, settings.keptnNamespace].filter(Boolean),
+        cluster,
+      );
+      return found.kind === "ok" ? found.value.metadata.labels : undefined;
+    },
     controls: (task) => ({
       gates: [],
       cancelAt: cancelTime(task, jobName(task)),

@@ -145,7 +145,10 @@ function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterRea
   if (object && unsupportedFormat(object)) return { influence: "busy" };
   const facts = object && definitionFactsOf(dialect, object, cluster);
   if (!facts) return { influence: "settled" };
-  const starts = [facts.definition.resumesAt ?? 0, ...facts.runs.filter(isQueued).map(({ startAfter = 0 }) => startAfter)];
+  const starts = [
+    facts.definition.resumesAt ?? 0,
+    ...facts.runs.filter(isQueued).map(({ startAfter = 0 }) => startAfter),
+  ];
   return { influence: influenceOf(facts, cluster.now), until: earliest(starts.filter((at) => at > cluster.now)) };
 }
 

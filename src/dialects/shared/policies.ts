@@ -40,9 +40,13 @@ export function policiesFor(
   const at = run.definition === undefined ? undefined : { namespace, name: run.definition };
   const definition = definitions && at && specs.get(definitions.resource, at);
   const labels = definition ? definition.metadata.labels : (runs.labelsOf?.(object, specs) ?? object.metadata.labels);
-  return objects
-    .map((each) => policies.read(each))
-    // Where namespaces cannot be read, a policy applies in all of them rather than in none.
-    .filter((policy) => appliesTo(home ? policy : { ...policy, namespaceSelector: {} }, home?.metadata.labels, labels))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  return (
+    objects
+      .map((each) => policies.read(each))
+      // Where namespaces cannot be read, a policy applies in all of them rather than in none.
+      .filter((policy) =>
+        appliesTo(home ? policy : { ...policy, namespaceSelector: {} }, home?.metadata.labels, labels),
+      )
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+  );
 }

@@ -9,6 +9,8 @@ const run = { name: "r", createdAt: now - 5000, trigger: { at: 0 }, state: { pha
 const free = { holders: new Set(), waiters: [], contenders: [], replacers: [], orphanedWorkloads: new Map() };
 const held = { ...free, holders: new Set([{ name: "other", rank: [0, 0] }]) };
 const ready = {
+  policies: [],
+  nextTurn: 1,
   now,
   ticket: 7,
   object: { metadata: { uid: "u", namespace: "n", resourceVersion: "3" } },

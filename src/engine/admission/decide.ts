@@ -2,6 +2,7 @@
 
 import type { Freeze, Frozen } from "../../model/freeze.js";
 import { sameJson } from "../../model/json.js";
+import type { Policy } from "../../model/policy.js";
 import type { Reason } from "../../model/result.js";
 import type { Claim, Ending } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
@@ -19,10 +20,10 @@ import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
 import { clip, finish } from "../run/progress.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
+import { refusalOf, tally, whyUnapproved } from "./approval.js";
 import { admit, overflow } from "./gates.js";
 import { AFTER_ALL_OTHERS, type Place, placeAs } from "./place.js";
 import { FROZEN, freezeAt } from "./policies.js";
-import type { Policy } from "../../model/policy.js";
 import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 
 export interface AdmissionFacts extends RunFacts {
@@ -35,6 +36,8 @@ export interface AdmissionFacts extends RunFacts {
   readonly needless?: boolean;
   /** Those that apply to it. Undefined while that cannot be told yet. */
   readonly policies: readonly Policy[] | undefined;
+  /** A forged approval was refused just now, after the run's new entries had been read. */
+  readonly isApprovalEnforced?: boolean;
 }
 
 type Snapshot = AdmissionFacts & LocalFacts;
@@ -46,8 +49,16 @@ const GATES_EDITED: Reason = {
   message: "Its limits or locks changed while it was being started",
 };
 
-/** The order of these checks is the order of precedence. */
 export function decideAdmission(snapshot: Snapshot): RunDecision {
+  const { run, controls, reading, isApprovalEnforced = false } = snapshot;
+  if (!controls.approval && !run.state.approval) return decide(snapshot);
+  const proposal = reading.kind === "ok" ? reading.value.proposal : undefined;
+  const approval = controls.approval && tally(run, controls.approval, proposal, isApprovalEnforced);
+  return decide({ ...snapshot, run: { ...run, state: { ...run.state, approval } } });
+}
+
+/** The order of these checks is the order of precedence. */
+function decide(snapshot: Snapshot): RunDecision {
   const { reading, run, object, controls, now, replies } = snapshot;
   const deleted = object.metadata.deletionTimestamp !== undefined;
 
@@ -62,8 +73,8 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   if (refusal) return end(snapshot, { outcome: "Failed", why: refusal });
   if (reading.kind === "patchFirst" && !deleted && !amendDenied)
     return { stages: [[{ kind: "amend", write: reading.write }]] };
-  const canceled = cancellation(controls, deleted, now);
-  if (canceled) return end(snapshot, canceled);
+  const calledOff = cancellation(controls, deleted, now) ?? (controls.approval && refusalOf(controls.approval, now));
+  if (calledOff) return end(snapshot, calledOff);
   if (reading.kind === "invalid") return end(snapshot, { outcome: "Failed", why: reading.why });
   if (reading.kind === "skip") return end(snapshot, { outcome: "Skipped", why: reading.why });
   if (amendDenied) {
@@ -79,6 +90,8 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   const policies = controls.overridesFreeze ? [] : snapshot.policies;
   const frozenSlot = run.trigger.slot === undefined ? undefined : freezeAt(policies, run.trigger.slot);
   if (frozenSlot) return end(snapshot, { outcome: "Skipped", why: frozenSlot.why });
+  const unapproved = reading.kind === "ok" && run.state.approval && whyUnapproved(run.name, run.state.approval);
+  if (unapproved) return waitAside(snapshot, unapproved);
   const freeze = freezeAt(policies, now);
   if (freeze) return waitAside(snapshot, freeze.why, freeze.until);
 
@@ -152,6 +165,7 @@ function wait(snapshot: Snapshot, why: Reason, place: Place, until?: Instant): R
     wakeAt: earliest([
       limit?.at,
       controls.cancelAt,
+      controls.approval?.expiresAt,
       startAfter > now ? startAfter : undefined,
       until,
       adoptionRetryAt(snapshot),

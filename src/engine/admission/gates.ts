@@ -84,11 +84,16 @@ export function admit(queued: QueuedRun, queueAt: QueueAt, isNew: boolean): Admi
   }
   const why = supersession(queued, queueAt) ?? (isNew ? overflow(queued, queueAt) : undefined);
   if (why) return { kind: "skip", why };
-  return { kind: "wait", why: { reason: first.reason, message: `Waiting for ${describe(first)}` }, inTurn: first.clusterWide };
+  return {
+    kind: "wait",
+    why: { reason: first.reason, message: `Waiting for ${describe(first)}` },
+    inTurn: first.clusterWide,
+  };
 }
 
 function isClosed(gate: Gate, queued: QueuedRun, { holders, orphanedWorkloads, contenders }: GateQueue): boolean {
-  const taken = holders.size + orphanedWorkloads.size + positionOf(gate.clusterWide ? byTurn(queued) : queued, contenders);
+  const taken =
+    holders.size + orphanedWorkloads.size + positionOf(gate.clusterWide ? byTurn(queued) : queued, contenders);
   return gate.whenFull !== "ignore" && taken >= gate.limit;
 }
 

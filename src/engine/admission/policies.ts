@@ -36,7 +36,8 @@ export function freezeAt(policies: readonly Policy[], at: Instant): { why: Reaso
       const stretch = stretchAfter(freeze, at);
       if (!stretch || stretch.from > at) continue;
       const { until } = stretch;
-      const end = until === undefined ? "cannot be read, and holds until it is mended" : `lasts until ${formatTime(until)}`;
+      const end =
+        until === undefined ? "cannot be read, and holds until it is mended" : `lasts until ${formatTime(until)}`;
       return { why: { reason: FROZEN, message: `Freeze ${freeze.name} of ErrandPolicy ${policy.name} ${end}` }, until };
     }
   }

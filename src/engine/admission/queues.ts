@@ -1,8 +1,8 @@
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import { sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
-import { IN_DOUBT_MS } from "../run/patience.js";
 import { policyOfGate } from "../../model/policy.js";
+import { IN_DOUBT_MS } from "../run/patience.js";
 import { byTurn, type GateQueue, positionAfter, positionOf } from "./gates.js";
 import { AFTER_ALL_OTHERS, type Place } from "./place.js";
 

@@ -31,9 +31,13 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
       : [];
   // The finalizer goes after it, so this is tried until it is done, and never again.
   const workspace = unguard.length > 0 ? facts.controls.spentWorkspace : undefined;
+  const { spentSecret } = facts.controls;
   const stages: Action[][] = [
     [{ kind: "releaseGates" }, ...workloads.flatMap((observed) => stopLate(facts, observed))],
-    workloads.flatMap(({ workload }) => releaseOf(workload)),
+    [
+      ...workloads.flatMap(({ workload }) => releaseOf(workload)),
+      ...(spentSecret ? [{ kind: "deleteSecret", name: spentSecret } as const] : []),
+    ],
     doomed.map(({ workload }) => ({ kind: "delete", resource: resourceOf(workload), object: workload, urgent: true })),
     workspace ? [{ kind: "deleteWorkspace", workspace }] : [],
     unguard,

@@ -7,9 +7,9 @@ import type { Attempt, AttemptId, Ending, Run, RunState, StepState, StoredOutput
 import type { Saved } from "../../model/save.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
-import type { RestartSighting } from "../observe/rollout.js";
 import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
+import type { RestartSighting } from "../observe/rollout.js";
 import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
 import type { CreateRefusal } from "./progress.js";
 import type { ResultRoom, ResultsRead } from "./results.js";
@@ -41,7 +41,7 @@ export interface LocalFacts {
 }
 
 /** The actions that go on between decisions, one at a time for each step. Their replies come to the next decision. */
-export type SlowAction = "createWorkloads" | "restartWorkloads" | "readResults" | "saveOutputs";
+export type SlowAction = "createWorkloads" | "restartWorkloads" | "readLogTails" | "readResults" | "saveOutputs";
 
 /** What has come of a step's slow actions. */
 export interface StepCalls {
@@ -73,6 +73,7 @@ export interface StepReplies {
   readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
   /** By attempt name. */
   readonly restartsSeen?: ReadonlyMap<string, RestartSighting>;
+  readonly logTails?: ReadonlyMap<string, string>;
   readonly resultsRead?: ResultsRead;
   readonly saved?: Saved;
   /** The save failed in a way that can pass. */
@@ -99,6 +100,7 @@ export type Action =
   | { readonly kind: "amend"; readonly write: Write }
   | ({ readonly kind: "createWorkloads" } & Batch)
   | ({ readonly kind: "restartWorkloads" } & Batch)
+  | ({ readonly kind: "readLogTails" } & Batch)
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */
   | { readonly kind: "followLog"; readonly pod: Pod }
@@ -107,6 +109,7 @@ export type Action =
   /** Sends no more of the step's action that is under way, and cuts what is still unanswered after the grace. */
   | { readonly kind: "withdraw"; readonly step?: string; readonly graceMs: number }
   | { readonly kind: "releaseGates" }
+  | { readonly kind: "deleteSecret"; readonly name: string }
   | { readonly kind: "deleteWorkspace"; readonly workspace: Workspace }
   | {
       readonly kind: "removeFinalizer";

@@ -11,7 +11,10 @@ interface Latest extends Attempt {
 }
 
 /** The newest attempt of each index that has one. */
-export function latestAttempts(attempts: readonly Attempt[], { retry: { disruptions = 0 } }: Plan): Map<number, Latest> {
+export function latestAttempts(
+  attempts: readonly Attempt[],
+  { retry: { disruptions = 0 } }: Plan,
+): Map<number, Latest> {
   const latest = new Map<number, Latest>();
   for (const attempt of attempts) {
     const { number = 0, excused: before = 0 } = latest.get(attempt.index) ?? {};
@@ -57,14 +60,20 @@ export function decided(latest: ReadonlyMap<number, Latest>, plan: Plan): Ending
 export function failureOf({ why, index, number, excused = 0 }: Latest, plan: Plan): Ending {
   const { reason, message } = why ?? { reason: "Failed", message: "The task failed" };
   const key = plan.keyOf?.(index);
-  const subject = key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 && !plan.restarts ? `Index ${index}: ` : "";
+  const subject =
+    key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 && !plan.restarts ? `Index ${index}: ` : "";
   const tries = number > 1 ? ` (attempt ${number} of ${plan.retry.maxAttempts + excused})` : "";
   return { outcome: "Failed", why: { reason, message: `${subject}${message}${tries}` } };
 }
 
-function retryAt({ endedAt, number, excused = 0 }: Latest, { delayMs, backoff, maxDelayMs }: Retry): Instant | undefined {
+function retryAt(
+  { endedAt, number, excused = 0 }: Latest,
+  { delayMs, backoff, maxDelayMs }: Retry,
+): Instant | undefined {
   if (endedAt === undefined) return undefined;
-  return endedAt + Math.ceil(Math.min(delayMs * backoff ** Math.max(number - excused - 1, 0), Math.max(maxDelayMs, delayMs)));
+  return (
+    endedAt + Math.ceil(Math.min(delayMs * backoff ** Math.max(number - excused - 1, 0), Math.max(maxDelayMs, delayMs)))
+  );
 }
 
 /** The attempts to begin now, and when a retry is next due. An index keeps its place between its attempts. */

@@ -5,6 +5,7 @@ import { mostAttempts, type Plan } from "../../model/plan.js";
 import { type Ending, type Results, type RunState, type StepState, stepsOf } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
 import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
+import { withFewTails } from "./log-tails.js";
 import { including, type Lineage, lineageOf, open } from "./needs.js";
 import { type ResultRoom, resultsOf, storedSize } from "./results.js";
 import { decideStep } from "./step.js";
@@ -59,7 +60,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
     lineages.set(step.name, including(state, lineage));
     return { ...decision, state };
   });
-  return { state: { ...stored, results, outputs, ...summarize(states, interruption) }, steps };
+  return { state: { ...stored, results, outputs, ...summarize(withFewTails(states), interruption) }, steps };
 }
 
 function unstarted({ name }: Step): StepState {

@@ -4,7 +4,14 @@ import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
 import type { Attempt, RestartNote, StepState } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
-import { hasGivenUp, type RestartSighting, type Rolling, restartedBy, rolloutLeft, whyItWouldNotRoll } from "../observe/rollout.js";
+import {
+  hasGivenUp,
+  type RestartSighting,
+  type Rolling,
+  restartedBy,
+  rolloutLeft,
+  whyItWouldNotRoll,
+} from "../observe/rollout.js";
 import type { Action, StepDecision, StepFacts } from "./decision.js";
 import { CREATE_GRACE_MS, retryAt } from "./patience.js";
 import { advance, conclusion, finishStep } from "./progress.js";
@@ -65,9 +72,11 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
     const why = { reason: "RestartRefused", message: `Cannot restart ${label}: ${seen.message}` };
     return seen.final ? { ended: true, verdict: "failed", why } : { ended: false, why, restart: note };
   }
-  if (seen.kind === "absent" && !note) return fail("WorkloadNotFound", "does not exist. Create it, or correct the name");
+  if (seen.kind === "absent" && !note)
+    return fail("WorkloadNotFound", "does not exist. Create it, or correct the name");
   const workload = seen.kind === "found" && !seen.workload.metadata.deletionTimestamp ? seen.workload : undefined;
-  if (!workload || (note && note.uid !== workload.metadata.uid)) return fail("WorkloadDeleted", "was deleted meanwhile");
+  if (!workload || (note && note.uid !== workload.metadata.uid))
+    return fail("WorkloadDeleted", "was deleted meanwhile");
 
   const { uid, generation = 0 } = workload.metadata;
   const isPatched = note !== undefined && restartedBy(workload) !== note.former;
@@ -78,7 +87,8 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
     if (obstacle) return fail("CannotRestart", obstacle);
     return { ended: false, restart: note ?? { uid, generation, former: restartedBy(workload) } };
   }
-  if (hasGivenUp(workload)) return fail("ProgressDeadlineExceeded", `${rolloutLeft(workload)}, and its deadline has passed`);
+  if (hasGivenUp(workload))
+    return fail("ProgressDeadlineExceeded", `${rolloutLeft(workload)}, and its deadline has passed`);
   const oldPods = seen.kind === "found" ? seen.oldPods : undefined;
   if (oldPods === 0) return { ended: true, verdict: "succeeded", startedAt: now };
   const left = rolloutLeft(workload) ?? `has ${oldPods} of its old pods left`;

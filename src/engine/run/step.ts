@@ -6,6 +6,7 @@ import { earliest, type Instant } from "../../model/time.js";
 import type { Action, StepDecision, StepFacts } from "./decision.js";
 import { withExpected } from "./expectations.js";
 import { failureOf, isSpoiled } from "./indexes.js";
+import { awaitingTails, withTails } from "./log-tails.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
 import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "./patience.js";
 import { advance, clip, conclusion, finishStep, refuse } from "./progress.js";
@@ -21,7 +22,7 @@ export function decideStep(stored: StepState, facts: StepFacts): StepDecision {
   const { now, plan, nameOf, interrupt, workloads, replies } = facts;
   if (plan.restarts) return decideRestart(stored, plan.restarts, facts);
   if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
-  const known = withExpected(stored, workloads.expected);
+  const known = withExpected(replies.logTails ? withTails(stored, replies.logTails) : stored, workloads.expected);
   const refused = replies.createsRefused ? refuse(known, replies.createsRefused) : known;
   const told = replies.resultsRead ? gather(refused, plan, replies.resultsRead, facts.resultRoom()) : refused;
   const awaitsCreates = now < createsAwaitedUntil(facts);
@@ -57,7 +58,9 @@ function conclude(state: StepState, decided: Ending, facts: StepFacts): StepDeci
   const attempt = attemptToSave(state, plan);
   const interrupted = deletion !== undefined;
   const fetch: Action | undefined =
-    readResults(state, facts) ?? (attempt && { kind: "saveOutputs", attempt, plan, interrupted });
+    readResults(state, facts) ??
+    readLogTails(state, facts) ??
+    (attempt && { kind: "saveOutputs", attempt, plan, interrupted });
   if (!fetch) return finished(state, ending, facts);
   if (saved) return { ...finished(state, endingAfter(ending, saved), facts), outputs: saved.stored };
   if (saveDelayed)
@@ -99,7 +102,7 @@ function carryOn(stored: StepState, state: StepState, facts: StepFacts): StepDec
   const hasTried = replies.createsRefused !== undefined;
   const create: Action | undefined =
     unborn.length > 0 && !hasTried ? { kind: "createWorkloads", step: state.name, attempts: unborn, plan } : undefined;
-  const call = underway ? undefined : (create ?? readResults(state, facts));
+  const call = underway ? undefined : (create ?? readResults(state, facts) ?? readLogTails(state, facts));
   const withdraws = isCreating && (state.ending !== undefined || stopped.some(({ uid }) => !uid));
   const awaitedUntil = (underway?.withdrawnAt ?? (withdraws ? now : 0)) + CREATE_GRACE_MS.open;
   const tending = tendAll(state, facts);
@@ -130,6 +133,12 @@ function readResults(state: StepState, { plan, deletion }: StepFacts): Action | 
   return { kind: "readResults", step: state.name, attempts, plan, interrupted: deletion !== undefined };
 }
 
+/** A deletion does not wait for them. */
+function readLogTails(state: StepState, { plan, deletion }: StepFacts): Action | undefined {
+  const attempts = deletion ? [] : awaitingTails(state, plan);
+  return attempts.length > 0 ? { kind: "readLogTails", step: state.name, attempts, plan } : undefined;
+}
+
 /** The attempts whose pods hold something that is not stored yet. */
 function unharvested(state: StepState, plan: Plan): Attempt[] {
   if (state.finish) return [];
@@ -147,7 +156,7 @@ function logsToFollow(state: StepState, { plan, workloads }: StepFacts): Action[
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
 function tendAll(state: StepState, { plan, now, workloads }: StepFacts): { after: Action[]; wakeAt?: Instant } {
-  const kept = new Set(unharvested(state, plan));
+  const kept = new Set([...unharvested(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
   const after: Action[] = [];
   const waits: (Instant | undefined)[] = [];
   for (const attempt of state.attempts) {

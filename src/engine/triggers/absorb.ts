@@ -7,6 +7,7 @@ import { own, sameJson } from "../../model/json.js";
 import type { Claim, Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { noteCreated } from "./cursors.js";
+import { noteKey } from "./request-keys.js";
 import { changedParts } from "./revision.js";
 import { noteSlot } from "./slot-record.js";
 
@@ -37,7 +38,7 @@ export function withOnceKey(memory: Memory, key: string): Memory {
 }
 
 function absorbOne(stored: Memory, run: Run, definition: Definition): Memory {
-  let memory = noteLastRun(stored, run);
+  let memory = noteKey(noteLastRun(stored, run), run);
   const { claim, phase } = run.state;
   if (claim) {
     memory = noteOutcome(noteClaim(memory, claim), run, claim);

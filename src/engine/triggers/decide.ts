@@ -78,5 +78,8 @@ function decideOwedRun(facts: DefinitionFacts, now: Instant, hold: () => Reason 
   }
   const waiting = hold();
   if (waiting) return { pending, waiting };
-  return { pending, trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1, rollouts: rolledOut(facts.basis) } };
+  return {
+    pending,
+    trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1, rollouts: rolledOut(facts.basis) },
+  };
 }

@@ -31,7 +31,10 @@ export function scheduleInForce({ schedule, suspended, resumesAt }: Definition):
     ...schedule,
     // To end it early is then an edit, after which no earlier slot runs.
     fingerprint: `${schedule.fingerprint}/${resumesAt}`,
-    calendar: { next: (after) => calendar.next(from(after)), count: (after, until) => calendar.count(from(after), until) },
+    calendar: {
+      next: (after) => calendar.next(from(after)),
+      count: (after, until) => calendar.count(from(after), until),
+    },
   };
 }
 

@@ -17,7 +17,9 @@ export function onceKeysOf(facts: Pick<DefinitionFacts, "definition" | "memory" 
   const { onceKeys = [], served } = facts.memory;
   const isUnderWay = facts.runs.some((run) => isActive(run) || isQueued(run));
   const failed = served?.once?.key === once?.key ? served?.failure : undefined;
-  const failure = isUnderWay ? undefined : ((problem ?? failed)?.message ?? (suspended ? "It is suspended" : undefined));
+  const failure = isUnderWay
+    ? undefined
+    : ((problem ?? failed)?.message ?? (suspended ? "It is suspended" : undefined));
   return { succeeded: onceKeys, present: once?.key, failure };
 }
 

@@ -124,7 +124,7 @@ export class Client implements Api {
     const call = callTo("patch", resource, at, options);
     const query = {
       dryRun: options.dryRun ? "All" : undefined,
-      fieldValidation: options.lenient ? "Ignore" : undefined,
+      fieldValidation: options.strict ? "Strict" : options.lenient ? "Ignore" : undefined,
       fieldManager: options.fieldManager,
       ...(type === "apply" && { fieldManager: "errand", force: true }),
     };

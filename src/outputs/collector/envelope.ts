@@ -2,10 +2,11 @@
  * An envelope is lines of `errand-output:VERSION:PART/PARTS:BASE64.` whose parts join to the HPKE encapsulated key and
  * the ciphertext. Pods outlive an upgrade of the operator, so a version, once released, must stay readable.
  */
+
+import { decrypt, sealerTo } from "../../model/hpke.js";
 import type { Collected } from "../../model/output.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { pack, unpack } from "./archive.js";
-import { suite } from "./keys.js";
 
 const VERSION = "1";
 /** Container runtimes split log lines at 16 KiB. */
@@ -15,18 +16,15 @@ const LINE = /errand-output:(?:(\d{1,4}):(\d{1,4})\/(\d{1,4}):([^\s.:]*)\.)?/g;
 
 /** Rejects a bad key now, so that the collector fails before the task starts rather than after its work is done. */
 export async function sealerFor(publicKey: string, podUid: string): Promise<(collected: Collected) => Promise<string>> {
-  const recipientPublicKey = await suite.kem.deserializePublicKey(Buffer.from(publicKey, "base64"));
-  return async (collected) => {
-    const { enc, ct } = await suite.seal({ recipientPublicKey, info: bindingTo(podUid) }, pack(collected));
-    return toLines(Buffer.concat([Buffer.from(enc), Buffer.from(ct)]).toString("base64"));
-  };
+  const seal = await sealerTo(publicKey, bindingTo(podUid));
+  return async (collected) => toLines((await seal(pack(collected))).toString("base64"));
 }
 
 /** Opens the last envelope in `text`, a termination message or a whole log. */
 export async function openSealed(text: string, privateKey: string, podUid: string): Promise<Result<Collected>> {
   const sealed = fromLines(text);
   if (sealed.kind !== "ok") return sealed;
-  const archive = await decrypt(sealed.value, privateKey, podUid);
+  const archive = await decrypt(sealed.value, privateKey, bindingTo(podUid));
   const collected = archive && unpack(archive);
   if (collected) return ok(collected);
   return invalid(
@@ -36,18 +34,8 @@ export async function openSealed(text: string, privateKey: string, podUid: strin
   );
 }
 
-function bindingTo(podUid: string): Buffer {
-  return Buffer.from(`errand-output:${VERSION}:${podUid}`);
-}
-
-async function decrypt(sealed: Buffer, privateKey: string, podUid: string): Promise<Buffer | undefined> {
-  try {
-    const recipientKey = await suite.kem.deserializePrivateKey(Buffer.from(privateKey, "base64"));
-    const enc = sealed.subarray(0, suite.kem.encSize);
-    return Buffer.from(await suite.open({ recipientKey, enc, info: bindingTo(podUid) }, sealed.subarray(enc.length)));
-  } catch {
-    return undefined;
-  }
+function bindingTo(podUid: string): string {
+  return `errand-output:${VERSION}:${podUid}`;
 }
 
 function toLines(base64: string): string {

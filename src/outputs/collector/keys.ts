@@ -1,7 +1,4 @@
-import { Aes256Gcm, CipherSuite, DhkemP256HkdfSha256, HkdfSha256 } from "@hpke/core";
-
-/** Part of the envelope's format: another suite needs another version. */
-export const suite = new CipherSuite({ kem: new DhkemP256HkdfSha256(), kdf: new HkdfSha256(), aead: new Aes256Gcm() });
+import { suite } from "../../model/hpke.js";
 
 /** Both keys in base64, serialised as RFC 9180 says. */
 export async function generateKeyPair(): Promise<{ publicKey: string; privateKey: string }> {

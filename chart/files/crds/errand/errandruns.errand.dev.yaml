@@ -104,7 +104,7 @@ spec:
                   additionalProperties:
                     type: string
                     maxLength: 65536
-                    pattern: ^sealed1:[-\w]{43}[.][-\w]{22,}$
+                    pattern: ^sealed1:[-\w]{108,}$
                 key:
                   description: Requests with one key make one run.
                   type: string
@@ -216,6 +216,7 @@ spec:
                         - Change
                         - Schedule
                         - After
+                        - Rollout
                     message:
                       type: string
                 scheduledTime:
@@ -243,7 +244,7 @@ spec:
                     properties:
                       name:
                         type: string
-                        description: Its pod or Job.
+                        description: Its pod or Job. A restart has neither.
                       uid:
                         type: string
                       index:
@@ -267,6 +268,9 @@ spec:
                         type: string
                       exitCode:
                         type: integer
+                      logTail:
+                        description: With history.logTail, for the newest 8 that did not succeed.
+                        type: string
                       createTime:
                         type: string
                         format: date-time
@@ -330,7 +334,7 @@ spec:
                           properties:
                             name:
                               type: string
-                              description: Its pod or Job.
+                              description: Its pod or Job. A restart has neither.
                             uid:
                               type: string
                             index:
@@ -354,6 +358,9 @@ spec:
                               type: string
                             exitCode:
                               type: integer
+                            logTail:
+                              description: With history.logTail, for the newest 8 that did not succeed.
+                              type: string
                             createTime:
                               type: string
                               format: date-time
@@ -371,6 +378,35 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                approval:
+                  description: For an Errand with approval.
+                  type: object
+                  required:
+                    - count
+                    - expireTime
+                    - seen
+                  properties:
+                    count:
+                      type: integer
+                      description: How many it needs.
+                    approvedBy:
+                      description: Those whose approval counts.
+                      type: array
+                      items:
+                        type: string
+                    digest:
+                      description: Names what would run. An approval of another digest does not count.
+                      type: string
+                    generation:
+                      description: The generation of the Errand that the digest is of.
+                      type: integer
+                    expireTime:
+                      type: string
+                      format: date-time
+                      description: It is skipped unless it has started by then.
+                    seen:
+                      type: integer
+                      description: How many of spec.approvals have been judged.
                 outputs:
                   description: The Secrets and ConfigMaps that it wrote. Never their values.
                   type: array
@@ -394,7 +430,7 @@ spec:
                         items:
                           type: string
                 conditions:
-                  description: Finished and Ready; after a failure, also Stalled.
+                  description: Finished and Ready; after a failure, also Stalled; past warnAfter, also Slow.
                   type: array
                   items:
                     type: object

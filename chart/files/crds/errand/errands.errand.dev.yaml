@@ -1435,6 +1435,9 @@ spec:
                             - Canceled
                             - Recovered
                             - AwaitingApproval
+                      parameters:
+                        description: Also send the parameters that a run was given, cut at 1 KiB.
+                        type: boolean
             status:
               description: Written by the operator.
               default: {}
@@ -1446,7 +1449,7 @@ spec:
                   description: The generation that this status describes; -1 at first.
                   type: integer
                 conditions:
-                  description: Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while there is a mistake, also Warning.
+                  description: Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while they hold, also Warning and OutputDeleted.
                   type: array
                   items:
                     type: object
@@ -1504,6 +1507,7 @@ spec:
                         - Change
                         - Schedule
                         - After
+                        - Rollout
                     startTime:
                       type: string
                       format: date-time
@@ -1528,6 +1532,9 @@ spec:
                 queued:
                   description: Runs that wait.
                   type: integer
+                publicKey:
+                  description: What clients seal secret parameters to.
+                  type: string
                 missed:
                   description: Slots for which no run was made, in all.
                   type: integer

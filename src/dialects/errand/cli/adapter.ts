@@ -1,22 +1,21 @@
 import type { Readiness } from "../../../model/definition.js";
-import { childName, labelValue } from "../../../model/names.js";
-import { ok, type Result } from "../../../model/result.js";
-import { formatOptional } from "../../../model/time.js";
-import { create } from "../../../model/write.js";
-import type { ClientAdapter, Description, Parameter, StartRequest, Timetable } from "../../contract/client-adapter.js";
+import { labelValue } from "../../../model/names.js";
+import { ok } from "../../../model/result.js";
+import { formatOptional, parseTime } from "../../../model/time.js";
+import { patch } from "../../../model/write.js";
+import type { ClientAdapter, Description, Parameter, Timetable } from "../../contract/client-adapter.js";
 import { cronInWords, edit, inputsOf } from "../../shared/cli/describe.js";
 import { inputLabel } from "../../shared/inputs.js";
 import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../api.js";
 import { conditionIn } from "../conditions.js";
-import { calendarOf, expandHashes } from "../definition/calendar.js";
+import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
-import { defaultOf, resolveParameters } from "../run/parameters.js";
-import { resumable, resumerOf } from "../run/resume.js";
-import { readRun, scheduledTimeOf } from "../run/status.js";
+import { defaultOf } from "../run/parameters.js";
+import { resumerOf } from "../run/resume.js";
 import { tasksOf } from "../run/tasks.js";
 import { podInputs, revisionInputs, targetsOf } from "../run/work.js";
-import type { ErrandRunSpec } from "../schema/run-spec.js";
 import type { ParameterSpec } from "../schema/spec.js";
+import { startRun } from "./start.js";
 
 export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   dialect: errandDialect({ collectorImage: "" }),
@@ -24,39 +23,28 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   can: { cancel: true, suspend: true, startAfter: true, note: true },
   policyVerbs: ["start", "cancel"],
   describe,
-  start({ namespace, name: errand }, definition, request) {
-    const { earlier, resume, startAfter, note, requestedBy, suffix } = request;
-    const basis = earlier && resume ? resuming(earlier, definition) : afresh(request, definition);
-    if (basis.kind === "invalid") return basis;
-    const run = childName(errand, suffix);
-    const spec = { errand, ...basis.value, startAfter: formatOptional(startAfter), requestedBy, note, cancel: false };
-    const { apiVersion, kind } = errandRuns;
-    return ok({ run, write: create(errandRuns, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
-  },
+  isNative: true,
+  start: startRun,
   resumerOf: (object) => resumerOf(object)?.name,
   parametersOf: ({ spec, status }) => (spec.resume ? status?.work?.defaults : spec.parameters) ?? {},
-  cancel: ({ metadata }) => ok([edit(errandRuns, metadata, { cancel: true })]),
-  suspend: ({ metadata }, suspend) => ok(edit(errands, metadata, { triggers: { suspend } })),
+  cancel: ({ metadata, spec }, _run, _now, by) =>
+    ok([edit(errandRuns, metadata, { cancel: true, canceledBy: spec.cancel ? undefined : by })]),
+  suspend({ metadata, spec }, suspended, until) {
+    const suspendUntil = formatOptional(until) ?? (spec.triggers.suspendUntil && null);
+    return ok(edit(errands, metadata, { triggers: { suspend: suspended && until === undefined, suspendUntil } }));
+  },
+  approving: {
+    workOf({ spec }) {
+      const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } = spec;
+      return { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
+    },
+    scriptsOf: ({ spec }) => tasksOf(spec).flatMap(({ script }) => script?.configMap ?? []),
+    approve: (object, by, digest) =>
+      patch(errandRuns, object, { spec: { approvals: [...(object.spec.approvals ?? []), { by, digest }] } }),
+    reject: (object, rejectedBy) => patch(errandRuns, object, { spec: { rejectedBy } }),
+  },
   podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
 };
-
-type Basis = Result<Pick<ErrandRunSpec, "parameters" | "scheduledTime" | "resume">>;
-
-function afresh({ parameters, earlier }: StartRequest<ErrandRun>, definition: Errand | undefined): Basis {
-  const resolved = definition && resolveParameters(definition.spec.parameters ?? [], parameters);
-  if (resolved?.kind === "invalid") return resolved;
-  const given = Object.entries(parameters).map(([name, typed]) => [name, resolved?.value.values[name] ?? typed]);
-  return ok({
-    parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
-    scheduledTime: earlier && scheduledTimeOf(readRun(earlier)),
-  });
-}
-
-function resuming(earlier: ErrandRun, definition: Errand | undefined): Basis {
-  const { name } = earlier.metadata;
-  const checked = resumable(name, earlier, definition);
-  return checked.kind === "ok" ? ok({ resume: name }) : checked;
-}
 
 function describe(errand: Errand): Description {
   const { spec } = errand;
@@ -97,11 +85,13 @@ function timetableOf({ metadata, spec }: Errand): Timetable | undefined {
   const { schedule } = spec.triggers;
   if (!schedule) return undefined;
   const seed = `${metadata.namespace}/${metadata.name}`;
-  const calendar = calendarOf(schedule, seed);
+  const calendar = calendarOf(schedule, seed, parseTime(metadata.creationTimestamp));
+  const interval = intervalOf(schedule.cron);
   return {
+    except: schedule.except,
     cron: schedule.cron,
     timeZone: schedule.timeZone,
-    words: cronInWords(schedule.cron.map((text) => expandHashes(text, seed))),
+    words: interval ? `Every ${interval}` : cronInWords(schedule.cron.map((text) => expandHashes(text, seed))),
     calendar: calendar.kind === "ok" ? calendar.value : undefined,
   };
 }

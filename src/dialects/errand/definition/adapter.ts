@@ -4,8 +4,8 @@ import { controlledBy } from "../../../kube/objects.js";
 import type { Definition, Schedule } from "../../../model/definition.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue, shortHash } from "../../../model/names.js";
-import { workloadLabel } from "../../../model/rollout.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
+import { workloadLabel } from "../../../model/rollout.js";
 import { statusMemory } from "../../../model/stored/status.js";
 import { isRfc3339, parseTime } from "../../../model/time.js";
 import type { Revision } from "../../../model/trigger-inputs.js";
@@ -94,10 +94,12 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
 export function probesOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe[] | undefined {
   if (problemOf(errand)) return undefined;
   const { spec, metadata } = errand;
-  return tasksOf(spec).filter(({ restart }) => !restart).map((task) => ({
-    workload: bareWorkload(task, metadata.namespace, settings, cluster),
-    field: fieldOf(task),
-  }));
+  return tasksOf(spec)
+    .filter(({ restart }) => !restart)
+    .map((task) => ({
+      workload: bareWorkload(task, metadata.namespace, settings, cluster),
+      field: fieldOf(task),
+    }));
 }
 
 /** A run that is tied to no Errand yet belongs to the one that has the name. */
@@ -125,6 +127,7 @@ function readErrand(errand: Errand): Definition {
     afterRollout: afterRollout?.map(workloadLabel),
     debounce: { quietMs, maxMs: quietMs * MAX_DEBOUNCE_FACTOR, of: "changes" },
     schedule: schedule.kind === "ok" ? schedule.value : undefined,
+    needsApproval: spec.approval !== undefined,
     history: { ...kept, ttlMs: millisecondsOf(ttl) },
     overdueMs: millisecondsOf(spec.overdueAfter),
   };

@@ -1,7 +1,7 @@
 /** `notify`. Its events are the Kubernetes events of the same names. */
 import type { Event } from "../../../model/event.js";
 import type { Announcement } from "../../../model/outbox.js";
-import type { Run } from "../../../model/run.js";
+import { peopleOf, type Results, type Run } from "../../../model/run.js";
 import { formatOptional } from "../../../model/time.js";
 import type { Errand } from "../api.js";
 
@@ -12,12 +12,17 @@ const HEADLINES: Readonly<Record<string, string>> = {
   AwaitingApproval: "awaits approval",
 };
 
-export function announcementsOf(errand: Errand, events: readonly Event[], run?: Run): Announcement[] {
+export function announcementsOf(
+  errand: Errand,
+  events: readonly Event[],
+  run?: Run,
+  given: Results = {},
+): Announcement[] {
   const { namespace, name } = errand.metadata;
   const details = run && {
     run: run.name,
     cause: run.trigger.cause.type,
-    requestedBy: run.requestedBy,
+    ...peopleOf(run),
     reason: run.state.finish && run.state.why?.reason,
     startTime: formatOptional(run.state.start?.at),
     finishTime: formatOptional(run.state.finish?.at),
@@ -27,13 +32,34 @@ export function announcementsOf(errand: Errand, events: readonly Event[], run?: 
     const headline = run ? `Run ${run.name} ${HEADLINES[event] ?? word}. ${message}` : message;
     return (errand.spec.notify ?? [])
       .filter(({ events }) => events.some((wanted) => wanted === event))
-      .map(({ channel }) => ({
+      .map(({ channel, parameters }) => ({
         channel,
         type: `dev.errand.${word}`,
         source: `/apis/${errand.apiVersion}/namespaces/${namespace}/errands/${name}`,
         subject: run?.name,
-        data: { event, namespace, errand: name, ...details, message },
+        data: {
+          event,
+          namespace,
+          errand: name,
+          ...details,
+          message,
+          parameters: run && parameters ? shown(given, errand) : undefined,
+        },
         text: `Errand ${namespace}/${name}: ${headline}`,
       }));
   });
+}
+
+const MAX_PARAMETERS_LENGTH = 1024;
+
+/** As many as fit, the last of them cut. A secret one is left out even if someone has given it in clear. */
+function shown(given: Results, { spec }: Errand): Results {
+  let room = MAX_PARAMETERS_LENGTH;
+  const kept = Object.entries(given).flatMap(([name, value]) => {
+    if (room <= 0 || !spec.parameters?.some((each) => each.name === name && each.type !== "secret")) return [];
+    const text = value.length > room ? `${value.slice(0, room).replace(/[\ud800-\udbff]$/, "")}…` : value;
+    room -= name.length + text.length;
+    return [[name, text] as const];
+  });
+  return Object.fromEntries(kept);
 }

@@ -54,7 +54,7 @@ test.each([
   ["2027-01-01T00:00:00", /write 5 fields/],
   ["*/0 * * * *", /stepping/],
   ["x * * * *", /\(x\) contains illegal/],
-  ["@every 5m", /the macros are/],
+  ["@every 5m", /stands alone/],
   ["@reboot", /the macros are/],
   ["@sometimes", /the macros are/],
   ["TZ=UTC 0 0 * * *", /set the zone in timeZone/],
@@ -189,4 +189,17 @@ test("any text, H included, is refused by its field's name or gives slots that m
     }),
     { numRuns: 500 },
   );
+});
+
+test("@every counts from the creation, or from notBefore, whatever the clocks do", () => {
+  const every = (more) => calendarOf({ cron: ["@every 90m"], timeZone: "Europe/Berlin", ...more }, "a/b", 1000);
+  const hours = (count) => count * 3_600_000;
+  expect(every().value.next(0)).toBe(1000 + hours(1.5));
+  expect(every().value.count(1000, 1000 + hours(24 * 365))).toBe(16 * 365);
+  const { value } = every({ notBefore: "2027-03-28T00:00:00Z", notAfter: "2027-03-28T03:00:00Z" });
+  const first = Date.parse("2027-03-28T00:00:00Z");
+  expect([0, first, first + hours(3)].map(value.next)).toEqual([first, first + hours(1.5), undefined]);
+  expect(value.count(0, first + hours(99))).toBe(3);
+  for (const text of ["@every", "@every 1500ms", "@every 0s", "@every day"])
+    expect(every({ cron: [text] }).why.message).toContain("like @every 90m");
 });

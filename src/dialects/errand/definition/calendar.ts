@@ -1,13 +1,13 @@
 import type { Calendar } from "../../../model/calendar.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
 import { parseDuration } from "../../../model/duration.js";
-import { intervalCalendar } from "./cron/interval.js";
+import { invalid, ok, type Result } from "../../../model/result.js";
 import { type Instant, parseTime, SECOND } from "../../../model/time.js";
 import { cronCalendar } from "../../shared/cron/calendar.js";
 import type { Expression } from "../../shared/cron/wall-clock.js";
 import { zoneNamed } from "../../shared/cron/zone.js";
 import { parseExpression } from "./cron/expression.js";
 import { expandHashes } from "./cron/hashes.js";
+import { intervalCalendar } from "./cron/interval.js";
 
 export { expandHashes };
 
@@ -40,8 +40,14 @@ export function calendarOf(schedule: Schedule, seed: string, createdAt: Instant 
   const interval = intervalOf(schedule.cron);
   if (interval !== undefined) {
     const [everyMs, text] = [parseDuration(interval), `@every ${interval}`];
-    if (schedule.cron.length > 1) return refusal("cron", text, "@every stands alone; remove the other expressions");
-    if (!everyMs || everyMs % SECOND > 0) return refusal("cron[0]", text, "write whole seconds or more, like @every 90m");
+    if (schedule.cron.length > 1)
+      return refusal(
+        `cron[${schedule.cron.findIndex((each) => each.includes("@every"))}]`,
+        text,
+        "@every stands alone; remove the other expressions",
+      );
+    if (!everyMs || everyMs % SECOND > 0)
+      return refusal("cron[0]", text, "write whole seconds or more, like @every 90m");
     return ok(intervalCalendar(everyMs, notBefore ?? createdAt + everyMs, notAfter));
   }
   const expressions: Expression[] = [];

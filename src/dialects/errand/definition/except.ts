@@ -28,7 +28,8 @@ export function exceptedDays({ metadata, spec }: Errand, cluster: ClusterReader)
   const { dates = [], configMap } = spec.triggers.schedule?.except ?? {};
   if (!configMap) return ok(dates);
   const { name, key } = configMap;
-  const more = cluster.extract(configMaps, { namespace: metadata.namespace, name }, DATES, key) ?? datesIn(undefined, key);
+  const more =
+    cluster.extract(configMaps, { namespace: metadata.namespace, name }, DATES, key) ?? datesIn(undefined, key);
   if (more.kind === "ok") return ok([...dates, ...more.value]);
   return invalid(REASON, `spec.triggers.schedule.except: slots wait, because ConfigMap ${name} ${more.why.message}`);
 }

@@ -40,7 +40,14 @@ function withNewDefaults(value, node) {
 test("the hashed texts are those of version 1.0, with or without new defaults", () => {
   fc.assert(
     fc.property(valuesOf(schema), fc.boolean(), (generated, upgraded) => {
-      const spec = { triggers: {}, ...generated, steps: undefined, workspace: undefined, results: undefined, restart: undefined };
+      const spec = {
+        triggers: {},
+        ...generated,
+        steps: undefined,
+        workspace: undefined,
+        results: undefined,
+        restart: undefined,
+      };
       const stored = upgraded ? withNewDefaults(spec, schema) : spec;
       const { template, jobTemplate, script, parallel, outputs } = spec;
       const { suspend: _suspend, suspendUntil: _until, ...triggers } = spec.triggers;

@@ -50,7 +50,11 @@ export const EDIT_FIELDS = {
   triggers: {
     once: whole("key"),
     onChange: { debounce: true as const, also: input, ignore: input },
-    schedule: { ...SCHEDULE_FIELDS, catchUp: whole("limit within"), except: { dates: true as const, configMap: whole("name key") } },
+    schedule: {
+      ...SCHEDULE_FIELDS,
+      catchUp: whole("limit within"),
+      except: { dates: true as const, configMap: whole("name key") },
+    },
     after: whole("errand"),
     afterRollout: whole("kind name"),
   },
@@ -61,7 +65,7 @@ export const EDIT_FIELDS = {
   history: whole("succeeded failed skipped ttl logTail"),
   ...whole("overdueAfter warnAfter"),
   approval: whole("count expiresAfter"),
-  notify: whole("channel events"),
+  notify: whole("channel events parameters"),
 };
 
 /** The named fields that are set, as canonical JSON. */

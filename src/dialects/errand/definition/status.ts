@@ -1,17 +1,17 @@
 import { formatDuration } from "../../../model/duration.js";
 import { type Event, normal, warning } from "../../../model/event.js";
-import { isActive, isQueued } from "../../../model/run.js";
-import { statusMemory } from "../../../model/stored/status.js";
 import { own } from "../../../model/json.js";
 import type { Reason } from "../../../model/result.js";
-import { inputLabel } from "../../shared/inputs.js";
-import { resourceOf } from "../outputs/data.js";
+import { isActive, isQueued } from "../../../model/run.js";
+import { statusMemory } from "../../../model/stored/status.js";
 import { formatOptional, parseTime } from "../../../model/time.js";
 import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import type { Happening } from "../../contract/reporting.js";
+import { inputLabel } from "../../shared/inputs.js";
 import type { Errand } from "../api.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
+import { resourceOf } from "../outputs/data.js";
 import { millisecondsOf, targetsOf } from "../run/work.js";
 import type { ErrandStatus } from "../schema/status.js";
 import { warningOf } from "./warnings.js";
@@ -55,6 +55,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
     active: runs.filter(isActive).length,
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
+    publicKey: errand.spec.parameters?.some(({ type }) => type === "secret") ? cluster.publicKey : undefined,
     memory: statusMemory.encode({ ...memory, readinessAbout: readiness.about, failing: isFailing(errand, view) }),
   };
 }
@@ -86,7 +87,8 @@ export function errandEvents(before: Errand, after: Errand, happenings: readonly
       : [];
   });
   const { failing, lastSuccessAt } = after.status?.memory ?? {};
-  const hasRecovered = before.status?.memory?.failing && !failing && lastSuccessAt !== before.status.memory.lastSuccessAt;
+  const hasRecovered =
+    before.status?.memory?.failing && !failing && lastSuccessAt !== before.status.memory.lastSuccessAt;
   const recovery = hasRecovered ? [normal("Recovered", "A run has succeeded after a failure")] : [];
   return [...happenings.flatMap(eventOf), ...raised, ...recovery];
 }

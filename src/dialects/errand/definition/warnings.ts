@@ -4,9 +4,9 @@ import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
 import { type Errand, errands } from "../api.js";
 import { unseenWorkloads } from "../rollouts/after-rollout.js";
-import { exceptedDays } from "./except.js";
 import { defaultOf } from "../run/parameters.js";
 import type { ErrandSpec } from "../schema/spec.js";
+import { exceptedDays } from "./except.js";
 
 /** Keeps the condition's message short, however much is wrong. */
 const MAX_SHOWN = 5;

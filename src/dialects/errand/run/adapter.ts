@@ -1,5 +1,6 @@
 /** An ErrandRun as a run. */
 import { controlledBy, controllerOf, type ObjectMeta } from "../../../kube/objects.js";
+import { AWAITING_APPROVAL } from "../../../model/approval.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue, MAX_LABEL_LENGTH, shorten, shortHash } from "../../../model/names.js";
@@ -14,9 +15,11 @@ import { belongsTo } from "../definition/adapter.js";
 import { announcementsOf } from "../definition/announce.js";
 import { readResults } from "../outputs/results.js";
 import { saveOutputs } from "../outputs/save.js";
+import { demandOf, errandApprovals } from "./approval.js";
 import { errandNamedBy, freeze } from "./freeze.js";
 import { gatesOf } from "./gates.js";
 import { pipelineFor } from "./plan.js";
+import { sealedSecretOf, spentSecret } from "./secret-parameters.js";
 import { readRun, renderRun, SLOW } from "./status.js";
 import { taskNamed } from "./tasks.js";
 import { millisecondsOf } from "./work.js";
@@ -38,16 +41,20 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
     attempt: (object, run, work, id, cluster) => ({
       workload: attemptWorkload(object, run, work, id, settings, cluster),
       support: claimWrites(object, run, work),
+      sealed: sealedSecretOf(object, work),
     }),
     render: (object, run, { now }) => renderRun(object, run, now),
     echoes: { attempts: { uid: true }, steps: { attempts: { uid: true } } },
+    approvals: errandApprovals,
     adoption: { finalizer: { name: FINALIZER, until: "recorded" }, missingMetadata: linkToErrand },
     outputs: { save: saveOutputs, results: readResults },
     reporting: {
       events: (_object, before, after) => eventsOf(before, after),
       announce(object, before, after, cluster) {
         const errand = errandNamedBy(object, cluster);
-        return errand && belongsTo(errand, object) ? announcementsOf(errand, eventsOf(before, after), after) : [];
+        return errand && belongsTo(errand, object)
+          ? announcementsOf(errand, eventsOf(before, after), after, object.spec.parameters)
+          : [];
       },
     },
   };
@@ -80,16 +87,23 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
   const { state, trigger, createdAt } = run;
   if (state.finish && isStray(object, cluster)) {
     // A restored run is newer than its own end, and its Errand may be restored after it.
-    return { gates: [], isStray: true, ttlMs: STRAY_TTL_MS + Math.max(createdAt - state.finish.at, 0) };
+    return {
+      gates: [],
+      isStray: true,
+      spentSecret: spentSecret(object, run, cluster),
+      ttlMs: STRAY_TTL_MS + Math.max(createdAt - state.finish.at, 0),
+    };
   }
   const errand = state.finish ? undefined : errandNamedBy(object, cluster);
   return {
-    gates: errand ? gatesOf(errand, trigger) : [],
+    gates: errand ? gatesOf(errand, run) : [],
     cancelAt: object.spec.cancel ? 0 : undefined,
     yieldsAs: trigger.backfill && trigger.repeats,
     overridesFreeze: object.spec.overrideFreeze,
     warnAfterMs: millisecondsOf(errand?.spec.warnAfter),
     queuedTimeoutMs: trigger.backfill ? undefined : millisecondsOf(errand?.spec.timeouts.queued),
+    approval: demandOf(object, run, errand),
+    spentSecret: spentSecret(object, run, cluster),
     spentWorkspace: spentWorkspace(object, run),
   };
 }
@@ -113,7 +127,10 @@ function eventsOf(before: Run<ErrandWork>, { state, trigger }: Run<ErrandWork>):
   const message = state.why?.message ?? "";
   if (state.finish) return [(state.phase === "Failed" ? warning : normal)(state.phase, message)];
   if (state.start && !before.state.start) return [normal("Started", trigger.cause.message)];
+  const isProposed =
+    state.why?.reason === AWAITING_APPROVAL && state.approval?.digest !== before.state.approval?.digest;
   return [
+    ...(isProposed ? [normal(AWAITING_APPROVAL, message)] : []),
     ...(state.slow && !before.state.slow ? [warning(SLOW.reason, SLOW.message)] : []),
     ...(awaitsRetry(state) && !awaitsRetry(before.state) ? [warning("Retrying", message)] : []),
   ];

@@ -1,4 +1,6 @@
 /** Whether a queued ErrandRun could start now, and with what work. */
+
+import { whyDuplicate } from "../../../engine/triggers/request-keys.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
 import { own } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
@@ -10,18 +12,20 @@ import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { extraction } from "../../contract/memo.js";
 import { extractFrom, inputLabel, missingInput } from "../../shared/inputs.js";
 import { perObject } from "../../shared/memoize.js";
-import { type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
+import { BY_KEY, type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
 import { exceptedDays, whyExcepted } from "../definition/except.js";
 import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";
 import type { Output } from "../outputs/data.js";
 import { ledgerOf } from "../outputs/ledger.js";
 import { refusal } from "../outputs/target.js";
+import { proposed } from "./approval.js";
 import { headStartOf } from "./head-start.js";
 import { resolveParameters } from "./parameters.js";
 import { parametersOf } from "./plan.js";
 import { cannotResume, type Earlier, resumable, soleRight } from "./resume.js";
-import { scheduledTimeOf } from "./status.js";
+import { exposedSecret, isSecret, sealingProblem } from "./secret-parameters.js";
+import { readRun, scheduledTimeOf } from "./status.js";
 import { tasksOf } from "./tasks.js";
 import { passedOutputs, podInputs, targetOf, targetsOf, templateOf } from "./work.js";
 import type { ErrandWork, Task } from "./work-types.js";
@@ -62,14 +66,32 @@ export function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: Cluster
   if (!belongsTo(errand, object) || errand.metadata.deletionTimestamp) {
     return invalid("ErrandDeleted", `The Errand ${object.spec.errand} that this run was made for has been deleted`);
   }
-  const problem = problemOf(errand);
+  const duplicate = duplicateOf(object, run, errand, cluster);
+  if (duplicate) return { kind: "skip", why: duplicate };
+  const problem = exposedSecret(object, errand.spec) ?? problemOf(errand);
   if (problem) return { kind: "invalid", why: problem };
-  const exception = exceptionOf(run, errand, cluster);
-  if (exception) return exception;
+  const reading = exceptionOf(run, errand, cluster) ?? workOf(object, errand, cluster);
+  return reading.kind === "ok" && errand.spec.approval ? proposed(object, errand, reading.value, cluster) : reading;
+}
+
+function workOf(object: ErrandRun, errand: Errand, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
   const { resume: name, parameters = {} } = object.spec;
   if (name === undefined) return frozen(object, errand, parameters, cluster);
-  const earlier = resumable(name, cluster.get(errandRuns, { namespace, name }), errand);
+  const earlier = resumable(name, cluster.get(errandRuns, { namespace: object.metadata.namespace, name }), errand);
   return earlier.kind === "ok" ? resumed(object, errand, earlier.value, cluster) : earlier;
+}
+
+function duplicateOf(
+  { metadata, spec }: ErrandRun,
+  run: Run,
+  errand: Errand,
+  cluster: ClusterReader,
+): Reason | undefined {
+  if (spec.key === undefined) return undefined;
+  const rivals = cluster
+    .list(errandRuns, BY_KEY, `${metadata.namespace}/${spec.errand}/${spec.key}`)
+    .filter((other) => other.metadata.uid !== metadata.uid && belongsTo(errand, other));
+  return whyDuplicate(run, rivals.map(readRun), statusMemory.decodeOrSkip(errand) ?? {});
 }
 
 function exceptionOf({ trigger: { slot } }: Run, errand: Errand, cluster: ClusterReader): Freeze<never> | undefined {
@@ -83,8 +105,11 @@ function exceptionOf({ trigger: { slot } }: Run, errand: Errand, cluster: Cluste
 
 function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
   const { spec, metadata } = errand;
-  const parameters = resolveParameters(spec.parameters ?? [], given);
+  const parameters = resolveParameters(spec.parameters?.filter((each) => !isSecret(each)) ?? [], given);
   if (parameters.kind === "invalid") return parameters;
+  const secrets = spec.parameters?.filter(isSecret) ?? [];
+  const unsealed = sealingProblem(object, secrets);
+  if (unsealed) return { kind: "invalid", why: unsealed };
   const targets = targetsOf(spec).map((output) => stateOfTarget(output, errand, cluster));
   const volumes = tasksOf(spec).flatMap((task) => templateOf(task).spec?.volumes ?? []);
   const why =
@@ -97,15 +122,19 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
   );
   const stamps = targets.flatMap(({ stamps }) => stamps);
   const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
-  const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts } = spec;
+  const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts } =
+    spec;
   const work = {
     errandUid: metadata.uid,
     precededBy: ahead.length > 0 ? ahead : undefined,
     defaults: unset.length > 0 ? Object.fromEntries(unset) : undefined,
     digests: digestsOf(errand),
+    secrets: secrets.length > 0 ? secrets : undefined,
+    // A log could show a secret parameter.
+    logTail: object.spec.sealedParameters ? undefined : spec.history.logTail || undefined,
     ...{ template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts },
   };
-  return ok({ work, counts: parameters.value.allDefault && !object.spec.backfill });
+  return ok({ work, counts: parameters.value.allDefault && !object.spec.backfill && !object.spec.sealedParameters });
 }
 
 function stateOfTarget(

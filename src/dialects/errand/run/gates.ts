@@ -1,11 +1,15 @@
+import { keyDigest } from "../../../engine/triggers/request-keys.js";
 import type { Gate } from "../../../model/plan.js";
-import type { Trigger } from "../../../model/run.js";
+import type { Run } from "../../../model/run.js";
 import type { Errand } from "../api.js";
 
 const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wait" } as const;
 
 /** Gates go by name, so that a re-created Errand still waits for its predecessor's pods. */
-export function gatesOf({ metadata: { name }, spec: { concurrency } }: Errand, trigger: Trigger): Gate[] {
+export function gatesOf(
+  { metadata: { name }, spec: { concurrency } }: Errand,
+  { trigger, key }: Pick<Run, "trigger" | "key">,
+): Gate[] {
   const { policy, limit, maxQueued, locks = [] } = concurrency;
   // What `once`, `onChange` and `after` ask for stays due until it has run, so skipping it would only lose time.
   const owed = trigger.sequence !== undefined;
@@ -34,5 +38,8 @@ export function gatesOf({ metadata: { name }, spec: { concurrency } }: Errand, t
     limit: 1,
     whenFull: "wait",
   });
-  return [own, ...(trigger.slot === undefined ? [] : [schedule]), ...locks.map(lock)];
+  const sole: Gate[] = key
+    ? [{ ...lock(""), key: `key/${name}/${keyDigest(key)}`, label: "a run with the same key" }]
+    : [];
+  return [own, ...(trigger.slot === undefined ? [] : [schedule]), ...locks.map(lock), ...sole];
 }

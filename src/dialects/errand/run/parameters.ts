@@ -1,7 +1,7 @@
 /** Parameters: checking their declarations, and turning what a run gives into values. Messages never quote a value. */
 import { invalid, ok, type Reason, type Result } from "../../../model/result.js";
 import { isRfc3339 } from "../../../model/time.js";
-import { MAX_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
+import { MAX_PARAMETERS, MAX_SECRET_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../limits.js";
 import type { ParameterSpec } from "../schema/spec.js";
 import { compileCost, MAX_COMPILE_COST, MAX_MATCH_COST, matches, programSize, syntaxError } from "./pattern.js";
 
@@ -28,6 +28,10 @@ export function checkParameterSpecs(specs: readonly ParameterSpec[]): Reason | u
     if (spec.type === "choices" && spec.values?.some((value) => /^$|,/.test(String(value)))) {
       return fault("values", "choices are joined by commas, so none may be empty or hold a comma");
     }
+    if (spec.type === "secret" && spec.default !== undefined)
+      return fault("default", "a secret has no default, which anyone could read; mount a Secret instead");
+    if (specs.slice(0, position + 1).filter(({ type }) => type === "secret").length > MAX_SECRET_PARAMETERS)
+      return fault("type", `an errand can have at most ${MAX_SECRET_PARAMETERS} secret parameters`);
     const fallback = defaultOf(spec);
     if (fallback === undefined) {
       return fault("default", 'must be text, a whole number or a boolean; put quotes around a value such as "3.10"');

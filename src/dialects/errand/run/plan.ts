@@ -24,15 +24,15 @@ export function pipelineFor(object: ErrandRun, work: ErrandWork): Pipeline {
 const shared = perObject((work: ErrandWork): Pipeline => {
   const attempts = work.steps ? roomForAttempts(work) : 0;
   return {
-    steps: tasksOf(work).map(stepOf),
+    steps: tasksOf(work).map((task) => stepOf(task, work.logTail)),
     runMs: millisecondsOf(work.timeouts.run),
     room: { attempts, resultBytes: roomForResults(work) },
   };
 });
 
-function stepOf(task: Task): Step {
+function stepOf(task: Task, logTail: number | undefined): Step {
   const { name, needs, when, parallel } = task;
-  return { name, needs, when, if: task.if, keysFrom: parallel?.keysFrom, plan: planOf(task) };
+  return { name, needs, when, if: task.if, keysFrom: parallel?.keysFrom, plan: { ...planOf(task), logTail } };
 }
 
 function planOf(task: Task): Plan {
@@ -53,7 +53,10 @@ function planOf(task: Task): Plan {
       exceptExitCodes: retry.exceptExitCodes ?? [],
       disruptions: retry.disruptions,
     },
-    timeouts: { pendingMs: millisecondsOf(timeouts.pending), attemptMs: millisecondsOf(timeouts.attempt) ?? (restart && RESTART_MS) },
+    timeouts: {
+      pendingMs: millisecondsOf(timeouts.pending),
+      attemptMs: millisecondsOf(timeouts.attempt) ?? (restart && RESTART_MS),
+    },
     stopBy: "deadline",
     collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
     results: results && { names: results, perIndex: parallel !== undefined },

@@ -4,6 +4,7 @@ import type { Reason } from "../../../model/result.js";
 import { inputLabel } from "../../shared/inputs.js";
 import { MAX_ATTEMPTS_PER_RUN } from "../limits.js";
 import type { ErrandSpec } from "../schema/spec.js";
+import { unpinnedScript } from "./approval.js";
 import { indexCount } from "./parallel.js";
 import { checkParameterSpecs } from "./parameters.js";
 import { plannedAttempts, roomForSpec } from "./room.js";
@@ -19,6 +20,7 @@ export function workProblem(spec: ErrandSpec): Reason | undefined {
     tasksOf(spec).map(taskProblem).find(Boolean) ??
     checkParameterSpecs(spec.parameters ?? []) ??
     stepsProblem(spec) ??
+    unpinnedScript(spec) ??
     tooManyInputs(spec) ??
     tooLarge(spec)
   );
@@ -49,7 +51,7 @@ function tooLarge(spec: ErrandSpec): Reason | undefined {
     const message = `${field}: indexes times retry.maxAttempts make ${attempts} attempts${spec.steps ? " over all steps" : ", with retry.disruptions"}; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`;
     return { reason, message };
   }
-  const limit = roomForSpec(spec, attempts);
+  const limit = roomForSpec(spec, attempts, spec.history.logTail);
   const bytes = Buffer.byteLength(JSON.stringify(spec));
   if (bytes <= limit) return undefined;
   const message =

@@ -1,10 +1,12 @@
 /** How a run's status is shared out, so that it stays under 1 MiB. */
+
+import { MAX_LOG_TAIL_BYTES, MAX_LOG_TAILS } from "../../../engine/run/log-tails.js";
 import { MAX_RESULT_BYTES } from "../../../model/pipeline.js";
-import { MAX_ATTEMPTS_PER_RUN } from "../limits.js";
 import { mostAttempts } from "../../../model/plan.js";
+import { MAX_ATTEMPTS_PER_RUN } from "../limits.js";
 import { indexesOf } from "./parallel.js";
 import { tasksOf } from "./tasks.js";
-import type { WorkSpec } from "./work-types.js";
+import type { ErrandWork, WorkSpec } from "./work-types.js";
 
 /** For the frozen work, the steps, the results and the attempts. The rest of 1 MiB is for messages. */
 const STATUS_BUDGET_BYTES = 860 * 1024;
@@ -23,12 +25,13 @@ export function plannedAttempts(work: WorkSpec): number {
   return tasksOf(work).reduce((sum, task) => sum + indexesOf(task) * mostAttempts(task.retry), 0);
 }
 
-export function roomForSpec(work: WorkSpec, attempts: number): number {
+export function roomForSpec(work: WorkSpec, attempts: number, logTail: number | undefined): number {
+  const tails = logTail ? MAX_LOG_TAILS * MAX_LOG_TAIL_BYTES : 0;
   const steps = (work.steps?.length ?? 0) * BYTES_PER_STEP;
-  return STATUS_BUDGET_BYTES - steps - roomForResults(work) - attempts * BYTES_PER_ATTEMPT;
+  return STATUS_BUDGET_BYTES - steps - tails - roomForResults(work) - attempts * BYTES_PER_ATTEMPT;
 }
 
-export function roomForAttempts(work: WorkSpec): number {
-  const free = roomForSpec(work, 0) - Buffer.byteLength(JSON.stringify(work));
+export function roomForAttempts(work: ErrandWork): number {
+  const free = roomForSpec(work, 0, work.logTail) - Buffer.byteLength(JSON.stringify(work));
   return Math.min(MAX_ATTEMPTS_PER_RUN, Math.floor(free / BYTES_PER_ATTEMPT));
 }

@@ -17,8 +17,8 @@ export function slimStatus(status: RunStatus): RunStatus {
   const hasProgress = isResumable && Boolean(work?.steps ?? work?.parallel ?? work?.workspace);
   const slim = (attempts: Attempts): Attempts =>
     hasProgress
-      ? attempts?.map((attempt) => ({ ...attempt, message: undefined }))
-      : attempts?.filter(({ result }) => result === "Stopped");
+      ? attempts?.map((attempt) => ({ ...attempt, message: undefined, logTail: undefined }))
+      : attempts?.filter(({ result }) => result === "Stopped").map((attempt) => ({ ...attempt, logTail: undefined }));
   const kept = steps?.map((step) => ({ ...step, attempts: slim(step.attempts) }));
   const isOutlined = isResumable || work?.workspace?.release === "OnSuccess";
   return {

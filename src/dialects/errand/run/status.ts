@@ -1,4 +1,5 @@
 /** An ErrandRun's status is the engine's state, spelt for people. */
+import type { ApprovalState } from "../../../model/approval.js";
 import { own } from "../../../model/json.js";
 import { hasOurFinalizer } from "../../../model/marks.js";
 import type { Reason } from "../../../model/result.js";
@@ -38,6 +39,9 @@ export function readRun(object: ErrandRun): Run<ErrandWork> {
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
     startAfter: parseTime(spec.startAfter),
     requestedBy: spec.requestedBy,
+    canceledBy: spec.cancel ? spec.canceledBy : undefined,
+    rejectedBy: spec.rejectedBy,
+    key: spec.key,
     resumes: spec.resume,
     state: stateOf(object),
   };
@@ -78,10 +82,21 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
     steps: readSteps(status, memory.value?.steps),
     results: status.results,
     outputs: status.outputs,
+    approval: readApproval(status),
     thawedAt,
     slow,
     finish: finishedAt === undefined ? undefined : { at: finishedAt, ticket: finishTicket },
   };
+}
+
+function readApproval({ approval }: RunStatus): ApprovalState | undefined {
+  if (!approval) return undefined;
+  const { approvedBy = [], expireTime, ...rest } = approval;
+  return { ...rest, by: approvedBy, expiresAt: parseTime(expireTime) ?? 0 };
+}
+
+function renderApproval({ by, expiresAt, ...rest }: ApprovalState): RunStatus["approval"] {
+  return { ...rest, approvedBy: [...by], expireTime: formatTime(expiresAt) };
 }
 
 function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMemory>> = {}): StepState[] | undefined {
@@ -112,14 +127,14 @@ function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMe
 }
 
 function readAttempt(attempt: AttemptStatus, notes: AttemptNotes | undefined): Attempt {
-  const { name, uid, index, number, result, exitCode, createTime, startTime, finishTime } = attempt;
+  const { name, uid, index, number, result, exitCode, logTail, createTime, startTime, finishTime } = attempt;
   const times = {
     createdAt: parseTime(createTime) ?? 0,
     startedAt: parseTime(startTime),
     endedAt: parseTime(finishTime),
   };
   const progress = { verdict: result && VERDICTS[result], why: whyOf(attempt), notes: result ? undefined : notes };
-  return { name, uid, index, number, exitCode, resumed: attempt.resumed || undefined, ...progress, ...times };
+  return { name, uid, index, number, exitCode, logTail, resumed: attempt.resumed || undefined, ...progress, ...times };
 }
 
 function renderAttempt({
@@ -130,6 +145,7 @@ function renderAttempt({
   verdict,
   why,
   exitCode,
+  logTail,
   resumed,
   ...times
 }: Attempt): AttemptStatus {
@@ -142,6 +158,7 @@ function renderAttempt({
     reason: why?.reason,
     message: why?.message || undefined,
     exitCode,
+    logTail,
     createTime: formatTime(times.createdAt),
     startTime: formatOptional(times.startedAt),
     finishTime: formatOptional(times.endedAt),
@@ -189,6 +206,7 @@ export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant)
     attempts: attempts.length > 0 ? attempts.map(renderAttempt) : undefined,
     steps: steps?.map(renderStep),
     results: state.results,
+    approval: state.approval && renderApproval(state.approval),
     outputs: state.outputs?.map((output) => ({ ...output, keys: output.keys.slice(0, MAX_KEYS_SHOWN) })),
     conditions: [
       condition("Finished", finish !== undefined, brief),

@@ -26,7 +26,12 @@ export function triggerOf({ metadata, spec }: ErrandRun): Trigger {
   const resuming = spec.resume ? `, to resume ${spec.resume}` : spec.backfill ? ", as a backfill" : "";
   const message = `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}${resuming}${spec.note ? `: ${spec.note}` : ""}`;
   const at = parseTime(spec.startAfter ?? metadata.creationTimestamp) ?? 0;
-  return { cause: { type: "Manual", message }, at, repeats: parseTime(spec.scheduledTime), backfill: spec.backfill || undefined };
+  return {
+    cause: { type: "Manual", message },
+    at,
+    repeats: parseTime(spec.scheduledTime),
+    backfill: spec.backfill || undefined,
+  };
 }
 
 function parseTrigger(text: string): Trigger | undefined {

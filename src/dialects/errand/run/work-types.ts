@@ -1,5 +1,5 @@
 import type { LogicalTime } from "../../../model/logical-time.js";
-import type { ErrandSpec, StepSpec } from "../schema/spec.js";
+import type { ErrandSpec, ParameterSpec, StepSpec } from "../schema/spec.js";
 
 type Work = "template" | "jobTemplate" | "script" | "restart" | "outputs" | "results";
 
@@ -15,6 +15,9 @@ export interface ErrandWork extends WorkSpec {
   readonly defaults?: Readonly<Record<string, string>>;
   /** Of each step's definition, so that a run which resumes this one can tell what has been edited. */
   readonly digests?: Readonly<Record<string, string>>;
+  /** The declarations of its secret parameters. */
+  readonly secrets?: readonly ParameterSpec[];
+  readonly logTail?: number;
   /** What it has from the run that it resumes. */
   readonly resumed?: { readonly claim?: string; readonly scheduledTime?: string };
 }

@@ -1,6 +1,7 @@
 /** The pod or Job of an attempt. */
 import {
   type Container,
+  type EnvVar,
   jobs,
   type ObjectMeta,
   type PodSpec,
@@ -23,6 +24,7 @@ import { RESULTS_FOLDER } from "../outputs/results.js";
 import { indexEnv, withKeys } from "./parallel.js";
 import { parametersOf } from "./plan.js";
 import { scriptTemplate } from "./script.js";
+import { secretEnv } from "./secret-parameters.js";
 import { scheduledTimeOf } from "./status.js";
 import { ancestorsOf, taskNamed } from "./tasks.js";
 import { targetOf, templateOf } from "./work.js";
@@ -47,7 +49,8 @@ export function attemptWorkload(
 ): Creation {
   const task = taskNamed(work, id.step);
   const { workspace } = work;
-  const env = envOf(object, run, work, task, id);
+  const plain = Object.entries(envOf(object, run, work, task, id));
+  const env = [...plain.map(([name, value]) => ({ name, value: literal(value) })), ...secretEnv(object, work)];
   const labels = {
     [ERRAND_LABEL]: labelValue(object.spec.errand),
     [RUN_LABEL]: labelValue(run.name),
@@ -134,7 +137,7 @@ function workloadOf(
 }
 
 /** Ours come first, so that the container's own variables can refer to them, and replace any of the same name. */
-function withEnv(container: Container, env: Strings): Container {
-  const ours = Object.entries(env).map(([name, value]) => ({ name, value: literal(value) }));
-  return { ...container, env: [...ours, ...(container.env ?? []).filter(({ name }) => !Object.hasOwn(env, name))] };
+function withEnv(container: Container, ours: readonly EnvVar[]): Container {
+  const names = new Set(ours.map(({ name }) => name));
+  return { ...container, env: [...ours, ...(container.env ?? []).filter(({ name }) => !names.has(name))] };
 }

@@ -23,6 +23,7 @@ export const notify = listMap(
         events: listSet(z.array(event).min(1).max(event.options.length))
           .default(["Failed", "Overdue"])
           .describe("What the channel is told of."),
+        parameters: z.boolean().optional().describe("Also send the parameters that a run was given, cut at 1 KiB."),
       }),
     )
     .max(8),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Container, EnvVar, PodSpec, SecurityContext, Volume, VolumeMount } from "../../../kube/objects.js";
 import { matching, open, withRules } from "../../shared/schema/crd.js";
+import { MAX_SOURCE_BYTES } from "../limits.js";
 import { exactlyOneOf, fileName, objectName, processText } from "./fields.js";
 
 const stringMap = z.record(z.string(), z.string());
@@ -29,7 +30,7 @@ const pod = z.strictObject({
 export const script = withRules(
   z.strictObject({
     runtime: z.enum(["shell", "python", "deno"]).describe("The interpreter, which also picks the stock image."),
-    source: processText(128 * 1024, "put a longer script in a ConfigMap")
+    source: processText(MAX_SOURCE_BYTES, "put a longer script in a ConfigMap")
       .optional()
       .describe("The script's text, run as written."),
     configMap: z

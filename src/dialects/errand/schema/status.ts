@@ -13,7 +13,10 @@ export type Condition = z.output<typeof condition>;
 const time = z.string().meta({ format: "date-time" });
 const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
 const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout"]);
-export const observedGeneration = z.int().default(-1).describe("The generation that this status describes; -1 at first.");
+export const observedGeneration = z
+  .int()
+  .default(-1)
+  .describe("The generation that this status describes; -1 at first.");
 const MEMORY = "The operator's own bookkeeping. Do not edit it or depend on its layout.";
 
 export const condition = z.object({
@@ -49,9 +52,12 @@ export const errandStatus = z.object({
   nextScheduleTime: time.optional().describe("The next slot."),
   active: z.int().optional().describe("Runs that have left the queue and not finished."),
   queued: z.int().optional().describe("Runs that wait."),
+  publicKey: z.string().optional().describe("What clients seal secret parameters to."),
   missed: z.int().optional().describe("Slots for which no run was made, in all."),
   outbox,
-  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true }>>().optional().describe(MEMORY),
+  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true }>>()
+    .optional()
+    .describe(MEMORY),
 });
 
 const resumed = z.boolean().optional().describe("It succeeded in the run that this one resumes.");
@@ -68,6 +74,7 @@ const attempt = z.object({
   reason: z.string().optional(),
   message: z.string().optional().describe("Kept for the newest 20 attempts that have one."),
   exitCode: z.int().optional(),
+  logTail: z.string().optional().describe("With history.logTail, for the newest 8 that did not succeed."),
   createTime: time,
   startTime: time.optional(),
   finishTime: time.optional(),
@@ -110,8 +117,22 @@ export const runStatus = z.object({
   attempts: z.array(attempt).optional().describe("Each pod or Job, in the order in which they were made."),
   steps: z.array(step).optional().describe("Each step, after those that it needs. They hold the attempts."),
   results: z.record(z.string(), z.string()).optional().describe("The results of the work that has succeeded."),
+  approval: z
+    .object({
+      count: z.int().describe("How many it needs."),
+      approvedBy: z.array(z.string()).optional().describe("Those whose approval counts."),
+      digest: z.string().optional().describe("Names what would run. An approval of another digest does not count."),
+      generation: z.int().optional().describe("The generation of the Errand that the digest is of."),
+      expireTime: time.describe("It is skipped unless it has started by then."),
+      seen: z.int().describe("How many of spec.approvals have been judged."),
+    })
+    .optional()
+    .describe("For an Errand with approval."),
   outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
-  conditions: z.array(condition).optional().describe("Finished and Ready; after a failure, also Stalled; past warnAfter, also Slow."),
+  conditions: z
+    .array(condition)
+    .optional()
+    .describe("Finished and Ready; after a failure, also Stalled; past warnAfter, also Slow."),
   outbox,
   work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
   memory: open<

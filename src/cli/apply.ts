@@ -1,0 +1,82 @@
+/** `errand run -f`: applies a file, and names the errand in it. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../client/errors.js";
+import type { Name } from "../client/find.js";
+import { series } from "../client/words.js";
+import { errands } from "../dialects/errand/api.js";
+import { loadManifestKinds } from "../dialects/index.js";
+import { configMaps, type Resource, secrets } from "../kube/objects.js";
+import { isRecord } from "../model/json.js";
+import type { Place } from "./lookup.js";
+import { parseDocuments } from "./manifests/documents.js";
+import { inspect } from "./manifests/inspect.js";
+import { errorsIn, findingLines } from "./manifests/manifests.js";
+import { readText, shownName } from "./manifests/read.js";
+import { say, styled } from "./terminal.js";
+
+const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];
+const OPERATOR_PATIENCE_MS = 5000;
+
+interface Item {
+  readonly resource: Resource;
+  readonly at: Name;
+  readonly manifest: object;
+}
+
+/** Nothing is applied unless all of it is sound. `wanted` picks among several Errands. */
+export async function applyFile(
+  place: Place,
+  path: string,
+  wanted: string | undefined,
+  named: string | undefined,
+): Promise<Name> {
+  const [file, text] = [shownName(path), await readText(path, 16)];
+  if (text.kind === "invalid") throw new UserError(`${file}: ${text.why.message}`);
+  const documents = parseDocuments(text.value);
+  const { findings } = inspect([{ file, documents }], await loadManifestKinds(), place.namespace, Date.now());
+  for (const line of findingLines(findings)) say(line);
+  if (errorsIn(findings) > 0) throw new UserError("nothing was applied");
+
+  const items = documents.flatMap((document) =>
+    document.kind === "value" ? itemOf(document.value, place.namespace, file) : [],
+  );
+  const stray = items.find(({ at }) => named && at.namespace !== named);
+  if (stray) throw new UserError(`${file} puts ${stray.at.name} in namespace ${stray.at.namespace}. Leave out -n`);
+  const all = items.filter(({ resource }) => resource === errands).map(({ at }) => at);
+  const [chosen, other] = all.filter(({ name }) => name === (wanted ?? name));
+  const names = series(
+    all.map(({ name }) => name),
+    "or",
+  );
+  if (!chosen || other)
+    throw new UserError(all.length > 0 ? `name the errand in ${file} to run: ${names}` : `${file} has no Errand`);
+
+  // Errands come last, so that no trigger fires on half of the file.
+  for (const { resource, at, manifest } of RESOURCES.flatMap((each) =>
+    items.filter((item) => item.resource === each),
+  )) {
+    await place.client.patch(resource, at, manifest, { type: "apply" });
+    say(styled("dim", `${resource.kind} ${at.name} applied`));
+  }
+  await untilObserved(place, chosen);
+  return { ...chosen, dialect: "errand" };
+}
+
+function itemOf(manifest: unknown, usualNamespace: string, file: string): Item {
+  const { apiVersion, kind, metadata } = isRecord(manifest) ? manifest : {};
+  const { name, namespace = usualNamespace } = isRecord(metadata) ? metadata : {};
+  const resource = RESOURCES.find((each) => each.apiVersion === apiVersion && each.kind === kind);
+  if (!resource || !isRecord(manifest))
+    throw new UserError(`${file} has a ${kind}; only Errands, ConfigMaps and Secrets are applied. Use kubectl apply`);
+  if (typeof name !== "string") throw new UserError(`${file}: a ${kind} has no metadata.name`);
+  return { resource, at: { namespace: String(namespace), name }, manifest };
+}
+
+/** The operator watches Errands and runs apart, so it could otherwise start the new run from the old Errand. */
+async function untilObserved({ client }: Place, at: Name): Promise<void> {
+  for (const deadline = performance.now() + OPERATOR_PATIENCE_MS; performance.now() < deadline; await sleep(50)) {
+    const errand = await client.get(errands, at);
+    if (errand?.status?.observedGeneration === errand?.metadata.generation) return;
+  }
+}

@@ -1,0 +1,118 @@
+/** The pods of a workload that our scheduling gates hold. */
+import { errands } from "../dialects/errand/api.js";
+import { errandDefinitions } from "../dialects/errand/definition/adapter.js";
+import { reviewGates, UNSCHEDULED } from "../dialects/errand/rollouts/gated-pods.js";
+import { isPodOf, ROLLING } from "../engine/observe/rollout.js";
+import { absorb } from "../engine/triggers/absorb.js";
+import { type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
+import { hasStatus } from "../kube/errors.js";
+import { type Address, type Pod, pods } from "../kube/objects.js";
+import type { Reason } from "../model/result.js";
+import type { WorkloadRef } from "../model/rollout.js";
+import { type OnceGate, parseGate } from "../model/scheduling-gate.js";
+import { selectorText } from "../model/selector.js";
+import { perform } from "./actions.js";
+import type { Cluster } from "./cluster.js";
+import { EMPTY_CLUSTER } from "./cluster-reader.js";
+import { NotFound } from "./errors.js";
+import { runsOf } from "./find.js";
+import type { Explanation } from "./types.js";
+import { count, sentence } from "./words.js";
+
+export interface HeldWorkload extends Address {
+  readonly kind: WorkloadRef["kind"] | "Pod";
+}
+
+export interface HeldPod {
+  readonly name: string;
+  /** Why each gate stays that does. With none, the pod only waits for an operator. */
+  readonly holds: readonly Reason[];
+  /** Removes the gates whose keys have succeeded or, with `force`, all of ours. */
+  ungate(force: boolean): Promise<void>;
+}
+
+const NAMES: Readonly<Record<HeldWorkload["kind"], readonly string[]>> = {
+  Deployment: ["deployment", "deployments", "deploy"],
+  StatefulSet: ["statefulset", "statefulsets", "sts"],
+  DaemonSet: ["daemonset", "daemonsets", "ds"],
+  Pod: ["pod", "pods", "po"],
+};
+const KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Pod"] as const;
+const MAX_TRIES = 5;
+
+/** Reads `deployment/api` as kubectl does. Undefined for anything else. */
+export function workloadIn(text: string, namespace: string): HeldWorkload | undefined {
+  const [, word = "", name] = /^([^/.]+)[^/]*\/(.+)$/.exec(text) ?? [];
+  const kind = KINDS.find((each) => NAMES[each].includes(word.toLowerCase()));
+  return kind && name ? { kind, namespace, name } : undefined;
+}
+
+export async function heldPodsOf(cluster: Cluster, workload: HeldWorkload): Promise<HeldPod[]> {
+  const gatesOf = (pod: Pod): OnceGate[] =>
+    pod.spec.schedulingGates?.flatMap(({ name }) => parseGate(name) ?? []) ?? [];
+  const gated = (await podsOf(cluster, workload)).filter(
+    (pod) => gatesOf(pod).length > 0 && !pod.metadata.deletionTimestamp,
+  );
+  const keys = new Map<string, OnceKeys | undefined>();
+  for (const name of new Set(gated.flatMap(gatesOf).map(({ errand }) => errand)))
+    keys.set(name, await keysOf(cluster, { namespace: workload.namespace, name }));
+  const whyNot = (gate: OnceGate): Reason | undefined => whyGated(gate, keys.get(gate.errand));
+  return gated.map((pod) => ({
+    name: pod.metadata.name,
+    holds: reviewGates(pod, whyNot).holds,
+    ungate: (force) => ungate(cluster, pod, force ? () => undefined : whyNot),
+  }));
+}
+
+export async function explainWorkload(cluster: Cluster, workload: HeldWorkload): Promise<Explanation> {
+  const tally = new Map<string, number>();
+  for (const { holds } of await heldPodsOf(cluster, workload)) {
+    const late =
+      "Their keys have succeeded, but no operator has released them. Check that one runs, or use errand ungate";
+    for (const message of holds.length > 0 ? holds.map((why) => why.message) : [late])
+      tally.set(message, (tally.get(message) ?? 0) + 1);
+  }
+  const now = [...tally].map(([message, pods]) => sentence(`${count(pods, "pod")}: ${message}`));
+  return {
+    dialect: "errand",
+    ...workload,
+    last: [],
+    now: now.length > 0 ? now : ["No gate of Errand's holds a pod of it."],
+    next: [],
+  };
+}
+
+async function podsOf({ client }: Cluster, { kind, namespace, name }: HeldWorkload): Promise<Pod[]> {
+  const absent = new NotFound(`no ${kind} "${name}" in namespace "${namespace}"`);
+  if (kind === "Pod") return [(await client.get(pods, { namespace, name })) ?? (await Promise.reject(absent))];
+  const workload = await client.get(ROLLING[kind], { namespace, name });
+  if (!workload) throw absent;
+  const selection = { namespace, labelSelector: selectorText(workload.spec?.selector), fieldSelector: UNSCHEDULED };
+  return (await client.list(pods, selection)).filter((pod) => isPodOf(workload, pod));
+}
+
+async function keysOf(cluster: Cluster, at: Address): Promise<OnceKeys | undefined> {
+  const adapter = cluster.adapters.find(({ definitions }) => definitions === errands);
+  const errand = adapter && (await cluster.client.get(errands, at));
+  const definition = errand && errandDefinitions.read(errand, EMPTY_CLUSTER);
+  if (!adapter || !errand || !definition) return undefined;
+  const isOwn = ({ metadata }: { metadata: Pod["metadata"] }): boolean =>
+    metadata.ownerReferences?.some(({ uid }) => uid === errand.metadata.uid) ?? false;
+  const runs = (await runsOf(cluster, { adapter, at })).map(({ run }) => run).filter(({ object }) => isOwn(object));
+  const memory = absorb(errandDefinitions.memory(errand, EMPTY_CLUSTER), runs, definition, Date.now());
+  return onceKeysOf({ definition, memory, runs });
+}
+
+async function ungate({ client }: Cluster, listed: Pod, whyNot: (gate: OnceGate) => Reason | undefined): Promise<void> {
+  let pod: Pod | undefined = listed;
+  for (let tries = 1; pod?.metadata.uid === listed.metadata.uid; tries++) {
+    try {
+      const { release } = reviewGates(pod, whyNot);
+      if (release) await perform(client, release);
+      return;
+    } catch (error) {
+      if (!hasStatus(error, 404, 409) || tries === MAX_TRIES) throw error;
+      pod = await client.get(pods, listed.metadata);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { COLLECTOR_CONTAINER } from "../../dialects/shared/pod/collector.js";
+import type { Action, StepReplies } from "../../engine/run/decision.js";
+import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
+import type { KubeObject, Pod } from "../../kube/objects.js";
+import type { Attempt } from "../../model/run.js";
+import { SECOND } from "../../model/time.js";
+import type { ReconcileContext } from "../../runtime/context.js";
+import { podOf } from "./harvest.js";
+
+/** A run's end waits no longer for a node that does not answer. */
+const PATIENCE_MS = 5 * SECOND;
+
+export async function readLogTails(
+  context: ReconcileContext,
+  run: KubeObject,
+  { attempts, plan }: Extract<Action, { kind: "readLogTails" }>,
+): Promise<StepReplies> {
+  const late = new AbortController();
+  const cancel = context.clock.after(PATIENCE_MS, () => late.abort());
+  const tailOf = async (attempt: Attempt): Promise<string> => {
+    const pod = await podOf(context, run, attempt, plan);
+    const container = pod && (failedContainer(pod) ?? plan.taskContainers[0]);
+    if (!pod || container === undefined) return "";
+    const log = await context.client.logs(pod.metadata, { container, tailLines: plan.logTail, signal: late.signal });
+    let text = "";
+    for await (const chunk of log.setEncoding("utf8")) text = (text + chunk).slice(-2 * MAX_LOG_TAIL_BYTES);
+    return text;
+  };
+  const tails = await Promise.all(
+    attempts.map(async (each) => [each.name, await tailOf(each).catch(() => "")] as const),
+  );
+  cancel();
+  return { logTails: new Map(tails) };
+}
+
+/** The collector's log holds nothing but sealed outputs. */
+function failedContainer({ status }: Pod): string | undefined {
+  return [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].find(
+    ({ name, state }) => name !== COLLECTOR_CONTAINER && state?.terminated?.exitCode,
+  )?.name;
+}

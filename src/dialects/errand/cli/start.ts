@@ -1,0 +1,69 @@
+/** The ErrandRun for a request. */
+import { keyDigest } from "../../../engine/triggers/request-keys.js";
+import type { Address } from "../../../kube/objects.js";
+import { childName } from "../../../model/names.js";
+import { invalid, ok, type Result } from "../../../model/result.js";
+import { formatOptional } from "../../../model/time.js";
+import { create, type Write } from "../../../model/write.js";
+import type { Start, StartRequest, Values } from "../../contract/client-adapter.js";
+import { type Errand, type ErrandRun, errandRuns } from "../api.js";
+import { resolveParameters } from "../run/parameters.js";
+import { resumable } from "../run/resume.js";
+import { isSecret } from "../run/secret-parameters.js";
+import { readRun, scheduledTimeOf } from "../run/status.js";
+import type { ErrandRunSpec } from "../schema/run-spec.js";
+
+type Request = StartRequest<ErrandRun>;
+
+export function startRun(
+  { namespace, name: errand }: Address,
+  definition: Errand | undefined,
+  request: Request,
+): Result<Start> {
+  const { earlier, resume, key, backfill, note, requestedBy } = request;
+  const declared = definition?.spec.parameters ?? [];
+  const resumes = earlier && resume ? resumable(earlier.metadata.name, earlier, definition) : undefined;
+  if (resumes?.kind === "invalid") return resumes;
+  // A run that resumes another has that run's parameters, but for the secret ones.
+  const resolved = definition && resolveParameters(resumes ? declared.filter(isSecret) : declared, request.parameters);
+  if (resolved?.kind === "invalid") return resolved;
+  const given = Object.entries(request.parameters).map(
+    ([name, typed]) => [name, resolved?.value.values[name] ?? typed] as const,
+  );
+  const isSecretName = (name: string): boolean => declared.some((each) => each.name === name && isSecret(each));
+  const plain = given.filter(([name]) => !isSecretName(name));
+  const secrets = given.filter(([name, value]) => isSecretName(name) && value !== "");
+
+  const run = childName(errand, key === undefined ? request.suffix : `k${keyDigest(key).slice(0, 12)}`);
+  const spec: ErrandRunSpec = {
+    errand,
+    parameters: plain.length > 0 ? Object.fromEntries(plain) : undefined,
+    resume: resumes && earlier?.metadata.name,
+    scheduledTime: formatOptional(backfill) ?? (earlier && !resumes ? scheduledTimeOf(readRun(earlier)) : undefined),
+    backfill: backfill === undefined ? undefined : true,
+    overrideFreeze: request.overrideFreeze || undefined,
+    startAfter: formatOptional(request.startAfter),
+    ...{ key, requestedBy, note, cancel: false },
+  };
+  const { apiVersion, kind } = errandRuns;
+  const writeOf = (sealedParameters?: Values): Write =>
+    create(errandRuns, { apiVersion, kind, metadata: { namespace, name: run }, spec: { ...spec, sealedParameters } });
+  if (!definition || secrets.length === 0) return ok({ run, write: writeOf() });
+
+  const sealed = async (): Promise<Result<Write>> => {
+    const publicKey = definition.status?.publicKey;
+    if (!publicKey)
+      return invalid(
+        "NoKey",
+        `no operator has given ${errand} a key to seal secret parameters to. Check that one is running`,
+      );
+    const { sealParameter } = await import("../../../model/sealed-parameter.js");
+    const binding = { namespace, definitionUid: definition.metadata.uid, run };
+    const envelopes = secrets.map(async ([name, value]) => [
+      name,
+      await sealParameter(value, publicKey, { ...binding, name }),
+    ]);
+    return ok(writeOf(Object.fromEntries(await Promise.all(envelopes))));
+  };
+  return ok({ run, write: writeOf(), sealed });
+}

@@ -1,0 +1,65 @@
+/** `spec.approval`: what a run needs, and what exactly is approved. */
+
+import { configMaps } from "../../../kube/objects.js";
+import type { ApprovalDemand } from "../../../model/approval.js";
+import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { canonicalJson, own } from "../../../model/json.js";
+import { invalid, ok, type Reason } from "../../../model/result.js";
+import type { Run } from "../../../model/run.js";
+import { DAY } from "../../../model/time.js";
+import { create } from "../../../model/write.js";
+import type { Approvals } from "../../contract/approvals.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import { type Errand, type ErrandRun, errandRuns } from "../api.js";
+import { MAX_SOURCE_BYTES } from "../limits.js";
+import type { ErrandSpec, ScriptSpec } from "../schema/spec.js";
+import { tasksOf } from "./tasks.js";
+import { millisecondsOf } from "./work.js";
+import type { ErrandWork } from "./work-types.js";
+
+export const errandApprovals: Approvals = {
+  forgery(namespace) {
+    const { apiVersion, kind } = errandRuns;
+    const spec = { errand: "forged", cancel: false, approvals: [{ by: "nobody", digest: "none" }] };
+    return create(errandRuns, { apiVersion, kind, metadata: { namespace, generateName: "errand-dry-run-" }, spec });
+  },
+  isOurRefusal: (message) =>
+    /ValidatingAdmissionPolicy '[^']*\.errand\.dev' .*a new run may carry no approvals/.test(message),
+};
+
+export function demandOf({ spec }: ErrandRun, run: Run, errand: Errand | undefined): ApprovalDemand | undefined {
+  const { approval } = errand?.spec ?? {};
+  if (!approval || run.state.start) return undefined;
+  const expiresAt = Math.max(run.createdAt, run.startAfter ?? 0) + (millisecondsOf(approval.expiresAfter) ?? DAY);
+  return { count: approval.count ?? 1, expiresAt, entries: spec.approvals ?? [], rejectedBy: spec.rejectedBy };
+}
+
+export function unpinnedScript(spec: ErrandSpec): Reason | undefined {
+  const task = spec.approval && tasksOf(spec).find(({ script }) => script?.url !== undefined && !script.sha256);
+  const cure = "an approver must know what is downloaded. Set sha256";
+  return task && { reason: "InvalidTemplate", message: `${task.field}.script.url: ${cure}` };
+}
+
+/** Adds the digest to approve. A script in a ConfigMap is frozen too, or it could be swapped before the pod reads it. */
+export function proposed(
+  { metadata, spec }: ErrandRun,
+  errand: Errand,
+  frozen: Frozen<ErrandWork>,
+  cluster: ClusterReader,
+): Freeze<Frozen<ErrandWork>> {
+  let unfit: string | undefined;
+  const pinned = <T extends { readonly script?: ScriptSpec }>(task: T): T => {
+    if (!task.script?.configMap) return task;
+    const { name, key } = task.script.configMap;
+    const source = own(cluster.get(configMaps, { namespace: metadata.namespace, name })?.data, key);
+    if (source === undefined || Buffer.byteLength(source) > MAX_SOURCE_BYTES) unfit = `key ${key} of ConfigMap ${name}`;
+    return { ...task, script: { ...task.script, configMap: undefined, source } };
+  };
+  const work = { ...pinned(frozen.work), steps: frozen.work.steps?.map(pinned) };
+  if (unfit)
+    return invalid("InvalidTemplate", `With approval, ${unfit} must be text of at most ${MAX_SOURCE_BYTES / 1024} KiB`);
+  const { parameters, sealedParameters, resume, scheduledTime, overrideFreeze } = spec;
+  const request = { parameters, sealedParameters, resume, scheduledTime, overrideFreeze };
+  const digest = cluster.digest(canonicalJson([metadata.uid, request, { ...work, precededBy: undefined }]));
+  return ok({ ...frozen, work, proposal: { digest, generation: errand.metadata.generation ?? 0 } });
+}

@@ -1,0 +1,73 @@
+/** Parameters of type `secret`. A value is in its envelope and, while its run lasts, in one Secret. */
+import { controlledBy, type EnvVar, secrets } from "../../../kube/objects.js";
+import { own } from "../../../model/json.js";
+import { childName, labelValue, shortHash } from "../../../model/names.js";
+import { ok, type Reason } from "../../../model/result.js";
+import type { Run } from "../../../model/run.js";
+import { create } from "../../../model/write.js";
+import type { ClusterReader } from "../../contract/cluster-reader.js";
+import type { SealedSecret } from "../../contract/runs.js";
+import { ERRAND_LABEL, type ErrandRun } from "../api.js";
+import type { ErrandSpec, ParameterSpec } from "../schema/spec.js";
+import { resolveParameters } from "./parameters.js";
+import type { ErrandWork } from "./work-types.js";
+
+export function isSecret({ type }: Pick<ParameterSpec, "type">): boolean {
+  return type === "secret";
+}
+
+export function exposedSecret({ spec }: ErrandRun, { parameters = [] }: ErrandSpec): Reason | undefined {
+  const exposed = parameters.filter(isSecret).find(({ name }) => own(spec.parameters, name));
+  if (!exposed) return undefined;
+  const message = `parameter ${exposed.name} is secret, but its value is in spec.parameters. It is exposed and must be rotated. Delete this run, and use errand run, which seals it`;
+  return { reason: "SecretExposed", message };
+}
+
+export function sealingProblem({ spec }: ErrandRun, declared: readonly ParameterSpec[]): Reason | undefined {
+  const given = Object.keys(spec.sealedParameters ?? {});
+  const missing = declared.find(({ name, required }) => required && !given.includes(name));
+  const reason = "InvalidParameter";
+  if (missing) return { reason, message: `parameter ${missing.name} is required; give it a value` };
+  const isKnown = given.every((name) => declared.some((each) => each.name === name));
+  return isKnown ? undefined : { reason, message: "spec.sealedParameters has a name that is no secret parameter" };
+}
+
+function secretName({ metadata }: ErrandRun): string {
+  return childName(metadata.name, `${shortHash(metadata.uid)}-parameters`);
+}
+
+export function secretEnv(object: ErrandRun, { secrets = [] }: ErrandWork): EnvVar[] {
+  return secrets.map(({ name }) =>
+    own(object.spec.sealedParameters, name) === undefined
+      ? { name, value: "" }
+      : { name, valueFrom: { secretKeyRef: { name: secretName(object), key: name } } },
+  );
+}
+
+export function sealedSecretOf(object: ErrandRun, work: ErrandWork): SealedSecret | undefined {
+  const { sealedParameters, errand } = object.spec;
+  if (!sealedParameters) return undefined;
+  const { namespace, name: run } = object.metadata;
+  const values = Object.entries(sealedParameters).map(
+    ([name, envelope]) =>
+      [name, { envelope, binding: { namespace, definitionUid: work.errandUid, run, name } }] as const,
+  );
+  return {
+    values: Object.fromEntries(values),
+    secretOf(opened) {
+      const checked = resolveParameters(work.secrets ?? [], opened);
+      if (checked.kind === "invalid") return checked;
+      const labels = { [ERRAND_LABEL]: labelValue(errand) };
+      const metadata = { namespace, name: secretName(object), labels, ownerReferences: [controlledBy(object)] };
+      const data = Object.entries(opened).map(([name, value]) => [name, Buffer.from(value).toString("base64")]);
+      const { apiVersion, kind } = secrets;
+      return ok(create(secrets, { apiVersion, kind, metadata, immutable: true, data: Object.fromEntries(data) }));
+    },
+  };
+}
+
+export function spentSecret(object: ErrandRun, { state }: Run, cluster: ClusterReader): string | undefined {
+  if (!state.finish || !object.spec.sealedParameters) return undefined;
+  const name = secretName(object);
+  return cluster.exists(secrets, { namespace: object.metadata.namespace, name }) ? name : undefined;
+}

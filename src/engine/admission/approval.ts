@@ -1,0 +1,56 @@
+/** Whether a run has the approvals that it needs. */
+import { type ApprovalDemand, type ApprovalState, AWAITING_APPROVAL, type Proposal } from "../../model/approval.js";
+import type { Reason } from "../../model/result.js";
+import type { Ending, Run } from "../../model/run.js";
+import { formatTime, type Instant } from "../../model/time.js";
+
+export const APPROVAL_NOT_ENFORCED: Reason = {
+  reason: "ApprovalNotEnforced",
+  message:
+    "The admission policy does not refuse forged approvals in this namespace, so none counts. Set admissionPolicy.enabled in the chart, with the action Deny",
+};
+
+/** Such entries are judged only right after a forged one has been tried. */
+export function hasNewEntries({ state }: Run, demand: ApprovalDemand | undefined): boolean {
+  return (demand?.entries.length ?? 0) > (state.approval?.seen ?? 0);
+}
+
+/** Counts the new entries. Those that it is not sure of are void for good. */
+export function tally(
+  { state: { approval }, requestedBy }: Run,
+  { count, expiresAt, entries }: ApprovalDemand,
+  proposal: Proposal | undefined,
+  isEnforced: boolean,
+): ApprovalState {
+  const { digest, generation } = proposal ?? approval ?? {};
+  // An entry from before the digest was shown can only be a guess, or a part of the run's create.
+  const isSame = approval?.digest !== undefined && approval.digest === digest;
+  const fresh = isSame && isEnforced ? entries.slice(approval.seen).filter((entry) => entry.digest === digest) : [];
+  const by = new Set([...(isSame ? approval.by : []), ...fresh.map((entry) => entry.by)]);
+  if (requestedBy !== undefined) by.delete(requestedBy);
+  return { count, expiresAt, digest, generation, by: [...by], seen: entries.length };
+}
+
+export function refusalOf({ rejectedBy, expiresAt }: ApprovalDemand, now: Instant): Ending | undefined {
+  if (rejectedBy !== undefined) return skipped("Rejected", `Rejected by ${rejectedBy}`);
+  return now < expiresAt
+    ? undefined
+    : skipped("ApprovalExpired", `Not approved and started by ${formatTime(expiresAt)}`);
+}
+
+/** Undefined once it has enough. */
+export function whyUnapproved(name: string, { count, by, seen }: ApprovalState): Reason | undefined {
+  if (by.length >= count) return undefined;
+  const note =
+    seen > by.length
+      ? ". Some that were given do not count: what would run has changed, or they could not be trusted"
+      : "";
+  return {
+    reason: AWAITING_APPROVAL,
+    message: `It has ${by.length} of ${count} approvals. Use errand approve ${name}${note}`,
+  };
+}
+
+function skipped(reason: string, message: string): Ending {
+  return { outcome: "Skipped", why: { reason, message } };
+}

@@ -1,0 +1,35 @@
+/** Requests with one key make one run, however they race and whether or not the first is still there. */
+import type { Memory } from "../../model/definition.js";
+import { own } from "../../model/json.js";
+import { shortHash } from "../../model/names.js";
+import type { Reason } from "../../model/result.js";
+import { isQueued, type Run } from "../../model/run.js";
+
+const MAX_KEYS = 1000;
+const DUPLICATE = "Duplicate";
+
+export function keyDigest(key: string): string {
+  return shortHash(key, 20);
+}
+
+/** A run takes its key for good once it has left the queue, however it ends. */
+export function noteKey(memory: Memory, { key, name, state }: Run): Memory {
+  const ticket = state.start?.ticket ?? state.finish?.ticket;
+  if (key === undefined || ticket === undefined || state.why?.reason === DUPLICATE) return memory;
+  const digest = keyDigest(key);
+  if (own(memory.keys, digest)) return memory;
+  const keys = Object.entries({ ...memory.keys, [digest]: [ticket, name] as const });
+  const kept = keys.length > MAX_KEYS ? keys.sort(([, a], [, b]) => b[0] - a[0]).slice(0, MAX_KEYS) : keys;
+  return { ...memory, keys: Object.fromEntries(kept) };
+}
+
+/** `rivals` are the other runs with its key. A gate keeps it from starting beside one whose start is not stored yet. */
+export function whyDuplicate(run: Run, rivals: readonly Run[], memory: Memory): Reason | undefined {
+  if (run.key === undefined) return undefined;
+  const isAhead = (rival: Run): boolean =>
+    isQueued(rival)
+      ? rival.createdAt < run.createdAt || (rival.createdAt === run.createdAt && rival.name < run.name)
+      : rival.state.why?.reason !== DUPLICATE;
+  const first = own(memory.keys, keyDigest(run.key))?.[1] ?? rivals.find(isAhead)?.name;
+  return first === undefined ? undefined : { reason: DUPLICATE, message: `Run ${first} was made for the same key` };
+}

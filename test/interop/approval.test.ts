@@ -1,0 +1,193 @@
+/** Approval, overrides and restarts under the chart's admission policy, and each way round them. */
+import { afterAll, beforeAll, expect, test } from "vitest";
+import {
+  Cluster,
+  configMap,
+  errand,
+  type Json,
+  type Namespace,
+  Objects,
+  shell,
+  startErrand,
+  until,
+} from "../support/index.js";
+import { Release } from "../support/release.js";
+
+const release = new Release("named namespaces", { replicas: 0, admissionPolicy: { enabled: true } });
+let ns: Namespace;
+/** Ana and Bo may start and approve, Cy only approve, and Di only start. All may write runs and errands. */
+let [ana, bo, cy, di]: Objects[] = [];
+
+const userOf = (account: string): string => `system:serviceaccount:${ns.name}:${account}`;
+const cli = ({ cluster }: Objects, ...args: string[]) =>
+  startErrand([...args, "-n", ns.name], { env: { KUBECONFIG: cluster.kubeconfig } }).exited;
+const runOf = (spec: Json): Json => ({
+  apiVersion: "errand.dev/v1",
+  kind: "ErrandRun",
+  metadata: { generateName: "run-" },
+  spec,
+});
+const untilStatus = (name: string, check: (status: Json) => unknown): Promise<Json> =>
+  ns.untilObject("ErrandRun", name, ({ status }) => check(status)).then(({ status }) => status);
+
+async function account(name: string, ...verbs: string[]): Promise<Objects> {
+  const rules = [
+    { apiGroups: ["errand.dev"], resources: ["errandruns"], verbs: ["*"] },
+    {
+      apiGroups: ["errand.dev"],
+      resources: ["errands"],
+      verbs: ["get", "list", "watch", "create", "cancel", ...verbs],
+    },
+    { apiGroups: [""], resources: ["configmaps"], verbs: ["get"] },
+    { apiGroups: ["apps"], resources: ["statefulsets"], verbs: ["patch"] },
+  ];
+  const rbac = { apiVersion: "rbac.authorization.k8s.io/v1", metadata: { name } };
+  await ns.apply(
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name } },
+    { ...rbac, kind: "Role", rules },
+    {
+      ...rbac,
+      kind: "RoleBinding",
+      subjects: [{ kind: "ServiceAccount", name, namespace: ns.name }],
+      roleRef: { kind: "Role", name },
+    },
+  );
+  return new Objects(await Cluster.connect(await ns.kubeconfigOf(name)), ns.name);
+}
+
+/** Ana asks. Gives the run's name and digest, once it awaits approval. */
+async function ask(name: string, spec: Json = {}): Promise<{ run: string; digest: string }> {
+  const { metadata } = await ana.create(runOf({ errand: name, requestedBy: userOf("ana"), ...spec }));
+  const { approval } = await untilStatus(metadata.name, ({ reason }) => reason === "AwaitingApproval");
+  return { run: metadata.name, digest: approval.digest };
+}
+
+beforeAll(async () => {
+  ns = await release.namespace();
+  await release.install();
+  [ana, bo, cy, di] = await Promise.all([
+    account("ana", "start", "approve"),
+    account("bo", "start", "approve", "override"),
+    account("cy", "approve"),
+    account("di", "start"),
+  ]);
+  await release.start({ namespaces: [ns.name], env: { KUBECONFIG: await release.kubeconfig() } });
+  await until(
+    () => ns.create(runOf({ errand: "x" })).then(() => false, String),
+    (refusal) => /requestedBy/.test(String(refusal)),
+  );
+});
+afterAll(() => release.remove());
+
+test.concurrent("a run waits for two other people, each of whom is shown what will run and counts once", async () => {
+  await ns.apply(
+    errand("refund", { approval: { count: 2 }, parameters: [{ name: "EUR" }], template: shell("echo paid") }),
+  );
+  const { run, digest } = await ask("refund", { parameters: { EUR: "25" } });
+  const add = (who: Objects, ...approvals: Json[]) => who.patch("ErrandRun", run, { spec: { approvals } });
+  const by = (name: string): Json => ({ by: userOf(name), digest });
+  await expect(add(ana, by("ana"))).rejects.toThrow("cannot approve it");
+  await expect(add(ana, by("bo"))).rejects.toThrow("by your user name");
+  await expect(add(bo, by("cy"), by("bo"))).rejects.toThrow("one approval at a time");
+  await expect(add(di, by("di"))).rejects.toThrow("needs the verb approve");
+  await expect(ana.patch("ErrandRun", run, { spec: { parameters: { EUR: "2500" } } })).rejects.toThrow(
+    "cannot be changed",
+  );
+  await expect(
+    ana.create(runOf({ errand: "refund", requestedBy: userOf("ana"), approvals: [by("bo")] })),
+  ).rejects.toThrow("no approvals");
+
+  const shown = await cli(bo, "approve", run);
+  expect(shown).toMatchObject({ code: 0, stdout: expect.stringMatching(/EUR +"25".*echo paid/s) });
+  await add(bo, by("bo"), by("bo"));
+  await expect(add(cy, by("cy"), by("bo"))).rejects.toThrow("can only be added to");
+  expect(await untilStatus(run, ({ approval }) => approval.seen === 2)).toMatchObject({
+    phase: "Queued",
+    approval: { approvedBy: [userOf("bo")] },
+  });
+  expect(await cli(cy, "approve", run, "--digest", digest)).toMatchObject({ code: 0 });
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+  const line = await until(async () =>
+    (await release.log()).split("\n").find((each) => each.includes(`"${run}"`) && /finished/.test(each)),
+  );
+  expect(JSON.parse(String(line)).approvedBy).toEqual([userOf("bo"), userOf("cy")]);
+
+  const again = (await cli(ana, "rerun", run)).stdout.trim();
+  await untilStatus(again, ({ reason }) => reason === "AwaitingApproval");
+  await cli(ana, "cancel", again);
+  expect((await ns.untilFinished(again)).spec.canceledBy).toBe(userOf("ana"));
+});
+
+test.concurrent("an edit of the Errand or of its script voids an approval, and a later swap changes nothing", async () => {
+  const script = { runtime: "shell", configMap: { name: "restore", key: "run.sh" } };
+  const pod = { volumes: [{ name: "late", secret: { secretName: "late", optional: true } }] };
+  await ns.apply(configMap("restore", { "run.sh": "exit 1" }), errand("restore", { approval: { count: 2 }, script }));
+  const { run } = await ask("restore");
+  for (const edit of [
+    configMap("restore", { "run.sh": "echo approved" }),
+    errand("restore", { approval: { count: 2 }, script: { ...script, pod } }),
+  ]) {
+    await cli(bo, "approve", run);
+    await untilStatus(run, ({ approval }) => approval.approvedBy.length === 1);
+    await ns.apply(edit);
+    await untilStatus(run, ({ approval }) => approval.approvedBy.length === 0);
+  }
+  expect((await cli(bo, "approve", run)).stdout).toContain("echo approved");
+  await cli(cy, "approve", run);
+  const finished = await ns.untilFinished(run);
+  expect(finished.status.work.script).toEqual({ runtime: "shell", source: "echo approved", pod });
+  expect(await ns.logsOf(finished)).toBe("approved\n");
+});
+
+test.concurrent("triggers, resumes and backfills wait too, and a rejected or expired run is skipped", async () => {
+  await ns.apply(errand("seed", { approval: {}, triggers: { once: {} }, template: shell("false") }));
+  const first = await ns.until(async () =>
+    (await ns.runsOf("seed")).find(({ status }) => status.reason === "AwaitingApproval"),
+  );
+  await cli(cy, "approve", first.metadata.name);
+  expect((await ns.untilFinished(first.metadata.name)).status.phase).toBe("Failed");
+  await ask("seed", { backfill: true, scheduledTime: "2020-01-01T00:00:00Z" });
+  const { run } = await ask("seed", { resume: first.metadata.name });
+  expect(await cli(di, "reject", run)).toMatchObject({ code: 2 });
+  expect(await cli(cy, "reject", run)).toMatchObject({ code: 0 });
+  expect((await ns.untilFinished(run)).status).toMatchObject({
+    phase: "Skipped",
+    message: `Rejected by ${userOf("cy")}`,
+  });
+
+  await ns.apply(
+    errand("brief", { approval: { expiresAfter: "1s" }, triggers: { once: {} }, template: shell("true") }),
+  );
+  expect((await ns.untilCondition("brief", "Stalled")).reason).toBe("ApprovalExpired");
+});
+
+test.concurrent("an override and a restart each need a right of their own", async () => {
+  const overriding = (name: string): Json => runOf({ errand: "none", requestedBy: userOf(name), overrideFreeze: true });
+  await expect(ana.create(overriding("ana"))).rejects.toThrow("needs the verb override");
+  await bo.create(overriding("bo"));
+  const bounce = (kind: string): Json =>
+    errand(kind.toLowerCase(), { steps: [{ name: "it", restart: [{ kind, name: "api" }] }] });
+  await expect(ana.create(bounce("Deployment"))).rejects.toThrow("needs the verb patch on deployments");
+  await ana.create(bounce("StatefulSet"));
+  const { metadata } = await ana.create(runOf({ errand: "statefulset", requestedBy: userOf("ana") }));
+  expect((await ns.untilFinished(metadata.name)).status.message).toContain("Set rollouts.restart in its chart");
+});
+
+test("while the policy only warns, the Errand is stalled and approvals are void for good", async () => {
+  await ns.apply(errand("drop", { approval: {}, template: shell("true") }));
+  const { run, digest } = await ask("drop");
+  const setAction = (action: string) =>
+    ns.patch("ValidatingAdmissionPolicyBinding", `${release.systemNamespace}.errand.dev`, {
+      spec: { validationActions: [action] },
+    });
+  await setAction("Warn");
+  await until(() => ana.patch("ErrandRun", run, { spec: { approvals: [{ by: userOf("bo"), digest }] } }));
+  expect((await ns.untilCondition("drop", "Stalled")).reason).toBe("ApprovalNotEnforced");
+  await untilStatus(run, ({ approval }) => approval.seen === 1);
+
+  await setAction("Deny");
+  await ns.untilCondition("drop", "Ready");
+  expect((await ns.get("ErrandRun", run)).status).toMatchObject({ phase: "Queued", approval: { approvedBy: [] } });
+  await cli(bo, "approve", run);
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+});

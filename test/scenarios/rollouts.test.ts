@@ -1,0 +1,166 @@
+import { describe, expect } from "vitest";
+import { conditionOf, errand, shell, useOperator, workload } from "../support/index.js";
+
+const { test, operator } = useOperator();
+
+const API = [{ kind: "Deployment", name: "api" }];
+const RESTARTED_BY = "errand.dev/restarted-by";
+const gated = (...names) => ({ schedulingGates: names.map((name) => ({ name })) });
+const migration = (key, script) => errand("migrate", { triggers: { once: { key } }, template: shell(script) });
+const rolledOut = (ns, kind = "Deployment") =>
+  ns.untilObject(kind, "api", ({ metadata, spec: { replicas = 1 }, status }) => {
+    const { observedGeneration, updatedReplicas = 0, availableReplicas = 0 } = status;
+    const counts = [status.replicas ?? 0, updatedReplicas, availableReplicas];
+    return observedGeneration === metadata.generation && counts.every((count) => count === replicas);
+  });
+const untilEvent = (ns, reason) => ns.until(async () => (await ns.list("Event")).find((it) => it.reason === reason));
+
+describe.concurrent("a scheduling gate", () => {
+  test("holds pods until its key has succeeded, says why, and leaves other gates", async ({ ns }) => {
+    const hold = await ns.hold();
+    await ns.apply(workload("Deployment", "api", {}, gated("migrate.errand.dev/v1", "example.com/theirs")));
+    expect(await untilEvent(ns, "ErrandNotFound")).toMatchObject({ type: "Warning", involvedObject: { kind: "Pod" } });
+    await ns.apply(migration("v1", hold.script));
+    await ns.until(() => hold.waiting === 1);
+    await untilEvent(ns, "WaitingForKey");
+    expect((await ns.cli("why", "deployment/api")).stdout).toContain("1 pod: Held until key v1 of Errand migrate");
+    const gates = async () =>
+      (await ns.list("Pod", "app=api")).map(({ spec }) => spec.schedulingGates.map((it) => it.name));
+    expect(await gates()).toEqual([["migrate.errand.dev/v1", "example.com/theirs"]]);
+    hold.open();
+    await ns.until(gates, (left) => expect(left).toEqual([["example.com/theirs"]]));
+  });
+
+  test("stays after a failure, opens for an earlier key, and can be forced", async ({ ns }) => {
+    await ns.apply(migration("v1", "true"));
+    await ns.untilCondition("migrate", "Ready");
+    await ns.apply(migration("v2", "exit 3"), workload("Deployment", "next", {}, gated("migrate.errand.dev/v2")));
+    await ns.apply(workload("Deployment", "api", {}, gated("migrate.errand.dev/v1")));
+    await rolledOut(ns);
+    expect((await untilEvent(ns, "KeyFailed")).message).toContain("exited with code 3");
+
+    expect(await ns.cli("ungate", "deploy/next", "--apply")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("stays"),
+    });
+    expect((await ns.cli("ungate", "deploy/next", "--force")).stdout).toContain("would be freed");
+    expect((await ns.list("Pod", "app=next"))[0].spec.schedulingGates).toHaveLength(1);
+    expect(await ns.cli("ungate", "deploy/next", "--force", "--apply")).toMatchObject({ code: 0 });
+    expect((await ns.list("Pod", "app=next"))[0].spec.schedulingGates).toBeUndefined();
+  });
+});
+
+describe.concurrent("a restart", () => {
+  test("ends only when no pod from before is left, and outlives a tool that applies the workload again", async ({
+    ns,
+  }) => {
+    const hold = await ns.hold();
+    const slowToStop = `stop() { ${hold.script}; exit; }; trap stop TERM`;
+    const api = workload("Deployment", "api", {}, { terminationGracePeriodSeconds: 300 }, slowToStop);
+    await ns.apply(api, errand("bounce", { restart: API }));
+    await rolledOut(ns);
+    const [old] = await ns.list("Pod", "app=api");
+    const name = await ns.start("bounce");
+    await ns.until(() => hold.waiting === 1);
+    await ns.apply(api);
+    await rolledOut(ns);
+    await ns.untilObject(
+      "ErrandRun",
+      name,
+      ({ status }) => status.message === "Deployment api has 1 of its old pods left",
+    );
+    hold.open();
+    const { status } = await ns.untilFinished(name);
+    expect(status).toMatchObject({ phase: "Succeeded", message: "Restarted Deployment api" });
+    const { metadata, spec } = await ns.get("Deployment", "api");
+    expect([metadata.generation, spec.template.metadata.annotations]).toEqual([
+      2,
+      { [RESTARTED_BY]: status.attempts[0].name },
+    ]);
+    expect((await ns.get("Pod", old.metadata.name))?.status.phase).not.toBe("Running");
+  });
+
+  test("covers StatefulSets, DaemonSets and a workload without pods, as a step", async ({ ns }) => {
+    const restart = ["StatefulSet", "DaemonSet", "Deployment"].map((kind) => ({ kind, name: kind.toLowerCase() }));
+    const specs = [{ serviceName: "db" }, {}, { replicas: 0 }];
+    await ns.apply(...restart.map(({ kind, name }, place) => workload(kind, name, specs[place])));
+    await ns.until(
+      () => ns.list("Pod"),
+      (pods) => pods.filter(({ status }) => status.phase === "Running").length === 2,
+    );
+    await ns.apply(errand("bounce", { steps: [{ name: "all", restart }] }));
+    const { status } = await ns.run("bounce");
+    expect(status.phase).toBe("Succeeded");
+    const marks = (await ns.list("Pod")).map(({ metadata }) => metadata.annotations?.[RESTARTED_BY]);
+    expect(marks.sort()).toEqual(status.steps[0].attempts.slice(0, 2).map(({ name }) => name));
+  });
+
+  test("patches nothing if one of its workloads could not roll", async ({ ns }) => {
+    const none = { replicas: 0, serviceName: "db" };
+    await ns.apply(
+      workload("Deployment", "api", { replicas: 0 }),
+      workload("Deployment", "paused", { replicas: 0, paused: true }),
+      workload("StatefulSet", "manual", { ...none, updateStrategy: { type: "OnDelete" } }),
+      workload("StatefulSet", "canary", { ...none, updateStrategy: { rollingUpdate: { partition: 1 } } }),
+    );
+    for (const [kind, name, message] of [
+      ["Deployment", "paused", "is paused"],
+      ["StatefulSet", "manual", "OnDelete"],
+      ["StatefulSet", "canary", "partition 1"],
+      ["DaemonSet", "absent", "does not exist"],
+    ]) {
+      await ns.apply(errand(name, { restart: [...API, { kind, name }] }));
+      expect((await ns.run(name)).status).toMatchObject({ phase: "Failed", message: expect.stringContaining(message) });
+    }
+    expect((await ns.get("Deployment", "api")).metadata.generation).toBe(1);
+  });
+
+  test("fails if it is undone or its workload is deleted, and can be canceled", async ({ ns }) => {
+    await ns.apply(workload("Deployment", "api", {}, gated("example.com/never")), errand("bounce", { restart: API }));
+    const interrupted = async (act) => {
+      const name = await ns.start("bounce");
+      await ns.untilObject("ErrandRun", name, ({ status }) => status.reason === "RollingOut");
+      await act(name);
+      return (await ns.untilFinished(name)).status.reason;
+    };
+    const replaced = { spec: { template: { metadata: { annotations: null } } } };
+    expect(await interrupted(() => ns.patch("Deployment", "api", replaced))).toBe("RestartUndone");
+    expect(await interrupted((name) => ns.cancel(name))).toBe("Canceled");
+    expect(await interrupted(() => ns.delete("Deployment", "api"))).toBe("WorkloadDeleted");
+  });
+});
+
+test.concurrent("a deleted output is reported until it is written again, and starts nothing", async ({ ns }) => {
+  const template = shell(`date > "$ERRAND_OUTPUT/token/AT"`);
+  await ns.apply(errand("mint", { triggers: { onChange: {} }, template, outputs: [{ secret: "token" }] }));
+  await ns.untilCondition("mint", "Ready");
+  await ns.delete("Secret", "token");
+  expect((await ns.untilCondition("mint", "OutputDeleted")).message).toContain("Secret token");
+  await untilEvent(ns, "OutputDeleted");
+  await ns.run("mint");
+  await ns.untilObject("Errand", "mint", (object) => !conditionOf(object, "OutputDeleted"));
+  expect(await ns.runsOf("mint")).toHaveLength(2);
+});
+
+test("afterRollout runs once for each new template, after downtime too, and for nothing else", async ({ ns }) => {
+  const version = (number) => workload("Deployment", "api", {}, {}, `: version ${number}`);
+  await ns.apply(errand("early", { triggers: { afterRollout: API }, restart: [{ kind: "Deployment", name: "none" }] }));
+  expect((await ns.untilCondition("early", "Warning")).reason).toBe("WorkloadNotFound");
+  await ns.apply(version(1));
+  await ns.untilRuns("early", 1);
+
+  await ns.apply(errand("smoke", { triggers: { afterRollout: API }, template: shell("echo $ERRAND_CAUSE") }));
+  await ns.untilCondition("smoke", "Ready");
+  await ns.apply(errand("bounce", { restart: API }));
+  await ns.patch("Deployment", "api", { spec: { replicas: 2 } });
+  expect((await ns.run("bounce")).status.phase).toBe("Succeeded");
+  await operator.kill();
+  expect(await ns.runsOf("smoke")).toEqual([]);
+  await ns.apply(version(2));
+  await rolledOut(ns);
+  await operator.start();
+  const [run] = await ns.untilRuns("smoke", 1);
+  expect(await ns.logsOf(run)).toBe("Rollout\n");
+  await operator.barrier();
+  expect(await ns.runsOf("smoke")).toHaveLength(1);
+});
