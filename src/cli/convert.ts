@@ -43,7 +43,8 @@ export async function convert(
   else await write(await withComments(converted, notes));
   // On a screen, the comments have just said it.
   if (output === "json" || !process.stdout.isTTY) {
-    for (const { about, text } of notes) say([styled("yellow", `${series(about, "and")}: `), sentence(text)]);
+    for (const { about, text } of notes)
+      say([styled("yellow", `${series([...new Set(about)], "and")}: `), sentence(text)]);
   }
   const summary = [
     `Converted ${count(converted.length, "object")}`,
