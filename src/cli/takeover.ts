@@ -1,11 +1,15 @@
+import { UserError } from "../client/errors.js";
+import { series } from "../client/words.js";
 import type { Danger } from "../dialects/contract/handover.js";
 import type { PodSettings } from "../dialects/shared/pod/pod-settings.js";
+import { planCronJobs } from "../takeover/cronjobs/plan.js";
 import { planRelease } from "../takeover/release.js";
 import type { Step } from "../takeover/steps.js";
 import { planTakeover } from "../takeover/takeover.js";
 import type { DataFormat } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
+import { notesOf } from "./manifests/notes.js";
 import { type ClusterFlags, inSession } from "./session.js";
 import { print, printLines, say, styled, type Text } from "./terminal.js";
 
@@ -20,7 +24,36 @@ interface Plan {
   readonly steps: readonly Step[];
 }
 
-export function takeover(dialect: string, flags: PlanFlags & Omit<PodSettings, "collectorImage">): Promise<ExitCode> {
+interface CronJobFlags extends PlanFlags {
+  readonly all?: boolean;
+  readonly allNamespaces?: boolean;
+  readonly undo?: boolean;
+}
+
+export async function takeoverCronJobs(names: readonly string[], flags: CronJobFlags): Promise<ExitCode> {
+  const { all = false, allNamespaces, undo = false } = flags;
+  if (all === names.length > 0) throw new UserError("name the CronJobs to move, or give --all, but not both");
+  if (allNamespaces && !all)
+    throw new UserError("-A goes with --all. For CronJobs by name, give their namespace with -n");
+  const convert = await (await import("./manifests/live-cronjob.js")).cronJobConverter();
+  return inSession(flags, async ({ client, namespace }) => {
+    const selection = { namespace: allNamespaces ? undefined : namespace, names };
+    const { differences, ...plan } = await planCronJobs(client, selection, { undo, convert });
+    const notes = notesOf(differences);
+    const lines = notes.map(({ about, text }) => `${series(about, "and")}: ${text}`);
+    if (!flags.output && !undo) await printLines(section("Will differ", lines));
+    const rest = plan.dangers.some(({ blocks }) => blocks) ? ", but for those that cannot be moved" : "";
+    return carryOut(plan, flags, { notes }, `The schedules are with ${undo ? "the CronJobs" : "Errand"}${rest}.`);
+  });
+}
+
+export async function takeover(
+  dialect: string,
+  names: readonly string[],
+  flags: CronJobFlags & Omit<PodSettings, "collectorImage">,
+): Promise<ExitCode> {
+  if (names.length > 0 || flags.all || flags.allNamespaces || flags.namespace || flags.undo)
+    throw new UserError(`names, --all, -n, -A and --undo are only for cronjob; ${dialect} is taken over as a whole`);
   return inSession(flags, async ({ client, signal }) => {
     const { adopted, starts, ...plan } = await planTakeover(client, dialect, { ...flags, collectorImage: "" }, signal);
     if (!flags.output) await printLines([...section("Will be adopted", adopted), ...section("Will start", starts)]);

@@ -3,10 +3,11 @@ import type { Danger } from "../dialects/contract/handover.js";
 import { FOREIGN_DIALECTS, loadDialects } from "../dialects/index.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus } from "../kube/errors.js";
-import { jobs, type KubeObject, leases, pods, type Resource } from "../kube/objects.js";
-import { heldUntil } from "../manager/predecessor.js";
+import { jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
-import { FINALIZER, LEASE_NAME } from "../model/marks.js";
+import { FINALIZER } from "../model/marks.js";
+import { parseGate } from "../model/scheduling-gate.js";
+import { heldLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";
 
@@ -28,8 +29,9 @@ export async function planRelease(
     for (const namespace of namespaces ?? [undefined])
       steps.push(...(await stepsFor(client, resource, finalizer, namespace)));
   }
+  const held = await Promise.all((namespaces ?? [undefined]).map((namespace) => heldPods(client, namespace)));
   // Which namespaces an operator serves cannot be seen from here, so naming some says that it does not serve those.
-  return { dangers: namespaces ? [] : await runningOperators(client), steps };
+  return { dangers: [...(namespaces ? [] : await runningOperators(client)), ...held.flat()], steps };
 }
 
 async function stepsFor(
@@ -72,11 +74,18 @@ async function unpin(client: Client, resource: Resource, listed: KubeObject, fin
   }
 }
 
+/** Only reported: a gate stands for work that may not have been done. */
+async function heldPods(client: Client, namespace: string | undefined): Promise<Danger[]> {
+  const unscheduled = await client.list(pods, { namespace, fieldSelector: "spec.nodeName=" });
+  return unscheduled.flatMap((pod) => {
+    const gates = (pod.spec.schedulingGates ?? []).map(({ name }) => name).filter(parseGate);
+    const message = `${titleOf(pod)} is held at ${gates.join(", ")}, which only an operator opens. Free it with errand ungate WORKLOAD, and remove the gate from its template`;
+    return gates.length > 0 ? { message } : [];
+  });
+}
+
 async function runningOperators(client: Client): Promise<Danger[]> {
-  const held = (await client.list(leases, { fieldSelector: `metadata.name=${LEASE_NAME}` })).filter(
-    (lease) => heldUntil(lease) > Date.now(),
-  );
-  return held.map(({ metadata: { namespace } }) => ({
+  return (await heldLeases(client)).map(({ metadata: { namespace } }) => ({
     message: `An operator is running in namespace ${namespace}, and could lose or repeat runs without its finalizers. Uninstall it, or name the namespaces that it does not serve with --namespaces`,
     blocks: true,
   }));

@@ -290,8 +290,20 @@ test("errand release refuses beside an operator, and afterwards leaves nothing s
 
   await Promise.all(operators.map((each) => each.stop()));
   await ns.delete("Errand", "long");
-  expect((await report("release", "--namespaces", ns.name)).steps).toHaveLength(2);
+  const schedulingGates = [{ name: "migrate.errand.dev/v2" }];
+  await ns.apply({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "held" },
+    ...shell("true", {}, { schedulingGates }),
+  });
+  expect(await report("release", "--namespaces", ns.name)).toMatchObject({
+    steps: { length: 2 },
+    dangers: [{ message: expect.stringMatching(/held is held at .*errand ungate/), blocks: false }],
+  });
   expect((await cli("release", "--apply")).code).toBe(0);
+  expect((await ns.get("Pod", "held")).spec.schedulingGates).toEqual(schedulingGates);
+  await ns.delete("Pod", "held");
   await ns.untilGone("ErrandRun");
   await ns.untilGone("Pod");
   expect((await report("release")).steps).toEqual([]);

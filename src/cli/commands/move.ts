@@ -5,6 +5,8 @@ import { outputOption } from "../arguments.js";
 import { dialectTakeoverFlags } from "../dialect-flags.js";
 import { finish } from "../failure.js";
 
+const CRONJOB = "cronjob";
+
 export function registerMove(program: Command): void {
   const command = (name: string, description: string): Command =>
     program
@@ -17,9 +19,17 @@ export function registerMove(program: Command): void {
       .option("--kubeconfig <file>", "the kubeconfig to use");
 
   const replaceable = DIALECTS.filter(({ handover }) => handover).map(({ name }) => name);
-  const takeover = command("takeover", "Replace an old operator, keeping its objects and its running work")
-    .addArgument(new Argument("<dialect>").choices(replaceable))
-    .action(async (dialect, flags) => finish("takeover", (await import("../takeover.js")).takeover(dialect, flags)));
+  const takeover = command("takeover", "Move CronJobs over, or replace an old operator, keeping running work")
+    .addArgument(new Argument("<what>").choices([CRONJOB, ...replaceable]))
+    .argument("[name...]", "the CronJobs to move")
+    .option("--all", "move every CronJob of the namespace")
+    .option("-n, --namespace <name>", "the CronJobs' namespace (default: the context's)")
+    .option("-A, --all-namespaces", "move the CronJobs of every namespace")
+    .option("--undo", "hand the schedules back to the CronJobs")
+    .action(async (what, names, flags) => {
+      const { takeover, takeoverCronJobs } = await import("../takeover.js");
+      return finish("takeover", what === CRONJOB ? takeoverCronJobs(names, flags) : takeover(what, names, flags));
+    });
   for (const option of dialectTakeoverFlags()) takeover.addOption(option);
 
   command("release", "Remove the finalizers that an uninstalled operator left")

@@ -1,0 +1,23 @@
+import { loadManifestKinds } from "../../dialects/index.js";
+import { invalid, ok } from "../../model/result.js";
+import type { Converter } from "../../takeover/cronjobs/errand.js";
+import { convertAll, valueDocument } from "./conversion.js";
+import { inspect } from "./inspect.js";
+
+/** Converts a CronJob from a cluster as if it came from a file. */
+export async function cronJobConverter(): Promise<Converter> {
+  const kinds = await loadManifestKinds();
+  return (cronJob) => {
+    const inspection = inspect([{ file: "", documents: [valueDocument(cronJob)] }], kinds, "", Date.now());
+    const {
+      converted: [first],
+      findings,
+    } = convertAll(inspection, kinds, "live");
+    if (first) return ok(first);
+    const errors = [...inspection.findings, ...findings].filter(({ severity }) => severity === "error");
+    return invalid(
+      "CannotConvert",
+      errors.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join("; "),
+    );
+  };
+}

@@ -1,0 +1,78 @@
+/** What someone should know before a CronJob's schedule is moved. */
+import type { Danger } from "../../dialects/contract/handover.js";
+import type { ErrandRun } from "../../dialects/errand/api.js";
+import { controllerOf } from "../../kube/objects.js";
+import { titleOf } from "../resources.js";
+import { hasLostErrand } from "./moves.js";
+import { handedBack, isOurs, type Pair, takenOver } from "./state.js";
+
+const MANAGERS: readonly (readonly [tool: string, mark: RegExp])[] = [
+  ["Helm", /^(meta\.helm\.sh\/release-name|helm\.sh\/hook)$/],
+  ["Argo CD", /^argocd\.argoproj\.io\/(tracking-id|instance)$/],
+  ["Flux", /^(kustomize|helm)\.toolkit\.fluxcd\.io\/name$/],
+];
+
+/** Why it cannot be taken over, even by force. */
+export function obstacleTo(pair: Pair): string | undefined {
+  const { errand } = pair;
+  if (errand && !isOurs(errand))
+    return `${titleOf(errand)} exists already, and no takeover made it. Rename or delete it`;
+  const [active] = handedBack(pair) ? activeRuns(pair) : [];
+  return (
+    active && `the Errand that was handed back must be made anew, but ${titleOf(active)} has not finished. Wait for it`
+  );
+}
+
+export function dangersOver(pair: Pair): Danger[] {
+  const { cronJob, errand } = pair;
+  const { labels, annotations, managedFields = [] } = cronJob.metadata;
+  const title = titleOf(cronJob);
+  const keys = Object.keys({ ...labels, ...annotations });
+  const tools = new Set(MANAGERS.filter(([, mark]) => keys.some((key) => mark.test(key))).map(([tool]) => tool));
+  if (managedFields.some(({ manager }) => manager?.startsWith("argocd"))) tools.add("Argo CD");
+  const owner = controllerOf(cronJob);
+  const bothRun = errand && isOurs(errand) && !errand.spec.triggers.suspend && !cronJob.spec.suspend;
+  return [
+    ...(tools.size > 0
+      ? [
+          {
+            message: `${[...tools].join(" or ")} may resume ${title}, and slots would then run twice. In its source, set suspend: true or replace it by the Errand`,
+          },
+        ]
+      : []),
+    ...(owner
+      ? [
+          {
+            message: `${owner.kind} ${owner.name} controls ${title}, and is likely to resume it. Turn its schedule off there`,
+            blocks: true,
+          },
+        ]
+      : []),
+    ...(bothRun ? [{ message: `${title} was resumed beside its Errand, so slots may have run twice` }] : []),
+    ...lostErrand(pair),
+  ];
+}
+
+export function dangersBack(pair: Pair): Danger[] {
+  const { cronJob, errand } = pair;
+  if (errand && !isOurs(errand)) return [];
+  const title = titleOf(cronJob);
+  const staysSuspended = errand && !handedBack(pair) && !takenOver(pair) && cronJob.spec.suspend;
+  const overlapping = cronJob.spec.concurrencyPolicy === "Allow" ? [] : activeRuns(pair);
+  return [
+    ...overlapping.map((run) => ({ message: `${titleOf(run)} goes on, and ${title} does not wait for it` })),
+    ...(staysSuspended
+      ? [{ message: `${title} has lost the takeover's mark, so it stays suspended. Resume it afterwards` }]
+      : []),
+    ...lostErrand(pair),
+  ];
+}
+
+function lostErrand(pair: Pair): Danger[] {
+  const message = `The Errand of ${titleOf(pair.cronJob)} was deleted, so every slot until now counts as run`;
+  return hasLostErrand(pair) ? [{ message }] : [];
+}
+
+function activeRuns({ runs }: Pair): ErrandRun[] {
+  return runs.filter(({ status }) => status?.finishTime === undefined);
+}

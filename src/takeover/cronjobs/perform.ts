@@ -1,0 +1,115 @@
+/** Makes one move. Each write is guarded by the version that it was decided from. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { errands, RUN_LABEL } from "../../dialects/errand/api.js";
+import { cronJobs } from "../../dialects/errand/cli/convert.js";
+import { TAKEN_OVER_ANNOTATION } from "../../dialects/errand/cli/marks.js";
+import type { Client } from "../../kube/client/client.js";
+import { jobs, type KubeObject } from "../../kube/objects.js";
+import { GATES_ANNOTATION } from "../../model/marks.js";
+import { formatSeconds } from "../../model/time.js";
+import { titleOf } from "../resources.js";
+import { type Converter, successorOf } from "./errand.js";
+import type { Move } from "./moves.js";
+import { HANDED_BACK_ANNOTATION, type Mark, type Pair } from "./state.js";
+
+const POLL_MS = 250;
+
+export async function perform(
+  client: Client,
+  { cronJob, errand }: Pair,
+  move: Move,
+  convert: Converter,
+): Promise<unknown> {
+  const { metadata } = cronJob;
+  switch (move.kind) {
+    case "suspendCronJob":
+    case "forgetErrand":
+    case "confirm":
+      return client.patch(cronJobs, metadata, marked(cronJob, TAKEN_OVER_ANNOTATION, move.mark, { suspend: true }));
+    case "resumeCronJob":
+      return client.patch(
+        cronJobs,
+        metadata,
+        marked(cronJob, TAKEN_OVER_ANNOTATION, undefined, { suspend: move.suspended }),
+      );
+    case "suspendErrand":
+      return (
+        errand &&
+        client.patch(
+          errands,
+          metadata,
+          marked(errand, HANDED_BACK_ANNOTATION, move.mark, { triggers: { suspend: true } }),
+        )
+      );
+    case "recordSlot": {
+      const patch = {
+        metadata: { resourceVersion: metadata.resourceVersion },
+        status: { lastScheduleTime: formatSeconds(move.slot) },
+      };
+      return client.patch(cronJobs, metadata, patch, { subresource: "status" });
+    }
+    case "countJob": {
+      // The operator watches Jobs with this label, and counts a live one at the gates that it names.
+      const { name, uid } = move.job.metadata;
+      const marks = {
+        uid,
+        labels: { [RUN_LABEL]: name },
+        annotations: { [GATES_ANNOTATION]: `errand/${metadata.name}` },
+      };
+      return client.patch(jobs, move.job.metadata, { metadata: marks });
+    }
+    case "deleteErrand":
+      return client.delete(errands, metadata, { uid: errand?.metadata.uid });
+    case "createErrand": {
+      const successor = successorOf(cronJob, move, convert);
+      if (successor.kind === "invalid") throw new Error(`${titleOf(cronJob)}: ${successor.why.message}`);
+      return client.create<KubeObject>(errands, successor.value.errand, { strict: true });
+    }
+    case "awaitJob":
+    case "awaitOperator":
+    case "awaitDeletion":
+      return sleep(POLL_MS);
+  }
+}
+
+function marked(
+  { metadata: { resourceVersion } }: KubeObject,
+  key: string,
+  mark: Mark | undefined,
+  spec: object,
+): object {
+  return { metadata: { resourceVersion, annotations: { [key]: mark ? JSON.stringify(mark) : null } }, spec };
+}
+
+export function describe({ cronJob }: Pair, move: Move): string {
+  const title = titleOf(cronJob);
+  const errand = titleOf({ ...cronJob, kind: errands.kind });
+  switch (move.kind) {
+    case "suspendCronJob":
+      return `Suspend and mark ${title}`;
+    case "awaitJob":
+      return `Wait up to 10 s for a Job that ${title} may be about to make`;
+    case "suspendErrand":
+      return `Suspend and mark ${errand}`;
+    case "awaitOperator":
+      return `Wait until the operator has seen that ${errand} is suspended`;
+    case "recordSlot":
+      return `Record in ${title} that the slots up to ${formatSeconds(move.slot)} have run`;
+    case "forgetErrand":
+      return `Note on ${title} that its Errand is made anew`;
+    case "deleteErrand":
+      return `Delete ${errand}, which was handed back, with its finished runs and any edits`;
+    case "awaitDeletion":
+      return `Wait until ${errand} is gone`;
+    case "countJob":
+      return `Label ${titleOf(move.job)}, so that it counts against the Errand's limit`;
+    case "createErrand":
+      return `Create ${errand}, ${move.suspended ? "suspended as the schedule was" : "which runs the slots that the CronJob has not"}`;
+    case "confirm":
+      return `Note on ${title} that its Errand exists`;
+    case "resumeCronJob":
+      return move.suspended
+        ? `Unmark ${title}, which stays suspended as the schedule was`
+        : `Resume and unmark ${title}`;
+  }
+}

@@ -1,0 +1,84 @@
+import { expect } from "vitest";
+import { HOUR, SECOND } from "../../src/model/time.js";
+import { cronJob, setLastSlot } from "../support/cronjobs.js";
+import { errand, shell, useOperator } from "../support/index.js";
+
+const { test, operator } = useOperator();
+
+const takeover = (ns, ...args) => ns.cli("takeover", "cronjob", ...args);
+const report = async (ns, ...args) => JSON.parse((await takeover(ns, ...args, "-o", "json")).stdout);
+
+test.concurrent("a CronJob moves over with its Job running, which the Errand waits for, and moves back", async ({
+  ns,
+}) => {
+  const hold = await ns.hold();
+  const annotations = { "meta.helm.sh/release-name": "shop" };
+  const backup = cronJob("backup", "@every 1h", { concurrencyPolicy: "Forbid" }, hold.script);
+  await ns.create({ ...backup, metadata: { name: "backup", annotations } });
+  const slot = Math.floor(Date.now() / SECOND) * SECOND - HOUR / 2;
+  await setLastSlot(ns, "backup", slot - HOUR);
+  await ns.until(() => hold.waiting === 1);
+
+  expect(await report(ns, "backup")).toMatchObject({
+    applied: false,
+    dangers: [{ message: expect.stringMatching(/^Helm may resume/), blocks: false }],
+    steps: ["Suspend", "Label Job", "Create Errand", "Note"].map((start) => expect.stringMatching(`^${start}`)),
+  });
+  expect(await ns.list("Errand")).toEqual([]);
+  expect(await takeover(ns, "backup", "--apply")).toMatchObject({ code: 0, stderr: "" });
+  const { status } = await ns.untilObject(
+    "Errand",
+    "backup",
+    (object) => object.status?.nextScheduleTime !== undefined,
+  );
+  expect(Date.parse(status.nextScheduleTime)).toBe(slot + HOUR);
+  expect((await report(ns, "--all")).steps).toEqual([]);
+
+  await operator.barrier();
+  const run = await ns.start("backup");
+  await ns.untilObject("ErrandRun", run, (object) => object.status?.reason === "ConcurrencyLimit");
+  expect([hold.arrivals, hold.waiting]).toEqual([1, 1]);
+  hold.open();
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+
+  expect(await takeover(ns, "backup", "--undo", "--apply")).toMatchObject({ code: 0, stderr: "" });
+  const after = await ns.get("CronJob", "backup");
+  expect([after.spec.suspend, after.metadata.annotations, Date.parse(after.status.lastScheduleTime)]).toEqual([
+    false,
+    annotations,
+    slot,
+  ]);
+  expect((await ns.get("Errand", "backup")).spec.triggers.suspend).toBe(true);
+  expect((await report(ns, "backup", "--undo")).steps).toEqual([]);
+});
+
+test.concurrent("one that cannot be moved blocks the rest until --force, and is left running", async ({ ns }) => {
+  await ns.apply(
+    cronJob("taken", "@yearly"),
+    errand("taken", { template: shell("true") }),
+    cronJob("paused", "@yearly", { suspend: true }),
+  );
+  expect(await takeover(ns, "--all", "--apply")).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining("no takeover made it"),
+  });
+  expect(await ns.list("Errand")).toHaveLength(1);
+
+  expect((await takeover(ns, "--all", "--apply", "--force")).code).toBe(0);
+  expect((await ns.get("CronJob", "taken")).spec.suspend).toBe(false);
+  expect((await ns.get("Errand", "paused")).spec.triggers.suspend).toBe(true);
+  expect((await takeover(ns, "--all", "--apply", "--undo")).code).toBe(0);
+  expect((await ns.get("CronJob", "paused")).spec.suspend).toBe(true);
+  expect((await ns.get("Errand", "taken")).spec.triggers.suspend).toBe(false);
+});
+
+test.concurrent("what is asked amiss gets the cure", async ({ ns }) => {
+  const refusals = await Promise.all([takeover(ns), takeover(ns, "absent"), ns.cli("takeover", "keptn", "--undo")]);
+  expect(refusals).toEqual(
+    ["or give --all", "no CronJob absent", "only for cronjob"].map((cure) => ({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining(cure),
+    })),
+  );
+});
