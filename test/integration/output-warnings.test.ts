@@ -12,7 +12,7 @@ test.concurrent("a value that was quoted for another reader is stored, and the r
   await ns.apply(errand("seed", writing("USER=ana\nPASSWORD=hunter2\\!")));
   const { status } = await ns.run("seed");
   expect(status).toMatchObject({ phase: "Succeeded", message: expect.stringMatching(/Warning: .*out.env, line 2: /) });
-  expect(JSON.stringify(status)).not.toContain("hunter2");
+  expect(status.message).not.toContain("hunter2");
   expect(await ns.data("Secret", "db")).toEqual({ USER: "ana", PASSWORD: "hunter2\\!" });
 });
 

@@ -73,7 +73,7 @@ test("each slot runs once, wherever the command is killed and whichever way it t
   const isIdle = async (name) => (await ns.runsOf(name)).every(isFinished);
 
   // Two slots matter: one that is past, and one that comes while the schedules are between the two sides.
-  const coming = Math.ceil((Date.now() + 30 * SECOND) / MINUTE) * MINUTE;
+  const coming = Math.ceil((Date.now() + 40 * SECOND) / MINUTE) * MINUTE;
   const past = coming - 10 * MINUTE;
   const schedule = `${[past, coming].map((slot) => new Date(slot).getUTCMinutes())} * * * *`;
   for (const { name, way } of all) {

@@ -203,6 +203,11 @@ test.each([
   expect(convertObjects(object).notes).toMatch(note);
 });
 
+test("a CronJob's @every stays an interval", () => {
+  const { errand, errors } = convertObjects(cronJob({ schedule: "@every 1h" }));
+  expect([errand.spec.triggers.schedule.cron, errors]).toEqual([["@every 1h"], []]);
+});
+
 test("a CronJob that never fires becomes an Errand that runs when asked", () => {
   const { errand, notes, errors } = convertObjects(cronJob({ schedule: "0 0 31 2 *" }));
   expect([errand.spec.triggers, errors]).toEqual([undefined, []]);

@@ -68,7 +68,7 @@ export function convertAll(
 }
 
 /** An object that comes from no file. */
-export function valueDocument(value: unknown): Parsed {
+function valueDocument(value: unknown): Parsed {
   return { kind: "value", value, locate: () => ({ line: 0, column: 0 }) };
 }
 

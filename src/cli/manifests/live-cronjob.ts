@@ -1,14 +1,20 @@
 import { loadManifestKinds } from "../../dialects/index.js";
 import { invalid, ok } from "../../model/result.js";
 import type { Converter } from "../../takeover/cronjobs/errand.js";
-import { convertAll, valueDocument } from "./conversion.js";
+import { convertAll } from "./conversion.js";
+import { parseDocuments } from "./documents.js";
 import { inspect } from "./inspect.js";
 
 /** Converts a CronJob from a cluster as if it came from a file. */
 export async function cronJobConverter(): Promise<Converter> {
   const kinds = await loadManifestKinds();
   return (cronJob) => {
-    const inspection = inspect([{ file: "", documents: [valueDocument(cronJob)] }], kinds, "", Date.now());
+    const inspection = inspect(
+      [{ file: "", documents: parseDocuments(JSON.stringify(cronJob)) }],
+      kinds,
+      "",
+      Date.now(),
+    );
     const {
       converted: [first],
       findings,

@@ -25,11 +25,12 @@ export function obstacleTo(pair: Pair): string | undefined {
 
 export function dangersOver(pair: Pair): Danger[] {
   const { cronJob, errand } = pair;
-  const { labels, annotations, managedFields = [] } = cronJob.metadata;
+  const { labels, annotations } = cronJob.metadata;
   const title = titleOf(cronJob);
   const keys = Object.keys({ ...labels, ...annotations });
   const tools = new Set(MANAGERS.filter(([, mark]) => keys.some((key) => mark.test(key))).map(([tool]) => tool));
-  if (managedFields.some(({ manager }) => manager?.startsWith("argocd"))) tools.add("Argo CD");
+  // Argo CD before version 3 leaves no other mark than this label, which Helm's charts set too.
+  if (tools.size === 0 && labels?.["app.kubernetes.io/instance"]) tools.add("Argo CD");
   const owner = controllerOf(cronJob);
   const bothRun = errand && isOurs(errand) && !errand.spec.triggers.suspend && !cronJob.spec.suspend;
   return [

@@ -122,7 +122,7 @@ test("a run under way is not deleted with an Errand that was handed back, and an
 test.each([
   [{ annotations: { "meta.helm.sh/release-name": "shop" } }, /^Helm may resume/],
   [{ annotations: { "argocd.argoproj.io/tracking-id": "shop" } }, /^Argo CD may resume/],
-  [{ managedFields: [{ manager: "argocd-controller" }] }, /^Argo CD may resume/],
+  [{ labels: { "app.kubernetes.io/instance": "shop" } }, /^Argo CD may resume/],
   [{ labels: { "kustomize.toolkit.fluxcd.io/name": "apps" } }, /^Flux may resume/],
   [{ ownerReferences: [{ kind: "Database", name: "main", controller: true }] }, /^Database main controls/, true],
 ])("whoever would resume the CronJob is named: %j", (metadata, message, blocks = undefined) => {

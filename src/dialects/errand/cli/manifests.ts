@@ -1,12 +1,13 @@
 import { isA } from "../../../kube/objects.js";
 import type { ManifestKind } from "../../contract/manifest.js";
-import { type Errand, type ErrandRun, errandRuns, errands } from "../api.js";
+import { type Errand, type ErrandPolicy, type ErrandRun, errandPolicies, errandRuns, errands } from "../api.js";
 import { calendarOf } from "../definition/calendar.js";
 import { parametersWithoutValue } from "../definition/warnings.js";
+import { policyProblems } from "../policy.js";
 import { resolveParameters } from "../run/parameters.js";
 import { workProblem } from "../run/problems.js";
 import { tasksOf } from "../run/tasks.js";
-import { errandRunSchema, errandSchema } from "../schema/crds.js";
+import { errandPolicySchema, errandRunSchema, errandSchema } from "../schema/crds.js";
 import { chainWarnings } from "./chains.js";
 import { batchKinds } from "./convert.js";
 import { ignoresFailures } from "./shell.js";
@@ -75,4 +76,11 @@ const run: ManifestKind<ErrandRun> = {
   },
 };
 
-export const errandKinds: readonly ManifestKind[] = [errand, run, ...batchKinds];
+const policy: ManifestKind<ErrandPolicy> = {
+  ...errandPolicies,
+  schema: errandPolicySchema,
+  embedded: {},
+  review: (object) => ({ problems: policyProblems(object) }),
+};
+
+export const errandKinds: readonly ManifestKind[] = [errand, run, policy, ...batchKinds];
