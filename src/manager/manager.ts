@@ -2,7 +2,6 @@ import type { Logger } from "pino";
 import { reconcilersOf } from "../controllers/index.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import { watchesForPolicies } from "../dialects/shared/policies.js";
-import { ClusterGates } from "../engine/admission/queues.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";
@@ -20,8 +19,8 @@ import { followAvailability } from "../runtime/availability.js";
 import type { Services } from "../runtime/context.js";
 import { Controller } from "../runtime/controller.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
-import { LogicalClock } from "../runtime/logical-clock.js";
 import type { Observer } from "../runtime/observer.js";
+import { newRunOrder } from "../runtime/run-order.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
 import { PolicyFeeds } from "./policies.js";
@@ -86,10 +85,9 @@ export class Manager {
       archive: options.archive,
       install: options.systemNamespace,
       policies,
-      clusterGates: new ClusterGates(),
       recorder,
       harvester,
-      logicalClock: new LogicalClock(clock),
+      ...newRunOrder(clock),
     };
     this.#options = options;
     const common = { clock, onRestored };

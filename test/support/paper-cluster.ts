@@ -2,7 +2,7 @@
  * One namespace of Errands with no API server: the real engine and dialect write the statuses, and the real client reads
  * them. Each method is one write, so a test can stop between any two.
  */
-import { readerOver } from "../../src/client/cluster-reader.js";
+import { EMPTY_CLUSTER, readerOver } from "../../src/client/cluster-reader.js";
 import { summarize } from "../../src/client/definitions.js";
 import { DialectCache } from "../../src/client/dialect-cache.js";
 import { explain } from "../../src/client/explain.js";
@@ -121,7 +121,7 @@ export class PaperCluster {
 
   /** Deletes the finished runs that the errand has on record. */
   prune(name: string): void {
-    const [memory, definition] = [definitions.memory(this.get(name)), definitions.read(this.get(name))];
+    const [memory, definition] = [definitions.memory(this.get(name)), definitions.read(this.get(name), EMPTY_CLUSTER)];
     for (const run of this.#runsOf(name)) {
       if (run.state.finish && isRecorded(memory, run, definition, this.now))
         this.#informers.get(errandRuns).forget(run.object);
