@@ -9,11 +9,13 @@ const mayImport = {
   notify: ["telemetry", "model", "kube"],
   runtime: ["outputs", "notify", "telemetry", "dialects", "engine", "model", "kube"],
   controllers: ["runtime", "telemetry", "dialects", "engine", "model", "kube"],
-  manager: ["controllers", "runtime", "outputs", "notify", "telemetry", "dialects", "model", "kube"],
+  manager: ["archive", "controllers", "runtime", "outputs", "notify", "telemetry", "dialects", "model", "kube"],
   takeover: ["manager", "runtime", "dialects", "engine", "model", "kube"],
   dev: ["model", "kube"],
   client: ["dialects", "engine", "model", "kube"],
-  server: ["client", "dialects", "engine", "model", "kube"],
+  archive: ["client", "runtime", "dialects", "model", "kube"],
+  server: ["archive", "client", "dialects", "engine", "model", "kube"],
+  library: ["server", "client", "dialects", "model", "kube"],
   web: ["server", "client", "dialects", "model"],
 };
 

@@ -61,6 +61,44 @@ policies:
   # Serve ErrandPolicy: limits across namespaces, and freezes.
   enabled: false
 
+# Keep finished runs and their logs in PostgreSQL; see docs/history.md.
+archive:
+  # A Secret of yours that has postgres://USER:PASSWORD@HOST/DATABASE under urlKey. Empty for no archive.
+  urlSecret: ""
+  urlKey: url
+  retention: 90d
+
+# The dashboard and its API, for people and programs without a kubeconfig; see docs/server.md.
+server:
+  enabled: false
+  # The address that people open, such as https://errand.example.com. Route it to the Service errand-server.
+  url: ""
+  # A program's token must be for one of these.
+  tokenAudiences: [errand]
+  oidc:
+    # Empty lets in only programs.
+    issuer: ""
+    clientId: ""
+    # A Secret of yours with session-key, of 32 random characters or more, and client-secret if the client has one.
+    secret: ""
+    scopes: [email, profile]
+    # These four as on the API server, so that the same role bindings apply.
+    usernameClaim: sub
+    usernamePrefix: ""
+    groupsClaim: ""
+    groupsPrefix: ""
+    sessionDuration: 8h
+  # Requests a second for each caller, on each replica. A write counts as ten.
+  rateLimit: 50
+  replicas: 2
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
 crds:
   # Install the CRDs, and upgrade them with the chart. They are never deleted.
   install: true

@@ -1,12 +1,13 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
+import { writeLibraryTypes } from "./library-types.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 await rm("dist", { recursive: true, force: true });
 const program = await build({
   ...bundleOptions,
-  entryPoints: { errand: "src/cli/main.ts" },
+  entryPoints: { errand: "src/cli/main.ts", library: "src/library/index.ts" },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   // Each command loads only its own code, which keeps `--help` quick and the collector small.
@@ -30,6 +31,7 @@ const dashboard = await build({
   metafile: true,
   logLevel: "warning",
 });
+await writeLibraryTypes("dist/types");
 await chmod("dist/errand.js", 0o755);
 // The image holds dist/ alone, and Node must know there, too, that these are ES modules.
 await writeFile("dist/package.json", '{ "type": "module" }\n');

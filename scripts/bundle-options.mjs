@@ -4,6 +4,8 @@ export const bundleOptions = {
   format: "esm",
   platform: "node",
   target: "node20",
+  // An optional part of `pg`, which it loads only when asked to.
+  external: ["pg-native"],
   alias: {
     // The kubeconfig library needs it, and Node 21 and later warn on each use of their own.
     punycode: "punycode/punycode.js",

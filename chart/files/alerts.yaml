@@ -77,3 +77,18 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has missed a scheduled run in the last day."
           description: The operator was down for longer than catchUp covers, or earlier runs were still waiting.
+      - alert: ErrandArchiveBehind
+        expr: max(errand_archive_backlog) > 0 unless sum(increase(errand_archive_runs_total{result="stored"}[10m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Finished runs wait for the archive, and none is being stored.
+          description: The operator's log says why, under "cannot archive". Runs go on, and their pruning waits.
+      - alert: ErrandArchiveDropped
+        expr: sum(increase(errand_archive_runs_total{result="dropped"}[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A finished run was gone before it could be archived.
+          description: The operator's log names it, under "run dropped from the archive".

@@ -26,6 +26,12 @@ policies: {{ (.Values.policies).enabled | default false | ternary "on" "off" | q
 http-port: {{ .Values.httpPort | quote }}
 lease-duration: {{ .Values.leaseDuration | quote }}
 log-level: {{ .Values.logLevel | quote }}
+{{- if (.Values.archive).urlSecret }}
+archive-retention: {{ .Values.archive.retention | default "" | quote }}
+{{- end }}
+{{- if (.Values.server).enabled }}
+server-url: {{ .Values.server.url | default "" | quote }}
+{{- end }}
 {{- if include "errand.channelsSecret" . }}
 channels: /etc/errand/channels.yaml
 {{- end }}
@@ -78,6 +84,7 @@ furiko-namespace: {{ include "errand.sharedNamespace" (list . "furiko") | quote 
     secretKeyRef: {name: {{ .headersSecret | default "errand" | quote }}, key: otlp-headers}
 {{- end }}
 {{- end }}
+{{- include "errand.archiveEnv" . }}
 {{- with .Values.extraEnv }}
 {{ toYaml . }}
 {{- end }}

@@ -5,6 +5,7 @@ import { EXIT } from "./failure.js";
 interface DevFlags {
   readonly dir: string;
   readonly dialects?: string;
+  readonly archive?: boolean;
   readonly shell?: boolean;
 }
 
@@ -16,6 +17,7 @@ export function registerDev(program: Command): void {
     .argument("[command...]", "what to run; the cluster stops when it ends, and its exit code is passed on")
     .option("--dir <folder>", "where the cluster keeps its state, logs and kubeconfig", ".errand")
     .option("--dialects <names>", 'the foreign kinds to serve, with commas between, or "" for none (default: all)')
+    .option("--archive", "keep finished runs and their logs in a local PostgreSQL")
     .option("--shell", "in a terminal, open a shell once the command has succeeded")
     .action(async (command: string[], flags: DevFlags) => {
       process.exitCode = await dev(command, flags).catch((error: Error) => {
@@ -25,7 +27,7 @@ export function registerDev(program: Command): void {
     });
 }
 
-async function dev(command: string[], { dir, dialects, shell = false }: DevFlags): Promise<number> {
+async function dev(command: string[], { dir, dialects, archive, shell = false }: DevFlags): Promise<number> {
   const { FOREIGN_DIALECTS } = await import("../dialects/index.js");
   const chosen = dialects?.split(",").filter(Boolean) ?? FOREIGN_DIALECTS;
   const unknown = chosen.find((name) => !FOREIGN_DIALECTS.includes(name));
@@ -39,8 +41,9 @@ async function dev(command: string[], { dir, dialects, shell = false }: DevFlags
     dir,
     command,
     shell,
+    archive,
     dialects: chosen,
-    serveDashboard: (kubeconfig) => startDashboard({ kubeconfig, allNamespaces: true }),
+    serveDashboard: ({ kubeconfig, archiveUrl }) => startDashboard({ kubeconfig, archiveUrl, allNamespaces: true }),
     errandCommand: [process.execPath, realpathSync(process.argv[1] ?? "")],
     progress: (line) => process.stderr.write(`${line}\n`),
   });

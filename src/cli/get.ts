@@ -10,8 +10,22 @@ import { isScreen, keepDrawing, keepStreaming } from "./live.js";
 import { findEither, inCluster, present, viewAround } from "./lookup.js";
 import { definitionPage, runPage } from "./render/details.js";
 import { printLines, type Text } from "./terminal.js";
+import { fromClusterOrServer, type ServerFlags, UNTIL_DONE } from "./through-server.js";
 
-export function get(name: string, flags: LookFlags): Promise<ExitCode> {
+export function get(name: string, flags: LookFlags & ServerFlags): Promise<ExitCode> {
+  return fromClusterOrServer(
+    flags,
+    () => getInCluster(name, flags),
+    async (link) => {
+      for await (const message of link.events(name, { logs: false, follow: flags.watch === true }, UNTIL_DONE)) {
+        if (message.type === "run") await show(message.run, runPage, flags);
+      }
+      return EXIT.success;
+    },
+  );
+}
+
+function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
     const found = await findEither(place, name);
     if ("run" in found) {

@@ -1,17 +1,46 @@
 import { placeOf } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
 import { followRun } from "../client/follow.js";
-import { type Coverage, readLogs } from "../client/logs.js";
+import { type Coverage, readLogs, tailNotice } from "../client/logs.js";
 import { detailOfRun } from "../client/runs.js";
 import type { RunDetail } from "../client/types.js";
 import { count, series } from "../client/words.js";
+import type { ServerLink } from "../library/server-link.js";
 import type { LogFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { logPrinter } from "./follow.js";
 import { findLatestRun, inCluster } from "./lookup.js";
 import { say, styled } from "./terminal.js";
+import { fromClusterOrServer, type ServerFlags, UNTIL_DONE } from "./through-server.js";
 
-export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
+export function logs(name: string, flags: LogFlags & ServerFlags): Promise<ExitCode> {
+  return fromClusterOrServer(
+    flags,
+    () => logsInCluster(name, flags),
+    (link) => logsThrough(link, name, flags),
+  );
+}
+
+async function logsThrough(link: ServerLink, name: string, flags: LogFlags): Promise<ExitCode> {
+  const { follow = false, tail, step, attempt, index } = flags;
+  const printLine = logPrinter();
+  let [hasLines, hasWarnings] = [false, false];
+  for await (const message of link.events(name, { logs: true, follow, tail, step, attempt, index }, UNTIL_DONE)) {
+    if (message.type === "run") refuseUnknownStep(message.run, flags);
+    if (message.type === "warning") {
+      say(message.message);
+      hasWarnings = true;
+    }
+    if (message.type === "line") {
+      await printLine(message.line);
+      hasLines = true;
+    }
+  }
+  if (!hasLines && !hasWarnings && tail !== 0) say("No logs: nothing was printed, or the pods are gone");
+  return hasWarnings && !hasLines ? EXIT.runDidNotSucceed : EXIT.success;
+}
+
+function logsInCluster(name: string, flags: LogFlags): Promise<ExitCode> {
   return inCluster(flags, async (place) => {
     const found = await findLatestRun(place, name);
     let run = detailOfRun(found.adapter, found.run);
@@ -24,6 +53,8 @@ export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
     };
     const onEnd = (coverage: Coverage): void => {
       const { logs, gone } = coverage;
+      const notice = tailNotice(coverage);
+      if (notice) say(notice);
       if (logs === 0) {
         say(
           `No logs: ${whyNone(run, coverage, flags)}. The run is ${run.phase}${run.message ? `: ${run.message}` : ""}`,

@@ -25,6 +25,7 @@ program.commandsGroup("Set up:");
 (await import("./commands/move.js")).registerMove(program);
 (await import("./commands/completion.js")).registerCompletion(program);
 (await import("./operator.js")).registerOperator(program);
+(await import("./server.js")).registerServer(program);
 (await import("./collect.js")).registerCollect(program);
 
 // kubectl asks a program of this name to complete `kubectl errand`.

@@ -1,38 +1,26 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
-import { FOREIGN_DIALECTS, loadCrds } from "../dialects/index.js";
+import { loadCrds } from "../dialects/index.js";
 import type { OperatorOptions } from "../manager/operator.js";
-import { SECOND } from "../model/time.js";
+import { DAY, SECOND } from "../model/time.js";
 import { durationOfAtLeast } from "./arguments.js";
+import { type DaemonFlags, daemonFlags, dialectsFlag, list, runDaemon } from "./daemon.js";
 import { dialectOperatorFlags } from "./dialect-flags.js";
 import { unsetEmptyVariables } from "./empty-variables.js";
 import { flag } from "./flag.js";
 import { podFlags } from "./pod-flags.js";
 
-interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs"> {
+interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs">, DaemonFlags {
   readonly leaseDuration: number;
-  readonly logLevel: string;
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
-
-function list(text: string): string[] {
-  return text.split(",").flatMap((item) => item.trim() || []);
-}
-
-function dialectsFlag(description: string): Option {
-  return flag("--dialects <names>", `${description}, separated by commas: ${FOREIGN_DIALECTS.join(", ")}`)
-    .default([], "none")
-    .argParser((text) => {
-      const unknown = list(text).find((name) => !FOREIGN_DIALECTS.includes(name));
-      if (unknown)
-        throw new InvalidArgumentError(`There is no dialect ${unknown}; choose from ${FOREIGN_DIALECTS.join(", ")}.`);
-      return list(text);
-    });
 }
 
 function port(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
   return Number(text);
+}
+
+function webAddress(text: string): string {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("Give an address such as https://errand.example.com.");
 }
 
 const operatorFlags = (): Option[] => [
@@ -47,9 +35,11 @@ const operatorFlags = (): Option[] => [
     .default(15_000, "15s")
     .argParser(durationOfAtLeast(SECOND)),
   flag("--channels <file>", "where notifications go: each channel's url, format and headers, as YAML"),
-  flag("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"),
-  flag("--kubeconfig <file>", "the kubeconfig, outside a cluster"),
-  flag("--context <name>", "its context"),
+  flag("--server-url <url>", "the address of errand server, which notifications link to").argParser(webAddress),
+  flag("--archive-retention <duration>", "how long the archive at ERRAND_ARCHIVE_URL keeps a run")
+    .default(90 * DAY, "90d")
+    .argParser(durationOfAtLeast(SECOND)),
+  ...daemonFlags(),
   ...dialectOperatorFlags(),
 ];
 
@@ -69,28 +59,14 @@ export function registerOperator(program: Command): void {
     });
 }
 
-async function operate(flags: OperatorFlags): Promise<void> {
-  const stop = new AbortController();
-  for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stop.abort());
-  const [{ default: pino }, { loadConnection }, { messageOf }, { runOperator }] = await Promise.all([
-    import("pino"),
-    import("../kube/auth/connection.js"),
-    import("../kube/errors.js"),
-    import("../manager/operator.js"),
-  ]);
-  const formatters = { level: (level: string): object => ({ level }) };
-  const log = pino({ level: flags.logLevel, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters });
-  const namespaces = flags.namespaces?.length ? flags.namespaces : undefined;
-  try {
-    await runOperator(
-      await loadConnection(flags),
-      { ...flags, namespaces, leaseDurationMs: flags.leaseDuration },
-      log,
-      stop.signal,
-    );
-  } catch (error) {
-    if (!stop.signal.aborted) log.error(messageOf(error));
-  }
-  // Sockets and timers may still be open, and nothing of them is worth waiting for.
-  process.exit(stop.signal.aborted ? 0 : 1);
+function operate(flags: OperatorFlags): Promise<void> {
+  return runDaemon(flags, async (log, signal) => {
+    const [{ loadConnection }, { runOperator }] = await Promise.all([
+      import("../kube/auth/connection.js"),
+      import("../manager/operator.js"),
+    ]);
+    const namespaces = flags.namespaces?.length ? flags.namespaces : undefined;
+    const options = { ...flags, namespaces, leaseDurationMs: flags.leaseDuration };
+    await runOperator(await loadConnection(flags), options, log, signal);
+  });
 }

@@ -11,7 +11,7 @@ export interface ContainerLog {
 }
 
 /** What the kubelet answers, as if it were the log, for a container that it has removed. */
-const REMOVED = /^unable to retrieve container logs for \w[\w-]*:\/\/\w+$/;
+export const REMOVED = /^unable to retrieve container logs for \w[\w-]*:\/\/\w+$/;
 
 export function containersOf({ status }: Pod): ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];

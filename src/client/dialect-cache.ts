@@ -82,6 +82,11 @@ export class DialectCache {
     return [...this.definitionCache.all()].map((object) => this.#factsOf(object));
   }
 
+  refs(): Ref[] {
+    const dialect = this.adapter.dialect.name;
+    return [...this.definitionCache.all()].map(({ metadata: { namespace, name } }) => ({ dialect, namespace, name }));
+  }
+
   definition(at: Address): Facts | undefined {
     const object = this.definitionCache.get(at);
     return object && this.#factsOf(object);

@@ -3,8 +3,9 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, Resource } from "../kube/objects.js";
 import type { Result } from "../model/result.js";
+import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
-import { perform, prepareResume, whoAmI } from "./actions.js";
+import { actorOf, definitionOf, perform, prepareResume } from "./actions.js";
 import type { Cluster } from "./cluster.js";
 import { UserError } from "./errors.js";
 import type { FoundDefinition, FoundRun } from "./find.js";
@@ -22,7 +23,7 @@ interface Right {
 const POSSIBLE: Offer = { possible: true };
 
 export async function offerToStart(cluster: Cluster, { adapter, at, object }: FoundDefinition): Promise<Offer> {
-  const request = { parameters: {}, suffix: "trial", requestedBy: await whoAmI(cluster.client) };
+  const request = { parameters: {}, suffix: "trial", requestedBy: await actorOf(cluster) };
   const checked = adapter.start(at, object, request);
   // Missing parameters are for a form to fill in. Without the definition they are not checked.
   const lacksValues = checked.kind === "invalid" && checked.why.reason !== "Unsupported";
@@ -36,7 +37,10 @@ export async function offerToResume(cluster: Cluster, found: FoundRun): Promise<
   const { phase, steps, indexes = 1 } = detailOfRun(found.adapter, found.run);
   if (!found.adapter.resumerOf || !["Failed", "Canceled"].includes(phase) || (!steps && indexes <= 1)) return undefined;
   try {
-    await prepareResume(cluster, found, { parameters: {} });
+    // Secret parameters are for a form to fill in.
+    const { object } = await definitionOf(cluster, found);
+    const asksAgain = object && found.adapter.describe(object).parameters.some(({ type }) => type === "secret");
+    if (!asksAgain) await prepareResume(cluster, found, { parameters: {} });
     return POSSIBLE;
   } catch (error) {
     if (error instanceof UserError) return { possible: false, why: error.message };
@@ -58,6 +62,30 @@ export async function offerToCancel(cluster: Cluster, { adapter, run }: FoundRun
   const right = policyRight(adapter, "cancel", { namespace: run.object.metadata.namespace, name: run.definition });
   const offers = await Promise.all(ways.value.map((write) => offerOf(cluster, write, right)));
   return offers.find(({ possible }) => possible) ?? offers[0];
+}
+
+/** Undefined unless the run waits for approval. */
+export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun): Promise<Offer | undefined> {
+  const { approval } = run.state;
+  if (!approval || !isQueued(run) || approval.by.length >= approval.count) return undefined;
+  const { namespace } = run.object.metadata;
+  const rights: Right[] = [
+    { verb: "approve", resource: adapter.definitions, at: { namespace, name: run.definition } },
+    { verb: "patch", resource: adapter.dialect.runs.resource, at: run.object.metadata },
+  ];
+  for (const right of rights) if (!(await holds(cluster, right))) return lacking(right);
+  return POSSIBLE;
+}
+
+export async function offerToApprove(cluster: Cluster, found: FoundRun): Promise<Offer | undefined> {
+  const offer = await offerToReject(cluster, found);
+  const { state, requestedBy } = found.run;
+  if (!offer?.possible) return offer;
+  if (state.approval?.digest === undefined) return undefined;
+  const by = await actorOf(cluster);
+  if (by === undefined) return offer;
+  if (by === requestedBy) return { possible: false, why: "you asked for it, so someone else must" };
+  return state.approval.by.includes(by) ? { possible: false, why: "you already have" } : offer;
 }
 
 function refusal({ why }: Extract<Result<unknown>, { kind: "invalid" }>): Offer {

@@ -2,6 +2,7 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { pause } from "../kube/backoff.js";
 import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address } from "../kube/objects.js";
+import type { Calendar } from "../model/calendar.js";
 import { formatTime } from "../model/time.js";
 import { type Cluster, NOT_INSTALLED } from "./cluster.js";
 import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
@@ -29,7 +30,7 @@ const PROBE = { everyMs: 3000, patienceMs: 7000 };
 /** The definitions and runs of every dialect that the user may read, kept up to date until the cluster's signal aborts. */
 export class View {
   readonly #cluster: Cluster;
-  readonly #namespace: string | undefined;
+  readonly #namespaces: readonly string[] | undefined;
   readonly #atLeast: Address | undefined;
   #caches = new Map<string, DialectCache>();
   /** Ends the watches of the present caches. */
@@ -41,20 +42,20 @@ export class View {
   /** The kinds of definition that are installed, but closed to this user. */
   forbidden: readonly string[] = [];
 
-  private constructor(cluster: Cluster, namespace: string | undefined, atLeast?: Address) {
+  private constructor(cluster: Cluster, namespaces: readonly string[] | undefined, atLeast?: Address) {
     this.#cluster = cluster;
-    this.#namespace = namespace;
+    this.#namespaces = namespaces;
     this.#atLeast = atLeast;
   }
 
-  /** Of one namespace, or of all. Rejects if nothing at all can be read. */
-  static open(cluster: Cluster, namespace?: string): Promise<View> {
-    return new View(cluster, namespace).#start();
+  /** Of some namespaces, or of all. Rejects if nothing at all can be read. */
+  static open(cluster: Cluster, namespaces?: string | readonly string[]): Promise<View> {
+    return new View(cluster, namespaces ? [namespaces].flat() : undefined).#start();
   }
 
   /** Of a definition's namespace, or of that definition alone if the user may not list the others. */
   static around(cluster: Cluster, at: Address): Promise<View> {
-    return new View(cluster, at.namespace, at).#start();
+    return new View(cluster, [at.namespace], at).#start();
   }
 
   /** It lacks the other definitions, and so any upstreams. */
@@ -72,6 +73,11 @@ export class View {
     return this.#all().map(summarize);
   }
 
+  /** Of every definition. It costs far less than their summaries. */
+  refs(): Ref[] {
+    return [...this.#caches.values()].flatMap((cache) => cache.refs());
+  }
+
   summary(ref: Ref): DefinitionSummary | undefined {
     return this.#read(ref, summarize);
   }
@@ -84,6 +90,11 @@ export class View {
     return this.#read(ref, (facts, cache) => explain(facts, cache.upstreamsOf(facts)));
   }
 
+  /** Says nothing of how its upstreams are, for someone who may not see them. */
+  explainAlone(ref: Ref): Explanation | undefined {
+    return this.#read(ref, (facts) => explain(facts, { direct: [], isHeld: false }));
+  }
+
   progress(ref: Ref): Progress | undefined {
     return this.#read(ref, (facts, cache) => progressOf(facts, cache.upstreamsOf(facts)));
   }
@@ -93,10 +104,19 @@ export class View {
     return this.#read(ref, (facts) => slotsOf(facts, count).map(formatTime)) ?? [];
   }
 
+  calendar(ref: Ref): Calendar | undefined {
+    return this.#read(ref, ({ description }) => description.schedule?.calendar);
+  }
+
   /** No edge crosses namespaces, so one can be drawn alone. */
   graph(namespace?: string): Graph {
     const within = this.#all().filter(({ object }) => !namespace || object.metadata.namespace === namespace);
-    return graphOf(within.map((facts) => ({ ...facts.description, ...summarize(facts) })));
+    return graphOfFacts(within);
+  }
+
+  /** Of these definitions alone. */
+  graphAmong(refs: readonly Ref[]): Graph {
+    return graphOfFacts(refs.flatMap((ref) => this.#read(ref, (facts) => facts) ?? []).sort(byName));
   }
 
   /** Newest first, those without a definition included. */
@@ -121,10 +141,7 @@ export class View {
   }
 
   #all(): Facts[] {
-    const key = ({ object: { metadata } }: Facts): string => `${metadata.namespace} ${metadata.name}`;
-    return [...this.#caches.values()]
-      .flatMap((cache) => cache.definitions())
-      .sort((a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b)));
+    return [...this.#caches.values()].flatMap((cache) => cache.definitions()).sort(byName);
   }
 
   #read<T>(ref: Ref, answer: (facts: Facts, cache: DialectCache) => T): T | undefined {
@@ -165,7 +182,7 @@ export class View {
   async #fill(): Promise<void> {
     const watches = new AbortController();
     const cluster = { ...this.#cluster, signal: AbortSignal.any([this.#cluster.signal, watches.signal]) };
-    const namespaces = this.#namespace ? [this.#namespace] : undefined;
+    const namespaces = this.#namespaces;
     const scope = { namespaces, atLeast: this.#atLeast, onError: (error: unknown) => this.#lose(error) };
     const refusals = new Map<string, unknown>();
     const open = (adapter: ClientAdapter): Promise<DialectCache | undefined> =>
@@ -214,6 +231,15 @@ export class View {
     this.#problem = undefined;
     this.#emit({ type: "connection" });
   }
+}
+
+function byName(a: Facts, b: Facts): number {
+  const key = ({ object: { metadata } }: Facts): string => `${metadata.namespace} ${metadata.name}`;
+  return Number(key(a) > key(b)) - Number(key(a) < key(b));
+}
+
+function graphOfFacts(all: readonly Facts[]): Graph {
+  return graphOf(all.map((facts) => ({ ...facts.description, ...summarize(facts) })));
 }
 
 /** Any answer will do, a refusal too. */

@@ -5,13 +5,17 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../kube/errors.js";
 import { startControlPlane } from "./control-plane.js";
+import { type LocalDatabase, startDatabase } from "./database.js";
 import { startLocalNode } from "./node/index.js";
 import { startOperator } from "./operator.js";
+import { ensurePostgres } from "./programs.js";
 
 export interface ClusterOptions {
   readonly dir: string;
   readonly errandCommand: readonly [program: string, ...args: string[]];
   readonly dialects: readonly string[];
+  /** Run PostgreSQL, and archive finished runs in it. */
+  readonly archive?: boolean;
   readonly progress: (line: string) => void;
 }
 
@@ -22,19 +26,22 @@ export interface LocalCluster {
   readonly binDir: string;
   /** This process's environment, pointed at the cluster. */
   readonly env: NodeJS.ProcessEnv;
+  readonly archiveUrl?: string;
   /** Settles, with the error, if a part of the cluster is lost for good. */
   readonly crashed: Promise<unknown>;
   stop(): Promise<void>;
 }
 
+/** These could turn the operator, or a command, to another cluster, another archive or other kinds. */
+const ELSEWHERE = /^ERRAND_(KUBECONFIG|CONTEXT|DIALECTS|ARCHIVE_URL|SERVER|TOKEN)$/;
 const MARKER = "errand-dev";
 
-export async function startCluster({ dir, errandCommand, dialects, progress }: ClusterOptions): Promise<LocalCluster> {
+export async function startCluster(options: ClusterOptions): Promise<LocalCluster> {
+  const { dir, errandCommand, dialects, archive, progress } = options;
   await adoptFolder(dir);
   const dialectFlags = dialects.length > 0 ? ["--dialects", dialects.join(",")] : [];
   const [program, ...args] = errandCommand;
-  // These could turn the operator, or a command, to another cluster or to other kinds.
-  const { ERRAND_KUBECONFIG: _file, ERRAND_CONTEXT: _context, ERRAND_DIALECTS: _dialects, ...inherited } = process.env;
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !ELSEWHERE.test(name)));
   const printing = promisify(execFile)(program, [...args, "crds", ...dialectFlags], {
     env: inherited,
     maxBuffer: Number.POSITIVE_INFINITY,
@@ -54,6 +61,10 @@ export async function startCluster({ dir, errandCommand, dialects, progress }: C
     await link(join(controlPlane.binDir, "kubectl"), join(binDir, "kubectl"));
     await link("errand", join(binDir, "kubectl-errand"));
 
+    const database = archive ? await startArchive(controlPlane.dir, progress) : undefined;
+    if (database) parts.push(database);
+    const archiveUrl = database?.url;
+
     progress("Starting the operator");
     const { kubeconfig } = controlPlane;
     const env = {
@@ -63,14 +74,25 @@ export async function startCluster({ dir, errandCommand, dialects, progress }: C
       PATH: [binDir, inherited.PATH].filter(Boolean).join(delimiter),
     };
     const command = [...errandCommand, "operator", ...dialectFlags];
-    const operator = await startOperator({ controlPlane, command, env, progress });
+    const operator = await startOperator({
+      controlPlane,
+      command,
+      env: { ...env, ERRAND_ARCHIVE_URL: archiveUrl },
+      progress,
+    });
     parts.push(operator);
-    const crashed = Promise.race([controlPlane.crashed, operator.crashed]);
-    return { dir: controlPlane.dir, kubeconfig, binDir, env, crashed, stop };
+    const crashed = Promise.race([controlPlane.crashed, operator.crashed, ...(database ? [database.crashed] : [])]);
+    return { dir: controlPlane.dir, kubeconfig, binDir, env, archiveUrl, crashed, stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+async function startArchive(dir: string, progress: ClusterOptions["progress"]): Promise<LocalDatabase> {
+  const binDir = await ensurePostgres(progress);
+  progress("Starting PostgreSQL");
+  return startDatabase({ binDir, dir, log: join(dir, "logs", "postgres.log") });
 }
 
 /** The cluster overwrites and removes files in its folder, so it takes only an empty one or one of its own. */

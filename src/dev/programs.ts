@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { existsSync, rmSync } from "node:fs";
+import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
@@ -7,6 +7,8 @@ import { messageOf } from "../kube/errors.js";
 import { findProgram, isProgram, spawnTied } from "./process.js";
 import { downloadReleases, KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "./releases.js";
 
+/** A cluster's folder can be opened only by the major version that made it. */
+const POSTGRES_VERSION = 18;
 const CONDA_CLIENTS = ["micromamba", "mamba", "conda"];
 const CONDA_PACKAGES = [
   `kubernetes-server=${KUBERNETES_VERSION}`,
@@ -26,7 +28,7 @@ export async function ensurePrograms(progress: (line: string) => void, env = pro
     if (missing.length === 0) return resolve(env.ERRAND_KUBE_BIN);
     throw new Error(`ERRAND_KUBE_BIN (${env.ERRAND_KUBE_BIN}) lacks ${missing.join(", ")}. Add them, or unset it.`);
   }
-  const home = resolve(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "errand", `kubernetes-${KUBERNETES_VERSION}`);
+  const home = join(cacheFolder(env), `kubernetes-${KUBERNETES_VERSION}`);
   const binDir = join(home, "bin");
   if (missingFrom(binDir).length === 0) return binDir;
 
@@ -48,11 +50,47 @@ export async function ensurePrograms(progress: (line: string) => void, env = pro
   }
 }
 
+/** The folder that holds PostgreSQL's programs. Installs them at first use. */
+export async function ensurePostgres(progress: (line: string) => void, env = process.env): Promise<string> {
+  if (env.ERRAND_POSTGRES_BIN) {
+    if (isProgram(join(env.ERRAND_POSTGRES_BIN, "initdb"))) return resolve(env.ERRAND_POSTGRES_BIN);
+    throw new Error(`ERRAND_POSTGRES_BIN (${env.ERRAND_POSTGRES_BIN}) lacks initdb. Add it, or unset it.`);
+  }
+  // Its programs hold the path that they were installed at, so a mark stands in for the rename.
+  const prefix = join(cacheFolder(env), `postgresql-${POSTGRES_VERSION}`);
+  const mark = join(prefix, ".installed");
+  if (existsSync(mark)) return join(prefix, "bin");
+  const client = condaClient(env);
+  if (!client) {
+    throw new Error(
+      "--archive needs PostgreSQL. Put micromamba on PATH, or set ERRAND_POSTGRES_BIN to the folder of initdb.",
+    );
+  }
+  await rm(prefix, { recursive: true, force: true });
+  progress(`Installing PostgreSQL ${POSTGRES_VERSION} from conda-forge (first start only)`);
+  await installFromConda(client, prefix, [`postgresql=${POSTGRES_VERSION}`], progress, env);
+  await writeFile(mark, "");
+  return join(prefix, "bin");
+}
+
+function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return resolve(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "errand");
+}
+
+function condaClient(env: NodeJS.ProcessEnv): string | undefined {
+  return CONDA_CLIENTS.map((name) => findProgram(name, env.PATH)).find(Boolean);
+}
+
 async function install(staging: string, progress: (line: string) => void, env: NodeJS.ProcessEnv): Promise<string> {
-  const client = CONDA_CLIENTS.map((name) => findProgram(name, env.PATH)).find(Boolean);
+  const client = condaClient(env);
   if (client) {
     try {
-      return await installFromConda(client, join(staging, "conda"), progress, env);
+      const prefix = join(staging, "conda");
+      progress(`Installing Kubernetes ${KUBERNETES_VERSION}, etcd and bubblewrap from conda-forge (first start only)`);
+      await installFromConda(client, prefix, CONDA_PACKAGES, progress, env);
+      const missing = missingFrom(join(prefix, "bin"));
+      if (missing.length > 0) throw new Error(`${client} did not install them: it left out ${missing.join(", ")}`);
+      return prefix;
     } catch (error) {
       progress(`${messageOf(error)}\nTrying the projects' own releases instead`);
     }
@@ -72,23 +110,20 @@ async function install(staging: string, progress: (line: string) => void, env: N
 async function installFromConda(
   client: string,
   prefix: string,
+  packages: readonly string[],
   progress: (line: string) => void,
   env: NodeJS.ProcessEnv,
-): Promise<string> {
-  progress(`Installing Kubernetes ${KUBERNETES_VERSION}, etcd and bubblewrap from conda-forge (first start only)`);
+): Promise<void> {
   const started = Date.now();
   const ticker = setInterval(
     () => progress(`  still installing, ${Math.round((Date.now() - started) / 1000)} s`),
     3000,
   );
   const { child, exited } = spawnTied(
-    [client, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...CONDA_PACKAGES],
+    [client, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages],
     { streams: ["ignore", "pipe"], env },
   );
   const [code, complaint] = await Promise.all([exited, child.stderr ? text(child.stderr) : ""]);
   clearInterval(ticker);
-  if (code !== 0 || missingFrom(join(prefix, "bin")).length > 0) {
-    throw new Error(`${client} did not install them: ${complaint.trim().slice(-500)}`);
-  }
-  return prefix;
+  if (code !== 0) throw new Error(`${client} did not install them: ${complaint.trim().slice(-500)}`);
 }

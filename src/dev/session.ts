@@ -7,11 +7,13 @@ import { type Foreground, inTerminal, startForeground } from "./foreground.js";
 import { shellWords } from "./node/container-process.js";
 import { exitCode, findProgram } from "./process.js";
 
+type Variables = Readonly<Record<string, string>>;
+
 export interface SessionOptions extends ClusterOptions {
   readonly command: readonly string[];
   /** In a terminal, open a shell once the command has succeeded. */
   readonly shell: boolean;
-  serveDashboard(kubeconfig: string): Promise<{ readonly url: string; stop(): void }>;
+  serveDashboard(cluster: LocalCluster): Promise<{ readonly url: string; readonly env: Variables; stop(): void }>;
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -24,7 +26,7 @@ export async function runSession({ command, shell, serveDashboard, ...options }:
   for (const signal of SIGNALS) process.on(signal, () => onSignal(signal));
   const cluster = await startCluster(options);
   options.progress(`The cluster is ready. Its state and logs are in ${cluster.dir}`);
-  const dashboard = await serveDashboard(cluster.kubeconfig).catch(async (error: unknown) => {
+  const dashboard = await serveDashboard(cluster).catch(async (error: unknown) => {
     await cluster.stop();
     throw error;
   });
@@ -41,7 +43,7 @@ export async function runSession({ command, shell, serveDashboard, ...options }:
   const lost = cluster.crashed.then((error) => Promise.reject(error));
 
   async function run(words: readonly string[], stopWith?: NodeJS.Signals): Promise<number> {
-    const started = startForeground(words, cluster.env);
+    const started = startForeground(words, { ...cluster.env, ...dashboard.env });
     running = started;
     let outcome: number | NodeJS.Signals = "SIGTERM";
     try {
@@ -61,9 +63,9 @@ export async function runSession({ command, shell, serveDashboard, ...options }:
       if (command.length > 0) showDashboard();
       options.progress("This shell's kubectl and errand use the local cluster. `exit` stops it.");
       // An interactive shell ignores SIGTERM.
-      return await run(await shellCommand(cluster), "SIGHUP");
+      return await run(await shellCommand(cluster, dashboard.env), "SIGHUP");
     }
-    process.stdout.write(`${exportLine(cluster)}\n`);
+    process.stdout.write(`${exportLine(cluster, dashboard.env)}\n`);
     return exitCode(null, await Promise.race([interrupted, lost]));
   } finally {
     dashboard.stop();
@@ -77,15 +79,16 @@ async function end(command: Foreground, signal: NodeJS.Signals): Promise<void> {
   await command.exited.finally(() => clearTimeout(timer));
 }
 
-function exportLine({ kubeconfig, binDir }: LocalCluster): string {
-  return `export KUBECONFIG=${shellWords([kubeconfig])} PATH=${shellWords([binDir])}:"$PATH"`;
+function exportLine({ kubeconfig, binDir }: LocalCluster, more: Variables): string {
+  const others = Object.entries(more).map(([name, value]) => ` ${name}=${shellWords([value])}`);
+  return `export KUBECONFIG=${shellWords([kubeconfig])} PATH=${shellWords([binDir])}:"$PATH"${others.join("")}`;
 }
 
 /** Not `$SHELL`: a start-up file that sets KUBECONFIG would point it at a real cluster. Here ours has the last word. */
-async function shellCommand(cluster: LocalCluster): Promise<string[]> {
+async function shellCommand(cluster: LocalCluster, more: Variables): Promise<string[]> {
   const bash = findProgram("bash");
   const rc = join(cluster.dir, "shellrc");
   const own = bash ? "[ -f ~/.bashrc ] && . ~/.bashrc\n" : "";
-  await writeFile(rc, `${own}${exportLine(cluster)}\nPS1="(errand dev) $PS1"\n`);
+  await writeFile(rc, `${own}${exportLine(cluster, more)}\nPS1="(errand dev) $PS1"\n`);
   return bash ? [bash, "--rcfile", rc, "-i"] : ["env", `ENV=${rc}`, "/bin/sh", "-i"];
 }

@@ -17,6 +17,7 @@ import type { ScopeOptions } from "../runtime/scope.js";
 import { apiAnswered } from "../telemetry/instruments.js";
 import { serveHttp } from "./health.js";
 import { letYoungGenerationGrow, restrainHeap } from "./heap.js";
+import { linkingSender } from "./linking-sender.js";
 import { runReplica } from "./replica.js";
 import { Telemetry } from "./telemetry.js";
 
@@ -36,6 +37,9 @@ export interface OperatorOptions extends ScopeOptions, PodSettings {
   readonly leaseDurationMs: number;
   /** The path of the file of channels. */
   readonly channels?: string;
+  /** Of `errand server`. */
+  readonly serverUrl?: string;
+  readonly archiveRetention: number;
 }
 
 /** Runs until `signal` aborts. It throws if the Lease is lost: a new process is the simplest way to start afresh. */
@@ -56,6 +60,16 @@ export async function runOperator(
     userAgent: USER_AGENT,
     onResponse: (answer) => telemetry.measured(apiAnswered(answer)),
   };
+  const archiveUrl = process.env.ERRAND_ARCHIVE_URL;
+  const archive = archiveUrl
+    ? new (await import("../archive/archiver.js")).Archiver({
+        url: archiveUrl,
+        retentionMs: options.archiveRetention,
+        log,
+        measured: (measurements) => telemetry.measured(measurements),
+        signal,
+      })
+    : undefined;
 
   try {
     await runReplica(
@@ -69,10 +83,14 @@ export async function runOperator(
         log,
         loadKeys,
         dialects,
-        sender: new WebhookSender(readChannels),
+        sender: linkingSender(new WebhookSender(readChannels), options.serverUrl),
         channels: await followChannelNames(readChannels, signal),
         observer: telemetry,
-        onLeading: (gauges) => telemetry.lead(gauges),
+        archive,
+        onLeading(gauges): void {
+          archive?.start();
+          telemetry.lead(() => [...gauges(), ...(archive?.gauges() ?? [])]);
+        },
         onServing: letYoungGenerationGrow,
       },
       signal,

@@ -80,7 +80,9 @@ class Mailbox {
   }
 }
 
-function streamEvents<T>(c: Context, feed: Feed<T>): Response {
+export function streamEvents<T>(c: Context, feed: Feed<T>): Response {
+  // Without it, nginx holds the events back.
+  c.header("X-Accel-Buffering", "no");
   return streamSSE(c, async (stream) => {
     const ended = new AbortController();
     stream.onAbort(() => ended.abort());

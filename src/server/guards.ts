@@ -2,6 +2,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
+import { OWNER, type WithCaller } from "./caller.js";
 
 // Any port, so that a tunnel works: it is the name that gives away a site that points its DNS here.
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
@@ -33,11 +34,14 @@ export const ownPageOnly: MiddlewareHandler = async (c, next) => {
 };
 
 /** In a header, never a cookie: a browser would send that to every other port of this host. */
-export function tokenRequired(token: string): MiddlewareHandler {
+export function tokenRequired(token: string): MiddlewareHandler<WithCaller> {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   const wanted = digest(`Bearer ${token}`);
-  return async (c, next) =>
-    timingSafeEqual(digest(c.req.header("authorization") ?? ""), wanted)
-      ? next()
-      : c.json({ error: 'open the address that "errand ui" printed' }, 401);
+  return async (c, next) => {
+    if (!timingSafeEqual(digest(c.req.header("authorization") ?? ""), wanted)) {
+      return c.json({ error: 'open the address that "errand ui" printed' }, 401);
+    }
+    c.set("caller", OWNER);
+    return next();
+  };
 }

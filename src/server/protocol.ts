@@ -1,8 +1,20 @@
-/** What the dashboard's server and its page say to each other. Both come from one build, so it may change freely. */
+/** What the dashboard's server and its page say to each other. It may change freely, but for what /api/v1 gives too. */
+
 import type { Offer } from "../client/permissions.js";
-import type { DefinitionDetail, DefinitionSummary, Explanation, LogLine, Ref, RunDetail } from "../client/types.js";
+import type { FreezeStretch, PolicySummary } from "../client/policies.js";
+import type {
+  DefinitionDetail,
+  DefinitionSummary,
+  Explanation,
+  LogLine,
+  Ref,
+  RunDetail,
+  RunSummary,
+} from "../client/types.js";
+import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
+export const SLOTS_LISTED = 200;
 export const RUNS_LISTED = 200;
 /** A batch of this many messages has more behind it. */
 export const BATCH_SIZE = 2000;
@@ -15,13 +27,19 @@ export interface Batch<T> {
   readonly ended: boolean;
 }
 
+/** How a page's user gets in: with the token of `errand ui`, by OIDC, or not at all. */
+export type SignIn = "token" | "oidc" | "none";
+
 export interface Scope {
-  /** The API server's host. */
+  /** The API server's host. Empty for `errand server`. */
   readonly cluster: string;
   /** Absent for all of them. */
   readonly namespace?: string;
   /** Kinds that this user may not list. */
   readonly forbidden: readonly string[];
+  readonly hasArchive: boolean;
+  /** Who is signed in to `errand server`. */
+  readonly user?: string;
 }
 
 /** The first of a feed has a `scope`, and replaces all that came before. */
@@ -33,21 +51,64 @@ export interface OverviewMessage {
   readonly problem?: string;
 }
 
+/** In /api/v1. */
 export type RunMessage =
-  | { readonly type: "run"; readonly run: RunDetail; readonly canCancel: boolean }
+  | { readonly type: "run"; readonly run: RunDetail; readonly archived?: boolean }
   /** It has been asked for, and the operator has yet to make it. */
   | { readonly type: "awaited"; readonly definition: Ref }
   | { readonly type: "line"; readonly line: LogLine }
   | { readonly type: "warning"; readonly message: string }
   | { readonly type: "end"; readonly deleted: boolean };
 
+/** In /api/v1. */
+export interface HistoryPage {
+  readonly runs: readonly RunSummary[];
+  /** Asks for the following page, as `after`. Absent on the last. */
+  readonly next?: string;
+}
+
 /** An action that makes no sense for the object is absent. */
-export type Offers = Partial<Record<"start" | "resume" | "suspend" | "cancel", Offer>>;
+export type Offers = Partial<
+  Record<"start" | "resume" | "suspend" | "cancel" | "approve" | "reject" | "override", Offer>
+>;
 
 export interface DefinitionAnswer {
   readonly definition: DefinitionDetail;
   readonly explanation: Explanation;
   readonly slots: readonly string[];
+}
+
+export interface CalendarSlot {
+  readonly errand: Ref;
+  readonly at: Instant;
+  /** Why it gets no run. */
+  readonly skipped?: string;
+  readonly run?: Pick<RunSummary, "name" | "phase" | "message">;
+}
+
+export interface CalendarHour {
+  readonly at: Instant;
+  readonly slots: number;
+  readonly skipped: number;
+  readonly failed: number;
+  /** The most that start in one minute. */
+  readonly together: number;
+  readonly frozen: boolean;
+}
+
+export interface CalendarAnswer {
+  readonly hours: readonly CalendarHour[];
+  /** Of the hour that was asked for. */
+  readonly slots: readonly CalendarSlot[];
+  readonly freezes: readonly FreezeStretch[];
+  /** Left out, since they have too many slots. */
+  readonly frequent: readonly Ref[];
+  /** What may be missing. */
+  readonly notes: readonly string[];
+}
+
+export interface PolicyAnswer extends PolicySummary {
+  readonly errands: readonly Ref[];
 }
 
 export function keyOf({ dialect, namespace, name }: Ref): string {

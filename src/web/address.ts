@@ -36,6 +36,8 @@ export function setQuery(changes: Record<string, string>): void {
     if (value) url.searchParams.set(key, value);
     else url.searchParams.delete(key);
   }
+  // A page of one search is no page of another.
+  url.searchParams.delete("after");
   history.replaceState(null, "", url);
   address.set(url);
 }

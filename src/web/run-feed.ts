@@ -16,6 +16,7 @@ export interface RunFeed {
   readonly warning?: string;
   /** Nothing more will come. */
   readonly ended?: boolean;
+  readonly archived?: boolean;
   readonly deleted?: boolean;
   readonly error?: CallError;
 }
@@ -61,7 +62,7 @@ function withMessages(before: RunFeed, messages: readonly RunMessage[]): RunFeed
   let feed = before;
   for (const message of messages) {
     if (message.type === "line") lines.push({ ...message.line, id: (lines.at(-1)?.id ?? 0) + 1 });
-    else if (message.type === "run") feed = { ...feed, run: message.run };
+    else if (message.type === "run") feed = { ...feed, run: message.run, archived: message.archived };
     else if (message.type === "awaited") feed = { ...feed, awaitedBy: message.definition };
     else if (message.type === "warning") feed = { ...feed, warning: message.message };
     else feed = { ...feed, ended: true, deleted: message.deleted };

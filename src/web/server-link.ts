@@ -1,12 +1,16 @@
 /** Every call to the dashboard's server. */
-import { BATCH_SIZE, type Batch } from "../server/protocol.js";
+import { batchesIn } from "../server/events.js";
+import { BATCH_SIZE, type Batch, type SignIn } from "../server/protocol.js";
+
+const SIGN_INS: readonly SignIn[] = ["oidc", "none"];
+export const SIGN_IN: SignIn = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "token";
 
 const TOKEN = "errand-token";
 const RETRY_MS = 2000;
 /** A feed is asked soon after it has had news, and less often while it has none. */
 const REST_MS = { least: 100, most: 800 };
 /** How long a call may go unanswered. A write outwaits the server's own limit on the cluster. */
-const PATIENCE_MS = { read: 8000, write: 45_000 };
+const PATIENCE_MS = { read: 8000, write: 45_000, heartbeat: 14_000 };
 
 export class CallError extends Error {
   /** `status` is 0 if no answer came. */
@@ -27,7 +31,8 @@ export function takeToken(): void {
 }
 
 async function call(path: string, init: RequestInit): Promise<Response> {
-  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN)}`, "content-type": "application/json" };
+  const headers = new Headers({ "content-type": "application/json" });
+  if (SIGN_IN === "token") headers.set("authorization", `Bearer ${localStorage.getItem(TOKEN)}`);
   const response = await fetch(`/api${path}`, { ...init, headers });
   if (response.ok) return response;
   const { error }: { error: string } = await response.json();
@@ -35,7 +40,11 @@ async function call(path: string, init: RequestInit): Promise<Response> {
 }
 
 export function asCallError(error: unknown): CallError {
-  return error instanceof CallError ? error : new CallError(0, 'no answer from "errand ui". Check that it still runs');
+  if (error instanceof CallError) return error;
+  return new CallError(
+    0,
+    `no answer from ${SIGN_IN === "token" ? '"errand ui"' : "the server"}. Check that it still runs`,
+  );
 }
 
 export async function get<T>(path: string, signal: AbortSignal): Promise<T> {
@@ -78,7 +87,7 @@ export function listen<T>(path: string, query: Record<string, string>, listener:
       listener.onError(asCallError(error));
       retry = window.setTimeout(open, RETRY_MS);
     };
-    read(path, query, listener, signal).then(broken, broken);
+    (SIGN_IN === "token" ? read : readStream)(path, query, listener, signal).then(broken, broken);
   };
   document.addEventListener("visibilitychange", open);
   open();
@@ -86,6 +95,32 @@ export function listen<T>(path: string, query: Record<string, string>, listener:
     document.removeEventListener("visibilitychange", open);
     close();
   };
+}
+
+/** By one long call, since each short one could reach another replica of `errand server`. */
+async function readStream<T>(
+  path: string,
+  query: Record<string, string>,
+  listener: Listener<T>,
+  signal: AbortSignal,
+): Promise<void> {
+  const silent = new AbortController();
+  const awaitNews = (): number => window.setTimeout(() => silent.abort(), PATIENCE_MS.heartbeat);
+  let [timer, fresh] = [awaitNews(), true];
+  try {
+    const { body } = await call(`${path}?${new URLSearchParams(query)}`, {
+      signal: AbortSignal.any([signal, silent.signal]),
+    });
+    for await (const messages of body ? batchesIn<T>(body) : []) {
+      clearTimeout(timer);
+      timer = awaitNews();
+      if (messages.length === 0) continue;
+      listener.onMessages(messages, fresh);
+      fresh = false;
+    }
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** By short calls: all of a browser's windows share six connections to the server, so none may hold one. */

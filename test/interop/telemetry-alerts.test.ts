@@ -20,6 +20,9 @@ const healthy = {
   'errand_api_requests_total{code="409"}': "0+30x30",
   'errand_api_requests_total{code="503"}': rising,
   'errand_notifications_total{result="dropped"}': zero,
+  errand_archive_backlog: one,
+  'errand_archive_runs_total{result="stored"}': rising,
+  'errand_archive_runs_total{result="dropped"}': zero,
   [`errand_overdue${backup}`]: zero,
   [`errand_stalled${backup}`]: zero,
   [`errand_last_run_failed${backup}`]: zero,
@@ -36,6 +39,8 @@ const faults = {
   ErrandStalled: { [`errand_stalled${backup}`]: one, [`errand_last_run_failed${backup}`]: one },
   ErrandRunFailed: { [`errand_last_run_failed${backup}`]: one },
   ErrandSlotsMissed: { [`errand_missed_slots${backup}`]: "5x20 6x9" },
+  ErrandArchiveBehind: { 'errand_archive_runs_total{result="stored"}': one },
+  ErrandArchiveDropped: { 'errand_archive_runs_total{result="dropped"}': "0x20 1x9" },
 };
 
 test("promtool finds that each alert fires for its own fault alone, and none without one", async () => {

@@ -1,14 +1,23 @@
 /** The commands that only read. Each loads its code when it is called, which keeps `--help` quick. */
-import type { Command } from "commander";
-import { outputOption, wholeNumber } from "../arguments.js";
+import { type Command, Option } from "commander";
+import { parseDuration } from "../../model/duration.js";
+import { instant, outputOption, wholeNumber } from "../arguments.js";
 import { finish } from "../failure.js";
 import { withClusterFlags } from "../session.js";
+
+const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"];
+
+function pastInstant(text: string): number {
+  const ms = parseDuration(text);
+  return ms === undefined ? instant(text) : Math.max(0, Date.now() - ms);
+}
 
 export function registerLook(program: Command): void {
   const command = (name: string, description: string): Command =>
     withClusterFlags(program.command(name).description(description));
   const everywhere = ["-A, --all-namespaces", "look in every namespace"] as const;
   const watching = ["-w, --watch", "keep it up to date until interrupted"] as const;
+  const server = ["--server <url>", "read through errand server, with ERRAND_TOKEN (default: ERRAND_SERVER)"] as const;
 
   command("list", "List errands with their state, recent results and next run")
     .alias("ls")
@@ -21,6 +30,7 @@ export function registerLook(program: Command): void {
 
   command("get", "Show an errand or a run in full")
     .argument("<name>", "an errand or a run")
+    .option(...server)
     .option(...watching)
     .addOption(outputOption())
     .action(async (name, flags) => finish("get", (await import("../get.js")).get(name, flags)));
@@ -32,12 +42,25 @@ export function registerLook(program: Command): void {
 
   command("logs", "Print a run's logs, across its steps, attempts and indexes")
     .argument("<name>", "a run, or an errand for its latest run")
+    .option(...server)
     .option("-f, --follow", "go on until the run has finished")
     .option("--tail <lines>", "only the end of each container's log", wholeNumber(0, 1e9))
     .option("--step <name>", "only this step")
     .option("--attempt <number>", "only this attempt, from 1", wholeNumber(1, 1e6))
     .option("--index <number>", "only this index, from 0", wholeNumber(0, 1e6))
     .action(async (name, flags) => finish("logs", (await import("../logs.js")).logs(name, flags)));
+
+  command("history", "List finished runs from the archive, latest first")
+    .argument("[errand]", "only this errand's")
+    .option(...everywhere)
+    .option(...server)
+    .option("--since <time>", "only those that finished since a time, or within a duration such as 7d", pastInstant)
+    .addOption(new Option("--phase <phase>", "only those that ended so").choices(ENDINGS))
+    .option("--by <user>", "only those that this user asked for")
+    .option("--search <words>", "only those with these words in their message, parameters or results")
+    .option("--limit <runs>", "how many at most", wholeNumber(1, 100_000), 50)
+    .addOption(outputOption())
+    .action(async (name, flags) => finish("history", (await import("../history.js")).history(name, flags)));
 
   command("next", "Show the coming slots of a schedule, or of all")
     .argument("[errand]", "one errand")

@@ -11,6 +11,7 @@ import { graphPath } from "../parts/diagram.js";
 import { ActionDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Refusals, useOffers } from "../parts/offers.js";
+import { HistoryCard } from "../parts/plot.js";
 import { RunList } from "../parts/run-list.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge } from "../parts/status.js";
@@ -24,7 +25,8 @@ const REWORD_MS = 5 * SECOND;
 export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
   const path = pathOf("errands", at);
-  const summary = live.use().definitions.get(keyOf(at));
+  const { definitions, scope } = live.use();
+  const summary = definitions.get(keyOf(at));
   const offers = useOffers(path, JSON.stringify([summary?.createTime, summary?.triggers]));
   const version = JSON.stringify([summary, Math.floor(clock.use() / REWORD_MS)]);
   const { value, error } = useAnswer<DefinitionAnswer>(path, version, REST_MS);
@@ -60,16 +62,21 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
       <Refusals of={offers} />
       <Why of={explanation} />
       <div class="split">
-        <Card title="Runs">
-          {runs.length > 0 ? (
-            <RunList runs={runs} />
-          ) : (
-            <Empty title="No runs to show">{offers.start?.possible && "Start one with Run."}</Empty>
-          )}
-        </Card>
+        <div>
+          {scope?.hasArchive && <HistoryCard of={at} />}
+          <Card title="Runs">
+            {runs.length > 0 ? (
+              <RunList runs={runs} />
+            ) : (
+              <Empty title="No runs to show">{offers.start?.possible && "Start one with Run."}</Empty>
+            )}
+          </Card>
+        </div>
         <Particulars {...value} />
       </div>
-      {asking === "Run" && <StartForm definition={definition} onClose={close} />}
+      {asking === "Run" && (
+        <StartForm definition={definition} mayOverride={offers.override?.possible} onClose={close} />
+      )}
       {asking && asking !== "Run" && (
         <ActionDialog
           title={`${asking} ${name}?`}
@@ -103,7 +110,7 @@ function Why({ of: { last, now, next } }: { of: Explanation }): JSX.Element {
 
 function Particulars({ definition, slots }: DefinitionAnswer): JSX.Element {
   const { triggers, inputs, outputs, lastSuccessTime, createTime, missed, suspended, parameters } = definition;
-  const { schedule, after } = triggers;
+  const { schedule, after, afterRollout = [] } = triggers;
   const noteOn = ({ triggers, optional }: Input): string =>
     [triggers && "A change starts a run.", optional && "Optional."].filter(Boolean).join(" ");
   const lines = (texts: readonly string[]): JSX.Element[] | false =>
@@ -116,6 +123,7 @@ function Particulars({ definition, slots }: DefinitionAnswer): JSX.Element {
           <Fact title="Schedule">{schedule && <code>{schedule.cron.join("\n")}</code>}</Fact>
           <Fact title="Time zone">{schedule?.timeZone}</Fact>
           <Fact title="Coming">{!suspended && lines(slots.map(exactly))}</Fact>
+          <Fact title="Resumes">{definition.suspendedUntil && exactly(definition.suspendedUntil)}</Fact>
           <Fact title="Missed slots">{missed}</Fact>
           <Fact title="Runs after">
             {after?.map((name) => (
@@ -124,6 +132,7 @@ function Particulars({ definition, slots }: DefinitionAnswer): JSX.Element {
               </p>
             ))}
           </Fact>
+          <Fact title="After rollouts">{lines(afterRollout)}</Fact>
           <Fact title="Parameters">{parameters.map(({ name }) => name).join(", ")}</Fact>
           <Fact title="Created">
             <When time={createTime} />

@@ -156,18 +156,20 @@ function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): 
   );
 }
 
-function triggersInWords({ schedule, onChange, after, once }: Triggers): string {
+function triggersInWords({ schedule, onChange, after, afterRollout, once }: Triggers): string {
   const parts = [
     schedule && `${schedule.words} (${schedule.timeZone})`,
     onChange && "When it or its inputs change",
     after && `After ${series(after, "or")}`,
+    afterRollout && `After a rollout of ${series(afterRollout, "or")}`,
     once && (once.key ? `Once for ${once.key}` : "Once"),
   ];
   return parts.filter(Boolean).join(" · ") || "Only when asked";
 }
 
-function nextInWords({ onChange, after, once }: Triggers): string {
+function nextInWords({ onChange, after, afterRollout, once }: Triggers): string {
   if (onChange) return "On a change";
   if (after) return "After another";
+  if (afterRollout) return "After a rollout";
   return once?.done ? "Done" : "When asked";
 }

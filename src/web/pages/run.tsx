@@ -4,14 +4,16 @@ import { withinStep } from "../../client/steps.js";
 import type { Ref, RunDetail, Values } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import { type DefinitionAnswer, keyOf } from "../../server/protocol.js";
-import { navigate, pathOf, useQuery, useTitle } from "../address.js";
+import { pathOf, useQuery, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
 import { logChoice } from "../log-choice.js";
+import { ApproveDialog, RejectDialog } from "../parts/approval.js";
 import { Card, Config, Empty, Fact, Failure, Heading, Loading, Notice } from "../parts/blocks.js";
 import { ActionDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Logs } from "../parts/logs.js";
 import { Refusals, useOffers } from "../parts/offers.js";
+import { ResumeDialog } from "../parts/resume.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge, LOOKS } from "../parts/status.js";
 import { StepGraph, StepTimeline } from "../parts/steps.js";
@@ -55,13 +57,16 @@ function Awaited({ by, at }: { by: Ref; at: Ref }): JSX.Element {
 function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
   const path = pathOf("runs", run);
   const { definitions, problem } = live.use();
-  const [asking, setAsking] = useState<"cancel" | "rerun" | "resume">();
+  const [asking, setAsking] = useState<"cancel" | "rerun" | "resume" | "approve" | "reject">();
   const { deleted, error } = feed;
   const { name, namespace, phase, reason, message, finishTime, steps } = run;
   const { step } = logChoice(useQuery(), run);
   const chosen = withinStep(run, step);
   const definition = run.definition ? definitions.get(keyOf({ ...run, name: run.definition })) : undefined;
-  const offers = useOffers(path, JSON.stringify([phase, reason, deleted, definition?.triggers]));
+  const offers = useOffers(
+    path,
+    JSON.stringify([phase, reason, deleted, definition?.triggers, run.approval, run.approvedBy]),
+  );
   const close = (): void => setAsking(undefined);
   const trail = (
     <>
@@ -72,6 +77,16 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
   return (
     <>
       <Heading title={name} trail={trail} badge={<Badge status={phase} />}>
+        {offers.approve?.possible && (
+          <button type="button" class="primary" onClick={() => setAsking("approve")}>
+            <Icon name="check" /> Approve
+          </button>
+        )}
+        {offers.reject?.possible && (
+          <button type="button" onClick={() => setAsking("reject")}>
+            <Icon name="cross" /> Reject
+          </button>
+        )}
         {offers.cancel?.possible && !finishTime && !deleted && (
           <button type="button" onClick={() => setAsking("cancel")}>
             <Icon name="stop" /> Cancel
@@ -90,10 +105,12 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
       </Heading>
       <Refusals of={offers} />
       {deleted && <Notice tone="warn">This run has been deleted. What follows is the last that was seen of it.</Notice>}
+      {feed.archived && <Notice tone="plain">This run is no longer in the cluster. This is the archive's copy.</Notice>}
       <Failure error={error?.status && !problem ? error : undefined} />
       {message && phase !== "Succeeded" && (
         <Notice tone={LOOKS[phase].tone === "bad" ? "bad" : "plain"}>{message}</Notice>
       )}
+      {run.slow && !finishTime && <Notice tone="warn">This run is taking longer than its warnAfter.</Notice>}
       {steps && <StepGraph run={run} steps={steps} chosen={step} />}
       <div class="split">
         <div>
@@ -108,16 +125,9 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
         <Particulars run={run} />
       </div>
       {asking === "rerun" && definition && <Rerun of={run} definition={definition} onClose={close} />}
-      {asking === "resume" && (
-        <ActionDialog
-          title={`Resume ${name}?`}
-          verb="Resume run"
-          act={async () => navigate(pathOf("runs", await post<Ref>(`${path}/resume`)))}
-          onClose={close}
-        >
-          A new run takes over what succeeded, with the same parameters. The rest runs as the errand is now.
-        </ActionDialog>
-      )}
+      {asking === "resume" && definition && <ResumeDialog run={run} definition={definition} onClose={close} />}
+      {asking === "approve" && <ApproveDialog run={run} onClose={close} />}
+      {asking === "reject" && <RejectDialog run={run} onClose={close} />}
       {asking === "cancel" && (
         <ActionDialog
           title={`Cancel ${name}?`}
@@ -140,11 +150,12 @@ function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; on
 }
 
 function Particulars({ run }: { run: RunDetail }): JSX.Element {
-  const { cause, requestedBy, reason, phase, outputs, resumes } = run;
+  const { cause, requestedBy, reason, phase, outputs, resumes, approval, approvedBy = [] } = run;
   const times = {
     Slot: run.scheduledTime,
     Created: run.createTime,
     "Not before": run.startAfter,
+    Expires: phase === "Queued" ? approval?.expireTime : undefined,
     Started: run.startTime,
     Finished: run.finishTime,
   };
@@ -157,6 +168,12 @@ function Particulars({ run }: { run: RunDetail }): JSX.Element {
             <p class="soft">{cause.message}</p>
           </Fact>
           <Fact title="Asked by">{requestedBy && !cause.message.includes(requestedBy) && requestedBy}</Fact>
+          <Fact title="Approved by">
+            {approval && `${approvedBy.join(", ") || "Nobody"} (${approvedBy.length} of ${approval.count})`}
+          </Fact>
+          <Fact title="Rejected by">{run.rejectedBy}</Fact>
+          <Fact title="Canceled by">{run.canceledBy}</Fact>
+          <Fact title="Key">{run.key}</Fact>
           <Fact title="Resumes">{resumes && <a href={pathOf("runs", { ...run, name: resumes })}>{resumes}</a>}</Fact>
           <Fact title="Reason">{reason !== phase && reason}</Fact>
           {Object.entries(times).map(([title, time]) => (

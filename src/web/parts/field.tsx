@@ -20,6 +20,7 @@ interface ParameterProps {
 }
 
 const FORMS: Partial<Record<Parameter["type"], string>> = {
+  secret: "It is sealed for this run, and never shown again",
   integer: "A whole number",
   date: "Such as 2027-01-31 or 2027-01-31T09:00:00Z",
 };
@@ -70,6 +71,7 @@ function Control({ id, parameter, value, onChange }: ParameterProps & { id: stri
       </select>
     );
   }
+  if (type === "secret") return <input {...common} type="password" autocomplete="new-password" onInput={onInput} />;
   // A one-line input would drop the line breaks of what is pasted into it.
   if (type === "string")
     return <textarea {...common} rows={1} spellcheck={false} onInput={onInput} onKeyDown={submitOnEnter} />;

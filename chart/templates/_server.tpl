@@ -1,0 +1,55 @@
+{{- define "errand.archiveEnv" -}}
+{{- with (.Values.archive).urlSecret }}
+- name: ERRAND_ARCHIVE_URL
+  valueFrom:
+    secretKeyRef: {name: {{ quote . }}, key: {{ $.Values.archive.urlKey | default "url" | quote }}}
+{{- end }}
+{{- end }}
+
+{{- define "errand.serverEnv" -}}
+{{- include "errand.archiveEnv" . }}
+{{- if (.Values.server.oidc).issuer }}
+- name: ERRAND_SESSION_KEY
+  valueFrom:
+    secretKeyRef: {name: {{ quote .Values.server.oidc.secret }}, key: session-key}
+- name: ERRAND_OIDC_CLIENT_SECRET
+  valueFrom:
+    secretKeyRef: {name: {{ quote .Values.server.oidc.secret }}, key: client-secret, optional: true}
+{{- end }}
+{{- with .Values.server.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* What the server may do in each namespace that it serves. It reads no Secret, and writes only ErrandRuns. */}}
+{{- define "errand.rules.server" -}}
+- {apiGroups: [errand.dev], resources: [errands], verbs: [get, list, watch, start, cancel, approve, override]}
+- {apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+# For the script that an approver is shown, and the days that a schedule excepts.
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+{{- if has "quarks" .Values.dialects }}
+- {apiGroups: [quarks.cloudfoundry.org], resources: [quarksjobs], verbs: [get, list, watch]}
+{{- end }}
+{{- if has "keptn" .Values.dialects }}
+- {apiGroups: [lifecycle.keptn.sh], resources: [keptntasks, keptntaskdefinitions], verbs: [get, list, watch]}
+{{- end }}
+{{- if has "furiko" .Values.dialects }}
+- {apiGroups: [execution.furiko.io], resources: [jobconfigs, jobs], verbs: [get, list, watch]}
+{{- end }}
+{{- end }}
+
+{{- define "errand.rules.server-cluster" -}}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
+{{- if (.Values.policies).enabled }}
+- {apiGroups: [errand.dev], resources: [errandpolicies], verbs: [list]}
+{{- end }}
+{{- end }}
+
+{{/* The archive keeps each run under the UID of its namespace. A Role can grant this for its own namespace. */}}
+{{- define "errand.rules.archive" -}}
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
+{{- end }}

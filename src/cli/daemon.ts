@@ -1,0 +1,52 @@
+/** What the operator and the server share: some flags, a log, and how they end. */
+import { InvalidArgumentError, type Option } from "commander";
+import type { Logger } from "pino";
+import { FOREIGN_DIALECTS } from "../dialects/index.js";
+import { messageOf } from "../kube/errors.js";
+import { flag } from "./flag.js";
+
+export interface DaemonFlags {
+  readonly logLevel: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export function list(text: string): string[] {
+  return text.split(",").flatMap((item) => item.trim() || []);
+}
+
+export function dialectsFlag(description: string): Option {
+  return flag("--dialects <names>", `${description}, separated by commas: ${FOREIGN_DIALECTS.join(", ")}`)
+    .default([], "none")
+    .argParser((text) => {
+      const unknown = list(text).find((name) => !FOREIGN_DIALECTS.includes(name));
+      if (unknown)
+        throw new InvalidArgumentError(`There is no dialect ${unknown}; choose from ${FOREIGN_DIALECTS.join(", ")}.`);
+      return list(text);
+    });
+}
+
+export const daemonFlags = (): Option[] => [
+  flag("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"),
+  flag("--kubeconfig <file>", "the kubeconfig, outside a cluster"),
+  flag("--context <name>", "its context"),
+];
+
+/** Ends the process: with 0 after a signal, and with 1 if `work` ends by itself. */
+export async function runDaemon(
+  { logLevel }: DaemonFlags,
+  work: (log: Logger, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const stop = new AbortController();
+  for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stop.abort());
+  const { default: pino } = await import("pino");
+  const formatters = { level: (level: string): object => ({ level }) };
+  const log = pino({ level: logLevel, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters });
+  try {
+    await work(log, stop.signal);
+  } catch (error) {
+    if (!stop.signal.aborted) log.error(messageOf(error));
+  }
+  // Sockets and timers may still be open, and nothing of them is worth waiting for.
+  process.exit(stop.signal.aborted ? 0 : 1);
+}

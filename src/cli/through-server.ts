@@ -1,0 +1,54 @@
+/** What the commands read through `errand server`: the archive, and runs for someone who has no kubeconfig. */
+import { NotFound, UserError } from "../client/errors.js";
+import type { ServerLink } from "../library/server-link.js";
+import type { ExitCode } from "./failure.js";
+import type { ClusterFlags } from "./session.js";
+
+export interface ServerFlags extends ClusterFlags {
+  readonly server?: string;
+}
+
+/** The commands end the process when they are interrupted. */
+export const UNTIL_DONE: AbortSignal = new AbortController().signal;
+
+export async function serverLink(flags: ServerFlags): Promise<ServerLink> {
+  const { ERRAND_SERVER, ERRAND_TOKEN: token } = process.env;
+  const server = flags.server || ERRAND_SERVER;
+  if (!server) throw new UserError("the archive is read through the server. Give --server, or set ERRAND_SERVER");
+  if (!token) {
+    throw new UserError(
+      'the server needs a token. Set ERRAND_TOKEN, as from "kubectl create token NAME --audience errand"',
+    );
+  }
+  const { ServerLink } = await import("../library/server-link.js");
+  return new ServerLink({ server, token, namespace: flags.namespace || (await contextNamespace(flags)) || "default" });
+}
+
+/** `--server` asks only the server. With `ERRAND_SERVER`, it is asked for what the cluster does not have. */
+export async function fromClusterOrServer(
+  flags: ServerFlags,
+  fromCluster: () => Promise<ExitCode>,
+  fromServer: (link: ServerLink) => Promise<ExitCode>,
+): Promise<ExitCode> {
+  if (!flags.server && !process.env.ERRAND_SERVER) return fromCluster();
+  if (flags.server || !(await contextNamespace(flags))) return fromServer(await serverLink(flags));
+  try {
+    return await fromCluster();
+  } catch (error) {
+    if (!(error instanceof NotFound)) throw error;
+    const { ErrandError } = await import("../library/errors.js");
+    return fromServer(await serverLink(flags)).catch((second: unknown) => {
+      // The cluster's answer can suggest another name.
+      throw second instanceof ErrandError && ["NotFound", "Invalid"].includes(second.code) ? error : second;
+    });
+  }
+}
+
+/** Undefined if there is no kubeconfig, and none was asked for. */
+async function contextNamespace(flags: ClusterFlags): Promise<string | undefined> {
+  const { loadConnection } = await import("../kube/auth/connection.js");
+  return loadConnection(flags).then(
+    ({ namespace }) => namespace,
+    (error: unknown) => (flags.kubeconfig || flags.context ? Promise.reject(error) : undefined),
+  );
+}

@@ -1,0 +1,58 @@
+/** Which logs a run has, and what each is called. */
+import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
+import type { Pod } from "../kube/objects.js";
+import { containersOf, restartsKept } from "./container-logs.js";
+import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
+
+export type Source = Omit<LogLine, "text">;
+
+/** Only this step, this attempt of each index, or this index. */
+export interface LogChoice {
+  readonly step?: string;
+  readonly attempt?: number;
+  readonly index?: number;
+}
+
+export function isChosen(only: LogChoice, { step, attempt, index }: Pick<Source, keyof LogChoice>): boolean {
+  return step === (only.step ?? step) && attempt === (only.attempt ?? attempt) && index === (only.index ?? index);
+}
+
+/** By the name of their attempt, oldest first. */
+export function podsByAttempt(pods: Iterable<Pod>): Map<string, Pod[]> {
+  const byAttempt = new Map<string, Pod[]>();
+  const oldestFirst = [...pods].sort((a, b) =>
+    a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp),
+  );
+  for (const pod of oldestFirst) {
+    const name = jobOf(pod) ?? pod.metadata.name;
+    byAttempt.set(name, [...(byAttempt.get(name) ?? []), pod]);
+  }
+  return byAttempt;
+}
+
+/** By label, since a pod that outlives its Job no longer has it as an owner. */
+function jobOf({ metadata }: Pod): string | undefined {
+  const job = metadata.labels?.["batch.kubernetes.io/job-name"];
+  // A pod that was made directly may have the label from its template, but its name is not generated.
+  return metadata.generateName ? job : undefined;
+}
+
+/** The collector's log holds nothing but sealed outputs. */
+export function sourcesOf(run: RunDetail, attempt: AttemptSummary, pod: Pod, onlyStep?: string): Source[] {
+  const own = containersOf(pod).filter(({ name }) => name !== COLLECTOR_CONTAINER);
+  const source = sourceOf(run, attempt, onlyStep, jobOf(pod) && pod.metadata.name);
+  return own.flatMap((status) => {
+    const container = status.name;
+    const label = [source.label, own.length > 1 && container].filter(Boolean).join("/");
+    return restartsKept(status).map((restart) => ({ ...source, container, label, restart }));
+  });
+}
+
+/** Of an attempt as a whole, which is all that is known once its pod is gone. */
+export function sourceOf(run: RunDetail, attempt: AttemptSummary, onlyStep?: string, podOfJob?: string): Source {
+  const { name, step, index, number } = attempt;
+  const { indexes = 1 } = run.steps?.find(({ name }) => name === step) ?? run;
+  const origin = podOfJob ?? (indexes > 1 && `${index}`);
+  const label = [step !== onlyStep && step, origin].filter(Boolean).join("/");
+  return { pod: podOfJob ?? name, container: "", step, index, attempt: number, restart: 0, label };
+}

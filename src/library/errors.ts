@@ -1,0 +1,36 @@
+import type { RunState } from "./types.js";
+
+export type ErrorCode =
+  | "Invalid"
+  | "Unauthenticated"
+  | "Forbidden"
+  | "NotFound"
+  /** The key has been used with other parameters. */
+  | "Conflict"
+  | "RateLimited"
+  /** No answer came. After `start`, the run may exist all the same. */
+  | "Unavailable"
+  /** It was deleted before its end was seen. */
+  | "RunDeleted"
+  | "RunFailed";
+
+export class ErrandError extends Error {
+  override readonly name: string = "ErrandError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The run ended as Failed, Canceled or Skipped. */
+export class RunFailed extends ErrandError {
+  override readonly name: string = "RunFailed";
+  readonly run: RunState;
+
+  constructor(run: RunState) {
+    super("RunFailed", `run ${run.name} is ${run.phase}${run.message ? `: ${run.message}` : ""}`);
+    this.run = run;
+  }
+}

@@ -1,0 +1,90 @@
+/** A run as the library's user holds it, over either link. */
+import { onAbort } from "../kube/abort.js";
+import type { RunMessage } from "../server/protocol.js";
+import { ErrandError, RunFailed } from "./errors.js";
+import type { EventOptions, Link } from "./link.js";
+import type { Abortable, Run, RunState } from "./types.js";
+
+/** Aborts with the first of the two, until it is released. */
+function joined(closed: AbortSignal, own: AbortSignal | undefined): { signal: AbortSignal; release(): void } {
+  closed.throwIfAborted();
+  own?.throwIfAborted();
+  const both = new AbortController();
+  const listeners = [closed, own].map((each) => onAbort(each, () => both.abort(each?.reason)));
+  return {
+    signal: both.signal,
+    release(): void {
+      for (const stopListening of listeners) stopListening();
+    },
+  };
+}
+
+/** Rejects with the signal's reason as soon as it aborts, whatever `work` is waiting for. */
+export async function abortable<T>(
+  closed: AbortSignal,
+  options: Abortable | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const { signal, release } = joined(closed, options?.signal);
+  const aborted = new Promise<never>((_resolve, reject) => onAbort(signal, () => reject(signal.reason)));
+  return Promise.race([aborted, work(signal)]).finally(release);
+}
+
+export function runOver(link: Link, name: string, closed: AbortSignal): Run {
+  /** Once seen, its end is known even if the run is pruned. */
+  let finished: RunState | undefined;
+
+  async function* events(reading: EventOptions, options: Abortable | undefined): AsyncGenerator<RunMessage> {
+    const { signal, release } = joined(closed, options?.signal);
+    try {
+      for await (const message of link.events(name, reading, signal)) {
+        signal.throwIfAborted();
+        if (message.type === "end" && message.deleted) {
+          throw new ErrandError("RunDeleted", `run ${name} was deleted before its end was seen`);
+        }
+        if (message.type === "run" && message.run.finishTime) finished = message.run;
+        yield message;
+      }
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      release();
+    }
+  }
+
+  async function* follow(options?: Abortable): AsyncGenerator<RunState> {
+    let last = "";
+    for await (const message of events({ logs: false, follow: true }, options)) {
+      if (message.type !== "run" || JSON.stringify(message.run) === last) continue;
+      last = JSON.stringify(message.run);
+      yield message.run;
+    }
+  }
+
+  async function wait(options?: Abortable): Promise<RunState> {
+    options?.signal?.throwIfAborted();
+    for await (const run of finished ? [finished] : follow(options)) {
+      if (!run.finishTime) continue;
+      if (run.phase === "Succeeded") return run;
+      throw new RunFailed(run);
+    }
+    throw new ErrandError("Unavailable", `the end of run ${name} was not seen`);
+  }
+
+  return {
+    namespace: link.namespace,
+    name,
+    follow,
+    wait,
+    get: (options) => abortable(closed, options, (signal) => link.get(name, signal)),
+    results: async (options) => (await wait(options)).results ?? {},
+    cancel: (options) => abortable(closed, options, (signal) => link.cancel(name, signal)),
+    async *logs(options = {}) {
+      const { follow = true, step, index, attempt, onWarning } = options;
+      for await (const message of events({ logs: true, follow, step, index, attempt }, options)) {
+        if (message.type === "line") yield message.line;
+        if (message.type === "warning") onWarning?.(message.message);
+      }
+    },
+  };
+}

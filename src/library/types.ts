@@ -1,0 +1,126 @@
+/** The library's public types. They ship as they are, so this file imports nothing. */
+
+export type Phase = "Queued" | "Pending" | "Running" | "Succeeded" | "Failed" | "Canceled" | "Skipped";
+export type Values = Readonly<Record<string, string>>;
+
+/** Times are in RFC 3339. */
+export interface Progress {
+  readonly reason?: string;
+  readonly message?: string;
+  readonly startTime?: string;
+  readonly finishTime?: string;
+}
+
+export interface Step extends Progress {
+  readonly name: string;
+  readonly phase: Phase;
+}
+
+export interface Attempt extends Progress {
+  /** Of its pod or Job. */
+  readonly name: string;
+  readonly step?: string;
+  readonly index: number;
+  readonly number: number;
+  readonly phase: "Pending" | "Running" | "Succeeded" | "Failed" | "Lost" | "Stopped";
+  readonly exitCode?: number;
+}
+
+/** A run at one moment. It has finished once it has a `finishTime`. */
+export interface RunState extends Progress {
+  readonly namespace: string;
+  readonly name: string;
+  /** The name of its errand. */
+  readonly definition?: string;
+  readonly phase: Phase;
+  readonly requestedBy?: string;
+  readonly approvedBy?: readonly string[];
+  readonly rejectedBy?: string;
+  readonly canceledBy?: string;
+  readonly key?: string;
+  readonly createTime: string;
+  readonly parameters: Values;
+  readonly results?: Values;
+  readonly steps?: readonly Step[];
+  readonly attempts: readonly Attempt[];
+}
+
+export interface LogLine {
+  readonly text: string;
+  readonly pod: string;
+  readonly container: string;
+  readonly step?: string;
+  readonly index: number;
+  readonly attempt: number;
+}
+
+export interface Abortable {
+  /** Ends the call with the signal's reason. It does not cancel the run. */
+  readonly signal?: AbortSignal;
+}
+
+/** As for kubectl. Without a kubeconfig, a pod uses its own service account. */
+export interface ByKubeconfig extends Abortable {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  /** The default is the context's. */
+  readonly namespace?: string;
+}
+
+export interface ThroughServer extends Abortable {
+  /** The address of `errand server`. */
+  readonly server: string;
+  /** A Kubernetes token for the server's audience. A function is asked before each request. */
+  readonly token: string | (() => string | Promise<string>);
+  readonly namespace: string;
+}
+
+export interface StartOptions extends Abortable {
+  /** Those of type `secret` too, which are sealed before they are stored. */
+  readonly parameters?: Values;
+  /** Requests with one key make one run. */
+  readonly key?: string;
+  readonly note?: string;
+  readonly startAfter?: Date;
+  readonly overrideFreeze?: boolean;
+}
+
+export interface LogOptions extends Abortable {
+  /** Go on until the run has finished. The default is true. */
+  readonly follow?: boolean;
+  readonly step?: string;
+  readonly index?: number;
+  readonly attempt?: number;
+  /** Hears of a log that is missing, late or cut short. */
+  readonly onWarning?: (message: string) => void;
+}
+
+export interface Run {
+  readonly namespace: string;
+  readonly name: string;
+  get(options?: Abortable): Promise<RunState>;
+  /** Its present state and its later ones, up to the finished one. */
+  follow(options?: Abortable): AsyncIterable<RunState>;
+  /** Resolves only if the run succeeds. Any other end is a `RunFailed`. */
+  wait(options?: Abortable): Promise<RunState>;
+  /** Waits as `wait` does. */
+  results(options?: Abortable): Promise<Values>;
+  logs(options?: LogOptions): AsyncIterable<LogLine>;
+  /** False if the run had already finished. */
+  cancel(options?: Abortable): Promise<boolean>;
+}
+
+export interface StartedRun extends Run {
+  /** False if an earlier request with the same key made it. */
+  readonly isNew: boolean;
+}
+
+/** The errands of one namespace. */
+export interface Errands {
+  readonly namespace: string;
+  start(errand: string, options?: StartOptions): Promise<StartedRun>;
+  /** A run by its name. Nothing is read until it is asked for. */
+  run(name: string): Run;
+  /** Ends the calls that are under way. The runs go on. */
+  close(): void;
+}

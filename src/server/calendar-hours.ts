@@ -1,0 +1,35 @@
+import type { FreezeStretch } from "../client/policies.js";
+import { HOUR, type Instant, MINUTE } from "../model/time.js";
+import type { CalendarHour, CalendarSlot } from "./protocol.js";
+
+/** Sums the slots of each hour from `from` on, and gives those of one hour in order. */
+export function hoursOf(
+  slots: readonly CalendarSlot[],
+  freezes: readonly FreezeStretch[],
+  { from, to, hour }: { readonly from: Instant; readonly to: Instant; readonly hour?: Instant },
+): { hours: CalendarHour[]; chosen: CalendarSlot[] } {
+  const placeOf = (at: Instant): number => Math.floor((at - from) / HOUR);
+  const groups = Array.from({ length: Math.ceil((to - from) / HOUR) }, (): CalendarSlot[] => []);
+  for (const slot of slots) groups[placeOf(slot.at)]?.push(slot);
+  const hours = groups.map((group, place): CalendarHour => {
+    const at = from + place * HOUR;
+    const running = group.filter(({ skipped, run }) => !skipped && run?.phase !== "Skipped");
+    return {
+      at,
+      slots: group.length,
+      skipped: group.length - running.length,
+      failed: group.filter(({ run }) => run?.phase === "Failed").length,
+      together: mostInOneMinute(running),
+      frozen: freezes.some((it) => Date.parse(it.from) < at + HOUR && (!it.until || Date.parse(it.until) > at)),
+    };
+  });
+  const chosen = hour === undefined ? [] : (groups[placeOf(hour)] ?? []);
+  return { hours, chosen: chosen.toSorted((a, b) => a.at - b.at) };
+}
+
+function mostInOneMinute(slots: readonly CalendarSlot[]): number {
+  const counts = new Map<number, number>();
+  for (const minute of slots.map(({ at }) => Math.floor(at / MINUTE)))
+    counts.set(minute, (counts.get(minute) ?? 0) + 1);
+  return Math.max(0, ...counts.values());
+}

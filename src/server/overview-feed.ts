@@ -1,0 +1,64 @@
+/** The errands that a caller may see, as they change. */
+import type { DefinitionSummary, Ref } from "../client/types.js";
+import type { Feed } from "./feeds.js";
+import { keyOf, type OverviewMessage } from "./protocol.js";
+import type { Visit } from "./visit.js";
+
+export function overviewFeed(visit: Visit): Feed<OverviewMessage> {
+  const { view, scope, shared } = visit.backend;
+  const visible = (refs: readonly Ref[]): Promise<Ref[]> => visit.visible(refs, (ref) => ref);
+  return async (send, gone) => {
+    const shown = new Set<string>();
+    // Changes gather here while a slow page reads, so it costs one entry for each errand at most.
+    const touched = new Map<string, Ref>();
+    let [due, rightsDue] = [true, true];
+    let wake = (): void => {};
+    const unsubscribe = view.subscribe((event) => {
+      if (event.type === "changed") for (const ref of event.definitions) touched.set(keyOf(ref), ref);
+      due = true;
+      wake();
+    });
+    const recheck = (): void => {
+      [due, rightsDue] = [true, true];
+      wake();
+    };
+    const timer = shared && setInterval(recheck, shared.recheckMs);
+    gone.addEventListener("abort", () => wake());
+
+    /** A right that is given or taken away shows as an errand that comes or goes. */
+    async function delta(): Promise<Pick<OverviewMessage, "changed" | "removed">> {
+      const news = new Map(touched);
+      const all = rightsDue ? view.refs().map((ref) => [keyOf(ref), ref] as const) : [];
+      const asked = new Map([...all, ...news]);
+      touched.clear();
+      [due, rightsDue] = [false, false];
+      const allowed = new Set((await visible([...asked.values()])).map(keyOf));
+      const [changed, removed]: [DefinitionSummary[], Ref[]] = [[], []];
+      for (const [key, ref] of asked) {
+        if (allowed.has(key) && shown.has(key) && !news.has(key)) continue;
+        const summary = allowed.has(key) ? view.summary(ref) : undefined;
+        if (summary) {
+          changed.push(summary);
+          shown.add(key);
+        } else if (shown.delete(key)) removed.push(ref);
+      }
+      return { changed, removed };
+    }
+
+    try {
+      let problem = view.problem;
+      await send({ scope: { ...scope, user: visit.caller.name }, ...(await delta()), problem });
+      while (!gone.aborted) {
+        if (!due) await new Promise<void>((resolve) => (wake = resolve));
+        const { changed, removed } = await delta();
+        // Even an empty message would tell when someone else's errand changes.
+        if (changed.length + removed.length === 0 && problem === view.problem) continue;
+        problem = view.problem;
+        await send({ changed, removed, problem });
+      }
+    } finally {
+      clearInterval(timer);
+      unsubscribe();
+    }
+  };
+}

@@ -1,0 +1,85 @@
+/** Routes that are checked, typed and documented by the same schemas. */
+import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import type { Address } from "../kube/objects.js";
+import type { Backend } from "./backend.js";
+import type { WithCaller } from "./caller.js";
+import { bodyOf, checked } from "./refusal.js";
+import { Failure } from "./schemas.js";
+import { Visit } from "./visit.js";
+
+interface Route<Query, Body, Answer> {
+  readonly method: "get" | "post";
+  /** With `{namespace}` and `{name}`, or with neither. */
+  readonly path: string;
+  readonly summary: string;
+  readonly query: z.ZodObject & z.ZodType<Query>;
+  readonly headers?: z.ZodObject;
+  readonly body?: z.ZodType<Body>;
+  /** The schema of its JSON, or the media type of its stream. */
+  readonly answer: z.ZodType<Answer> | "text/plain" | "text/event-stream";
+  /** What each status of success means. */
+  readonly statuses?: Readonly<Record<number, string>>;
+}
+
+interface Request<Query, Body> {
+  readonly c: Context<WithCaller>;
+  readonly visit: Visit;
+  readonly at: Address;
+  readonly query: Query;
+  body(): Promise<Body>;
+}
+
+export class RouteTable {
+  readonly app = new OpenAPIHono<WithCaller>();
+
+  constructor(private readonly backend: Backend) {
+    this.app.openAPIRegistry.registerComponent("securitySchemes", "token", {
+      type: "http",
+      scheme: "bearer",
+      description: "A Kubernetes token for the server's audience.",
+    });
+  }
+
+  add<Query, Body = never, Answer = never>(
+    route: Route<Query, Body, Answer>,
+    handle: (request: Request<Query, Body>) => Promise<NoInfer<Answer> | Response>,
+  ): this {
+    this.app.openAPIRegistry.registerPath(documented(route));
+    this.app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
+      const { namespace = "", name = "" }: Record<string, string> = c.req.param();
+      const answer = await handle({
+        c,
+        visit: new Visit(this.backend, c.var.caller),
+        at: { namespace, name },
+        query: checked<Query>(c.req.query(), route.query),
+        body: () => bodyOf<Body>(c, route.body ?? z.never()),
+      });
+      return answer instanceof Response ? answer : c.body(JSON.stringify(answer), { headers: JSON_TYPE });
+    });
+    return this;
+  }
+}
+
+const JSON_TYPE = { "Content-Type": "application/json" };
+
+function documented(route: Route<unknown, unknown, unknown>): RouteConfig {
+  const { method, path, summary, query, headers, body, answer, statuses = { 200: "Success." } } = route;
+  const json = (schema: z.ZodType): Record<string, { schema: z.ZodType }> => ({ "application/json": { schema } });
+  const content = typeof answer === "string" ? { [answer]: { schema: z.string() } } : json(answer);
+  const params = path.includes("{name}") ? z.object({ namespace: z.string(), name: z.string() }) : undefined;
+  return {
+    method,
+    path,
+    summary,
+    security: [{ token: [] }],
+    request: { params, query, headers, body: body && { content: json(body) } },
+    responses: {
+      ...Object.fromEntries(
+        Object.entries(statuses).map(([status, description]) => [status, { description, content }]),
+      ),
+      default: { description: "A refusal or a fault.", content: json(Failure) },
+    },
+  };
+}

@@ -1,0 +1,186 @@
+/** One run and its logs, from the cluster or else from the archive. */
+import { linesIn } from "../archive/excerpt.js";
+import type { ArchivedRun } from "../archive/history.js";
+import { placeOf, type RunPlace } from "../client/actions.js";
+import type { Cluster } from "../client/cluster.js";
+import { explainError, NotFound } from "../client/errors.js";
+import { type FoundRun, findAwaited, type Name, refTo } from "../client/find.js";
+import { type Follower, followRun } from "../client/follow.js";
+import { isChosen, type LogChoice } from "../client/log-sources.js";
+import { type Coverage, readLogs, tailNotice } from "../client/logs.js";
+import { detailOfRun } from "../client/runs.js";
+import type { LogLine, RunDetail } from "../client/types.js";
+import { pods } from "../kube/objects.js";
+import { archivedRun } from "./archived.js";
+import type { Feed, Send } from "./feeds.js";
+import { followByView } from "./follow-by-view.js";
+import type { RunMessage } from "./protocol.js";
+import { type Owned, ownerOf, ownerOfFound, type Visit, withoutLogs } from "./visit.js";
+
+export interface Reading extends LogChoice {
+  /** With `ifAllowed`, someone without the verb `logs` gets the rest. */
+  readonly logs: "none" | "ifAllowed" | "required";
+  /** Go on until the run has finished. */
+  readonly follow: boolean;
+  readonly tail?: number;
+  readonly longestLine?: number;
+}
+
+export type Located =
+  | { readonly kind: "live"; readonly owner: Owned; readonly detail: RunDetail; readonly found: FoundRun }
+  | { readonly kind: "archived"; readonly owner: Owned; readonly detail: RunDetail; readonly run: ArchivedRun };
+
+type Awaited = {
+  readonly kind: "awaited";
+  readonly owner: Owned;
+  readonly place: RunPlace;
+  readonly uid: string | undefined;
+};
+
+export interface GuardedFeed<T> {
+  readonly feed: Feed<T>;
+  /** Whether the reader still has the rights that the feed was opened with. */
+  isAllowed?(): Promise<boolean>;
+}
+
+export async function locateRun(visit: Visit, at: Name): Promise<Located> {
+  try {
+    const found = await visit.run(at, "get");
+    return { kind: "live", owner: ownerOfFound(found), detail: detailOfRun(found.adapter, found.run), found };
+  } catch (error) {
+    const run = error instanceof NotFound ? await archivedRun(visit, at) : undefined;
+    if (!run) throw error;
+    return { kind: "archived", owner: ownerOf(run.detail), detail: run.detail, run };
+  }
+}
+
+/** In this order, a run that is made between the two reads is found by the second. */
+async function locateOrAwait(visit: Visit, at: Name): Promise<Located | Awaited> {
+  const awaited = await findAwaited(visit.cluster, visit.within(at));
+  const owner = awaited && refTo(awaited.adapter, awaited.at);
+  if (!awaited || !owner || !(await visit.may("get", owner))) return locateRun(visit, at);
+  const place = { adapter: awaited.adapter, ref: refTo(awaited.adapter, at), holder: awaited.at };
+  return { kind: "awaited", owner, place, uid: awaited.object?.metadata.uid };
+}
+
+/** Rejects if there is no such run, and none is due under that name. */
+export async function runFeed(visit: Visit, at: Name, reading: Reading): Promise<GuardedFeed<RunMessage>> {
+  const located = await locateOrAwait(visit, at);
+  const { owner } = located;
+  if (reading.logs === "required") await visit.require("logs", owner);
+  const objection = await visit.objection("logs", owner);
+  const withLogs = reading.logs !== "none" && !objection;
+
+  const feed: Feed<RunMessage> = async (send, gone) => {
+    const cluster = { ...visit.cluster, signal: gone };
+    const { onChange, onWarning, onLine, hasSentLines } = sendersOver(send, reading, !objection);
+    const onEnd = (coverage: Coverage): void => {
+      const notice = tailNotice(coverage);
+      if (notice) void onWarning(notice);
+    };
+    const logs = withLogs ? { ...reading, onLine, onEnd } : undefined;
+
+    if (located.kind === "awaited") await send({ type: "awaited", definition: owner });
+    else await onChange(located.detail, located.kind === "archived");
+    if (objection && reading.logs !== "none") await onWarning(`No logs: ${objection}`);
+
+    if (located.kind === "awaited" || (reading.follow && !located.detail.finishTime)) {
+      const outcome = reading.follow && (await follow(visit, cluster, located, { onChange, onWarning, logs }));
+      // It may have been pruned between two looks.
+      const last = outcome === undefined && located.kind === "live" ? await copyOf(visit, located) : undefined;
+      if (last) await onChange(last.detail, true);
+      if (last && logs && !hasSentLines()) await replay(visit, last, reading, { onLine, onWarning }, gone);
+      return send({ type: "end", deleted: outcome === undefined && !last });
+    }
+    const archived = logs && (located.kind === "archived" ? located.run : await standIn(visit, located));
+    if (archived) await replay(visit, archived, reading, { onLine, onWarning }, gone);
+    else if (logs && located.kind === "live") {
+      await readLogs(cluster, located.found, { ...logs, onWarning }).catch((error) => onWarning(explainError(error)));
+    }
+    return send({ type: "end", deleted: false });
+  };
+  return {
+    feed: (send, gone) => feed(send, gone).catch((error) => send({ type: "warning", message: explainError(error) })),
+    isAllowed: async () => (await visit.may("get", owner)) && (!!objection || visit.may("logs", owner)),
+  };
+}
+
+interface Senders {
+  onChange(run: RunDetail, archived?: boolean): Promise<void>;
+  onWarning(message: string): Promise<void>;
+  onLine(line: LogLine): Promise<void>;
+  hasSentLines(): boolean;
+}
+
+function sendersOver(send: Send<RunMessage>, { longestLine = Infinity }: Reading, withTails: boolean): Senders {
+  let hasSent = false;
+  return {
+    hasSentLines: () => hasSent,
+    onChange: (run, archived) => send({ type: "run", run: withTails ? run : withoutLogs(run), archived }),
+    onWarning: (message) => send({ type: "warning", message }),
+    onLine({ text, ...source }): Promise<void> {
+      hasSent = true;
+      const shown = text.length > longestLine ? `${text.slice(0, longestLine)}… (cut short)` : text;
+      return send({ type: "line", line: { ...source, text: shown } });
+    },
+  };
+}
+
+async function follow(
+  { backend: { view, shared } }: Visit,
+  cluster: Cluster,
+  located: Located | Awaited,
+  listener: Follower,
+): Promise<RunDetail | undefined> {
+  if (located.kind === "archived") return located.detail;
+  const follower = { ...listener, exists: located.kind === "live" };
+  const place =
+    located.kind === "live"
+      ? { ...placeOf(located.found), uid: located.found.run.object.metadata.uid }
+      : { ...located.place, uid: located.uid };
+  if (shared) return followByView(cluster, view, place, follower);
+  try {
+    return await (await followRun(cluster, place, follower)).outcome();
+  } catch (error) {
+    if (cluster.signal.aborted) throw error;
+    // Someone who may not see pods can still follow the run.
+    follower.onWarning(explainError(error));
+    return (await followRun(cluster, place, { ...follower, logs: undefined })).outcome();
+  }
+}
+
+/** The archive's copy of a finished run that has outlived some of its pods. */
+async function standIn(visit: Visit, { found, detail }: Located & { kind: "live" }): Promise<ArchivedRun | undefined> {
+  if (!visit.backend.history || !detail.finishTime) return undefined;
+  const selection = { namespace: detail.namespace, labelSelector: found.adapter.podsOf(found.run.object, detail) };
+  const left = await visit.cluster.client.list(pods, { ...selection, metadataOnly: true });
+  return left.length < detail.attempts.length ? copyOf(visit, { found, detail }) : undefined;
+}
+
+/** Of this very run, and not of an earlier one under its name. */
+async function copyOf(
+  visit: Visit,
+  { found, detail }: { found: FoundRun; detail: RunDetail },
+): Promise<ArchivedRun | undefined> {
+  const archived = await archivedRun(visit, detail).catch(() => undefined);
+  return archived?.uid.startsWith(found.run.object.metadata.uid) ? archived : undefined;
+}
+
+async function replay(
+  { backend: { history } }: Visit,
+  run: ArchivedRun,
+  reading: Reading,
+  { onLine, onWarning }: Pick<Senders, "onLine" | "onWarning">,
+  gone: AbortSignal,
+): Promise<void> {
+  for await (const log of history?.logs(run, (source) => isChosen(reading, source)) ?? []) {
+    if (gone.aborted) return;
+    const { source, incomplete } = log;
+    if (incomplete) await onWarning(`The log of pod ${source.pod} is incomplete: ${incomplete}`);
+    // As on the cluster, a step that was asked for is not named again.
+    const label = reading.step === undefined ? source.label : source.label.split("/").slice(1).join("/");
+    const lines = linesIn(log);
+    const first = Math.max(0, lines.length - (reading.tail ?? Infinity));
+    for (const text of lines.slice(first)) await onLine({ ...source, label, text });
+  }
+}

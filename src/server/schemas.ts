@@ -1,0 +1,128 @@
+/** What /api/v1 takes and gives. Requests are checked by these, and the OpenAPI document is made of them. */
+import { z } from "zod";
+
+const text = z.string();
+const time = z.iso.datetime({ offset: true });
+const values = z.record(text, text);
+/** PostgreSQL cannot compare with a NUL. */
+const searchText = text.max(512).regex(/^[^\0]*$/, "must not hold a NUL");
+const wholeNumber = text.regex(/^\d{1,9}$/, "must be a whole number").transform(Number);
+const yesOrNo = z.enum(["true", "false"]).transform((it) => it === "true");
+const listOf = <T extends z.ZodType>(item: T): z.ZodReadonly<z.ZodArray<T>> => z.array(item).readonly();
+
+const Phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
+
+export const StartRequest = z.strictObject({
+  parameters: values.default({}),
+  startAfter: time.optional().describe("The run stays queued until then."),
+  note: text.optional().describe("Why, for people."),
+  overrideFreeze: z.boolean().optional().describe("Start during a freeze. It needs the verb override."),
+});
+
+export const StartHeaders = z.object({
+  "idempotency-key": text.min(1).max(253).optional().describe("Requests with one key make one run."),
+});
+
+export const InDialect = z.object({
+  dialect: searchText.optional().describe("errand, quarks, keptn or furiko."),
+});
+
+export const LogChoice = z.object({
+  step: text.optional(),
+  index: wholeNumber.optional(),
+  attempt: wholeNumber.optional(),
+});
+
+export const LogQuery = InDialect.extend({
+  ...LogChoice.shape,
+  tail: wholeNumber.optional().describe("Only so many last lines of each container."),
+  follow: yesOrNo.optional().describe("Go on until the run has finished."),
+});
+
+export const EventQuery = LogQuery.extend({ logs: yesOrNo.optional().describe("Send the logs too.") });
+
+export const InNamespace = z.object({ namespace: searchText.optional() });
+
+export const HistoryQuery = InDialect.extend({
+  ...InNamespace.shape,
+  errand: searchText.optional(),
+  since: time.optional().describe("Only runs that finished then or later."),
+  until: time.optional().describe("Only runs that finished before then."),
+  phase: Phase.optional(),
+  by: searchText.optional().describe("Who asked."),
+  q: searchText.optional().describe("Words in the names, the message, the parameters or the results."),
+  after: text
+    .regex(/^\d{1,14}_[-./a-z0-9]{1,400}$/, "must be the `next` of an earlier page")
+    .optional()
+    .describe("The `next` of the page before."),
+  limit: wholeNumber.pipe(z.number().min(1).max(1000)).default(50),
+});
+
+const named = { dialect: text, kind: text, namespace: text, name: text };
+const outcome = { reason: text.optional(), message: text.optional() };
+const span = { startTime: time.optional(), finishTime: time.optional() };
+
+const RunSummary = z.object({
+  ...named,
+  definition: text.optional().describe("Its errand."),
+  phase: Phase,
+  ...outcome,
+  cause: z.object({ type: text, message: text }),
+  requestedBy: text.optional(),
+  approvedBy: listOf(text).optional(),
+  rejectedBy: text.optional(),
+  canceledBy: text.optional(),
+  key: text.optional(),
+  createTime: time,
+  scheduledTime: time.optional(),
+  startAfter: time.optional(),
+  ...span,
+});
+
+export const Run = RunSummary.extend({
+  parameters: values,
+  results: values.optional(),
+  steps: listOf(z.object({ name: text, needs: listOf(text), phase: Phase, ...outcome, ...span })).optional(),
+  attempts: listOf(
+    z.object({
+      name: text,
+      step: text.optional(),
+      index: z.int(),
+      number: z.int(),
+      phase: text,
+      logTail: text.optional().describe("Only for a caller with the verb logs."),
+      exitCode: z.int().optional(),
+      ...outcome,
+      ...span,
+    }),
+  ),
+}).describe("As `errand get -o json` prints it. Fields may be added.");
+
+const ErrandSummary = z.object({
+  ...named,
+  state: text,
+  message: text.optional(),
+  suspended: z.boolean(),
+  active: z.int(),
+  queued: z.int(),
+  lastSuccessTime: time.optional(),
+  nextScheduleTime: time.optional(),
+});
+
+export const Errand = ErrandSummary.extend({
+  parameters: listOf(z.object({ name: text, type: text, required: z.boolean(), default: text.optional() })),
+  runs: listOf(RunSummary),
+}).describe("As `errand get -o json` prints it. Fields may be added.");
+
+export const Errands = z.object({ errands: listOf(ErrandSummary) });
+export const HistoryPage = z.object({ runs: listOf(RunSummary), next: text.optional() });
+export const Canceled = z.object({ canceled: z.boolean().describe("False if the run had already finished.") });
+export const Approval = z.strictObject({ digest: text.min(1).max(64).describe("Of the proposal that was shown.") });
+export const Proposal = z.object({
+  digest: text,
+  parameters: values.describe("With their defaults, and without the secret ones."),
+  work: z.unknown().describe("The part of the errand's spec that will run."),
+  scripts: listOf(z.object({ name: text, key: text, text: text.optional() })).describe("Those kept in ConfigMaps."),
+});
+export const Recorded = z.object({ recorded: z.literal(true) });
+export const Failure = z.object({ error: text.describe("What is wrong, and what to do about it.") });

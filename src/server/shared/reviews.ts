@@ -1,0 +1,74 @@
+/** The API server says who a token belongs to, and what they may do. */
+import { createHash } from "node:crypto";
+import type { Api } from "../../kube/api.js";
+import { SECOND } from "../../model/time.js";
+import type { Target, Verb } from "../caller.js";
+import { Remembered } from "./remembered.js";
+
+export interface Identity {
+  readonly username: string;
+  readonly groups?: readonly string[];
+  readonly uid?: string;
+  readonly extra?: Readonly<Record<string, readonly string[]>>;
+}
+
+interface TokenStatus {
+  readonly authenticated?: boolean;
+  readonly audiences?: readonly string[];
+  readonly user?: Identity;
+}
+
+/** With the cache's life and the pause between a stream's checks, this keeps a lost right under a minute. */
+const PATIENCE_MS = 15 * SECOND;
+
+export class Reviews {
+  readonly #tokens: Remembered<Identity | undefined>;
+  readonly #rights: Remembered<boolean>;
+
+  constructor(
+    private readonly client: Api,
+    private readonly audiences: readonly string[],
+    lifeMs: number,
+  ) {
+    this.#tokens = new Remembered(lifeMs);
+    this.#rights = new Remembered(lifeMs);
+  }
+
+  /** `beforeAsking` can throw, to spare the API server. */
+  ownerOf(token: string, beforeAsking?: () => void): Promise<Identity | undefined> {
+    return this.#tokens.get(digest(token), async () => {
+      beforeAsking?.();
+      const spec = { token, audiences: this.audiences };
+      const status = await this.#review<TokenStatus>("authentication.k8s.io/v1", "TokenReview", spec);
+      // An authenticator that knows nothing of audiences accepts any token, and names none of ours.
+      const isForUs = status.audiences?.some((audience) => this.audiences.includes(audience));
+      return status.authenticated && isForUs ? status.user : undefined;
+    });
+  }
+
+  rightsOf({ username, groups, uid, extra }: Identity): (verb: Verb, target: Target) => Promise<boolean> {
+    const who = { user: username, groups, uid, extra };
+    const key = digest(JSON.stringify(who));
+    return (verb, { resource, namespace, name }) =>
+      this.#rights.get([key, verb, resource.apiVersion, resource.plural, namespace, name].join("/"), async () => {
+        const [group] = resource.apiVersion.split("/");
+        const spec = { ...who, resourceAttributes: { verb, group, resource: resource.plural, namespace, name } };
+        const kind = "SubjectAccessReview";
+        return (await this.#review<{ allowed?: boolean }>("authorization.k8s.io/v1", kind, spec)).allowed === true;
+      });
+  }
+
+  async #review<Status>(apiVersion: string, kind: string, spec: object): Promise<Status> {
+    const { status } = await this.client.request<{ status: Status }>({
+      method: "POST",
+      path: `/apis/${apiVersion}/${kind.toLowerCase()}s`,
+      body: { apiVersion, kind, spec },
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    return status;
+  }
+}
+
+function digest(text: string): string {
+  return createHash("sha256").update(text).digest("base64url");
+}

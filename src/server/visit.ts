@@ -1,0 +1,127 @@
+/** One caller's way to the cluster. Routes find things only through it, so what it hides is hidden everywhere. */
+import type { Cluster } from "../client/cluster.js";
+import { NotFound, UserError } from "../client/errors.js";
+import { type FoundDefinition, type FoundRun, findDefinition, findRun, type Name, refTo } from "../client/find.js";
+import type { Ref, RunDetail } from "../client/types.js";
+import { errands } from "../dialects/errand/api.js";
+import type { Backend } from "./backend.js";
+import type { Caller, Verb } from "./caller.js";
+import { Refusal } from "./refusal.js";
+
+/** A definition. A run that has none has an empty name here, and needs the right to all of its kind in the namespace. */
+export type Owned = Ref;
+
+const WRITES: readonly Verb[] = ["start", "cancel", "approve", "override"];
+
+export function ownerOf({ dialect, namespace, definition = "" }: Ref & { readonly definition?: string }): Owned {
+  return { dialect, namespace, name: definition };
+}
+
+export function ownerOfFound({ adapter, run }: FoundRun): Owned {
+  return refTo(adapter, { namespace: run.object.metadata.namespace, name: run.definition ?? "" });
+}
+
+export class Visit {
+  /** What it writes is in the caller's name. */
+  readonly cluster: Cluster;
+
+  constructor(
+    readonly backend: Backend,
+    readonly caller: Caller,
+  ) {
+    this.cluster = { ...backend.cluster, user: caller.name };
+  }
+
+  /** An empty name or namespace stands for all. */
+  async may(verb: Verb, owned: Owned): Promise<boolean> {
+    return (await this.objection(verb, owned)) === undefined;
+  }
+
+  /** Why the caller may not, as a clause. */
+  async objection(verb: Verb, { dialect, namespace, name }: Owned): Promise<string | undefined> {
+    if (!this.backend.shared) return undefined;
+    const resource = this.cluster.adapters.find((it) => it.dialect.name === dialect)?.definitions;
+    if (!resource) return "this server does not serve that dialect";
+    if (WRITES.includes(verb) && resource !== errands) return `through this server, a ${resource.kind} is read-only`;
+    const target = { resource, namespace: namespace || undefined, name: name || undefined };
+    if (await this.caller.may(verb, target)) return undefined;
+    return `you lack the verb ${verb} on ${resource.kind} ${name} in namespace ${namespace}. Ask an administrator`;
+  }
+
+  async require(verb: Verb, owned: Owned): Promise<void> {
+    const why = await this.objection(verb, owned);
+    if (why) throw new Refusal(403, why);
+  }
+
+  /** The items whose owner the caller may get. A wide right spares the questions about each name. */
+  async visible<T>(items: readonly T[], ownerOfItem: (item: T) => Owned): Promise<T[]> {
+    if (!this.backend.shared) return [...items];
+    const answers = new Map<string, Promise<boolean>>();
+    const sees = (dialect: string, namespace: string, name: string): Promise<boolean> => {
+      const key = `${dialect}/${namespace}/${name}`;
+      const ask = async (): Promise<boolean> =>
+        (namespace !== "" && (await sees(dialect, name ? namespace : "", ""))) ||
+        this.may("get", { dialect, namespace, name });
+      const answer = answers.get(key) ?? ask();
+      answers.set(key, answer);
+      return answer;
+    };
+    const seen = await Promise.all(items.map(ownerOfItem).map((it) => sees(it.dialect, it.namespace, it.name)));
+    return items.filter((_item, position) => seen[position]);
+  }
+
+  /** Refuses a namespace that is not served, and names that are none. */
+  within<T extends Name>(at: T): T {
+    const { scope, shared } = this.backend;
+    const { namespace, name } = at;
+    if (!/^[a-z0-9][-a-z0-9]{0,62}$/.test(namespace)) throw new UserError("the address has no valid namespace");
+    if (shared && !/^[a-z0-9][-.a-z0-9]{0,252}$/.test(name)) throw new UserError("the address has no valid name");
+    if (shared?.namespaces && !shared.namespaces.includes(namespace))
+      throw new NotFound(`this server does not serve namespace "${namespace}"`);
+    if (namespace === (scope.namespace ?? namespace)) return at;
+    throw new NotFound(`this dashboard shows only namespace "${scope.namespace}". Start it with -n ${namespace} or -A`);
+  }
+
+  async definition(ref: Ref, verb: Verb): Promise<FoundDefinition> {
+    await this.require(verb, this.within(ref));
+    return findDefinition(this.cluster, ref).catch((error: unknown) => {
+      // The usual message suggests other names.
+      throw this.backend.shared && error instanceof NotFound ? noErrand(ref) : error;
+    });
+  }
+
+  /** A run that the caller may not see gets the same answer as one that does not exist. */
+  async run(at: Name, verb: Verb): Promise<FoundRun> {
+    const found = await findRun(this.cluster, this.within(at)).catch((error: unknown) => {
+      throw this.backend.shared && error instanceof UserError ? noRun(at) : error;
+    });
+    const owner = ownerOfFound(found);
+    const why = await this.objection(verb, owner);
+    if (!why) return found;
+    throw (await this.may("get", owner)) ? new Refusal(403, why) : noRun(at);
+  }
+
+  /** An approver sees what will run, so they must also be able to get it. */
+  async runToApprove(at: Name): Promise<FoundRun> {
+    const found = await this.run(at, "get");
+    await this.require("approve", ownerOfFound(found));
+    return found;
+  }
+
+  /** Log tails are logs. */
+  async shown(run: RunDetail): Promise<RunDetail> {
+    return (await this.may("logs", ownerOf(run))) ? run : withoutLogs(run);
+  }
+}
+
+export function withoutLogs(run: RunDetail): RunDetail {
+  return { ...run, attempts: run.attempts.map((attempt) => ({ ...attempt, logTail: undefined })) };
+}
+
+export function noErrand({ namespace, name }: Name): NotFound {
+  return new NotFound(`no errand "${name}" in namespace "${namespace}"`);
+}
+
+export function noRun({ namespace, name }: Name): NotFound {
+  return new NotFound(`no run "${name}" in namespace "${namespace}" that you may see`);
+}

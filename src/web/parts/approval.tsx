@@ -1,0 +1,80 @@
+/** Shows an approver what will run. The approval names the digest of just that. */
+import type { JSX } from "preact";
+import { stringify } from "yaml";
+import type { Proposal } from "../../client/approval.js";
+import type { RunDetail } from "../../client/types.js";
+import { SECOND } from "../../model/time.js";
+import { useAnswer } from "../live.js";
+import { post } from "../server-link.js";
+import { Fact, Failure } from "./blocks.js";
+import { ActionDialog } from "./dialog.js";
+import { exactly } from "./time.js";
+
+interface Props {
+  readonly run: RunDetail;
+  onClose(): void;
+}
+
+/** Characters that take no room, or that reorder the text around them. */
+const UNSEEN = /[^\P{C}\n\t]|[\u2028\u2029]/gu;
+
+function plainly(text: string): string {
+  return text.replace(UNSEEN, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
+}
+
+function callTo({ namespace, name, dialect }: RunDetail, action: string): string {
+  return `/v1/namespaces/${namespace}/runs/${name}/${action}?dialect=${dialect}`;
+}
+
+export function ApproveDialog({ run, onClose }: Props): JSX.Element {
+  // It is read once: what is on the screen must not change under the approver's hand.
+  const { value, error } = useAnswer<Proposal>(callTo(run, "approval"), undefined, SECOND);
+  if (!value) return <Failure error={error} />;
+  const { digest, parameters, work, scripts } = value;
+  return (
+    <ActionDialog
+      title={`Approve ${run.name}?`}
+      verb="Approve run"
+      act={() => post(callTo(run, "approve"), { digest })}
+      onClose={onClose}
+    >
+      <dl class="proposal">
+        <Fact title="Cause">{plainly(run.cause.message)}</Fact>
+        <Fact title="Slot">{run.scheduledTime && exactly(run.scheduledTime)}</Fact>
+        <Fact title="Resumes">{run.resumes}</Fact>
+        {Object.entries(parameters).map(([name, text]) => (
+          <Fact key={name} title={name}>
+            <code>{plainly(JSON.stringify(text))}</code>
+          </Fact>
+        ))}
+      </dl>
+      <Listing title="Will run" text={stringify(work, { lineWidth: 0 })} />
+      {scripts.map(({ name, key, text = "(it cannot be read from here)" }) => (
+        <Listing key={`${name}/${key}`} title={`ConfigMap ${name}, key ${key}`} text={text} />
+      ))}
+    </ActionDialog>
+  );
+}
+
+function Listing({ title, text }: { title: string; text: string }): JSX.Element {
+  return (
+    <section class="proposal" aria-label={title}>
+      <b>{title}</b>
+      <pre>{plainly(text)}</pre>
+    </section>
+  );
+}
+
+export function RejectDialog({ run, onClose }: Props): JSX.Element {
+  return (
+    <ActionDialog
+      title={`Reject ${run.name}?`}
+      verb="Reject run"
+      danger
+      act={() => post(callTo(run, "reject"))}
+      onClose={onClose}
+    >
+      It will not run, and is recorded as skipped, with your name.
+    </ActionDialog>
+  );
+}

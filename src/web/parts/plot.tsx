@@ -1,0 +1,73 @@
+/** Durations and outcomes over time. */
+import type { JSX } from "preact";
+import type { Ref, RunSummary } from "../../client/types.js";
+import { count, span } from "../../client/words.js";
+import { SECOND } from "../../model/time.js";
+import type { HistoryPage } from "../../server/protocol.js";
+import { pathOf } from "../address.js";
+import { clock, useAnswer } from "../live.js";
+import { withQuery } from "../query.js";
+import { Card, Failure } from "./blocks.js";
+import { Icon } from "./icon.js";
+import { LOOKS } from "./status.js";
+import { exactly } from "./time.js";
+
+const RUNS_PLOTTED = "200";
+const REFRESH_MS = 5 * SECOND;
+
+export function HistoryCard({ of: { namespace, dialect, name: errand } }: { of: Ref }): JSX.Element {
+  const path = withQuery("/v1/history", { namespace, dialect, errand, limit: RUNS_PLOTTED });
+  const { value, error } = useAnswer<HistoryPage>(path, Math.floor(clock.use() / REFRESH_MS), SECOND);
+  return (
+    <Card title="History" tools={<a href={withQuery("/history", { namespace, errand })}>Search it</a>}>
+      <Failure error={error?.status ? error : undefined} />
+      {value?.runs.length === 0 && <p class="body soft">No run has been archived yet.</p>}
+      {value && value.runs.length > 0 && <DurationPlot runs={value.runs} />}
+    </Card>
+  );
+}
+
+/** `runs` have finished, and the latest comes first. The keyboard reaches them in the list of runs. */
+export function DurationPlot({ runs }: { runs: readonly RunSummary[] }): JSX.Element {
+  const points = runs.toReversed().map((run) => {
+    const { createTime, finishTime = createTime, startTime = finishTime } = run;
+    return { run, finishTime, at: Date.parse(finishTime), ms: Date.parse(finishTime) - Date.parse(startTime) };
+  });
+  const [first, last] = [points[0], points.at(-1)];
+  const longest = Math.max(SECOND, ...points.map(({ ms }) => ms));
+  const width = (last?.at ?? 0) - (first?.at ?? 0);
+  const phases = [...new Set(runs.map(({ phase }) => phase))].sort();
+  return (
+    <figure class="plot">
+      <div class="scale soft">
+        <span>{span(longest)}</span>
+        <span>0</span>
+      </div>
+      <div class="area">
+        {points.map(({ run, finishTime, at, ms }) => (
+          <a
+            key={`${run.name} ${at}`}
+            class={LOOKS[run.phase].tone}
+            href={pathOf("runs", run)}
+            tabIndex={-1}
+            title={`${run.name}: ${run.phase} after ${span(ms)}, ${exactly(finishTime)}`}
+            style={{
+              left: `${width ? (100 * (at - (first?.at ?? 0))) / width : 50}%`,
+              bottom: `${(100 * ms) / longest}%`,
+            }}
+          >
+            <Icon name={LOOKS[run.phase].icon} />
+          </a>
+        ))}
+      </div>
+      <div class="ends soft">
+        <span>{first && exactly(first.finishTime)}</span>
+        <span>{width > 0 && last && exactly(last.finishTime)}</span>
+      </div>
+      <figcaption class="soft">
+        {count(runs.length, "run")}:{" "}
+        {phases.map((phase) => `${runs.filter((run) => run.phase === phase).length} ${phase.toLowerCase()}`).join(", ")}
+      </figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,163 @@
+import { expect } from "vitest";
+import { errand, shell } from "../support/index.js";
+import { useServedOperator } from "../support/served.js";
+import { ask, grant, tokenWith } from "../support/server.js";
+import { button, expectToFit, press, untilBadge, useBrowser } from "./browser.js";
+import { playRestore, SECRET } from "./restore.js";
+import { signIn, useSite } from "./site.js";
+
+const suite = useServedOperator();
+const { test } = suite;
+const site = await useSite(suite);
+const { newPage } = useBrowser();
+const user = (name) => ({ kind: "User", name: `${name}@example.com` });
+
+test("someone who may start one errand signs in, starts it, follows its log, and reads it once the run is gone", async ({
+  ns,
+}) => {
+  const hold = await ns.hold();
+  await ns.apply(errand("refund", { template: shell(`echo "<b>begun</b>"; ${hold.script}; echo ended`) }));
+  await ns.apply(errand("payroll", { template: shell("true") }));
+  await grant(ns, "support", { kind: "Group", name: "staff:ada" }, ["get", "start", "logs"], "refund");
+  const page = await newPage(site.origins());
+  await signIn(page, `${site.url}/?namespace=${ns.name}`, "ada");
+  expect(page.url()).toBe(`${site.url}/?namespace=${ns.name}`);
+  await page.getByRole("link", { name: "refund" }).waitFor();
+  expect(await page.content()).not.toContain("payroll");
+
+  await page.getByRole("link", { name: "refund" }).click();
+  await press(page, "Run");
+  await press(page, "Start run");
+  const untilLog = (...texts) =>
+    ns.until(
+      () => page.getByRole("log").locator("div").allTextContents(),
+      (shown) => expect(shown).toEqual(texts),
+    );
+  await untilLog("<b>begun</b>");
+  await page.getByText("you lack the verb cancel").waitFor();
+  expect(await button(page, "Cancel").count()).toBe(0);
+  const [run] = await ns.runsOf("refund");
+  expect(run.spec.requestedBy).toBe("ada@example.com");
+
+  await site.replace();
+  hold.open();
+  await untilBadge(page, "Succeeded");
+  await untilLog("<b>begun</b>", "ended");
+
+  await page.getByRole("link", { name: "History" }).click();
+  await page.getByRole("link", { name: run.metadata.name }).waitFor();
+  await ns.delete("ErrandRun", run.metadata.name);
+  await ns.untilGone("Pod");
+  await page.getByRole("link", { name: run.metadata.name }).click();
+  await page.getByText("This is the archive's copy").waitFor();
+  await untilLog("<b>begun</b>", "ended");
+
+  await press(page, "Sign out");
+  await button(page, "Sign in").waitFor();
+});
+
+test("a session is for the dashboard's own page, and a sign-in for the browser that began it", async ({ ns }) => {
+  await ns.apply(errand("job", { template: shell("true") }));
+  await grant(ns, "bob", user("bob"), ["get", "start"]);
+  const page = await newPage(site.origins());
+  await signIn(page, site.url, "bob");
+  const [session, ...others] = await page.context().cookies(site.url);
+  expect([session, others]).toMatchObject([{ name: "errand-session", httpOnly: true, sameSite: "Lax" }, []]);
+  const cookie = `errand-session=${session.value}`;
+  const start = async (headers) =>
+    (await ask(site.url, undefined, `POST /api/v1/namespaces/${ns.name}/errands/job/runs`, {}, headers)).status;
+
+  for (const origin of [{}, { origin: "null" }, { origin: "http://127.0.0.1:1" }]) {
+    expect(await start({ cookie, ...origin })).toBe(403);
+  }
+  expect(await start({ cookie: cookie.replace("=", "=A"), origin: site.url })).toBe(401);
+  expect(await ns.runsOf("job")).toEqual([]);
+  expect(await start({ cookie, origin: site.url })).toBe(201);
+
+  const begun = await ask(site.url, undefined, "GET /auth/login");
+  const login = begun.headers.get("set-cookie").split(";")[0];
+  expect(await start({ cookie: login.replace("login", "session"), origin: site.url })).toBe(401);
+  // The provider knows this browser, so it hands over a code for the sign-in that was begun elsewhere.
+  await page.goto(begun.headers.get("location"));
+  await page.getByText("this sign-in was not begun in this browser").waitFor();
+  const callback = page.url().slice(site.url.length);
+  const forged = await ask(site.url, undefined, `GET ${callback.replace("state=", "state=x")}`, undefined, {
+    cookie: login,
+  });
+  expect([forged.status, forged.headers.get("set-cookie")]).toEqual([400, expect.not.stringContaining("session")]);
+
+  await page.goto(`${site.url}/auth/login?next=//127.0.0.1:1/`);
+  await button(page, "Sign out").waitFor();
+  expect(page.url()).toBe(`${site.url}/`);
+});
+
+test("pages through the history, searches it, and plots an errand's runs", async ({ ns }) => {
+  const template = shell('[ "$DAY" != tuesday ]');
+  await ns.apply(errand("backup", { parameters: [{ name: "DAY" }], template }));
+  const token = await tokenWith(ns, "robot", ["start"]);
+  for (const DAY of ["monday", "tuesday"]) {
+    await ask(site.url, token, `POST /api/v1/namespaces/${ns.name}/errands/backup/runs`, { parameters: { DAY } });
+  }
+  const archived = () => suite.database.query("select from errand_runs where search like $1", `${ns.name} %`);
+  await ns.until(async () => (await archived()).length === 2);
+  await suite.database.query(
+    `insert into errand_runs
+     select uid || '/' || n, definition_id, name || n, phase, null, at, '', (summary::jsonb || jsonb_build_object(
+       'name', name || n, 'createTime', at, 'startTime', at - (20 + n + n % 7) * interval '1s', 'finishTime', at))::json, detail
+     from errand_runs, generate_series(1, 58) n, lateral (select finished_at - n * interval '1 day') as t(at)
+     where search like $1 and phase = 'Succeeded'`,
+    `${ns.name} %`,
+  );
+  await grant(ns, "cy", user("cy"), ["get"]);
+  const page = await newPage(site.origins());
+  await signIn(page, `${site.url}/errands/errand/${ns.name}/backup`, "cy");
+  await page.getByText("60 runs: 1 failed, 59 succeeded").waitFor();
+  expect(await page.locator(".plot a.bad").count()).toBe(1);
+  await expectToFit(page, "plot");
+
+  await page.getByRole("link", { name: "Search it" }).click();
+  await page.getByText("50 runs: 1 failed").waitFor();
+  await page.getByRole("link", { name: "Earlier" }).click();
+  await page.getByText("10 runs: 10 succeeded").waitFor();
+  await expectToFit(page, "history");
+  await page.getByRole("searchbox").fill("tuesday");
+  await page.getByText("1 run: 1 failed").waitFor();
+});
+
+test("the restore example: a script asks twice, a second person approves, and it runs once", async ({ ns }) => {
+  await playRestore(ns, site.url, await newPage(site.origins()), suite.database);
+});
+
+test("a secret is typed blind and never comes back, and whoever asked cannot approve", async ({ ns }) => {
+  const spec = { approval: {}, parameters: [{ name: "TOKEN", type: "secret", required: true }] };
+  await ns.apply(errand("purge", { ...spec, template: shell("echo first") }));
+  await ns.untilObject("Errand", "purge", ({ status }) => Boolean(status.publicKey));
+  await grant(ns, "dee", user("dee"), ["get", "start", "approve"]);
+  const page = await newPage(site.origins());
+  await signIn(page, `${site.url}/errands/errand/${ns.name}/purge`, "dee");
+  await press(page, "Run");
+  await page.locator("input[type=password]").fill(SECRET);
+  await press(page, "Start run");
+  await page.getByText("Cannot approve it: you asked for it").waitFor();
+  const [run] = await ns.runsOf("purge");
+  expect(JSON.stringify(run)).not.toContain(SECRET);
+
+  const path = `/api/v1/namespaces/${ns.name}/runs/${run.metadata.name}`;
+  const token = await tokenWith(ns, "second", ["get", "approve"]);
+  const { digest } = (await ask(site.url, token, `GET ${path}/approval`)).body;
+  const own = await page.request.post(`${site.url}${path}/approve`, {
+    data: { digest },
+    headers: { origin: site.url },
+  });
+  expect(await own.json()).toEqual({ error: "whoever asked for a run cannot approve it" });
+  await ns.apply(errand("purge", { ...spec, template: shell("echo second") }));
+  await ns.untilObject("ErrandRun", run.metadata.name, ({ status }) => status.approval.digest !== digest);
+  expect((await ask(site.url, token, `POST ${path}/approve`, { digest })).status).toBe(409);
+
+  await press(page, "Reject");
+  await press(page, "Reject run");
+  await untilBadge(page, "Skipped");
+  expect((await ns.get("ErrandRun", run.metadata.name)).spec.rejectedBy).toBe("dee@example.com");
+  await press(page, "Run again");
+  expect(await page.locator("input[type=password]").inputValue()).toBe("");
+});

@@ -1,0 +1,239 @@
+import { readFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { beforeAll, expect, onTestFinished } from "vitest";
+import { job, jobConfig, task } from "../support/furiko.js";
+import { errand, repositoryRoot, shell, startErrand } from "../support/index.js";
+import { keptnTask, shellDefinition } from "../support/keptn.js";
+import { freePort, scrape, valuesOf } from "../support/metrics.js";
+import { Quarks, quarksJob } from "../support/quarks.js";
+import { useServedOperator } from "../support/served.js";
+import { type Server, tokenWith } from "../support/server.js";
+import { condaTool } from "../support/tools.js";
+
+const port = await freePort();
+const { test, operator, database, serve } = useServedOperator({
+  dialects: ["quarks", "keptn", "furiko"],
+  args: ["--merge-window", "0s", "--http-port", `${port}`],
+});
+const KEEP_NONE = { history: { succeeded: 0, failed: 0 } };
+let server: Server;
+beforeAll(async () => {
+  server = await serve();
+});
+
+const stored = (ns) =>
+  database.query(
+    `select dialect, r.name, phase, (select string_agg(encode(head, 'escape'), '' order by position) from errand_logs where run_uid = uid) as log
+     from errand_runs r join errand_definitions d on d.id = definition_id where namespace = $1 order by dialect, finished_at`,
+    ns.name,
+  );
+const untilStored = (ns, count) =>
+  ns.until(
+    () => stored(ns),
+    (rows) => rows.length === count,
+  );
+const counted = async (result) => valuesOf(await scrape(port), "errand_archive_runs_total", { result })[0];
+
+/** The command line of someone who has a token and no kubeconfig. */
+async function commandLine(ns) {
+  const env = { ERRAND_SERVER: server.url, ERRAND_TOKEN: await tokenWith(ns, "reader", ["get", "start", "logs"]) };
+  const cli = (...args) => startErrand([...args, "-n", ns.name], { env: { ...env, KUBECONFIG: "/absent" } }).exited;
+  return { cli, env };
+}
+
+test("a pruned run can be listed, searched and read, with every byte of its log", async ({ ns }) => {
+  const steps = [
+    {
+      name: "dump",
+      results: ["SIZE"],
+      template: shell(`printf 'a\\0b\\377\\n'; printf '7\\n' > "$ERRAND_RESULT/SIZE"`),
+    },
+    { name: "check", template: shell('echo "checked $WHAT"; [ "$WHAT" = orders ]') },
+  ];
+  await ns.apply(errand("backup", { ...KEEP_NONE, parameters: [{ name: "WHAT" }], steps }));
+  const odd = "50%_'); drop table errand_runs; --";
+  const good = await ns.start("backup", { parameters: { WHAT: "orders" }, requestedBy: await whoAmI(ns) });
+  await untilStored(ns, 1);
+  const bad = await ns.start("backup", { parameters: { WHAT: odd }, requestedBy: await whoAmI(ns) });
+  await untilStored(ns, 2);
+  await Promise.all([ns.untilGone("ErrandRun"), ns.untilGone("Pod")]);
+  expect((await stored(ns))[0].log).toBe("a\\000b\\377\nchecked orders\n");
+
+  const { cli, env } = await commandLine(ns);
+  const search = async (query) => {
+    const { body } = await server.ask(env.ERRAND_TOKEN, `GET /api/v1/history?${new URLSearchParams(query)}`);
+    return (
+      body.error ?? [
+        ...body.runs.map(({ name }) => name),
+        ...(body.next ? await search({ ...query, after: body.next }) : []),
+      ]
+    );
+  };
+  expect(await search({ limit: 1 })).toEqual([bad, good]);
+  expect(await search({ q: odd })).toEqual([bad]);
+  expect(await search({ q: "%" })).toEqual([bad]);
+  expect(await search({ q: "ORDERS size=7" })).toEqual([good]);
+  expect(await search({ by: await whoAmI(ns), phase: "Succeeded" })).toEqual([good]);
+  expect(await search({ by: "someone" })).toEqual([]);
+  expect(await search({ since: "2999-01-01T00:00:00Z" })).toEqual([]);
+  expect(await search({ q: "\0" })).toBe("q: must not hold a NUL");
+
+  const [listed, got, log] = await Promise.all([
+    cli("history", "backup", "--since", "1h", "--phase", "Failed"),
+    cli("get", good, "-o", "json"),
+    startErrand(["logs", bad, "--step", "check", "-n", ns.name], { env: { ...env, KUBECONFIG: ns.cluster.kubeconfig } })
+      .exited,
+  ]);
+  expect(listed.stdout).toMatch(new RegExp(`^NAME.*\\n${bad} .*Failed.*\\n$`));
+  expect(JSON.parse(got.stdout)).toMatchObject({ phase: "Succeeded", results: { SIZE: "7" }, steps: [{}, {}] });
+  expect(log).toMatchObject({ code: 0, stdout: `checked ${odd}\n` });
+});
+
+test("a secret that was given in the clear is not archived", async ({ ns }) => {
+  await ns.apply(errand("job", { parameters: [{ name: "TOKEN", type: "secret" }], template: shell("true") }));
+  const { metadata } = await ns.run("job", { parameters: { TOKEN: "hunter2" }, requestedBy: await whoAmI(ns) });
+  expect(await untilStored(ns, 1)).toMatchObject([{ phase: "Failed" }]);
+  expect(JSON.stringify(await database.query("select * from errand_runs where uid = $1", metadata.uid))).not.toContain(
+    "hunter2",
+  );
+});
+
+test("keeps the runs of every dialect, which the server shows but does not write", async ({ ns }) => {
+  await Quarks.in(ns);
+  const owner = await ns.apply(jobConfig("report", "Allow", task("echo furiko")));
+  await ns.apply(shellDefinition("check", "echo keptn"), keptnTask("check-1", "check"));
+  await ns.apply(job("report-1", { configName: owner.metadata.name }), quarksJob("seed", "once", shell("echo quarks")));
+  const rows = await untilStored(ns, 3);
+  expect(rows).toMatchObject(
+    ["furiko", "keptn", "quarks"].map((it) => ({ dialect: it, phase: "Succeeded", log: `${it}\n` })),
+  );
+
+  const token = await tokenWith(ns, "admin", []);
+  await ns.kubectl("create", "rolebinding", "all", "--clusterrole=cluster-admin", `--serviceaccount=${ns.name}:admin`);
+  await ns.until(async () => (await server.ask(token, "GET /api/v1/history")).body.runs.length === 3);
+  for (const { dialect, name } of rows) {
+    const run = `/api/v1/namespaces/${ns.name}/runs/${name}`;
+    expect((await server.ask(token, `GET ${run}/logs`)).text).toContain(dialect);
+    expect((await server.ask(token, `POST ${run}/cancel`)).body.error).toContain("is read-only");
+  }
+});
+
+test("a database that is down delays no run and no deletion, and what was not deleted is stored later", async ({
+  ns,
+}) => {
+  await ns.apply(errand("job", { ...KEEP_NONE, template: shell("echo done") }));
+  const [{ env }, requestedBy, dropped] = [await commandLine(ns), await whoAmI(ns), await counted("dropped")];
+  await database.stop();
+  onTestFinished(() => database.start());
+  const names = [];
+  for (let made = 0; made < 3; made++) names.push((await ns.run("job", { requestedBy })).metadata.name);
+  await ns.until(async () => valuesOf(await scrape(port), "errand_archive_backlog")[0] === 3);
+  await ns.delete("ErrandRun", names[0]);
+  await ns.untilGone("ErrandRun", names[0]);
+  await ns.delete("Pod", (await ns.get("ErrandRun", names[1])).status.attempts[0].name);
+  await ns.until(async () => (await ns.list("Pod")).length === 1);
+  const refused = await server.ask(env.ERRAND_TOKEN, "GET /api/v1/history");
+  expect([refused.status, refused.body.error]).toEqual([503, expect.stringContaining("cannot be read just now")]);
+
+  await database.start();
+  await ns.untilGone("ErrandRun");
+  expect((await stored(ns)).map(({ name, log }) => [name, log])).toEqual([
+    [names[1], ""],
+    [names[2], "done\n"],
+  ]);
+  await ns.until(async () => (await counted("dropped")) === dropped + 1);
+  const { text } = await server.ask(env.ERRAND_TOKEN, `GET /api/v1/namespaces/${ns.name}/runs/${names[1]}/logs`);
+  expect(text).toContain("is incomplete: it was gone");
+  expect((await operator.log()) + server.output()).not.toContain(new URL(database.url).password);
+});
+
+test("a run is stored whole and once, after a crash in the middle of its write and a database that refuses writes", async ({
+  ns,
+}) => {
+  await ns.apply(errand("job", { history: { succeeded: 1 }, template: shell("echo done") }));
+  const [blocker, requestedBy] = [await database.connect(), await whoAmI(ns)];
+  await blocker.query("begin; lock table errand_logs");
+  const first = await ns.run("job", { requestedBy });
+  await ns.until(async () => (await database.query("select from pg_locks where not granted")).length > 0);
+  await operator.kill();
+  await blocker.end();
+  expect(await stored(ns)).toEqual([]);
+
+  const readOnly = (state) =>
+    database
+      .query(`alter system set default_transaction_read_only = ${state}`)
+      .then(() => database.query("select pg_reload_conf()"));
+  await readOnly("on");
+  await operator.start();
+  await ns.until(async () => (await operator.log()).includes("read-only transaction"));
+  const second = await ns.run("job", { requestedBy });
+  expect(await ns.runsOf("job")).toHaveLength(2);
+  await readOnly("off");
+  await untilStored(ns, 2);
+  await ns.untilGone("ErrandRun", first.metadata.name);
+
+  await operator.restart();
+  await ns.patch("Errand", "job", { spec: KEEP_NONE });
+  await ns.untilGone("ErrandRun");
+  expect(await stored(ns)).toMatchObject(
+    [first, second].map(({ metadata }) => ({ name: metadata.name, log: "done\n" })),
+  );
+  expect([await counted("stored"), await counted("dropped")]).toEqual([0, 0]);
+});
+
+test("a later release's schema is left alone", async ({ ns }) => {
+  await ns.apply(errand("job", { template: shell("true") }));
+  await database.query("insert into errand_migrations values (999)");
+  await ns.run("job", { requestedBy: await whoAmI(ns) });
+  await ns.until(async () => (await operator.log()).includes("the archive has schema 999"));
+  expect(await stored(ns)).toEqual([]);
+  expect((await server.ask(await tokenWith(ns, "reader", ["get"]), "GET /api/v1/history")).status).toBe(503);
+  await database.query("delete from errand_migrations where version = 999");
+  await untilStored(ns, 1);
+});
+
+test("opens the archive as its first schema recorded it, and deletes what is past the retention", async ({ ns }) => {
+  await operator.kill();
+  await database.query("drop schema public cascade; create schema public");
+  const recorded = readFileSync(`${repositoryRoot}test/interop/archive-schemas/1.sql`, "utf8");
+  await database.query(recorded.replaceAll("shop", ns.name));
+  const { uid } = (await ns.get("Namespace", ns.name)).metadata;
+  await database.query("update errand_definitions set namespace_uid = $1", uid);
+  await database.query("update errand_runs set finished_at = now() - interval '89 days'");
+  await operator.start();
+  await ns.apply(errand("backup", { template: shell("true") }));
+  await ns.run("backup", { requestedBy: await whoAmI(ns) });
+  await untilStored(ns, 2);
+  const { cli } = await commandLine(ns);
+  const [listed, log] = await Promise.all([cli("history", "backup"), cli("logs", "backup-recorded")]);
+  expect(listed.stdout).toMatch(/Succeeded.*\nbackup-recorded .*Failed/);
+  expect(log.stdout).toBe("disk full\n");
+
+  await database.query(
+    "update errand_runs set finished_at = now() - interval '91 days' where name = 'backup-recorded'",
+  );
+  await operator.restart();
+  expect(await untilStored(ns, 1)).toMatchObject([{ phase: "Succeeded" }]);
+});
+
+test("errand dev --archive has a history, and the commands find it", async () => {
+  const dir = await mkdtemp(`${tmpdir()}/errand-test-`);
+  onTestFinished(() => rm(dir, { recursive: true, force: true }));
+  const script = `printf %s "$MANIFEST" | kubectl apply -f - && errand run job --wait
+    until [ -z "$(kubectl get errandruns,pods -o name)" ]; do sleep 0.2; done
+    errand logs "$(errand history job | awk 'NR == 2 {print $1}')"`;
+  const env = {
+    MANIFEST: JSON.stringify(errand("job", { ...KEEP_NONE, template: shell("echo from the archive") })),
+    ERRAND_POSTGRES_BIN: `${await condaTool("postgresql")}/bin`,
+  };
+  const args = ["dev", "--archive", "--dir", dir, "--dialects", "", "--", "sh", "-ec", script];
+  const { code, stdout, stderr } = await startErrand(args, { env }).exited;
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/from the archive\n$/);
+});
+
+async function whoAmI(ns) {
+  const review = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview", metadata: {} };
+  return (await ns.create(review)).status.userInfo.username;
+}
