@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { MINUTE, SECOND } from "../src/model/time.js";
 import { allCrds, build } from "../test/support/build.js";
 import { APIS } from "./apis.js";
+import { ARCHIVE_CASES } from "./cases/archive.js";
 import { fleet } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
 import { delays, latency } from "./cases/latency.js";
@@ -31,6 +32,7 @@ const CASES = [
   schedules,
   fleet,
   throughput,
+  ...ARCHIVE_CASES,
 ];
 /** These time nothing, so `shipped`, which only waits on a rate limit, can run beside them. */
 const UNTIMED = [footprint, writes, bystanders];

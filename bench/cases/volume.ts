@@ -115,7 +115,7 @@ interface Flood {
 }
 
 /** Asks for `count` runs at once. As a quarter, a half and three quarters have started, it asks for one elsewhere. */
-async function flood(rig: Rig, api: Api, count: number): Promise<Flood> {
+export async function flood(rig: Rig, api: Api, count: number): Promise<Flood> {
   const [space, other] = [await rig.space(api), await rig.space(api)];
   const [created, served] = [await space.podsCreated(), await other.podsCreated()];
   const finished = await space.tally(api.runs, api.isFinished);
