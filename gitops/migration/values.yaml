@@ -1,3 +1,4 @@
+# The migration's key, and part of a gate's name: at most 63 letters, digits, "-", "_" and ".".
 version: v1
 image: busybox:1.35
 # Stands for your migration tool.

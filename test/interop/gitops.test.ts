@@ -2,11 +2,26 @@ import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { parse } from "yaml";
 import { helm } from "../support/helm.js";
-import { condaTool, errand, type Json, outputOf, repositoryRoot, shell, useOperator } from "../support/index.js";
+import {
+  condaTool,
+  errand,
+  type Json,
+  outputOf,
+  repositoryRoot,
+  shell,
+  startErrand,
+  useOperator,
+} from "../support/index.js";
 
 const { test } = useOperator();
 
 const deploy = ["upgrade", "--install", "app", "gitops/migration", "--wait", "--timeout", "4m"];
+
+test.concurrent("check finds nothing in the chart", async () => {
+  const { stdout: input } = await helm(["template", "app", "gitops/migration"]);
+  const { code, stdout } = await startErrand(["check", "-", "-o", "json"], { input }).exited;
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 0, findings: [] });
+});
 
 test.concurrent("helm --wait and the application both wait for the migration", async ({ ns }) => {
   const hold = await ns.hold();
@@ -17,7 +32,7 @@ test.concurrent("helm --wait and the application both wait for the migration", a
   await ns.until(() => hold.waiting === 1);
   await ns.until(
     () => ns.list("Pod", "app=app"),
-    ([pod]) => pod.status.containerStatuses[0].state.waiting.reason === "CreateContainerConfigError",
+    ([pod]) => expect(pod.spec.schedulingGates).toEqual([{ name: "migrate.errand.dev/v1" }]),
   );
   expect(hasReturned).toBe(false);
 
@@ -36,7 +51,8 @@ test.concurrent("helm --wait fails with the migration, and a rollback reruns not
   expect(upgrade.code).toBe(1);
   expect(upgrade.stderr).toMatch(/Errand.*migrate.*Failed/);
   expect(upgrade.stderr).not.toContain("context deadline exceeded");
-  expect(await ns.get("ConfigMap", "migrated-v2")).toBeUndefined();
+  const gates = (await ns.list("Pod", "version=v2")).map((pod) => pod.spec.schedulingGates);
+  expect(gates).toEqual([[{ name: "migrate.errand.dev/v2" }]]);
   expect((await ns.list("Pod", "version=v1")).map((pod) => pod.status.phase)).toEqual(["Running"]);
 
   expect(await helm(["rollback", "app"], { at: ns })).toMatchObject({ code: 0, stderr: "" });

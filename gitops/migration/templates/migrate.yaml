@@ -16,7 +16,3 @@ spec:
           args:
             - |
               {{- .Values.migrate | nindent 14 }}
-              date >"$ERRAND_OUTPUT/migrated-{{ .Values.version }}/MIGRATED_AT"
-  # One for each version, so that pods of the old version can still restart.
-  outputs:
-    - configMap: migrated-{{ .Values.version }}
