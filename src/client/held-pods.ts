@@ -4,7 +4,7 @@ import { errandDefinitions } from "../dialects/errand/definition/adapter.js";
 import { reviewGates, UNSCHEDULED } from "../dialects/errand/rollouts/gated-pods.js";
 import { isPodOf, ROLLING } from "../engine/observe/rollout.js";
 import { absorb } from "../engine/triggers/absorb.js";
-import { type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
+import { isOurGate, type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
 import { hasStatus } from "../kube/errors.js";
 import { type Address, type Pod, pods } from "../kube/objects.js";
 import type { Reason } from "../model/result.js";
@@ -51,7 +51,7 @@ export async function heldPodsOf(cluster: Cluster, workload: HeldWorkload): Prom
   const gatesOf = (pod: Pod): OnceGate[] =>
     pod.spec.schedulingGates?.flatMap(({ name }) => parseGate(name) ?? []) ?? [];
   const gated = (await podsOf(cluster, workload)).filter(
-    (pod) => gatesOf(pod).length > 0 && !pod.metadata.deletionTimestamp,
+    (pod) => pod.spec.schedulingGates?.some(isOurGate) && !pod.metadata.deletionTimestamp,
   );
   const keys = new Map<string, OnceKeys | undefined>();
   for (const name of new Set(gated.flatMap(gatesOf).map(({ errand }) => errand)))
@@ -60,7 +60,7 @@ export async function heldPodsOf(cluster: Cluster, workload: HeldWorkload): Prom
   return gated.map((pod) => ({
     name: pod.metadata.name,
     holds: reviewGates(pod, whyNot).holds,
-    ungate: (force) => ungate(cluster, pod, force ? () => undefined : whyNot),
+    ungate: (force) => ungate(cluster, pod, whyNot, force),
   }));
 }
 
@@ -103,11 +103,16 @@ async function keysOf(cluster: Cluster, at: Address): Promise<OnceKeys | undefin
   return onceKeysOf({ definition, memory, runs });
 }
 
-async function ungate({ client }: Cluster, listed: Pod, whyNot: (gate: OnceGate) => Reason | undefined): Promise<void> {
+async function ungate(
+  { client }: Cluster,
+  listed: Pod,
+  whyNot: (gate: OnceGate) => Reason | undefined,
+  force: boolean,
+): Promise<void> {
   let pod: Pod | undefined = listed;
   for (let tries = 1; pod?.metadata.uid === listed.metadata.uid; tries++) {
     try {
-      const { release } = reviewGates(pod, whyNot);
+      const { release } = reviewGates(pod, whyNot, force);
       if (release) await perform(client, release);
       return;
     } catch (error) {

@@ -48,9 +48,32 @@ describe.concurrent("a scheduling gate", () => {
     expect(await ns.cli("ungate", "deploy/next", "--force", "--apply")).toMatchObject({ code: 0 });
     expect((await ns.list("Pod", "app=next"))[0].spec.schedulingGates).toBeUndefined();
   });
+
+  test("says so if it is malformed or its Errand has no key, and can then be forced", async ({ ns }) => {
+    await ns.apply(migration(undefined, "true"));
+    await ns.apply(
+      workload("Deployment", "api", {}, gated("errand.dev/migrate", "migrate.errand.dev/v1", "noterrand.dev/x")),
+    );
+    expect((await untilEvent(ns, "MalformedGate")).message).toContain("Write NAME.errand.dev/KEY");
+    const { stdout } = await ns.cli("why", "deployment/api");
+    expect(stdout).toContain("Held by the gate errand.dev/migrate, which never opens");
+    expect(stdout).toContain("That Errand has no key. Set its triggers.once.key to v1");
+    expect(await ns.cli("ungate", "deploy/api", "--apply")).toMatchObject({ code: 1 });
+    expect(await ns.cli("ungate", "deploy/api", "--force", "--apply")).toMatchObject({ code: 0 });
+    expect((await ns.list("Pod", "app=api"))[0].spec.schedulingGates).toEqual([{ name: "noterrand.dev/x" }]);
+  });
 });
 
 describe.concurrent("a restart", () => {
+  test("tells when it waits for new pods, and that a gate may hold them", async ({ ns }) => {
+    await ns.apply(workload("Deployment", "api"), errand("bounce", { restart: API }));
+    await rolledOut(ns);
+    await ns.apply(workload("Deployment", "api", {}, gated("migrate.errand.dev/v2")));
+    const message =
+      "Deployment api has 1 of 2 pods available, and 1 of its old pods left. If a gate holds its new pods, see errand why deployment/api";
+    await ns.untilObject("ErrandRun", await ns.start("bounce"), ({ status }) => status.message === message);
+  });
+
   test("ends only when no pod from before is left, and outlives a tool that applies the workload again", async ({
     ns,
   }) => {

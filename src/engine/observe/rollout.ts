@@ -47,6 +47,9 @@ export function rolloutLeft(workload: Rolling): string | undefined {
   if (!isObserved(workload)) return "has not been seen by its controller since it was changed";
   const { desired = 0, updated = 0, total = 0, available = 0 } = countsOf(workload);
   if (updated < desired) return `has ${updated} of ${desired} pods updated`;
+  // Old pods are not to blame while they wait for their successors.
+  if (total > updated && available < total)
+    return `has ${available} of ${total} pods available, and ${total - updated} of its old pods left`;
   if (total > updated) return `has ${total - updated} of its old pods left`;
   return available < desired ? `has ${available} of ${desired} pods available` : undefined;
 }

@@ -12,6 +12,7 @@ import {
   rolloutLeft,
   whyItWouldNotRoll,
 } from "../observe/rollout.js";
+import { isOurGate } from "../triggers/scheduling-gates.js";
 import type { Action, StepDecision, StepFacts } from "./decision.js";
 import { CREATE_GRACE_MS, retryAt } from "./patience.js";
 import { advance, conclusion, finishStep } from "./progress.js";
@@ -88,12 +89,22 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
     return { ended: false, restart: note ?? { uid, generation, former: restartedBy(workload) } };
   }
   if (hasGivenUp(workload))
-    return fail("ProgressDeadlineExceeded", `${rolloutLeft(workload)}, and its deadline has passed`);
+    return fail(
+      "ProgressDeadlineExceeded",
+      `${rolloutLeft(workload)}, and its deadline has passed${gateHint(workload)}`,
+    );
   const oldPods = seen.kind === "found" ? seen.oldPods : undefined;
   if (oldPods === 0) return { ended: true, verdict: "succeeded", startedAt: now };
   const left = rolloutLeft(workload) ?? `has ${oldPods} of its old pods left`;
-  const why: Reason = { reason: "RollingOut", message: `${label} ${left}` };
+  const why: Reason = { reason: "RollingOut", message: `${label} ${left}${gateHint(workload)}` };
   return { ended: false, startedAt: now, why, restart: { ...note, patched: true } };
+}
+
+/** A gate can hold the new pods for good, as it does if it waits for this very run. */
+function gateHint(workload: Rolling): string {
+  const { kind, metadata, spec } = workload;
+  if (rolloutLeft(workload) === undefined || !spec?.template.spec?.schedulingGates?.some(isOurGate)) return "";
+  return `. If a gate holds its new pods, see errand why ${kind.toLowerCase()}/${metadata.name}`;
 }
 
 const UNDONE =

@@ -1,7 +1,7 @@
 /** Whether a pod's scheduling gate opens. It follows from stored state alone, so a key that has succeeded stays open. */
 import type { Reason } from "../../model/result.js";
 import { isActive, isQueued } from "../../model/run.js";
-import type { OnceGate } from "../../model/scheduling-gate.js";
+import { gateName, type OnceGate } from "../../model/scheduling-gate.js";
 import type { DefinitionFacts } from "./due.js";
 
 /** All that the pods which wait for a definition need to know of it. */
@@ -25,6 +25,16 @@ export function onceKeysOf(facts: Pick<DefinitionFacts, "definition" | "memory" 
 
 export const WAITING_FOR_KEY = "WaitingForKey";
 
+/** Also true of a malformed gate, which no one else would remove or explain. */
+export function isOurGate({ name }: { readonly name: string }): boolean {
+  return /^([^/]+\.)?errand\.dev(\/|$)/.test(name);
+}
+
+export function malformedGate(name: string): Reason {
+  const cure = `Write ${gateName({ errand: "NAME", key: "KEY" })}, with the Errand's name and its once key`;
+  return { reason: "MalformedGate", message: `Held by the gate ${name}, which never opens. ${cure}` };
+}
+
 /** Why the gate stays, if it does. `keys` is undefined if there is no such errand. */
 export function whyGated({ errand, key }: OnceGate, keys: OnceKeys | undefined): Reason | undefined {
   if (keys?.succeeded.includes(key)) return undefined;
@@ -35,7 +45,8 @@ export function whyGated({ errand, key }: OnceGate, keys: OnceKeys | undefined):
   if (!keys) return held("ErrandNotFound", "There is no such Errand in this namespace. Create it, or correct the gate");
   if (keys.present === undefined) return held("NoOnceTrigger", "That Errand has no triggers.once. Give it one");
   if (keys.present !== key) {
-    const cure = "Set that key, or free the pods with errand ungate --force";
+    if (keys.present === "") return held("KeyUnknown", `That Errand has no key. Set its triggers.once.key to ${key}`);
+    const cure = "Set that key, or free the pods with errand ungate --force --apply";
     return held("KeyUnknown", `Its key is "${keys.present}", and it remembers no success of this one. ${cure}`);
   }
   return keys.failure === undefined ? held(WAITING_FOR_KEY) : held("KeyFailed", keys.failure);

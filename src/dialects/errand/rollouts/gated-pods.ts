@@ -1,6 +1,13 @@
 /** Releases the pods that wait at a scheduling gate for a `once` key. */
 import { absorb } from "../../../engine/triggers/absorb.js";
-import { type OnceKeys, onceKeysOf, WAITING_FOR_KEY, whyGated } from "../../../engine/triggers/scheduling-gates.js";
+import {
+  isOurGate,
+  malformedGate,
+  type OnceKeys,
+  onceKeysOf,
+  WAITING_FOR_KEY,
+  whyGated,
+} from "../../../engine/triggers/scheduling-gates.js";
 import { type Pod, pods, type Resource } from "../../../kube/objects.js";
 import { normal, warning } from "../../../model/event.js";
 import type { Reason } from "../../../model/result.js";
@@ -20,7 +27,7 @@ export const gatedPodWatch: Watch<Pod> = {
   resource: gatedPods,
   fieldSelector: UNSCHEDULED,
   trim: ({ apiVersion, kind, metadata, spec: { schedulingGates } }) => {
-    if (metadata.deletionTimestamp || !schedulingGates?.some(({ name }) => parseGate(name))) return undefined;
+    if (metadata.deletionTimestamp || !schedulingGates?.some(isOurGate)) return undefined;
     const { name, namespace, uid, resourceVersion, creationTimestamp } = metadata;
     const identity = { name, namespace, uid, resourceVersion, creationTimestamp };
     return { apiVersion, kind, metadata: identity, spec: { containers: [], schedulingGates } };
@@ -43,14 +50,16 @@ export interface GateReview {
   readonly release?: Write;
 }
 
-export function reviewGates(pod: Pod, whyNot: (gate: OnceGate) => Reason | undefined): GateReview {
+export function reviewGates(pod: Pod, whyNot: (gate: OnceGate) => Reason | undefined, force = false): GateReview {
   const gates = pod.spec.schedulingGates ?? [];
   const holds: Reason[] = [];
   const kept = gates.filter(({ name }) => {
+    if (!isOurGate({ name })) return true;
+    if (force) return false;
     const gate = parseGate(name);
-    const why = gate && whyNot(gate);
+    const why = gate ? whyNot(gate) : malformedGate(name);
     if (why) holds.push(why);
-    return !gate || why;
+    return why !== undefined;
   });
   const spec = { schedulingGates: kept.length > 0 ? kept : null };
   return { holds, release: kept.length < gates.length ? patch(gatedPods, pod, { spec }) : undefined };
