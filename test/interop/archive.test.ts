@@ -90,6 +90,22 @@ test("a pruned run can be listed, searched and read, with every byte of its log"
   expect(log).toMatchObject({ code: 0, stdout: `checked ${odd}\n` });
 });
 
+test("a run that is pruned as it ends can still be followed to its end", async ({ ns }) => {
+  const hold = await ns.hold();
+  await ns.apply(errand("job", { ...KEEP_NONE, template: shell(hold.script) }));
+  const token = await tokenWith(ns, "reader", ["get"]);
+  const name = await ns.start("job", { requestedBy: await whoAmI(ns) });
+  const own = await serve();
+  const headers = { authorization: `Bearer ${token}` };
+  const stream = await fetch(`${own.url}/api/v1/namespaces/${ns.name}/runs/${name}/events`, { headers });
+  own.child.kill("SIGSTOP");
+  hold.open();
+  await ns.untilGone("ErrandRun");
+  own.child.kill("SIGCONT");
+  const events = (await stream.text()).match(/^data: .*/gm).map((line) => JSON.parse(line.slice(6)));
+  expect(events.slice(-2)).toMatchObject([{ run: { phase: "Succeeded" } }, { type: "end", deleted: false }]);
+});
+
 test("a secret that was given in the clear is not archived", async ({ ns }) => {
   await ns.apply(errand("job", { parameters: [{ name: "TOKEN", type: "secret" }], template: shell("true") }));
   const { metadata } = await ns.run("job", { parameters: { TOKEN: "hunter2" }, requestedBy: await whoAmI(ns) });

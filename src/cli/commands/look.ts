@@ -1,5 +1,5 @@
 /** The commands that only read. Each loads its code when it is called, which keeps `--help` quick. */
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../model/duration.js";
 import { instant, outputOption, wholeNumber } from "../arguments.js";
 import { finish } from "../failure.js";
@@ -9,7 +9,10 @@ const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"];
 
 function pastInstant(text: string): number {
   const ms = parseDuration(text);
-  return ms === undefined ? instant(text) : Math.max(0, Date.now() - ms);
+  if (ms !== undefined) return Math.max(0, Date.now() - ms);
+  // `instant` would read +2h as a time to come.
+  if (/^\d{4}-/.test(text)) return instant(text);
+  throw new InvalidArgumentError("Give a duration such as 7d, or a time with its zone, such as 2027-01-31T09:00Z.");
 }
 
 export function registerLook(program: Command): void {
