@@ -2,8 +2,8 @@ import { mkdtemp, readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect } from "vitest";
-import { parse } from "yaml";
-import { condaTool, envFrom, errand, loadImage, secret, shell, useOperator } from "../support/index.js";
+import { parse, parseAllDocuments } from "yaml";
+import { condaTool, envFrom, errand, isFinished, loadImage, secret, shell, useOperator } from "../support/index.js";
 
 const { test, operator } = useOperator();
 const image = "postgres:17";
@@ -16,13 +16,14 @@ beforeAll(async () => {
   await loadImage(image, { programs: [...programs, ...modules], folders: [`${prefix}/share`] });
 });
 
-/** Starts PostgreSQL in a pod, with a role `app`, and stores the administrator's login in the Secret `database`. */
+/** Starts PostgreSQL in a pod, with the examples' roles, and stores the administrator's login in the Secret `database`. */
 async function startDatabase(ns) {
   const script = `
     echo postgres:x:999:999::/tmp:/bin/sh > /etc/passwd; echo administrator > /tmp/password
     su postgres -c 'initdb -D /tmp/data --no-sync --auth scram-sha-256 --pwfile /tmp/password'
     echo 'host all all all scram-sha-256' >> /tmp/data/pg_hba.conf
-    echo 'CREATE ROLE app LOGIN' | su postgres -c 'postgres --single -D /tmp/data postgres'
+    echo 'CREATE ROLE app LOGIN; CREATE ROLE app_a IN ROLE app; CREATE ROLE app_b IN ROLE app' |
+      su postgres -c 'postgres --single -D /tmp/data postgres'
     su postgres -c 'postgres -D /tmp/data -h 0.0.0.0 -F' & wait $!`;
   const readinessProbe = { tcpSocket: { port: 5432 }, periodSeconds: 1 };
   const { spec } = shell(script, { image, readinessProbe }, { terminationGracePeriodSeconds: 1 });
@@ -78,4 +79,53 @@ test.concurrent("a rotated password logs in, and the one before it no longer doe
   const [now, before] = await Promise.all([ns.run("app-login"), ns.run("old-login")]);
   expect(await ns.logsOf(now)).toBe("app\n");
   expect(await ns.logsOf(before)).toContain("password authentication failed");
+});
+
+test.concurrent("a rotation revokes the old login only when its last pod has gone, so no login fails", async ({
+  ns,
+}) => {
+  await startDatabase(ns);
+  const hold = await ns.hold();
+  const [rotation, api] = parseAllDocuments(await example("rotation-with-restart")).map((each) => each.toJS());
+  // A pod goes on logging in after it is told to stop, until the test lets it go.
+  const { spec } = api.spec.template;
+  spec.containers[0].lifecycle = { preStop: { exec: { command: ["sh", "-c", hold.script] } } };
+  spec.terminationGracePeriodSeconds = 300;
+  await ns.apply(rotation, api);
+  await ns.untilObject("Secret", "api-login");
+  await ns.until(async () => {
+    hold.release();
+    return (await ns.runsOf("rotate-login")).some(isFinished);
+  });
+  await ns.untilCondition("rotate-login", "Ready");
+  const first = await ns.data("Secret", "api-login");
+  const serving = async () => (await ns.list("Pod", "app=api")).find(({ metadata }) => !metadata.deletionTimestamp);
+  const old = await serving();
+  const loginsOf = async (pod) => (await ns.logs(pod.metadata.name)).split("\n").slice(0, -1);
+
+  const name = await ns.start("rotate-login");
+  await ns.until(() => hold.waiting === 1);
+  const fresh = await serving();
+  await ns.until(async () => (await loginsOf(fresh)).length > 0);
+  const soFar = (await loginsOf(old)).length;
+  const logins = await ns.until(
+    () => loginsOf(old),
+    ({ length }) => length > soFar + 2,
+  );
+  expect(new Set(logins)).toEqual(new Set(["app_a"]));
+  const { steps } = (await ns.get("ErrandRun", name)).status;
+  expect(steps.find((step) => step.name === "revoke").attempts ?? []).toEqual([]);
+
+  hold.open();
+  expect((await ns.untilFinished(name)).status.phase).toBe("Succeeded");
+  expect(new Set(await loginsOf(fresh))).toEqual(new Set(["app_b"]));
+  // The database's log also covers the pods that have gone.
+  const refusal = /authentication failed|not permitted to log in/;
+  expect(await ns.logs("postgres")).not.toMatch(refusal);
+
+  await ns.apply(secret("old-login", { PGUSER: "app_a", PGPASSWORD: String(first.PGPASSWORD) }));
+  const template = shell("psql -c 'SELECT 1'", { image, ...envFrom("Secret", "database", "old-login") });
+  await ns.apply(errand("old-login", { template }));
+  expect((await ns.run("old-login")).status.phase).toBe("Failed");
+  expect(await ns.logs("postgres")).toMatch(refusal);
 });
