@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { durationOfAtLeast, instant, withCommandFirst } from "./arguments.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { durationOfAtLeast, instant, pastBound, withCommandFirst } from "./arguments.js";
 
 test.each([
   ["-n prod --context=eu run a -p X=1", "run -n prod --context=eu a -p X=1"],
@@ -22,4 +22,20 @@ test("a flag's duration has a floor", () => {
   expect([durationOfAtLeast(0)("0s"), durationOfAtLeast(1000)("1s")]).toEqual([0, 1000]);
   expect(() => durationOfAtLeast(1000)("999ms")).toThrow("at least 1s");
   expect(() => durationOfAtLeast(0)("5")).toThrow("such as 90s");
+});
+
+test.each([
+  ["2027-01-24", { day: "2027-01-24" }],
+  ["2027-01-24T09:00Z", Date.UTC(2027, 0, 24, 9)],
+  ["7d", Date.UTC(2027, 0, 24)],
+  ["-168h", Date.UTC(2027, 0, 24)],
+  ["now", Date.UTC(2027, 0, 31)],
+])("%s bounds a past period", (text, want) => {
+  vi.setSystemTime(Date.UTC(2027, 0, 31));
+  onTestFinished(() => void vi.useRealTimers());
+  expect(pastBound(text)).toEqual(want);
+});
+
+test.each(["2027-02-30", "2027-01-31T09:00", "31/01/2027", "+2h", ""])("%j bounds no past period", (text) => {
+  expect(() => pastBound(text)).toThrow("Give a day");
 });

@@ -49,14 +49,18 @@ export function durationOfAtLeast(leastMs: number): (text: string) => number {
 
 export const duration = durationOfAtLeast(1);
 
+function typedTime(text: string): Instant | undefined {
+  const [, day, minute, seconds = ":00", zone] = TYPED_TIME.exec(text.toUpperCase()) ?? [];
+  const time = `${day}T${minute}${seconds}${zone}`;
+  return isRfc3339(time) ? parseTime(time) : undefined;
+}
+
 /** A time with its zone, or a duration from now. A time without a zone could mean the user's or the cluster's. */
 export function instant(text: string): Instant {
   const ms = parseDuration(text.replace(/^\+/, ""));
   if (ms !== undefined) return Math.ceil((Date.now() + ms) / 1000) * 1000;
-  const [, day, minute, seconds = ":00", zone] = TYPED_TIME.exec(text.toUpperCase()) ?? [];
-  const time = `${day}T${minute}${seconds}${zone}`;
-  const at = parseTime(time);
-  if (at !== undefined && isRfc3339(time)) return at;
+  const at = typedTime(text);
+  if (at !== undefined) return at;
   throw new InvalidArgumentError("Give a time with its zone, such as 2027-01-31T09:00Z, or a wait, such as 2h.");
 }
 
@@ -64,4 +68,15 @@ export function futureInstant(text: string): Instant {
   const at = instant(text);
   if (at < Date.now()) throw new InvalidArgumentError("That time has passed. Give a later one, or leave it out.");
   return at;
+}
+
+/** One end of a past period: a day, whose zone is left to the schedule; a time with its zone; or how long ago. */
+export function pastBound(text: string): Instant | { readonly day: string } {
+  if (isRfc3339(`${text}T00:00:00Z`)) return { day: text };
+  const agoMs = text === "now" ? 0 : parseDuration(text.replace(/^-/, ""));
+  const at = agoMs === undefined ? typedTime(text) : Date.now() - agoMs;
+  if (at !== undefined) return at;
+  throw new InvalidArgumentError(
+    "Give a day, such as 2027-01-31; a time with its zone, such as 2027-01-31T09:00Z; or how long ago, such as 7d.",
+  );
 }

@@ -1,6 +1,7 @@
 /** Which past slots of a schedule a backfill makes up. */
+import { zoneNamed } from "../dialects/shared/cron/zone.js";
 import { hasSucceeded, slotRecordOf } from "../engine/triggers/slot-record.js";
-import { formatTime, type Instant } from "../model/time.js";
+import { DAY, formatTime, type Instant } from "../model/time.js";
 import type { Facts } from "./definitions.js";
 import { UserError } from "./errors.js";
 import type { Skips } from "./slots.js";
@@ -15,21 +16,27 @@ export interface BackfillSlot {
   readonly wanted: boolean;
 }
 
+/** A day is a whole one, in the schedule's zone. */
+type Bound = Instant | { readonly day: string };
+
 export interface BackfillRange {
   /** Both are included. */
-  readonly from: Instant;
-  readonly to: Instant;
+  readonly from: Bound;
+  readonly to?: Bound;
   /** Passes over no slot. */
   readonly again?: boolean;
 }
 
 /** Oldest first. */
-export function planBackfill(facts: Facts, skips: Skips, { from, to, again = false }: BackfillRange): BackfillSlot[] {
-  const { definition, memory, runs, object, now } = facts;
+export function planBackfill(facts: Facts, skips: Skips, range: BackfillRange): BackfillSlot[] {
+  const { definition, description, memory, runs, object, now } = facts;
+  const { again = false } = range;
+  const [from, to] = periodOf(range, description.schedule?.timeZone ?? "UTC", now);
   const { name } = object.metadata;
   const calendar = definition.schedule?.calendar;
   if (!calendar)
     throw new UserError(definition.problem?.message ?? `${name} has no schedule, and so no slots to make up`);
+  if (from > now) throw new UserError("--from is in the future. A backfill makes up past slots");
   if (from > to) throw new UserError("--from is later than --to. Swap them");
   const until = Math.min(to, now);
   const total = calendar.count(from - 1, until);
@@ -53,4 +60,21 @@ export function planBackfill(facts: Facts, skips: Skips, { from, to, again = fal
     slots.push({ time: formatTime(slot), state, wanted: again || state === "Missing" || state === "Unknown" });
   }
   return slots;
+}
+
+export function periodOf({ from, to }: BackfillRange, timeZone: string, now: Instant): [from: Instant, to: Instant] {
+  return [
+    typeof from === "object" ? firstInstantFrom(Date.parse(from.day), timeZone) : from,
+    typeof to === "object" ? firstInstantFrom(Date.parse(to.day) + DAY, timeZone) - 1 : (to ?? now),
+  ];
+}
+
+/** When the zone's clock first shows `wall` or later. Some zones skip midnight, and some repeat it. */
+function firstInstantFrom(wall: number, timeZone: string): Instant {
+  const zone = zoneNamed(timeZone);
+  if (!zone) return wall;
+  for (let at = wall - DAY; ; at = zone(at).end) {
+    const { end, offset } = zone(at);
+    if (wall - offset < end) return Math.max(at, wall - offset);
+  }
 }

@@ -1,6 +1,6 @@
 /** The commands that start and stop work. Each loads its code when it is called. */
 import { type Command, Option } from "commander";
-import { addAssignment, duration, futureInstant, instant, outputOption } from "../arguments.js";
+import { addAssignment, duration, futureInstant, outputOption, pastBound } from "../arguments.js";
 import { finish } from "../failure.js";
 import { withClusterFlags } from "../session.js";
 
@@ -84,8 +84,12 @@ export function registerAct(program: Command): void {
 
   withRequestFlags(command("backfill", "List a schedule's past slots, and run those that have not succeeded"))
     .argument("<errand>", "whose slots")
-    .requiredOption("--from <time>", "the first: 2027-01-01T00:00Z", instant)
-    .requiredOption("--to <time>", "the last", instant)
+    .requiredOption(
+      "--from <time>",
+      "the first: a day in the schedule's zone, 2027-01-01T00:00Z, or 7d (ago)",
+      pastBound,
+    )
+    .option("--to <time>", "the last, included; now by default", pastBound)
     .option("--again", "pass over none")
     .option("--apply", "make the runs; without it nothing is changed")
     .addOption(outputOption())

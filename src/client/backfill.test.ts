@@ -1,0 +1,17 @@
+import { expect, test } from "vitest";
+import { periodOf } from "./backfill.js";
+
+test.each([
+  ["UTC", "2027-01-31", "2027-01-31T00:00Z", "2027-02-01T00:00Z"],
+  ["Pacific/Auckland", "2027-01-31", "2027-01-30T11:00Z", "2027-01-31T11:00Z"],
+  ["Europe/Berlin", "2027-03-28", "2027-03-27T23:00Z", "2027-03-28T22:00Z"],
+  // Its clocks skip midnight in March, and repeat it in November.
+  ["America/Havana", "2024-03-10", "2024-03-10T05:00Z", "2024-03-11T04:00Z"],
+  ["America/Havana", "2024-11-03", "2024-11-03T04:00Z", "2024-11-04T05:00Z"],
+])("in %s, %s lasts from %s to just before %s", (zone, day, from, until) => {
+  expect(periodOf({ from: { day }, to: { day } }, zone, 0)).toEqual([Date.parse(from), Date.parse(until) - 1]);
+});
+
+test("a period without an end lasts until now", () => {
+  expect(periodOf({ from: 1 }, "UTC", 2)).toEqual([1, 2]);
+});
