@@ -17,6 +17,7 @@ export interface Proposal {
   readonly digest: string;
   /** With their defaults. Secret ones are left out. */
   readonly parameters: Values;
+  /** Begins with what else was asked for: an override, a run to resume, the names of secret parameters. */
   readonly work: object;
   /** The scripts that the work keeps in ConfigMaps. One has no text if it may not be read. */
   readonly scripts: readonly { readonly name: string; readonly key: string; readonly text?: string }[];
@@ -43,7 +44,7 @@ export async function proposalOf(cluster: Cluster, found: FoundRun): Promise<Pro
   return {
     digest,
     parameters: Object.fromEntries(plain.map(({ name, default: usual = "" }) => [name, own(given, name) ?? usual])),
-    work: adapter.approving.workOf(definition),
+    work: adapter.approving.workOf(definition, run.object),
     scripts: await Promise.all(scripts),
   };
 }

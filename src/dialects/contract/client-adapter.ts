@@ -93,7 +93,7 @@ export interface Start {
 /** For an API whose runs can need approval. */
 export interface Approving<D, R> {
   /** The definition's work, as an approver is shown it. */
-  workOf(definition: D): object;
+  workOf(definition: D, run: R): object;
   /** The scripts of that work that are kept in ConfigMaps. */
   scriptsOf(definition: D): readonly { readonly name: string; readonly key: string }[];
   /** Guarded by the run's version. */

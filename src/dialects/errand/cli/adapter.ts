@@ -34,9 +34,10 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
     return ok(edit(errands, metadata, { triggers: { suspend: suspended && until === undefined, suspendUntil } }));
   },
   approving: {
-    workOf({ spec }) {
+    workOf({ spec }, { spec: { overrideFreeze, resume, sealedParameters } }) {
       const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } = spec;
-      return { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
+      const asked = { overrideFreeze, resume, secretParameters: sealedParameters && Object.keys(sealedParameters) };
+      return { ...asked, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
     },
     scriptsOf: ({ spec }) => tasksOf(spec).flatMap(({ script }) => script?.configMap ?? []),
     approve: (object, by, digest) =>
