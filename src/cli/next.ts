@@ -66,11 +66,13 @@ async function slotsOf(
   const policies = await Policies.read(cluster);
   if (policies.areHidden) say(styled("dim", "Freezes are not marked, since you may not list ErrandPolicies"));
   const slots: Slot[] = [];
+  const idle = new Set<string>();
   for (const summary of summaries) {
     const { dialect, kind, namespace, name, suspended, triggers } = summary;
     if (!triggers.schedule) continue;
     const { timeZone, words } = triggers.schedule;
-    const { whySkipped, doubt } = await skipsOf(cluster, policies, summary);
+    const { whySkipped, doubt, unseen } = await skipsOf(cluster, policies, summary);
+    for (const policy of unseen) idle.add(policy);
     if (doubt) say(styled("yellow", `${name}: ${doubt}`));
     for (const time of view.slots(summary, count))
       slots.push({
@@ -85,6 +87,9 @@ async function slotsOf(
         skipped: whySkipped(Date.parse(time)),
       });
   }
+  const cure = "If that lasts, set policies.enabled in the chart";
+  for (const policy of idle)
+    say(styled("yellow", `No operator has seen ErrandPolicy ${policy}, so it freezes nothing. ${cure}`));
   return slots.sort((a, b) => a.time.localeCompare(b.time)).slice(0, count);
 }
 

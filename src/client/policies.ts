@@ -93,6 +93,11 @@ export class Policies {
     return this.#objects.map(errandPolicyDialect.read).filter((policy) => appliesTo(policy, namespaceLabels, labels));
   }
 
+  /** False where no install has policies switched on, and for a moment after it was created. */
+  isSeen({ name }: Policy): boolean {
+    return this.#objects.some(({ metadata, status }) => metadata.name === name && status?.installs !== undefined);
+  }
+
   /** Of a namespace that may not be read, only the label of its name is known. */
   #labelsOf(name: string): Promise<Record<string, string> | undefined> {
     return this.#cluster.client.get(namespaces, { namespace: "", name }).then(

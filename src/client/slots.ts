@@ -14,6 +14,8 @@ export interface Skips {
   whySkipped(slot: Instant): Reason | undefined;
   /** Says which excepted days are not known. */
   readonly doubt?: string;
+  /** The policies with freezes that no operator has seen. Their slots are marked, but would run. */
+  readonly unseen: readonly string[];
 }
 
 export async function skipsOf({ client }: Cluster, policies: Policies, summary: DefinitionSummary): Promise<Skips> {
@@ -34,6 +36,7 @@ export async function skipsOf({ client }: Cluster, policies: Policies, summary: 
       whyExcepted(slot, timeZone, days) ??
       freezeAt(applying, slot)?.why ??
       (now < slot && slot < resumesAt ? suspension : undefined),
+    unseen: applying.filter((policy) => policy.freezes.length > 0 && !policies.isSeen(policy)).map(({ name }) => name),
     doubt:
       configMap && more?.kind !== "ok"
         ? `ConfigMap ${configMap.name}, with the excepted days, ${more?.why.message ?? "is closed to you"}`
