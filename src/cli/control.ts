@@ -1,9 +1,10 @@
 import { cancelRun, setSuspended } from "../client/actions.js";
 import { explainError, UserError } from "../client/errors.js";
-import { findDefinition, type Name, runsOf } from "../client/find.js";
-import type { Ref } from "../client/types.js";
+import { type FoundDefinition, findDefinition, type Name, runsOf } from "../client/find.js";
+import type { DefinitionSummary, Ref } from "../client/types.js";
 import { series } from "../client/words.js";
-import { formatTime, type Instant } from "../model/time.js";
+import { formatTime, type Instant, parseTime } from "../model/time.js";
+import { HANDED_BACK_ANNOTATION } from "../takeover/cronjobs/state.js";
 import type { LookFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { nothingIn } from "./list.js";
@@ -43,9 +44,13 @@ export function suspend(
   return inCluster(flags, async (place) => {
     if ((name === undefined) === (selector === undefined && !allNamespaces))
       throw new UserError("either name one errand, or choose errands with -l or -A");
-    const change = async (target: Name): Promise<void> => {
-      await setSuspended(place, await findDefinition(place, target), suspended, until);
-      await print(`${allNamespaces ? `${target.namespace}/` : ""}${target.name} ${done}`);
+    const change = async (target: Name, summary?: DefinitionSummary): Promise<void> => {
+      const found = await findDefinition(place, target);
+      const shown = `${allNamespaces ? `${target.namespace}/` : ""}${target.name}`;
+      const why = summary && whySpared(found, summary, suspended, until);
+      if (why) return say(`${shown} is left as it is: ${why}. Name it to change it`);
+      await setSuspended(place, found, suspended, until);
+      await print(`${shown} ${done}`);
     };
     if (name !== undefined) return change(nameIn(place, name)).then(() => EXIT.success);
 
@@ -58,11 +63,24 @@ export function suspend(
     let code: ExitCode = EXIT.success;
     // One that is refused must not leave the rest as they were.
     for (const target of chosen) {
-      await change(target).catch((error: unknown) => {
+      await change(target, target).catch((error: unknown) => {
         say(`${target.namespace}/${target.name}: ${explainError(error)}`);
         code = EXIT.badInput;
       });
     }
     return code;
   });
+}
+
+/** A command for many errands must not start one that somebody stopped for a reason of their own. */
+function whySpared(
+  { object }: FoundDefinition,
+  { suspended, suspendedUntil }: DefinitionSummary,
+  suspends: boolean,
+  until: Instant | undefined,
+): string | undefined {
+  if (!suspended) return undefined;
+  if (!suspends) return object?.metadata.annotations?.[HANDED_BACK_ANNOTATION] && "its CronJob runs the schedule again";
+  const isLonger = until !== undefined && (parseTime(suspendedUntil) ?? Number.POSITIVE_INFINITY) > until;
+  return isLonger ? "it is suspended for longer" : undefined;
 }

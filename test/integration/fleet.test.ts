@@ -126,7 +126,7 @@ test.concurrent("slots wait for the excepted days, and are skipped on those", as
   });
 });
 
-test.concurrent("a suspension by label ends by itself, and none of its slots is caught up", async ({ ns }) => {
+test.concurrent("a suspension ends by itself, and none of its slots is caught up", async ({ ns }) => {
   const labels = { tier: "backup" };
   const spec = { triggers: { suspend: true }, history: { succeeded: 999, skipped: 999 } };
   await ns.apply(
@@ -135,7 +135,7 @@ test.concurrent("a suspension by label ends by itself, and none of its slots is 
   );
   expect((await ns.cli("list", "-l", "tier in (backup)")).stdout).toMatch(/^NAME.*\na .*\n$/);
   expect(await ns.cli("suspend", "-l", "")).toMatchObject({ code: 2 });
-  expect((await ns.cli("suspend", "-l", "tier=backup", "--until", "3s")).stdout).toMatch(/^a suspended until \S+\n$/);
+  expect((await ns.cli("suspend", "a", "--until", "3s")).stdout).toMatch(/^a suspended until \S+\n$/);
   const { suspendUntil } = (await ns.get("Errand", "a")).spec.triggers;
   const runs = await ns.until(
     () => ns.runsOf("a"),
@@ -144,6 +144,28 @@ test.concurrent("a suspension by label ends by itself, and none of its slots is 
   expect(runs.filter(({ status }) => status.scheduledTime < suspendUntil)).toEqual([]);
   await ns.cli("resume", "a");
   expect((await ns.get("Errand", "a")).spec.triggers.suspendUntil).toBeUndefined();
+});
+
+test.concurrent("a command for many errands shortens no suspension, and resumes none beside its CronJob", async ({
+  ns,
+}) => {
+  const labels = { tier: "backup" };
+  const annotations = { "errand.dev/handed-back": JSON.stringify({ at: iso(0), suspended: false }) };
+  const yearly = (name, triggers, metadata) => scheduled(name, { cron: ["@yearly"] }, { triggers }, metadata);
+  await ns.apply(
+    yearly("back", { suspend: true }, { labels, annotations }),
+    yearly("long", { suspendUntil: YEAR_END.until }, { labels }),
+    yearly("on", {}, { labels }),
+    yearly("unselected", {}),
+  );
+  expect(await ns.cli("suspend", "-l", "tier=backup", "--until", "1h")).toMatchObject({
+    stdout: expect.stringMatching(/^on suspended until \S+\n$/),
+    stderr: expect.stringMatching(/^back is left as it is.*\nlong is left as it is: it is suspended for longer/),
+  });
+  expect(await ns.cli("resume", "-l", "tier=backup")).toMatchObject({
+    stdout: "long resumed\non resumed\n",
+    stderr: expect.stringContaining("back is left as it is: its CronJob"),
+  });
 });
 
 test.concurrent("a backfill makes up the missing slots, oldest first, and lets other runs pass", async ({ ns }) => {
