@@ -1,0 +1,11 @@
+# At most two backups run at a time, in all the namespaces of tenants together. Needs the chart's policies.enabled.
+apiVersion: errand.dev/v1
+kind: ErrandPolicy
+metadata:
+  name: backups
+spec:
+  namespaceSelector:
+    matchLabels: { example.com/role: tenant }
+  selector:
+    matchLabels: { tier: backup }
+  limit: 2
