@@ -28,7 +28,8 @@ export function clientOf(network: Network, process: Process, beforeWrite?: (requ
       }
     },
     watch: (kind, options, onEvent) => network.watch(process, kind, options, onEvent),
-    create: (kind, manifest, options) => write("create", kind, options, (server) => server.create(manifest, options)),
+    create: (kind, manifest, options) =>
+      write("create", kind, options, (server) => server.create(admitted(manifest), options)),
     replace: (kind, object, options) => write("update", kind, options, (server) => server.replace(object)),
     patch: (kind, at, patch, options) =>
       write("patch", kind, options, (server) => server.patch(kind, at, patch, options)),
@@ -49,6 +50,12 @@ export function clientOf(network: Network, process: Process, beforeWrite?: (requ
       }),
     request: ({ path }) => read("get", { apiVersion: "", kind: path }, {}, (server) => openApi(server, path)),
   };
+}
+
+/** The one rule of the chart's admission policy that the operator probes. */
+function admitted(manifest: Json): Json {
+  if (!manifest.spec?.approvals) return manifest;
+  throw refusal(422, "Invalid", "ValidatingAdmissionPolicy 'runs.errand.dev' says a new run may carry no approvals");
 }
 
 function openApi({ etcd }: ApiServer, path: string): Json {

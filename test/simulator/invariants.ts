@@ -14,6 +14,11 @@ export function endingOf({ before, after }: Change): string | undefined {
   return before && after && isRun(after) && !outcomeOf(before) ? outcomeOf(after) : undefined;
 }
 
+/** Whether this change is the one that let a run of the Errand start. */
+export function isStartOf(errand: string, { before, after }: Change): boolean {
+  return after?.spec?.errand === errand && after.status.work !== undefined && !before.status.work;
+}
+
 /** Why the operator made the ErrandRun, if this change is its creation and was not late. */
 export function triggerOf(change: Change): Json {
   const { before, after, origin } = change;
@@ -32,8 +37,8 @@ function noFalseSuccess(tenant: Tenant): Judge {
     observe(change) {
       const { before, object } = change;
       if (!before && isA(JOBS, object)) runOfJob.set(object.metadata.uid, ownerOf(object).uid);
-      // A run that resumes another may have nothing left to do. Its workload judges it.
-      if (endingOf(change) !== "Succeeded" || object.spec.resume) return;
+      // A restart has no task, and a run that resumes another may have none left. Their workloads judge them.
+      if (endingOf(change) !== "Succeeded" || object.spec.resume || object.status.work?.restart) return;
       const done = tenant.executions.findLast(({ pod, completed }) => {
         const { uid } = ownerOf(pod);
         return completed && (runOfJob.get(uid) ?? uid) === object.metadata.uid;

@@ -69,6 +69,21 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     caughtAs: /Steps: /,
   },
   "resuming a run only once": { without: { soleRight: () => () => ({ kind: "ok" }) }, caughtAs: /Steps: / },
+  "holding a pod until its key has succeeded": { without: { whyGated: nothing }, caughtAs: /Gates: / },
+  "patching a workload once for an attempt": {
+    without: { awaitsPatch: () => (attempt) => attempt.notes?.restart !== undefined },
+    caughtAs: /Restarts: /,
+  },
+  "voiding approvals when the work changes": {
+    without: {
+      tally:
+        (real) =>
+        (run, demand, proposal, ...rest) =>
+          real(run, demand, run.state.approval?.digest ? undefined : proposal, ...rest),
+    },
+    caughtAs: /Approvals: |Liveness: /,
+  },
+  "one run for a key": { without: { whyDuplicate: nothing }, caughtAs: /Keys: / },
   "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: |never ran|slots, but/ },
   "writing a status only if it differs": {
     without: {

@@ -100,6 +100,14 @@ export class Tenant {
     return this.server.create({ ...manifest, metadata: { ...manifest.metadata, namespace: this.namespace } });
   }
 
+  /** Creates an object of the whole cluster, which goes with the namespace. Returns a function that reads it. */
+  share(manifest: Json): () => Json {
+    const name = this.namespace;
+    const { uid } = this.server.get(NAMESPACES, { name }).metadata;
+    this.server.create({ ...manifest, metadata: { name, ownerReferences: [{ ...NAMESPACES, name, uid }] } });
+    return () => this.server.get(manifest, { name });
+  }
+
   /** Does nothing without an object, as when a choice was made among none. */
   patch(object: Json, patch: Json): void {
     if (object) this.server.patch(object, object.metadata, patch);
@@ -130,7 +138,7 @@ export class Tenant {
       this.blocked.has(object.spec?.errand) && object.status.reason && !outcomeOf(object);
     return objects.flatMap((object) => {
       const { kind, metadata, status } = object;
-      if (waits(object)) return [];
+      if (waits(object) || (kind === "Pod" && object.spec.schedulingGates)) return [];
       if (status?.outbox) return `${titleOf(object)} has notifications that were not sent`;
       if (kind === "Errand" && status.observedGeneration !== metadata.generation) {
         return `P2: ${titleOf(object)} has an edit that was not noticed`;

@@ -73,9 +73,9 @@ export class ApiServer {
   }
 
   create(manifest: Json, { dryRun = false } = {}): Json {
-    const { hasStatus, schema, prepare = (object: Json) => object } = this.etcd.of(manifest).resource;
+    const { hasStatus, schema, clusterScoped, prepare = (object: Json) => object } = this.etcd.of(manifest).resource;
     const { namespace = "", generateName, name = generateName + this.uids.issued.toString(36) } = manifest.metadata;
-    if (!isA(NAMESPACES, manifest) && this.find(NAMESPACES, { name: namespace }).metadata.deletionTimestamp) {
+    if (!clusterScoped && this.find(NAMESPACES, { name: namespace }).metadata.deletionTimestamp) {
       throw refusal(403, "Forbidden", `namespace ${namespace} is being terminated`, "NamespaceTerminating");
     }
     if (this.get(manifest, { namespace, name })) throw refusal(409, "AlreadyExists", `"${name}" already exists`);

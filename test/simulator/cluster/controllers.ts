@@ -1,10 +1,10 @@
-/** The garbage collector, and the controllers of namespaces and Jobs. */
+/** The garbage collector, and the controllers of namespaces, Jobs and Deployments. */
 import type { Json } from "../../support/cluster.js";
 import type { Random } from "../random.js";
 import { type Scheduler, SECOND, timestamp } from "../scheduler.js";
 import { type ApiServer, FOREGROUND, hasEnded } from "./api-server.js";
 import type { Change } from "./etcd.js";
-import { isA, JOBS, NAMESPACES, PODS } from "./resources.js";
+import { DEPLOYMENTS, isA, JOBS, NAMESPACES, PODS } from "./resources.js";
 
 const TRACKING = "batch.kubernetes.io/job-tracking";
 
@@ -33,7 +33,7 @@ export class Controllers {
     const ownersChanged = before?.metadata.ownerReferences !== after?.metadata.ownerReferences;
     if (ownersChanged) this.index(before, after);
     if (!after) for (const dependent of this.dependents.get(uid)?.values() ?? []) this.visitSoon(dependent);
-    else if (ownersChanged || deletionTimestamp || isA(JOBS, after)) this.visitSoon(after);
+    else if (ownersChanged || deletionTimestamp || isA(JOBS, after) || isA(DEPLOYMENTS, after)) this.visitSoon(after);
     for (const reference of ownerReferences) {
       const owner = this.ownerOf(namespace, reference);
       if (owner && (isA(JOBS, owner) || isWaiting(owner))) this.visitSoon(owner);
@@ -79,6 +79,17 @@ export class Controllers {
     step(this.deleteDependentsFirst);
     if (isA(JOBS, known)) step(this.runJob);
     if (isA(PODS, known)) step(this.releaseOrphan);
+    if (isA(DEPLOYMENTS, known)) step(this.rollOut);
+  }
+
+  /** In two writes, and without pods. A paused Deployment stays halfway. */
+  private rollOut(deployment: Json): void {
+    const { metadata, spec, status } = deployment;
+    const { replicas = 1, paused } = spec ?? {};
+    const updatedReplicas = status?.observedGeneration === metadata.generation && !paused ? replicas : 0;
+    this.server.overwrite(deployment, {
+      status: { observedGeneration: metadata.generation, replicas, availableReplicas: replicas, updatedReplicas },
+    });
   }
 
   private empty(namespace: Json): void {

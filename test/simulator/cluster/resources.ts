@@ -10,6 +10,7 @@ export interface Kind {
 export interface Resource extends Kind {
   /** Has a status subresource and a generation. */
   readonly hasStatus?: boolean;
+  readonly clusterScoped?: boolean;
   readonly schema?: Json;
   /** Fills in what the API server gives a new object. */
   readonly prepare?: (object: Json) => Json;
@@ -33,7 +34,7 @@ export function resourcesWith(crds: readonly Json[]): Resource[] {
     { ...JOBS, hasStatus: true, prepare: prepareJob },
     { ...SECRETS, prepare: (secret) => ({ ...secret, type: secret.type ?? "Opaque" }) },
     CONFIG_MAPS,
-    NAMESPACES,
+    { ...NAMESPACES, clusterScoped: true },
     LEASES,
     ...["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({ apiVersion: "apps/v1", kind, hasStatus: true })),
     ...["Event", "LimitRange", "PersistentVolumeClaim", "ResourceQuota"].map((kind) => ({ apiVersion: "v1", kind })),
@@ -41,6 +42,7 @@ export function resourcesWith(crds: readonly Json[]): Resource[] {
       spec.versions.map(({ name, schema: { openAPIV3Schema: schema }, subresources }: Json) => ({
         apiVersion: `${spec.group}/${name}`,
         kind: spec.names.kind,
+        clusterScoped: spec.scope === "Cluster",
         hasStatus: subresources?.status !== undefined,
         schema: { ...schema, properties: { ...schema.properties, apiVersion: {}, kind: {}, metadata: {} } },
       })),

@@ -5,8 +5,11 @@ import { furikoJobs } from "./furiko.js";
 import { keptnTasks } from "./keptn.js";
 import { mistakes } from "./mistakes.js";
 import { onceKeys } from "./once.js";
+import { policies } from "./policies.js";
 import { quarksJobs } from "./quarks.js";
 import { requests } from "./requests.js";
+import { restarts } from "./restarts.js";
+import { runbooks } from "./runbooks.js";
 import { schedules } from "./schedules.js";
 import { steps } from "./steps.js";
 
@@ -17,6 +20,9 @@ export const WORKLOADS: Readonly<Record<string, Workload>> = {
   chains,
   schedules,
   steps,
+  restarts,
+  policies,
+  runbooks,
   mistakes,
   quarksJobs,
   keptnTasks,

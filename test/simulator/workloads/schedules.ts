@@ -32,7 +32,7 @@ export const schedules: Workload = (tenant) => {
     tenant.patch(errand, { spec: { triggers: { suspend: !errand.spec.triggers.suspend } } });
   edit(STEADY);
   edit(PAUSED);
-  tenant.busyUntil = last;
+  tenant.busyUntil = Math.max(tenant.busyUntil, last);
   return {
     actions: {
       ask: [2, () => ask(tenant, some())],
