@@ -34,12 +34,12 @@ export function median(values: readonly number[]): number {
 }
 
 /** Works through `count` items, a few at a time. */
-export async function each(count: number, work: (index: number) => Promise<unknown>): Promise<void> {
+export async function each(count: number, work: (index: number) => Promise<unknown>, width = 32): Promise<void> {
   let next = 0;
   const worker = async (): Promise<void> => {
     while (next < count) await work(next++);
   };
-  await Promise.all(Array.from({ length: 32 }, worker));
+  await Promise.all(Array.from({ length: width }, worker));
 }
 
 export async function inTurn<T>(count: number, work: (index: number) => Promise<T>): Promise<T[]> {

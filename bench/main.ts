@@ -9,18 +9,23 @@ import { fleet } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
 import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
+import { race } from "./cases/race.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
 import { startup } from "./cases/startup.js";
 import { steps } from "./cases/steps.js";
 import { TENANT_ROWS, tenants } from "./cases/tenants.js";
 import { fanout, throughput } from "./cases/volume.js";
+import { gates, policy } from "./cases/waiting.js";
 import { HEADER, lineOf, type Row, writePage } from "./report.js";
 import { runCase } from "./run-case.js";
 
 const CASES = [
   latency,
   delays,
+  race,
   steps,
+  gates,
+  policy,
   startup,
   shipped,
   footprint,
@@ -60,7 +65,7 @@ const flags = new Command("npm run bench --")
   .option("--scale <factor>", "multiplies every size", positive, 1)
   .option("--repeats <count>", "rounds for each figure", positive, 3)
   .option("--minutes <limit>", "rounds are left out to stay within it", positive, 60)
-  .option("--apis <names>", "for `delays`; the first also for `throughput`", someOf(APIS))
+  .option("--apis <names>", "for `delays` and `race`; the first also for `throughput`", someOf(APIS))
   .option("--rows <names>", `for \`tenants\`: ${TENANT_ROWS.join(", ")}`, someOf(TENANT_ROWS.map((name) => ({ name }))))
   .option("--operator <command>", "run this in place of Errand, with KUBECONFIG set")
   .option("--crds <file>", "install these in place of Errand's")

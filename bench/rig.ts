@@ -8,7 +8,7 @@ import type { Client } from "../src/kube/client/client.js";
 import { configMaps, namespaces } from "../src/kube/objects.js";
 import { monitored } from "../test/support/quarks.js";
 import { type Api, native } from "./apis.js";
-import { Space } from "./space.js";
+import { now, Space } from "./space.js";
 
 export interface RigOptions {
   readonly audit?: boolean;
@@ -149,12 +149,12 @@ export class Rig {
     return sleep(Math.max(ms, 0), undefined, { signal: this.ended.signal });
   }
 
-  /** Waits until the operator rests and nothing is stored, allowing for the renewal of one Lease. */
-  async settle(quietMs = QUIET_MS): Promise<void> {
+  /** Waits until the operator rests and nothing is stored, allowing for the renewal of one Lease. Gives since when. */
+  async settle(quietMs = QUIET_MS): Promise<number> {
     for (;;) {
-      const [revision, cpu] = [await this.#revision(), this.cpuMs()];
+      const [revision, cpu, since] = [await this.#revision(), this.cpuMs(), now()];
       await this.pause(quietMs);
-      if ((await this.#revision()) - revision <= 1 && this.cpuMs() - cpu < quietMs / 25) return;
+      if ((await this.#revision()) - revision <= 1 && this.cpuMs() - cpu < quietMs / 25) return since;
     }
   }
 

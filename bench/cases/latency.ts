@@ -13,12 +13,12 @@ const POD_MS = 50;
 /** Lets a run's bookkeeping end before the next is asked for. */
 const GAP_MS = 40;
 
-interface Delays {
+export interface Delays {
   readonly toPod: number;
   readonly toStatus?: number;
 }
 
-async function requests(rig: Rig, api: Api, count: number): Promise<Delays> {
+export async function requests(rig: Rig, api: Api, count: number): Promise<Delays> {
   const space = await rig.space(api);
   const created = await space.podsCreated();
   const ended = await space.tally(pods, ({ status }) => status.phase === "Succeeded");

@@ -108,16 +108,17 @@ export const schedules: Case = {
   share: 170,
   async run(bench) {
     const count = bench.size(1000);
-    const rig = await bench.rig();
-    await rig.serve();
+    // Pods that ended at once would load CronJob's side with writes that the operator puts off.
+    const rig = await bench.rig({ podMs: DAY });
+    rig.launch();
     const side = (scheduler: Scheduler) => () => rig.settle().then(() => burst(rig, scheduler, count));
     const [samples, theirs] = await bench.rounds(side(ours), side(cronJob));
     bench.report({
-      what: `${count} schedules due together: p99 until the pod exists`,
+      what: `${count} schedules due together, with pods that last: p99 until the pod exists`,
       unit: "s",
       samples,
       baseline: { name: "CronJob, rate limit lifted", samples: theirs },
-      target: atMostTimes(0.8),
+      target: atMostTimes(0.7),
     });
   },
 };

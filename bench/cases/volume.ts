@@ -89,7 +89,7 @@ export const fanout: Case = {
       unit: "s",
       samples: of(large, "seconds"),
       baseline: { name: "three bare writes each", samples: of(floor, "seconds") },
-      target: atMost(10),
+      target: atMostTimes(1.3),
     });
     bench.report({
       what: "Until then, the operator's CPU time",
@@ -131,8 +131,7 @@ export async function flood(rig: Rig, api: Api, count: number): Promise<Flood> {
     }),
     finished.reach(count),
   ]);
-  await rig.settle();
-  const secondsToRest = (now() - began) / SECOND;
+  const secondsToRest = ((await rig.settle()) - began) / SECOND;
   return { rate: (count * SECOND) / (ended - began), secondsToRest, worstWait: Math.max(...waits) / SECOND };
 }
 
@@ -157,6 +156,7 @@ export const throughput: Case = {
       unit: "s",
       samples: ours.map(({ secondsToRest }) => secondsToRest),
       baseline: { name: "Jobs", samples: jobs.map(({ secondsToRest }) => secondsToRest) },
+      target: atMostTimes(0.9),
     });
     bench.report({
       what: "During that flood, a run in another namespace: until its pod exists, worst of 3",
