@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { errandCrds } from "../../src/dialects/errand/schema/crds.js";
-import { errandRunSpec, errandSpec } from "../../src/dialects/errand/schema/spec.js";
+import { errandRunSpec } from "../../src/dialects/errand/schema/run-spec.js";
+import { errandSpec } from "../../src/dialects/errand/schema/spec.js";
 import { Objects, sharedCluster, shell, until } from "../support/index.js";
 
 const cluster = await sharedCluster();
@@ -64,8 +65,8 @@ describe.concurrent("Errand", () => {
   ])("accepts %s", (_name, fields) => expectAccepted("Errand", errandSpec, { template, ...fields }));
 
   test.each([
-    [{ template: undefined }, "exactly one of template, jobTemplate, script and steps"],
-    [{ ...job, template }, "exactly one of template, jobTemplate, script and steps"],
+    [{ template: undefined }, "exactly one of template, jobTemplate, script, restart and steps"],
+    [{ ...job, template }, "exactly one of template, jobTemplate, script, restart and steps"],
     [{ retries: 3 }, 'unknown field "spec.retries"'],
     ...[{ maxAttempts: 2 }, { delay: "1s" }, { backoff: 3 }, { maxDelay: "1m" }, { exceptExitCodes: [1] }].map(
       (retry) => [{ ...job, retry }, "set jobTemplate.spec.backoffLimit"],

@@ -1,10 +1,10 @@
 /** Patches the workloads of a restart, and looks at their rollouts. */
 import {
+  isFromBefore,
   isPodOf,
   type RestartSighting,
   ROLLING,
   type Rolling,
-  restartedBy,
   rolloutLeft,
 } from "../../engine/observe/rollout.js";
 import type { Action, StepReplies } from "../../engine/run/decision.js";
@@ -63,18 +63,16 @@ async function look(
 }
 
 /** Terminating pods count: they still hold their connections. */
-async function oldPods(client: Api, workload: Rolling, { name }: Attempt, signals: Signals): Promise<number> {
+async function oldPods(client: Api, workload: Rolling, attempt: Attempt, signals: Signals): Promise<number> {
   const selection = {
     namespace: workload.metadata.namespace,
     labelSelector: selectorText(workload.spec?.selector),
     fieldSelector: "status.phase!=Failed,status.phase!=Succeeded",
     metadataOnly: true,
   };
-  const fresh = [name, restartedBy(workload)];
-  const isOld = ({ metadata }: KubeObject): boolean => !fresh.includes(metadata.annotations?.[RESTARTED_BY_ANNOTATION]);
   let count = 0;
   for await (const { items } of client.pages(pods, { ...selection, ...signals }))
-    count += items.filter((pod) => isPodOf(workload, pod) && isOld(pod)).length;
+    count += items.filter((pod) => isPodOf(workload, pod) && isFromBefore(pod, attempt, workload)).length;
   return count;
 }
 

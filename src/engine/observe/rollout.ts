@@ -14,6 +14,8 @@ import {
 import { canonicalJson } from "../../model/json.js";
 import { shortHash } from "../../model/names.js";
 import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
+import type { Attempt } from "../../model/run.js";
+import { parseTime, SECOND } from "../../model/time.js";
 
 export type Rolling = Deployment | StatefulSet | DaemonSet;
 
@@ -65,6 +67,13 @@ export function whyItWouldNotRoll(workload: Rolling): string | undefined {
   if (workload.spec?.updateStrategy?.type === "OnDelete") return "has the update strategy OnDelete. Use RollingUpdate";
   const partition = isA(statefulSets, workload) && workload.spec?.updateStrategy?.rollingUpdate?.partition;
   return partition ? `has partition ${partition}, below which no pod is updated. Set it to 0` : undefined;
+}
+
+/** A pod with another restart's mark is new only if it is younger than the attempt: a rollback brings old marks back. */
+export function isFromBefore({ metadata }: KubeObject, { name, createdAt }: Attempt, workload: Rolling): boolean {
+  const mark = metadata.annotations?.[RESTARTED_BY_ANNOTATION];
+  if (mark === name) return false;
+  return mark !== restartedBy(workload) || (parseTime(metadata.creationTimestamp) ?? 0) + SECOND <= createdAt;
 }
 
 /** A selector alone may also match the pods of others. */

@@ -54,7 +54,13 @@ export function decideRestart(stored: StepState, targets: readonly WorkloadRef[]
 export function awaitsPatch({ notes }: Attempt, workload: Rolling): boolean {
   const note = notes?.restart;
   if (!note || note.patched || workload.metadata.uid !== note.uid || whyItWouldNotRoll(workload)) return false;
-  return restartedBy(workload) === note.former && !mayHaveBeenUndone(note, workload);
+  return !isRestarted(note, workload) && !mayHaveBeenUndone(note, workload);
+}
+
+/** By this attempt, or by another errand since. */
+function isRestarted({ former }: RestartNote, workload: Rolling): boolean {
+  const mark = restartedBy(workload);
+  return mark !== undefined && mark !== former;
 }
 
 /** A patch and its removal by someone else make two generations. */
@@ -80,7 +86,7 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
     return fail("WorkloadDeleted", "was deleted meanwhile");
 
   const { uid, generation = 0 } = workload.metadata;
-  const isPatched = note !== undefined && restartedBy(workload) !== note.former;
+  const isPatched = note !== undefined && isRestarted(note, workload);
   if (!isPatched) {
     const obstacle = whyItWouldNotRoll(workload);
     if (note?.patched) return fail("RestartUndone", UNDONE);
