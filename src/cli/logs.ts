@@ -82,12 +82,14 @@ function refuseUnknownStep({ name, startTime, steps }: RunDetail, { step }: LogF
   throw new UserError(`run ${name} has no step ${step}. ${names ? `It has ${series(names, "and")}` : "It has none"}`);
 }
 
-function whyNone({ finishTime, steps, resumes }: RunDetail, { gone }: Coverage, flags: LogFlags): string {
+function whyNone({ finishTime, steps, resumes, attempts }: RunDetail, { gone }: Coverage, flags: LogFlags): string {
   const { attempt, index } = flags;
   const step = steps?.find(({ name }) => name === flags.step);
   if (step?.resumed) return `the step was taken over from run ${resumes}`;
   if (step && !step.startTime) return `the step is ${step.phase}`;
   if (gone.length > 0) return "its pods are gone";
+  const asked = attempts.filter((each) => !step || each.step === step.name);
+  if (asked.length > 0 && asked.every(({ restarts }) => restarts)) return "a restart has no pod of its own";
   if (attempt !== undefined || index !== undefined) return "no such attempt has started";
   return finishTime ? "its pods are gone, or never started" : "nothing has started yet";
 }

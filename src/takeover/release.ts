@@ -1,12 +1,12 @@
 /** Removes the finalizers that an uninstalled operator left, so that nothing is stuck when it is deleted. */
 import type { Danger } from "../dialects/contract/handover.js";
 import { FOREIGN_DIALECTS, loadDialects } from "../dialects/index.js";
+import { isOurGate } from "../engine/triggers/scheduling-gates.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { FINALIZER } from "../model/marks.js";
-import { parseGate } from "../model/scheduling-gate.js";
 import { heldLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";
@@ -78,7 +78,7 @@ async function unpin(client: Client, resource: Resource, listed: KubeObject, fin
 async function heldPods(client: Client, namespace: string | undefined): Promise<Danger[]> {
   const unscheduled = await client.list(pods, { namespace, fieldSelector: "spec.nodeName=" });
   return unscheduled.flatMap((pod) => {
-    const gates = (pod.spec.schedulingGates ?? []).map(({ name }) => name).filter(parseGate);
+    const gates = (pod.spec.schedulingGates ?? []).map(({ name }) => name).filter(isOurGate);
     const message = `${titleOf(pod)} is held at ${gates.join(", ")}, which only an operator opens. Free it with errand ungate WORKLOAD, and remove the gate from its template`;
     return gates.length > 0 ? { message } : [];
   });

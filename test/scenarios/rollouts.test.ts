@@ -114,6 +114,7 @@ describe.concurrent("a restart", () => {
     await ns.apply(errand("bounce", { steps: [{ name: "all", restart }] }));
     const { status } = await ns.run("bounce");
     expect(status.phase).toBe("Succeeded");
+    expect((await ns.cli("logs", "bounce")).stderr).toContain("a restart has no pod of its own");
     const marks = (await ns.list("Pod")).map(({ metadata }) => metadata.annotations?.[RESTARTED_BY]);
     expect(marks.sort()).toEqual(status.steps[0].attempts.slice(0, 2).map(({ name }) => name));
   });
@@ -160,6 +161,7 @@ test.concurrent("a deleted output is reported until it is written again, and sta
   await ns.delete("Secret", "token");
   expect((await ns.untilCondition("mint", "OutputDeleted")).message).toContain("Secret token");
   await untilEvent(ns, "OutputDeleted");
+  expect((await ns.cli("why", "mint")).stdout).toContain("Deleted since a run wrote it: Secret token");
   await ns.run("mint");
   await ns.untilObject("Errand", "mint", (object) => !conditionOf(object, "OutputDeleted"));
   expect(await ns.runsOf("mint")).toHaveLength(2);

@@ -54,7 +54,9 @@ function describe(errand: Errand): Description {
   return {
     readiness: readinessOf(errand),
     unsettled: !isObserved(errand) || Boolean(errand.status?.active),
-    warning: isObserved(errand) ? conditionIn(errand, "Warning")?.message : undefined,
+    warning: isObserved(errand)
+      ? (conditionIn(errand, "Warning") ?? conditionIn(errand, "OutputDeleted"))?.message
+      : undefined,
     overdue: conditionIn(errand, "Overdue")?.status === "True",
     schedule: timetableOf(errand),
     parameters: (spec.parameters ?? []).map(parameterOf),
