@@ -78,7 +78,7 @@ async function unpin(client: Client, resource: Resource, listed: KubeObject, fin
 async function heldPods(client: Client, namespace: string | undefined): Promise<Danger[]> {
   const unscheduled = await client.list(pods, { namespace, fieldSelector: "spec.nodeName=" });
   return unscheduled.flatMap((pod) => {
-    const gates = (pod.spec.schedulingGates ?? []).map(({ name }) => name).filter(isOurGate);
+    const gates = (pod.spec.schedulingGates ?? []).filter(isOurGate).map(({ name }) => name);
     const message = `${titleOf(pod)} is held at ${gates.join(", ")}, which only an operator opens. Free it with errand ungate WORKLOAD, and remove the gate from its template`;
     return gates.length > 0 ? { message } : [];
   });
