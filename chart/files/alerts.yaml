@@ -77,6 +77,14 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has missed a scheduled run in the last day."
           description: The operator was down for longer than catchUp covers, or earlier runs were still waiting.
+      - alert: ErrandPoliciesUnreadable
+        expr: min(errand_policies_readable) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The operator cannot read ErrandPolicies, so limits and freezes may not hold.
+          description: Its log says which right or CRD is missing, under "policies may not hold".
       - alert: ErrandArchiveBehind
         expr: max(errand_archive_backlog) > 0 unless sum(increase(errand_archive_runs_total{result="stored"}[10m])) > 0
         for: 10m

@@ -39,6 +39,7 @@ const faults = {
   ErrandStalled: { [`errand_stalled${backup}`]: one, [`errand_last_run_failed${backup}`]: one },
   ErrandRunFailed: { [`errand_last_run_failed${backup}`]: one },
   ErrandSlotsMissed: { [`errand_missed_slots${backup}`]: "5x20 6x9" },
+  ErrandPoliciesUnreadable: { errand_policies_readable: "1x10 0x19" },
   ErrandArchiveBehind: { 'errand_archive_runs_total{result="stored"}': one },
   ErrandArchiveDropped: { 'errand_archive_runs_total{result="dropped"}': "0x20 1x9" },
 };
