@@ -19,3 +19,5 @@ for (const [path, text] of Object.entries(crdFiles)) {
 }
 const { kubernetesFields } = (await runnerImport("./scripts/kubernetes-fields.ts")).module;
 await writeFile("src/cli/manifests/kubernetes-fields.json", `${JSON.stringify(kubernetesFields(), null, 2)}\n`);
+const { manualPages } = (await runnerImport("./scripts/manual/pages.ts")).module;
+for (const [path, text] of Object.entries(manualPages())) await writeFile(path, text);

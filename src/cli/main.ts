@@ -18,6 +18,7 @@ program.commandsGroup("Act:");
 (await import("./commands/act.js")).registerAct(program);
 
 program.commandsGroup("Files, with no cluster:");
+(await import("./manual/init.js")).registerInit(program);
 (await import("./commands/offline.js")).registerOffline(program);
 
 program.commandsGroup("Set up:");
@@ -27,6 +28,7 @@ program.commandsGroup("Set up:");
 (await import("./operator.js")).registerOperator(program);
 (await import("./server.js")).registerServer(program);
 (await import("./collect.js")).registerCollect(program);
+(await import("./manual/pages.js")).pointToManual(program);
 
 // kubectl asks a program of this name to complete `kubectl errand`.
 const implied = calledAs === "kubectl_complete-errand" ? ["__complete"] : [];

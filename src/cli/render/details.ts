@@ -120,6 +120,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
     "",
     ...fields({
       Phase: [mark(phase), news ? `  ${news}` : ""],
+      Reason: phase !== "Succeeded" && run.reason ? [run.reason, styled("dim", "  see docs/reasons.md")] : undefined,
       Errand: run.definition,
       Cause: [cause.type, styled("dim", `  ${cause.message}`)],
       Key: run.key,

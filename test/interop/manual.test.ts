@@ -1,0 +1,113 @@
+/** Follows the tutorial and each task as written, on `errand dev` and a real PostgreSQL. */
+import { readdirSync } from "node:fs";
+import { copyFile, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { text as textOf } from "node:stream/consumers";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { STARTERS } from "../../src/cli/manual/starters.js";
+import { Database } from "../support/database.js";
+import { type Instruction, instructionsOf, missingLine } from "../support/manual.js";
+import { type Exit, outputOf, type Running, repositoryRoot, startErrand, startProcess } from "../support/process.js";
+import { condaTool } from "../support/tools.js";
+import { until } from "../support/until.js";
+
+const docs = join(repositoryRoot, "docs");
+const pages = ["tutorial.md", ...readdirSync(join(docs, "tasks")).map((name) => `tasks/${name}`)];
+
+/** A reader is slower than the operator, so these may be typed again until they show what the page does. */
+const ONLY_LOOKS = /^(errand (why|list|get|logs|next|graph)|kubectl (get|auth)) /;
+
+const database = new Database();
+const paged: string[] = [];
+const channel = createServer(async (request, response) => {
+  paged.push(JSON.parse(await textOf(request)).text);
+  response.end();
+});
+let root: string;
+let dev: Running;
+
+beforeAll(async () => {
+  root = await mkdtemp(join(tmpdir(), "errand-test-"));
+  await new Promise<void>((resolve) => channel.listen(0, "127.0.0.1", resolve));
+  const address = channel.address();
+  const url = `http://127.0.0.1:${typeof address === "object" ? address?.port : ""}`;
+  await writeFile(join(root, "channels.yaml"), JSON.stringify({ oncall: { url, format: "slack" } }));
+  const PATH = `${await condaTool("postgresql")}/bin:${process.env.PATH}`;
+  const env = { PATH, ERRAND_CHANNELS: join(root, "channels.yaml") };
+  dev = startErrand(["dev", "--dir", join(root, "cluster")], { env });
+  await database.start();
+  // The pages share the database, so what the migration makes is there first, whichever page is ahead.
+  await database.query("CREATE ROLE app LOGIN; CREATE TABLE orders ()");
+  await until(dev.output, (output) => output.includes("export KUBECONFIG"));
+});
+
+afterAll(async () => {
+  dev.child.kill("SIGTERM");
+  await Promise.all([dev.exited, database.remove()]);
+  channel.close();
+  await rm(root, { recursive: true, force: true });
+});
+
+/** What a page says that its reader has, in a folder and a namespace of their own. */
+async function readerOf(name: string): Promise<{ cwd: string; type(command: string): Promise<Exit> }> {
+  const cwd = join(root, name);
+  await mkdir(cwd);
+  await symlink(join(repositoryRoot, "examples"), join(cwd, "examples"));
+  const env = { KUBECONFIG: join(cwd, "kubeconfig"), PATH: `${root}/cluster/bin:${process.env.PATH}`, NO_COLOR: "1" };
+  await copyFile(join(root, "cluster/kubeconfig"), env.KUBECONFIG);
+  const enter = `kubectl create namespace ${name} && kubectl config set-context --current --namespace ${name}`;
+  await outputOf("sh", ["-c", enter], { env });
+  const { hostname, port, username, password } = new URL(database.url);
+  const login = { PGHOST: hostname, PGPORT: port, PGUSER: username, PGPASSWORD: password, PGDATABASE: "postgres" };
+  await writeFile(
+    join(cwd, "database.env"),
+    Object.entries(login).map((pair) => `${pair.join("=")}\n`),
+  );
+  return {
+    cwd,
+    type: (command) => startProcess("bash", ["-o", "pipefail", "-c", `{ ${command}\n} 2>&1`], { cwd, env }).exited,
+  };
+}
+
+function expectAsShown({ command, code, shown }: Extract<Instruction, { kind: "type" }>, exit: Exit): void {
+  const seen = { code: exit.code, missing: missingLine(shown, exit.stdout) };
+  expect(seen, `$ ${command}\n${exit.stdout}`).toEqual({ code, missing: undefined });
+}
+
+test.concurrent.each(pages)("%s works as written", async (page) => {
+  const name = basename(page, ".md");
+  const text = await readFile(join(docs, page), "utf8");
+  const { cwd, type } = await readerOf(name);
+  for (const instruction of instructionsOf(text)) {
+    if (instruction.kind === "save") await writeFile(join(cwd, instruction.file), instruction.text);
+    else if (!ONLY_LOOKS.test(instruction.command)) expectAsShown(instruction, await type(instruction.command));
+    else
+      await until(
+        () => type(instruction.command),
+        (exit) => expectAsShown(instruction, exit),
+      );
+  }
+  const message = /^In the channel:\s*```text\n(.*)/m.exec(text)?.[1]?.replace("default/", `${name}/`);
+  if (message)
+    await until(
+      () => paged,
+      (all) => !missingLine([message], all.join("\n")),
+    );
+});
+
+test.concurrent.each(Object.keys(STARTERS))("the starter %s works as its first lines say", async (task) => {
+  const { type } = await readerOf(`starter-${task}`);
+  const next = /then: +(.*)/.exec((await type(`errand init ${task} mine | tee mine.yaml`)).stdout)?.[1];
+  expect(await type(`kubectl apply -f mine.yaml && ${next}`)).toMatchObject({ code: 0 });
+});
+
+test.each([
+  ["allows other names and times", ["a-473d1311 took 4s"], "a-00ff00aa  took <1s", undefined],
+  ["allows lines to be left out", ["one", "", "three"], "one\ntwo\nthree", undefined],
+  ["misses other words", ["Loaded 3 rows"], "Loaded 4 rows", "Loaded 3 rows"],
+  ["misses another order", ["one", "two"], "two\none", "two"],
+])("the comparison %s", (_name, shown, output, want) => {
+  expect(missingLine(shown, output)).toBe(want);
+});
