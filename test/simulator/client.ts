@@ -11,6 +11,8 @@ export function clientOf(network: Network, process: Process, beforeWrite?: (requ
   const read = (verb: Request["verb"], kind: Kind, options: Json, carryOut: (server: ApiServer) => Json): Json =>
     network.send(process, { verb, kind, signal: options?.signal }, carryOut);
   const write: typeof read = async (verb, kind, options, carryOut) => {
+    // As the real client's queue, it sends nothing that has been withdrawn.
+    options?.queueSignal?.throwIfAborted();
     beforeWrite?.({ verb, kind, dryRun: options?.dryRun });
     return read(verb, kind, options, carryOut);
   };

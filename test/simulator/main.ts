@@ -7,21 +7,36 @@ import { parseArgs } from "node:util";
 import { FOREIGN_DIALECTS } from "./deployment.js";
 import { loadCrds } from "./product.js";
 import { type Counts, type Outcome, Simulation } from "./simulation.js";
+import { WORKLOADS } from "./workloads/index.js";
 
-const USAGE = "npm run simulate -- [--seed N] [--seeds N] [--triggers N] [--jobs N] [--keep-going] [--full-trace]";
+const USAGE =
+  "npm run simulate -- [--seed N] [--seeds N] [--triggers N] [--jobs N] [--workloads A,B] [--keep-going] [--full-trace]";
 const TRACE_LINES = 40;
 
 function readFlags() {
   try {
     const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const;
-    const options = { seed: text, seeds: text, triggers: text, jobs: text, "keep-going": flag, "full-trace": flag };
+    const options = {
+      seed: text,
+      seeds: text,
+      triggers: text,
+      jobs: text,
+      workloads: text,
+      "keep-going": flag,
+      "full-trace": flag,
+    };
     const { values } = parseArgs({ options });
     const number = (name: "seed" | "seeds" | "triggers" | "jobs", fallback: number, least = 1): number => {
       const given = values[name] ?? String(fallback);
       if (/^\d{1,9}$/.test(given) && Number(given) >= least) return Number(given);
       throw new Error(`--${name} takes a whole number from ${least} to 999999999, not "${given}"`);
     };
+    const known = Object.keys(WORKLOADS);
+    const workloads = values.workloads?.split(",") ?? known;
+    if (workloads.some((name) => !known.includes(name))) throw new Error(`--workloads takes any of ${known.join(",")}`);
     return {
+      workloads,
+      choice: values.workloads ? ` --workloads ${values.workloads}` : "",
       seed: number("seed", 1, 0),
       seeds: number("seeds", 1),
       triggers: number("triggers", 1000),
@@ -43,7 +58,7 @@ async function work(): Promise<void> {
   let simulation: Simulation;
   process.on("unhandledRejection", (error) => simulation.fail(`P8: the operator would have crashed: ${error}`));
   process.on("message", async (seed: number) => {
-    simulation = new Simulation(seed, await crds);
+    simulation = new Simulation(seed, await crds, flags.workloads);
     const broken = (error: Error): Partial<Outcome> => ({ seed, violation: `The simulator failed: ${error.stack}` });
     process.send?.(await simulation.run(flags.triggers, flags.traceLines).catch(broken));
   });
@@ -65,7 +80,7 @@ async function lead(): Promise<void> {
       if (!outcome.violation) continue;
       failures++;
       console.log([...(outcome.trace ?? []), `Seed ${seed} FAILED. ${outcome.violation}`].join("\n"));
-      console.log(`Repeat it with: npm run simulate -- --seed ${seed} --triggers ${flags.triggers}\n`);
+      console.log(`Repeat it with: npm run simulate -- --seed ${seed} --triggers ${flags.triggers}${flags.choice}\n`);
     }
     if (worker.connected) worker.disconnect();
   };

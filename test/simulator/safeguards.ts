@@ -7,6 +7,8 @@ type Removal = (real) => unknown;
 interface Safeguard {
   /** By `function` or `Class.method`. */
   readonly without: Record<string, Removal>;
+  /** Those that need it, so that the search is short however many others there are. */
+  readonly workloads: string;
   /** The violation, so that a failure for another reason does not count. */
   readonly caughtAs: RegExp;
 }
@@ -24,10 +26,19 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return made.created ? made : real.call(this, resource, { ...manifest, metadata }, ...rest);
         },
     },
+    workloads: "requests,changes",
     caughtAs: /(P[13]|Steps): /,
   },
-  "reading our own writes": { without: { "Cache.observe": nothing }, caughtAs: /P[13]: / },
-  "the leader's check of its Lease": { without: { "Election.assertLeading": nothing }, caughtAs: /Leadership: / },
+  "reading our own writes": {
+    without: { "Cache.observe": nothing },
+    workloads: "requests,changes",
+    caughtAs: /P[13]: /,
+  },
+  "the leader's check of its Lease": {
+    without: { "Election.assertLeading": nothing },
+    workloads: "requests",
+    caughtAs: /Leadership: /,
+  },
   "holding gates while a start is in doubt": {
     without: {
       "GateQueues.place": (real) =>
@@ -36,23 +47,43 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return real.call(this, id, unheld, elapsed);
         },
     },
+    workloads: "requests",
     caughtAs: /P3: /,
   },
-  "waiting for upstreams": { without: { influenceOf: () => () => "settled" }, caughtAs: /Chains: / },
-  "holding the followers of a failure": {
-    without: { influenceOf: (real) => (facts, now) => real(facts, now).replace("failed", "settled") },
+  "waiting for upstreams": {
+    without: { influenceOf: () => () => "settled" },
+    workloads: "chains",
     caughtAs: /Chains: /,
   },
-  "reading cursors from the runs": { without: { noteCreated: unchanged }, caughtAs: /P1: .* repeats/ },
-  "one run for all that is due": { without: { sharedRun: nothing }, caughtAs: /P1: / },
-  "doubting an exit 0 after a deletion": { without: { stoppedByDeletion: nothing }, caughtAs: /P1: .* no task/ },
+  "holding the followers of a failure": {
+    without: { influenceOf: (real) => (facts, now) => real(facts, now).replace("failed", "settled") },
+    workloads: "chains",
+    caughtAs: /Chains: /,
+  },
+  "reading cursors from the runs": {
+    without: { noteCreated: unchanged },
+    workloads: "changes,schedules",
+    caughtAs: /P1: .* repeats|slots, but/,
+  },
+  "one run for all that is due": {
+    without: { sharedRun: nothing },
+    workloads: "changes,chains,onceKeys",
+    caughtAs: /P1: /,
+  },
+  "doubting an exit 0 after a deletion": {
+    without: { stoppedByDeletion: nothing },
+    workloads: "steps",
+    caughtAs: /P1: .* no task|before step .* had done its work/,
+  },
   "releasing the pods of a run that is gone": {
     without: { releaseOrphan: () => async () => {} },
+    workloads: "quarksJobs",
     caughtAs: /Liveness: /,
   },
-  "storing outputs before a success": { without: { attemptToSave: nothing }, caughtAs: /P5: / },
+  "storing outputs before a success": { without: { attemptToSave: nothing }, workloads: "requests", caughtAs: /P5: / },
   "waiting for a pod to end before its run does": {
     without: { conclusion: () => (state) => state.ending, "GateQueues.occupy": nothing },
+    workloads: "requests",
     caughtAs: /P3: |which it needs, was live/,
   },
   "taking all gates at once": {
@@ -62,29 +93,48 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
         (run, ...rest) =>
           real({ ...run, gates: run.gates.slice(0, 1) }, ...rest),
     },
+    workloads: "requests",
     caughtAs: /P3: /,
   },
   "waiting for the steps that a step needs": {
     without: { lineageOf: (real) => (needed) => ({ ...real(needed), unfinished: undefined }) },
+    workloads: "steps",
     caughtAs: /Steps: /,
   },
-  "resuming a run only once": { without: { soleRight: () => () => ({ kind: "ok" }) }, caughtAs: /Steps: / },
-  "holding a pod until its key has succeeded": { without: { whyGated: nothing }, caughtAs: /Gates: / },
+  "resuming a run only once": {
+    without: { soleRight: () => () => ({ kind: "ok" }) },
+    workloads: "steps",
+    caughtAs: /Steps: /,
+  },
+  "holding a pod until its key has succeeded": {
+    without: { whyGated: nothing },
+    workloads: "onceKeys",
+    caughtAs: /Gates: /,
+  },
   "patching a workload once for an attempt": {
     without: { awaitsPatch: () => (attempt) => attempt.notes?.restart !== undefined },
+    workloads: "restarts",
     caughtAs: /Restarts: /,
   },
   "voiding approvals when the work changes": {
     without: {
       tally:
         (real) =>
-        (run, demand, proposal, ...rest) =>
-          real(run, demand, run.state.approval?.digest ? undefined : proposal, ...rest),
+        (run, demand, proposal, ...rest) => {
+          const { approval } = run.state;
+          const state = { ...run.state, approval: approval && { ...approval, digest: proposal?.digest } };
+          return real({ ...run, state }, demand, proposal, ...rest);
+        },
     },
-    caughtAs: /Approvals: |Liveness: /,
+    workloads: "runbooks",
+    caughtAs: /Approvals: /,
   },
-  "one run for a key": { without: { whyDuplicate: nothing }, caughtAs: /Keys: / },
-  "waking for a deadline": { without: { "Alarms.set": nothing }, caughtAs: /Liveness: |never ran|slots, but/ },
+  "one run for a key": { without: { whyDuplicate: nothing }, workloads: "runbooks", caughtAs: /Keys: / },
+  "waking for a deadline": {
+    without: { "Alarms.set": nothing },
+    workloads: "schedules",
+    caughtAs: /Liveness: |never ran|slots, but/,
+  },
   "writing a status only if it differs": {
     without: {
       "Writer.setStatus": (real) =>
@@ -92,6 +142,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return real.call(this, resource, { ...object, status: null }, ...rest);
         },
     },
+    workloads: "requests",
     caughtAs: /P7: /,
   },
 };

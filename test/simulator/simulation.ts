@@ -57,6 +57,7 @@ export class Simulation {
   constructor(
     private readonly seed: number,
     crds: readonly Json[],
+    private readonly workloads: readonly string[],
   ) {
     const { scheduler, history, counts, tenants } = this;
     const random = new Random(seed);
@@ -149,7 +150,7 @@ export class Simulation {
 
   /** The workloads of one namespace. */
   private mix(random: Random): string[] {
-    const names = Object.keys(WORKLOADS);
+    const names = this.workloads;
     const chosen = names.filter((name) => random.chance(0.18 * this.swarm.emphasis(name)));
     return chosen.length > 0 ? chosen : [random.pick(names)];
   }

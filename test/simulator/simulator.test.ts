@@ -44,7 +44,7 @@ test("a broken promise gives a trace, the command that repeats it, and exit code
   expect(status).toBe(1);
 });
 
-test.each(["--seed x", "--triggers 0", "--jobs 1.5", "--sead 1"])("refuses %s", (args) => {
+test.each(["--seed x", "--triggers 0", "--jobs 1.5", "--sead 1", "--workloads step"])("refuses %s", (args) => {
   const { status, stderr } = run(args);
   expect([status, stderr]).toEqual([2, expect.stringContaining(args.split(" ")[0])]);
 });
