@@ -6,7 +6,7 @@ import { freePort } from "../support/metrics.js";
 import { prometheusProgram } from "../support/prometheus.js";
 
 const port = await freePort();
-const { test } = useOperator({ args: ["--http-port", String(port)] });
+const { test } = useOperator({ args: ["--http-port", String(port)], env: { ERRAND_POLICIES: "on" } });
 
 const chartFile = (name) => readFileSync(`${repositoryRoot}chart/files/${name}`, "utf8");
 
