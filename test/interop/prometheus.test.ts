@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { errand, repositoryRoot, shell, startProcess, useOperator } from "../support/index.js";
+import { errand, repositoryRoot, shell, startProcess } from "../support/index.js";
 import { freePort } from "../support/metrics.js";
 import { prometheusProgram } from "../support/prometheus.js";
+import { useServedOperator } from "../support/served.js";
 
 const port = await freePort();
-const { test } = useOperator({ args: ["--http-port", String(port)], env: { ERRAND_POLICIES: "on" } });
+const { test } = useServedOperator({ args: ["--http-port", String(port)], env: { ERRAND_POLICIES: "on" } });
 
 const chartFile = (name) => readFileSync(`${repositoryRoot}chart/files/${name}`, "utf8");
 
