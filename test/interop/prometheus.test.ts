@@ -1,13 +1,22 @@
 import { readFileSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { errand, repositoryRoot, shell, startProcess } from "../support/index.js";
+import { afterAll, beforeAll } from "vitest";
+import { Database } from "../support/database.js";
+import { errand, repositoryRoot, shell, startProcess, useOperator } from "../support/index.js";
 import { freePort } from "../support/metrics.js";
 import { prometheusProgram } from "../support/prometheus.js";
-import { useServedOperator } from "../support/served.js";
 
 const port = await freePort();
-const { test } = useServedOperator({ args: ["--http-port", String(port)], env: { ERRAND_POLICIES: "on" } });
+// Some metrics exist only with policies, or with an archive.
+const env = { ERRAND_POLICIES: "on" };
+const database = new Database();
+afterAll(() => database.remove());
+beforeAll(async () => {
+  await database.start();
+  Object.assign(env, database.env);
+});
+const { test } = useOperator({ args: ["--http-port", String(port)], env });
 
 const chartFile = (name) => readFileSync(`${repositoryRoot}chart/files/${name}`, "utf8");
 
