@@ -15,3 +15,8 @@ export function parseGate(name: string): OnceGate | undefined {
   const [, errand, key] = GATE.exec(name) ?? [];
   return errand === undefined || key === undefined ? undefined : { errand, key };
 }
+
+/** Also true of a malformed gate, which no one else would remove or explain. */
+export function isOurGate({ name }: { readonly name: string }): boolean {
+  return /^([^/]+\.)?errand\.dev(\/|$)/.test(name);
+}

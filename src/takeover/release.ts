@@ -1,12 +1,12 @@
 /** Removes the finalizers that an uninstalled operator left, so that nothing is stuck when it is deleted. */
 import type { Danger } from "../dialects/contract/handover.js";
 import { FOREIGN_DIALECTS, loadDialects } from "../dialects/index.js";
-import { isOurGate } from "../engine/triggers/scheduling-gates.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { FINALIZER } from "../model/marks.js";
+import { isOurGate } from "../model/scheduling-gate.js";
 import { heldLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";

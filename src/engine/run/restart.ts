@@ -2,6 +2,7 @@
 import type { Reason } from "../../model/result.js";
 import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
 import type { Attempt, RestartNote, StepState } from "../../model/run.js";
+import { isOurGate } from "../../model/scheduling-gate.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
 import {
@@ -12,7 +13,6 @@ import {
   rolloutLeft,
   whyItWouldNotRoll,
 } from "../observe/rollout.js";
-import { isOurGate } from "../triggers/scheduling-gates.js";
 import type { Action, StepDecision, StepFacts } from "./decision.js";
 import { CREATE_GRACE_MS, retryAt } from "./patience.js";
 import { advance, conclusion, finishStep } from "./progress.js";

@@ -25,11 +25,6 @@ export function onceKeysOf(facts: Pick<DefinitionFacts, "definition" | "memory" 
 
 export const WAITING_FOR_KEY = "WaitingForKey";
 
-/** Also true of a malformed gate, which no one else would remove or explain. */
-export function isOurGate({ name }: { readonly name: string }): boolean {
-  return /^([^/]+\.)?errand\.dev(\/|$)/.test(name);
-}
-
 export function malformedGate(name: string): Reason {
   const cure = `Write ${gateName({ errand: "NAME", key: "KEY" })}, with the Errand's name and its once key`;
   return { reason: "MalformedGate", message: `Held by the gate ${name}, which never opens. ${cure}` };

@@ -1,7 +1,6 @@
 /** Releases the pods that wait at a scheduling gate for a `once` key. */
 import { absorb } from "../../../engine/triggers/absorb.js";
 import {
-  isOurGate,
   malformedGate,
   type OnceKeys,
   onceKeysOf,
@@ -11,7 +10,7 @@ import {
 import { type Pod, pods, type Resource } from "../../../kube/objects.js";
 import { normal, warning } from "../../../model/event.js";
 import type { Reason } from "../../../model/result.js";
-import { type OnceGate, parseGate } from "../../../model/scheduling-gate.js";
+import { isOurGate, type OnceGate, parseGate } from "../../../model/scheduling-gate.js";
 import { patch, type Write } from "../../../model/write.js";
 import { derivation, type Watch } from "../../contract/cluster-reader.js";
 import type { Upkeep } from "../../contract/upkeep.js";
