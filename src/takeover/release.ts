@@ -7,7 +7,7 @@ import { jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { FINALIZER } from "../model/marks.js";
 import { isOurGate } from "../model/scheduling-gate.js";
-import { heldLeases } from "./operators.js";
+import { liveLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";
 
@@ -18,6 +18,8 @@ export async function planRelease(
   client: Client,
   namespaces?: readonly string[],
 ): Promise<{ dangers: Danger[]; steps: Step[] }> {
+  // Which namespaces an operator serves cannot be seen from here, so naming some says that it does not serve those.
+  const running = namespaces ? [] : await runningOperators(client);
   const dialects = await loadDialects(FOREIGN_DIALECTS, { collectorImage: "" });
   const kinds: (readonly [Resource, string])[] = [
     [pods, FINALIZER],
@@ -30,8 +32,7 @@ export async function planRelease(
       steps.push(...(await stepsFor(client, resource, finalizer, namespace)));
   }
   const held = await Promise.all((namespaces ?? [undefined]).map((namespace) => heldPods(client, namespace)));
-  // Which namespaces an operator serves cannot be seen from here, so naming some says that it does not serve those.
-  return { dangers: [...(namespaces ? [] : await runningOperators(client)), ...held.flat()], steps };
+  return { dangers: [...running, ...held.flat()], steps };
 }
 
 async function stepsFor(
@@ -85,7 +86,7 @@ async function heldPods(client: Client, namespace: string | undefined): Promise<
 }
 
 async function runningOperators(client: Client): Promise<Danger[]> {
-  return (await heldLeases(client)).map(({ metadata: { namespace } }) => ({
+  return (await liveLeases(client)).map(({ metadata: { namespace } }) => ({
     message: `An operator is running in namespace ${namespace}, and could lose or repeat runs without its finalizers. Uninstall it, or name the namespaces that it does not serve with --namespaces`,
     blocks: true,
   }));

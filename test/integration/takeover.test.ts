@@ -99,8 +99,8 @@ async function oldInstall(namespace, images) {
   return system;
 }
 
-function lease(name, holderIdentity) {
-  const spec = { holderIdentity, leaseDurationSeconds: 3600, renewTime: new Date().toISOString().replace("Z", "000Z") };
+function lease(name, holderIdentity, leaseDurationSeconds = 3600) {
+  const spec = { holderIdentity, leaseDurationSeconds, renewTime: new Date().toISOString().replace("Z", "000Z") };
   return { apiVersion: "coordination.k8s.io/v1", kind: "Lease", metadata: { name }, spec };
 }
 
@@ -301,6 +301,8 @@ test("errand release refuses beside an operator, and afterwards leaves nothing s
     steps: { length: 2 },
     dangers: [{ message: expect.stringMatching(/held is held at .*errand ungate/), blocks: false }],
   });
+  // As an uninstall leaves it: still held, and renewed no more.
+  await ns.apply(lease("errand", "uninstalled", 5));
   expect((await cli("release", "--apply")).code).toBe(0);
   expect((await ns.get("Pod", "held")).spec.schedulingGates).toEqual(schedulingGates);
   await ns.delete("Pod", "held");
