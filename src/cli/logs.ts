@@ -24,20 +24,28 @@ export function logs(name: string, flags: LogFlags & ServerFlags): Promise<ExitC
 async function logsThrough(link: ServerLink, name: string, flags: LogFlags): Promise<ExitCode> {
   const { follow = false, tail, step, attempt, index } = flags;
   const printLine = logPrinter();
-  let [hasLines, hasWarnings] = [false, false];
+  let run: RunDetail | undefined;
+  let coverage: Coverage | undefined;
+  let hasLines = false;
+  const warnings: string[] = [];
   for await (const message of link.events(name, { logs: true, follow, tail, step, attempt, index }, UNTIL_DONE)) {
-    if (message.type === "run") refuseUnknownStep(message.run, flags);
-    if (message.type === "warning") {
+    if (message.type === "run") {
+      run = message.run;
+      refuseUnknownStep(run, flags);
+    } else if (message.type === "warning") {
       say(message.message);
-      hasWarnings = true;
-    }
-    if (message.type === "line") {
+      warnings.push(message.message);
+    } else if (message.type === "line") {
       await printLine(message.line);
       hasLines = true;
-    }
+    } else if (message.type === "end") coverage = message.coverage;
   }
-  if (!hasLines && !hasWarnings && tail !== 0) say("No logs: nothing was printed, or the pods are gone");
-  return hasWarnings && !hasLines ? EXIT.runDidNotSucceed : EXIT.success;
+  if (run && coverage) {
+    if (tellWhatIsMissing(run, coverage, flags) !== EXIT.success) return EXIT.runDidNotSucceed;
+  } else if (!hasLines && warnings.length === 0) say("No logs: nothing has started, or the pods are gone");
+  // The server gives the notice about tails as a warning, though it is no fault.
+  const notice = coverage && tailNotice(coverage);
+  return !hasLines && warnings.some((text) => text !== notice) ? EXIT.runDidNotSucceed : EXIT.success;
 }
 
 function logsInCluster(name: string, flags: LogFlags): Promise<ExitCode> {
@@ -52,16 +60,9 @@ function logsInCluster(name: string, flags: LogFlags): Promise<ExitCode> {
       if (!flags.follow) code = EXIT.badInput;
     };
     const onEnd = (coverage: Coverage): void => {
-      const { logs, gone } = coverage;
       const notice = tailNotice(coverage);
       if (notice) say(notice);
-      if (logs === 0) {
-        say(
-          `No logs: ${whyNone(run, coverage, flags)}. The run is ${run.phase}${run.message ? `: ${run.message}` : ""}`,
-        );
-        // Until the run ends, a log that has not begun may still come.
-        if (run.finishTime || gone.length > 0) code = EXIT.runDidNotSucceed;
-      } else if (gone.length > 0) say(`Not shown: the logs of ${count(gone.length, "attempt")}, whose pods are gone`);
+      code = tellWhatIsMissing(run, coverage, flags) || code;
     };
     const { tail, step, attempt, index } = flags;
     const reader = { onLine: logPrinter(), onWarning, onEnd, tail, step, attempt, index };
@@ -73,6 +74,17 @@ function logsInCluster(name: string, flags: LogFlags): Promise<ExitCode> {
     } else await readLogs(place, found, reader);
     return code;
   });
+}
+
+function tellWhatIsMissing(run: RunDetail, coverage: Coverage, flags: LogFlags): ExitCode {
+  const { logs, gone } = coverage;
+  if (logs > 0) {
+    if (gone > 0) say(`Not shown: the logs of ${count(gone, "attempt")}, whose pods are gone`);
+    return EXIT.success;
+  }
+  say(`No logs: ${whyNone(run, coverage, flags)}. The run is ${run.phase}${run.message ? `: ${run.message}` : ""}`);
+  // Until the run ends, a log that has not begun may still come.
+  return run.finishTime || gone > 0 ? EXIT.runDidNotSucceed : EXIT.success;
 }
 
 /** A run that is still queued has no steps yet. */
@@ -87,7 +99,7 @@ function whyNone({ finishTime, steps, resumes, attempts }: RunDetail, { gone }: 
   const step = steps?.find(({ name }) => name === flags.step);
   if (step?.resumed) return `the step was taken over from run ${resumes}`;
   if (step && !step.startTime) return `the step is ${step.phase}`;
-  if (gone.length > 0) return "its pods are gone";
+  if (gone > 0) return "its pods are gone";
   const asked = attempts.filter((each) => !step || each.step === step.name);
   if (asked.length > 0 && asked.every(({ restarts }) => restarts)) return "a restart has no pod of its own";
   if (attempt !== undefined || index !== undefined) return "no such attempt has started";

@@ -23,8 +23,8 @@ export interface LogReader extends LogChoice {
 export interface Coverage {
   /** How many logs there were to read. */
   readonly logs: number;
-  /** The attempts that ran, but whose pods no longer exist. */
-  readonly gone: readonly AttemptSummary[];
+  /** How many attempts ran, and have left neither a pod nor a tail. */
+  readonly gone: number;
   /** Of how many other such attempts only the tail was read. */
   readonly tails: number;
 }
@@ -79,7 +79,7 @@ export class RunLogs {
     const gone = this.#attempts.filter(
       ({ name, startTime, restarts }) =>
         startTime && !restarts && !this.#attemptsWithPods.has(name) && !this.#tails.has(name),
-    );
+    ).length;
     this.reader.onEnd?.({ logs: this.#opened.size + this.#tails.size, gone, tails: this.#tails.size });
   }
 

@@ -80,7 +80,7 @@ async function tell(
   const onEnd = (coverage: Coverage): void => {
     const notice = tailNotice(coverage);
     if (notice) void onWarning(notice);
-    if (coverage.gone.length > 0) void onWarning("Some logs are missing, since their pods are gone");
+    if (coverage.gone > 0) void onWarning("Some logs are missing, since their pods are gone");
   };
   const reader = {
     ...choice,

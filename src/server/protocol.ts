@@ -1,5 +1,6 @@
 /** What the dashboard's server and its page say to each other. It may change freely, but for what /api/v1 gives too. */
 
+import type { Coverage } from "../client/logs.js";
 import type { Offer } from "../client/permissions.js";
 import type { FreezeStretch, PolicySummary } from "../client/policies.js";
 import type {
@@ -14,6 +15,9 @@ import type {
 import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
+export const LONGEST_LOG_LINE = 8000;
+/** Beyond these, the layout of a graph is slow and nobody could read it. */
+export const MOST_DRAWN = { nodes: 300, edges: 600 };
 export const SLOTS_LISTED = 200;
 export const RUNS_LISTED = 200;
 /** A batch of this many messages has more behind it. */
@@ -58,7 +62,8 @@ export type RunMessage =
   | { readonly type: "awaited"; readonly definition: Ref }
   | { readonly type: "line"; readonly line: LogLine }
   | { readonly type: "warning"; readonly message: string }
-  | { readonly type: "end"; readonly deleted: boolean };
+  /** `coverage` is absent if no logs were asked for, or they could not be looked for. */
+  | { readonly type: "end"; readonly deleted: boolean; readonly coverage?: Coverage };
 
 /** In /api/v1. */
 export interface HistoryPage {

@@ -74,8 +74,10 @@ export async function runFeed(visit: Visit, at: Name, reading: Reading): Promise
   const feed: Feed<RunMessage> = async (send, gone) => {
     const cluster = { ...visit.cluster, signal: gone };
     const { onChange, onWarning, onLine, hasSentLines } = sendersOver(send, reading, !objection);
-    const onEnd = (coverage: Coverage): void => {
-      const notice = tailNotice(coverage);
+    let coverage: Coverage | undefined;
+    const onEnd = (found: Coverage): void => {
+      coverage = found;
+      const notice = tailNotice(found);
       if (notice) void onWarning(notice);
     };
     const logs = withLogs ? { ...reading, onLine, onEnd } : undefined;
@@ -89,15 +91,15 @@ export async function runFeed(visit: Visit, at: Name, reading: Reading): Promise
       // It may have been pruned between two looks.
       const last = outcome === undefined && located.kind === "live" ? await copyOf(visit, located) : undefined;
       if (last) await onChange(last.detail, true);
-      if (last && logs && !hasSentLines()) await replay(visit, last, reading, { onLine, onWarning }, gone);
-      return send({ type: "end", deleted: outcome === undefined && !last });
+      if (last && logs && !hasSentLines()) coverage = await replay(visit, last, reading, { onLine, onWarning }, gone);
+      return send({ type: "end", deleted: outcome === undefined && !last, coverage });
     }
     const archived = logs && (located.kind === "archived" ? located.run : await standIn(visit, located));
-    if (archived) await replay(visit, archived, reading, { onLine, onWarning }, gone);
+    if (archived) coverage = await replay(visit, archived, reading, { onLine, onWarning }, gone);
     else if (logs && located.kind === "live") {
       await readLogs(cluster, located.found, { ...logs, onWarning }).catch((error) => onWarning(explainError(error)));
     }
-    return send({ type: "end", deleted: false });
+    return send({ type: "end", deleted: false, coverage });
   };
   return {
     feed: (send, gone) => feed(send, gone).catch((error) => send({ type: "warning", message: explainError(error) })),
@@ -172,15 +174,18 @@ async function replay(
   reading: Reading,
   { onLine, onWarning }: Pick<Senders, "onLine" | "onWarning">,
   gone: AbortSignal,
-): Promise<void> {
+): Promise<Coverage> {
+  const coverage = { logs: 0, gone: 0, tails: 0 };
   for await (const log of history?.logs(run, (source) => isChosen(reading, source)) ?? []) {
-    if (gone.aborted) return;
+    if (gone.aborted) break;
     const { source, incomplete } = log;
+    const lines = linesIn(log);
+    coverage[incomplete && lines.length === 0 ? "gone" : "logs"]++;
     if (incomplete) await onWarning(`The log of pod ${source.pod} is incomplete: ${incomplete}`);
     // As on the cluster, a step that was asked for is not named again.
     const label = reading.step === undefined ? source.label : source.label.split("/").slice(1).join("/");
-    const lines = linesIn(log);
     const first = Math.max(0, lines.length - (reading.tail ?? Infinity));
     for (const text of lines.slice(first)) await onLine({ ...source, label, text });
   }
+  return coverage;
 }

@@ -102,7 +102,7 @@ describe.concurrent("the dashboard's server", () => {
     const messages = messagesIn(followed.text);
     expect(messages.findLast(({ run }) => run).run.outputs).toEqual([{ kind: "Secret", name: "made", keys: ["copy"] }]);
     expect(messages.flatMap(({ line }) => line?.text ?? [])).toEqual(["working"]);
-    expect(messages.at(-1)).toEqual({ type: "end", deleted: false });
+    expect(messages.at(-1)).toEqual({ type: "end", deleted: false, coverage: { logs: 1, gone: 0, tails: 0 } });
     expect(await ns.data("Secret", "made")).toEqual({ copy: value });
 
     const reads = await Promise.all([pathOf("errands", "copy"), "/api/graph", "/api/runs"].map((path) => call(path)));
