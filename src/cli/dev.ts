@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { EXIT } from "./failure.js";
+import { finish } from "./failure.js";
 
 interface DevFlags {
   readonly dir: string;
@@ -16,15 +16,10 @@ export function registerDev(program: Command): void {
     .usage("[options] [-- COMMAND...]")
     .argument("[command...]", "what to run; the cluster stops when it ends, and its exit code is passed on")
     .option("--dir <folder>", "where the cluster keeps its state, logs and kubeconfig", ".errand")
-    .option("--dialects <names>", 'the foreign kinds to serve, with commas between, or "" for none (default: all)')
+    .option("--dialects <names>", 'the other APIs to serve, with commas between, or "" for none (default: all)')
     .option("--archive", "keep finished runs and their logs in a local PostgreSQL")
     .option("--shell", "in a terminal, open a shell once the command has succeeded")
-    .action(async (command: string[], flags: DevFlags) => {
-      process.exitCode = await dev(command, flags).catch((error: Error) => {
-        process.stderr.write(`errand dev: ${error.message}\n`);
-        return EXIT.badInput;
-      });
-    });
+    .action((command: string[], flags: DevFlags) => finish("dev", dev(command, flags)));
 }
 
 async function dev(command: string[], { dir, dialects, archive, shell = false }: DevFlags): Promise<number> {

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import { NoConnection } from "../client/errors.js";
 import type { Client } from "../kube/client/client.js";
+import { messageOf } from "../kube/errors.js";
 
 export interface ClusterFlags {
   readonly namespace?: string;
@@ -27,7 +29,9 @@ export async function inSession<T>(flags: ClusterFlags, work: (session: ClusterS
     import("../kube/client/client.js"),
     import("../kube/auth/connection.js"),
   ]);
-  const connection = await loadConnection(flags);
+  const connection = await loadConnection(flags).catch((error: unknown) => {
+    throw new NoConnection(messageOf(error));
+  });
   const client = new Client(connection, { userAgent: "errand-cli" });
   const ended = new AbortController();
   try {

@@ -57,7 +57,12 @@ export async function takeover(
   return inSession(flags, async ({ client, signal }) => {
     const { adopted, starts, ...plan } = await planTakeover(client, dialect, { ...flags, collectorImage: "" }, signal);
     if (!flags.output) await printLines([...section("Will be adopted", adopted), ...section("Will start", starts)]);
-    return carryOut(plan, flags, { adopted, starts }, `Now run Errand with --dialects ${dialect}.`);
+    return carryOut(
+      plan,
+      flags,
+      { adopted, starts },
+      `Now add ${dialect} to the chart's dialects, or run Errand with --dialects ${dialect}.`,
+    );
   });
 }
 

@@ -1,7 +1,7 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { loadAdapters } from "../dialects/index.js";
 import type { Client } from "../kube/client/client.js";
-import { UserError } from "./errors.js";
+import { NotInstalled } from "./errors.js";
 
 /** A cluster as one user reaches it. */
 export interface Cluster {
@@ -14,12 +14,10 @@ export interface Cluster {
   readonly signal: AbortSignal;
 }
 
-export const NOT_INSTALLED = "Errand is not installed in this cluster. Check --context, or install it";
-
 export async function discover(client: Client, signal: AbortSignal): Promise<Cluster> {
   const { groups } = await client.request<{ groups?: { name: string }[] }>({ method: "GET", path: "/apis", signal });
   const adapters = await loadAdapters(groups?.map(({ name }) => name) ?? []);
-  if (adapters.length === 0) throw new UserError(NOT_INSTALLED);
+  if (adapters.length === 0) throw new NotInstalled();
   return { client, adapters, signal };
 }
 

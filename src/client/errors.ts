@@ -17,6 +17,15 @@ export class NotFound extends UserError {
 /** The request is at odds with what exists, such as a key that was used with other parameters. */
 export class Conflict extends UserError {}
 
+export class NotInstalled extends UserError {
+  constructor() {
+    super("Errand is not installed in this cluster. Check --context, or install it");
+  }
+}
+
+/** The kubeconfig is missing or unusable. */
+export class NoConnection extends UserError {}
+
 export function orRefuse<T>(result: Result<T>): T {
   if (result.kind === "invalid") throw new UserError(result.why.message);
   return result.value;

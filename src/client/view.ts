@@ -4,10 +4,10 @@ import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address } from "../kube/objects.js";
 import type { Calendar } from "../model/calendar.js";
 import { formatTime } from "../model/time.js";
-import { type Cluster, NOT_INSTALLED } from "./cluster.js";
+import type { Cluster } from "./cluster.js";
 import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
 import { DialectCache } from "./dialect-cache.js";
-import { explainError, UserError } from "./errors.js";
+import { explainError, NotInstalled } from "./errors.js";
 import { explain } from "./explain.js";
 import { graphOf } from "./graph.js";
 import { progressOf } from "./progress.js";
@@ -194,7 +194,7 @@ export class View {
     try {
       const caches = (await Promise.all(cluster.adapters.map(open))).filter((cache) => cache !== undefined);
       const forbidden = cluster.adapters.map(({ definitions }) => definitions.kind).filter((it) => refusals.has(it));
-      if (caches.length === 0) throw refusals.get(forbidden[0] ?? "") ?? new UserError(NOT_INSTALLED);
+      if (caches.length === 0) throw refusals.get(forbidden[0] ?? "") ?? new NotInstalled();
       for (const cache of caches) cache.subscribe((what, ref) => this.#touch(what, ref));
       this.#caches = new Map(caches.map((cache) => [cache.adapter.dialect.name, cache]));
       this.forbidden = forbidden;

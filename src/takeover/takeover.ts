@@ -71,7 +71,7 @@ async function storedCrd(client: Client, { metadata: { name } }: Crd, dialect: s
   const stored = await client.get(crds, { namespace: "", name });
   if (stored) return stored;
   throw new Error(
-    `the CRD ${name} is not installed, so there is nothing to take over. Install Errand with --dialects ${dialect}`,
+    `the CRD ${name} is not installed, so there is nothing to take over. Add ${dialect} to the chart's dialects`,
   );
 }
 

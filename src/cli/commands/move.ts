@@ -28,7 +28,8 @@ export function registerMove(program: Command): void {
     .option("--undo", "hand the schedules back to the CronJobs")
     .action(async (what, names, flags) => {
       const { takeover, takeoverCronJobs } = await import("../takeover.js");
-      return finish("takeover", what === CRONJOB ? takeoverCronJobs(names, flags) : takeover(what, names, flags));
+      if (what === CRONJOB) return finish("takeover", takeoverCronJobs(names, flags), "takeover cronjob");
+      return finish("takeover", takeover(what, names, flags));
     });
   for (const option of dialectTakeoverFlags()) takeover.addOption(option);
 

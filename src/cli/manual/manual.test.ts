@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { allCommands, manualPages } from "../../../scripts/manual/pages.js";
 import { REASONS } from "../../../scripts/manual/reasons.js";
 import { reasonsIn } from "../../../scripts/manual/reasons-in-source.js";
-import { PAGES } from "./pages.js";
+import { ERROR_PAGES, PAGES } from "./pages.js";
 import { STARTERS } from "./starters.js";
 
 const read = (path: string): string => readFileSync(path, "utf8");
@@ -84,7 +84,10 @@ test.each(pages)("the links of %s lead to files and headings", (page) => {
 test("the pages that the program, the chart and the examples name exist", () => {
   const texts = [...sources, ...filesIn("chart", /\.(yaml|tpl|txt)$/), ...filesIn("examples", /\.yaml$/)].map(read);
   const named = texts.flatMap((text) => text.match(/(?<![\w/])docs\/[\w/-]+\.md(#[\w-]+)?/g) ?? []);
-  const ofCommands = [...Object.values(PAGES), ...Object.values(STARTERS).map(({ page }) => page)];
+  const ofCommands = [
+    ...Object.values({ ...PAGES, ...ERROR_PAGES }),
+    ...Object.values(STARTERS).map(({ page }) => page),
+  ];
   expect([...named, ...ofCommands.map((page) => `docs/${page}`)].filter(isBroken)).toEqual([]);
   expect(allCommands().map((command) => command.name())).toEqual(expect.arrayContaining(Object.keys(PAGES)));
 });

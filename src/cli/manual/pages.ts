@@ -1,4 +1,7 @@
 import type { Command } from "commander";
+import { NoConnection, NotFound, NotInstalled } from "../../client/errors.js";
+import { hasStatus, NetworkError } from "../../kube/errors.js";
+import { ErrandError } from "../../library/errors.js";
 
 const GENERAL = "cli.md";
 
@@ -31,8 +34,39 @@ export const PAGES: Readonly<Record<string, string>> = {
   collect: "outputs.md",
 };
 
+/** For what goes wrong in any command. */
+export const ERROR_PAGES = {
+  install: "tasks/install.md",
+  connect: "cli.md#connecting",
+  rights: "cli.md#permissions",
+  token: "server.md#let-a-program-start-one-errand",
+  verbs: "server.md#who-may-do-what",
+  cronJobs: "cronjobs.md",
+} as const;
+
 export function pageOf(command: string): string {
   return PAGES[command] ?? GENERAL;
+}
+
+/** Their pages give the rules that their refusals come from. Another command's refusal says all there is to say. */
+const EXPLAINED = ["history", "backfill", "approve", "reject", "ungate", "convert", "dev", "takeover", "release"];
+
+function pageForError(command: string, error: unknown): string | undefined {
+  if (error instanceof NotInstalled) return ERROR_PAGES.install;
+  if (error instanceof NoConnection || error instanceof NetworkError || hasStatus(error, 401))
+    return ERROR_PAGES.connect;
+  if (hasStatus(error, 403) && /cannot \w+ resource/.test(error.message)) return ERROR_PAGES.rights;
+  if (error instanceof NotFound) return undefined;
+  if (error instanceof ErrandError && error.code === "Unauthenticated") return ERROR_PAGES.token;
+  if (error instanceof ErrandError && error.code === "Forbidden") return ERROR_PAGES.verbs;
+  if (command === "takeover cronjob") return ERROR_PAGES.cronJobs;
+  return EXPLAINED.includes(command) ? pageOf(command) : undefined;
+}
+
+/** What to add to the line that reports an error: the page that helps, if one does. */
+export function hintFor(command: string, error: unknown): string {
+  const page = pageForError(command, error);
+  return page ? ` (see docs/${page} in Errand's source)` : "";
 }
 
 /** Ends each `--help`, and each complaint about usage, with where to read on. */

@@ -176,7 +176,7 @@ describe.concurrent("reading", () => {
     [["next", "flaky"], /has no schedule/],
     [["logs", "broken"], /has no runs/],
     [["list", "-o", "xml"], /json, yaml/],
-    [["list", "--kubeconfig", "/nowhere"], /no kubeconfig at \/nowhere/],
+    [["list", "--kubeconfig", "/nowhere"], /no kubeconfig at \/nowhere.*docs\/cli\.md#connecting/],
   ])("%j exits 2 with one line", async ([args, message]) => {
     const { code, stdout, stderr } = await ns.cli(...args);
     expect({ code, stdout, lines: stderr.trimEnd().split("\n") }).toEqual({
