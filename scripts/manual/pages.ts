@@ -4,20 +4,18 @@ import { readFileSync } from "node:fs";
 import { type Argument, Command, type Option } from "commander";
 import { isMap, isNode, isScalar, parseDocument, type YAMLMap } from "yaml";
 import { pageOf } from "../../src/cli/manual/pages.js";
+import { limitsPage } from "./limits.js";
+import { page, table } from "./markdown.js";
 import { REASONS } from "./reasons.js";
 
 /** By path. */
 export function manualPages(): Record<string, string> {
-  return { "docs/reasons.md": reasonsPage(), "docs/flags.md": flagsPage(), "docs/values.md": valuesPage() };
-}
-
-function page(title: string, source: string, blocks: readonly string[]): string {
-  const notice = `<!-- Written by \`npm run generate\` from ${source}. Change that, not this page. -->`;
-  return `${[`# ${title}`, notice, ...blocks].join("\n\n")}\n`;
-}
-
-function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
-  return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  return {
+    "docs/reasons.md": reasonsPage(),
+    "docs/limits.md": limitsPage(),
+    "docs/flags.md": flagsPage(),
+    "docs/values.md": valuesPage(),
+  };
 }
 
 const code = (text: string): string => `\`${text.replaceAll("|", "\\|")}\``;

@@ -12,7 +12,7 @@ import type { Place } from "./lookup.js";
 import { parseDocuments } from "./manifests/documents.js";
 import { inspect } from "./manifests/inspect.js";
 import { errorsIn, findingLines } from "./manifests/manifests.js";
-import { readText, shownName } from "./manifests/read.js";
+import { MAX_MANIFEST_MIB, readText, shownName } from "./manifests/read.js";
 import { say, styled } from "./terminal.js";
 
 const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];
@@ -31,7 +31,7 @@ export async function applyFile(
   wanted: string | undefined,
   named: string | undefined,
 ): Promise<Name> {
-  const [file, text] = [shownName(path), await readText(path, 16)];
+  const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];
   if (text.kind === "invalid") throw new UserError(`${file}: ${text.why.message}`);
   const documents = parseDocuments(text.value);
   const { findings } = inspect([{ file, documents }], await loadManifestKinds(), place.namespace, Date.now());

@@ -2,7 +2,7 @@
 import type { Wishes } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
 import type { RunFlags } from "./commands/flags.js";
-import { readText, shownName } from "./manifests/read.js";
+import { MAX_PARAMETERS_MIB, readText, shownName } from "./manifests/read.js";
 
 export async function wishesOf(flags: RunFlags): Promise<Wishes> {
   const { paramsFile, parameter = [], parameterFile = [], at, note, key, overrideFreeze, filename } = flags;
@@ -24,7 +24,7 @@ export async function wishesOf(flags: RunFlags): Promise<Wishes> {
 
 /** Without the line break that editors and `echo` end a file with. */
 async function valueIn(path: string): Promise<string> {
-  const text = await readText(path, 1);
+  const text = await readText(path, MAX_PARAMETERS_MIB);
   if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
   return text.value.replace(/\n$/, "");
 }

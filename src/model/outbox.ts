@@ -23,7 +23,7 @@ export interface Notification extends Announcement {
 }
 
 /** Beyond this the oldest notifications no longer survive a crash. */
-const MAX_NOTIFICATIONS = 64;
+export const MAX_NOTIFICATIONS = 64;
 
 export function outboxOf({ status }: KubeObject): Notification[] {
   return isRecord(status) && Array.isArray(status.outbox) ? status.outbox.filter(isNotification) : [];

@@ -13,7 +13,7 @@ import type { WithCaller } from "./caller.js";
 import { Feeds } from "./feeds.js";
 import { offersOnDefinition, offersOnRun } from "./offers.js";
 import { overviewFeed } from "./overview-feed.js";
-import { LOG_LINES_KEPT } from "./protocol.js";
+import { LOG_LINES_KEPT, LONGEST_LOG_LINE } from "./protocol.js";
 import { definitionIn, graphIn, runsIn } from "./reads.js";
 import { bodyOf, checked, Refusal } from "./refusal.js";
 import { type GuardedFeed, runFeed } from "./run-feed.js";
@@ -23,7 +23,7 @@ import { ownerOfFound, Visit } from "./visit.js";
 
 const DEFINITION = "/errands/:dialect/:namespace/:name";
 const RUN = "/runs/:dialect/:namespace/:name";
-const PAGE_LOGS = { logs: "ifAllowed", follow: true, tail: LOG_LINES_KEPT, longestLine: 8000 } as const;
+const PAGE_LOGS = { logs: "ifAllowed", follow: true, tail: LOG_LINES_KEPT, longestLine: LONGEST_LOG_LINE } as const;
 
 const Start = StartRequest.extend({
   /** `parameters` are all that the user was shown, so no other may take its default unseen. */

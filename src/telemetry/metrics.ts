@@ -25,7 +25,7 @@ export interface MetricsOptions {
 type EventRecorder = (value: number, attributes: Attributes) => void;
 
 const DEFAULT_METER = "errand";
-const MAX_SERIES = 2000;
+export const MAX_SERIES = 2000;
 
 class ScrapeReader extends MetricReader {
   protected override async onForceFlush(): Promise<void> {}

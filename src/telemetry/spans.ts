@@ -23,7 +23,7 @@ export interface Span {
 }
 
 /** With more attempts than this, only the newest get a span. */
-const MAX_ATTEMPT_SPANS = 200;
+export const MAX_ATTEMPT_SPANS = 200;
 
 function positionOf({ object: { metadata }, run, context }: Traced): TracePosition {
   // A definition that holds its runs in its own status has one UID for them all.

@@ -26,9 +26,9 @@ export type Parsed =
   | { readonly kind: "value"; readonly value: unknown; locate(path: Path): Position }
   | { readonly kind: "malformed"; readonly at: Position; readonly message: string };
 
-const MAX_DEPTH = 100;
+export const MAX_DEPTH = 100;
 /** What aliases may add to a file, counting each value and each character. */
-const MAX_ALIASED = 4_000_000;
+export const MAX_ALIASED = 4_000_000;
 
 const SYNTAX_CURES: Readonly<Record<string, string>> = {
   TAB_AS_INDENT: "Indent with spaces",

@@ -5,16 +5,15 @@ import { loadManifestKinds } from "../../dialects/index.js";
 import { styled, type Text } from "../terminal.js";
 import { parseDocuments } from "./documents.js";
 import { type Finding, type Inspection, inspect, type Source } from "./inspect.js";
-import { readText, shownName } from "./read.js";
+import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
-const LIMIT_MIB = 16;
 const FINDINGS_SHOWN = 100;
 
 export async function inspectFiles(paths: readonly string[], namespace = ""): Promise<Inspection> {
   const sources: Source[] = [];
   const unread: Finding[] = [];
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
-    const [file, text] = [shownName(path), await readText(path, LIMIT_MIB)];
+    const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];
     if (text.kind === "ok") sources.push({ file, documents: parseDocuments(text.value) });
     else unread.push({ file, severity: "error", message: text.why.message });
   }

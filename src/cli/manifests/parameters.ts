@@ -7,12 +7,10 @@ import { lineAt, Malformed } from "../../dialects/errand/outputs/pair.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { parseDocuments } from "./documents.js";
-import { readText, shownName } from "./read.js";
-
-const LIMIT_MIB = 1;
+import { MAX_PARAMETERS_MIB, readText, shownName } from "./read.js";
 
 export async function readParameters(path: string): Promise<Values> {
-  const text = await readText(path, LIMIT_MIB);
+  const text = await readText(path, MAX_PARAMETERS_MIB);
   if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
   return orRefuse(parseParameters(text.value, shownName(path)));
 }

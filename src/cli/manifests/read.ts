@@ -3,6 +3,8 @@ import { hasCode, messageOf } from "../../kube/errors.js";
 import { invalid, type Result } from "../../model/result.js";
 import { decodeText } from "../../model/text.js";
 
+export const MAX_MANIFEST_MIB = 16;
+export const MAX_PARAMETERS_MIB = 1;
 const STANDARD_INPUT = "-";
 
 /** The text of a file, or of standard input, with Unix line ends. A refusal's message follows the file's name. */

@@ -36,7 +36,7 @@ export interface OpeningFacts {
 }
 
 const LONGEST_VALUE_SHOWN = 40;
-const LONGEST_KEY = 253;
+export const LONGEST_KEY = 253;
 
 export function open(state: StepState, step: Step, facts: OpeningFacts): StepState {
   const { now, lineage, values } = facts;

@@ -123,7 +123,7 @@ function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | un
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }
 
-const MAX_MESSAGE_LENGTH = 1000;
+export const MAX_MESSAGE_LENGTH = 1000;
 export const MAX_ATTEMPT_MESSAGES = 20;
 
 export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {

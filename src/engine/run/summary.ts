@@ -3,8 +3,8 @@ import type { Reason } from "../../model/result.js";
 import { type Ending, isUnderWay, isUnobstructed, type RunState, type StepState } from "../../model/run.js";
 import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
-const LONG_STEP_MESSAGES = 10;
-const SHORT_MESSAGE_LENGTH = 120;
+export const LONG_STEP_MESSAGES = 10;
+export const SHORT_MESSAGE_LENGTH = 120;
 const MAX_STEPS_NAMED = 5;
 
 type Summary = Pick<RunState, "phase" | "why" | "attempts" | "ending" | "gathered" | "steps">;

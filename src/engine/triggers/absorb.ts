@@ -11,7 +11,7 @@ import { noteKey } from "./request-keys.js";
 import { changedParts } from "./revision.js";
 import { noteSlot } from "./slot-record.js";
 
-const MAX_ONCE_KEYS = 100;
+export const MAX_ONCE_KEYS = 100;
 
 export function absorb(stored: Memory, runs: readonly Run[], definition: Definition, now: Instant): Memory {
   const order = ({ state }: Run): number => state.start?.ticket ?? state.finish?.ticket ?? 0;

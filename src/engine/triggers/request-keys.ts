@@ -5,7 +5,7 @@ import { shortHash } from "../../model/names.js";
 import type { Reason } from "../../model/result.js";
 import { isQueued, type Run } from "../../model/run.js";
 
-const MAX_KEYS = 1000;
+export const MAX_KEYS = 1000;
 const DUPLICATE = "Duplicate";
 
 export function keyDigest(key: string): string {

@@ -3,7 +3,7 @@ import type { Definition, Memory, SlotRecord } from "../../model/definition.js";
 import type { Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 
-const MAX_RANGES = 200;
+export const MAX_RANGES = 200;
 
 export function hasSucceeded(record: SlotRecord | undefined, slot: Instant): boolean {
   return record?.ranges.some(([first, last]) => first <= slot && slot <= last) ?? false;

@@ -1,13 +1,12 @@
 import type { JSX } from "preact";
 import type { Graph } from "../../client/types.js";
+import { MOST_DRAWN } from "../../server/protocol.js";
 import { address, useQuery, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
 import { Empty, Loading } from "../parts/blocks.js";
 import { Diagram } from "../parts/diagram.js";
 import { Choose } from "../parts/filters.js";
 
-/** Beyond these, the layout is slow and nobody could read it. */
-const MOST = { nodes: 300, edges: 600 };
 const REST_MS = 3000;
 const LEGEND = { triggers: "starts a run", writes: "writes", reads: "is only read" };
 
@@ -52,7 +51,7 @@ function contentOf(graph: Graph, focus: string | undefined): JSX.Element {
       </Empty>
     );
   }
-  if (graph.nodes.length > MOST.nodes || graph.edges.length > MOST.edges) {
+  if (graph.nodes.length > MOST_DRAWN.nodes || graph.edges.length > MOST_DRAWN.edges) {
     return (
       <Empty title={`${graph.nodes.length.toLocaleString()} objects are too many to draw`}>
         <p>Choose a namespace, or open an errand and follow its Graph link.</p>

@@ -9,7 +9,7 @@ import { zoneNamed } from "../../shared/cron/zone.js";
 import type { Errand } from "../api.js";
 
 const REASON = "ExceptUnreadable";
-const MAX_DATES = 10_000;
+export const MAX_DATES = 10_000;
 
 /** One date a line, with `#` comments. A refusal completes a sentence about the ConfigMap. */
 export function datesIn(config: Pick<ConfigMap, "data"> | undefined, key: string): Result<string[]> {

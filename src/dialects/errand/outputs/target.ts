@@ -24,7 +24,7 @@ import { type VersionFacts, versionWrites } from "./versions.js";
 const OWNER_ANNOTATION = "errand.dev/owner";
 const WRITABLE_BY_ANNOTATION = "errand.dev/writable-by";
 /** The API server's limit for all of an object's annotations. */
-const MAX_ANNOTATION_BYTES = 256 * 1024;
+export const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 export interface SaveFacts extends VersionFacts {
   readonly data: Data;

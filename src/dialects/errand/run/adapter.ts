@@ -28,7 +28,7 @@ import { attemptWorkload } from "./workload.js";
 import { claimWrites, spentWorkspace } from "./workspace.js";
 
 /** How long a finished run is kept that no Errand's history covers: as long as Kubernetes keeps its events. */
-const STRAY_TTL_MS = 60 * MINUTE;
+export const STRAY_TTL_MS = 60 * MINUTE;
 
 export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, ErrandWork> {
   return {

@@ -13,7 +13,7 @@ import { tasksOf } from "./tasks.js";
 import { fieldOf, namedIn, podInputs, shapeProblem } from "./work.js";
 import type { Task } from "./work-types.js";
 
-const MAX_INPUTS = 256;
+export const MAX_INPUTS = 256;
 
 export function workProblem(spec: ErrandSpec): Reason | undefined {
   return (

@@ -9,10 +9,10 @@ import { tasksOf } from "./tasks.js";
 import type { ErrandWork, WorkSpec } from "./work-types.js";
 
 /** For the frozen work, the steps, the results and the attempts. The rest of 1 MiB is for messages. */
-const STATUS_BUDGET_BYTES = 860 * 1024;
-const BYTES_PER_ATTEMPT = 360;
-const BYTES_PER_STEP = 1024;
-const MAX_RESULTS_BYTES = 256 * 1024;
+export const STATUS_BUDGET_BYTES = 860 * 1024;
+export const BYTES_PER_ATTEMPT = 360;
+export const BYTES_PER_STEP = 1024;
+export const MAX_RESULTS_BYTES = 256 * 1024;
 
 /** Twice each result's limit, since JSON spells a line break or a quote with two bytes. */
 export function roomForResults(work: WorkSpec): number {

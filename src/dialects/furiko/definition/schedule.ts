@@ -12,7 +12,7 @@ import { zoneOf } from "./cron/zone.js";
 
 const PATH = "spec.schedule.cron";
 /** Owed instants are kept in the status until they have run. */
-const MAX_CATCH_UP = 1000;
+export const MAX_CATCH_UP = 1000;
 
 export interface ReadSchedule {
   readonly schedule?: Schedule;

@@ -20,7 +20,7 @@ interface View extends DefinitionView {
 }
 
 /** Keeps the status under 1 MiB. The counts are not cut. */
-const MAX_LISTED_JOBS = 1000;
+export const MAX_LISTED_JOBS = 1000;
 
 export function configStatusOf(
   config: JobConfig,

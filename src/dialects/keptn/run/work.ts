@@ -18,7 +18,7 @@ import { type Contents, runnerContainer, userContainer } from "./containers.js";
 import { timeoutSeconds } from "./timeout.js";
 
 /** The work is kept in the task's status, which must stay under 1 MiB. */
-const MAX_WORK_KIB = 900;
+export const MAX_WORK_KIB = 900;
 const DEFAULT_RETRIES = 10;
 const DEFAULT_TIMEOUT = "5m";
 /** How long a task waits for its definition's ConfigMap to be written, before it takes a copy of the script. */

@@ -7,7 +7,7 @@ export const COLLECTOR_CONTAINER = "errand-collector";
 
 const ROOT = "/errand/output";
 /** Well over the output limit, so that too large a file is named rather than cut. In `Mi`: with `M` the pod is evicted. */
-const VOLUME_SIZE = "16Mi";
+export const VOLUME_SIZE = "16Mi";
 /** The task and the collector share the grace period. */
 const MIN_GRACE_SECONDS = 10;
 const READY_WITHIN_SECONDS = 30;
