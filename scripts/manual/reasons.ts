@@ -69,7 +69,7 @@ export const REASONS: readonly Group[] = [
       [
         "ApprovalNotEnforced",
         "It needs approval, and nothing checks who approves",
-        "Set the chart's `admissionPolicy.enabled`",
+        "Set the chart's `admissionPolicy.enabled`, with the action `Deny`. Then approve again",
       ],
       ["CreateRefused", "A quota, a webhook or a missing service account keeps the pod from being made", REFUSAL],
       ["SchedulingGated", "The pod has scheduling gates", "Have their owner, such as Kueue, admit it"],
@@ -88,7 +88,11 @@ export const REASONS: readonly Group[] = [
       ["InvalidSpec", "A field is not valid", FIELD],
       ["InvalidTemplate", "The pod, Job or script is not valid", FIELD],
       ["InvalidSchedule", "A cron expression, time zone or time cannot be read", FIELD],
-      ["ExceptUnreadable", "The ConfigMap with the schedule's excepted days cannot be read", "Create or correct it"],
+      [
+        "ExceptUnreadable",
+        "The ConfigMap with the schedule's excepted days cannot be read, so slots wait",
+        "Create or correct it",
+      ],
       ["InvalidParameter", "A parameter's declaration or value is not valid", "Correct it, or run with another value"],
       ["InvalidParallel", "`parallel` cannot be expanded: too many indexes, or a key twice", FIELD],
       ["InvalidSteps", "The steps have a cycle, an unknown name, or one that could never run", FIELD],
@@ -105,7 +109,11 @@ export const REASONS: readonly Group[] = [
     entries: [
       ["Overdue", "Nothing has succeeded for `overdueAfter`", "`errand why NAME`"],
       ["OutputDeleted", "A Secret or ConfigMap that it wrote is gone", "Restore it, or `errand run NAME`"],
-      ["ParameterWithoutValue", "It has a trigger, and a `required` parameter with no default", "Give it a default"],
+      [
+        "ParameterWithoutValue",
+        "It has a trigger, and a `required` parameter with no default. Those runs will fail",
+        "Give it a default",
+      ],
       ["UpstreamNotFound", "`after` names an Errand that does not exist", "Create it, or correct the name"],
       [
         "ChannelNotFound",
@@ -163,7 +171,11 @@ export const REASONS: readonly Group[] = [
         "A secret parameter's value is in the run's spec",
         "Rotate it, delete the run, and use `errand run`",
       ],
-      ["ParameterUnreadable", "A secret parameter was sealed for another run or to another key", "Ask for a new run"],
+      [
+        "ParameterUnreadable",
+        "A secret parameter was sealed for another run, or the operator's keys have changed",
+        "Ask for a new run",
+      ],
       ["StateLost", "A release that knows no steps has rewritten the status", "Check what it did, then run it again"],
       ["UnsupportedFormat", "A later release wrote the status, so the object is left alone", "Upgrade Errand"],
     ],
@@ -174,11 +186,19 @@ export const REASONS: readonly Group[] = [
     entries: [
       [
         "OutputMissing",
-        "The task wrote no such file, or no keys",
+        "The task wrote no such file, an empty folder, or a file without keys",
         "Write one file for each key in `$ERRAND_OUTPUT/NAME/`",
       ],
-      ["OutputMalformed", "A file or a key is not valid", "Correct the file and line that the message names"],
-      ["OutputTooLarge", "It is over [a limit](limits.md)", "Write less, and keep large files on a volume"],
+      [
+        "OutputMalformed",
+        "Bad syntax or encoding, an invalid key, a link, an unreadable file, or a missing key that the `type` requires",
+        "Correct the file and line that the message names",
+      ],
+      [
+        "OutputTooLarge",
+        "It or its target is over [a limit](limits.md#a-run), or the volume is full",
+        "Write less, and keep large files on a volume",
+      ],
       [
         "OutputNotOwned",
         "The target exists, and does not allow this errand",
@@ -186,12 +206,20 @@ export const REASONS: readonly Group[] = [
       ],
       [
         "OutputNotWritable",
-        "The target is immutable, of another type or being deleted, or a label is reserved",
+        "The target is immutable, of another type or being deleted, or a label or annotation is reserved",
         "Do as the message says",
       ],
-      ["OutputRefused", "The API server refuses the target", REFUSAL],
-      ["OutputLost", "The collector was killed, or its log went with the pod", "Run it again"],
-      ["OutputUnreadable", "It was sealed to another key or for another pod, or was altered", "Run it again"],
+      [
+        "OutputRefused",
+        "The API server finds the target invalid, or [keeps denying it](outputs.md#when-it-fails)",
+        REFUSAL,
+      ],
+      ["OutputLost", "The collector was killed, or its log went with the pod or the node", "Run it again"],
+      [
+        "OutputUnreadable",
+        "It was sealed to another key, for another pod or in another format, or was altered",
+        "Run it again",
+      ],
       ["OutputSuperseded", "A later run has written what the next steps would read", "Start a new run"],
       ["ResultMissing", "The task wrote no file for a declared result", "Write it, even if empty"],
       ["ResultMalformed", "A result is not a plain file of text", "Write it as UTF-8 text"],
@@ -233,7 +261,11 @@ export const REASONS: readonly Group[] = [
       "On a step with `restart`, or for pods at a scheduling gate, which `errand why deployment/NAME` explains.",
     entries: [
       ["WaitingForKey", "The gate's `once` key has not succeeded yet", "`errand wait NAME`"],
-      ["KeyFailed", "The run for that key failed, or its errand is stalled or suspended", "`errand why NAME`"],
+      [
+        "KeyFailed",
+        "The run for that key failed, or its errand is stalled or suspended",
+        "Mend or resume the Errand, or `errand run` it again",
+      ],
       [
         "KeyUnknown",
         "The Errand has another key, and remembers no success of this one",
@@ -251,12 +283,20 @@ export const REASONS: readonly Group[] = [
         "Create it, or correct the name",
       ],
       ["WorkloadDeleted", "The workload was deleted during its restart"],
-      ["CannotRestart", "A restart would replace no pod, as when the workload is paused", "Do as the message says"],
-      ["RestartRefused", "The operator may not patch the workload", "Set the chart's `rollouts.restart`"],
-      ["RestartUndone", "Something removed the restart's annotation", "Run it again"],
+      [
+        "CannotRestart",
+        "A workload is paused, has the strategy `OnDelete`, or has a partition above 0",
+        "Do as the message says",
+      ],
+      [
+        "RestartRefused",
+        "The operator may not patch the workload, or the patch is invalid",
+        "Set the chart's `rollouts.restart`",
+      ],
+      ["RestartUndone", "Something removed the restart's annotation, so old pods may stay", "Run it again"],
       [
         "RestartInDoubt",
-        "The workload changed, and it is not known whether it was restarted",
+        "The workload changed twice before the restart's patch was confirmed",
         "Check its pods, then run it again",
       ],
       [
@@ -296,8 +336,8 @@ export const REASONS: readonly Group[] = [
       ["InvalidVersion", "A versioned Secret's version label is no number", "Correct the label"],
       ["UnclearTrigger", "It is not known whether quarks-job ran its last trigger", "`errand run NAME` if it did not"],
       ["CreateJob", "Its Job was made"],
-      ["CreateJobError", "Its Job cannot be made", REFUSAL],
-      ["RunFailed", "Its Job failed", "`errand logs NAME`"],
+      ["CreateJobError", "Its spec is invalid, or the API server refuses its Job", REFUSAL],
+      ["RunFailed", "Its Job failed, or its output could not be stored", "`errand logs NAME`"],
       ["DeletingJob", "A Job that succeeded is cleaned up"],
       ["DeletingJobsPod", "So are its pods"],
     ],
