@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const everywhere = { setupFiles: ["test/support/seed.ts"] };
+const everywhere = { setupFiles: ["test/support/seed.ts", "test/support/quick-start.ts"] };
 // Each wait has a shorter limit of its own, which explains what it was waiting for.
 const onCluster = { ...everywhere, testTimeout: 300_000, hookTimeout: 300_000, maxConcurrency: 6 };
 
@@ -48,6 +48,8 @@ export default defineConfig({
         test: {
           ...onCluster,
           name: "e2e",
+          // Building the image fetches packages.
+          setupFiles: ["test/support/seed.ts"],
           include: ["test/{e2e,scenarios}/**/*.test.ts"],
           globalSetup: "test/support/setup-e2e.ts",
         },

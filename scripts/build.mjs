@@ -4,6 +4,13 @@ import { bundleOptions } from "./bundle-options.mjs";
 import { writeLibraryTypes } from "./library-types.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
+/** zod's translations are half its size, and every command that reads a kubeconfig would parse them. */
+const englishOnly = {
+  name: "english-only",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
+};
+
 await rm("dist", { recursive: true, force: true });
 const program = await build({
   ...bundleOptions,
@@ -12,6 +19,7 @@ const program = await build({
   chunkNames: "chunks/[name]-[hash]",
   // Each command loads only its own code, which keeps `--help` quick and the collector small.
   splitting: true,
+  plugins: [englishOnly],
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,

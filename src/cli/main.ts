@@ -10,23 +10,26 @@ const program = new Command(calledAs === "kubectl-errand" ? "kubectl errand" : "
   .helpCommand(false)
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.success : EXIT.badInput));
 
-program.commandsGroup("Look:");
-(await import("./commands/look.js")).registerLook(program);
-(await import("./ui.js")).registerUi(program);
+// The collector holds a task back while it starts, so it loads no other command.
+if (process.argv[2] !== "collect") {
+  program.commandsGroup("Look:");
+  (await import("./commands/look.js")).registerLook(program);
+  (await import("./ui.js")).registerUi(program);
 
-program.commandsGroup("Act:");
-(await import("./commands/act.js")).registerAct(program);
+  program.commandsGroup("Act:");
+  (await import("./commands/act.js")).registerAct(program);
 
-program.commandsGroup("Files, with no cluster:");
-(await import("./manual/init.js")).registerInit(program);
-(await import("./commands/offline.js")).registerOffline(program);
+  program.commandsGroup("Files, with no cluster:");
+  (await import("./manual/init.js")).registerInit(program);
+  (await import("./commands/offline.js")).registerOffline(program);
 
-program.commandsGroup("Set up:");
-(await import("./dev.js")).registerDev(program);
-(await import("./commands/move.js")).registerMove(program);
-(await import("./commands/completion.js")).registerCompletion(program);
-(await import("./operator.js")).registerOperator(program);
-(await import("./server.js")).registerServer(program);
+  program.commandsGroup("Set up:");
+  (await import("./dev.js")).registerDev(program);
+  (await import("./commands/move.js")).registerMove(program);
+  (await import("./commands/completion.js")).registerCompletion(program);
+  (await import("./operator.js")).registerOperator(program);
+  (await import("./server.js")).registerServer(program);
+}
 (await import("./collect.js")).registerCollect(program);
 (await import("./manual/pages.js")).pointToManual(program);
 

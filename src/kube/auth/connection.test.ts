@@ -154,6 +154,14 @@ test("tells a plugin about the cluster, runs it once for all callers, and again 
   expect(bearer(await credentials())).not.toBe(first);
 });
 
+test.each([
+  ["a password of digits", { username: "ann", password: 1234 }, `Basic ${btoa("ann:1234")}`],
+  ["the gcp provider's token", { "auth-provider": { name: "gcp", config: { "access-token": "g" } } }, "Bearer g"],
+  ["a token, before a provider's", { token: "t", "auth-provider": { name: "azure", config: {} } }, "Bearer t"],
+])("signs in with %s", async (_name, user, want) => {
+  expect(bearer(await (await loadUser(user)).credentials())).toBe(want);
+});
+
 test("takes a certificate from a plugin", async () => {
   const script = `console.log('{"status":{"clientCertificateData":"cert","clientKeyData":"key"}}')`;
   expect((await (await loadUser(plugin(script))).credentials()).tls).toMatchObject({ cert: "cert", key: "key" });

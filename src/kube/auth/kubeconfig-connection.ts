@@ -1,5 +1,4 @@
-import type { RequestOptions } from "node:https";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { readFile } from "node:fs/promises";
 import { isLoopback, parseProxy, proxyFor } from "../client/proxy-rules.js";
 import { type Connection, type Credentials, cached, readTrimmed, rereadFilesMs, trusting } from "./credentials.js";
 import { type Issued, runExecPlugin } from "./exec-plugin.js";
@@ -35,29 +34,36 @@ async function loadCredentials(selection: Selection, env: NodeJS.ProcessEnv): Pr
   const isPlain = server.startsWith("http:");
   // As in kubectl, no secret crosses a network in the clear.
   if (isPlain && !isLoopback(new URL(server))) return { headers: impersonation(user), tls: {}, expiresAt: Infinity };
-  const { exec: _plugin, tokenFile: _file, as: _name, "auth-provider": provider, ...fixed } = user;
   const issued = await issue(selection, env);
-  const options = await requestOptions(
-    // The library takes plain HTTP only from a cluster that is marked insecure.
-    { ...cluster, server, "proxy-url": undefined, ...(isPlain && { "insecure-skip-tls-verify": true }) },
-    {
-      ...fixed,
-      ...(provider?.name !== "oidc" && { "auth-provider": provider }),
-      token: issued.token,
-      ...certificateOf(issued),
-    },
-  );
-  const { ca, cert, key, servername, rejectUnauthorized = true, auth } = options;
+  const { clientCertificateData: cert, clientKeyData: key } = issued;
+  const basic = user.username && Buffer.from(`${user.username}:${user.password ?? ""}`).toString("base64");
   return {
     headers: {
-      ...(auth && { authorization: `Basic ${base64(auth)}` }),
-      ...Object.fromEntries(Object.entries(options.headers ?? {})),
+      ...(basic && { authorization: `Basic ${basic}` }),
+      ...(issued.token && { authorization: `Bearer ${issued.token}` }),
       ...impersonation(user),
     },
     // The agent joins these into a pool name on each request, which is cheaper with text than with buffers.
-    tls: { ...trusting(ca?.toString()), cert: cert?.toString(), key: key?.toString(), servername, rejectUnauthorized },
+    tls: {
+      ...trusting(await pem(cluster["certificate-authority"], cluster["certificate-authority-data"])),
+      ...(cert && key ? { cert, key } : await ownCertificate(user)),
+      servername: cluster["tls-server-name"] || undefined,
+      rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+    },
     expiresAt: issued.expiresAt,
   };
+}
+
+async function ownCertificate(user: User): Promise<Credentials["tls"]> {
+  return {
+    cert: await pem(user["client-certificate"], user["client-certificate-data"]),
+    key: await pem(user["client-key"], user["client-key-data"]),
+  };
+}
+
+async function pem(file: string | null | undefined, data: string | null | undefined): Promise<string | undefined> {
+  if (file) return readFile(file, "utf8");
+  return data ? Buffer.from(data, "base64").toString() : undefined;
 }
 
 /** What the kubeconfig itself holds comes before an auth-provider or a plugin. */
@@ -67,10 +73,13 @@ async function issue(
 ): Promise<Issued & { expiresAt: number }> {
   const own = { token: await ownToken(user), expiresAt: Date.now() + rereadFilesMs };
   if (own.token || user.username) return own;
-  if (user["auth-provider"]?.name === "oidc") {
+  const provider = user["auth-provider"];
+  if (provider?.name === "oidc") {
     const token = await oidcToken(origin, env);
     return { token, expiresAt: usableUntil(token) };
   }
+  // Loaded on demand: the library takes longer to load than most commands take to run.
+  if (provider) return { ...own, token: await (await import("./cloud-providers.js")).providerToken(provider) };
   if (!user.exec || user["client-certificate"] || user["client-certificate-data"]) return own;
   const issued = await runExecPlugin(user.exec, cluster);
   return { ...issued, expiresAt: Date.parse(issued.expirationTimestamp ?? "") || Infinity };
@@ -91,33 +100,4 @@ function impersonation(user: User): Credentials["headers"] {
     ...(user["as-groups"] && { "impersonate-group": user["as-groups"] }),
     ...Object.fromEntries(extra.map(([key, values]) => [`impersonate-extra-${escapeKey(key)}`, values])),
   };
-}
-
-/** Leaves certificates, passwords and the other auth-providers to the library. */
-async function requestOptions(cluster: object, user: object): Promise<RequestOptions> {
-  const name = "selected";
-  const config = new KubeConfig();
-  config.loadFromString(
-    JSON.stringify({
-      clusters: [{ name, cluster }],
-      users: [{ name, user }],
-      contexts: [{ name, context: { cluster: name, user: name } }],
-      "current-context": name,
-    }),
-  );
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  return options;
-}
-
-function certificateOf(issued: Issued): object {
-  if (!issued.clientCertificateData || !issued.clientKeyData) return {};
-  return {
-    "client-certificate-data": base64(issued.clientCertificateData),
-    "client-key-data": base64(issued.clientKeyData),
-  };
-}
-
-function base64(text: string): string {
-  return Buffer.from(text).toString("base64");
 }

@@ -7,6 +7,8 @@ import { pause } from "../backoff.js";
 import { hasCode, messageOf } from "../errors.js";
 
 const text = z.string().nullish();
+/** YAML reads one that is all digits as a number. */
+const scalar = z.coerce.string().nullish();
 
 const execSchema = z.object({
   apiVersion: z.string(),
@@ -23,6 +25,7 @@ const clusterSchema = z.looseObject({
   "certificate-authority": text,
   "certificate-authority-data": text,
   "insecure-skip-tls-verify": z.union([z.boolean(), z.stringbool()]).nullish(),
+  "tls-server-name": text,
   "proxy-url": text,
   extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
 });
@@ -32,6 +35,12 @@ const providerConfigSchema = z.record(z.string(), z.coerce.string().nullable());
 const userSchema = z.looseObject({
   token: text,
   tokenFile: text,
+  username: scalar,
+  password: scalar,
+  "client-certificate": text,
+  "client-certificate-data": text,
+  "client-key": text,
+  "client-key-data": text,
   exec: execSchema.nullish(),
   "auth-provider": z.object({ name: z.string(), config: providerConfigSchema.nullish() }).nullish(),
   as: text,
