@@ -1,15 +1,27 @@
 /** V8's defaults suit a heap of garbage. Most of ours is caches. */
-import { setFlagsFromString } from "node:v8";
+import { PerformanceObserver } from "node:perf_hooks";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 
-/** Call it before the caches are filled. */
-export function restrainHeap(): void {
+/** Any smaller, and its collections take a fifth of the CPU time in a burst. */
+const WORKING_YOUNG_BYTES = 8 * 2 ** 20;
+
+/** Call it before the caches are filled, and the function that it gives once they are. */
+export function restrainHeap(): () => void {
   // Left to itself, the heap grows to four times what is live.
   setFlagsFromString("--heap-growing-percent=50");
-  // Listing a large cluster would grow the young generation to 32 MB, even if the operator then has nothing to do.
-  setFlagsFromString("--semi-space-growth-factor=1");
-}
-
-/** From now on it grows only with work. Kept small, its collections take a fifth of the CPU time in a burst. */
-export function letYoungGenerationGrow(): void {
-  setFlagsFromString("--semi-space-growth-factor=2");
+  let allowance = 0;
+  let factor: number | undefined;
+  // Any burst would grow the young generation to 32 MB. Its limit cannot be set after the start, but its growth can.
+  const review = (): void => {
+    const spaces = getHeapSpaceStatistics();
+    const sizeOf = (name: string): number => spaces.find(({ space_name }) => space_name === name)?.space_size ?? 0;
+    const next = 2 * sizeOf("new_space") <= Math.max(allowance, sizeOf("old_space") / 4) ? 2 : 1;
+    if (next !== factor) setFlagsFromString(`--semi-space-growth-factor=${next}`);
+    factor = next;
+  };
+  review();
+  new PerformanceObserver(review).observe({ entryTypes: ["gc"] });
+  return () => {
+    allowance = WORKING_YOUNG_BYTES;
+  };
 }

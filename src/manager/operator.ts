@@ -16,7 +16,7 @@ import { loadKeys } from "../outputs/keys.js";
 import type { ScopeOptions } from "../runtime/scope.js";
 import { apiAnswered } from "../telemetry/instruments.js";
 import { serveHttp } from "./health.js";
-import { letYoungGenerationGrow, restrainHeap } from "./heap.js";
+import { restrainHeap } from "./heap.js";
 import { linkingSender } from "./linking-sender.js";
 import { runReplica } from "./replica.js";
 import { Telemetry } from "./telemetry.js";
@@ -49,7 +49,7 @@ export async function runOperator(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  restrainHeap();
+  const allowForWork = restrainHeap();
   const dialects = await loadDialects(options.dialects, options);
   const readChannels = await followChannels(options.channels, (error) =>
     log.warn({ error }, "keeping the channels as they were"),
@@ -91,7 +91,7 @@ export async function runOperator(
           archive?.start();
           telemetry.lead(() => [...gauges(), ...(archive?.gauges() ?? [])]);
         },
-        onServing: letYoungGenerationGrow,
+        onServing: allowForWork,
       },
       signal,
     );

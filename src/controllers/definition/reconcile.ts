@@ -107,7 +107,7 @@ function reviewOf(
     const decision = decideDefinition({ ...facts, definition }, { now: cluster.now, upSince }, () =>
       holdOf(dialect, draft.object, cluster),
     );
-    return { ...decision, runs: facts.runs, history: facts.definition.history };
+    return { runs: facts.runs, history: facts.definition.history, ...decision };
   });
 }
 

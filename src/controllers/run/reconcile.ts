@@ -67,7 +67,7 @@ function decideAndTakePlace(
   snapshot: Snapshot,
   { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
-  if (snapshot.stage === "finished") return decideCleanup({ ...snapshot, unarchived: archive(context, snapshot) });
+  if (snapshot.stage === "finished") return decideCleanup({ unarchived: archive(context, snapshot), ...snapshot });
   const { queues, logicalClock, clock, id } = context;
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());

@@ -23,8 +23,10 @@ export function memoize<A, V>(
 export function perObject<K extends object, V>(compute: (object: K) => V): (object: K) => V {
   const known = new WeakMap<K, { readonly value: V }>();
   return (object) => {
-    const hit = known.get(object) ?? { value: compute(object) };
-    known.set(object, hit);
-    return hit.value;
+    const hit = known.get(object);
+    if (hit) return hit.value;
+    const value = compute(object);
+    known.set(object, { value });
+    return value;
   };
 }

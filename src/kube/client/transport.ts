@@ -9,6 +9,7 @@ import { hasCode, messageOf, NetworkError, ReplyTooLarge, Unanswered } from "../
 import { ByteBudget, isLarge, sizeOf } from "../queue/byte-budget.js";
 import { LaneLimiter, type Priority } from "../queue/limiter.js";
 import type { Pacer } from "../queue/pacer.js";
+import { RightOfWay } from "../queue/right-of-way.js";
 import { agentFor } from "./proxy-agent.js";
 import { redacted } from "./redact.js";
 import { type Query, refusal, withQuery } from "./wire.js";
@@ -77,6 +78,7 @@ export class Transport {
   /** Gives a new connection each time: whatever killed one connection has often killed the idle ones too. */
   readonly #fresh: http.Agent;
   readonly #limiter: LaneLimiter;
+  readonly #rightOfWay = new RightOfWay();
   readonly #bytes = new ByteBudget();
   /** The kinds of call whose last reply was large, with its size. Their next is taken to be like it. */
   readonly #largeReplies = new Map<string, number>();
@@ -99,7 +101,11 @@ export class Transport {
   }
 
   /** Gives what `read` makes of the reply's text. */
-  async exchange<T>(call: Call, read: (text: string) => T): Promise<T> {
+  exchange<T>(call: Call, read: (text: string) => T): Promise<T> {
+    return this.#rightOfWay.run(call.namespace ?? "", call.priority ?? "urgent", () => this.#queue(call, read));
+  }
+
+  async #queue<T>(call: Call, read: (text: string) => T): Promise<T> {
     const { namespace: lane = "", method, resource, priority = "urgent", signal, queueSignal = signal } = call;
     // Admission webhooks are chosen by namespace, operation and resource, so these are the requests that hang together.
     const kind = `${lane} ${method} ${resource}`;

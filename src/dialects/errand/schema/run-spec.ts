@@ -1,6 +1,6 @@
 /** The spec of an ErrandRun. */
 import { z } from "zod";
-import { type Rule, withRules } from "../../shared/schema/crd.js";
+import { onEdit, type Rule, withRules } from "../../shared/schema/crd.js";
 import { MAX_APPROVALS } from "../limits.js";
 import { objectName, time } from "./fields.js";
 import { parameterValues, sealedValues } from "./parameters.js";
@@ -56,8 +56,7 @@ function setOnce(field: string): Rule<unknown> {
 
 const places = Array.from({ length: MAX_APPROVALS }, (_, place) => place).join(", ");
 
-export const errandRunSpec = withRules(
-  fields,
+const edits = [
   ...Object.keys(request).map(unchanged),
   ...["canceledBy", "rejectedBy"].map(setOnce),
   { rule: "self.cancel || !oldSelf.cancel", message: "cancel cannot be undone; create another ErrandRun" },
@@ -65,6 +64,15 @@ export const errandRunSpec = withRules(
     rule: `!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [${places}].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest)))`,
     message: "approvals can only be added to, at the end",
   },
+];
+
+export const errandRunSpec = withRules(
+  fields,
+  onEdit(
+    "self == oldSelf",
+    "the only edits are to set cancel, canceledBy and rejectedBy once, and to add approvals at the end",
+    edits,
+  ),
   {
     rule: "!has(self.resume) || !has(self.parameters)",
     message: "a run that resumes another has that run's parameters; remove parameters",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../../shared/schema/crd.js";
 import { GROUP, jobConfigs, jobs, VERSION } from "../api.js";
-import { jobSpec, jobTransitions } from "./job.js";
+import { jobEdits, jobSpec } from "./job.js";
 import { jobConfigSpec } from "./job-config.js";
 import { jobConfigStatus, jobStatus } from "./status.js";
 
@@ -12,7 +12,7 @@ function nameWithin(length: number): Rule<unknown> {
 export const jobSchema = withRules(
   z.object({ spec: jobSpec, status: jobStatus.optional() }).describe("One run of a task, with its retries."),
   nameWithin(60),
-  ...jobTransitions,
+  jobEdits,
 );
 
 export const jobConfigSchema = withRules(

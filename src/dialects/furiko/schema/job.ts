@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Rule, withRules } from "../../shared/schema/crd.js";
+import { onEdit, type Rule, withRules } from "../../shared/schema/crd.js";
 import { choiceOrEmpty, jobTemplate, seconds, time } from "./template.js";
 
 const startPolicy = z.object({
@@ -66,9 +66,13 @@ const FINAL = {
 };
 
 /** The CLI also rewrites `taskTemplate`, so no rule guards that: the controller works from a copy. */
-export const jobTransitions: readonly Rule<unknown>[] = [
-  ...Object.entries(FINAL).map(([field, empty]) => fixed("is admitted", field, empty)),
-  fixed("has started", "startPolicy.concurrencyPolicy", "''"),
-  fixed("has started", "startPolicy.startAfter", "0", "int"),
-  fixed("is killed", "killTimestamp", "0", "int"),
-];
+export const jobEdits: Rule<unknown> = onEdit(
+  "(has(self.spec) && has(oldSelf.spec) && self.spec == oldSelf.spec)",
+  "this field of the spec cannot be changed any more",
+  [
+    ...Object.entries(FINAL).map(([field, empty]) => fixed("is admitted", field, empty)),
+    fixed("has started", "startPolicy.concurrencyPolicy", "''"),
+    fixed("has started", "startPolicy.startAfter", "0", "int"),
+    fixed("is killed", "killTimestamp", "0", "int"),
+  ],
+);

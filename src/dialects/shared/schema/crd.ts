@@ -148,6 +148,8 @@ export interface Rule<T> {
   /** CEL, checked by the API server. */
   readonly rule: string;
   readonly message: string;
+  /** CEL that gives a more exact message. */
+  readonly messageExpression?: string;
   /** The same rule for checks with no cluster. A rule about `oldSelf` has none. */
   readonly holds?: (self: T) => boolean;
 }
@@ -155,8 +157,25 @@ export interface Rule<T> {
 /** Call it once for a schema, with all its rules. */
 export function withRules<S extends z.ZodType>(schema: S, ...rules: readonly Rule<z.output<S>>[]): S {
   const refined = rules.reduce((all, { holds, message }) => (holds ? all.refine(holds, message) : all), schema);
-  const validations = rules.map(({ rule, message }) => ({ rule: escapeReservedFields(rule), message }));
+  const validations = rules.map(({ rule, message, messageExpression }) => ({
+    rule: escapeReservedFields(rule),
+    message,
+    ...(messageExpression && { messageExpression: escapeReservedFields(messageExpression) }),
+  }));
   return refined.meta({ ...schema.meta(), [RULES]: validations });
+}
+
+/**
+ * Joins rules about edits into one that is passed over while `unedited` holds. The API server checks every rule at
+ * each write of the status too, and pays for each field that one reads. A refusal has the first broken rule's message.
+ */
+export function onEdit(unedited: string, message: string, rules: readonly Rule<unknown>[]): Rule<unknown> {
+  const choices = rules.map((each) => `!(${each.rule}) ? ${JSON.stringify(each.message)} : `);
+  return {
+    rule: `${unedited} || (${rules.map(({ rule }) => `(${rule})`).join(" && ")})`,
+    message,
+    messageExpression: `${choices.join("")}""`,
+  };
 }
 
 /** A bounded string whose refusal is `message`. The pattern must suit RE2 and JavaScript, and hold no `'`. */
