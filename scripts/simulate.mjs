@@ -23,8 +23,7 @@ export async function buildSimulator(folder, plugins = []) {
 export async function simulate(args, { plugins, stdio } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "errand-simulator-"));
   try {
-    // Nearly all that the simulator allocates dies young.
-    const command = ["--max-semi-space-size=64", await buildSimulator(folder, plugins), ...args];
+    const command = [await buildSimulator(folder, plugins), ...args];
     return spawnSync(process.execPath, command, { stdio, encoding: "utf8" });
   } finally {
     await rm(folder, { recursive: true });

@@ -39,11 +39,19 @@ export class Random {
   }
 }
 
+/** The emphasis of a feature that the command line asks for. */
+const STRESSED = 24;
+
 /** What one seed stresses. Leaving features out finds faults that an even mix of all of them would hide. */
 export class Swarm {
-  private readonly emphases = new Map<string, number>();
+  private readonly emphases: Map<string, number>;
 
-  constructor(private readonly random: Random) {}
+  constructor(
+    private readonly random: Random,
+    stressed: readonly string[] = [],
+  ) {
+    this.emphases = new Map(stressed.map((feature) => [feature, STRESSED]));
+  }
 
   /** A factor for how often the feature is used. 0 switches it off. */
   emphasis(feature: string): number {

@@ -58,11 +58,12 @@ export class Simulation {
     private readonly seed: number,
     crds: readonly Json[],
     private readonly workloads: readonly string[],
+    stressed: readonly string[],
   ) {
     const { scheduler, history, counts, tenants } = this;
     const random = new Random(seed);
     this.random = random;
-    this.swarm = new Swarm(random.fork());
+    this.swarm = new Swarm(random.fork(), stressed);
     this.cluster = new Cluster(crds, scheduler, random.fork(), (execution) => {
       counts.pods++;
       tenants.get(execution.pod.metadata.namespace)?.executions.push(execution);

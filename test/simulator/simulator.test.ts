@@ -27,6 +27,12 @@ test("a seed gives the same history, whatever its process has simulated before",
   expect(summaryOf("--seed 8 --seeds 2 --triggers 100")?.slice(-16)).not.toBe(together?.slice(-16));
 });
 
+test("--each-seed prints for each seed what a run of it alone ends with", () => {
+  const lines = run("--seed 7 --seeds 2 --triggers 20 --each-seed").stdout.split("\n");
+  expect(lines[0]).toMatch(/^seed=7 triggers=/);
+  expect(lines[1]).toBe(summaryOf("--seed 8 --triggers 20")?.replace("seeds=1", "seed=8"));
+});
+
 test("a broken promise gives a trace, the command that repeats it, and exit code 1", async () => {
   // Nothing settles if no pod ever ends.
   const silentNode = {
@@ -44,7 +50,10 @@ test("a broken promise gives a trace, the command that repeats it, and exit code
   expect(status).toBe(1);
 });
 
-test.each(["--seed x", "--triggers 0", "--jobs 1.5", "--sead 1", "--workloads step"])("refuses %s", (args) => {
-  const { status, stderr } = run(args);
-  expect([status, stderr]).toEqual([2, expect.stringContaining(args.split(" ")[0])]);
-});
+test.each(["--seed x", "--triggers 0", "--jobs 1.5", "--sead 1", "--workloads step", "--stress rain"])(
+  "refuses %s",
+  (args) => {
+    const { status, stderr } = run(args);
+    expect([status, stderr]).toEqual([2, expect.stringContaining(args.split(" ")[0])]);
+  },
+);
