@@ -5,10 +5,11 @@ import { MINUTE, SECOND } from "../src/model/time.js";
 import { allCrds, build } from "../test/support/build.js";
 import { APIS } from "./apis.js";
 import { ARCHIVE_CASES } from "./cases/archive.js";
-import { fleet } from "./cases/fleet.js";
+import { fleet, idle } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
 import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
+import { output } from "./cases/output.js";
 import { race } from "./cases/race.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
 import { startup } from "./cases/startup.js";
@@ -36,6 +37,8 @@ const CASES = [
   fanout,
   schedules,
   fleet,
+  idle,
+  output,
   throughput,
   ...ARCHIVE_CASES,
 ];

@@ -46,7 +46,7 @@ export class Rig {
 
   constructor(
     readonly client: Client,
-    private readonly plane: ControlPlane,
+    readonly plane: ControlPlane,
     private readonly command: readonly string[],
     private readonly ended: AbortController,
   ) {}

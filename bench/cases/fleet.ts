@@ -1,11 +1,14 @@
 /** Many errands at rest, and then a restart over them and their history. */
+import { randomUUID } from "node:crypto";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { calendarOf } from "../../src/dialects/errand/definition/calendar.js";
 import { controlledBy } from "../../src/kube/objects.js";
-import { SECOND } from "../../src/model/time.js";
+import { formatTime, SECOND } from "../../src/model/time.js";
 import type { Json } from "../../test/support/cluster.js";
 import { isSeen, native, runOf } from "../apis.js";
 import { type Case, each } from "../case.js";
-import { atMost, under } from "../report.js";
+import { MOST_AT_ONCE, store } from "../etcd.js";
+import { atMost, type Row, under } from "../report.js";
 import type { Rig } from "../rig.js";
 import { now, type Space } from "../space.js";
 import { addIdleErrands } from "./memory.js";
@@ -83,10 +86,15 @@ export const fleet: Case = {
     await seen.reach(count);
     await rig.settle();
     const [rests] = await bench.rounds(() => rest(rig));
-    const idle = `${count} idle scheduled errands`;
-    bench.report({ what: `${idle}: resident memory`, unit: "MB", samples: of(rests, "resident"), target: atMost(250) });
-    bench.report({ what: `${idle}: CPU`, unit: "% of a core", samples: of(rests, "cpu"), target: under(1) });
-    const requests = `${idle}: requests but watches and the Lease`;
+    const quiet = `${count} idle scheduled errands`;
+    bench.report({
+      what: `${quiet}: resident memory`,
+      unit: "MB",
+      samples: of(rests, "resident"),
+      target: atMost(250),
+    });
+    bench.report({ what: `${quiet}: CPU`, unit: "% of a core", samples: of(rests, "cpu"), target: under(1) });
+    const requests = `${quiet}: requests but watches and the Lease`;
     bench.report({ what: requests, unit: "", samples: of(rests, "requests"), target: atMost(0) });
 
     await rig.halt();
@@ -99,5 +107,63 @@ export const fleet: Case = {
     const served = `${what}: until a new request has its pod`;
     bench.report({ what: served, unit: "s", samples: of(restarts, "seconds"), target: atMost(15) });
     bench.report({ what: `${what}: resident memory`, unit: "MB", samples: of(restarts, "resident") });
+  },
+};
+
+/** Copies of an errand as the operator left it. Each has its own name, and so its own slots. */
+async function addCopies(rig: Rig, space: Space, count: number): Promise<void> {
+  const model: Json = await rig.client.request({
+    method: "GET",
+    path: `/apis/errand.dev/v1/namespaces/${space.name}/errands/idle-0`,
+  });
+  const copy = (n: number): Json => {
+    const metadata = { ...model.metadata, name: `idle-${n}`, uid: randomUUID(), resourceVersion: undefined };
+    const calendar = calendarOf(model.spec.triggers.schedule, `${space.name}/${metadata.name}`);
+    const next = calendar.kind === "ok" ? calendar.value.next(Date.now()) : undefined;
+    const status = JSON.stringify(model.status).replaceAll(model.status.nextScheduleTime, formatTime(next ?? 0));
+    return { ...model, metadata, status: JSON.parse(status) };
+  };
+  for (let first = 1; first < count; first += MOST_AT_ONCE) {
+    const length = Math.min(MOST_AT_ONCE, count - first);
+    await store(
+      rig.plane,
+      errands,
+      Array.from({ length }, (_, n) => copy(first + n)),
+    );
+  }
+}
+
+export const idle: Case = {
+  name: "idle",
+  share: 200,
+  async run(bench) {
+    const count = bench.size(100_000);
+    const rig = await bench.rig({ audit: true });
+    const space = await rig.space();
+    await addIdleErrands(space, 1);
+    await rig.serve();
+    await rig.halt();
+    await addCopies(rig, space, count);
+    // Version 0 reads the API server's own cache, which takes longer to fill than etcd.
+    const path = `/apis/errand.dev/v1/namespaces/${space.name}/errands/idle-${count - 1}`;
+    const cached = () =>
+      rig.client.request({ method: "GET", path, query: { resourceVersion: 0 } }).catch(() => undefined);
+    while (!(await cached())) await rig.pause(SECOND);
+    const [rounds] = await bench.rounds(async () => ({
+      ...(await restart(rig, space)),
+      ...(await rest(rig)),
+      peak: rig.peakMb(),
+    }));
+    const report = (what: string, unit: string, field: string, target: Row["target"]): void =>
+      bench.report({
+        what: `${count} idle scheduled errands: ${what}`,
+        unit,
+        samples: rounds.map((round) => round[field]),
+        target,
+      });
+    report("from a restart until a new request has its pod", "s", "seconds", atMost(60));
+    report("writes to them", "", "writes", atMost(0));
+    report("peak resident memory", "MB", "peak", under(1000));
+    report("requests at rest, but watches and the Lease", "", "requests", atMost(0));
   },
 };
