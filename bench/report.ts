@@ -2,6 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { outputOf } from "../test/support/process.js";
 import { median } from "./case.js";
+import type { Cost } from "./rig.js";
 
 export interface Row {
   readonly what: string;
@@ -11,7 +12,7 @@ export interface Row {
   readonly baseline?: { readonly name: string; readonly samples: readonly number[] };
   readonly target?: Target;
   /** Further figures of the same round. The row meets its target only if they meet theirs. */
-  readonly also?: readonly { readonly unit: string; readonly value: number; readonly target: Target }[];
+  readonly also?: readonly { readonly unit: string; readonly value: number; readonly target?: Target }[];
 }
 
 interface Target {
@@ -34,6 +35,16 @@ export const atLeastTimes = (ratio: number): Target => ({
   met: (value, baseline) => value >= baseline * ratio,
 });
 
+/** Where the time of the row before went. */
+export function costRow(what: string, costs: readonly Cost[]): Row {
+  const of = (field: keyof Cost): number[] => costs.map((cost) => cost[field]);
+  const also = [
+    { unit: "ms of the operator's CPU", value: median(of("operatorMs")) },
+    { unit: "ms of all other", value: median(of("othersMs")) },
+  ];
+  return { what, unit: "writes", samples: of("writes"), also };
+}
+
 export const HEADER = "| Case | Measured | Baseline | Target | Met | Rounds |\n| --- | --- | --- | --- | --- | --- |";
 const PAGE = "docs/performance.md";
 const MARKED = /(<!-- results -->\n)[\s\S]*(<!-- end of results -->)/;
@@ -43,12 +54,12 @@ export function lineOf({ what, unit, samples, baseline, target, also = [] }: Row
   const [value, base] = [median(samples), median(baseline?.samples ?? [])];
   const shown = (figure: number, of = unit): string => `${Number(figure.toPrecision(3))} ${of}`.trim();
   const measured = baseline && base > 0 ? `${shown(value)} (${(value / base).toFixed(2)}x)` : shown(value);
-  const isMet = target?.met(value, base) && also.every((figure) => figure.target.met(figure.value, 0));
+  const isMet = target?.met(value, base) && also.every((figure) => figure.target?.met(figure.value, 0) ?? true);
   const cells = [
     what,
     [measured, ...also.map((figure) => shown(figure.value, figure.unit))].join(", "),
     baseline ? `${baseline.name}: ${shown(base)}` : "",
-    [target?.text ?? "", ...also.map((figure) => figure.target.text)].join(", "),
+    [target?.text ?? "", ...also.flatMap((figure) => figure.target?.text ?? [])].join(", "),
     target ? (isMet ? "yes" : "no") : "",
     samples.length,
   ];

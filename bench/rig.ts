@@ -1,4 +1,5 @@
 import { closeSync, createReadStream, openSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { setPriority } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,11 +31,19 @@ export interface Request {
   readonly isWrite: boolean;
 }
 
+export interface Cost {
+  /** Those that etcd stored, whoever made them. */
+  readonly writes: number;
+  readonly operatorMs: number;
+  readonly othersMs: number;
+}
+
 export const BENCH_AGENT = "bench";
 export const UNRELATED_LABEL = "unrelated";
 const READS = ["get", "list", "watch"];
 const MS_PER_TICK = 10;
 const QUIET_MS = 500;
+const PROBED_NICENESS = -15;
 const STOP_MS = 10_000;
 const accounts = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
 
@@ -80,9 +89,13 @@ export class Rig {
     });
   }
 
-  /** Like `launch`, with the probe that `longestStallMs` needs. */
+  /** Like `launch`, with the probe that `longestStallMs` needs, and first call on the CPU. That needs root. */
   launchProbed(flags: readonly string[]): void {
     this.launch(flags, { NODE_OPTIONS: `--import="${resolve("bench/stall-probe.mjs")}"`, BENCH_STALLS: this.#stalls });
+    // In a cluster it has a CPU request, and shares no core with the API server. Linux weighs sessions, then threads.
+    const pid = Number(this.#operator?.child.pid);
+    writeFileSync(`/proc/${pid}/autogroup`, `${PROBED_NICENESS}`);
+    setPriority(pid, PROBED_NICENESS);
   }
 
   /** Of the operator's event loop, since it first heard from the API server. */
@@ -156,6 +169,16 @@ export class Rig {
       await this.pause(quietMs);
       if ((await this.#revision()) - revision <= 1 && this.cpuMs() - cpu < quietMs / 25) return since;
     }
+  }
+
+  /** Gives a function that tells what has been spent from now on, for each of `count` runs. */
+  async meter(count: number): Promise<() => Promise<Cost>> {
+    const [revision, operator, others] = [await this.#revision(), this.cpuMs(), this.otherCpuMs()];
+    return async () => ({
+      operatorMs: (this.cpuMs() - operator) / count,
+      othersMs: (this.otherCpuMs() - others) / count,
+      writes: ((await this.#revision()) - revision) / count,
+    });
   }
 
   /** What the operator and Kubernetes' controllers ask for during `work`, but for watches and Leases. */

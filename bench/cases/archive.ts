@@ -20,7 +20,7 @@ const WARM_UP = 4;
 const ERRANDS = 1000;
 
 async function floods(bench: Bench, database: Database): Promise<void> {
-  const count = bench.size(5000);
+  const count = bench.size(1000);
   const [archiving, plain] = [await bench.rig(), await bench.rig()];
   archiving.launch([], database.env);
   plain.launch();

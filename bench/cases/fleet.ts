@@ -1,13 +1,13 @@
 /** Many errands at rest, and then a restart over them and their history. */
-import { randomUUID } from "node:crypto";
 import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, errandRuns, errands } from "../../src/dialects/errand/api.js";
 import { calendarOf } from "../../src/dialects/errand/definition/calendar.js";
+import { pathOf } from "../../src/kube/client/wire.js";
 import { controlledBy } from "../../src/kube/objects.js";
 import { formatTime, SECOND } from "../../src/model/time.js";
 import type { Json } from "../../test/support/cluster.js";
-import { isSeen, native, runOf } from "../apis.js";
-import { type Case, each } from "../case.js";
-import { MOST_AT_ONCE, store } from "../etcd.js";
+import { native } from "../apis.js";
+import type { Case } from "../case.js";
+import { storeMany } from "../etcd.js";
 import { atMost, type Row, under } from "../report.js";
 import type { Rig } from "../rig.js";
 import { now, type Space } from "../space.js";
@@ -16,7 +16,6 @@ import { addIdleErrands } from "./memory.js";
 const REST_MS = 5 * SECOND;
 const RUNS_EACH = 3;
 const OPERATOR_AGENT = /^errand/;
-const crds = { apiVersion: "apiextensions.k8s.io/v1", kind: "", plural: "customresourcedefinitions" };
 
 async function rest(rig: Rig): Promise<Record<string, number>> {
   const [began, cpu] = [now(), rig.cpuMs()];
@@ -24,34 +23,44 @@ async function rest(rig: Rig): Promise<Record<string, number>> {
   return { resident: rig.residentMb(), requests: requests.length, cpu: ((rig.cpuMs() - cpu) * 100) / (now() - began) };
 }
 
-/** Without its status subresource, a run can be created finished, in one write. */
-async function allowStatusOnCreate(rig: Rig, allowed: boolean, model: Json): Promise<void> {
-  const change = { op: "add", path: "/spec/versions/0/subresources", value: allowed ? {} : { status: {} } };
-  await rig.client.patch(crds, { namespace: "", name: "errandruns.errand.dev" }, [change], { type: "json" });
-  const trial = { ...model, metadata: { namespace: "default", name: "trial" } };
-  const keepsStatus = async (): Promise<boolean> =>
-    (await rig.client.create(errandRuns, trial, { dryRun: true })).status?.phase !== undefined;
-  while ((await keepsStatus()) !== allowed) await rig.pause(100);
+/** Copies of an errand as the operator left it. Each has its own name, and so its own slots. */
+async function idleFleet(rig: Rig, count: number): Promise<Space> {
+  const space = await rig.space();
+  await addIdleErrands(space, 1);
+  await rig.serve();
+  await rig.halt();
+  const model: Json = await rig.client.request({
+    method: "GET",
+    path: pathOf(errands, { namespace: space.name, name: "idle-0" }),
+  });
+  await storeMany(rig, errands, count - 1, (n) => {
+    const name = `idle-${n + 1}`;
+    const calendar = calendarOf(model.spec.triggers.schedule, `${space.name}/${name}`);
+    const next = calendar.kind === "ok" ? calendar.value.next(Date.now()) : undefined;
+    const status = JSON.stringify(model.status).replaceAll(model.status.nextScheduleTime, formatTime(next ?? 0));
+    return { ...model, metadata: { ...model.metadata, name }, status: JSON.parse(status) };
+  });
+  return space;
 }
 
 /** Copies of a run that the operator really made. */
 async function addHistory(rig: Rig, space: Space): Promise<void> {
   const [model] = await rig.client.list(errandRuns);
   const owners = await rig.client.list(errands, { namespace: space.name, metadataOnly: true });
-  await allowStatusOnCreate(rig, true, model);
-  await each(owners.length * RUNS_EACH, (n) => {
+  await storeMany(rig, errandRuns, owners.length * RUNS_EACH, (n) => {
     const owner = owners[n % owners.length];
-    const { name, uid } = owner.metadata;
+    const { name, namespace, uid } = owner.metadata;
     const metadata = {
+      ...model.metadata,
+      namespace,
       name: `${name}-${n}`,
       labels: { [ERRAND_LABEL]: name },
       annotations: { [ERRAND_UID_ANNOTATION]: uid },
       ownerReferences: [controlledBy(owner)],
     };
     const status = { ...model.status, work: { ...model.status?.work, errandUid: uid } };
-    return space.create(errandRuns, { ...runOf(name, metadata.name), metadata, status });
+    return { ...model, metadata, spec: { ...model.spec, errand: name }, status };
   });
-  await allowStatusOnCreate(rig, false, model);
 }
 
 async function restart(rig: Rig, fleetSpace: Space): Promise<Record<string, number>> {
@@ -79,12 +88,8 @@ export const fleet: Case = {
     const count = bench.size(10_000);
     const of = (rounds: Record<string, number>[], field: string): number[] => rounds.map((round) => round[field]);
     const rig = await bench.rig({ audit: true });
+    const space = await idleFleet(rig, count);
     await rig.serve();
-    const space = await rig.space();
-    const seen = await space.tally(errands, isSeen);
-    await addIdleErrands(space, count);
-    await seen.reach(count);
-    await rig.settle();
     const [rests] = await bench.rounds(() => rest(rig));
     const quiet = `${count} idle scheduled errands`;
     bench.report({
@@ -110,45 +115,13 @@ export const fleet: Case = {
   },
 };
 
-/** Copies of an errand as the operator left it. Each has its own name, and so its own slots. */
-async function addCopies(rig: Rig, space: Space, count: number): Promise<void> {
-  const model: Json = await rig.client.request({
-    method: "GET",
-    path: `/apis/errand.dev/v1/namespaces/${space.name}/errands/idle-0`,
-  });
-  const copy = (n: number): Json => {
-    const metadata = { ...model.metadata, name: `idle-${n}`, uid: randomUUID(), resourceVersion: undefined };
-    const calendar = calendarOf(model.spec.triggers.schedule, `${space.name}/${metadata.name}`);
-    const next = calendar.kind === "ok" ? calendar.value.next(Date.now()) : undefined;
-    const status = JSON.stringify(model.status).replaceAll(model.status.nextScheduleTime, formatTime(next ?? 0));
-    return { ...model, metadata, status: JSON.parse(status) };
-  };
-  for (let first = 1; first < count; first += MOST_AT_ONCE) {
-    const length = Math.min(MOST_AT_ONCE, count - first);
-    await store(
-      rig.plane,
-      errands,
-      Array.from({ length }, (_, n) => copy(first + n)),
-    );
-  }
-}
-
 export const idle: Case = {
   name: "idle",
   share: 200,
   async run(bench) {
     const count = bench.size(100_000);
     const rig = await bench.rig({ audit: true });
-    const space = await rig.space();
-    await addIdleErrands(space, 1);
-    await rig.serve();
-    await rig.halt();
-    await addCopies(rig, space, count);
-    // Version 0 reads the API server's own cache, which takes longer to fill than etcd.
-    const path = `/apis/errand.dev/v1/namespaces/${space.name}/errands/idle-${count - 1}`;
-    const cached = () =>
-      rig.client.request({ method: "GET", path, query: { resourceVersion: 0 } }).catch(() => undefined);
-    while (!(await cached())) await rig.pause(SECOND);
+    const space = await idleFleet(rig, count);
     const [rounds] = await bench.rounds(async () => ({
       ...(await restart(rig, space)),
       ...(await rest(rig)),

@@ -33,7 +33,7 @@ export async function requests(rig: Rig, api: Api, count: number): Promise<Delay
   return { toPod: median(all.map(({ toPod }) => toPod)), toStatus: median(all.map(({ toStatus }) => toStatus)) };
 }
 
-async function bareWrites(rig: Rig, count: number): Promise<Delays> {
+export async function bareWrites(rig: Rig, count: number): Promise<Delays> {
   const space = await rig.space();
   const created = await space.podsCreated();
   const all = await inTurn(count, async (n) => {

@@ -5,10 +5,10 @@ import { SECOND } from "../../src/model/time.js";
 import { errand, isFinished } from "../../test/support/manifests.js";
 import { type Api, batch, isSeen, native, runOf, template } from "../apis.js";
 import { type Bench, type Case, each, inTurn, median } from "../case.js";
-import { atMost, atMostTimes } from "../report.js";
-import type { Rig } from "../rig.js";
+import { atMost, atMostTimes, costRow } from "../report.js";
+import type { Cost, Rig } from "../rig.js";
 import { now } from "../space.js";
-import { requests } from "./latency.js";
+import { bareWrites, requests } from "./latency.js";
 
 const POD_MS = 200;
 const [WIDTH, LINKS] = [16, 5];
@@ -20,16 +20,16 @@ const TARGETS: Record<string, { toPod?: number; flood: number }> = {
   quarks: { flood: 2 },
 };
 
-type Lap = Readonly<Record<"toPod" | "seconds" | "resident" | "errandChain" | "stepChain", number>>;
+type Lap = Cost & Readonly<Record<"toPod" | "bare" | "seconds" | "resident" | "errandChain" | "stepChain", number>>;
 
 /** Until the last write that was put off has been made. */
-async function flood(rig: Rig, api: Api, count: number): Promise<number> {
+async function flood(rig: Rig, api: Api, count: number): Promise<Cost & { seconds: number }> {
   const space = await rig.space(api);
   const finished = await space.tally(api.runs, api.isFinished);
   await rig.settle();
-  const began = now();
+  const [spent, began] = [await rig.meter(count), now()];
   await Promise.all([each(count, (n) => api.start(space, `run-${n}`), WIDTH), finished.reach(count)]);
-  return ((await rig.settle()) - began) / SECOND;
+  return { seconds: ((await rig.settle()) - began) / SECOND, ...(await spent()) };
 }
 
 /** From the request to the end of the last run, less the time that the pods took. */
@@ -55,8 +55,15 @@ async function lap(bench: Bench, api: Api): Promise<Lap> {
   const rig = await bench.rig({ podMs: POD_MS, apis: api === batch ? [] : [api] });
   await (api === batch ? rig.settle() : rig.serve(api));
   const { toPod } = await requests(rig, api, 20);
-  const seconds = await flood(rig, api, bench.size(500));
-  const figures = { toPod, seconds, resident: 0, errandChain: 0, stepChain: 0 };
+  const bare = api === batch ? (await bareWrites(rig, 20)).toPod : 0;
+  const figures = {
+    ...(await flood(rig, api, bench.size(500))),
+    toPod,
+    bare,
+    resident: 0,
+    errandChain: 0,
+    stepChain: 0,
+  };
   if (api === native) {
     const links = [...Array(LINKS).keys()];
     const after = (n: number) => ({ template, triggers: n > 0 ? { after: [{ errand: `link-${n - 1}` }] } : {} });
@@ -75,6 +82,13 @@ export const race: Case = {
     const [jobs, ...sides] = await bench.rounds(...[batch, ...bench.apis].map((api) => () => lap(bench, api)));
     const of = (laps: Lap[], field: keyof Lap): number[] => laps.map((one) => one[field]);
     const toPod = { name: "Jobs' request to pod", samples: of(jobs, "toPod") };
+    bench.report({
+      what: "Three bare writes, until the pod exists, median",
+      unit: "ms",
+      samples: of(jobs, "bare"),
+      baseline: toPod,
+    });
+    bench.report(costRow(`For each of ${bench.size(500)} Jobs`, jobs));
     for (const [index, { name }] of bench.apis.entries()) {
       const [laps, targets] = [sides[index], TARGETS[name]];
       bench.report({
@@ -91,6 +105,7 @@ export const race: Case = {
         baseline: { name: "Jobs", samples: of(jobs, "seconds") },
         target: atMostTimes(targets.flood),
       });
+      bench.report(costRow("For each of those runs", laps));
       if (name !== native.name) continue;
       const memory = { what: "Resident memory after those runs", unit: "MB", samples: of(laps, "resident") };
       bench.report({ ...memory, target: atMost(100) });

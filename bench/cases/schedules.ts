@@ -5,8 +5,8 @@ import { DAY, formatSeconds, type Instant, SECOND } from "../../src/model/time.j
 import type { Json } from "../../test/support/cluster.js";
 import { type Api, batch, jobSpec, native, template } from "../apis.js";
 import { type Case, each, percentile } from "../case.js";
-import { atMostTimes } from "../report.js";
-import type { Request, Rig } from "../rig.js";
+import { atMostTimes, costRow } from "../report.js";
+import type { Cost, Request, Rig } from "../rig.js";
 import { now, type Space } from "../space.js";
 
 const SHIPPED_QPS = 20;
@@ -55,12 +55,13 @@ async function arm(rig: Rig, space: Space, scheduler: Scheduler, count: number, 
 }
 
 /** The 99th percentile of the seconds until a pod exists. */
-async function burst(rig: Rig, scheduler: Scheduler, count: number): Promise<number> {
+async function burst(rig: Rig, scheduler: Scheduler, count: number): Promise<Cost & { p99: number }> {
   const space = await rig.space();
   const created = await space.podsCreated();
   const due = await arm(rig, space, scheduler, count, 3);
+  const spent = await rig.meter(count);
   await created.reach(count);
-  return (percentile(created.times, 0.99) - due) / SECOND;
+  return { p99: (percentile(created.times, 0.99) - due) / SECOND, ...(await spent()) };
 }
 
 async function requestsOf(rig: Rig, scheduler: Scheduler, count: number): Promise<Request[]> {
@@ -112,14 +113,16 @@ export const schedules: Case = {
     const rig = await bench.rig({ podMs: DAY });
     rig.launch();
     const side = (scheduler: Scheduler) => () => rig.settle().then(() => burst(rig, scheduler, count));
-    const [samples, theirs] = await bench.rounds(side(ours), side(cronJob));
+    const [mine, theirs] = await bench.rounds(side(ours), side(cronJob));
     bench.report({
       what: `${count} schedules due together, with pods that last: p99 until the pod exists`,
       unit: "s",
-      samples,
-      baseline: { name: "CronJob, rate limit lifted", samples: theirs },
+      samples: mine.map(({ p99 }) => p99),
+      baseline: { name: "CronJob, rate limit lifted", samples: theirs.map(({ p99 }) => p99) },
       target: atMostTimes(0.7),
     });
+    bench.report(costRow("Until then, for each errand", mine));
+    bench.report(costRow("Until then, for each CronJob", theirs));
   },
 };
 
@@ -128,7 +131,7 @@ export const shipped: Case = {
   share: 40,
   async run(bench) {
     const count = bench.size(1000);
-    const p99 = await burst(await bench.rig({ controllerQps: SHIPPED_QPS }), cronJob, count);
+    const { p99 } = await burst(await bench.rig({ controllerQps: SHIPPED_QPS }), cronJob, count);
     const what = `${count} CronJobs due together, at the shipped rate limit: p99 until the pod exists`;
     bench.report({ what, unit: "s", samples: [p99] });
   },

@@ -15,6 +15,7 @@ const MEMORY_CAP_MB = 537;
 const WINDOW_SECONDS = 20;
 const BYSTANDER_PAUSE_MS = 200;
 const QUIET_MS = 200;
+const RUNS_THAT_HANG = 4;
 
 export const TENANT_ROWS = [...LOADS.map(({ name }) => name), "hanging", "refusals"];
 
@@ -22,11 +23,13 @@ interface Scene {
   readonly what: string;
   readonly spaces: readonly Space[];
   readonly dialect?: string;
+  /** The bystander begins once this is done. Memory and stalls count from the start. */
+  prelude?(): Promise<unknown>;
   impose(): Promise<unknown>;
 }
 
 /** Starts an operator for these namespaces and a bystander's, who asks for one run after another meanwhile. */
-async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", impose }: Scene): Promise<void> {
+async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", prelude, impose }: Scene): Promise<void> {
   const bystander = await rig.space(native);
   const served = await bystander.podsCreated();
   const waitForPod = async (): Promise<number> => {
@@ -38,6 +41,7 @@ async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", imp
   await rig.settle(QUIET_MS);
   rig.launchProbed([`--namespaces=${[bystander, ...spaces].map(({ name }) => name)}`, `--dialects=${dialect}`]);
   await waitForPod();
+  await prelude?.();
 
   const until = now() + bench.size(WINDOW_SECONDS) * SECOND;
   const state: { isDone?: true; failure?: unknown } = {};
@@ -84,14 +88,26 @@ async function hanging(bench: Bench, rig: Rig): Promise<void> {
     rig,
     spaces.map(({ name }) => name),
   );
+  const untilHeld = async (): Promise<void> => {
+    while (held.calls < spaces.length) await rig.pause(BYSTANDER_PAUSE_MS);
+  };
   await measure(bench, rig, {
-    what: `${spaces.length} namespaces whose admission hangs`,
+    what: `${spaces.length} namespaces whose admission hangs, as each asks for ${RUNS_THAT_HANG} runs at once`,
     spaces,
     async impose() {
-      await each(spaces.length * 4, (n) => spaces[n % spaces.length].create(errandRuns, runOf("task", `run-${n}`)));
-      while (held.calls < spaces.length) await rig.pause(BYSTANDER_PAUSE_MS);
-      await rig.pause(2 * SECOND);
+      await each(spaces.length * RUNS_THAT_HANG, (n) =>
+        spaces[n % spaces.length].create(errandRuns, runOf("task", `run-${n}`)),
+      );
+      await untilHeld();
+      await rig.settle();
     },
+  });
+  held.calls = 0;
+  await measure(bench, rig, {
+    what: "the same, while the creates of those runs' pods hang",
+    spaces,
+    prelude: () => untilHeld().then(() => rig.settle()),
+    impose: () => rig.pause((bench.size(WINDOW_SECONDS) * SECOND) / 2),
   });
 }
 

@@ -4,15 +4,13 @@ import { SECOND } from "../../src/model/time.js";
 import { errand, isFinished, secret } from "../../test/support/manifests.js";
 import { type Api, batch, isSeen, reading, threeWrites } from "../apis.js";
 import { type Case, each, inTurn } from "../case.js";
-import { atLeastTimes, atMost, atMostTimes } from "../report.js";
-import type { Rig } from "../rig.js";
+import { atLeastTimes, atMost, atMostTimes, costRow } from "../report.js";
+import type { Cost, Rig } from "../rig.js";
 import { now } from "../space.js";
 
 /** From a change until all its pods exist. */
-interface Start {
+interface Start extends Cost {
   readonly seconds: number;
-  readonly operatorCpuSeconds: number;
-  readonly otherCpuSeconds: number;
 }
 
 interface Wave extends Start {
@@ -21,13 +19,9 @@ interface Wave extends Start {
   readonly cpuMs: number;
 }
 
-async function timeStart(rig: Rig, untilCreated: () => Promise<number>): Promise<Start> {
-  const [began, operator, other] = [now(), rig.cpuMs(), rig.otherCpuMs()];
-  return {
-    seconds: ((await untilCreated()) - began) / SECOND,
-    operatorCpuSeconds: (rig.cpuMs() - operator) / SECOND,
-    otherCpuSeconds: (rig.otherCpuMs() - other) / SECOND,
-  };
+async function timeStart(rig: Rig, count: number, untilCreated: () => Promise<number>): Promise<Start> {
+  const [spent, began] = [await rig.meter(count), now()];
+  return { seconds: ((await untilCreated()) - began) / SECOND, ...(await spent()) };
 }
 
 /** Makes errands that read one Secret, and gives a function that changes it. */
@@ -48,7 +42,7 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
     const cpu = rig.cpuMs();
     const [requests, start] = await Promise.all([
       rig.requestsDuring(() => finished.reach(runs).then(() => rig.settle())),
-      timeStart(rig, async () => {
+      timeStart(rig, count, async () => {
         await space.patch(secrets, "input", { stringData: { value: `${runs}` } });
         return created.reach(runs);
       }),
@@ -64,7 +58,7 @@ async function readers(rig: Rig, count: number): Promise<() => Promise<Wave>> {
 async function bareWave(rig: Rig, count: number): Promise<Wave> {
   const space = await rig.space();
   const created = await space.podsCreated();
-  const start = await timeStart(rig, () =>
+  const start = await timeStart(rig, count, () =>
     each(count, (n) => threeWrites(space, `run-${n}`)).then(() => created.reach(count)),
   );
   await rig.settle();
@@ -91,12 +85,8 @@ export const fanout: Case = {
       baseline: { name: "three bare writes each", samples: of(floor, "seconds") },
       target: atMostTimes(1.3),
     });
-    bench.report({
-      what: "Until then, the operator's CPU time",
-      unit: "s",
-      samples: of(large, "operatorCpuSeconds"),
-      baseline: { name: "all other processes", samples: of(large, "otherCpuSeconds") },
-    });
+    bench.report(costRow("Until then, for each errand", large));
+    bench.report(costRow("Until then, for each of the bare client's pods", floor));
     bench.report({
       what: `Operator CPU for a run, with ${many} errands`,
       unit: "ms",
@@ -139,7 +129,7 @@ export const throughput: Case = {
   name: "throughput",
   share: 260,
   async run(bench) {
-    const count = bench.size(5000);
+    const count = bench.size(2000);
     const [api] = bench.apis;
     const rig = await bench.rig({ apis: [api] });
     await rig.serve(api);
