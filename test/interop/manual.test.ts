@@ -8,16 +8,14 @@ import { text as textOf } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { STARTERS } from "../../src/cli/manual/starters.js";
 import { Database } from "../support/database.js";
-import { type Instruction, instructionsOf, missingLine } from "../support/manual.js";
-import { type Exit, outputOf, type Running, repositoryRoot, startErrand, startProcess } from "../support/process.js";
+import { follow, INSTALLING, instructionsOf, missingLine, type Reader, type } from "../support/manual.js";
+import { outputOf, type Running, repositoryRoot, startErrand } from "../support/process.js";
 import { condaTool } from "../support/tools.js";
 import { until } from "../support/until.js";
 
 const docs = join(repositoryRoot, "docs");
-const pages = ["tutorial.md", ...readdirSync(join(docs, "tasks")).map((name) => `tasks/${name}`)];
-
-/** A reader is slower than the operator, so these may be typed again until they show what the page does. */
-const ONLY_LOOKS = /^(errand (why|list|get|logs|next|graph)|kubectl (get|auth)) /;
+const tasks = readdirSync(join(docs, "tasks")).filter((name) => !INSTALLING.includes(name));
+const pages = ["tutorial.md", ...tasks.map((name) => `tasks/${name}`)];
 
 const database = new Database();
 const paged: string[] = [];
@@ -51,7 +49,7 @@ afterAll(async () => {
 });
 
 /** What a page says that its reader has, in a folder and a namespace of their own. */
-async function readerOf(name: string): Promise<{ cwd: string; type(command: string): Promise<Exit> }> {
+async function readerOf(name: string): Promise<Reader> {
   const cwd = join(root, name);
   await mkdir(cwd);
   await symlink(join(repositoryRoot, "examples"), join(cwd, "examples"));
@@ -65,30 +63,13 @@ async function readerOf(name: string): Promise<{ cwd: string; type(command: stri
     join(cwd, "database.env"),
     Object.entries(login).map((pair) => `${pair.join("=")}\n`),
   );
-  return {
-    cwd,
-    type: (command) => startProcess("bash", ["-o", "pipefail", "-c", `{ ${command}\n} 2>&1`], { cwd, env }).exited,
-  };
-}
-
-function expectAsShown({ command, code, shown }: Extract<Instruction, { kind: "type" }>, exit: Exit): void {
-  const seen = { code: exit.code, missing: missingLine(shown, exit.stdout) };
-  expect(seen, `$ ${command}\n${exit.stdout}`).toEqual({ code, missing: undefined });
+  return { cwd, env };
 }
 
 test.concurrent.each(pages)("%s works as written", async (page) => {
   const name = basename(page, ".md");
   const text = await readFile(join(docs, page), "utf8");
-  const { cwd, type } = await readerOf(name);
-  for (const instruction of instructionsOf(text)) {
-    if (instruction.kind === "save") await writeFile(join(cwd, instruction.file), instruction.text);
-    else if (!ONLY_LOOKS.test(instruction.command)) expectAsShown(instruction, await type(instruction.command));
-    else
-      await until(
-        () => type(instruction.command),
-        (exit) => expectAsShown(instruction, exit),
-      );
-  }
+  await follow(await readerOf(name), instructionsOf(text));
   const message = /^In the channel:\s*```text\n(.*)/m.exec(text)?.[1]?.replace("default/", `${name}/`);
   if (message)
     await until(
@@ -98,10 +79,17 @@ test.concurrent.each(pages)("%s works as written", async (page) => {
 });
 
 test.concurrent.each(Object.keys(STARTERS))("the starter %s works as its first lines say", async (task) => {
-  const { type } = await readerOf(`starter-${task}`);
-  const next = /then: +(.*)/.exec((await type(`errand init ${task} mine | tee mine.yaml`)).stdout)?.[1];
-  expect(await type(`kubectl apply -f mine.yaml && ${next}`)).toMatchObject({ code: 0 });
+  const reader = await readerOf(`starter-${task}`);
+  const next = /then: +(.*)/.exec((await type(reader, `errand init ${task} mine | tee mine.yaml`)).stdout)?.[1];
+  expect(await type(reader, `kubectl apply -f mine.yaml && ${next}`)).toMatchObject({ code: 0 });
 });
+
+test.each(tasks.filter((name) => name !== "replace-an-operator.md"))(
+  "%s has no command that goes untyped",
+  async (name) => {
+    expect(await readFile(join(docs, "tasks", name), "utf8")).not.toContain("```sh");
+  },
+);
 
 test.each([
   ["allows other names and times", ["a-473d1311 took 4s"], "a-00ff00aa  took <1s", undefined],
