@@ -37,7 +37,7 @@ describe.concurrent.each([
 ])("on %s images", (kind, cases) => {
   const { test, operator } = useOperator({ dialects: ["keptn"], args: ["--keptn-images", kind, ...images] });
 
-  test.for(cases)("F15: a script (%s) reads its parameters, secret and context", async (name, { ns }) => {
+  test.for(cases)("a script (%s) reads its parameters, secret and context", async (name, { ns }) => {
     const [runtime, source] = name.split(" ");
     const code = SCRIPTS[runtime];
     const url = await ns.serve(({ url: path }, response) =>
@@ -77,7 +77,7 @@ describe.concurrent.each([
     await ns.clear();
   });
 
-  test("F13: a Python script that cannot be downloaded fails its task", async ({ ns }) => {
+  test("a Python script that cannot be downloaded fails its task", async ({ ns }) => {
     const url = await ns.serve((_request, response) => response.writeHead(404).end());
     await ns.apply(keptnDefinition("check", { python: { httpRef: { url } } }));
     await ns.apply(keptnTask("check", "check", { retries: 0 }));

@@ -101,7 +101,7 @@ test.concurrent("what the webhooks refused ends as AdmissionError, and can be de
   await ns.untilGone(JOB);
 });
 
-test.concurrent("F1: indexes whose hashes collide each get a pod", async ({ ns }) => {
+test.concurrent("indexes whose hashes collide each get a pod", async ({ ns }) => {
   await ns.create(job("wide", { template: task("true", { parallelism: { withCount: 70 } }, {}, unscheduled) }));
   const { status } = await untilJob(ns, "wide", "Pending");
   expect(status.parallelStatus.indexes).toHaveLength(70);
@@ -116,7 +116,7 @@ test.concurrent("F1: indexes whose hashes collide each get a pod", async ({ ns }
   expect(valuesOf(await scrape(port), "furiko_first_task_creation_latency_count", labels)).toEqual([1]);
 });
 
-test.concurrent("F9: a kill has no effect before its time or after the end, and ends a queued Job", async ({ ns }) => {
+test.concurrent("a kill has no effect before its time or after the end, and ends a queued Job", async ({ ns }) => {
   const retried = task('[ "${task.retry_index}" = 1 ]', { maxAttempts: 2 });
   await ns.create(job("early", { template: retried, killTimestamp: secondsFromNow(3600) }));
   await ns.create(job("timed", { template: task("true", {}, {}, unscheduled), killTimestamp: secondsFromNow(3) }));
@@ -132,7 +132,7 @@ test.concurrent("F9: a kill has no effect before its time or after the end, and 
   expect((await ns.get(JOB, "early")).status).toEqual(status);
 });
 
-test.concurrent("F10: a pod that vanishes uses up an attempt, and its namesake is not taken for it", async ({ ns }) => {
+test.concurrent("a pod that vanishes uses up an attempt, and its namesake is not taken for it", async ({ ns }) => {
   await ns.create(job("lost", { template: task("true", { maxAttempts: 2 }, {}, unscheduled) }));
   await untilJob(ns, "lost", "Pending");
   await ns.delete("Pod", "lost-gezdqo-0");
@@ -151,7 +151,7 @@ test.concurrent("F10: a pod that vanishes uses up an attempt, and its namesake i
   expect((await untilJob(ns, "lost", "Failed")).status.tasks[0]).toEqual(before);
 });
 
-test.concurrent("F12, F13: a stranger's pod with a task's name fails the Job, and is left alone", async ({ ns }) => {
+test.concurrent("a stranger's pod with a task's name fails the Job, and is left alone", async ({ ns }) => {
   await ns.create({
     apiVersion: "v1",
     kind: "Pod",
@@ -166,7 +166,7 @@ test.concurrent("F12, F13: a stranger's pod with a task's name fails the Job, an
   expect((await ns.get("Pod", "clash-gezdqo-0")).metadata.deletionTimestamp).toBeUndefined();
 });
 
-test.concurrent("F13: a quota's refusal shows in the status, and the pending timeout bounds it", async ({ ns }) => {
+test.concurrent("a quota's refusal shows in the status, and the pending timeout bounds it", async ({ ns }) => {
   const hard = { pods: "0" };
   await ns.create({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "none" }, spec: { hard } });
   await ns.patch("ResourceQuota", "none/status", { status: { hard, used: hard } });
@@ -179,7 +179,7 @@ test.concurrent("F13: a quota's refusal shows in the status, and the pending tim
   expect((await untilJob(ns, "poor", "Failed")).status.condition.finished.message).toContain("exceeded quota");
 });
 
-test.concurrent("F18 and the other rules that the CRDs check", async ({ ns }) => {
+test.concurrent("the rules that the CRDs check", async ({ ns }) => {
   const withTask = (fields, pod) => job("x", { template: task("true", fields, {}, pod) });
   const withSpec = (spec) => jobConfig("x", "Allow", task("true"), spec);
   const withOptions = (...options) => withSpec({ option: { options } });

@@ -26,7 +26,7 @@ function untilProblem(ns, name: string, text: string) {
 describe.concurrent("schedules", () => {
   const { test } = useOperator({ dialects: ["furiko"] });
 
-  test("F2: a new JobConfig makes admitted Jobs, named after their instants", async ({ ns }) => {
+  test("a new JobConfig makes admitted Jobs, named after their instants", async ({ ns }) => {
     const option = { options: [{ type: "Bool", name: "dry", bool: { default: true, format: "YesNo" } }] };
     const manifest = jobConfig("tick", "Forbid", idle, { schedule: everySecond, option });
     manifest.spec.template.metadata = { labels: { team: "a" } };
@@ -69,7 +69,7 @@ describe.concurrent("schedules", () => {
     await ns.untilObject(CONFIG, "switch", ({ status }) => status.state === "ReadyDisabled");
   });
 
-  test("F4: a bad schedule, option or template hurts only its own JobConfig", async ({ ns }) => {
+  test("a bad schedule, option or template hurts only its own JobConfig", async ({ ns }) => {
     const option = { options: [{ type: "String", name: "id", required: true }] };
     const mislabelled = jobConfig("label", "Allow", idle, { schedule: everySecond });
     mislabelled.spec.template.metadata = { labels: { team: "not a label" } };
@@ -95,7 +95,7 @@ describe.concurrent("schedules", () => {
     await ns.untilObject(CONFIG, "cron", ({ status }) => status.active === 1 && !status.errand.problem);
   });
 
-  test("F5: only the instants within the bounds fire", async ({ ns }) => {
+  test("only the instants within the bounds fire", async ({ ns }) => {
     const constraints = { notBefore: secondsFromNow(3), notAfter: secondsFromNow(4) };
     const schedule = { ...everySecond, constraints, lastUpdated: secondsFromNow(-5) };
     await ns.apply(jobConfig("bounded", "Allow", idle, { schedule }));

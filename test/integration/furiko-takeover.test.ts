@@ -109,14 +109,14 @@ test("a listed pod that is gone has used up its attempt", async () => {
   expect(await ns.get("Pod", "vanished-gezdqo-0")).toBeUndefined();
 });
 
-test("F8: the oldest missed instants run, and under Forbid only as many as there are slots", async () => {
+test("the oldest missed instants run, and under Forbid only as many as there are slots", async () => {
   await untilEvents(ns, "forbid", "CreatedJob", "SkippedJobSchedule");
   await ns.untilObject(CONFIG, "allow", ({ status }) => status.active === 5);
   expect(await slotsOf("allow")).toEqual([1, 2, 3, 4, 5]);
   expect(await slotsOf("forbid")).toEqual([1]);
 });
 
-test("F7: across a restart no instant runs twice, a first one is not lost, and an edit runs no past one", async () => {
+test("across a restart no instant runs twice, a first one is not lost, and an edit runs no past one", async () => {
   const never = { cron: { expression: "0 0 30 2 *" } };
   await ns.apply(jobConfig("edited", "Allow", idle, { schedule: never }));
   await ns.untilObject(CONFIG, "edited", ({ status }) => status?.state === "ReadyEnabled");

@@ -23,7 +23,7 @@ test.concurrent.for([
   await expect(ns.apply(keptnDefinition("bad", spec))).rejects.toThrow("set exactly one of container, deno and python");
 });
 
-test.concurrent("F18: function is stored and run from each of the five versions", async ({ ns }) => {
+test.concurrent("function is stored and run from each of the five versions", async ({ ns }) => {
   const names = {
     appName: "a",
     appVersion: "1",
@@ -49,7 +49,7 @@ test.concurrent("F18: function is stored and run from each of the five versions"
   }
 });
 
-test.concurrent("F6: a missing definition is named, and the task starts when it appears", async ({ ns }) => {
+test.concurrent("a missing definition is named, and the task starts when it appears", async ({ ns }) => {
   await ns.apply(keptnTask("check", "late"));
   const { status } = await untilTask(ns, "check", "Pending");
   expect(status).toMatchObject({ reason: "DefinitionNotFound", message: expect.stringContaining("late does not") });
@@ -59,7 +59,7 @@ test.concurrent("F6: a missing definition is named, and the task starts when it 
   expect((await untilTask(ns, "check", "Succeeded")).status.startTime).toBe(status.startTime);
 });
 
-test.concurrent("F7: a task gets its own copy of a script from the fallback namespace", async ({ ns }) => {
+test.concurrent("a task gets its own copy of a script from the fallback namespace", async ({ ns }) => {
   const shared = await operator.namespace({ "test.errand.dev/install": "none" }, fallback);
   await shared.apply(keptnDefinition("shared", { deno: { configMapRef: { name: "script" } } }));
   await ns.apply(keptnTask("check", "shared"));
@@ -71,9 +71,7 @@ test.concurrent("F7: a task gets its own copy of a script from the fallback name
   expect(await ns.data("ConfigMap", job.spec.template.spec.volumes[0].configMap.name)).toEqual({ code: "first" });
 });
 
-test.concurrent("F7: neither an edit nor the deletion of a definition reaches a task that has started", async ({
-  ns,
-}) => {
+test.concurrent("neither an edit nor the deletion of a definition reaches a task that has started", async ({ ns }) => {
   const pod = { nodeSelector: { no: "node" } };
   const defining = (code) => keptnDefinition("check", { python: inline(code), pod });
   const mountedBy = async (task) => (await jobOf(ns, task)).spec.template.spec.volumes[0].configMap.name;
@@ -97,7 +95,7 @@ test.concurrent("F7: neither an edit nor the deletion of a definition reaches a 
   await untilStored((found) => found?.data.code === "third");
 });
 
-test.concurrent("F8: an inline script's ConfigMap is adopted, repaired and removed", async ({ ns }) => {
+test.concurrent("an inline script's ConfigMap is adopted, repaired and removed", async ({ ns }) => {
   await ns.apply(configMap("keptnfn-check", { code: "stale" }));
   const { metadata } = await ns.apply(keptnDefinition("check", { python: inline("fresh") }));
   const untilStored = () =>
@@ -115,13 +113,13 @@ test.concurrent("F8: an inline script's ConfigMap is adopted, repaired and remov
   expect((await ns.get("ConfigMap", "late")).metadata.ownerReferences).toBeUndefined();
 });
 
-test.concurrent("F8: a script that cannot be stored is reported", async ({ ns }) => {
+test.concurrent("a script that cannot be stored is reported", async ({ ns }) => {
   await ns.apply({ ...configMap("keptnfn-check", { code: "stale" }), immutable: true });
   await ns.apply(keptnDefinition("check", { python: inline("fresh") }));
   await ns.until(async () => (await ns.eventsOf("check")).some(({ reason }) => reason === "ReconcileTaskFailed"));
 });
 
-test.concurrent("F12: a task that cannot run fails alone", async ({ ns }) => {
+test.concurrent("a task that cannot run fails alone", async ({ ns }) => {
   await ns.apply(
     shellDefinition("fine", "true"),
     keptnDefinition("imageless", { container: { name: "task" } }),

@@ -18,7 +18,7 @@ async function values(ns, metric, labels = {}) {
   return valuesOf(await scrape(port), metric, { keptn_deployment_namespace: ns.name, ...labels });
 }
 
-test("F1, F2, F3, F5: what Keptn left is adopted, and nothing runs or is counted twice", async ({ ns }) => {
+test("what Keptn left is adopted, and nothing runs or is counted twice", async ({ ns }) => {
   await operator.kill();
   const [fresh, old] = [await ns.hold(), await ns.hold()];
   fresh.open();
@@ -66,9 +66,7 @@ test("F1, F2, F3, F5: what Keptn left is adopted, and nothing runs or is counted
   expect((await ns.list("Event")).filter(({ involvedObject }) => involvedObject.name.startsWith("done-"))).toEqual([]);
 });
 
-test("F5, F6, F17: the wait is bounded, finished tasks expire, and their names can stay out of the metrics", async ({
-  ns,
-}) => {
+test("the wait is bounded, finished tasks expire, and their names can stay out of the metrics", async ({ ns }) => {
   await operator.kill();
   const flags = ["--keptn-wait", "1s", "--keptn-retention", "1ms", "--keptn-task-name-label", "off"];
   await operator.start({ args: [...args, ...flags] });

@@ -86,7 +86,7 @@ test.concurrent("a channel that does not exist is reported on the run, and on th
   await ns.untilObject("Errand", "backup", (object) => !conditionOf(object, "Warning"));
 });
 
-test.concurrent("F17: Keptn's CloudEvents are sent, and sent again if refused", async ({ ns }) => {
+test.concurrent("Keptn's CloudEvents are sent, and sent again if refused", async ({ ns }) => {
   const received = await channel(ns, "keptn", {
     answer: (reply) => reply.writeHead(received.length > 1 ? 200 : 503).end(),
   });

@@ -13,7 +13,7 @@ test.concurrent.each([
   ["an empty spec", {}],
   ["anything in the template", { template: { backoffLimit: 2, spec: "wrong" } }],
   ["anything in the output maps", { output: { outputMap: { a: 1 }, secretLabels: { b: [] }, outputType: "yaml" } }],
-])("F20: the CRD stores %s unchanged, with no status", async (_name, spec) => {
+])("the CRD stores %s unchanged, with no status", async (_name, spec) => {
   const stored = await dryRun(spec);
   expect([stored.spec, stored.status]).toEqual([spec, undefined]);
 });

@@ -59,7 +59,7 @@ test("the takeover table: Jobs and objects that quarks-job left", async ({ ns })
   expect(await q.pods("busy")).toHaveLength(3);
 });
 
-test("F1, F2, F3, F6, F8: a crash loses no trigger or result, and repeats no run", async ({ ns }) => {
+test("a crash loses no trigger or result, and repeats no run", async ({ ns }) => {
   const [q, hold] = [await Quarks.in(ns), await ns.hold()];
   const reader = (name, kind, input) => quarksJob(name, "done", shell("true", envFrom(kind, input)), watching);
   await ns.apply(
@@ -81,7 +81,7 @@ test("F1, F2, F3, F6, F8: a crash loses no trigger or result, and repeats no run
     await ns.patch("ConfigMap", "edited", { binaryData: { b: "eA==" } });
     await ns.delete("ConfigMap", "recreated");
     await ns.apply(configMap("recreated", { a: "2" }), configMap("late", {}));
-    // F6: as if the crash had come just after the Job was created.
+    // As if the crash had come just after the Job was created.
     const { status } = await q.setStrategy("f8", "once");
     const attempts = status.errand.run.state.attempts.map((attempt) => ({ ...attempt, uid: undefined }));
     await ns.patch("QuarksJob", "f8/status", {

@@ -20,7 +20,7 @@ describe.concurrent("the trigger table", () => {
     expect(await q.pods("task")).toHaveLength(2);
   });
 
-  test("created with once: done is written before the Job is created; F5: applying it again runs nothing; F4: done to now runs", async ({
+  test("created with once: done is written before the Job is created; applying it again runs nothing; done to now runs", async ({
     ns,
   }) => {
     const q = await Quarks.in(ns);
@@ -90,9 +90,7 @@ describe.concurrent("the trigger table", () => {
 });
 
 describe.concurrent("faults", () => {
-  test("F7: triggers during a run share one later run, with the newest config; F9: completed is reset", async ({
-    ns,
-  }) => {
+  test("triggers during a run share one later run, with the newest config; completed is reset", async ({ ns }) => {
     const [q, hold] = [await Quarks.in(ns), await ns.hold()];
     const pod = shell(`echo $VALUE; ${hold.script}`, envFrom("ConfigMap", "config"));
     await ns.apply(configMap("config", { VALUE: "first" }), quarksJob("task", "once", pod, watching));
@@ -111,7 +109,7 @@ describe.concurrent("faults", () => {
     expect(logs.sort()).toEqual(["first\n", "third\n"]);
   });
 
-  test("F9: a failure shows in status and events, and its Job stays", async ({ ns }) => {
+  test("a failure shows in status and events, and its Job stays", async ({ ns }) => {
     const q = await Quarks.in(ns);
     await ns.apply(quarksJob("task", "once", shell("exit 3")));
     const { status } = await q.untilRun("task", 1, "Failed");
@@ -125,7 +123,7 @@ describe.concurrent("faults", () => {
     expect(await q.jobs("task")).toHaveLength(1);
   });
 
-  test("F10: a Job of several completions is cleaned up when it is complete; F19: its pods stay with the QuarksJob", async ({
+  test("a Job of several completions is cleaned up when it is complete; its pods stay with the QuarksJob", async ({
     ns,
   }) => {
     const q = await Quarks.in(ns);
@@ -144,9 +142,7 @@ describe.concurrent("faults", () => {
     await ns.untilGone("Pod");
   });
 
-  test("F11, F12: the latest version is used and triggers, but no first version, downgrade or look-alike", async ({
-    ns,
-  }) => {
+  test("the latest version is used and triggers, but no first version, downgrade or look-alike", async ({ ns }) => {
     const q = await Quarks.in(ns);
     const reading = (name) =>
       shell("echo $VALUE", { envFrom: [{ secretRef: { name } }, { secretRef: { name: "none", optional: true } }] });
@@ -168,7 +164,7 @@ describe.concurrent("faults", () => {
     expect(await q.settledRuns("idle")).toBe(1);
   });
 
-  test("F13: a namespace that is labelled later is served, and only with our ID", async ({ ns }) => {
+  test("a namespace that is labelled later is served, and only with our ID", async ({ ns }) => {
     await ns.patch("Namespace", ns.name, { metadata: { labels: { ...monitored, [`${Q}monitored`]: "other" } } });
     await ns.apply(quarksJob("task", "once"));
     await operator.barrier();
@@ -176,7 +172,7 @@ describe.concurrent("faults", () => {
     await (await Quarks.in(ns)).untilRun("task", 1);
   });
 
-  test("F21: a malformed QuarksJob reports its error, spends no trigger, and hurts no other", async ({ ns }) => {
+  test("a malformed QuarksJob reports its error, spends no trigger, and hurts no other", async ({ ns }) => {
     const q = await Quarks.in(ns);
     await ns.apply(
       quarksJob("shape", "once", { spec: { containers: "busybox" } }),
@@ -198,7 +194,7 @@ describe.concurrent("faults", () => {
     await q.untilRun("types", 1);
   });
 
-  test("F22: any valid name runs", async ({ ns }) => {
+  test("any valid name runs", async ({ ns }) => {
     const q = await Quarks.in(ns);
     const name = `${"a".repeat(38)}.${"b".repeat(60)}`;
     await ns.apply(quarksJob(name, "once"));

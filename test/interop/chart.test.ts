@@ -73,7 +73,7 @@ test.concurrent("a dialect that is off is granted nothing, and no rule has a wil
   expect(await rulesFor(["quarks", "keptn", "furiko"])).not.toContain("*");
 });
 
-test.concurrent("Quarks F23: the operator may own Jobs where owner permissions are enforced", async () => {
+test.concurrent("the operator may own a QuarksJob's Jobs where owner permissions are enforced", async () => {
   const rules = (await renderChart({ dialects: ["quarks"] })).flatMap(({ rules }) => rules ?? []);
   expect(rules.find(({ resources }) => resources?.includes("quarksjobs/finalizers")).verbs).toEqual(["update"]);
 });

@@ -34,11 +34,11 @@ async function run(path, command = 'curl -s "$SCRIPT" | python3 -') {
   return { code, stdout, message: await readFile(`${folder}/log`, "utf8") };
 }
 
-test.concurrent.each(["/ok", "/moved"])("F13: the script at %s runs", async (path) => {
+test.concurrent.each(["/ok", "/moved"])("the script at %s runs", async (path) => {
   expect(await run(path)).toEqual({ code: 0, stdout: "ran\n", message: "" });
 });
 
-test.concurrent.each(["/absent", "/cut", "/reset"])("F13: nothing of %s runs, and the task fails", async (path) => {
+test.concurrent.each(["/absent", "/cut", "/reset"])("nothing of %s runs, and the task fails", async (path) => {
   const message = expect.stringMatching(/^Cannot download the script: curl: \(\d+\)/);
   expect(await run(path)).toEqual({ code: 1, stdout: "", message });
 });

@@ -118,7 +118,7 @@ test.concurrent("furiko kill: a whole-object PUT that rewrites the template is a
   expect(hold.arrivals).toBe(1);
 });
 
-test.concurrent("F11: a deleted Job holds its slot until its pod has ended", async ({ ns }) => {
+test.concurrent("a deleted Job holds its slot until its pod has ended", async ({ ns }) => {
   const [working, stopping] = [await ns.hold(), await ns.hold()];
   const script = `stop() {\n${stopping.script}\nexit 0\n}\ntrap stop TERM\n${working.script}`;
   await ns.apply(jobConfig("one", "Enqueue", task(script, {}, {}, { terminationGracePeriodSeconds: 300 })));
@@ -162,7 +162,7 @@ test.concurrent("the TTL deletes a finished Job and its pods", async ({ ns }) =>
   expect(await ns.list("Pod")).toEqual([]);
 });
 
-test.concurrent("F14: a native sidecar reaches the pod", async ({ ns }) => {
+test.concurrent("a native sidecar reaches the pod", async ({ ns }) => {
   const [sidecar] = task("sleep 600 & wait", {}, { name: "side", restartPolicy: "Always" }).taskTemplate.pod.spec
     .containers;
   const template = task("true", {}, {}, { initContainers: [sidecar], terminationGracePeriodSeconds: 2 });
@@ -171,7 +171,7 @@ test.concurrent("F14: a native sidecar reaches the pod", async ({ ns }) => {
   expect((await ns.get("Pod", "side-gezdqo-0")).spec.initContainers[0].restartPolicy).toBe("Always");
 });
 
-test.runIf(onRealKubelet).concurrent("F17: a crash-looping task has no result and is not pending", async ({ ns }) => {
+test.runIf(onRealKubelet).concurrent("a crash-looping task has no result and is not pending", async ({ ns }) => {
   await ns.create(job("loop", { template: task("exit 1", {}, {}, { restartPolicy: "OnFailure" }) }));
   await ns.untilObject("Pod", "loop-gezdqo-0", (pod) => pod?.status.containerStatuses?.[0].restartCount > 0);
   await ns.patch(JOB, "loop", { spec: { template: { taskPendingTimeoutSeconds: 1 } } });

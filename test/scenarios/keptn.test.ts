@@ -12,9 +12,7 @@ import {
 
 const { test } = useOperator({ dialects: ["keptn"] });
 
-test.concurrent("F4, F17: a task runs its container, shows the Job's own end time, and is announced", async ({
-  ns,
-}) => {
+test.concurrent("a task runs its container, shows the Job's own end time, and is announced", async ({ ns }) => {
   const hold = await ns.hold();
   await ns.apply(shellDefinition("check", `echo "$KEPTN_CONTEXT"; ${hold.script}`, { retries: 0 }));
   await ns.apply(keptnTask("check", "check", { context: { appName: "shop" } }));
@@ -45,7 +43,7 @@ test.concurrent("F4, F17: a task runs its container, shows the Job's own end tim
   });
 });
 
-test.concurrent("F14: a failed task has the Job's reason and message, and its event the exit code", async ({ ns }) => {
+test.concurrent("a failed task has the Job's reason and message, and its event the exit code", async ({ ns }) => {
   await ns.apply(shellDefinition("check", "exit 7"), keptnTask("check", "check", { retries: 1 }));
   const { status } = await untilTask(ns, "check", "Failed");
   expect([status.reason, status.message]).toEqual([
@@ -65,7 +63,7 @@ test.concurrent("a task that outlasts its timeout fails", async ({ ns }) => {
   ]);
 });
 
-test.concurrent("F14: a task says why its pod cannot start", async ({ ns }) => {
+test.concurrent("a task says why its pod cannot start", async ({ ns }) => {
   const definition = shellDefinition("check", "true");
   definition.spec.container.envFrom = [{ secretRef: { name: "absent" } }];
   await ns.apply(definition, keptnTask("check", "check"));
@@ -73,7 +71,7 @@ test.concurrent("F14: a task says why its pod cannot start", async ({ ns }) => {
   expect(status).toMatchObject({ status: "Progressing", reason: "CreateContainerConfigError" });
 });
 
-test.concurrent("F2, F9: a task with a long name runs once although its Job expires at once", async ({ ns }) => {
+test.concurrent("a task with a long name runs once although its Job expires at once", async ({ ns }) => {
   const hold = await ns.hold();
   hold.open();
   const name = "long".repeat(60);
@@ -83,7 +81,7 @@ test.concurrent("F2, F9: a task with a long name runs once although its Job expi
   expect(hold.arrivals).toBe(1);
 });
 
-test.concurrent("F2: a Job that is deleted fails its task, and is not made again", async ({ ns }) => {
+test.concurrent("a Job that is deleted fails its task, and is not made again", async ({ ns }) => {
   const hold = await ns.hold();
   await ns.apply(shellDefinition("check", `trap 'exit 1' TERM; ${hold.script}`), keptnTask("check", "check"));
   await ns.until(() => hold.waiting === 1);
@@ -93,23 +91,21 @@ test.concurrent("F2: a Job that is deleted fails its task, and is not made again
   expect(hold.arrivals).toBe(1);
 });
 
-test.runIf(onRealKubelet).concurrent("F10: each mount has a volume that can be written", async ({ ns }) => {
+test.runIf(onRealKubelet).concurrent("each mount has a volume that can be written", async ({ ns }) => {
   const definition = shellDefinition("check", "head -c 100000 /dev/zero | tee /a/file >/b/file");
   definition.spec.container.volumeMounts = ["a", "b"].map((name) => ({ name, mountPath: `/${name}` }));
   await ns.apply(definition, keptnTask("check", "check", { retries: 0 }));
   expect((await untilTaskEnded(ns, "check")).status.status).toBe("Succeeded");
 });
 
-test
-  .runIf(onRealKubelet)
-  .concurrent("F15: an injected sidecar that never exits does not hold a task", async ({ ns }) => {
-    // Admission would add the sidecar to the pod; a Job that already has it, left by Keptn, looks the same.
-    const task = await ns.apply(keptnTask("check", "absent"));
-    const template = shell("true", { env: [{ name: "KEPTN_CONTEXT", value: "{}" }] }, { restartPolicy: "OnFailure" });
-    template.spec.containers.push(shell("sleep 1000 & wait", { name: "proxy" }).spec.containers[0]);
-    await untilTask(ns, "check", "Pending");
-    await ns.apply(keptnJob("old", task, template));
-    await ns.patch("KeptnTask", "check/status", { status: { status: "Progressing", jobName: "old" } });
-    expect((await untilTaskEnded(ns, "check")).status.status).toBe("Succeeded");
-    await ns.untilGone("Pod");
-  });
+test.runIf(onRealKubelet).concurrent("an injected sidecar that never exits does not hold a task", async ({ ns }) => {
+  // Admission would add the sidecar to the pod; a Job that already has it, left by Keptn, looks the same.
+  const task = await ns.apply(keptnTask("check", "absent"));
+  const template = shell("true", { env: [{ name: "KEPTN_CONTEXT", value: "{}" }] }, { restartPolicy: "OnFailure" });
+  template.spec.containers.push(shell("sleep 1000 & wait", { name: "proxy" }).spec.containers[0]);
+  await untilTask(ns, "check", "Pending");
+  await ns.apply(keptnJob("old", task, template));
+  await ns.patch("KeptnTask", "check/status", { status: { status: "Progressing", jobName: "old" } });
+  expect((await untilTaskEnded(ns, "check")).status.status).toBe("Succeeded");
+  await ns.untilGone("Pod");
+});

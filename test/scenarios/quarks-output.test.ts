@@ -8,7 +8,7 @@ const write = (file, object) => `printf %s '${JSON.stringify(object)}' > /mnt/qu
 const container = (name, script, fields = {}) => shell(script, { name, ...fields }).spec.containers[0];
 const toSecret = (name, more = {}) => ({ output: { outputMap: { task: { "out.json": { name } } }, ...more } });
 
-test.concurrent("F14, F17, F20: output needs no token, host name or entry for every container, and ignores later edits", async ({
+test.concurrent("output needs no token, host name or entry for every container, and ignores later edits", async ({
   ns,
 }) => {
   const [q, hold] = [await Quarks.in(ns), await ns.hold()];
@@ -51,14 +51,14 @@ test.concurrent("F14, F17, F20: output needs no token, host name or entry for ev
   );
 });
 
-test.concurrent("F14: a file that is never written fails the run, and the Job stays", async ({ ns }) => {
+test.concurrent("a file that is never written fails the run, and the Job stays", async ({ ns }) => {
   const q = await Quarks.in(ns);
   await ns.apply(quarksJob("make", "once", shell("true"), toSecret("out")));
   expect((await q.untilRun("make", 1, "Failed")).status).toMatchObject({ completed: false, reason: "OutputMissing" });
   expect(await q.jobs("make")).toHaveLength(1);
 });
 
-test.concurrent("F15: writeOnFailure takes any exit code; a failed Job keeps its time to live", async ({ ns }) => {
+test.concurrent("writeOnFailure takes any exit code; a failed Job keeps its time to live", async ({ ns }) => {
   const q = await Quarks.in(ns);
   const options = { ...toSecret("out", { writeOnFailure: true }), job: { ttlSecondsAfterFinished: 0 } };
   await ns.apply(quarksJob("make", "once", shell(`${write("out.json", { a: "1" })}; exit 7`), options));
@@ -67,7 +67,7 @@ test.concurrent("F15: writeOnFailure takes any exit code; a failed Job keeps its
   await ns.untilGone("Job");
 });
 
-test.runIf(onRealKubelet).concurrent("F15: under OnFailure the attempt that succeeds is stored", async ({ ns }) => {
+test.runIf(onRealKubelet).concurrent("under OnFailure the attempt that succeeds is stored", async ({ ns }) => {
   const q = await Quarks.in(ns);
   const script = `test -e /mnt/quarks/out.json || { ${write("out.json", { try: "1" })}; exit 1; }; ${write("out.json", { try: "2" })}`;
   const options = { ...toSecret("out"), job: { backoffLimit: 3 } };
@@ -78,7 +78,7 @@ test.runIf(onRealKubelet).concurrent("F15: under OnFailure the attempt that succ
 
 test
   .runIf(onRealKubelet)
-  .concurrent("F15: writeOnFailure holds when a Job that gives up deletes its pod", async ({ ns }) => {
+  .concurrent("writeOnFailure holds when a Job that gives up deletes its pod", async ({ ns }) => {
     const q = await Quarks.in(ns);
     const pod = shell(`${write("out.json", { a: "1" })}; exit 2`, {}, { restartPolicy: "OnFailure" });
     await ns.apply(quarksJob("make", "once", pod, toSecret("out", { writeOnFailure: true })));
@@ -87,7 +87,7 @@ test
     await ns.untilGone("Pod");
   });
 
-test.concurrent("F22: the collector passes the restricted level; F19: delete: pod leaves no pod", async ({ ns }) => {
+test.concurrent("the collector passes the restricted level; delete: pod leaves no pod", async ({ ns }) => {
   const q = await Quarks.in(ns);
   await ns.patch("Namespace", ns.name, {
     metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },

@@ -81,11 +81,11 @@ describe("H", () => {
     expectSlots(expression, [report], { id: "prod/report", settings });
   });
 
-  test("F3: a step whose pick is 0 starts at the step", () => {
+  test("a step whose pick is 0 starts at the step", () => {
     expectSlots("0 0 H/3 * *", ["01-03", "01-06"], { id: "prod/report" });
   });
 
-  test("F3: fires for every name", () => {
+  test("fires for every name", () => {
     const expression = fc.constantFrom("H H H H *", "0 0 H/7 H/5 *", "H(5-7)/30 0 * * H/3", "0 0 1 1 * H/4");
     fc.assert(
       fc.property(expression, fc.stringMatching(/^[a-z]{1,9}$/), (text, name) => {
@@ -102,7 +102,7 @@ test.each([
   ["01", ["01-06"], true],
   ["0-7", ["01-02", "01-03", "01-04", "01-05"], false],
   ["7-1", ["01-05", "01-06", "01-12"], false],
-])("F6: the weekdays %s have their evident meaning", (weekdays, want, warns) => {
+])("the weekdays %s have their evident meaning", (weekdays, want, warns) => {
   expectSlots(`0 0 * * ${weekdays}`, want);
   expect(read(`0 0 * * ${weekdays}`).value.warnings).toHaveLength(Number(warns));
 });
@@ -145,7 +145,7 @@ test("a skipped local time does not fire, and a repeated one fires twice", () =>
   expectSlots("30 1 * * *", ["11-02T05:30", "11-02T06:30", "11-03T06:30"], from("2025-11-02"));
 });
 
-test("F5: the bounds are inclusive, and nothing fires up to lastUpdated", () => {
+test("the bounds are inclusive, and nothing fires up to lastUpdated", () => {
   const constraints = { notBefore: "2025-01-03T00:00:00Z", notAfter: "2025-01-04T00:00:00Z" };
   expect(slots("@daily", 5, { schedule: { constraints } })).toEqual(Object.values(constraints));
   expectSlots("@daily", ["01-06"], { schedule: { lastUpdated: "2025-01-05T00:00:00Z" } });
@@ -157,11 +157,11 @@ test.each([
   ["lastUpdated", { schedule: { lastUpdated: "2024-12-31T23:59:30Z" }, generation: 2 }, -30],
   ["its creation", {}, -60],
   ["now, after an edit with no stamp", { generation: 2 }, 0],
-])("F7: at first sight a schedule resumes from %s", (_name, given, seconds) => {
+])("at first sight a schedule resumes from %s", (_name, given, seconds) => {
   expect(read("@daily", given).value.schedule.since).toBe(now + seconds * 1000);
 });
 
-test("F8: maxMissedSchedules 0 turns off catch-up only", () => {
+test("maxMissedSchedules 0 turns off catch-up only", () => {
   const settings = { maxMissedSchedules: 0, maxDowntimeThresholdSeconds: 0 };
   expect(read("@daily", { settings }).value.schedule.catchUp).toEqual({ limit: 0, withinMs: 300_000, keep: "oldest" });
   expectSlots("@daily", ["01-02"], { settings });

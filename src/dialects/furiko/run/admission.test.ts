@@ -52,6 +52,6 @@ test("a Job that Furiko has seen is admitted as it is", () => {
 test.each([
   [{ "jobconfig.uid": "u", "option.x": "1" }, "no such option: z"],
   [undefined, "has no JobConfig"],
-])("F19: values that nothing uses are warned of (%#)", (substitutions, message) => {
+])("values that nothing uses are warned of (%#)", (substitutions, message) => {
   expect(unusedOptions({ metadata: {}, spec: { optionValues: "{x: a, z: b}", substitutions } })).toContain(message);
 });

@@ -17,7 +17,7 @@ test("a matrix goes over sorted keys, the last varying fastest", () => {
   expect(values.map(({ a, b }) => a + b)).toEqual(["1y", "1x", "2y", "2x"]);
 });
 
-test("F1: the first holder of a hash keeps it, and no two indexes share one", () => {
+test("the first holder of a hash keeps it, and no two indexes share one", () => {
   const all = hashes({ withCount: 1000 });
   expect([all[58], all[69]]).toEqual(["ge3dqm", "ge3dqm69"]);
   expect(all.filter((hash) => hash.length > 6)).toHaveLength(333);
@@ -29,7 +29,7 @@ test("F1: the first holder of a hash keeps it, and no two indexes share one", ()
   );
 });
 
-test("F1: a name that Furiko gave to the later index is not used again", () => {
+test("a name that Furiko gave to the later index is not used again", () => {
   const job = { metadata: { name: "j" }, spec: { template: { parallelism: { withCount: 70 } } } };
   expect(podName(job, [{ index: 69, name: "j-ge3dqm-0" }], { index: 58, number: 1 })).toBe("j-ge3dqm58-0");
 });
@@ -39,6 +39,6 @@ test.each([
   [{ withMatrix: { a: [] } }, "0 indexes"],
   [{ withMatrix: Object.fromEntries([..."abcdefghij"].map((key) => [key, ["1", "2"]])) }, "1024 indexes"],
   [{ withKeys: ["k".repeat(100_000)] }, "96 KiB"],
-])("F18: parallelism past a limit is refused (%#)", (parallelism, message) => {
+])("parallelism past a limit is refused (%#)", (parallelism, message) => {
   expect(parallelismProblem(parallelism)).toContain(message);
 });

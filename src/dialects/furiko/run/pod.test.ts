@@ -15,14 +15,14 @@ test.each([
   ["a matrix", "${task.index_matrix.os}", "linux", {}, { withMatrix: { os: ["linux"] } }],
   ["an override and a bare name", "${job.name} ${x}", "mine $&", { "job.name": "mine", x: "$&" }],
   ["an earlier pass's output", "${option.a}", "j", { "option.a": "${job.name}" }],
-  ["F15: no pass rescans its own output", "${option.a}", "<>", { "option.a": "<${option.b}>", "option.b": "b" }],
+  ["no pass rescans its own output", "${option.a}", "<>", { "option.a": "<${option.b}>", "option.b": "b" }],
   ["only reserved leftovers", "${jobconfig.cron_schedule}${HOME}${constructor}", "${HOME}${constructor}"],
   ["a variable within the shell's own", "${X:-${option.a}}", "${X:-a}", { "option.a": "a" }],
 ])("substitution: %s", (_name, text, want, substitutions, parallelism) => {
   expect(podWith({ args: [text] }, substitutions, parallelism).spec.containers[0].args).toEqual([want]);
 });
 
-test("F14: four fields are substituted, and the rest of the pod passes through", () => {
+test("four fields are substituted, and the rest of the pod passes through", () => {
   const container = (v) => ({ image: v, command: [v], args: [v], env: [{ name: "${x}", value: v }], future: "${x}" });
   const { metadata, spec } = podWith(container("${x}"), { x: "y" });
   expect(spec).toEqual({ containers: [container("y")], initContainers: [container("y")], restartPolicy: "Never" });

@@ -100,13 +100,13 @@ test.each([
     { running: runTimes },
   ],
   [
-    "F11: a pod was refused, and another is live",
+    "a pod was refused, and another is live",
     ending("Failed", running(0), { ...unborn(1), verdict: "failed" }),
     "Terminating",
     { running: { ...runTimes, terminatingTasks: 1 } },
   ],
   [
-    "F9: complete, though a kill is set",
+    "complete, though a kill is set",
     over("Succeeded", ended("succeeded", 0), ended("succeeded", 1)),
     "Succeeded",
     { finished: { ...times, result: "Success" } },
@@ -201,13 +201,13 @@ test.each([
   expect(statusOf(live(attempt), { pods: seen ? [seen] : [] }).tasks[0].status).toEqual(want);
 });
 
-test("F17: a running pod has no result, even after running out of memory", () => {
+test("a running pod has no result, even after running out of memory", () => {
   const containerStatuses = [{ state: { running: {} }, lastState: { terminated: { reason: "OOMKilled" } } }];
   const { tasks } = statusOf(live(running(0, 1)), { pods: [podWith({ phase: "Running", containerStatuses })] });
   expect(tasks[0].status).toEqual({ state: "Running" });
 });
 
-test("F10: a pod that Furiko wrote off, but that exists, is followed again", () => {
+test("a pod that Furiko wrote off, but that exists, is followed again", () => {
   const lost = { name: "t", creationTimestamp: time(1), finishTimestamp: time(1), retryIndex: 0 };
   const status = { startTime: time(0), tasks: [{ ...lost, status: { state: "DeletedFinalStateUnknown" } }] };
   const cluster = { list: () => [{ metadata: { name: "t", uid: "u" } }] };
@@ -215,7 +215,7 @@ test("F10: a pod that Furiko wrote off, but that exists, is followed again", () 
   expect([attempt.uid, attempt.verdict, attempt.endedAt]).toEqual(["u", undefined, undefined]);
 });
 
-test("F16: Jobs of the same second are ordered by scheduled time, then by name", () => {
+test("Jobs of the same second are ordered by scheduled time, then by name", () => {
   const tieBreakOf = (annotations) => {
     const job = { metadata: { annotations, creationTimestamp: time(9) }, spec: { ttlSecondsAfterFinished: 1 } };
     return dialect.controls(job, dialect.read(job, {}), {}).tieBreak;
@@ -226,7 +226,7 @@ test("F16: Jobs of the same second are ordered by scheduled time, then by name",
   ]);
 });
 
-test("F18: at every limit at once the status stays under 1 MiB, and still counts every task", () => {
+test("at every limit at once the status stays under 1 MiB, and still counts every task", () => {
   const withKeys = Array.from({ length: 1000 }, (_, index) => String(index).padEnd(83, "k"));
   const work = { spec: { containers: [{ name: "x".repeat(MAX_TEMPLATE_BYTES - 100) }] } };
   const template = { taskTemplate: { pod: work }, parallelism: { withKeys }, maxAttempts: 2 };

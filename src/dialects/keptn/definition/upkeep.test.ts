@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { clusterOf, configMap, definition, inline, ownedBy, sharing } from "../../../../test/support/keptn-objects.js";
 import { definitionUpkeep, taskUpkeep } from "./upkeep.js";
 
-describe("F8: a definition's ConfigMap", () => {
+describe("a definition's ConfigMap", () => {
   const review = (deno, ...objects) => definitionUpkeep.review(definition({ deno }), clusterOf(objects));
   const generated = (code, metadata?) => configMap("keptnfn-def", { code }, metadata);
   const ours = ownedBy("uid-def");

@@ -19,7 +19,7 @@ describe("a task that Keptn left", () => {
     ["Failed", "Failed"],
     ["Warning", "Failed"],
     ["Deprecated", "Skipped"],
-  ])("F1: is finished if %s, with no endTime and no Job", (status, phase) => {
+  ])("is finished if %s, with no endTime and no Job", (status, phase) => {
     expect(state({ status, jobName: "gone" })).toMatchObject({ phase, attempts: [], finish: expect.anything() });
     expect(state({ status, errand: { format: 1, ...NEW_RUN } }).phase).toBe(phase);
   });
@@ -32,17 +32,17 @@ describe("a task that Keptn left", () => {
   test.each([
     ["the Job that it names", "old", "uid-old"],
     ["its newest Job, if the name was lost", undefined, "uid-new"],
-  ])("F3: keeps %s", (_name, jobName, uid) => {
+  ])("keeps %s", (_name, jobName, uid) => {
     const found = state({ status: "Pending", jobName }, job("old"), job("new", "2030-01-01T09:00:05Z"));
     expect(found).toMatchObject({ work: { container: "c" }, attempts: [{ uid }] });
   });
 
   test.each([[{ status: "Progressing", jobName: "gone" }], [{ status: "Pending", endTime: created }]])(
-    "F2: never gets a second Job: %j",
+    "never gets a second Job: %j",
     (status) => expect(state(status).attempts).toMatchObject([{ uid: "vanished" }]),
   );
 
-  test("F5: is not counted or announced again if Keptn was running it again", () => {
+  test("is not counted or announced again if Keptn was running it again", () => {
     const object = task({}, { status: "Progressing", jobName: "old", endTime: created });
     const before = runs.read(object, clusterOf([job("old")]));
     const after = { ...before, state: { ...before.state, phase: "Succeeded", finish: { at: now, ticket: 1 } } };
@@ -72,7 +72,7 @@ describe("status and events", () => {
   const endTime = "2030-01-01T09:00:54Z";
 
   test.each([
-    ["F6: waiting", NEW_RUN, waiting, { status: "Pending", ...waiting.why }, ["CreateTaskNotFound"]],
+    ["waiting", NEW_RUN, waiting, { status: "Pending", ...waiting.why }, ["CreateTaskNotFound"]],
     ["still waiting", waiting, waiting, { status: "Pending", ...waiting.why }, []],
     [
       "refused",
@@ -81,9 +81,9 @@ describe("status and events", () => {
       { status: "Pending", ...refusal },
       ["CreateTaskFailed"],
     ],
-    ["F17: started", started(), running, { status: "Progressing", jobName: "job" }, ["ReconcileTaskStarted"]],
+    ["started", started(), running, { status: "Progressing", jobName: "job" }, ["ReconcileTaskStarted"]],
     [
-      "F4: succeeded",
+      "succeeded",
       running,
       ended("Succeeded"),
       { status: "Succeeded", jobName: "job", endTime },

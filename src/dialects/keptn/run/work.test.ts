@@ -127,7 +127,7 @@ describe("the Job", () => {
     expect(Object.keys(env).slice(0, 3)).toEqual(["KEPTN_CONTEXT", "CMD_ARGS", "SCRIPT"]);
   });
 
-  test("F3, F9: is named after the task's UID, within 63 characters", () => {
+  test("is named after the task's UID, within 63 characters", () => {
     const name = (uid) => runs.attemptName(task({}, undefined, { name: "n".repeat(253), uid }));
     expect(name("a")).toMatch(/^n{45}-[0-9a-f]{8}-[0-9a-f]{8}$/);
     expect(name("a")).toBe(name("a"));
@@ -137,7 +137,7 @@ describe("the Job", () => {
   test.each([
     [undefined, "1Gi"],
     [{ limits: { memory: "200Mi" } }, "200Mi"],
-  ])("F10: has one volume for each name mounted, with resources %j", (resources, sizeLimit) => {
+  ])("has one volume for each name mounted, with resources %j", (resources, sizeLimit) => {
     const volumeMounts = ["a", "b", "a"].map((name, i) => ({ name, mountPath: `/${i}` }));
     const { pod } = render(task(), [definition({ container: { name: "c", resources, volumeMounts } })]);
     expect(pod.volumes).toEqual(["a", "b"].map((name) => ({ name, emptyDir: { medium: "Memory", sizeLimit } })));
@@ -151,7 +151,7 @@ describe("the Job", () => {
     ["5m0s", 300],
     ["1.1h", 3960],
     ["9999999999h", 2 ** 31 - 1],
-  ])("F12: a timeout of %s gives the deadline %s", (timeout, seconds) => {
+  ])("a timeout of %s gives the deadline %s", (timeout, seconds) => {
     expect(render(task({ timeout }), [definition({ deno: inline })]).job.spec.activeDeadlineSeconds).toBe(seconds);
   });
 
@@ -164,7 +164,7 @@ describe("the Job", () => {
     expect(env).toEqual({ KEPTN_CONTEXT: EMPTY_CONTEXT, CMD_ARGS: "", SCRIPT: httpRef.url });
   });
 
-  test("F13: checks the download of a Python script on both kinds of image, and leaves Deno to check its own", () => {
+  test("checks the download of a Python script on both kinds of image, and leaves Deno to check its own", () => {
     const python = [definition({ python: { httpRef } })];
     const { container, pod, script } = render(task(), python);
     expect(container.volumeMounts).toMatchObject([{ name: "curl-wrapper", mountPath: "/usr/local/sbin/curl" }]);
@@ -177,7 +177,7 @@ describe("the Job", () => {
     expect(render(task(), [definition({ deno: { httpRef } })]).pod.volumes).toBeUndefined();
   });
 
-  test("F15: takes pod settings", () => {
+  test("takes pod settings", () => {
     const pod = {
       resources: { limits: { cpu: 1 } },
       containerSecurityContext: { runAsUser: 7 },
@@ -244,7 +244,7 @@ describe("variables", () => {
     ["are sorted bytewise", { b: "", 2: "", 10: "", "😀": "", ｚ: "" }, '{"10":"","2":"","b":"","ｚ":"","😀":""}'],
     ["are escaped as by Go", { "<": '>&\u2028\u2029"\n' }, String.raw`{"\u003c":"\u003e\u0026\u2028\u2029\"\n"}`],
     ["may have any key", JSON.parse('{"__proto__":"a","constructor":"b"}'), '{"__proto__":"a","constructor":"b"}'],
-    ["F15: keep their dollars from the kubelet", { a: "$(HOME)$$" }, '{"a":"$$(HOME)$$$$"}'],
+    ["keep their dollars from the kubelet", { a: "$(HOME)$$" }, '{"a":"$$(HOME)$$$$"}'],
   ])("parameters %s", (_name, map, want) => {
     expect(data(map)).toBe(want);
   });
@@ -259,7 +259,7 @@ describe("variables", () => {
     ["task", "child", "task"],
     ["", "child", "child"],
     ["", "", "parent"],
-  ])("F11: merge along a chain, with the secrets %j and %j", (ofTask, ofChild, secret) => {
+  ])("merge along a chain, with the secrets %j and %j", (ofTask, ofChild, secret) => {
     const { env, container, job, script } = render(task(layer({ a: "t", b: "t", c: "t", d: "t" }, ofTask)), [
       definition({ deno: layer({ a: "child", b: "" }, ofChild, { functionRef: { name: "parent" }, ...inline }) }),
       definition({ deno: layer({ a: "p", b: "parent" }, "parent", { functionRef: { name: "top" } }) }, "parent"),
@@ -294,7 +294,7 @@ describe("lookup", () => {
     expect(code(definition({ deno: sources }), stored)).toBe("stored()");
   });
 
-  test("F7: copies a script from beside its definition to the task's namespace", () => {
+  test("copies a script from beside its definition to the task's namespace", () => {
     const objects = [definition({ deno: sources }, "def", fallback), configMap("cm", { code: "shared()" }, fallback)];
     expect(render(task(), objects).script).toMatchObject({
       metadata: { namespace: "shop", ownerReferences: [{ uid: "uid-check", controller: true }] },
@@ -303,34 +303,27 @@ describe("lookup", () => {
     });
   });
 
-  test("F8: ignores the ConfigMap that a definition's status still names", () => {
+  test("ignores the ConfigMap that a definition's status still names", () => {
     const edited = { ...definition({ deno: { httpRef: sources.httpRef } }), status: { function: { configMap: "cm" } } };
     expect(code(edited, configMap("cm", { code: "old()" }))).toBeUndefined();
   });
 
-  test("F18: takes function for deno", () => {
+  test("takes function for deno", () => {
     expect(render(task(), [definition({ function: inline })]).env.SCRIPT).toBe("/var/data/function.ts");
   });
 
   const child = (name, parent) => definition({ deno: { functionRef: { name: parent } } }, name);
   const fine = [definition({ deno: inline })];
   test.each([
-    ["F6: no definition", {}, [], "wait", "DefinitionNotFound", "def does not exist in namespace shop or keptn-system"],
-    ["F6: no parent", {}, [child("def", "up")], "wait", "DefinitionNotFound", "KeptnTaskDefinition up"],
-    ["F6: an empty runtime", {}, [definition({ deno: {} })], "wait", "ScriptNotFound", "def has no script"],
-    ["F6: no runtime", {}, [definition({})], "wait", "ScriptNotFound", "nothing to run"],
+    ["no definition", {}, [], "wait", "DefinitionNotFound", "def does not exist in namespace shop or keptn-system"],
+    ["no parent", {}, [child("def", "up")], "wait", "DefinitionNotFound", "KeptnTaskDefinition up"],
+    ["an empty runtime", {}, [definition({ deno: {} })], "wait", "ScriptNotFound", "def has no script"],
+    ["no runtime", {}, [definition({})], "wait", "ScriptNotFound", "nothing to run"],
+    ["no ConfigMap", {}, [definition({ deno: sources })], "wait", "ScriptNotFound", "cm in namespace shop does not"],
+    ["no key", {}, [definition({ deno: sources }), configMap("cm", {})], "wait", "ScriptNotFound", "no key code"],
+    ["a cycle", {}, [child("def", "b"), child("b", "def")], "invalid", "FunctionRefCycle", "def -> b -> def"],
     [
-      "F6: no ConfigMap",
-      {},
-      [definition({ deno: sources })],
-      "wait",
-      "ScriptNotFound",
-      "cm in namespace shop does not",
-    ],
-    ["F6: no key", {}, [definition({ deno: sources }), configMap("cm", {})], "wait", "ScriptNotFound", "no key code"],
-    ["F11: a cycle", {}, [child("def", "b"), child("b", "def")], "invalid", "FunctionRefCycle", "def -> b -> def"],
-    [
-      "F11: a container as parent",
+      "a container as parent",
       {},
       [child("def", "b"), definition({ container: { name: "c" } }, "b")],
       "invalid",
@@ -338,7 +331,7 @@ describe("lookup", () => {
       "b runs a container",
     ],
     ...["1d5h", "0abc", "-5m"].map((timeout) => [
-      `F12: ${timeout}`,
+      `${timeout}`,
       { timeout },
       fine,
       "invalid",
@@ -382,7 +375,7 @@ describe("lookup", () => {
       { container: { name: "c" } },
       [/^parameters/, /^secureParameters/],
     ],
-  ])("F19: warns of %s", (_name, spec, defined, want) => {
+  ])("warns of %s", (_name, spec, defined, want) => {
     expect(render(task(spec), [definition(defined)]).work.ignored).toEqual(
       want?.map((text) => expect.stringMatching(text)),
     );

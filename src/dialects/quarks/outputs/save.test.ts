@@ -76,8 +76,8 @@ test.each([
   ["equal data", latest({ k: "v" }), '{"k": "v"}', {}, []],
   ["other data", latest({ k: "v" }), '{"k": "w"}', {}, ["s-v8"]],
   ["a changed label", latest({ k: "v" }, { l: "1" }), '{"k": "v"}', { l: "2" }, ["s-v8"]],
-  ["F18: someone else's label", latest({ k: "v" }, { foreign: "1" }), '{"k": "v"}', {}, []],
-  ["F18: empty output again", { ...latest({}), data: undefined }, "{}", {}, []],
+  ["someone else's label", latest({ k: "v" }, { foreign: "1" }), '{"k": "v"}', {}, []],
+  ["empty output again", { ...latest({}), data: undefined }, "{}", {}, []],
 ])("versions: %s", (_name, existing, text, secretLabels, want) => {
   expect(written(one({ versioned: true }, text, { existing: [existing], secretLabels }))).toEqual(want);
 });
@@ -125,23 +125,17 @@ const good = { "a/1": "{}", "a/2": "{}", "b/1": "{}" };
 
 test.each([
   [
-    "F16: one bad file holds back all of its container's, and no other's",
+    "one bad file holds back all of its container's, and no other's",
     { ...good, "a/2": "{" },
     {},
     ["b1"],
     "OutputMalformed",
   ],
-  ["F14: a file is missing after success", { "a/1": "{}", "b/1": "{}" }, {}, ["b1"], "OutputMissing"],
+  ["a file is missing after success", { "a/1": "{}", "b/1": "{}" }, {}, ["b1"], "OutputMissing"],
   ["a sibling's failure holds nothing back", good, { exits: { a: 1 } }, ["b1"], undefined],
+  ["writeOnFailure, with any code", good, { exits: { a: 137 }, writeOnFailure: true }, ["a1", "a2", "b1"], undefined],
   [
-    "F15: writeOnFailure, with any code",
-    good,
-    { exits: { a: 137 }, writeOnFailure: true },
-    ["a1", "a2", "b1"],
-    undefined,
-  ],
-  [
-    "F14: a crash before a file is written",
+    "a crash before a file is written",
     { "a/1": "{}" },
     { exits: { a: 1, b: 1 }, writeOnFailure: true },
     ["a1"],

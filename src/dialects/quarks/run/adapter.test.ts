@@ -7,7 +7,7 @@ const checked = (generation, problem) => ({ status: { errand: { memory: { checke
 const freeze = (pod, others = [], fields = checked(1)) =>
   dialect.runs.freeze(stored(quarksJob("q", "once", pod), fields), {}, clusterOf(others));
 
-test("F12: every kind of reference gets the latest version, and a bare prefix or a ConfigMap none", () => {
+test("every kind of reference gets the latest version, and a bare prefix or a ConfigMap none", () => {
   const pod = (name) => {
     const env = [{ name: "A", valueFrom: { secretKeyRef: { name, key: "unchecked" } } }];
     const others = [{ secretRef: { name: "db", optional: true } }, { configMapRef: { name: "db-v1", optional: true } }];

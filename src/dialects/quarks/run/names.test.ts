@@ -16,7 +16,7 @@ test.each([
   ["a".repeat(254), `${"a".repeat(220)}-dfde09457e2017e31d4ecfaea010db8f`],
 ])("the subdomain for %s", (text, want) => expect(asSubdomain(text)).toBe(want));
 
-test("F6: a Job's name follows from the object's UID and the run's number", () => {
+test("a Job's name follows from the object's UID and the run's number", () => {
   const name = (uid, sequence) => jobName({ metadata: { name: "n".repeat(50), uid } }, sequence);
   expect(name("a", 1)).toMatch(/^n{39}-[0-9a-f]{16}$/);
   expect(new Set([name("a", 1), name("a", 1), name("a", 2), name("b", 1)]).size).toBe(3);

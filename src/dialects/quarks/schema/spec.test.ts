@@ -21,7 +21,7 @@ test.each([
   ],
   [withOptions({ name: 1 }), `${options}.name must be a string; put it in quotes`],
   [withOptions({ versioned: "true" }), `${options}.versioned must be true or false, without quotes`],
-])("F21: a mistake is named by its path (%#)", (spec, message) => {
+])("a mistake is named by its path (%#)", (spec, message) => {
   expect(workOf(spec)).toEqual({ kind: "invalid", why: { reason: "InvalidSpec", message } });
 });
 
