@@ -80,3 +80,11 @@ export function pastBound(text: string): Instant | { readonly day: string } {
     "Give a day, such as 2027-01-31; a time with its zone, such as 2027-01-31T09:00Z; or how long ago, such as 7d.",
   );
 }
+
+export function pastInstant(text: string): number {
+  const ms = parseDuration(text);
+  if (ms !== undefined) return Math.max(0, Date.now() - ms);
+  // `instant` would read +2h as a time to come.
+  if (/^\d{4}-/.test(text)) return instant(text);
+  throw new InvalidArgumentError("Give a duration such as 7d, or a time with its zone, such as 2027-01-31T09:00Z.");
+}

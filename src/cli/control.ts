@@ -7,8 +7,7 @@ import { formatTime, type Instant, parseTime } from "../model/time.js";
 import { HANDED_BACK_ANNOTATION } from "../takeover/cronjobs/state.js";
 import type { LookFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { nothingIn } from "./list.js";
-import { findEither, inCluster, nameIn, selectedBy, viewOf } from "./lookup.js";
+import { findEither, inCluster, nameIn, nothingIn, selectedBy, viewOf } from "./lookup.js";
 import type { ClusterFlags } from "./session.js";
 import { print, say } from "./terminal.js";
 

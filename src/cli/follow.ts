@@ -1,23 +1,23 @@
 /** Reports on a run until it ends, the user interrupts, or time is up. */
+
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunPlace } from "../client/actions.js";
+import type { RunPlace } from "../client/find.js";
 import { followRun } from "../client/follow.js";
-import { FIRST_START, startOf } from "../client/log-start.js";
-import type { LogLine, RunDetail } from "../client/types.js";
+import type { RunDetail } from "../client/types.js";
 import { took } from "../client/words.js";
 import { formatDuration } from "../model/duration.js";
 import { own } from "../model/json.js";
 import type { WaitFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
+import { logPrinter } from "./log-printer.js";
 import type { Place } from "./lookup.js";
 import { newsOf } from "./render/lists.js";
 import { sign, word } from "./render/marks.js";
-import { print, printValue, render, type Style, say, styled, type Text } from "./terminal.js";
+import { printValue, render, say, styled, type Text } from "./terminal.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const LABEL_STYLES: readonly Style[] = ["cyan", "magenta", "yellow", "blue", "green"];
 
 /** Starts to report a run's progress, and gives a function that waits for its end. The run need not exist yet. */
 export async function report(
@@ -98,21 +98,4 @@ function progressOf(run: RunDetail): Text {
   const news = newsOf(run);
   const duration = finishTime && startTime ? ` after ${took(run, Date.now())}` : "";
   return [sign(phase), " ", styled("dim", name), " ", word(phase), duration, news ? `: ${news}` : ""];
-}
-
-/** Lines go to standard output. Where a new attempt or a restart begins is said on standard error. */
-export function logPrinter(): (line: LogLine) => Promise<void> {
-  const lanes = new Map<string, { readonly style: Style; start: string }>();
-  return (line) => {
-    const { label, text } = line;
-    const lane = lanes.get(label) ?? {
-      style: LABEL_STYLES[lanes.size % LABEL_STYLES.length] ?? "cyan",
-      start: FIRST_START,
-    };
-    lanes.set(label, lane);
-    const start = startOf(line);
-    if (start !== lane.start) say(styled("dim", `── ${label ? `${label}, ` : ""}${start} ──`));
-    lane.start = start;
-    return print([label ? styled(lane.style, `[${label}] `) : "", text]);
-  };
 }

@@ -1,4 +1,4 @@
-import { placeOf } from "../client/actions.js";
+import { placeOf } from "../client/find.js";
 import { followRun } from "../client/follow.js";
 import { detailOfRun } from "../client/runs.js";
 import type { RunDetail } from "../client/types.js";

@@ -3,8 +3,7 @@ import { around, nodeId } from "../client/graph.js";
 import type { DataFormat, LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { nothingIn } from "./list.js";
-import { inCluster, nameIn, viewOf } from "./lookup.js";
+import { inCluster, nameIn, nothingIn, viewOf } from "./lookup.js";
 import { graphMermaid, graphText } from "./render/graph.js";
 import { printLines, say } from "./terminal.js";
 

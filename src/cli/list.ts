@@ -1,10 +1,11 @@
+import { keyOf } from "../client/refs.js";
 import type { DefinitionSummary, Ref, RunSummary } from "../client/types.js";
 import type { View } from "../client/view.js";
 import type { LookFlags } from "./commands/flags.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import { isScreen, keepDrawing, keepStreaming } from "./live.js";
-import { inCluster, type Place, selectedBy, viewOf } from "./lookup.js";
+import { inCluster, nothingIn, selectedBy, viewOf } from "./lookup.js";
 import { definitionTable, runTable } from "./render/lists.js";
 import { hasColour, printLines, render, say, type Text, write } from "./terminal.js";
 
@@ -14,14 +15,6 @@ interface Listing<T extends Ref> {
   all(): T[];
   one(ref: Ref): T | undefined;
   table(items: readonly T[]): Text[];
-}
-
-export function nothingIn(
-  what: string,
-  { namespace }: Place,
-  { allNamespaces }: Pick<LookFlags, "allNamespaces">,
-): string {
-  return allNamespaces ? `No ${what} in any namespace` : `No ${what} in namespace "${namespace}". -A looks in all`;
 }
 
 export function list(flags: LookFlags & { readonly runs?: boolean }): Promise<ExitCode> {
@@ -77,7 +70,6 @@ async function show<T extends Ref>(view: View, flags: LookFlags, listing: Listin
 
 /** Everything once, then each item whenever it changes. */
 function stream<T extends Ref>(view: View, { output }: LookFlags, listing: Listing<T>): Promise<void> {
-  const key = ({ dialect, namespace, name }: Ref): string => `${dialect}/${namespace}/${name}`;
   const known = new Map<string, string>();
   let headed = false;
   let printed = Promise.resolve();
@@ -85,10 +77,10 @@ function stream<T extends Ref>(view: View, { output }: LookFlags, listing: Listi
     const updated: T[] = [];
     const deleted: Ref[] = [];
     for (const ref of refs) {
-      const [item, before] = [listing.one(ref), known.get(key(ref))];
-      if (item) known.set(key(ref), JSON.stringify(item));
-      else if (known.delete(key(ref))) deleted.push(ref);
-      if (item && known.get(key(ref)) !== before) updated.push(item);
+      const [item, before] = [listing.one(ref), known.get(keyOf(ref))];
+      if (item) known.set(keyOf(ref), JSON.stringify(item));
+      else if (known.delete(keyOf(ref))) deleted.push(ref);
+      if (item && known.get(keyOf(ref)) !== before) updated.push(item);
     }
     printed = printed.then(async () => {
       if (output) {

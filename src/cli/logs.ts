@@ -1,5 +1,5 @@
-import { placeOf } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
+import { placeOf } from "../client/find.js";
 import { followRun } from "../client/follow.js";
 import { type Coverage, readLogs, tailNotice } from "../client/logs.js";
 import { detailOfRun } from "../client/runs.js";
@@ -8,7 +8,7 @@ import { count, series } from "../client/words.js";
 import type { ServerLink } from "../library/server-link.js";
 import type { LogFlags } from "./commands/flags.js";
 import { EXIT, type ExitCode } from "./failure.js";
-import { logPrinter } from "./follow.js";
+import { logPrinter } from "./log-printer.js";
 import { findLatestRun, inCluster } from "./lookup.js";
 import { say, styled } from "./terminal.js";
 import { fromClusterOrServer, type ServerFlags, UNTIL_DONE } from "./through-server.js";

@@ -105,3 +105,11 @@ export function present<T>(value: T | undefined, { name }: Ref): T {
   if (value === undefined) throw new NotFound(`${name} has just been deleted`);
   return value;
 }
+
+export function nothingIn(
+  what: string,
+  { namespace }: Place,
+  { allNamespaces }: Pick<LookFlags, "allNamespaces">,
+): string {
+  return allNamespaces ? `No ${what} in any namespace` : `No ${what} in namespace "${namespace}". -A looks in all`;
+}

@@ -1,5 +1,5 @@
-import { placeOf } from "../client/actions.js";
 import { UserError } from "../client/errors.js";
+import { placeOf } from "../client/find.js";
 import type { Progress, Ref } from "../client/types.js";
 import type { View } from "../client/view.js";
 import type { WaitFlags } from "./commands/flags.js";

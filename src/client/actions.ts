@@ -1,17 +1,26 @@
 /** What a user can do. Each is one write, made with the user's own credentials. */
+
 import { randomBytes } from "node:crypto";
 import type { ClientAdapter, StartRequest } from "../dialects/contract/client-adapter.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus, NetworkError } from "../kube/errors.js";
-import type { Address, KubeObject } from "../kube/objects.js";
+import type { KubeObject } from "../kube/objects.js";
 import { isRecord, sameJson } from "../model/json.js";
 import { endedUnstarted } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import type { Write } from "../model/write.js";
+import { actorOf } from "./actor.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { Conflict, NotFound, orRefuse, UserError } from "./errors.js";
-import { type FoundDefinition, type FoundRun, findDefinition, findRun, readable, refTo } from "./find.js";
-import type { Ref } from "./types.js";
+import {
+  type FoundDefinition,
+  type FoundRun,
+  findDefinition,
+  findRun,
+  type RunPlace,
+  readable,
+  refTo,
+} from "./find.js";
 import { series } from "./words.js";
 
 const MAX_KEY_LENGTH = 253;
@@ -21,14 +30,6 @@ export type Wishes = Pick<
   "parameters" | "startAfter" | "note" | "earlier" | "resume" | "key" | "overrideFreeze" | "backfill"
 >;
 
-/** Where a run is stored, or will be. */
-export interface RunPlace {
-  readonly adapter: ClientAdapter;
-  readonly ref: Ref;
-  /** The object that holds it. */
-  readonly holder: Address;
-}
-
 export interface PreparedRun extends RunPlace {
   /** The results that it can give. Absent if its definition may not be read. */
   readonly results?: readonly string[];
@@ -36,11 +37,6 @@ export interface PreparedRun extends RunPlace {
   isRepeat(): boolean;
   /** Resolves with a warning if the cluster stored less than was asked for. */
   submit(): Promise<string | undefined>;
-}
-
-export function placeOf({ adapter, run }: FoundRun): RunPlace {
-  const { namespace, name } = run.object.metadata;
-  return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name } };
 }
 
 /** Checks the request and names the run. Nothing is written until `submit`, so a watch can come first. */
@@ -188,22 +184,4 @@ export async function perform(
   if (write.kind === "patch") return client.patch(write.resource, write.at, write.patch, options);
   if (!options.dryRun) await client.delete(write.resource, write.at, write);
   return undefined;
-}
-
-export async function actorOf({ client, user }: Cluster): Promise<string | undefined> {
-  return user ?? whoAmI(client);
-}
-
-export async function whoAmI(client: Client): Promise<string | undefined> {
-  try {
-    const review = await client.request<{ status?: { userInfo?: { username?: string } } }>({
-      method: "POST",
-      path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
-      body: { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" },
-    });
-    return review.status?.userInfo?.username;
-  } catch (error) {
-    if (hasStatus(error, 403, 404)) return undefined;
-    throw error;
-  }
 }

@@ -4,10 +4,11 @@ import { configMaps } from "../kube/objects.js";
 import { own } from "../model/json.js";
 import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
-import { actorOf, definitionOf, perform, placeOf } from "./actions.js";
+import { definitionOf, perform } from "./actions.js";
+import { actorOf } from "./actor.js";
 import type { Cluster } from "./cluster.js";
 import { Conflict, UserError } from "./errors.js";
-import { type FoundRun, findRun, readable } from "./find.js";
+import { type FoundRun, findRun, placeOf, readable } from "./find.js";
 import type { Values } from "./types.js";
 
 const MAX_TRIES = 5;

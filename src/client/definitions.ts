@@ -86,7 +86,7 @@ export function delayOf({ description: { readiness } }: Facts): string | undefin
 export function rollbackOf(facts: Facts): string | undefined {
   const { lastRun } = facts.memory;
   if (!lastRun || lastRun.ticket !== rolledBackRun(facts)) return undefined;
-  return `Rolled back to a key that has succeeded, so run ${lastRun.name} no longer counts`;
+  return `Rolled back to a key that has succeeded, so run ${lastRun.name} is no longer its result`;
 }
 
 function lastRunOf({ memory: { lastRun }, runs }: Facts): RunBrief | undefined {

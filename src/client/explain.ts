@@ -91,7 +91,7 @@ function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSu
   else said.push("It has no run on record");
   if (lastRunIsAside(facts)) {
     said.push(
-      "That run had other than the default parameters, so it serves no trigger, and errands that run after this one do not follow it",
+      "That run had other than the default parameters, so it takes the place of no triggered run, and errands that run after this one do not follow it",
     );
   }
   const rollback = rollbackOf(facts);

@@ -147,3 +147,16 @@ async function missing(
     : `See what there is with "errand list${noun === "run" ? " --runs" : ""} -A"`;
   return new NotFound(`no ${noun} "${name.name}" in namespace "${namespace}". ${cure}`, meant);
 }
+
+/** Where a run is stored, or will be. */
+export interface RunPlace {
+  readonly adapter: ClientAdapter;
+  readonly ref: Ref;
+  /** The object that holds it. */
+  readonly holder: Address;
+}
+
+export function placeOf({ adapter, run }: FoundRun): RunPlace {
+  const { namespace, name } = run.object.metadata;
+  return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name } };
+}

@@ -1,8 +1,8 @@
 import { onAbort } from "../kube/abort.js";
 import { type KubeObject, type Pod, pods } from "../kube/objects.js";
-import type { RunPlace } from "./actions.js";
 import type { Cluster } from "./cluster.js";
 import { explainError } from "./errors.js";
+import type { RunPlace } from "./find.js";
 import { type LogReader, RunLogs } from "./logs.js";
 import { detailOfRun, runIn } from "./runs.js";
 import type { RunDetail } from "./types.js";

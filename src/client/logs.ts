@@ -1,9 +1,9 @@
 import { type Pod, pods } from "../kube/objects.js";
-import { placeOf } from "./actions.js";
 import type { Cluster } from "./cluster.js";
 import { linesOf } from "./container-logs.js";
 import { explainError } from "./errors.js";
 import type { FoundRun } from "./find.js";
+import { placeOf } from "./find.js";
 import { isChosen, type LogChoice, podsByAttempt, type Source, sourceOf, sourcesOf } from "./log-sources.js";
 import { detailOfRun } from "./runs.js";
 import type { AttemptSummary, LogLine, RunDetail } from "./types.js";

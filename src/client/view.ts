@@ -11,6 +11,7 @@ import { explainError, NotInstalled } from "./errors.js";
 import { explain } from "./explain.js";
 import { graphOf } from "./graph.js";
 import { progressOf } from "./progress.js";
+import { keyOf, refOf } from "./refs.js";
 import { newestFirst, summarizeRun } from "./runs.js";
 import type {
   DefinitionDetail,
@@ -161,7 +162,7 @@ export class View {
   }
 
   #touch(what: "definitions" | "runs", ref: Ref): void {
-    this.#touched[what].set(`${ref.dialect}/${ref.namespace}/${ref.name}`, ref);
+    this.#touched[what].set(keyOf(ref), ref);
     this.#batch ??= setTimeout(() => {
       const { definitions, runs } = this.#touched;
       const event: ViewEvent = { type: "changed", definitions: [...definitions.values()], runs: [...runs.values()] };
@@ -224,9 +225,7 @@ export class View {
     const before = { definitions: this.definitions(), runs: this.runs() };
     await this.#fill();
     for (const what of ["definitions", "runs"] as const) {
-      for (const { dialect, namespace, name } of [...before[what], ...this[what]()]) {
-        this.#touch(what, { dialect, namespace, name });
-      }
+      for (const summary of [...before[what], ...this[what]()]) this.#touch(what, refOf(summary));
     }
     this.#problem = undefined;
     this.#emit({ type: "connection" });

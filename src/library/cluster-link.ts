@@ -1,10 +1,10 @@
 /** The way by kubeconfig, on the client that the command line uses. */
 import { once } from "node:events";
 import { PassThrough } from "node:stream";
-import { cancelRun, placeOf } from "../client/actions.js";
+import { cancelRun } from "../client/actions.js";
 import { type Cluster, discover } from "../client/cluster.js";
 import { Conflict, explainError, NotFound, UserError } from "../client/errors.js";
-import { type FoundRun, findDefinition, findRun } from "../client/find.js";
+import { type FoundRun, findDefinition, findRun, placeOf } from "../client/find.js";
 import { followRun } from "../client/follow.js";
 import { type Coverage, readLogs, tailNotice } from "../client/logs.js";
 import { detailOfRun } from "../client/runs.js";

@@ -1,6 +1,8 @@
 /** The `--channels` file. Its URLs and headers are secrets, so no message here quotes one. */
+
 import { readFile } from "node:fs/promises";
 import { validateHeaderName, validateHeaderValue } from "node:http";
+import { messageOf } from "../kube/errors.js";
 import { isRecord } from "../model/json.js";
 import { encodeAttribute, type Format } from "./formats.js";
 
@@ -23,7 +25,7 @@ export async function followChannels(
   report: (fault: string) => void,
 ): Promise<() => Promise<Channels>> {
   if (!path) return async () => new Map();
-  const explain = (error: unknown): string => `--channels ${path}: ${error instanceof Error ? error.message : error}`;
+  const explain = (error: unknown): string => `--channels ${path}: ${messageOf(error)}`;
   const read = async (): Promise<Channels> => parseChannels(await readFile(path, "utf8"));
   let channels = await read().catch((error: unknown) => Promise.reject(new Error(explain(error))));
   let reported: string | undefined;

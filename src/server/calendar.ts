@@ -1,13 +1,15 @@
 /** A week of the slots of all errands that a caller may see, and the policies that bear on them. */
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Policies } from "../client/policies.js";
+import { keyOf, refOf } from "../client/refs.js";
 import { skipsOf } from "../client/slots.js";
-import type { DefinitionSummary, Ref, RunSummary } from "../client/types.js";
+import type { Ref, RunSummary } from "../client/types.js";
 import { errandPolicies } from "../dialects/errand/api.js";
 import { DAY, formatTime, type Instant } from "../model/time.js";
 import { historyPage } from "./archived.js";
 import { hoursOf } from "./calendar-hours.js";
-import { type CalendarAnswer, type CalendarSlot, keyOf, type PolicyAnswer, SLOTS_LISTED } from "./protocol.js";
+import { type CalendarAnswer, type CalendarSlot, type PolicyAnswer, SLOTS_LISTED } from "./protocol.js";
 import { definitionsIn } from "./reads.js";
 import type { Visit } from "./visit.js";
 
@@ -87,10 +89,6 @@ export async function policiesIn(visit: Visit): Promise<PolicyAnswer[]> {
     const errands = members.get(summary.name);
     return errands ? { ...summary, errands } : [];
   });
-}
-
-function refOf({ dialect, namespace, name }: DefinitionSummary): Ref {
-  return { dialect, namespace, name };
 }
 
 function slotKey(errand: Ref, at: Instant): string {

@@ -96,3 +96,9 @@ export function streamEvents<T>(c: Context, feed: Feed<T>): Response {
     }
   });
 }
+
+export interface GuardedFeed<T> {
+  readonly feed: Feed<T>;
+  /** Whether the reader still has the rights that the feed was opened with. */
+  isAllowed?(): Promise<boolean>;
+}

@@ -1,9 +1,11 @@
 /** Follows a run without a watch of its own, so that many open pages cost the API server no more watches than one. */
-import type { RunPlace } from "../client/actions.js";
+
 import type { Cluster } from "../client/cluster.js";
 import { explainError } from "../client/errors.js";
+import type { RunPlace } from "../client/find.js";
 import type { Follower } from "../client/follow.js";
 import { RunLogs } from "../client/logs.js";
+import { keyOf } from "../client/refs.js";
 import { detailOfRun, runIn } from "../client/runs.js";
 import type { RunDetail } from "../client/types.js";
 import type { View } from "../client/view.js";
@@ -11,7 +13,6 @@ import { onAbort } from "../kube/abort.js";
 import { pause } from "../kube/backoff.js";
 import { type KubeObject, pods } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
-import { keyOf } from "./protocol.js";
 
 /** Not every start of a container changes the run, so pods are looked at this often too. */
 const LOOK_MS = { forLogs: 2 * SECOND, otherwise: 15 * SECOND };

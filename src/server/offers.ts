@@ -16,8 +16,8 @@ import { Policies } from "../client/policies.js";
 import type { Ref } from "../client/types.js";
 import { freezeAt } from "../engine/admission/policies.js";
 import type { Verb } from "./caller.js";
+import { locateRun } from "./locate-run.js";
 import type { Offers } from "./protocol.js";
-import { locateRun } from "./run-feed.js";
 import type { Owned, Visit } from "./visit.js";
 
 export async function offersOnDefinition(visit: Visit, ref: Ref): Promise<Offers> {

@@ -1,7 +1,9 @@
 /** The errands that a caller may see, as they change. */
+
+import { keyOf } from "../client/refs.js";
 import type { DefinitionSummary, Ref } from "../client/types.js";
 import type { Feed } from "./feeds.js";
-import { keyOf, type OverviewMessage } from "./protocol.js";
+import type { OverviewMessage } from "./protocol.js";
 import type { Visit } from "./visit.js";
 
 export function overviewFeed(visit: Visit): Feed<OverviewMessage> {

@@ -115,7 +115,3 @@ export interface CalendarAnswer {
 export interface PolicyAnswer extends PolicySummary {
   readonly errands: readonly Ref[];
 }
-
-export function keyOf({ dialect, namespace, name }: Ref): string {
-  return `${dialect}/${namespace}/${name}`;
-}

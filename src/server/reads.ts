@@ -6,7 +6,7 @@ import { noErrand, ownerOf, type Visit } from "./visit.js";
 
 const SLOTS_SHOWN = 3;
 
-export function visibleRefs(visit: Visit, namespace?: string): Promise<Ref[]> {
+function visibleRefs(visit: Visit, namespace?: string): Promise<Ref[]> {
   const refs = visit.backend.view.refs().filter((ref) => !namespace || ref.namespace === namespace);
   return visit.visible(refs, (ref) => ref);
 }

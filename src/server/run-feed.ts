@@ -1,21 +1,21 @@
 /** One run and its logs, from the cluster or else from the archive. */
+
 import { linesIn } from "../archive/excerpt.js";
 import type { ArchivedRun } from "../archive/history.js";
-import { placeOf, type RunPlace } from "../client/actions.js";
 import type { Cluster } from "../client/cluster.js";
-import { explainError, NotFound } from "../client/errors.js";
-import { type FoundRun, findAwaited, type Name, refTo } from "../client/find.js";
+import { explainError } from "../client/errors.js";
+import { type FoundRun, type Name, placeOf } from "../client/find.js";
 import { type Follower, followRun } from "../client/follow.js";
 import { isChosen, type LogChoice } from "../client/log-sources.js";
 import { type Coverage, readLogs, tailNotice } from "../client/logs.js";
-import { detailOfRun } from "../client/runs.js";
 import type { LogLine, RunDetail } from "../client/types.js";
 import { pods } from "../kube/objects.js";
 import { archivedRun } from "./archived.js";
-import type { Feed, Send } from "./feeds.js";
+import type { Feed, GuardedFeed, Send } from "./feeds.js";
 import { followByView } from "./follow-by-view.js";
+import { type Awaited, type Located, locateOrAwait } from "./locate-run.js";
 import type { RunMessage } from "./protocol.js";
-import { type Owned, ownerOf, ownerOfFound, type Visit, withoutLogs } from "./visit.js";
+import { type Visit, withoutLogs } from "./visit.js";
 
 export interface Reading extends LogChoice {
   /** With `ifAllowed`, someone without the verb `logs` gets the rest. */
@@ -24,43 +24,6 @@ export interface Reading extends LogChoice {
   readonly follow: boolean;
   readonly tail?: number;
   readonly longestLine?: number;
-}
-
-export type Located =
-  | { readonly kind: "live"; readonly owner: Owned; readonly detail: RunDetail; readonly found: FoundRun }
-  | { readonly kind: "archived"; readonly owner: Owned; readonly detail: RunDetail; readonly run: ArchivedRun };
-
-type Awaited = {
-  readonly kind: "awaited";
-  readonly owner: Owned;
-  readonly place: RunPlace;
-  readonly uid: string | undefined;
-};
-
-export interface GuardedFeed<T> {
-  readonly feed: Feed<T>;
-  /** Whether the reader still has the rights that the feed was opened with. */
-  isAllowed?(): Promise<boolean>;
-}
-
-export async function locateRun(visit: Visit, at: Name): Promise<Located> {
-  try {
-    const found = await visit.run(at, "get");
-    return { kind: "live", owner: ownerOfFound(found), detail: detailOfRun(found.adapter, found.run), found };
-  } catch (error) {
-    const run = error instanceof NotFound ? await archivedRun(visit, at) : undefined;
-    if (!run) throw error;
-    return { kind: "archived", owner: ownerOf(run.detail), detail: run.detail, run };
-  }
-}
-
-/** In this order, a run that is made between the two reads is found by the second. */
-async function locateOrAwait(visit: Visit, at: Name): Promise<Located | Awaited> {
-  const awaited = await findAwaited(visit.cluster, visit.within(at));
-  const owner = awaited && refTo(awaited.adapter, awaited.at);
-  if (!awaited || !owner || !(await visit.may("get", owner))) return locateRun(visit, at);
-  const place = { adapter: awaited.adapter, ref: refTo(awaited.adapter, at), holder: awaited.at };
-  return { kind: "awaited", owner, place, uid: awaited.object?.metadata.uid };
 }
 
 /** Rejects if there is no such run, and none is due under that name. */

@@ -1,5 +1,7 @@
 /** What /api/v1 takes and gives. Requests are checked by these, and the OpenAPI document is made of them. */
+
 import { z } from "zod";
+import { PHASES } from "../client/phases.js";
 
 const text = z.string();
 const time = z.iso.datetime({ offset: true });
@@ -10,7 +12,7 @@ const wholeNumber = text.regex(/^\d{1,9}$/, "must be a whole number").transform(
 const yesOrNo = z.enum(["true", "false"]).transform((it) => it === "true");
 const listOf = <T extends z.ZodType>(item: T): z.ZodReadonly<z.ZodArray<T>> => z.array(item).readonly();
 
-const Phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
+const Phase = z.enum(PHASES);
 
 export const StartRequest = z.strictObject({
   parameters: values.default({}),

@@ -1,9 +1,9 @@
 /** Serves feeds to the callers of `errand server`: so many each, and only for as long as they may read them. */
 import type { Context } from "hono";
 import { pause } from "../kube/backoff.js";
+import type { GuardedFeed } from "./feeds.js";
 import { type Feed, streamEvents } from "./feeds.js";
 import { Refusal } from "./refusal.js";
-import type { GuardedFeed } from "./run-feed.js";
 import type { Visit } from "./visit.js";
 
 const STREAMS_EACH = 256;

@@ -9,10 +9,11 @@ import { parseTime } from "../model/time.js";
 import { historyPage } from "./archived.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
+import { locateRun } from "./locate-run.js";
 import { definitionIn, definitionsIn } from "./reads.js";
 import { checked } from "./refusal.js";
 import { RouteTable } from "./route-table.js";
-import { locateRun, runFeed } from "./run-feed.js";
+import { runFeed } from "./run-feed.js";
 import * as schemas from "./schemas.js";
 import type { Streams } from "./streams.js";
 

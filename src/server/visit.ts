@@ -122,6 +122,6 @@ export function noErrand({ namespace, name }: Name): NotFound {
   return new NotFound(`no errand "${name}" in namespace "${namespace}"`);
 }
 
-export function noRun({ namespace, name }: Name): NotFound {
+function noRun({ namespace, name }: Name): NotFound {
   return new NotFound(`no run "${name}" in namespace "${namespace}" that you may see`);
 }

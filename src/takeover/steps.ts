@@ -1,10 +1,12 @@
 /** The changes of a takeover. Each is listed only while it is needed, so a second run goes on where one stopped. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Retirement } from "../dialects/contract/handover.js";
 import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { Client } from "../kube/client/client.js";
 import { type Deployment, deployments, pods } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
+import { selectorText } from "../model/selector.js";
 import { MINUTE } from "../model/time.js";
 import { crds, mutatingWebhooks, type StoredCrd, titleOf, validatingWebhooks } from "./resources.js";
 
@@ -56,9 +58,7 @@ async function stopSteps(client: Client, deployment: Deployment): Promise<Step[]
 
 /** By name as well as by label, because a chart may give several Deployments the same selector. */
 async function hasPods(client: Client, { metadata: { namespace, name }, spec }: Deployment): Promise<boolean> {
-  const labelSelector = Object.entries(spec?.selector.matchLabels ?? {})
-    .map((label) => label.join("="))
-    .join(",");
+  const labelSelector = selectorText(spec?.selector);
   const live = await client.list(pods, {
     namespace,
     labelSelector,

@@ -1,8 +1,9 @@
 /** What changes by itself: the errands, the clock, and answers that depend on them. */
 import { useEffect, useRef, useState } from "preact/hooks";
+import { keyOf } from "../client/refs.js";
 import type { DefinitionSummary } from "../client/types.js";
 import { SECOND } from "../model/time.js";
-import { keyOf, type OverviewMessage, type Scope } from "../server/protocol.js";
+import type { OverviewMessage, Scope } from "../server/protocol.js";
 import { cell } from "./cell.js";
 import { asCallError, type CallError, get, listen } from "./server-link.js";
 

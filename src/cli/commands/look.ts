@@ -1,19 +1,9 @@
 /** The commands that only read. Each loads its code when it is called, which keeps `--help` quick. */
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../../model/duration.js";
-import { instant, outputOption, wholeNumber } from "../arguments.js";
+import { type Command, Option } from "commander";
+import { ENDINGS } from "../../client/phases.js";
+import { outputOption, pastInstant, wholeNumber } from "../arguments.js";
 import { finish } from "../failure.js";
 import { withClusterFlags } from "../session.js";
-
-const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"];
-
-function pastInstant(text: string): number {
-  const ms = parseDuration(text);
-  if (ms !== undefined) return Math.max(0, Date.now() - ms);
-  // `instant` would read +2h as a time to come.
-  if (/^\d{4}-/.test(text)) return instant(text);
-  throw new InvalidArgumentError("Give a duration such as 7d, or a time with its zone, such as 2027-01-31T09:00Z.");
-}
 
 export function registerLook(program: Command): void {
   const command = (name: string, description: string): Command =>

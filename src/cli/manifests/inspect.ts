@@ -1,14 +1,14 @@
 /** Checks the objects in some documents, with no cluster. */
-import type { z } from "zod";
-import { series } from "../../client/words.js";
+
 import type { CheckContext, ManifestKind } from "../../dialects/contract/manifest.js";
 import { perObject } from "../../dialects/shared/memoize.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import { closest } from "../../model/spelling.js";
+import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
 import { reviewGates } from "./gates.js";
-import { conform, cureFor, type Report, shapeOf } from "./shapes.js";
+import { conform, type Report, shapeOf } from "./shapes.js";
 
 export interface Finding extends Partial<Position> {
   readonly file: string;
@@ -156,7 +156,7 @@ function readObject(
     );
   }
   const parsed = kind.schema?.safeParse({ spec }, { reportInput: true });
-  for (const issue of parsed?.error?.issues ?? []) once(issue.path, messageOf(issue));
+  for (const issue of parsed?.error?.issues ?? []) once(issue.path, cureForIssue(issue));
   if (reported.size > 0) return { kind };
   const stored = { ...UNSTORED, name: bare, namespace: String(metadata.namespace || namespace) };
   const fields = isRecord(parsed?.data) ? parsed.data : { spec };
@@ -199,29 +199,4 @@ function kindOf(value: unknown, kinds: readonly ManifestKind[], report: Report):
   else if (meant && Math.abs(meant.length - kind.length) <= 2) report(["kind"], `unknown kind. Did you mean ${meant}?`);
   else if (!/^[A-Za-z\d-]+$/.test(kind)) report(["kind"], "must be plain letters and digits. Type it again");
   return undefined;
-}
-
-function messageOf(issue: z.core.$ZodIssue): string {
-  switch (issue.code) {
-    case "invalid_type":
-      return cureFor(issue.expected, issue.input);
-    case "invalid_value": {
-      const values = issue.values.map(String).filter(Boolean);
-      const meant = closest(String(issue.input), values);
-      return meant ? `unknown value. Did you mean ${meant}?` : `must be ${series(values, "or")}`;
-    }
-    case "too_small":
-    case "too_big": {
-      const bound = issue.code === "too_small" ? `at least ${issue.minimum}` : `at most ${issue.maximum}`;
-      return issue.origin === "string"
-        ? `must have ${bound} characters`
-        : issue.origin === "array"
-          ? `must have ${bound} items`
-          : `must be ${bound}`;
-    }
-    default:
-      return issue.code === "invalid_format" && issue.format === "datetime"
-        ? "must be a time such as 2027-01-31T09:00:00Z"
-        : issue.message;
-  }
 }

@@ -1,8 +1,10 @@
 /** Finds unknown fields and wrong types, where a CRD's schema says nothing and where the API server would drop them. */
+
 import { z } from "zod";
 import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { isRecord, own } from "../../model/json.js";
 import { closest } from "../../model/spelling.js";
+import { cureFor } from "./cures.js";
 import type { Path } from "./documents.js";
 import TYPES from "./kubernetes-fields.json" with { type: "json" };
 
@@ -127,16 +129,4 @@ function mismatch(value: unknown, { is }: Shape): string | undefined {
     default:
       return typeof value === is ? undefined : cureFor(is, value);
   }
-}
-
-/** `expected` is zod's name for a type. It never quotes the value. */
-export function cureFor(expected: string, value: unknown): string {
-  if (value === undefined) return "is missing";
-  const unquote = typeof value === "string" ? ", without quotes" : "";
-  if (expected === "string") return typeof value === "object" ? "must be text" : "must be text. Put it in quotes";
-  if (expected === "array") return "must be a list. Put it in [ ], or start each item with -";
-  if (expected === "boolean") return `must be true or false${unquote}`;
-  if (expected === "int" || expected === "number")
-    return `must be a ${expected === "int" ? "whole " : ""}number${unquote}`;
-  return value === true ? "must be an object. To switch it on, write {}" : "must be an object with fields";
 }

@@ -1,4 +1,5 @@
 /** Where a schedule stands between a CronJob and its Errand. All of it is stored, so any later command can go on. */
+
 import { z } from "zod";
 import type { Errand, ErrandRun } from "../../dialects/errand/api.js";
 import type { CronJob } from "../../dialects/errand/cli/convert.js";
@@ -9,6 +10,7 @@ import { triggerOf } from "../../dialects/errand/run/trigger.js";
 import type { Job, KubeObject } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { type Instant, latest, parseTime } from "../../model/time.js";
+import { titleOf } from "../resources.js";
 
 /** On an Errand that a takeover made: the CronJob. */
 export const TAKEN_FROM_ANNOTATION = "errand.dev/taken-from";
@@ -42,15 +44,13 @@ export function handedBack({ errand }: Pair): Mark | undefined {
   return errand && markOn(errand, HANDED_BACK_ANNOTATION);
 }
 
-function markOn({ kind, metadata }: KubeObject, key: string): Mark | undefined {
-  const text = metadata.annotations?.[key];
+function markOn(object: KubeObject, key: string): Mark | undefined {
+  const text = object.metadata.annotations?.[key];
   if (text === undefined) return undefined;
   try {
     return markSchema.parse(JSON.parse(text));
   } catch {
-    throw new Error(
-      `the annotation ${key} of ${kind} ${metadata.namespace}/${metadata.name} was edited. Restore or remove it`,
-    );
+    throw new Error(`the annotation ${key} of ${titleOf(object)} was edited. Restore or remove it`);
   }
 }
 

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
+import { keyOf } from "../../client/refs.js";
 import { count, sentence } from "../../client/words.js";
 import { HOUR, MINUTE, SECOND } from "../../model/time.js";
-import { type CalendarAnswer, type CalendarHour, type CalendarSlot, keyOf } from "../../server/protocol.js";
+import type { CalendarAnswer, CalendarHour, CalendarSlot } from "../../server/protocol.js";
 import { pathOf, setQuery, useQuery, useTitle } from "../address.js";
 import { clock, live, useAnswer } from "../live.js";
 import { Card, Loading, Notice } from "../parts/blocks.js";

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { nodeId } from "../../client/graph.js";
+import { keyOf } from "../../client/refs.js";
 import type { Explanation, Input, Ref } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
-import { type DefinitionAnswer, keyOf } from "../../server/protocol.js";
+import type { DefinitionAnswer } from "../../server/protocol.js";
 import { pathOf, useTitle } from "../address.js";
 import { clock, live, useAnswer } from "../live.js";
 import { Card, Config, Empty, Fact, Heading, Loading } from "../parts/blocks.js";

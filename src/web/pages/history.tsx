@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { ENDINGS } from "../../client/phases.js";
 import { DAY, SECOND } from "../../model/time.js";
 import type { HistoryPage as Page } from "../../server/protocol.js";
 import { useQuery, useTitle } from "../address.js";
@@ -9,7 +10,6 @@ import { DurationPlot } from "../parts/plot.js";
 import { RunList } from "../parts/run-list.js";
 import { withQuery } from "../query.js";
 
-const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"];
 const PERIODS: Readonly<Record<string, number>> = { "1 day": DAY, "7 days": 7 * DAY, "90 days": 90 * DAY };
 const REST_MS = 200;
 const REFRESH_MS = 5 * SECOND;

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { keyOf } from "../../client/refs.js";
 import { withinStep } from "../../client/steps.js";
 import type { Ref, RunDetail, Values } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
-import { type DefinitionAnswer, keyOf } from "../../server/protocol.js";
+import type { DefinitionAnswer } from "../../server/protocol.js";
 import { pathOf, useQuery, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
 import { logChoice } from "../log-choice.js";

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import type { Phase, RunSummary } from "../../client/types.js";
+import { PHASES } from "../../client/phases.js";
+import type { RunSummary } from "../../client/types.js";
 import { RUNS_LISTED } from "../../server/protocol.js";
 import { address, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";
@@ -7,7 +8,6 @@ import { Empty, Loading } from "../parts/blocks.js";
 import { Choose, Search } from "../parts/filters.js";
 import { RunList } from "../parts/run-list.js";
 
-const PHASES: readonly Phase[] = ["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"];
 const REST_MS = 1000;
 
 export function RunsPage(): JSX.Element {

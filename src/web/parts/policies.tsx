@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import type { FreezeStretch } from "../../client/policies.js";
+import { keyOf } from "../../client/refs.js";
 import type { Ref } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
-import { keyOf, type PolicyAnswer } from "../../server/protocol.js";
+import type { PolicyAnswer } from "../../server/protocol.js";
 import { pathOf } from "../address.js";
 import { type Answer, clock, live, useAnswer } from "../live.js";
 import { Card } from "./blocks.js";

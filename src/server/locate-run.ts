@@ -1,0 +1,39 @@
+/** Finds a run for one caller: in the cluster, in the archive, or yet to be made. */
+import type { ArchivedRun } from "../archive/history.js";
+import { NotFound } from "../client/errors.js";
+import { type FoundRun, findAwaited, type Name, type RunPlace, refTo } from "../client/find.js";
+import { detailOfRun } from "../client/runs.js";
+import type { RunDetail } from "../client/types.js";
+import { archivedRun } from "./archived.js";
+import { type Owned, ownerOf, ownerOfFound, type Visit } from "./visit.js";
+
+export type Located =
+  | { readonly kind: "live"; readonly owner: Owned; readonly detail: RunDetail; readonly found: FoundRun }
+  | { readonly kind: "archived"; readonly owner: Owned; readonly detail: RunDetail; readonly run: ArchivedRun };
+
+export type Awaited = {
+  readonly kind: "awaited";
+  readonly owner: Owned;
+  readonly place: RunPlace;
+  readonly uid: string | undefined;
+};
+
+export async function locateRun(visit: Visit, at: Name): Promise<Located> {
+  try {
+    const found = await visit.run(at, "get");
+    return { kind: "live", owner: ownerOfFound(found), detail: detailOfRun(found.adapter, found.run), found };
+  } catch (error) {
+    const run = error instanceof NotFound ? await archivedRun(visit, at) : undefined;
+    if (!run) throw error;
+    return { kind: "archived", owner: ownerOf(run.detail), detail: run.detail, run };
+  }
+}
+
+/** In this order, a run that is made between the two reads is found by the second. */
+export async function locateOrAwait(visit: Visit, at: Name): Promise<Located | Awaited> {
+  const awaited = await findAwaited(visit.cluster, visit.within(at));
+  const owner = awaited && refTo(awaited.adapter, awaited.at);
+  if (!awaited || !owner || !(await visit.may("get", owner))) return locateRun(visit, at);
+  const place = { adapter: awaited.adapter, ref: refTo(awaited.adapter, at), holder: awaited.at };
+  return { kind: "awaited", owner, place, uid: awaited.object?.metadata.uid };
+}
