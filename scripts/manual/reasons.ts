@@ -154,6 +154,7 @@ export const REASONS: readonly Group[] = [
       ["PodDeleted", "Someone deleted the pod before its task had finished", "Run it again"],
       ["PodLost", "The pod is gone or has ended, and its result is not known", "Check what it did, then run it again"],
       ["JobDeleted", "The Job was deleted before it had finished", "Check what it did, then run it again"],
+      ["PersistentVolumeClaimDeleted", "The workspace of the run that it resumes is gone", "Start a whole run"],
       ["RunLost", "An errand's last run vanished without a result", "`errand run NAME`"],
       [
         "ErrandNotFound",

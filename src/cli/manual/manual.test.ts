@@ -35,7 +35,10 @@ test("every reason that the operator gives is listed", () => {
 
 test("every reason is listed once, and is still in the source", () => {
   const text = sources.map(read).join("\n");
-  expect(listed.filter((reason, at) => listed.indexOf(reason) !== at || !text.includes(`"${reason}"`))).toEqual([]);
+  // The operator puts this one together from a kind.
+  const isGone = (reason: string): boolean =>
+    reason !== "PersistentVolumeClaimDeleted" && !text.includes(`"${reason}"`);
+  expect(listed.filter((reason, at) => listed.indexOf(reason) !== at || isGone(reason))).toEqual([]);
 });
 
 test.each([
