@@ -58,7 +58,7 @@ test("the tasks become an Errand that a gate waits for, and one that follows the
       },
     ],
   });
-  expect(converted[1].notes.join()).toContain("counts as served");
+  expect(converted[1].notes.join()).toContain("starts no run");
 });
 
 test.each([

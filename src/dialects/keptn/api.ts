@@ -6,6 +6,10 @@ export const GROUP = "lifecycle.keptn.sh";
 
 /** The key under which a ConfigMap holds a script. */
 export const SCRIPT_KEY = "code";
+export const DEFAULT_RETRIES = 10;
+export const DEFAULT_TIMEOUT = "5m";
+/** Kubernetes puts it on the pods of a Job. */
+export const JOB_LABEL = "batch.kubernetes.io/job-name";
 
 /** What a task runs, fixed when it starts. */
 export interface TaskWork {

@@ -2,7 +2,7 @@ import { controllerOf, type Job, jobs, type Pod, pods } from "../../kube/objects
 import { statusErrand } from "../../model/stored/status.js";
 import type { Watch } from "../contract/cluster-reader.js";
 import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
-import { GROUP, type KeptnTask, tasks } from "./api.js";
+import { GROUP, JOB_LABEL, type KeptnTask, tasks } from "./api.js";
 import { sharedScriptIndexes } from "./definition/shared-script.js";
 import { CONTEXT_VARIABLE } from "./run/containers.js";
 
@@ -31,7 +31,7 @@ export const jobWatch: Watch<Job> = {
 
 export const podWatch: Watch<Pod> = {
   resource: pods,
-  labelSelector: "batch.kubernetes.io/job-name",
+  labelSelector: JOB_LABEL,
   trim: (pod) =>
     pod.spec.containers.some(({ env }) => env?.some(({ name }) => name === CONTEXT_VARIABLE))
       ? slimPod(pod)

@@ -41,6 +41,6 @@ export function definitionEvents(before: QuarksJob, after: QuarksJob, happenings
     problem && !sameJson(problem, reportedProblem(before)) && warning("CreateJobError", problem.message),
     stamp && !willRun ? warning("UnclearTrigger", unclear) : undefined,
     happenings.some(({ kind }) => kind === "keyLost") &&
-      warning("KeyLost", "The operator's key was replaced. The present configuration is taken as served"),
+      warning("KeyLost", "The operator's key was replaced. The present configuration is taken as already run"),
   ]);
 }

@@ -70,7 +70,7 @@ export function dangersBack(pair: Pair): Danger[] {
 }
 
 function lostErrand(pair: Pair): Danger[] {
-  const message = `The Errand of ${titleOf(pair.cronJob)} was deleted, so every slot until now counts as run`;
+  const message = `The Errand of ${titleOf(pair.cronJob)} was deleted, so no slot until now is run again`;
   return hasLostErrand(pair) ? [{ message }] : [];
 }
 

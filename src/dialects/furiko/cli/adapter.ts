@@ -9,11 +9,11 @@ import { referencesOf } from "../../shared/inputs.js";
 import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../api.js";
 import { furikoDialect } from "../dialect.js";
 import { parseMap } from "../document.js";
+import { MAX_JOB_NAME } from "../limits.js";
 import { evaluateOptions } from "../run/options.js";
 import { configProblem } from "../run/template.js";
 import { timetableOf } from "./timetable.js";
 
-const MAX_JOB_NAME = 60;
 const TYPES = { Bool: "boolean", String: "string", Select: "choice", Multi: "choices", Date: "date" } as const;
 
 export const furikoAdapter: ClientAdapter<JobConfig, Job> = {

@@ -1,4 +1,5 @@
 /** A JobConfig's schedule as an Errand's, with the same slots. */
+
 import { invalid, ok, type Result } from "../../../model/result.js";
 import {
   DAY,
@@ -17,9 +18,10 @@ import { cronCalendar } from "../../shared/cron/calendar.js";
 import type { Expression } from "../../shared/cron/wall-clock.js";
 import type { Zone } from "../../shared/cron/zone.js";
 import type { JobConfig } from "../api.js";
+import { DEFAULTS } from "../defaults.js";
 import type { Parsed } from "../definition/cron/expression.js";
 import { standardCron } from "../definition/cron/standard.js";
-import { zoneOf } from "../definition/schedule.js";
+import { zoneOf } from "../definition/cron/zone.js";
 import { cronOf, cronSettingsOf, parsedCronOf, zoneNameOf } from "./timetable.js";
 
 /** After this long the days of the week fall on the same dates again. */
@@ -78,7 +80,7 @@ export function convertSchedule(config: JobConfig, now: Instant, notes: string[]
     notAfter: formatOptional(earliest([parseTime(notAfter), years.value.to])),
     catchUp: {
       limit: Math.min(settings.maxMissedSchedules, 1000),
-      within: fromSeconds(settings.maxDowntimeThresholdSeconds || 300),
+      within: fromSeconds(settings.maxDowntimeThresholdSeconds || DEFAULTS.cron.maxDowntimeThresholdSeconds),
     },
   });
 }

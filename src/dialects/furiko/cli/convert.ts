@@ -1,15 +1,15 @@
 /** A JobConfig, or a Job that has none, as an Errand. */
+
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type CheckContext, type Conversion, NO_LIMIT } from "../../contract/manifest.js";
 import { fromSeconds, withoutRestarts } from "../../shared/cli/convert.js";
 import { configOwnerOf, type Job, type JobConfig, type JobTemplate, type Option } from "../api.js";
+import { DEFAULTS } from "../defaults.js";
 import type { Variables } from "../run/substitution.js";
 import { convertSchedule } from "./convert-schedule.js";
 import { parameterOf, variableName, withNativeVariables } from "./convert-variables.js";
 
 const POLICIES = { Allow: "Allow", Forbid: "Skip", Enqueue: "Queue" } as const;
-const DEFAULT_PENDING_SECONDS = 900;
-const DEFAULT_TTL_SECONDS = 3600;
 /** Furiko keeps Jobs by their age alone. */
 const KEPT = { succeeded: 100, failed: 100, skipped: 100 };
 
@@ -28,7 +28,7 @@ export function convertJobConfig(config: JobConfig, { now }: CheckContext): Resu
       concurrency: { policy: POLICIES[concurrency.policy], limit: concurrency.maxConcurrency },
       parameters: options.length > 0 ? options.map((it) => parameterOf(it, notes)) : undefined,
       ...workOf(template.spec, options, { "jobconfig.name": config.metadata.name }, notes),
-      history: { ...KEPT, ttl: fromSeconds(DEFAULT_TTL_SECONDS) },
+      history: { ...KEPT, ttl: fromSeconds(DEFAULTS.jobs.defaultTTLSecondsAfterFinished) },
     },
     notes,
   });
@@ -52,7 +52,7 @@ export function convertJob(job: Job): Result<Conversion> | undefined {
   }
   const baseline = job.status?.startTime !== undefined;
   const notes = baseline ? ["The Job has already started, so this Errand is marked as having run"] : [];
-  const history = { ttl: fromSeconds(ttlSecondsAfterFinished ?? DEFAULT_TTL_SECONDS) };
+  const history = { ttl: fromSeconds(ttlSecondsAfterFinished ?? DEFAULTS.jobs.defaultTTLSecondsAfterFinished) };
   return ok({
     spec: { triggers: { once: {} }, ...workOf(template, [], substitutions, notes), history },
     baseline,
@@ -61,7 +61,11 @@ export function convertJob(job: Job): Result<Conversion> | undefined {
 }
 
 function workOf(template: JobTemplate, options: readonly Option[], fixed: Variables, notes: string[]): object {
-  const { maxAttempts = 1, retryDelaySeconds = 0, taskPendingTimeoutSeconds = DEFAULT_PENDING_SECONDS } = template;
+  const {
+    maxAttempts = 1,
+    retryDelaySeconds = 0,
+    taskPendingTimeoutSeconds = DEFAULTS.jobs.defaultPendingTimeoutSeconds,
+  } = template;
   const delay = fromSeconds(retryDelaySeconds);
   return {
     template: {

@@ -3,6 +3,7 @@ import { type Job, type JobConfig, jobConfigs, jobs } from "../api.js";
 import { scheduleOf } from "../definition/schedule.js";
 import { specProblem } from "../definition/status.js";
 import { parseMap } from "../document.js";
+import { MAX_JOB_NAME } from "../limits.js";
 import { templateProblem } from "../run/template.js";
 import { jobConfigSchema, jobSchema } from "../schema/crds.js";
 import { convertJob, convertJobConfig } from "./convert.js";
@@ -40,7 +41,7 @@ const job: ManifestKind<Job> = {
     const values = parseMap(spec?.optionValues ?? "");
     return {
       problems: [
-        nameProblem(metadata.name, 60),
+        nameProblem(metadata.name, MAX_JOB_NAME),
         spec?.configName ? undefined : templateProblem(spec?.template, "spec.template"),
         values.kind === "invalid" ? `spec.optionValues ${values.why.message}` : undefined,
       ],

@@ -19,8 +19,6 @@ export interface ReadSchedule {
   readonly warnings: readonly string[];
 }
 
-export { zoneOf };
-
 /** A disabled schedule is read too, so that its mistakes show before it is enabled. */
 export function scheduleOf(config: JobConfig, settings: CronSettings, now: Instant): Result<ReadSchedule> {
   const { cron, constraints, lastUpdated } = config.spec?.schedule ?? {};

@@ -43,10 +43,7 @@ function indexHash({ indexNumber = 0, indexKey = "", matrixValues = {} }: Parall
   );
   // Six letters of base32 hold less than four decimal digits, which is why these hashes collide so soon.
   const digits = Buffer.from(String(hash)).readUInt32BE();
-  return Array.from(
-    { length: HASH_LENGTH },
-    (_, notification) => BASE32[(digits >>> (27 - 5 * notification)) & 31],
-  ).join("");
+  return Array.from({ length: HASH_LENGTH }, (_, place) => BASE32[(digits >>> (27 - 5 * place)) & 31]).join("");
 }
 
 /** A hash that no other index of the Job has. */

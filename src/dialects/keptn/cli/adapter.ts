@@ -7,14 +7,21 @@ import { waysToCancel } from "../../shared/cancel.js";
 import { inputsOf } from "../../shared/cli/describe.js";
 import { type Reference, referencesOf } from "../../shared/inputs.js";
 import { containerProblem } from "../../shared/pod/pod-shape.js";
-import { definitions, type KeptnTask, type KeptnTaskDefinition, type TaskWork, tasks } from "../api.js";
+import {
+  DEFAULT_RETRIES,
+  DEFAULT_TIMEOUT,
+  definitions,
+  JOB_LABEL,
+  type KeptnTask,
+  type KeptnTaskDefinition,
+  type TaskWork,
+  tasks,
+} from "../api.js";
 import { runtimeOf } from "../definition/lookup.js";
 import { keptnDialect, taskRuns } from "../dialect.js";
 import { readTask } from "../run/status.js";
 import { jobName } from "../run/work.js";
 import { KEPTN_DEFAULTS } from "../settings.js";
-
-const JOB_LABEL = "batch.kubernetes.io/job-name";
 
 // To the engine a task stands alone, but people look for it under its definition.
 const runs: RunDialect<KeptnTask, TaskWork> = {
@@ -38,7 +45,7 @@ export const keptnAdapter: ClientAdapter<KeptnTaskDefinition, KeptnTask> = {
     if (taken)
       return invalid("InvalidParameter", `parameter ${taken} is set by the definition, which wins. Edit it there`);
     // As Keptn's own controllers do, since a task does not inherit them.
-    const { retries = 10, timeout = "5m" } = definition?.spec ?? {};
+    const { retries = DEFAULT_RETRIES, timeout = DEFAULT_TIMEOUT } = definition?.spec ?? {};
     const map = hasValues ? { map: parameters } : undefined;
     const spec = { retries, timeout, ...earlier?.spec, taskDefinition: name, parameters: map };
     const run = childName(name, suffix);

@@ -51,7 +51,7 @@ function before({ kind }: KubeObject, errand: string, { version }: KeptnWorkload
 function after({ kind, metadata: { name } }: KubeObject): Timing {
   const notes = [
     "It runs after each new pod template has rolled out, a rollback's too, where Keptn ran once for each version",
-    `Apply it before the ${kind}: a rollout that is complete when the Errand is first seen counts as served`,
+    `Apply it before the ${kind}: a rollout that is complete when the Errand is first seen starts no run`,
     "The version in KEPTN_CONTEXT is fixed text. Change it with each version",
   ];
   return { triggers: { afterRollout: [{ kind, name }] }, notes };

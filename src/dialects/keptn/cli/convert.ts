@@ -1,10 +1,11 @@
 /** A KeptnTaskDefinition as an Errand that runs when asked. What a task gave it becomes parameters. */
+
 import type { KubeObject } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type CheckContext, type Conversion, NO_LIMIT } from "../../contract/manifest.js";
 import { fromSeconds, retryLikeJob } from "../../shared/cli/convert.js";
 import { literal } from "../../shared/pod/env.js";
-import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
+import { DEFAULT_RETRIES, DEFAULT_TIMEOUT, definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
 import { runtimeOf } from "../definition/lookup.js";
 import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../run/containers.js";
 import { timeoutSeconds } from "../run/timeout.js";
@@ -43,13 +44,17 @@ export function convertTask(
   keptnContext?: string,
 ): Result<ConvertedTask> {
   const spec: Partial<DefinitionSpec> = definition.spec ?? {};
-  const seconds = timeoutSeconds(spec.timeout ?? "5m");
+  const seconds = timeoutSeconds(spec.timeout ?? DEFAULT_TIMEOUT);
   if (seconds.kind === "invalid") return seconds;
   const work = spec.container
     ? ok(containerWork(spec, keptnContext))
     : scriptWork(definition, context, notes, keptnContext);
   if (work.kind === "invalid") return work;
-  return ok({ work: work.value, retry: retryLikeJob(spec.retries ?? 10, notes), seconds: seconds.value || undefined });
+  return ok({
+    work: work.value,
+    retry: retryLikeJob(spec.retries ?? DEFAULT_RETRIES, notes),
+    seconds: seconds.value || undefined,
+  });
 }
 
 function variable(name: string, value: string | undefined): { name: string; value: string }[] {

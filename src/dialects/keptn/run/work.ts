@@ -1,4 +1,5 @@
 /** Turns a task and what it names into the Job that it will run. */
+
 import type { JobSpec, PodSpec } from "../../../kube/objects.js";
 import type { Freeze } from "../../../model/freeze.js";
 import { childName, shortHash } from "../../../model/names.js";
@@ -10,6 +11,7 @@ import { containerProblem } from "../../shared/pod/pod-shape.js";
 import { withScriptResources } from "../../shared/pod/resources.js";
 import { scriptSecurityContext } from "../../shared/pod/security-context.js";
 import type { KeptnTask, KeptnTaskDefinition, TaskWork } from "../api.js";
+import { DEFAULT_RETRIES, DEFAULT_TIMEOUT } from "../api.js";
 import { type Found, findDefinition, findScript } from "../definition/lookup.js";
 import { isStored, sharedScriptAt } from "../definition/shared-script.js";
 import type { DefinitionSpec, TaskSpec } from "../schema/spec.js";
@@ -19,8 +21,6 @@ import { timeoutSeconds } from "./timeout.js";
 
 /** The work is kept in the task's status, which must stay under 1 MiB. */
 export const MAX_WORK_KIB = 900;
-const DEFAULT_RETRIES = 10;
-const DEFAULT_TIMEOUT = "5m";
 /** How long a task waits for its definition's ConfigMap to be written, before it takes a copy of the script. */
 const SHARED_SCRIPT_WAIT_MS = 30 * SECOND;
 

@@ -16,7 +16,7 @@ export const quarksHandover: Handover = {
       },
       ...idDangers(ids),
       ...unclear.map(({ metadata: { namespace, name } }) => ({
-        message: `QuarksJob ${namespace}/${name} has a lastReconcile that may be an unserved trigger, or only old. Set its strategy to now if it should run`,
+        message: `QuarksJob ${namespace}/${name} has a lastReconcile that may be a trigger that never ran, or only old. Set its strategy to now if it should run`,
       })),
     ];
   },

@@ -13,8 +13,8 @@ const quarksJob: ManifestKind<QuarksJob> = {
     const work = workOf(spec);
     if (work.kind === "invalid") return { problems: [work.why.message] };
     const containers = work.value.job.template.spec.containers.map(({ name }) => name);
-    const orphanedWorkloads = Object.keys(spec?.output?.outputMap ?? {}).filter((name) => !containers.includes(name));
-    const warnings = orphanedWorkloads.map(
+    const unmatched = Object.keys(spec?.output?.outputMap ?? {}).filter((name) => !containers.includes(name));
+    const warnings = unmatched.map(
       (name) => `spec.output.outputMap.${name}: no container has this name, so it is ignored`,
     );
     return { problems: [], warnings };
