@@ -88,6 +88,10 @@ test("a pruned run can be listed, searched and read, with every byte of its log"
   expect(listed.stdout).toMatch(new RegExp(`^NAME.*\\n${bad} .*Failed.*\\n$`));
   expect(JSON.parse(got.stdout)).toMatchObject({ phase: "Succeeded", results: { SIZE: "7" }, steps: [{}, {}] });
   expect(log).toMatchObject({ code: 0, stdout: `checked ${odd}\n` });
+  expect(await cli("logs", bad, "--attempt", "9")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("No logs: no such attempt has started"),
+  });
 });
 
 test("a run that is pruned as it ends can still be followed to its end", async ({ ns }) => {
