@@ -1,4 +1,8 @@
-# A restore that needs a second person, and a token that nobody can read afterwards. ask.mjs starts it.
+# A runbook: one person asks, another approves, and the token is gone when the run ends.
+# Needs the chart's admissionPolicy.enabled. Bind the two Roles below to your people.
+#   errand run restore -p BACKUP=2027-01-30 --parameter-file TOKEN=token.txt --key incident-8841 --result ROWS
+#   errand approve RUN
+# ask.mjs asks for it from a program.
 apiVersion: errand.dev/v1
 kind: Errand
 metadata:
@@ -6,16 +10,31 @@ metadata:
 spec:
   approval: { count: 1, expiresAfter: 4h }
   parameters:
-    - { name: BACKUP, type: date, required: true, description: The day to go back to }
-    - { name: TOKEN, type: secret, required: true, description: For the backup store }
+    - { name: BACKUP, type: date, required: true, description: The day of the backup }
+    - { name: TOKEN, type: secret, required: true, description: Opens the backup store }
   results: [ROWS]
-  template:
-    spec:
-      containers:
-        - name: restore
-          image: busybox:1.35
-          command: [sh, -ec]
-          args:
-            - |
-              echo "Restoring the backup of $BACKUP, with a token of ${#TOKEN} characters"
-              echo 1042 > "$ERRAND_RESULT/ROWS"
+  history: { succeeded: 50, failed: 50, skipped: 50 }
+  script:
+    runtime: shell
+    source: |
+      set -e
+      echo "Restoring the backup of $BACKUP with a token of ${#TOKEN} characters"
+      echo 1042 > "$ERRAND_RESULT/ROWS"
+---
+# Neither Role may edit the Errand: whoever can could take the approval out.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: restore-requester
+rules:
+  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, start, cancel] }
+  - { apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, create, patch] }
+  - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list, watch] } # for logs; covers every pod here
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: restore-approver
+rules:
+  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, approve] }
+  - { apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, patch] }

@@ -32,7 +32,7 @@ export async function playRestore(ns: Namespace, url: string, page: Page, databa
   expect(await script.exited).toMatchObject({
     code: 0,
     stdout: `Asked for ${name}, and again for ${name}
-Restoring the backup of 2027-01-04, with a token of ${SECRET.length} characters
+Restoring the backup of 2027-01-04 with a token of ${SECRET.length} characters
 Restored 1042 rows, approved by bob@example.com\n`,
   });
   const runs = await ns.runsOf("restore");

@@ -1,4 +1,4 @@
-/** examples/restore.yaml, used by people who have only its Roles, under the chart's admission policy. */
+/** examples/restore/errand.yaml, used by people who have only its Roles, under the chart's admission policy. */
 import { readFile } from "node:fs/promises";
 import { afterAll, expect, test } from "vitest";
 import { startErrand } from "../support/index.js";
@@ -10,7 +10,7 @@ afterAll(() => release.remove());
 test("a restore that is asked for twice is approved by another, runs once and gives its result", async () => {
   const ns = await release.namespace();
   await release.install();
-  await ns.apply(await readFile(new URL("../../examples/restore.yaml", import.meta.url), "utf8"));
+  await ns.apply(await readFile(new URL("../../examples/restore/errand.yaml", import.meta.url), "utf8"));
   const [requester, approver] = await Promise.all(
     ["restore-requester", "restore-approver"].map(async (name) => {
       const subjects = [{ kind: "ServiceAccount", name, namespace: ns.name }];
