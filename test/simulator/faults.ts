@@ -18,8 +18,8 @@ const MISHAP_RATES: Readonly<Record<Mishap, number>> = {
   "crash at a request": 0.2,
   "freeze at a request": 0.1,
 };
-/** The faults that `--stress` can make frequent. */
-export const STRESSES = [...MISHAPS, "lag"] as const;
+/** What `--stress` can make frequent: faults, and an action that several workloads have. */
+export const STRESSES = [...MISHAPS, "lag", "deletePod"] as const;
 const CREATED_KINDS = ["ErrandRun", "Pod", "Job", "Secret"];
 
 export interface Stage {

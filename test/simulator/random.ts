@@ -44,17 +44,17 @@ const STRESSED = 24;
 
 /** What one seed stresses. Leaving features out finds faults that an even mix of all of them would hide. */
 export class Swarm {
-  private readonly emphases: Map<string, number>;
+  private readonly emphases = new Map<string, number>();
 
   constructor(
     private readonly random: Random,
-    stressed: readonly string[] = [],
-  ) {
-    this.emphases = new Map(stressed.map((feature) => [feature, STRESSED]));
-  }
+    private readonly stressed: readonly string[],
+  ) {}
 
   /** A factor for how often the feature is used. 0 switches it off. */
-  emphasis(feature: string): number {
+  emphasis(name: string, group = ""): number {
+    if (this.stressed.includes(name)) return STRESSED;
+    const feature = `${group} ${name}`;
     const emphasis = this.emphases.get(feature) ?? this.random.pick([0, 1, 1, 4]);
     this.emphases.set(feature, emphasis);
     return emphasis;
@@ -63,7 +63,7 @@ export class Swarm {
   /** Picks one of the actions, by weight and emphasis. The first is never switched off. */
   choose(group: string, actions: Actions, random: Random): Action {
     const names = Object.keys(actions);
-    const weights = names.map((name, place) => actions[name][0] * (this.emphasis(`${group} ${name}`) || +!place));
+    const weights = names.map((name, place) => actions[name][0] * (this.emphasis(name, group) || +!place));
     let left = random.fraction() * weights.reduce((sum, weight) => sum + weight);
     const chosen = names.find((_, place) => {
       left -= weights[place];

@@ -10,9 +10,11 @@ const folder = await mkdtemp(join(tmpdir(), "errand-simulator-"));
 const program = await buildSimulator(folder, [removable]);
 afterAll(() => rm(folder, { recursive: true }));
 
-// The search ends at the first seed that fails, which is nearly always one of the first few.
-test.for(Object.entries(SAFEGUARDS))("a seed fails without %s", async ([name, { workloads, caughtAs }]) => {
-  const args = [program, "--seeds", "100", "--triggers", "200", "--workloads", workloads];
+// Seeds are short, and the search ends at the first that fails, which is nearly always one of the first few.
+test.concurrent.for(Object.entries(SAFEGUARDS))("a seed fails without %s", async ([name, safeguard]) => {
+  const { workloads, stress, caughtAs } = safeguard;
+  const args = [program, "--seeds", "400", "--triggers", "50", "--workloads", workloads];
+  if (stress) args.push("--stress", stress.join());
   const { stdout } = await startProcess(process.execPath, args, { env: { WITHOUT: name } }).exited;
   expect(/Seed \d+ FAILED.*/.exec(stdout)?.[0] ?? stdout).toMatch(caughtAs);
 });

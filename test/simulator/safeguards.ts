@@ -1,5 +1,6 @@
 /** Safeguards whose removal the simulator must notice. They are found by name, wherever they are declared. */
 import { readFile } from "node:fs/promises";
+import type { STRESSES } from "./faults.js";
 
 /** Takes the real function or method, and gives its stand-in. It is sent as text, so it can use nothing around it. */
 type Removal = (real) => unknown;
@@ -9,6 +10,8 @@ interface Safeguard {
   readonly without: Record<string, Removal>;
   /** Those that need it, so that the search is short however many others there are. */
   readonly workloads: string;
+  /** What it guards against, if that is rare. */
+  readonly stress?: readonly (typeof STRESSES)[number][];
   /** The violation, so that a failure for another reason does not count. */
   readonly caughtAs: RegExp;
 }
@@ -26,17 +29,20 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return made.created ? made : real.call(this, resource, { ...manifest, metadata }, ...rest);
         },
     },
-    workloads: "requests,changes",
-    caughtAs: /(P[13]|Steps): /,
+    workloads: "changes",
+    stress: ["lost reply", "lag"],
+    caughtAs: /P[13]: /,
   },
   "reading our own writes": {
     without: { "Cache.observe": nothing },
     workloads: "requests,changes",
+    stress: ["lag"],
     caughtAs: /P[13]: /,
   },
   "the leader's check of its Lease": {
     without: { "Election.assertLeading": nothing },
     workloads: "requests",
+    stress: ["freeze at a request"],
     caughtAs: /Leadership: /,
   },
   "holding gates while a start is in doubt": {
@@ -48,6 +54,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
         },
     },
     workloads: "requests",
+    stress: ["lost reply"],
     caughtAs: /P3: /,
   },
   "waiting for upstreams": {
@@ -62,8 +69,8 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
   },
   "reading cursors from the runs": {
     without: { noteCreated: unchanged },
-    workloads: "changes,schedules",
-    caughtAs: /P1: .* repeats|slots, but/,
+    workloads: "changes",
+    caughtAs: /P1: .* repeats/,
   },
   "one run for all that is due": {
     without: { sharedRun: nothing },
@@ -73,7 +80,8 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
   "doubting an exit 0 after a deletion": {
     without: { stoppedByDeletion: nothing },
     workloads: "steps",
-    caughtAs: /P1: .* no task|before step .* had done its work/,
+    stress: ["deletePod"],
+    caughtAs: /P1: .* (no task|false success)|before step .* had done its work/,
   },
   "releasing the pods of a run that is gone": {
     without: { releaseOrphan: () => async () => {} },
@@ -84,6 +92,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
   "waiting for a pod to end before its run does": {
     without: { conclusion: () => (state) => state.ending, "GateQueues.occupy": nothing },
     workloads: "requests",
+    stress: ["deletePod"],
     caughtAs: /P3: |which it needs, was live/,
   },
   "taking all gates at once": {

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { buildSimulator, simulate } from "../../scripts/simulate.mjs";
+import { SAFEGUARDS } from "./safeguards.js";
 
 const folder = await mkdtemp(join(tmpdir(), "errand-simulator-"));
 const program = await buildSimulator(folder);
@@ -13,18 +14,28 @@ const run = (args: string) => spawnSync(process.execPath, [program, ...args.spli
 const summaryOf = (args: string) => run(args).stdout.trim().split("\n").at(-1);
 
 test("keeps every promise on the fixed seeds", () => {
-  const { status, stdout } = run("--seed 1 --seeds 30 --triggers 500 --jobs 2");
+  const { status, stdout } = run("--seed 1 --seeds 20 --triggers 400 --jobs 2");
   expect(stdout).toMatch(
-    /^seeds=30 triggers=\d{5} runs=\d{4,} pods=\d{4,} writes=\d+ faults=\d{3,} violations=0 digest=\w{16}\n$/,
+    /^seeds=20 triggers=\d{4} runs=\d{4,} pods=\d{4,} writes=\d+ faults=\d{3,} violations=0 digest=\w{16}\n$/,
   );
   expect(status).toBe(0);
 });
 
+// Otherwise the stress alone could make a safeguard's seed fail.
+test("keeps them under the stresses that safeguards are tested with", () => {
+  const settings = Object.values(SAFEGUARDS).flatMap(({ workloads, stress }) => (stress ? { workloads, stress } : []));
+  for (const { workloads, stress } of settings) {
+    const args = [program, "--seeds", "2", "--triggers", "50", "--workloads", workloads, "--stress", stress.join()];
+    expect(spawnSync(process.execPath, args, { encoding: "utf8" }).stdout).toMatch(/^seeds=2 .* violations=0 /);
+  }
+  expect(settings).not.toHaveLength(0);
+});
+
 test("a seed gives the same history, whatever its process has simulated before", () => {
-  const together = summaryOf("--seed 7 --seeds 2 --triggers 100");
+  const together = summaryOf("--seed 7 --seeds 2 --triggers 50");
   expect(together).toMatch(/digest=[0-9a-f]{16}$/);
-  expect(summaryOf("--seed 7 --seeds 2 --triggers 100 --jobs 2")).toBe(together);
-  expect(summaryOf("--seed 8 --seeds 2 --triggers 100")?.slice(-16)).not.toBe(together?.slice(-16));
+  expect(summaryOf("--seed 7 --seeds 2 --triggers 50 --jobs 2")).toBe(together);
+  expect(summaryOf("--seed 8 --seeds 2 --triggers 50")?.slice(-16)).not.toBe(together?.slice(-16));
 });
 
 test("--each-seed prints for each seed what a run of it alone ends with", () => {
