@@ -1,7 +1,10 @@
+import { expect } from "vitest";
+import { sealParameter } from "../../src/model/sealed-parameter.js";
 import { formatTime } from "../../src/model/time.js";
-import { errand } from "../support/manifests.js";
+import { errand, workload } from "../support/manifests.js";
 import { errandFor, fromConfigMap, fromSecret, noHistory, onChange, stepFor } from "./rig/manifests.js";
 import type { Scenario } from "./rig/scenario.js";
+import { CONFIDENTIAL } from "./rig/tasks.js";
 
 const inputs = [fromConfigMap("input")];
 
@@ -144,6 +147,42 @@ export const nativeScenarios: Scenario[] = [
       await lane.untilFinished(1);
     },
     ran: ["a()", "a()", "a()"],
+  },
+  {
+    name: "a secret parameter",
+    async play(lane) {
+      const parameters = [{ name: "TOKEN", type: "secret", required: true }];
+      await lane.ns.apply(errandFor({ name: "a" }, { parameters }));
+      const { metadata, status } = await lane.until(
+        () => lane.get("Errand", "a"),
+        (it) => Boolean(it?.status.publicKey),
+      );
+      const binding = { namespace: lane.ns.name, definitionUid: metadata.uid, run: "asked", name: "TOKEN" };
+      const spec = {
+        errand: "a",
+        sealedParameters: { TOKEN: await sealParameter(CONFIDENTIAL, status.publicKey, binding) },
+      };
+      await lane.ns.create({ apiVersion: "errand.dev/v1", kind: "ErrandRun", metadata: { name: binding.run }, spec });
+      expect(await lane.untilOutcome(binding.run)).toBe("Succeeded");
+      await lane.ns.until(
+        () => lane.ns.list("Secret"),
+        (secrets) => secrets.length === 0,
+        { timeoutMs: lane.timeoutMs },
+      );
+    },
+    ran: ["a()"],
+  },
+  {
+    name: "a restart",
+    async play(lane) {
+      await lane.ns.apply(
+        workload("Deployment", "api", { replicas: 0 }),
+        errand("a", { restart: [{ kind: "Deployment", name: "api" }] }),
+      );
+      expect(await lane.untilOutcome(await lane.ns.start("a"))).toBe("Succeeded");
+      expect((await lane.ns.get("Deployment", "api")).metadata.generation, "one patch").toBe(2);
+    },
+    ran: [],
   },
   {
     name: "a Job that is removed at once",

@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { serve } from "../support/hold.js";
-import { errand, shell, useOperator } from "../support/index.js";
+import { errand, shell, startErrand, useOperator } from "../support/index.js";
 import { keptnTask, shellDefinition, taskLog, untilTaskEnded } from "../support/keptn.js";
 import { freePort, scrape, valuesOf } from "../support/metrics.js";
 
@@ -46,6 +46,17 @@ test.concurrent("a Keptn task continues the trace in its context", async ({ ns }
     commit: "abc",
     "keptn.deployment.app.name": "shop",
   });
+});
+
+test.concurrent("a secret parameter is in no span and no metric, even of a run that fails", async ({ ns }) => {
+  const parameters = [{ name: "TOKEN", type: "secret" }];
+  await ns.apply(errand("restore", { parameters, template: shell('echo "$TRACEPARENT"; exit 1') }));
+  await ns.untilCondition("restore", "Ready");
+  const options = { env: { KUBECONFIG: ns.cluster.kubeconfig }, input: "hunter2" };
+  const { stdout } = await startErrand(["run", "restore", "--parameter-file", "TOKEN=-", "-n", ns.name], options)
+    .exited;
+  await traceOf(ns, await ns.logsOf(await ns.untilFinished(stdout.trim())));
+  expect(pushed.map(({ body }) => body).join() + JSON.stringify(await scrape(port))).not.toMatch(/hunter2|aHVudGVyM/);
 });
 
 test("runs are counted and pushed, while gauges and traces outlast a restart", async ({ ns }) => {

@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { conditionOf, errand, shell, useOperator, workload } from "../support/index.js";
+import { deny } from "../support/deny.js";
+import { conditionOf, configMap, errand, shell, useOperator, workload } from "../support/index.js";
 
 const { test, operator } = useOperator();
 
@@ -137,6 +138,28 @@ describe.concurrent("a restart", () => {
       expect((await ns.run(name)).status).toMatchObject({ phase: "Failed", message: expect.stringContaining(message) });
     }
     expect((await ns.get("Deployment", "api")).metadata.generation).toBe(1);
+  });
+
+  test("fails when the Deployment gives up on its new pods", async ({ ns }) => {
+    await ns.apply(workload("Deployment", "api", { progressDeadlineSeconds: 1 }, gated("example.com/never")));
+    await ns.apply(errand("bounce", { restart: API }));
+    expect((await ns.run("bounce")).status).toMatchObject({ phase: "Failed", reason: "ProgressDeadlineExceeded" });
+  });
+
+  test("says that admission refuses its patch, and goes on once that is allowed", async ({ ns }) => {
+    await ns.apply(workload("Deployment", "api", { replicas: 0 }), errand("bounce", { restart: API }));
+    const allow = await deny(ns, {
+      resource: "configmaps",
+      probe: configMap("probe", {}),
+      updatesOf: { apiGroups: ["apps"], resources: ["deployments"] },
+      verdict: () => ({ code: 403, message: "not during the sale" }),
+    });
+    const name = await ns.start("bounce");
+    const { status } = await ns.untilObject("ErrandRun", name, ({ status }) => status.reason === "RestartRefused");
+    expect(status.message).toContain("not during the sale");
+    await allow();
+    expect((await ns.untilFinished(name)).status.phase).toBe("Succeeded");
+    expect((await ns.get("Deployment", "api")).metadata.generation).toBe(2);
   });
 
   test("fails if it is undone or its workload is deleted, and can be canceled", async ({ ns }) => {
