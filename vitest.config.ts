@@ -31,6 +31,16 @@ export default defineConfig({
       {
         test: {
           ...onCluster,
+          // These must reach a point before a real CronJob's slot comes, so no other file may take the CPU.
+          name: "alone",
+          include: ["test/alone/**/*.test.ts"],
+          fileParallelism: false,
+          globalSetup: "test/support/setup-integration.ts",
+        },
+      },
+      {
+        test: {
+          ...onCluster,
           name: "faults",
           include: ["test/faults/**/*.test.ts"],
           globalSetup: "test/faults/rig/setup.ts",

@@ -24,7 +24,7 @@ class Mortal extends Client {
 }
 
 async function move(ns, name, way, writes = Number.POSITIVE_INFINITY) {
-  const client = new Mortal(await loadConnection({ kubeconfig: ns.cluster.kubeconfig }), { timeoutMs: 5 * MINUTE });
+  const client = new Mortal(await loadConnection({ kubeconfig: ns.cluster.kubeconfig }));
   client.writesLeft = writes;
   const moving = async () => {
     const { steps, dangers } = await planCronJobs(
