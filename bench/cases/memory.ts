@@ -37,7 +37,7 @@ export const footprint: Case = {
 
 export const bystanders: Case = {
   name: "bystanders",
-  share: 90,
+  share: 200,
   async run(bench) {
     const [secretCount, podCount] = [bench.size(10_000), bench.size(5000)];
     const rig = await bench.rig();

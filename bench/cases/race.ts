@@ -77,7 +77,7 @@ async function lap(bench: Bench, api: Api): Promise<Lap> {
 
 export const race: Case = {
   name: "race",
-  share: 200,
+  share: 330,
   async run(bench) {
     const [jobs, ...sides] = await bench.rounds(...[batch, ...bench.apis].map((api) => () => lap(bench, api)));
     const of = (laps: Lap[], field: keyof Lap): number[] => laps.map((one) => one[field]);

@@ -128,7 +128,7 @@ export const schedules: Case = {
 
 export const shipped: Case = {
   name: "shipped",
-  share: 40,
+  share: 120,
   async run(bench) {
     const count = bench.size(1000);
     const { p99 } = await burst(await bench.rig({ controllerQps: SHIPPED_QPS }), cronJob, count);

@@ -136,7 +136,7 @@ async function refusals(bench: Bench, rig: Rig): Promise<void> {
 
 export const tenants: Case = {
   name: "tenants",
-  share: 100,
+  share: 700,
   async run(bench) {
     const rows: (readonly [string, (rig: Rig) => Promise<void>])[] = [
       ...LOADS.map((load) => [load.name, (rig: Rig) => underLoad(bench, rig, load)] as const),

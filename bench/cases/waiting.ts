@@ -82,7 +82,7 @@ async function drain(bench: Bench, count: number): Promise<{ gapMs: number; cpuM
 
 export const policy: Case = {
   name: "policy",
-  share: 150,
+  share: 250,
   async run(bench) {
     const [many, few] = [1000, 100].map((full) => Math.max(bench.size(full), 2 * LIMIT));
     const [large, small] = await bench.rounds(...[many, few].map((count) => () => drain(bench, count)));

@@ -5,12 +5,10 @@ import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { KubeObject } from "../kube/objects.js";
 import { pipelineOf, type Step } from "../model/pipeline.js";
 import { workloadLabel } from "../model/rollout.js";
-import { type Attempt, attemptsOf, peopleOf, type Run, type StepState } from "../model/run.js";
+import { type Attempt, attemptsOf, peopleOf, RESULTS, type Run, type StepState } from "../model/run.js";
 import { formatOptional, formatTime } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
-
-const VERDICTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" } as const;
 
 export function runIn({ dialect }: ClientAdapter, object: KubeObject): OwnedRun | undefined {
   const run = dialect.runs.read(object, EMPTY_CLUSTER);
@@ -106,7 +104,7 @@ function summarizeAttempt(attempt: Attempt, planned: Step | undefined): AttemptS
     index,
     number,
     resumed,
-    phase: verdict ? VERDICTS[verdict] : times.startedAt === undefined ? "Pending" : "Running",
+    phase: verdict ? RESULTS[verdict] : times.startedAt === undefined ? "Pending" : "Running",
     reason: why?.reason,
     message: why?.message || undefined,
     exitCode,

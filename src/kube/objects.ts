@@ -119,3 +119,6 @@ export function controlledBy(owner: KubeObject): OwnerReference {
 export function isA<T extends KubeObject>(resource: Resource<T>, object: KubeObject | undefined): object is T {
   return object?.kind === resource.kind && object.apiVersion === resource.apiVersion;
 }
+
+/** A field selector for the pods that have not ended. */
+export const LIVE_PODS = "status.phase!=Failed,status.phase!=Succeeded";

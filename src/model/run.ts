@@ -216,3 +216,6 @@ export interface People extends Pick<Run, "requestedBy" | "canceledBy" | "reject
 export function peopleOf({ requestedBy, canceledBy, rejectedBy, state: { approval } }: Run): People {
   return { requestedBy, approvedBy: approval?.by.length ? approval.by : undefined, rejectedBy, canceledBy };
 }
+
+/** Verdicts as people are shown them. */
+export const RESULTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" } as const;

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Retirement } from "../dialects/contract/handover.js";
 import type { Crd } from "../dialects/shared/schema/crd.js";
 import type { Client } from "../kube/client/client.js";
-import { type Deployment, deployments, pods } from "../kube/objects.js";
+import { type Deployment, deployments, LIVE_PODS, pods } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
 import { selectorText } from "../model/selector.js";
 import { MINUTE } from "../model/time.js";
@@ -62,7 +62,7 @@ async function hasPods(client: Client, { metadata: { namespace, name }, spec }: 
   const live = await client.list(pods, {
     namespace,
     labelSelector,
-    fieldSelector: "status.phase!=Failed,status.phase!=Succeeded",
+    fieldSelector: LIVE_PODS,
   });
   return live.some(({ metadata: { ownerReferences, labels } }) =>
     ownerReferences?.some((owner) => owner.name === `${name}-${labels?.["pod-template-hash"]}`),

@@ -11,7 +11,7 @@ import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { awaitsPatch } from "../../engine/run/restart.js";
 import type { Api } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
-import { type KubeObject, pods } from "../../kube/objects.js";
+import { type KubeObject, LIVE_PODS, pods } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
 import type { Attempt } from "../../model/run.js";
@@ -67,7 +67,7 @@ async function oldPods(client: Api, workload: Rolling, attempt: Attempt, signals
   const selection = {
     namespace: workload.metadata.namespace,
     labelSelector: selectorText(workload.spec?.selector),
-    fieldSelector: "status.phase!=Failed,status.phase!=Succeeded",
+    fieldSelector: LIVE_PODS,
     metadataOnly: true,
   };
   let count = 0;

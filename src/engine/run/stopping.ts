@@ -22,7 +22,7 @@ export function stopOf(workload: Pod | Job, plan: Pick<Plan, "stopBy" | "forceAf
   return isA(pods, workload) ? stopPod(workload, plan, now) : stopJob(workload);
 }
 
-export function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
+function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
   const graceEnd = parseTime(metadata.deletionTimestamp);
   if (graceEnd === undefined) {
     // Only a kubelet enforces a deadline.
@@ -34,7 +34,7 @@ export function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "fo
   return until <= now ? { kind: "force" } : { kind: "wait", until };
 }
 
-export function stopJob({ metadata }: Job): Stop {
+function stopJob({ metadata }: Job): Stop {
   return metadata.finalizers?.includes("foregroundDeletion") ? { kind: "wait" } : { kind: "deleteWithPods" };
 }
 

@@ -140,7 +140,7 @@ spec:
                           minItems: 1
                           maxItems: 32
                           type: array
-                          description: "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work. @every 90m stands alone, and counts from notBefore or the Errand's creation."
+                          description: "Cron expressions; the schedule is their union. Five fields, or six with seconds first. @daily, L, W, # and H (stable for this namespace and name) work. @every 90m stands alone, and starts at notBefore or the Errand's creation."
                           items:
                             type: string
                             minLength: 1

@@ -3,7 +3,16 @@ import type { ApprovalState } from "../../../model/approval.js";
 import { own } from "../../../model/json.js";
 import { hasOurFinalizer } from "../../../model/marks.js";
 import type { Reason } from "../../../model/result.js";
-import type { Attempt, AttemptNotes, Progress, Run, RunState, StepState, Verdict } from "../../../model/run.js";
+import {
+  type Attempt,
+  type AttemptNotes,
+  type Progress,
+  RESULTS,
+  type Run,
+  type RunState,
+  type StepState,
+  type Verdict,
+} from "../../../model/run.js";
 import { opaqueRun, statusMemory } from "../../../model/stored/status.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../../model/time.js";
 import type { ErrandRun } from "../api.js";
@@ -16,7 +25,6 @@ type AttemptStatus = NonNullable<RunStatus["attempts"]>[number];
 type StepStatus = NonNullable<RunStatus["steps"]>[number];
 type Result = NonNullable<AttemptStatus["result"]>;
 
-const RESULTS: Record<Verdict, Result> = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" };
 const VERDICTS: Record<Result, Verdict> = {
   Succeeded: "succeeded",
   Failed: "failed",

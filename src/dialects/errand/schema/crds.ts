@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
+import { age, atomic, buildCrd, type Crd, type PrinterColumn } from "../../shared/schema/crd.js";
 import { policySpec, policyStatus } from "./errand-policy.js";
 import { errandRunSpec } from "./run-spec.js";
 import { errandSpec } from "./spec.js";
@@ -28,7 +28,6 @@ export const errandPolicySchema = z
   .describe("A limit across namespaces, and times at which nothing starts.");
 
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
-const age: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
 
 const errandColumns: readonly PrinterColumn[] = [
   { name: "Ready", type: "string", jsonPath: ready("status") },

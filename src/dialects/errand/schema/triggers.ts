@@ -55,7 +55,7 @@ const schedule = withRules(
       .min(1)
       .max(32)
       .describe(
-        "Cron expressions; the schedule is their union. Five fields, or six with seconds first. Macros such as @daily, L, W, # and H (a value that is stable for this namespace and name) work. @every 90m stands alone, and counts from notBefore or the Errand's creation.",
+        "Cron expressions; the schedule is their union. Five fields, or six with seconds first. @daily, L, W, # and H (stable for this namespace and name) work. @every 90m stands alone, and starts at notBefore or the Errand's creation.",
       ),
     timeZone: z.string().min(1).max(64).default("UTC").describe("An IANA time zone, such as Europe/Berlin."),
     notBefore: time.optional().describe("No slot before this time runs."),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../../shared/schema/crd.js";
+import { age, buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../../shared/schema/crd.js";
 import { GROUP, jobConfigs, jobs, VERSION } from "../api.js";
 import { jobEdits, jobSpec } from "./job.js";
 import { jobConfigSpec } from "./job-config.js";
@@ -21,8 +21,6 @@ export const jobConfigSchema = withRules(
     .describe("A template for Jobs, with options, a concurrency policy and a schedule."),
   nameWithin(49),
 );
-
-const age: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
 
 const jobColumns: readonly PrinterColumn[] = [
   age,

@@ -13,6 +13,8 @@ export interface PrinterColumn {
   readonly priority?: number;
 }
 
+export const age: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+
 export interface VersionSource {
   readonly name: string;
   /** An object with `spec` and usually `status`; `apiVersion`, `kind` and `metadata` are added. */
