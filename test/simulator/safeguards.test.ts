@@ -17,4 +17,5 @@ test.concurrent.for(Object.entries(SAFEGUARDS))("a seed fails without %s", async
   if (stress) args.push("--stress", stress.join());
   const { stdout } = await startProcess(process.execPath, args, { env: { WITHOUT: name } }).exited;
   expect(/Seed \d+ FAILED.*/.exec(stdout)?.[0] ?? stdout).toMatch(caughtAs);
+  expect(stdout, "the trace").toMatch(/^\d\d:\d\d:\d\d\.\d{3} /);
 });

@@ -35,7 +35,14 @@ export interface Outcome {
   readonly trace?: readonly string[];
 }
 
-class Violation extends Error {}
+class Violation extends Error {
+  constructor(
+    message: string,
+    readonly trace: readonly string[],
+  ) {
+    super(message);
+  }
+}
 
 export class Simulation {
   private readonly counts: Counts = { triggers: 0, runs: 0, pods: 0, writes: 0, faults: 0 };
@@ -91,8 +98,11 @@ export class Simulation {
   async run(triggers: number, traceLines: number): Promise<Outcome> {
     const { seed, counts, history, scheduler } = this;
     const broken = new Promise<never>((_, reject) => {
-      this.fail = (violation) =>
-        reject(new Violation(this.storm?.restored ? `${violation}, after etcd was restored` : violation));
+      this.fail = (violation) => {
+        const message = this.storm?.restored ? `${violation}, in a round in which etcd was restored` : violation;
+        // At once, since the round may be closed before the rejection is heard.
+        reject(new Violation(message, history.trace(message, traceLines)));
+      };
     });
     try {
       await scheduler.run(Promise.race([broken, this.rounds(triggers)]), () => {
@@ -102,9 +112,8 @@ export class Simulation {
       return { seed, counts, digest: history.digest() };
     } catch (error) {
       if (!(error instanceof Violation)) throw error;
-      const trace = history.trace(error.message, traceLines);
       history.close([]);
-      return { seed, counts, digest: history.digest(), violation: error.message, trace };
+      return { seed, counts, digest: history.digest(), violation: error.message, trace: error.trace };
     }
   }
 

@@ -28,7 +28,9 @@ export const policies: Workload = (tenant) => {
   }
   const some = (): string => random.pick(NAMES);
   // A policy is in force from when its status shows that the operator has read it.
-  const request = (spec = {}): void => policy()?.status?.observedGeneration && ask(tenant, some(), spec);
+  const request = (spec = {}): void => {
+    if (policy()?.status.observedGeneration > 0) ask(tenant, some(), spec);
+  };
   const pastSlot = (): string => timestamp((Math.floor(tenant.now / DAY) - random.between(1, 30)) * DAY);
   tenant.busyUntil = Math.max(tenant.busyUntil, until);
   return {
