@@ -1,10 +1,10 @@
 /** The run controller: take a snapshot, ask the engine, carry out its answer. It decides nothing itself. */
 import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import { decideAdmission } from "../../engine/admission/decide.js";
+import { decideStarted } from "../../engine/admission/late-start.js";
 import { placeAs } from "../../engine/admission/place.js";
 import { cooldownAfter } from "../../engine/deferral.js";
 import { decideCleanup } from "../../engine/run/cleanup.js";
-import { decideProgress } from "../../engine/run/decide.js";
 import type { LocalFacts, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
@@ -54,10 +54,13 @@ export function restoreRun(context: RestoreContext, object: KubeObject, cluster:
   if (!run) return;
   const { start, finish, claim } = run.state;
   logicalClock.observe(start?.ticket, finish?.ticket, claim?.ticket);
+  const present = queues.placeOf(id);
   // A start that was sent may yet land, although the cache shows the run as queued.
-  if (finish || queues.placeOf(id)?.reservedFor) return;
+  if (finish || present?.reservedFor) return;
+  // One that the last leader sent has landed, and the run has yet to pass its gates.
+  if (start && present && present.state !== "holding") return;
   const { controls } = governanceOf(context, object, run, cluster);
-  const place = placeAs(start ? "holding" : "unexamined", { object, run, controls, place: queues.placeOf(id) });
+  const place = placeAs(start ? "holding" : "unexamined", { object, run, controls, place: present });
   queues.place(id, place, clock.elapsed());
 }
 
@@ -80,9 +83,7 @@ function decideAndTakePlace(
     calls: snapshot.stage === "started" ? calls : new Map(),
   };
   const decision =
-    snapshot.stage === "queued"
-      ? decideAdmission({ ...snapshot, ...local })
-      : decideProgress({ ...snapshot, ...local });
+    snapshot.stage === "queued" ? decideAdmission({ ...snapshot, ...local }) : decideStarted({ ...snapshot, ...local });
   if (decision.place) queues.place(id, decision.place, clock.elapsed());
   for (const action of decision.stages.flat()) {
     if (action.kind === "storeState") logicalClock.observe(action.state.start?.ticket, action.state.finish?.ticket);

@@ -22,7 +22,7 @@ import { NO_WORKLOADS } from "../run/workload.js";
 import { knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { refusalOf, tally, whyUnapproved } from "./approval.js";
 import { admit, overflow } from "./gates.js";
-import { AFTER_ALL_OTHERS, type Place, placeAs } from "./place.js";
+import { type Place, placeAs, turnOf } from "./place.js";
 import { FROZEN, freezeAt } from "./policies.js";
 import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 
@@ -106,7 +106,7 @@ function decide(snapshot: Snapshot): RunDecision {
       : waitAside(snapshot, GATES_EDITED);
   }
   const place = placeAs("ready", snapshot);
-  const turn = snapshot.place?.turn ?? snapshot.nextTurn + (controls.yieldsAs === undefined ? 0 : AFTER_ALL_OTHERS);
+  const turn = turnOf(snapshot);
   const admission = admit({ ...place, turn }, snapshot.queueAt, isNew(snapshot));
   if (admission.kind === "skip") return end(snapshot, { outcome: "Skipped", why: admission.why }, place);
   if (admission.kind === "start") return start(snapshot, reading.value, turn);

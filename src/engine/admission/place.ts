@@ -53,3 +53,8 @@ export function placeAs(state: QueuedRun["state"], { object, run, controls, plac
   const since = yieldsAs === undefined ? run.createdAt : AFTER_ALL_OTHERS + yieldsAs;
   return { uid, namespace, name: run.name, arrival, rank: [since, tieBreak ?? arrival], gates, keys, state };
 }
+
+/** The turn that the run has at cluster-wide gates, or would get. */
+export function turnOf({ place, controls, nextTurn }: PlaceFacts & { readonly nextTurn: number }): number {
+  return place?.turn ?? nextTurn + (controls.yieldsAs === undefined ? 0 : AFTER_ALL_OTHERS);
+}

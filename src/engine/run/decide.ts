@@ -6,7 +6,7 @@ import type { Reason } from "../../model/result.js";
 import { type AttemptId, type Ending, type RunState, stepsOf } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
 import { replacement } from "../admission/gates.js";
-import { placeAs } from "../admission/place.js";
+import { type Place, placeAs } from "../admission/place.js";
 import { cancellation } from "../admission/waiting.js";
 import {
   type Action,
@@ -16,6 +16,7 @@ import {
   type LocalFacts,
   type RunDecision,
   type RunFacts,
+  type StepFacts,
 } from "./decision.js";
 import { attemptToSave } from "./outputs.js";
 import { type Denial, PATIENCE_MS, RECHECK_MS, retryAt } from "./patience.js";
@@ -35,15 +36,10 @@ export interface ProgressFacts extends RunFacts, Planned, Workloads {}
 type Snapshot = ProgressFacts & LocalFacts;
 
 export function decideProgress(snapshot: Snapshot): RunDecision {
-  const { run, object, controls, now, ticket, nameOf, calls, replies } = snapshot;
+  const { run, controls, now, ticket, nameOf, calls, replies } = snapshot;
   const pipeline = pipelineOf(snapshot.plan);
   const place = placeAs("holding", snapshot);
-  const deleted = object.metadata.deletionTimestamp !== undefined;
-  const wish = cancellation(controls, deleted, now) ?? replacement(place, snapshot.queueAt);
-  const limit = runLimit(run.state, pipeline);
-  const interrupt =
-    wish ?? failure(replies.adoptionRefused) ?? (limit && now >= limit.at ? failure(limit.why) : undefined);
-  const facts = { pipeline, now, nameOf, calls, workloads: snapshot, interrupt, deletion: deleted ? wish : undefined };
+  const facts = { pipeline, now, nameOf, calls, workloads: snapshot, ...interruptionOf(snapshot, place) };
   const slowAt = run.state.slow ? undefined : slowFrom(run.state, controls);
   const turnsSlow = slowAt !== undefined && slowAt <= now;
   const decided = decidePipeline(turnsSlow ? { ...run.state, slow: true } : run.state, facts);
@@ -67,11 +63,22 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
     ],
     wakeAt: earliest([
       ...steps.map(({ wakeAt }) => wakeAt),
-      ...[controls.cancelAt, limit?.at, slowAt].filter((at = 0) => at > now),
+      ...[controls.cancelAt, runLimit(snapshot)?.at, slowAt].filter((at = 0) => at > now),
       snapshot.unwatched ? now + RECHECK_MS : undefined,
       adoptionRetryAt(snapshot),
     ]),
   };
+}
+
+/** Why the run must end now, if it must. */
+export function interruptionOf(snapshot: Snapshot, place: Place): Pick<StepFacts, "interrupt" | "deletion"> {
+  const { object, controls, now, replies } = snapshot;
+  const deleted = object.metadata.deletionTimestamp !== undefined;
+  const wish = cancellation(controls, deleted, now) ?? replacement(place, snapshot.queueAt);
+  const limit = runLimit(snapshot);
+  const interrupt =
+    wish ?? failure(replies.adoptionRefused) ?? (limit && now >= limit.at ? failure(limit.why) : undefined);
+  return { interrupt, deletion: deleted ? wish : undefined };
 }
 
 function failure(why: Reason | undefined): Ending | undefined {
@@ -82,7 +89,8 @@ function slowFrom({ start }: RunState, { warnAfterMs }: Controls): Instant | und
   return start && warnAfterMs !== undefined ? start.at + warnAfterMs : undefined;
 }
 
-function runLimit({ start }: RunState, { runMs }: Pipeline): { at: Instant; why: Reason } | undefined {
+export function runLimit({ run, plan }: Snapshot): { at: Instant; why: Reason } | undefined {
+  const [{ start }, { runMs }] = [run.state, pipelineOf(plan)];
   if (!start || runMs === undefined) return undefined;
   const why = { reason: "RunTimeout", message: `The run took longer than ${formatDuration(runMs)}` };
   return { at: start.at + runMs, why };
