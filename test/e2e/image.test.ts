@@ -25,16 +25,21 @@ test.concurrent("the README's example makes its Secret", async () => {
 });
 
 test.concurrent("the image has the licence, and the notices of the program and the dashboard", async () => {
-  const command = ["cat", "/opt/errand/LICENSE", "/opt/errand/THIRD-PARTY-NOTICES.txt"];
-  const triggers = { once: {} };
+  // The container stays, since the end of a long log can be lost with its exit.
+  const hold = await ns.hold();
+  const command = ["sh", "-c", `cat /opt/errand/LICENSE /opt/errand/THIRD-PARTY-NOTICES.txt; ${hold.script}`];
   await ns.apply(
-    errand("legal", { triggers, template: { spec: { containers: [{ name: "task", image: errandImage, command }] } } }),
+    errand("legal", { template: { spec: { containers: [{ name: "task", image: errandImage, command }] } } }),
   );
-  await ns.untilCondition("legal", "Ready");
-  const text = await ns.logsOf((await ns.runsOf("legal"))[0]);
-  for (const file of ["LICENSE", "node_modules/commander/LICENSE", "node_modules/preact/LICENSE"]) {
-    expect(text).toContain(read(file).trim());
-  }
+  const run = await ns.untilPhase(await ns.start("legal"), "Running");
+  await ns.until(
+    () => ns.logsOf(run),
+    (text) => {
+      for (const file of ["LICENSE", "node_modules/commander/LICENSE", "node_modules/preact/LICENSE"])
+        expect(text).toContain(read(file).trim());
+    },
+  );
+  hold.open();
 });
 
 test("the admission policy compiles against the CRDs without a warning", async () => {

@@ -1,12 +1,15 @@
 import { chmodSync, constants, lstatSync, mkdirSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sealerFor } from "./envelope.js";
 import { gather } from "./gather.js";
 import { announceReady } from "./readiness.js";
 
 /** The kubelet cuts a message here, or sooner in a pod of many containers. The operator then reads the log. */
 const MAX_MESSAGE_BYTES = 4096;
+/** A busy containerd can drop the end of a log that is written just before its container exits. Nothing tells when it has all. */
+const LOG_DRAIN_MS = 500;
 
 export interface SidecarOptions {
   readonly root: string;
@@ -32,8 +35,10 @@ export async function runSidecar(options: SidecarOptions): Promise<void> {
   ready.close();
 
   const envelope = await seal(gather(options.root, [...options.folders, ...options.paths]));
-  if (envelope.length <= MAX_MESSAGE_BYTES) await leaveMessage(options.terminationLog, envelope);
+  const fitsMessage = envelope.length <= MAX_MESSAGE_BYTES;
+  if (fitsMessage) await leaveMessage(options.terminationLog, envelope);
   await new Promise((resolve) => process.stdout.write(envelope, resolve));
+  if (!fitsMessage) await sleep(LOG_DRAIN_MS);
 }
 
 /** An init container, or the task before a restart of the collector, may have been here first: nothing is removed. */
