@@ -70,8 +70,9 @@ function decideAndTakePlace(
   snapshot: Snapshot,
   { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
-  if (snapshot.stage === "finished") return decideCleanup({ unarchived: archive(context, snapshot), ...snapshot });
-  const { queues, logicalClock, clock, id } = context;
+  const { queues, operations, logicalClock, clock, id } = context;
+  if (snapshot.stage === "finished")
+    return decideCleanup({ unarchived: archive(context, snapshot), isCalling: operations.isUnderway(id), ...snapshot });
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());
   const local: LocalFacts = {

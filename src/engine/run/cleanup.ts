@@ -15,6 +15,8 @@ export interface CleanupFacts extends RunFacts {
   readonly workloads: readonly ObservedWorkload[];
   readonly unrecorded: boolean;
   readonly unarchived?: boolean;
+  /** A call for the run, such as a create, has not been answered yet. The answer wakes the run. */
+  readonly isCalling?: boolean;
 }
 
 export function decideCleanup(facts: CleanupFacts): RunDecision {
@@ -32,8 +34,11 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
   // The finalizer goes after it, so this is tried until it is done, and never again.
   const workspace = unguard.length > 0 ? facts.controls.spentWorkspace : undefined;
   const { spentSecret } = facts.controls;
+  const stops: Action[] = [{ kind: "releaseGates" }, ...workloads.flatMap((observed) => stopLate(facts, observed))];
+  // If a workload went now, a second try at its create would make it again.
+  if (facts.isCalling && workloads.length > 0) return { stages: [stops] };
   const stages: Action[][] = [
-    [{ kind: "releaseGates" }, ...workloads.flatMap((observed) => stopLate(facts, observed))],
+    stops,
     [
       ...workloads.flatMap(({ workload }) => releaseOf(workload)),
       ...(spentSecret ? [{ kind: "deleteSecret", name: spentSecret } as const] : []),

@@ -156,6 +156,16 @@ test.each([
   expect(outline(decide(given))).toBe(want);
 });
 
+test("a pod that has failed keeps its name taken while a second try at its create is under way", () => {
+  const retried = {
+    nameOf: () => "next",
+    observed: seen({ verdict: "failed", ended: true }),
+    plan: { ...plan, retry: { ...NO_RETRY, maxAttempts: 2 } },
+  };
+  expect(outline(decide(retried))).toContain("removeFinalizer");
+  expect(outline(decide({ ...retried, underway: { ...creating, withdrawnAt: now } }))).not.toContain("removeFinalizer");
+});
+
 test("a refused create is tried again after half the time that it has waited", () => {
   expect(decide({ replies: refused(false) }).wakeAt).toBe(now + 2000);
 });
@@ -199,6 +209,12 @@ describe("a finished run", () => {
       { finalizer: undefined, workloads: [podSeen()], run: { state: { attempts: [], why: why("StatusRefused") } } },
       "delete removeFinalizer",
     ],
+    [
+      "keeps its pod and itself while a create is unanswered",
+      { isCalling: true, workloads: [podSeen({ ended: true })] },
+      "",
+    ],
+    ["waits for no create if it has no pod", { isCalling: true }, "removeFinalizer"],
     ["is deleted after its time to live", expired, "delete"],
     ["is kept for a notification", { ...expired, object: { ...object, status: { outbox: [notification] } } }, ""],
   ])("%s", (_name, given, want) => {

@@ -155,7 +155,10 @@ function logsToFollow(state: StepState, { plan, workloads }: StepFacts): Action[
 }
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
-function tendAll(state: StepState, { plan, now, workloads }: StepFacts): { after: Action[]; wakeAt?: Instant } {
+function tendAll(state: StepState, facts: StepFacts): { after: Action[]; wakeAt?: Instant } {
+  const { plan, now, workloads, underway } = facts;
+  // A create that is under way may be a second try. It is harmless only while the first one's workload has the name.
+  const isCreating = underway?.task === "createWorkloads";
   const kept = new Set([...unharvested(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
   const after: Action[] = [];
   const waits: (Instant | undefined)[] = [];
@@ -166,7 +169,7 @@ function tendAll(state: StepState, { plan, now, workloads }: StepFacts): { after
     const stop = mustStop(attempt, observation) ? stopOf(workload, plan, now) : undefined;
     if (stop?.kind === "wait") waits.push(stop.until);
     else if (stop) after.push({ kind: "stopWorkload", workload, stop });
-    if (attempt.endedAt !== undefined && !kept.has(attempt)) after.push(...releaseOf(workload));
+    if (attempt.endedAt !== undefined && !kept.has(attempt) && !isCreating) after.push(...releaseOf(workload));
   }
   return { after, wakeAt: earliest(waits) };
 }
