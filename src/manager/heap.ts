@@ -8,7 +8,7 @@ const WORKING_YOUNG_BYTES = 8 * 2 ** 20;
 /** Call it before the caches are filled, and the function that it gives once they are. */
 export function restrainHeap(): () => void {
   // Left to itself, the heap grows to four times what is live.
-  setFlagsFromString("--heap-growing-percent=50");
+  setFlagsFromString("--heap-growing-percent=30");
   let allowance = 0;
   let factor: number | undefined;
   // Any burst would grow the young generation to 32 MB. Its limit cannot be set after the start, but its growth can.
