@@ -28,12 +28,11 @@ test.concurrent("the image has the licence, and the notices of the program and t
   // The container stays, since the end of a long log can be lost with its exit.
   const hold = await ns.hold();
   const command = ["sh", "-c", `cat /opt/errand/LICENSE /opt/errand/THIRD-PARTY-NOTICES.txt; ${hold.script}`];
-  await ns.apply(
-    errand("legal", { template: { spec: { containers: [{ name: "task", image: errandImage, command }] } } }),
-  );
-  const run = await ns.untilPhase(await ns.start("legal"), "Running");
+  const template = { spec: { containers: [{ name: "task", image: errandImage, command }] } };
+  await ns.apply(errand("legal", { triggers: { once: {} }, template }));
+  await ns.until(() => hold.waiting === 1);
   await ns.until(
-    () => ns.logsOf(run),
+    async () => ns.logsOf((await ns.runsOf("legal"))[0]),
     (text) => {
       for (const file of ["LICENSE", "node_modules/commander/LICENSE", "node_modules/preact/LICENSE"])
         expect(text).toContain(read(file).trim());
