@@ -1,4 +1,4 @@
-/** Native calendars against one croner job for each errand. `npm run bench:calendar`; docs/schedules.md has the method. */
+/** Native calendars against one croner job for each errand. docs/performance.md has the method. */
 import { Cron } from "croner";
 import { calendarOf, expandHashes } from "../src/dialects/errand/definition/calendar.js";
 import type { Calendar } from "../src/model/calendar.js";
