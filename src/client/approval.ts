@@ -1,6 +1,7 @@
 /** Approving and rejecting a run. An approval names the digest of what its approver was shown. */
 import { hasStatus } from "../kube/errors.js";
 import { configMaps } from "../kube/objects.js";
+import { retryOnConflict } from "../kube/retry.js";
 import { own } from "../model/json.js";
 import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
@@ -10,8 +11,6 @@ import type { Cluster } from "./cluster.js";
 import { Conflict, UserError } from "./errors.js";
 import { type FoundRun, findRun, placeOf, readable } from "./find.js";
 import type { Values } from "./types.js";
-
-const MAX_TRIES = 5;
 
 /** What will run. */
 export interface Proposal {
@@ -82,15 +81,9 @@ async function decide(
 ): Promise<void> {
   const by = await actorOf(cluster);
   if (by === undefined) throw new UserError("the cluster does not say who you are. Allow selfsubjectreviews");
-  let latest = found;
-  for (let tries = 1; ; tries++) {
-    try {
-      const write = writeOf(latest, by);
-      if (write) await perform(cluster.client, write);
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 409) || tries === MAX_TRIES) throw error;
-      latest = await findRun(cluster, placeOf(found).ref);
-    }
-  }
+  const reread = (): Promise<FoundRun> => findRun(cluster, placeOf(found).ref);
+  await retryOnConflict(found, reread, async (latest) => {
+    const write = writeOf(latest, by);
+    if (write) await perform(cluster.client, write);
+  });
 }

@@ -5,8 +5,8 @@ import { reviewGates, UNSCHEDULED } from "../dialects/errand/rollouts/gated-pods
 import { isPodOf, ROLLING } from "../engine/observe/rollout.js";
 import { absorb } from "../engine/triggers/absorb.js";
 import { type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
-import { hasStatus } from "../kube/errors.js";
 import { type Address, type Pod, pods } from "../kube/objects.js";
+import { latestOf, retryOnConflict } from "../kube/retry.js";
 import type { Reason } from "../model/result.js";
 import type { WorkloadRef } from "../model/rollout.js";
 import { isOurGate, type OnceGate, parseGate } from "../model/scheduling-gate.js";
@@ -38,7 +38,6 @@ const NAMES: Readonly<Record<HeldWorkload["kind"], readonly string[]>> = {
   Pod: ["pod", "pods", "po"],
 };
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Pod"] as const;
-const MAX_TRIES = 5;
 
 /** Reads `deployment/api` as kubectl does. Undefined for anything else. */
 export function workloadIn(text: string, namespace: string): HeldWorkload | undefined {
@@ -103,21 +102,15 @@ async function keysOf(cluster: Cluster, at: Address): Promise<OnceKeys | undefin
   return onceKeysOf({ definition, memory, runs });
 }
 
-async function ungate(
+function ungate(
   { client }: Cluster,
   listed: Pod,
   whyNot: (gate: OnceGate) => Reason | undefined,
   force: boolean,
 ): Promise<void> {
-  let pod: Pod | undefined = listed;
-  for (let tries = 1; pod?.metadata.uid === listed.metadata.uid; tries++) {
-    try {
-      const { release } = reviewGates(pod, whyNot, force);
-      if (release) await perform(client, release);
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 404, 409) || tries === MAX_TRIES) throw error;
-      pod = await client.get(pods, listed.metadata);
-    }
-  }
+  const reread = (): Promise<Pod | undefined> => latestOf(client, pods, listed);
+  return retryOnConflict(listed, reread, async (pod) => {
+    const { release } = reviewGates(pod, whyNot, force);
+    if (release) await perform(client, release);
+  });
 }

@@ -4,14 +4,13 @@ import { FOREIGN_DIALECTS, loadDialects } from "../dialects/index.js";
 import type { Client } from "../kube/client/client.js";
 import { hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
+import { latestOf, retryOnConflict } from "../kube/retry.js";
 import { isRecord } from "../model/json.js";
 import { FINALIZER } from "../model/marks.js";
 import { isOurGate } from "../model/scheduling-gate.js";
 import { liveLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";
-
-const MAX_TRIES = 5;
 
 /** `namespaces` is absent for the whole cluster. */
 export async function planRelease(
@@ -60,19 +59,12 @@ async function stepsFor(
   return steps;
 }
 
-async function unpin(client: Client, resource: Resource, listed: KubeObject, finalizer: string): Promise<void> {
-  let object: KubeObject | undefined = listed;
-  for (let tries = 1; object?.metadata.uid === listed.metadata.uid; tries++) {
-    const { finalizers = [], resourceVersion } = object.metadata;
+function unpin(client: Client, resource: Resource, listed: KubeObject, finalizer: string): Promise<void> {
+  const reread = (): Promise<KubeObject | undefined> => latestOf(client, resource, listed);
+  return retryOnConflict(listed, reread, ({ metadata: { finalizers = [], resourceVersion } }) => {
     const metadata = { resourceVersion, finalizers: finalizers.filter((other) => other !== finalizer) };
-    try {
-      await client.patch(resource, listed.metadata, { metadata });
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 404, 409) || tries === MAX_TRIES) throw error;
-      object = await client.get(resource, listed.metadata);
-    }
-  }
+    return client.patch(resource, listed.metadata, { metadata });
+  });
 }
 
 /** Only reported: a gate stands for work that may not have been done. */
