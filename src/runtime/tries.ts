@@ -7,10 +7,12 @@ interface History {
   readonly deniedSince: Map<RunWrite, Instant>;
   /** By the name of the step. */
   readonly firstSaves: Map<string | undefined, FirstSave>;
+  /** By the workload's UID, on the monotonic clock. */
+  readonly terminatingSince: Map<string, number>;
   unansweredAt?: Instant;
 }
 
-/** Since when each run's writes have been tried in vain. It is not stored, so time without an operator never counts. */
+/** Since when each run's writes and deletions have been in vain. It is not stored, so time without an operator never counts. */
 export class Tries {
   /** By the run's key in the work queue. */
   readonly #runs = new Map<string, History>();
@@ -45,12 +47,24 @@ export class Tries {
     return this.#runs.get(id)?.firstSaves;
   }
 
+  /** Gives the time for which the workload has been seen terminating. */
+  terminating(id: string, uid: string, elapsed: number): number {
+    const { terminatingSince } = this.#historyOf(id);
+    const since = terminatingSince.get(uid) ?? elapsed;
+    terminatingSince.set(uid, since);
+    return elapsed - since;
+  }
+
   drop(id: string): void {
     this.#runs.delete(id);
   }
 
   #historyOf(id: string): History {
-    const history = this.#runs.get(id) ?? { deniedSince: new Map(), firstSaves: new Map() };
+    const history = this.#runs.get(id) ?? {
+      deniedSince: new Map(),
+      firstSaves: new Map(),
+      terminatingSince: new Map(),
+    };
     this.#runs.set(id, history);
     return history;
   }

@@ -202,7 +202,8 @@ function progressFacts(
     const isLive = attempt.endedAt === undefined;
     const found =
       owned.get(name) ?? (isLive ? (cluster.get(resource, { namespace, name }) ?? direct.get(name)) : undefined);
-    if (found && isWorkloadOf(attempt, object, found)) observed.set(name, observe(found, taskContainers, cluster));
+    if (found && isWorkloadOf(attempt, object, found))
+      observed.set(name, timed(context, observe(found, taskContainers, cluster)));
     else if (direct.has(name)) gone.add(name);
     // An absence that would end the attempt has to be confirmed.
     else if (isLive && (attempt.uid || attempt.verdict))
@@ -261,4 +262,9 @@ function observe(
   if (isA(pods, workload)) return { workload, pods: [workload], observation: observePod(workload, taskContainers) };
   const own = newestFirst(cluster.list(pods, BY_OWNER, workload.metadata.uid));
   return { workload, pods: own, observation: observeJob(workload, own, taskContainers) };
+}
+
+function timed({ tries, clock, id }: ReconcileContext, observed: ObservedWorkload): ObservedWorkload {
+  const { uid, deletionTimestamp } = observed.workload.metadata;
+  return deletionTimestamp ? { ...observed, terminatingMs: tries.terminating(id, uid, clock.elapsed()) } : observed;
 }

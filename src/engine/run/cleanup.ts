@@ -56,10 +56,11 @@ export function decideCleanup(facts: CleanupFacts): RunDecision {
 }
 
 /** A create that timed out can land after its attempt was given up. A run with no room in its status lists no attempts. */
-function stopLate({ run, now }: CleanupFacts, { workload, observation }: ObservedWorkload): Action[] {
+function stopLate({ run, now }: CleanupFacts, observed: ObservedWorkload): Action[] {
+  const { workload, observation } = observed;
   const attempt = attemptsOf(run.state).find(({ name }) => name === workload.metadata.name);
   const isStopped = attempt ? attempt.verdict === "stopped" : run.state.why?.reason === STATUS_REFUSED;
   if (!isStopped || observation.ended) return [];
-  const stop = stopOf(workload, { stopBy: "delete" }, now);
+  const stop = stopOf(observed, { stopBy: "delete" }, now);
   return stop.kind === "wait" ? [] : [{ kind: "stopWorkload", workload, stop }];
 }

@@ -166,7 +166,7 @@ function tendAll(state: StepState, facts: StepFacts): { after: Action[]; wakeAt?
     const observed = workloads.observed.get(attempt.name);
     if (!observed) continue;
     const { workload, observation } = observed;
-    const stop = mustStop(attempt, observation) ? stopOf(workload, plan, now) : undefined;
+    const stop = mustStop(attempt, observation) ? stopOf(observed, plan, now) : undefined;
     if (stop?.kind === "wait") waits.push(stop.until);
     else if (stop) after.push({ kind: "stopWorkload", workload, stop });
     if (attempt.endedAt !== undefined && !kept.has(attempt) && !isCreating) after.push(...releaseOf(workload));

@@ -1,8 +1,14 @@
 import { isA, type Job, type Pod, pods } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
-import { type Instant, parseTime } from "../../model/time.js";
+import { type Instant, MINUTE, parseTime, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
+import type { ObservedWorkload } from "./workload.js";
+
+/** Whatever the wall clock says, a kubelet gets up to this long after the grace period to end its pod. */
+const KILL_MARGIN_MS = MINUTE;
+
+type StopRules = Pick<Plan, "stopBy" | "forceAfterMs">;
 
 export type Stop =
   /** Ends a Job, or a scheduled pod, which keeps its logs and exit codes. */
@@ -18,11 +24,11 @@ export function mustStop({ verdict }: Attempt, { ended, lingering }: Observation
   return !ended && verdict !== undefined && (verdict === "stopped" || verdict === "lost" || lingering === true);
 }
 
-export function stopOf(workload: Pod | Job, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
-  return isA(pods, workload) ? stopPod(workload, plan, now) : stopJob(workload);
+export function stopOf({ workload, terminatingMs = 0 }: ObservedWorkload, plan: StopRules, now: Instant): Stop {
+  return isA(pods, workload) ? stopPod(workload, terminatingMs, plan, now) : stopJob(workload);
 }
 
-function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfterMs">, now: Instant): Stop {
+function stopPod({ metadata, spec }: Pod, terminatingMs: number, plan: StopRules, now: Instant): Stop {
   const graceEnd = parseTime(metadata.deletionTimestamp);
   if (graceEnd === undefined) {
     // Only a kubelet enforces a deadline.
@@ -30,7 +36,9 @@ function stopPod({ metadata, spec }: Pod, plan: Pick<Plan, "stopBy" | "forceAfte
     return spec.activeDeadlineSeconds === 1 ? { kind: "wait" } : { kind: "deadline" };
   }
   if (plan.forceAfterMs === undefined || metadata.deletionGracePeriodSeconds === 0) return { kind: "wait" };
-  const until = graceEnd + plan.forceAfterMs;
+  // The API server's clock set `graceEnd`. If ours is ahead, a retry would start beside a pod that still runs.
+  const leastMs = (metadata.deletionGracePeriodSeconds ?? 0) * SECOND + Math.min(plan.forceAfterMs, KILL_MARGIN_MS);
+  const until = Math.max(graceEnd + plan.forceAfterMs, now + leastMs - terminatingMs);
   return until <= now ? { kind: "force" } : { kind: "wait", until };
 }
 

@@ -12,6 +12,8 @@ export interface ObservedWorkload {
   /** The workload itself if it is a pod, else its pods, newest first. */
   readonly pods: readonly Pod[];
   readonly observation: Observation;
+  /** For how long this process has seen it being deleted, by the monotonic clock. */
+  readonly terminatingMs?: number;
 }
 
 /** The workloads of a run's attempts, by attempt name. */
