@@ -1,5 +1,5 @@
 /** How to ask each API for a one-pod run, and how to tell that it has finished. Only their public fields are used. */
-import { errandRuns, errands } from "../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../src/api/errand/resources.js";
 import { jobs, pods, type Resource } from "../src/kube/objects.js";
 import type { Json } from "../test/support/cluster.js";
 import { job as furikoJob } from "../test/support/furiko.js";

@@ -1,6 +1,6 @@
 /** Native calendars against one croner job for each errand. docs/performance.md has the method. */
 import { Cron } from "croner";
-import { calendarOf, expandHashes } from "../src/dialects/errand/definition/calendar.js";
+import { calendarOf, expandHashes } from "../src/errand/definition/calendar.js";
 import type { Calendar } from "../src/model/calendar.js";
 import { DAY } from "../src/model/time.js";
 

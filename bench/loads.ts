@@ -1,5 +1,5 @@
 /** What a tenant can ask for within each limit of docs/limits.md, and what lies just past it. */
-import { errandRuns, errands } from "../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../src/api/errand/resources.js";
 import { secrets } from "../src/kube/objects.js";
 import type { Json } from "../test/support/cluster.js";
 import { envFrom, errand, isFinished, secret } from "../test/support/manifests.js";

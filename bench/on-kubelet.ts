@@ -1,5 +1,5 @@
 /** Runs inside `test/cluster/with-cluster`. Prints, as JSON, the seconds that each kind of run took in each round. */
-import { errandRuns, errands } from "../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../src/api/errand/resources.js";
 import { loadConnection } from "../src/kube/auth/connection.js";
 import { Client } from "../src/kube/client/client.js";
 import { SECOND } from "../src/model/time.js";

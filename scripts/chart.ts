@@ -1,9 +1,9 @@
 /** The chart's generated files: its CRDs, its admission policies and the schema of its values. */
 import { stringify } from "yaml";
 import { z } from "zod";
-import { admissionPolicies } from "../src/dialects/errand/schema/admission-policies.js";
-import { DIALECTS, FOREIGN_DIALECTS } from "../src/dialects/index.js";
-import { POD_USERS } from "../src/dialects/shared/pod/namespace-policy.js";
+import { admissionPolicies } from "../src/api/errand/admission-policies.js";
+import { DIALECTS, FOREIGN_DIALECTS } from "../src/registry.js";
+import { POD_USERS } from "../src/workload/namespace-policy.js";
 
 const text = z.string();
 const matching = (pattern: string): z.ZodString => text.regex(new RegExp(pattern));

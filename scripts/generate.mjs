@@ -21,6 +21,6 @@ for (const [path, text] of Object.entries({ ...crdFiles, ...admissionFiles })) {
   await writeFile(path, text);
 }
 const { kubernetesFields } = (await runnerImport("./scripts/kubernetes-fields.ts")).module;
-await writeFile("src/cli/manifests/kubernetes-fields.json", `${JSON.stringify(kubernetesFields(), null, 2)}\n`);
+await writeFile("src/check/kubernetes-fields.json", `${JSON.stringify(kubernetesFields(), null, 2)}\n`);
 const { manualPages } = (await runnerImport("./scripts/manual/pages.ts")).module;
 for (const [path, text] of Object.entries(manualPages())) await writeFile(path, text);

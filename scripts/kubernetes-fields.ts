@@ -18,7 +18,7 @@ const DEFAULTED = ["V1PodFailurePolicyOnPodConditionsPattern.status"];
 const FIELD = /^ {4}'_?(\w+)'(\??): (Array<|\{\s*\[key: string\]: )?(\w+)/gm;
 
 /** What the API has gained since the library's release, in the table's own form, by Kubernetes version.
- * The last is `KUBERNETES_VERSION` in src/cli/manifests/shapes.ts. */
+ * The last is `KUBERNETES_VERSION` in src/check/shapes.ts. */
 const NEWER_FIELDS: Record<string, Record<string, string>> = {
   "1.35": {
     PodSpec: "workloadRef:WorkloadReference",

@@ -1,13 +1,13 @@
 /** What `npm run generate` writes: the field reference and the editors' JSON Schemas. */
 import { z } from "zod";
-import { errandCrds, errandRunSchema, errandSchema } from "../src/dialects/errand/schema/crds.js";
+import { errandCrds, errandRunSchema, errandSchema } from "../src/api/errand/crds.js";
 import { DURATION_PATTERN } from "../src/model/duration.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 const INTRODUCTION = `# Field reference
 
-<!-- Written by \`npm run generate\` from the schemas in src/dialects/errand. Change those, not this page. -->
+<!-- Written by \`npm run generate\` from the schemas in src/api/errand. Change those, not this page. -->
 
 Every field of \`errand.dev/v1\`; \`kubectl explain errand.spec\` gives the same text. A duration is a string such as
 \`500ms\`, \`90s\`, \`1h30m\` or \`7d\`. A time is RFC 3339, such as \`"2027-01-01T00:00:00Z"\`. What breaks a limit or a rule

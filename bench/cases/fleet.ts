@@ -1,6 +1,6 @@
 /** Many errands at rest, and then a restart over them and their history. */
-import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, errandRuns, errands } from "../../src/dialects/errand/api.js";
-import { calendarOf } from "../../src/dialects/errand/definition/calendar.js";
+import { ERRAND_LABEL, ERRAND_UID_ANNOTATION, errandRuns, errands } from "../../src/api/errand/resources.js";
+import { calendarOf } from "../../src/errand/definition/calendar.js";
 import { pathOf } from "../../src/kube/client/wire.js";
 import { controlledBy } from "../../src/kube/objects.js";
 import { formatTime, SECOND } from "../../src/model/time.js";

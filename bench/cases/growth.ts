@@ -1,5 +1,5 @@
 /** The operator's CPU time for each item, at one size and at a tenth of it. */
-import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../../src/api/errand/resources.js";
 import { secrets } from "../../src/kube/objects.js";
 import { errand, isFinished, secret } from "../../test/support/manifests.js";
 import { reading, runOf, template } from "../apis.js";

@@ -1,5 +1,5 @@
 /** One run at a time, on a cluster that is otherwise at rest. */
-import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../../src/api/errand/resources.js";
 import { pods, secrets } from "../../src/kube/objects.js";
 import { errand, isFinished, secret } from "../../test/support/manifests.js";
 import { type Api, native, reading, threeWrites } from "../apis.js";

@@ -1,4 +1,4 @@
-import { errands } from "../../src/dialects/errand/api.js";
+import { errands } from "../../src/api/errand/resources.js";
 import { pods, secrets } from "../../src/kube/objects.js";
 import { errand, secret } from "../../test/support/manifests.js";
 import { isSeen, template } from "../apis.js";

@@ -1,5 +1,5 @@
 /** What a newcomer would time first: a fresh process, against plain Jobs. */
-import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../../src/api/errand/resources.js";
 import { pods } from "../../src/kube/objects.js";
 import { SECOND } from "../../src/model/time.js";
 import { errand, isFinished } from "../../test/support/manifests.js";

@@ -1,5 +1,5 @@
 /** Schedules that fall due at the same second, as Errands and as CronJobs. */
-import { errands } from "../../src/dialects/errand/api.js";
+import { errands } from "../../src/api/errand/resources.js";
 import type { Resource } from "../../src/kube/objects.js";
 import { DAY, formatSeconds, type Instant, SECOND } from "../../src/model/time.js";
 import type { Json } from "../../test/support/cluster.js";

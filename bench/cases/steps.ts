@@ -1,5 +1,5 @@
 /** One run of steps in a row. */
-import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../../src/api/errand/resources.js";
 import { pods } from "../../src/kube/objects.js";
 import { errand, isFinished } from "../../test/support/manifests.js";
 import { runOf, template } from "../apis.js";

@@ -1,4 +1,4 @@
-import { errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandRuns, errands } from "../../src/api/errand/resources.js";
 import { messageOf } from "../../src/kube/errors.js";
 import { SECOND } from "../../src/model/time.js";
 import { conditionOf, errand } from "../../test/support/manifests.js";

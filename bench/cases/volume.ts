@@ -1,4 +1,4 @@
-import { BASELINE_ANNOTATION, errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { BASELINE_ANNOTATION, errandRuns, errands } from "../../src/api/errand/resources.js";
 import { secrets } from "../../src/kube/objects.js";
 import { SECOND } from "../../src/model/time.js";
 import { errand, isFinished, secret } from "../../test/support/manifests.js";

@@ -1,5 +1,5 @@
 /** How soon that which waits is let go: a pod behind a scheduling gate, and a run under a policy's limit. */
-import { errandPolicies, errandRuns, errands } from "../../src/dialects/errand/api.js";
+import { errandPolicies, errandRuns, errands } from "../../src/api/errand/resources.js";
 import { pods } from "../../src/kube/objects.js";
 import { errand, isFinished } from "../../test/support/manifests.js";
 import { isSeen, runOf, template } from "../apis.js";

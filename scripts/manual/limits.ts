@@ -1,33 +1,21 @@
 /** The page of limits. Each figure is a constant of the code, or a bound in a CRD. */
 import type { z } from "zod";
-import { MAX_ALIASED, MAX_DEPTH } from "../../src/cli/manifests/documents.js";
-import { MAX_MANIFEST_MIB, MAX_PARAMETERS_MIB } from "../../src/cli/manifests/read.js";
-import { MAX_BACKFILL } from "../../src/client/backfill.js";
-import { MAX_DATES } from "../../src/dialects/errand/definition/except.js";
+import { errandCrds } from "../../src/api/errand/crds.js";
 import {
   MAX_ATTEMPTS_PER_RUN,
   MAX_SECRET_PARAMETERS,
   MAX_SOURCE_BYTES,
   MAX_VALUE_BYTES,
   MAX_VALUES_BYTES,
-} from "../../src/dialects/errand/limits.js";
-import { MAX_ANNOTATION_BYTES } from "../../src/dialects/errand/outputs/target.js";
-import { STRAY_TTL_MS } from "../../src/dialects/errand/run/adapter.js";
-import { MAX_COMPILE_COST, MAX_MATCH_COST } from "../../src/dialects/errand/run/pattern.js";
-import { MAX_INPUTS } from "../../src/dialects/errand/run/problems.js";
-import {
-  BYTES_PER_ATTEMPT,
-  BYTES_PER_STEP,
-  MAX_RESULTS_BYTES,
-  STATUS_BUDGET_BYTES,
-} from "../../src/dialects/errand/run/room.js";
-import { errandCrds } from "../../src/dialects/errand/schema/crds.js";
+} from "../../src/api/errand/limits.js";
+import { furikoCrds } from "../../src/api/furiko/crds.js";
+import * as furiko from "../../src/api/furiko/limits.js";
+import { MAX_ALIASED, MAX_DEPTH } from "../../src/check/documents.js";
+import { MAX_MANIFEST_MIB, MAX_PARAMETERS_MIB } from "../../src/cli/files/read.js";
+import { MAX_BACKFILL } from "../../src/client/backfill.js";
 import { MAX_CATCH_UP } from "../../src/dialects/furiko/definition/schedule.js";
 import { MAX_LISTED_JOBS } from "../../src/dialects/furiko/definition/status.js";
-import * as furiko from "../../src/dialects/furiko/limits.js";
-import { furikoCrds } from "../../src/dialects/furiko/schema/crds.js";
 import { MAX_WORK_KIB } from "../../src/dialects/keptn/run/work.js";
-import { VOLUME_SIZE } from "../../src/dialects/shared/pod/collector.js";
 import { MAX_LOG_TAIL_BYTES, MAX_LOG_TAILS } from "../../src/engine/run/log-tails.js";
 import { LONGEST_KEY } from "../../src/engine/run/needs.js";
 import { MAX_ATTEMPT_MESSAGES, MAX_MESSAGE_LENGTH } from "../../src/engine/run/progress.js";
@@ -35,6 +23,17 @@ import { LONG_STEP_MESSAGES, SHORT_MESSAGE_LENGTH } from "../../src/engine/run/s
 import { MAX_ONCE_KEYS } from "../../src/engine/triggers/absorb.js";
 import { MAX_KEYS } from "../../src/engine/triggers/request-keys.js";
 import { MAX_RANGES } from "../../src/engine/triggers/slot-record.js";
+import { MAX_DATES } from "../../src/errand/definition/except.js";
+import { MAX_ANNOTATION_BYTES } from "../../src/errand/outputs/target.js";
+import { STRAY_TTL_MS } from "../../src/errand/run/adapter.js";
+import { MAX_COMPILE_COST, MAX_MATCH_COST } from "../../src/errand/run/pattern.js";
+import { MAX_INPUTS } from "../../src/errand/run/problems.js";
+import {
+  BYTES_PER_ATTEMPT,
+  BYTES_PER_STEP,
+  MAX_RESULTS_BYTES,
+  STATUS_BUDGET_BYTES,
+} from "../../src/errand/run/room.js";
 import { formatDuration } from "../../src/model/duration.js";
 import { MAX_NOTIFICATIONS } from "../../src/model/outbox.js";
 import { MAX_OUTPUT_BYTES, MAX_OUTPUT_ENTRIES } from "../../src/model/output.js";
@@ -42,6 +41,7 @@ import { MAX_INDEXES, MAX_RESULT_BYTES } from "../../src/model/pipeline.js";
 import { LOG_LINES_KEPT, LONGEST_LOG_LINE, MOST_DRAWN } from "../../src/server/protocol.js";
 import { MAX_SERIES } from "../../src/telemetry/metrics.js";
 import { MAX_ATTEMPT_SPANS } from "../../src/telemetry/spans.js";
+import { VOLUME_SIZE } from "../../src/workload/collector.js";
 import { page, table } from "./markdown.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

@@ -4,7 +4,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Instrumenter } from "@stryker-mutator/instrumenter";
 
-const FOLDERS = ["src/engine", "src/dialects/errand/run"];
+const FOLDERS = ["src/engine", "src/errand/run"];
 const SILENT = { debug() {}, info() {}, warn() {}, isDebugEnabled: () => false };
 const OPTIONS = { plugins: null, excludedMutations: [], ignorers: [] };
 

@@ -2,7 +2,6 @@
 import type { Logger } from "pino";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
-import { DIALECTS } from "../dialects/index.js";
 import type { Hold } from "../engine/run/retention.js";
 import type { ObservedWorkload } from "../engine/run/workload.js";
 import { messageOf } from "../kube/errors.js";
@@ -11,6 +10,7 @@ import { Limiter } from "../kube/queue/limiter.js";
 import { type Instrument, type Measurement, measurement } from "../model/measurement.js";
 import type { Run } from "../model/run.js";
 import { SECOND } from "../model/time.js";
+import { DIALECTS } from "../registry.js";
 import type { Archive, ArchiveContext, RunObject } from "../runtime/archive.js";
 import { BatchWriter } from "./batch-writer.js";
 import { FairBudget } from "./fair-budget.js";

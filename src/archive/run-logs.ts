@@ -1,8 +1,8 @@
 /** The logs of one run: a reader for each start of each container that has been seen. */
 import { containersOf, restartsKept } from "../client/container-logs.js";
-import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
 import type { Api } from "../kube/api.js";
 import type { Pod } from "../kube/objects.js";
+import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import { LogReader, type ReaderLimits } from "./log-reader.js";
 import { idOf, type LogOwner, type LogState, OpenLog } from "./open-log.js";
 

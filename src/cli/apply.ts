@@ -1,18 +1,18 @@
 /** `errand run -f`: applies a file, and names the errand in it. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { errands } from "../api/errand/resources.js";
+import { parseDocuments } from "../check/documents.js";
+import { inspect } from "../check/inspect.js";
 import { UserError } from "../client/errors.js";
 import type { Name } from "../client/find.js";
 import { series } from "../client/words.js";
-import { errands } from "../dialects/errand/api.js";
-import { loadManifestKinds } from "../dialects/index.js";
 import { configMaps, type Resource, secrets } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
+import { loadManifestKinds } from "../registry.js";
+import { errorsIn, findingLines } from "./files/manifests.js";
+import { MAX_MANIFEST_MIB, readText, shownName } from "./files/read.js";
 import type { Place } from "./lookup.js";
-import { parseDocuments } from "./manifests/documents.js";
-import { inspect } from "./manifests/inspect.js";
-import { errorsIn, findingLines } from "./manifests/manifests.js";
-import { MAX_MANIFEST_MIB, readText, shownName } from "./manifests/read.js";
 import { say, styled } from "./terminal.js";
 
 const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];

@@ -1,8 +1,8 @@
 /** What the operator and the server share: some flags, a log, and how they end. */
 import { InvalidArgumentError, type Option } from "commander";
 import type { Logger } from "pino";
-import { FOREIGN_DIALECTS } from "../dialects/index.js";
 import { messageOf } from "../kube/errors.js";
+import { FOREIGN_DIALECTS } from "../registry.js";
 import { flag } from "./flag.js";
 
 export interface DaemonFlags {

@@ -1,5 +1,5 @@
 /** Output for programs. */
-import type { DataFormat } from "./commands/flags.js";
+import type { DataFormat } from "./program/flags.js";
 import { escapeControls, harmless, write } from "./terminal.js";
 
 /** With `streaming`, JSON takes one line and YAML starts with `---`. */

@@ -1,8 +1,8 @@
 /** The flags that the dialects' descriptors declare. */
 import { Option } from "commander";
 import type { DialectFlag } from "../dialects/contract/descriptor.js";
-import { DIALECTS } from "../dialects/index.js";
 import { formatDuration } from "../model/duration.js";
+import { DIALECTS } from "../registry.js";
 import { durationOfAtLeast } from "./arguments.js";
 import { flag } from "./flag.js";
 

@@ -28,9 +28,16 @@ const onDemand = (file) =>
 const chain = (importers, file) => (importers.has(file) ? [...chain(importers, importers.get(file)), file] : []);
 
 test("the operator in a cluster, with every dialect, does not load zod", () => {
-  const dialects = Object.keys(metafile.inputs).filter((file) => /^src\/dialects\/[^/]+\/dialect\.ts$/.test(file));
+  const dialects = Object.keys(metafile.inputs).filter((file) =>
+    /^src\/(errand|dialects\/[^/]+)\/dialect\.ts$/.test(file),
+  );
   expect(dialects.length).toBeGreaterThanOrEqual(4);
-  const roots = ["src/cli/main.ts", ...onDemand("src/cli/main.ts"), ...onDemand("src/cli/operator.ts"), ...dialects];
+  const roots = [
+    "src/cli/main.ts",
+    ...onDemand("src/cli/main.ts"),
+    ...onDemand("src/cli/commands/operator.ts"),
+    ...dialects,
+  ];
   // What the operator's own folders load on demand, such as exporters, counts too.
   const lazy = [...loadedBy(roots).keys()]
     .filter((file) => /^src\/(manager|runtime|controllers|outputs|notify|telemetry)\//.test(file))
@@ -39,5 +46,5 @@ test("the operator in a cluster, with every dialect, does not load zod", () => {
 });
 
 test("the schemas do load zod, which shows that the search finds it", () => {
-  expect(loadedBy(["src/dialects/errand/schema/crds.ts"]).has("zod")).toBe(true);
+  expect(loadedBy(["src/api/errand/crds.ts"]).has("zod")).toBe(true);
 });

@@ -5,7 +5,7 @@ import { UserError } from "../client/errors.js";
 import type { DefinitionSummary } from "../client/types.js";
 import { View } from "../client/view.js";
 import { parseSelector, selects } from "../model/selector.js";
-import type { LookFlags } from "./commands/flags.js";
+import type { LookFlags } from "./program/flags.js";
 import { type ClusterFlags, inSession } from "./session.js";
 import { say, styled } from "./terminal.js";
 

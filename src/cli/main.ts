@@ -13,25 +13,25 @@ const program = new Command(calledAs === "kubectl-errand" ? "kubectl errand" : "
 // The collector holds a task back while it starts, so it loads no other command.
 if (process.argv[2] !== "collect") {
   program.commandsGroup("Look:");
-  (await import("./commands/look.js")).registerLook(program);
-  (await import("./ui.js")).registerUi(program);
+  (await import("./program/look.js")).registerLook(program);
+  (await import("./commands/ui.js")).registerUi(program);
 
   program.commandsGroup("Act:");
-  (await import("./commands/act.js")).registerAct(program);
+  (await import("./program/act.js")).registerAct(program);
 
   program.commandsGroup("Files, with no cluster:");
-  (await import("./manual/init.js")).registerInit(program);
-  (await import("./commands/offline.js")).registerOffline(program);
+  (await import("./commands/init.js")).registerInit(program);
+  (await import("./program/offline.js")).registerOffline(program);
 
   program.commandsGroup("Set up:");
-  (await import("./commands/version.js")).registerVersion(program);
-  (await import("./dev.js")).registerDev(program);
-  (await import("./commands/move.js")).registerMove(program);
-  (await import("./commands/completion.js")).registerCompletion(program);
-  (await import("./operator.js")).registerOperator(program);
-  (await import("./server.js")).registerServer(program);
+  (await import("./program/version.js")).registerVersion(program);
+  (await import("./commands/dev.js")).registerDev(program);
+  (await import("./program/move.js")).registerMove(program);
+  (await import("./program/completion.js")).registerCompletion(program);
+  (await import("./commands/operator.js")).registerOperator(program);
+  (await import("./commands/server.js")).registerServer(program);
 }
-(await import("./collect.js")).registerCollect(program);
+(await import("./commands/collect.js")).registerCollect(program);
 (await import("./manual/pages.js")).pointToManual(program);
 
 // kubectl asks a program of this name to complete `kubectl errand`.

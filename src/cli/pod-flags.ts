@@ -1,8 +1,8 @@
 /** The flags that shape the containers which the operator adds to pods. */
 import { InvalidArgumentError, type Option } from "commander";
-import { POD_USERS } from "../dialects/shared/pod/namespace-policy.js";
-import { amountOf, COMPUTE_RESOURCES } from "../dialects/shared/pod/quantity.js";
 import type { Resources } from "../kube/objects.js";
+import { POD_USERS } from "../workload/namespace-policy.js";
+import { amountOf, COMPUTE_RESOURCES } from "../workload/quantity.js";
 import { flag } from "./flag.js";
 
 const REGISTRY_AND_PATH = /^[A-Za-z0-9][-.A-Za-z0-9]*(:\d+)?(\/[a-z0-9][-._a-z0-9]*)*$/;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { errandAdapter as adapter } from "../dialects/errand/cli/adapter.js";
+import { errandAdapter as adapter } from "../errand/client/adapter.js";
 import { prepareRun } from "./actions.js";
 
 test("a request is sent strictly, so that no field of it is dropped", async () => {

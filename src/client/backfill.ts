@@ -1,6 +1,6 @@
 /** Which past slots of a schedule a backfill makes up. */
-import { SLOTS_AFTER_ANNOTATION } from "../dialects/errand/api.js";
-import { zoneNamed } from "../dialects/shared/cron/zone.js";
+import { SLOTS_AFTER_ANNOTATION } from "../api/errand/resources.js";
+import { zoneNamed } from "../calendar/zone.js";
 import { mayBeCaughtUp } from "../engine/triggers/schedule.js";
 import { hasSucceeded, slotOf, slotRecordOf } from "../engine/triggers/slot-record.js";
 import type { Run } from "../model/run.js";

@@ -1,7 +1,7 @@
-import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Informer } from "../kube/cache/informer.js";
 import { keyOf } from "../kube/cache/store.js";
 import { isA, type KubeObject, type Resource } from "../kube/objects.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
 
 /**
  * A reader of definitions and runs alone. All else reads as absent, Secrets included, and there is no hash key, so

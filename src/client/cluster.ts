@@ -1,6 +1,6 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
-import { loadAdapters } from "../dialects/index.js";
 import type { Client } from "../kube/client/client.js";
+import { loadAdapters } from "../registry.js";
 import { NotInstalled } from "./errors.js";
 
 /** A cluster as one user reaches it. */

@@ -1,13 +1,13 @@
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
-import { BY_OWNER } from "../dialects/contract/cluster-reader.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
-import { perObject } from "../dialects/shared/memoize.js";
 import { withoutLastApplied } from "../dialects/shared/slim.js";
 import { absorb } from "../engine/triggers/absorb.js";
 import type { Informer, InformerOptions } from "../kube/cache/informer.js";
 import { type Indexes, keyOf } from "../kube/cache/store.js";
 import { hasStatus } from "../kube/errors.js";
 import { type Address, controllerOf, type KubeObject, type Resource } from "../kube/objects.js";
+import { BY_OWNER } from "../model/cluster-reader.js";
+import { perObject } from "../model/memoize.js";
 import { unsupportedFormat } from "../model/stored/status.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { readerOver } from "./cluster-reader.js";

@@ -1,10 +1,10 @@
 /** The pods of a workload that our scheduling gates hold. */
-import { errands } from "../dialects/errand/api.js";
-import { errandDefinitions } from "../dialects/errand/definition/adapter.js";
-import { reviewGates, UNSCHEDULED, withStoredProblem } from "../dialects/errand/rollouts/gated-pods.js";
+import { errands } from "../api/errand/resources.js";
 import { isPodOf, ROLLING, type Rolling } from "../engine/observe/rollout.js";
 import { absorb } from "../engine/triggers/absorb.js";
 import { KEY_UNKNOWN, type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
+import { errandDefinitions } from "../errand/definition/adapter.js";
+import { reviewGates, UNSCHEDULED, withStoredProblem } from "../errand/rollouts/gated-pods.js";
 import { type Address, type Pod, pods } from "../kube/objects.js";
 import { latestOf, retryOnConflict } from "../kube/retry.js";
 import type { Reason } from "../model/result.js";

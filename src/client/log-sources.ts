@@ -1,6 +1,7 @@
 /** Which logs a run has, and what each is called. */
-import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
+
 import type { Pod } from "../kube/objects.js";
+import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import { containersOf, restartsKept } from "./container-logs.js";
 import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
 

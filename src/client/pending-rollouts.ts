@@ -1,5 +1,5 @@
 /** The rollouts that an Errand has yet to run for. The operator tells of one only once it is complete. */
-import { errands } from "../dialects/errand/api.js";
+import { errands } from "../api/errand/resources.js";
 import { hasGivenUp, hasNoReplicas, ROLLING, type Rolling, rolloutLeft, rolloutOf } from "../engine/observe/rollout.js";
 import type { Client } from "../kube/client/client.js";
 import type { Address } from "../kube/objects.js";

@@ -1,7 +1,7 @@
 /** ErrandPolicies as plain JSON, and which of them apply to a definition. */
-import { type ErrandPolicy, errandPolicies } from "../dialects/errand/api.js";
-import { errandPolicyDialect, policyProblems } from "../dialects/errand/policy.js";
+import { type ErrandPolicy, errandPolicies } from "../api/errand/resources.js";
 import { appliesTo, freezeAt, stretchAfter } from "../engine/admission/policies.js";
+import { errandPolicyDialect, policyProblems } from "../errand/policy.js";
 import { hasStatus } from "../kube/errors.js";
 import { namespaces } from "../kube/objects.js";
 import type { Policy } from "../model/policy.js";

@@ -1,7 +1,7 @@
 /** The answer to a request whose key has been used. */
-import { errands } from "../dialects/errand/api.js";
-import { requestDigestOf } from "../dialects/errand/run/request-digest.js";
+import { errands } from "../api/errand/resources.js";
 import { DUPLICATE, keyDigest } from "../engine/triggers/request-keys.js";
+import { requestDigestOf } from "../errand/run/request-digest.js";
 import { isA } from "../kube/objects.js";
 import { isRecord, own } from "../model/json.js";
 import { statusMemory } from "../model/stored/status.js";

@@ -1,6 +1,7 @@
 /** Which slots of a schedule get no run, and why. */
-import { datesIn, whyExcepted } from "../dialects/errand/definition/except.js";
+
 import { freezeAt } from "../engine/admission/policies.js";
+import { datesIn, whyExcepted } from "../errand/definition/except.js";
 import { hasStatus } from "../kube/errors.js";
 import { configMaps } from "../kube/objects.js";
 import type { Reason } from "../model/result.js";

@@ -37,7 +37,7 @@ export class ServerLink implements Link {
   async nameIn(text: string): Promise<TypedName> {
     const { namespace } = this;
     if (!text.includes("/")) return { namespace, name: text };
-    const { DIALECTS } = await import("../dialects/index.js");
+    const { DIALECTS } = await import("../registry.js");
     return nameIn({ namespace, adapters: await Promise.all(DIALECTS.map((it) => it.client())) }, text);
   }
 

@@ -1,5 +1,4 @@
 import { text } from "node:stream/consumers";
-import { COLLECTOR_CONTAINER } from "../dialects/shared/pod/collector.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
@@ -9,6 +8,7 @@ import { LaneLimiter } from "../kube/queue/limiter.js";
 import type { Collected } from "../model/output.js";
 import { invalid, type Result } from "../model/result.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../model/time.js";
+import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import type { Keys } from "./keys.js";
 
 /** How long a node may be out of reach before its pod's output counts as lost. */

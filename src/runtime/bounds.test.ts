@@ -3,15 +3,15 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test, vi } from "vitest";
 import { digest, memoryCluster } from "../../test/support/memory-cluster.js";
+import { errandRuns, errands } from "../api/errand/resources.js";
 import { takeSnapshot } from "../controllers/run/snapshot.js";
-import { errandRuns, errands } from "../dialects/errand/api.js";
-import { errandDialect } from "../dialects/errand/dialect.js";
 import { furikoDialect } from "../dialects/furiko/dialect.js";
 import { keptnDialect } from "../dialects/keptn/dialect.js";
 import { quarksDialect } from "../dialects/quarks/dialect.js";
 import { definitionFactsOf, holdOf } from "../dialects/shared/definition-facts.js";
 import { inputDigests } from "../dialects/shared/inputs.js";
 import { decideCleanup } from "../engine/run/cleanup.js";
+import { errandDialect } from "../errand/dialect.js";
 import { systemClock } from "../kube/clock.js";
 import { configMaps, jobs, pods, secrets } from "../kube/objects.js";
 

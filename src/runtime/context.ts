@@ -1,5 +1,4 @@
 import type { Logger } from "pino";
-import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { PolicyDialect } from "../dialects/contract/policies.js";
 import type { ClusterGates, GateQueues } from "../engine/admission/queues.js";
@@ -11,6 +10,7 @@ import type { KubeObject, Resource } from "../kube/objects.js";
 import type { ByteBudget } from "../kube/queue/byte-budget.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
 import type { DefinitionStatus } from "../model/definition.js";
 import type { Reason } from "../model/result.js";
 import type { Instant } from "../model/time.js";

@@ -3,8 +3,8 @@
  * it, but a reconcile is woken only once an answer that it read has come out differently.
  */
 import { isDeepStrictEqual } from "node:util";
-import type { ClusterReader, Derivation } from "../dialects/contract/cluster-reader.js";
 import type { Address } from "../kube/objects.js";
+import type { ClusterReader, Derivation } from "../model/cluster-reader.js";
 import type { Instant } from "../model/time.js";
 import type { Dependencies } from "./dependencies.js";
 

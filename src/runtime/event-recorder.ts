@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
-import { memoize } from "../dialects/shared/memoize.js";
 import { clip } from "../engine/run/progress.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
 import { type KubeEvent, type KubeObject, events as kubeEvents, type Manifest } from "../kube/objects.js";
 import type { Event } from "../model/event.js";
+import { memoize } from "../model/memoize.js";
 import { shorten } from "../model/names.js";
 import { formatSeconds } from "../model/time.js";
 import { BOOKKEEPING } from "./writer.js";

@@ -1,8 +1,9 @@
 /** Puts one pure question to the cache, over and over, until a try has had all that it needs. */
-import type { ClusterReader, Derivation } from "../dialects/contract/cluster-reader.js";
-import type { Extraction } from "../dialects/contract/memo.js";
+
 import type { Clock } from "../kube/clock.js";
 import { type Address, isA, type KubeObject, type Resource } from "../kube/objects.js";
+import type { ClusterReader, Derivation } from "../model/cluster-reader.js";
+import type { Extraction } from "../model/memo.js";
 import { type Cache, isConfig } from "./cache.js";
 import { isBehind } from "./config-contents.js";
 import type { Answer, Evaluator, Refresher } from "./derived-answers.js";

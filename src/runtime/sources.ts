@@ -1,11 +1,11 @@
 /** Turns what dialects want to read into informers. */
 
-import { BY_OWNER, type Indexes, type Watch } from "../dialects/contract/cluster-reader.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
+import { BY_OWNER, type Indexes, type Watch } from "../model/cluster-reader.js";
 import type { Needs } from "./availability.js";
 
 /** An informer, and the indexes that it was given. */

@@ -1,5 +1,5 @@
-import type { ClusterReader } from "../dialects/contract/cluster-reader.js";
 import type { Clock } from "../kube/clock.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Cache } from "./cache.js";
 import { type Depth, Inquiry, type InquirySetting, type ReaderKeys } from "./inquiry.js";
 

@@ -1,11 +1,11 @@
 /** A week of the slots of all errands that a caller may see, and the policies that bear on them. */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { errandPolicies } from "../api/errand/resources.js";
 import { Policies } from "../client/policies.js";
 import { keyOf, refOf } from "../client/refs.js";
 import { skipsOf } from "../client/slots.js";
 import type { Ref, RunSummary } from "../client/types.js";
-import { errandPolicies } from "../dialects/errand/api.js";
 import { DAY, formatTime, type Instant } from "../model/time.js";
 import { historyPage } from "./archived.js";
 import { hoursOf } from "./calendar-hours.js";

@@ -1,9 +1,10 @@
 /** One caller's way to the cluster. Routes find things only through it, so what it hides is hidden everywhere. */
+
+import { errands } from "../api/errand/resources.js";
 import type { Cluster } from "../client/cluster.js";
 import { NotFound, UserError } from "../client/errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, findRun, type Name, refTo } from "../client/find.js";
 import type { Ref, RunDetail } from "../client/types.js";
-import { errands } from "../dialects/errand/api.js";
 import type { Backend } from "./backend.js";
 import type { Caller, Verb } from "./caller.js";
 import { Refusal } from "./refusal.js";

@@ -1,10 +1,10 @@
 /** `errand takeover cronjob` beside the real CronJob controller, interrupted after each of its writes. */
 import { expect } from "vitest";
-import { cronJobConverter } from "../../src/cli/manifests/live-cronjob.js";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Client } from "../../src/kube/client/client.js";
+import { cronJobConverter } from "../../src/migrate/cronjobs/live-cronjob.js";
+import { planCronJobs } from "../../src/migrate/cronjobs/plan.js";
 import { HOUR, MINUTE, SECOND } from "../../src/model/time.js";
-import { planCronJobs } from "../../src/takeover/cronjobs/plan.js";
 import { cronJob, setLastSlot } from "../support/cronjobs.js";
 import { requestCommand } from "../support/hold.js";
 import { isFinished, useOperator } from "../support/index.js";

@@ -1,7 +1,7 @@
 /** The image that the Dockerfile builds, installed with the chart as the install guide says. */
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { FOREIGN_DIALECTS } from "../../src/dialects/index.js";
+import { FOREIGN_DIALECTS } from "../../src/registry.js";
 import { errand, errandImage, type Namespace, repositoryRoot } from "../support/index.js";
 import { Release } from "../support/release.js";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { beforeAll, describe, expect } from "vitest";
-import { STOCK_IMAGES } from "../../src/dialects/shared/pod/script.js";
+import { STOCK_IMAGES } from "../../src/workload/script.js";
 import { condaTool, configMap, errand, loadImage, useOperator } from "../support/index.js";
 
 const { test, operator } = useOperator();

@@ -1,9 +1,9 @@
 /** Each rule of the native CRDs, on the API server and in the zod schemas that check manifests offline. */
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { errandCrds } from "../../src/dialects/errand/schema/crds.js";
-import { errandRunSpec } from "../../src/dialects/errand/schema/run-spec.js";
-import { errandSpec } from "../../src/dialects/errand/schema/spec.js";
+import { errandCrds } from "../../src/api/errand/crds.js";
+import { errandRunSpec } from "../../src/api/errand/run-spec.js";
+import { errandSpec } from "../../src/api/errand/spec.js";
 import { Objects, sharedCluster, shell, until } from "../support/index.js";
 
 const cluster = await sharedCluster();

@@ -1,6 +1,6 @@
 /** Without the admission policy, users can give a run the name and annotations of a triggered one. */
 import { expect } from "vitest";
-import { runName } from "../../src/dialects/errand/run/trigger.js";
+import { runName } from "../../src/errand/run/trigger.js";
 import { configMap, envFrom, errand, type Namespace, shell, useOperator } from "../support/index.js";
 
 const { test, operator } = useOperator();

@@ -2,7 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { furikoCrds } from "../../src/dialects/furiko/schema/crds.js";
+import { furikoCrds } from "../../src/api/furiko/crds.js";
 import { CONFIG, untilJob } from "../support/furiko.js";
 import { useOperator } from "../support/index.js";
 

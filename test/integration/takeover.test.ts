@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { loadCrds } from "../../src/dialects/index.js";
+import { loadCrds } from "../../src/registry.js";
 import { errand, Operator, shell, startLocalCluster, until } from "../support/index.js";
 import type { LocalCluster } from "../support/local-cluster.js";
 import { Objects } from "../support/objects.js";

@@ -13,7 +13,7 @@ const TOY = join(repositoryRoot, "test/integration/toy-dialect/index.ts");
 const withToy = {
   name: "toy",
   setup: (bundler) =>
-    bundler.onLoad({ filter: /src.dialects.index\.ts$/ }, async ({ path }) => {
+    bundler.onLoad({ filter: /src.registry\.ts$/ }, async ({ path }) => {
       const listed = (await readFile(path, "utf8")).replace(/(const DIALECTS\b.* = \[.*)\]/, "$1, toy]");
       return {
         contents: `import { toy } from ${JSON.stringify(TOY)};\n${listed}`,

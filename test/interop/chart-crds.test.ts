@@ -1,7 +1,7 @@
 /** The life of the chart's CRDs, on a cluster that starts with none. */
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { loadCrds } from "../../src/dialects/index.js";
+import { loadCrds } from "../../src/registry.js";
 import { helm } from "../support/helm.js";
 import { errand, type Json, Objects, repositoryRoot, shell, startLocalCluster, until } from "../support/index.js";
 import type { LocalCluster } from "../support/local-cluster.js";

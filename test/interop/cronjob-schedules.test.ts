@@ -1,8 +1,8 @@
 /** Holds the reading of a CronJob's schedule to the real API server and the real CronJob controller. */
 import { sample } from "fast-check";
 import { expect } from "vitest";
-import { readCronJobSchedule } from "../../src/dialects/errand/cli/cronjob-schedule.js";
-import { calendarOf } from "../../src/dialects/errand/definition/calendar.js";
+import { calendarOf } from "../../src/errand/definition/calendar.js";
+import { readCronJobSchedule } from "../../src/migrate/convert/batch/cronjob-schedule.js";
 import { MINUTE } from "../../src/model/time.js";
 import { ApiError } from "../support/cluster.js";
 import { cronJob, cronJobSchedules, SLOT_ANNOTATION, setLastSlot } from "../support/cronjobs.js";

@@ -1,7 +1,7 @@
 /** The chart's admission policy and aggregated roles. The operator runs as the chart's service account. */
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { runName } from "../../src/dialects/errand/run/trigger.js";
+import { runName } from "../../src/errand/run/trigger.js";
 import { Cluster, errand, type Json, type Namespace, Objects, shell, startErrand, until } from "../support/index.js";
 import { Release } from "../support/release.js";
 

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { parse } from "yaml";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Client } from "../../src/kube/client/client.js";
-import { Sessions } from "../../src/server/shared/sessions.js";
+import { Sessions } from "../../src/server/auth/sessions.js";
 import { curlWith } from "../support/curl.js";
 import { renderChart } from "../support/helm.js";
 import { startIdentityProvider } from "../support/identity-provider.js";

@@ -1,4 +1,4 @@
-import { FOREIGN_DIALECTS } from "../../src/dialects/index.js";
+import { FOREIGN_DIALECTS } from "../../src/registry.js";
 import { errandProgram, outputOf } from "./process.js";
 
 export async function build(): Promise<void> {

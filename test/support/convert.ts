@@ -1,7 +1,7 @@
-import { convertAll } from "../../src/cli/manifests/conversion.js";
-import { parseDocuments } from "../../src/cli/manifests/documents.js";
-import { inspect } from "../../src/cli/manifests/inspect.js";
-import { loadManifestKinds } from "../../src/dialects/index.js";
+import { parseDocuments } from "../../src/check/documents.js";
+import { inspect } from "../../src/check/inspect.js";
+import { convertAll } from "../../src/migrate/convert/conversion.js";
+import { loadManifestKinds } from "../../src/registry.js";
 import type { Json } from "./cluster.js";
 
 const kinds = await loadManifestKinds();

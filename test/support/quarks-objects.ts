@@ -1,8 +1,8 @@
 /** Objects and a cluster for the pure tests of the QuarksJob dialect. */
 
-import { BY_OWNER, type ClusterReader } from "../../src/dialects/contract/cluster-reader.js";
 import { quarksDialect } from "../../src/dialects/quarks/dialect.js";
 import { controllerOf } from "../../src/kube/objects.js";
+import { BY_OWNER, type ClusterReader } from "../../src/model/cluster-reader.js";
 import { shortHash } from "../../src/model/names.js";
 import type { Json } from "./cluster.js";
 import { monitored } from "./quarks.js";

@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NodeApi } from "../../src/dev/node/api.js";
 import { hasEnded } from "../../src/dev/node/status.js";
-import { COLLECTOR_CONTAINER } from "../../src/dialects/shared/pod/collector.js";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Informer } from "../../src/kube/cache/informer.js";
 import { Client } from "../../src/kube/client/client.js";
 import { type Container, type ContainerStatus, type Pod, pods } from "../../src/kube/objects.js";
 import { formatSeconds } from "../../src/model/time.js";
 import { sealerFor } from "../../src/outputs/collector/envelope.js";
+import { COLLECTOR_CONTAINER } from "../../src/workload/collector.js";
 
 export interface TaskResult {
   readonly exitCode: number;

@@ -1,7 +1,7 @@
-import { parseDocuments } from "../../src/cli/manifests/documents.js";
-import { inspect } from "../../src/cli/manifests/inspect.js";
-import { withUpgradeFindings } from "../../src/cli/upgrade/findings.js";
-import { loadManifestKinds } from "../../src/dialects/index.js";
+import { parseDocuments } from "../../src/check/documents.js";
+import { inspect } from "../../src/check/inspect.js";
+import { withUpgradeFindings } from "../../src/check/upgrade/findings.js";
+import { loadManifestKinds } from "../../src/registry.js";
 
 /** What `errand check --upgrade` says of some manifests, each finding as `FIELD: MESSAGE`. */
 export async function upgradeFindings(...manifests: readonly object[]): Promise<string[]> {

@@ -24,8 +24,9 @@ test.each(Object.entries(manualPages()))("%s is current", (path, text) => {
 });
 
 test("every reason that the operator gives is listed", () => {
-  // What a dialect's cli/ refuses, and what a document's parser does, reaches people as a message alone.
-  const isOperator = /^src\/(model|engine|dialects|controllers|runtime|outputs|notify|manager)\/(?!.*cli\/)/;
+  // What a dialect's client refuses, and what a document's parser does, reaches people as a message alone.
+  const isOperator =
+    /^src\/(api|model|engine|errand|dialects|workload|calendar|controllers|runtime|outputs|notify|manager)\/(?!.*\bclient[/.])/;
   const found = reasonsIn(new Map(sources.filter((path) => isOperator.test(path)).map((path) => [path, read(path)])));
   // Forbidden is what the admission policy has the API server say.
   const neverShown = ["NotAMap", "NotText", "Forbidden"];

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { inspectFiles } from "../manifests/manifests.js";
+import { inspectFiles } from "../files/manifests.js";
 import { STARTERS, starter, type Task } from "./starters.js";
 
 const tasks = Object.keys(STARTERS).filter((name): name is Task => name in STARTERS);

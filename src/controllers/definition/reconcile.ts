@@ -1,6 +1,5 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
 
-import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
 import type { Happening } from "../../dialects/contract/reporting.js";
 import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
@@ -15,6 +14,7 @@ import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
 import { withOutbox } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";

@@ -1,6 +1,5 @@
 /** The part of a run's snapshot that comes from its definition. */
 
-import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
 import { verified } from "../../dialects/shared/signature.js";
@@ -10,6 +9,7 @@ import { isRecorded } from "../../engine/triggers/absorb.js";
 import { isNeedless } from "../../engine/triggers/due.js";
 import { successorOf } from "../../engine/triggers/successor.js";
 import type { KubeObject } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Reason } from "../../model/result.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext } from "../../runtime/context.js";

@@ -1,10 +1,11 @@
 /** Fetches what an attempt's collector sent. */
-import { BY_OWNER } from "../../dialects/contract/cluster-reader.js";
+
 import { newestFirst } from "../../engine/observe/job.js";
 import { observePod } from "../../engine/observe/pod.js";
 import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
+import { BY_OWNER } from "../../model/cluster-reader.js";
 import type { Collected } from "../../model/output.js";
 import type { Plan } from "../../model/plan.js";
 import { invalid, ok, type Result } from "../../model/result.js";

@@ -1,5 +1,5 @@
 /** The run controller: take a snapshot, ask the engine, carry out its answer. It decides nothing itself. */
-import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
+
 import { decideAdmission } from "../../engine/admission/decide.js";
 import { decideStarted } from "../../engine/admission/late-start.js";
 import { placeAs } from "../../engine/admission/place.js";
@@ -8,6 +8,7 @@ import { type CleanupFacts, decideCleanup } from "../../engine/run/cleanup.js";
 import type { LocalFacts, Replies, RunDecision } from "../../engine/run/decision.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import { attemptsOf } from "../../model/run.js";
 import { earliest } from "../../model/time.js";
 import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";

@@ -1,7 +1,8 @@
 /** Keeps a run from starting while the install lacks something that its definition needs. */
-import type { ClusterReader } from "../../dialects/contract/cluster-reader.js";
+
 import type { Requirements } from "../../dialects/contract/requirements.js";
 import type { RunFacts } from "../../engine/run/decision.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Freeze } from "../../model/freeze.js";
 import type { Reason } from "../../model/result.js";
 import type { ReconcileContext } from "../../runtime/context.js";

@@ -1,6 +1,5 @@
 /** Reads all that a decision about one run needs, at one instant. */
 
-import { BY_OWNER, type ClusterReader } from "../../dialects/contract/cluster-reader.js";
 import type { Requirements } from "../../dialects/contract/requirements.js";
 import { policiesFor, whyPoliciesUnknown } from "../../dialects/shared/policies.js";
 import { hasNewEntries } from "../../engine/admission/approval.js";
@@ -16,6 +15,7 @@ import { withExpected } from "../../engine/run/expectations.js";
 import { mayBeStuck } from "../../engine/run/stuck.js";
 import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "../../engine/run/workload.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, type Pod, pods, type Resource } from "../../kube/objects.js";
+import { BY_OWNER, type ClusterReader } from "../../model/cluster-reader.js";
 import { sameJson } from "../../model/json.js";
 import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";

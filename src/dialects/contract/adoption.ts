@@ -1,6 +1,6 @@
 /** Metadata that the operator adds to a run, in place of a mutating webhook. */
 import type { ObjectMeta } from "../../kube/objects.js";
-import type { ClusterReader } from "./cluster-reader.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 
 export interface Adoption<O> {
   /** Removed once the run has finished and its definition has recorded that; with `deleted`, only on deletion. */

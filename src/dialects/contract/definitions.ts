@@ -1,11 +1,11 @@
 /** For a dialect with objects that create runs when a trigger fires. */
 import type { FieldMask } from "../../engine/deferral.js";
 import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Run, Trigger } from "../../model/run.js";
 import type { Creation } from "../../model/write.js";
-import type { ClusterReader } from "./cluster-reader.js";
 import type { DryRun } from "./dry-run.js";
 import type { DefinitionReporting } from "./reporting.js";
 import type { Requirements } from "./requirements.js";

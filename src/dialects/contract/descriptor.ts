@@ -1,7 +1,7 @@
 /** All that the rest of the program knows of a dialect. `--help` loads every descriptor, so each imports next to nothing. */
 
-import type { PodSettings } from "../shared/pod/pod-settings.js";
-import type { Crd } from "../shared/schema/crd.js";
+import type { Crd } from "../../api/crd.js";
+import type { PodSettings } from "../../workload/pod-settings.js";
 import type { ClientAdapter } from "./client-adapter.js";
 import type { Dialect } from "./dialect.js";
 import type { Handover } from "./handover.js";

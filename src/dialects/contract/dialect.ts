@@ -1,6 +1,6 @@
 /** The seam between the one engine and the APIs that it serves. Everything behind it is pure. */
 import type { KubeObject } from "../../kube/objects.js";
-import type { Indexes, Watch } from "./cluster-reader.js";
+import type { Indexes, Watch } from "../../model/cluster-reader.js";
 import type { DefinitionDialect } from "./definitions.js";
 import type { Predecessor } from "./handover.js";
 import type { PolicyDialect } from "./policies.js";

@@ -1,6 +1,7 @@
 /** Has the API server check a definition's pod template, which a CRD's schema cannot. */
+
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Creation } from "../../model/write.js";
-import type { ClusterReader } from "./cluster-reader.js";
 
 export interface DryRun<O> {
   /** Sent once for each generation. One for each template, and undefined if there is nothing to check. */

@@ -1,6 +1,6 @@
 /** What `errand takeover` must know of an old operator. Pure, like the rest of a dialect. */
 import type { Address, Deployment, KubeObject, Namespace, Pod, Resource } from "../../kube/objects.js";
-import type { ClusterReader } from "./cluster-reader.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 
 /** The operator that served a dialect's kinds before. They are not served while it runs, or under its CRDs. */
 export interface Predecessor {

@@ -1,9 +1,9 @@
 /** For a dialect whose runs store what their pods wrote. `Plan.collect` says when. */
 import type { Pod } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Collected } from "../../model/output.js";
 import type { ResultsLeft, Run } from "../../model/run.js";
 import type { Save } from "../../model/save.js";
-import type { ClusterReader } from "./cluster-reader.js";
 
 export interface Outputs<O, Work> {
   /** The writes that store the output. Here `cluster` reads from the API server, not from the cache. */

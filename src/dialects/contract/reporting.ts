@@ -2,11 +2,12 @@
  * Kubernetes events and notifications for a change of status. Events are recorded after the write. Notifications are
  * stored by that same write, in `status.outbox`, so a crash loses none.
  */
+
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
 import type { Run, Trigger } from "../../model/run.js";
-import type { ClusterReader } from "./cluster-reader.js";
 
 export interface RunReporting<O, Work> {
   events(object: O, before: Run<Work>, after: Run<Work>): readonly Event[];

@@ -1,6 +1,7 @@
 /** What every dialect provides: how one of its objects is a run. */
 import type { FieldMask } from "../../engine/deferral.js";
 import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
 import type { Pipeline } from "../../model/pipeline.js";
 import type { Controls, Plan } from "../../model/plan.js";
@@ -10,7 +11,6 @@ import type { Binding } from "../../model/sealed-parameter.js";
 import type { Creation, Write } from "../../model/write.js";
 import type { Adoption } from "./adoption.js";
 import type { Approvals } from "./approvals.js";
-import type { ClusterReader } from "./cluster-reader.js";
 import type { Outputs } from "./outputs.js";
 import type { RunReporting } from "./reporting.js";
 import type { RunTelemetry } from "./telemetry.js";

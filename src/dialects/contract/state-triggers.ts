@@ -1,6 +1,7 @@
 /** For triggers that compare the present with what the last run saw: `once`, `onChange`, `after` and requests. */
+
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Revision, TriggerInputs } from "../../model/trigger-inputs.js";
-import type { ClusterReader } from "./cluster-reader.js";
 
 export interface StateTriggers<O> {
   /** Digests of the definition's work and inputs. */

@@ -1,8 +1,8 @@
 /** Housekeeping that follows from stored state alone, such as deleting a Job that has succeeded. */
 import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Event } from "../../model/event.js";
 import type { Write } from "../../model/write.js";
-import type { ClusterReader } from "./cluster-reader.js";
 
 /** For each object of the resource, it is done after the object's run is reconciled and before its triggers are. */
 export interface Upkeep<O extends KubeObject = KubeObject> {

@@ -1,9 +1,16 @@
+import {
+  INDEX_ANNOTATION,
+  JOB_UID_LABEL,
+  type Job,
+  jobConfigs,
+  jobs,
+  RETRY_INDEX_LABEL,
+} from "../../api/furiko/resources.js";
 import { type Pod, pods } from "../../kube/objects.js";
-import type { Watch } from "../contract/cluster-reader.js";
+import type { Watch } from "../../model/cluster-reader.js";
+import type { PodSettings } from "../../workload/pod-settings.js";
 import type { Dialect } from "../contract/dialect.js";
-import type { PodSettings } from "../shared/pod/pod-settings.js";
 import { slimPod } from "../shared/slim.js";
-import { INDEX_ANNOTATION, JOB_UID_LABEL, type Job, jobConfigs, jobs, RETRY_INDEX_LABEL } from "./api.js";
 import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";
 import { finishedJobUpkeep, jobDialect } from "./run/adapter.js";
 import type { FurikoFlags } from "./settings.js";

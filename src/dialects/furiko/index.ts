@@ -13,8 +13,8 @@ export const furiko: DialectDescriptor<FurikoFlags> = {
     },
   ],
   load: async (settings) => (await import("./dialect.js")).furikoDialect(settings),
-  crds: async () => (await import("./schema/crds.js")).furikoCrds(),
-  client: async () => (await import("./cli/adapter.js")).furikoAdapter,
-  manifests: async () => (await import("./cli/manifests.js")).furikoKinds,
-  handover: async (settings) => (await import("./cli/handover.js")).furikoHandover(settings),
+  crds: async () => (await import("../../api/furiko/crds.js")).furikoCrds(),
+  client: async () => (await import("./client.js")).furikoAdapter,
+  manifests: async () => (await import("../../check/kinds/furiko.js")).furikoKinds,
+  handover: async (settings) => (await import("../../migrate/takeover/handover/furiko.js")).furikoHandover(settings),
 };

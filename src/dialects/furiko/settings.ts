@@ -1,13 +1,14 @@
 /** Furiko's dynamic configuration: a ConfigMap, overridden field by field by a Secret of the same name. */
+
+import { type CronSettings, DEFAULTS, type Sections } from "../../api/furiko/defaults.js";
+import type { JobConfig } from "../../api/furiko/resources.js";
+import { zoneOf } from "../../calendar/furiko/zone.js";
 import { configMaps, secrets } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
+import { perObject } from "../../model/memoize.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { closest } from "../../model/spelling.js";
 import { statusErrand } from "../../model/stored/status.js";
-import type { ClusterReader } from "../contract/cluster-reader.js";
-import { perObject } from "../shared/memoize.js";
-import type { JobConfig } from "./api.js";
-import { type CronSettings, DEFAULTS, type Sections } from "./defaults.js";
-import { zoneOf } from "./definition/cron/zone.js";
 import { parseMap } from "./document.js";
 
 const NAME = "execution-dynamic-config";
@@ -22,7 +23,7 @@ const IGNORED_FIELDS = [
   "forceDeleteKillingTasksTimeoutSeconds",
 ];
 
-export type { CronSettings, JobSettings } from "./defaults.js";
+export type { CronSettings, JobSettings } from "../../api/furiko/defaults.js";
 export const INVALID_CONFIGURATION = "InvalidConfiguration";
 export const DEFAULT_NAMESPACE = "furiko-system";
 export const DEFAULT_CRON: CronSettings = DEFAULTS.cron;

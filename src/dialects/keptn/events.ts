@@ -1,9 +1,10 @@
 /** Events in Keptn's form: a phase and a status make up the reason. */
+
+import { GROUP, type KeptnTask, type TaskWork } from "../../api/keptn/resources.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
 import type { Run } from "../../model/run.js";
-import { GROUP, type KeptnTask, type TaskWork } from "./api.js";
 import { DEFINITION_NOT_FOUND, SCRIPT_NOT_FOUND } from "./definition/lookup.js";
 import { justFinished, resultOf } from "./run/status.js";
 

@@ -35,8 +35,8 @@ export const keptn: DialectDescriptor<KeptnSettings> = {
     },
   ],
   load: async (settings) => (await import("./dialect.js")).keptnDialect(settings),
-  crds: async () => (await import("./schema/crds.js")).keptnCrds(),
-  client: async () => (await import("./cli/adapter.js")).keptnAdapter,
-  manifests: async () => (await import("./cli/manifests.js")).keptnKinds,
-  handover: async () => (await import("./cli/handover.js")).keptnHandover,
+  crds: async () => (await import("../../api/keptn/crds.js")).keptnCrds(),
+  client: async () => (await import("./client.js")).keptnAdapter,
+  manifests: async () => (await import("../../check/kinds/keptn.js")).keptnKinds,
+  handover: async () => (await import("../../migrate/takeover/handover/keptn.js")).keptnHandover,
 };

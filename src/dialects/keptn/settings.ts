@@ -1,5 +1,5 @@
 import { HOUR } from "../../model/time.js";
-import type { ScriptSettings } from "../shared/pod/pod-settings.js";
+import type { ScriptSettings } from "../../workload/pod-settings.js";
 
 /** Named after the operator's flags. Durations are in milliseconds. */
 export interface KeptnSettings extends ScriptSettings {

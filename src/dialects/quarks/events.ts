@@ -1,11 +1,11 @@
 /** Events, under quarks-job's reasons and sources where it had them. */
 
+import type { QuarksJob } from "../../api/quarks/resources.js";
 import { type Event, normal, warning } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
 import type { Run } from "../../model/run.js";
 import { statusErrand } from "../../model/stored/status.js";
 import type { Happening } from "../contract/reporting.js";
-import type { QuarksJob } from "./api.js";
 import { reportedProblem } from "./status.js";
 
 const WAITS_FOR_SOMEONE = ["MissingInput", "InvalidVersion"];

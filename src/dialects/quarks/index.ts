@@ -19,8 +19,8 @@ export const quarks: DialectDescriptor<QuarksSettings> = {
     },
   ],
   load: async (settings) => (await import("./dialect.js")).quarksDialect(settings),
-  crds: async () => (await import("./schema/crds.js")).quarksCrds(),
-  client: async () => (await import("./cli/adapter.js")).quarksAdapter,
-  manifests: async () => (await import("./cli/manifests.js")).quarksKinds,
-  handover: async () => (await import("./cli/handover.js")).quarksHandover,
+  crds: async () => (await import("../../api/quarks/crds.js")).quarksCrds(),
+  client: async () => (await import("./client.js")).quarksAdapter,
+  manifests: async () => (await import("../../check/kinds/quarks.js")).quarksKinds,
+  handover: async () => (await import("../../migrate/takeover/handover/quarks.js")).quarksHandover,
 };

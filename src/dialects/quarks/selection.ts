@@ -1,10 +1,10 @@
 /** Which QuarksJobs are ours. Operators with different monitored IDs can share a cluster. */
 
+import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "../../api/quarks/resources.js";
 import { namespaces } from "../../kube/objects.js";
+import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
 import { statusErrand } from "../../model/stored/status.js";
-import type { ClusterReader, Watch } from "../contract/cluster-reader.js";
-import { policyIndexes } from "../shared/pod/namespace-policy.js";
-import { ACCOUNT_LABEL, MONITORED_LABEL, type QuarksJob } from "./api.js";
+import { policyIndexes } from "../../workload/namespace-policy.js";
 import type { QuarksSettings } from "./settings.js";
 
 export const namespaceWatch: Watch = {

@@ -1,4 +1,4 @@
-import type { PodSettings } from "../shared/pod/pod-settings.js";
+import type { PodSettings } from "../../workload/pod-settings.js";
 
 /** Named after the operator's flags. */
 export interface QuarksSettings extends PodSettings {

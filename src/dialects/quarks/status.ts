@@ -1,10 +1,11 @@
 /** A QuarksJob is definition and run at once, so each of the two writes its part of one status. */
+
+import type { QuarksJob, QuarksJobStatus, Records } from "../../api/quarks/resources.js";
 import type { Memory } from "../../model/definition.js";
 import { sameJson } from "../../model/json.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { formatSeconds } from "../../model/time.js";
-import type { QuarksJob, QuarksJobStatus, Records } from "./api.js";
 
 /** `problem` is what is wrong with the spec. */
 export function statusOf(

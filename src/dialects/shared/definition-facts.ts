@@ -6,17 +6,17 @@ import { type DefinitionFacts, followsState, remember } from "../../engine/trigg
 import { influenceOf } from "../../engine/triggers/readiness.js";
 import { requestersSince } from "../../engine/triggers/requesters.js";
 import type { Address, KubeObject } from "../../kube/objects.js";
+import { type ClusterReader, type Derivation, derivation } from "../../model/cluster-reader.js";
 import type { Definition, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
 import type { LogicalTime } from "../../model/logical-time.js";
+import { perObject } from "../../model/memoize.js";
 import type { Reason } from "../../model/result.js";
 import { isQueued } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant, parseTime } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
-import { type ClusterReader, type Derivation, derivation } from "../contract/cluster-reader.js";
 import type { DefinitionDialect, OwnedRun } from "../contract/definitions.js";
-import { perObject } from "./memoize.js";
 import { verified } from "./signature.js";
 
 export interface OwnedFacts extends DefinitionFacts {

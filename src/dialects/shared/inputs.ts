@@ -7,11 +7,11 @@ import {
   type Secret,
   secrets,
 } from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
 import { canonicalJson, own } from "../../model/json.js";
+import { type Extraction, extraction } from "../../model/memo.js";
 import type { Reason } from "../../model/result.js";
 import { UNKNOWN_PART } from "../../model/trigger-inputs.js";
-import type { ClusterReader } from "../contract/cluster-reader.js";
-import { type Extraction, extraction } from "../contract/memo.js";
 
 export type ConfigKind = "Secret" | "ConfigMap";
 

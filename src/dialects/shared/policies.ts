@@ -1,10 +1,10 @@
 /** Finds the policies that apply to a run, of whatever dialect. */
 import { appliesTo } from "../../engine/admission/policies.js";
 import { type KubeObject, type Namespace, namespaces, type Resource } from "../../kube/objects.js";
+import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
 import type { Policy } from "../../model/policy.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
-import type { ClusterReader, Watch } from "../contract/cluster-reader.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { PolicyDialect } from "../contract/policies.js";
 

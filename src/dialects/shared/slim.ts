@@ -3,8 +3,8 @@ import { redactPod } from "../../engine/observe/redact.js";
 import type { Job, KubeObject, Pod } from "../../kube/objects.js";
 import { own, sameJson } from "../../model/json.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
+import { memoize } from "../../model/memoize.js";
 import type { ContainerWithRules } from "../../model/restart-rules.js";
-import { memoize } from "./memoize.js";
 
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
+import { errands } from "../../../src/api/errand/resources.js";
 import { discover } from "../../../src/client/cluster.js";
 import { View } from "../../../src/client/view.js";
-import { errands } from "../../../src/dialects/errand/api.js";
 import { errand, shell, until } from "../../support/index.js";
 import { test } from "../kube/fixture.js";
 

@@ -1,8 +1,8 @@
 /** A whole dialect: a Toy is a run of one shell command. */
 import { z } from "zod";
+import { buildCrd, open } from "../../../src/api/crd.js";
 import type { DialectDescriptor } from "../../../src/dialects/contract/descriptor.js";
 import type { Dialect } from "../../../src/dialects/contract/dialect.js";
-import { buildCrd, open } from "../../../src/dialects/shared/schema/crd.js";
 import { pods } from "../../../src/kube/objects.js";
 import { NO_RETRY } from "../../../src/model/plan.js";
 import { invalid, ok } from "../../../src/model/result.js";

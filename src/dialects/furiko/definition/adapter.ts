@@ -1,16 +1,16 @@
 /** A JobConfig is a definition whose only trigger is its schedule. */
 
+import { CONFIG_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs } from "../../../api/furiko/resources.js";
 import { pods } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Trigger } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionDialect, Spawn } from "../../contract/definitions.js";
 import type { Happening } from "../../contract/reporting.js";
-import { CONFIG_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs } from "../api.js";
 import { runOf } from "../run/adapter.js";
 import { scheduledJob } from "../run/admission.js";
 import { configProblem } from "../run/template.js";

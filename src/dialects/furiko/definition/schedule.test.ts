@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
+import { cronCalendar } from "../../../calendar/calendar.js";
+import { parseExpression } from "../../../calendar/furiko/expression.js";
 import { formatTime } from "../../../model/time.js";
-import { cronCalendar } from "../../shared/cron/calendar.js";
 import { DEFAULT_CRON } from "../settings.js";
-import { parseExpression } from "./cron/expression.js";
 import { scheduleOf } from "./schedule.js";
 
 // A Wednesday.

@@ -1,14 +1,14 @@
+import type { JobConfig } from "../../../api/furiko/resources.js";
+import { cronCalendar } from "../../../calendar/calendar.js";
+import { parseExpression } from "../../../calendar/furiko/expression.js";
+import { zoneOf } from "../../../calendar/furiko/zone.js";
+import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Schedule } from "../../../model/definition.js";
 import { shortHash } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, parseTime, SECOND } from "../../../model/time.js";
-import { cronCalendar } from "../../shared/cron/calendar.js";
-import type { Expression } from "../../shared/cron/wall-clock.js";
-import type { JobConfig } from "../api.js";
 import { type CronSettings, DEFAULT_CRON } from "../settings.js";
-import { parseExpression } from "./cron/expression.js";
-import { zoneOf } from "./cron/zone.js";
 
 const PATH = "spec.schedule.cron";
 /** Owed instants are kept in the status until they have run. */

@@ -1,10 +1,10 @@
+import type { Job, JobConfig, JobConfigStatus } from "../../../api/furiko/resources.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { invalid, type Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { latest, parseTime, SECOND } from "../../../model/time.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionView } from "../../contract/definitions.js";
-import type { Job, JobConfig, JobConfigStatus } from "../api.js";
 import { evaluateOptions } from "../run/options.js";
 import { timeText } from "../run/tasks.js";
 import { configProblem } from "../run/template.js";

@@ -1,16 +1,5 @@
 /** A Job is a run. What it freezes is its pod template. */
 
-import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../../kube/objects.js";
-import type { Freeze, Frozen } from "../../../model/freeze.js";
-import type { Controls, Gate, Plan } from "../../../model/plan.js";
-import { ok } from "../../../model/result.js";
-import type { Run, RunState } from "../../../model/run.js";
-import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
-import { formatTime, parseTime, SECOND } from "../../../model/time.js";
-import { create, patch } from "../../../model/write.js";
-import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
-import type { RunDialect } from "../../contract/runs.js";
-import type { Upkeep } from "../../contract/upkeep.js";
 import {
   ADMISSION_ERROR_ANNOTATION,
   CONFIG_UID_LABEL,
@@ -22,7 +11,18 @@ import {
   jobConfigs,
   jobs,
   slotOf,
-} from "../api.js";
+} from "../../../api/furiko/resources.js";
+import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../../kube/objects.js";
+import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
+import type { Freeze, Frozen } from "../../../model/freeze.js";
+import type { Controls, Gate, Plan } from "../../../model/plan.js";
+import { ok } from "../../../model/result.js";
+import type { Run, RunState } from "../../../model/run.js";
+import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
+import { formatTime, parseTime, SECOND } from "../../../model/time.js";
+import { create, patch } from "../../../model/write.js";
+import type { RunDialect } from "../../contract/runs.js";
+import type { Upkeep } from "../../contract/upkeep.js";
 import type { Settings } from "../settings.js";
 import { admission, admittedPod, refused } from "./admission.js";
 import { indexesOf } from "./indexes.js";

@@ -1,10 +1,5 @@
 /** What Furiko's webhooks do to a new Job: expand it from its JobConfig, evaluate its options, fill in defaults. */
 
-import { controlledBy, type Manifest, type PodTemplateSpec } from "../../../kube/objects.js";
-import { canonicalJson, isRecord, own, sameJson } from "../../../model/json.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
-import { statusErrand } from "../../../model/stored/status.js";
-import { type Instant, SECOND } from "../../../model/time.js";
 import {
   CONFIG_UID_LABEL,
   configOwnerOf,
@@ -14,7 +9,12 @@ import {
   jobs,
   OPTION_HASH_ANNOTATION,
   SCHEDULE_TIME_ANNOTATION,
-} from "../api.js";
+} from "../../../api/furiko/resources.js";
+import { controlledBy, type Manifest, type PodTemplateSpec } from "../../../kube/objects.js";
+import { canonicalJson, isRecord, own, sameJson } from "../../../model/json.js";
+import { invalid, ok, type Result } from "../../../model/result.js";
+import { statusErrand } from "../../../model/stored/status.js";
+import { type Instant, SECOND } from "../../../model/time.js";
 import { parseMap } from "../document.js";
 import type { JobSettings } from "../settings.js";
 import { evaluateOptions, optionsDigest } from "./options.js";

@@ -1,8 +1,9 @@
 /** The indexes of a parallel Job, and the hashes that Furiko names their pods after. */
+
+import { MAX_INDEX_BYTES, MAX_INDEXES } from "../../../api/furiko/limits.js";
+import type { JobTemplate, ParallelIndex } from "../../../api/furiko/resources.js";
 import { canonicalJson } from "../../../model/json.js";
-import { memoize } from "../../shared/memoize.js";
-import type { JobTemplate, ParallelIndex } from "../api.js";
-import { MAX_INDEX_BYTES, MAX_INDEXES } from "../limits.js";
+import { memoize } from "../../../model/memoize.js";
 
 type Parallelism = JobTemplate["parallelism"];
 

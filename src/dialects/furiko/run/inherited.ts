@@ -1,8 +1,5 @@
 /** The state of a Job that Furiko's own controller left. */
-import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
-import { own } from "../../../model/json.js";
-import { type Attempt, NEW_RUN, type Outcome, type RunState, type Verdict } from "../../../model/run.js";
-import { type Instant, parseTime } from "../../../model/time.js";
+
 import {
   CONFIG_UID_LABEL,
   gateKey,
@@ -11,7 +8,11 @@ import {
   type ParallelIndex,
   RETRY_INDEX_LABEL,
   type Task,
-} from "../api.js";
+} from "../../../api/furiko/resources.js";
+import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
+import { own } from "../../../model/json.js";
+import { type Attempt, NEW_RUN, type Outcome, type RunState, type Verdict } from "../../../model/run.js";
+import { type Instant, parseTime } from "../../../model/time.js";
 import { indexesOf, indexIdentity } from "./indexes.js";
 
 const OUTCOMES: Readonly<Record<string, Outcome>> = {

@@ -1,8 +1,9 @@
 /** Turns a JobConfig's options and a Job's values into variables. No message quotes a value. */
+
+import type { Option } from "../../../api/furiko/resources.js";
 import { canonicalJson, own } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import type { Option } from "../api.js";
 import { formatDate } from "./date-format.js";
 import type { Variables } from "./substitution.js";
 

@@ -1,6 +1,12 @@
+import {
+  INDEX_ANNOTATION,
+  INDEX_HASH_LABEL,
+  JOB_UID_LABEL,
+  type Job,
+  RETRY_INDEX_LABEL,
+} from "../../../api/furiko/resources.js";
 import { type Manifest, type Pod, type PodTemplateSpec, pods } from "../../../kube/objects.js";
 import type { Attempt, AttemptId } from "../../../model/run.js";
-import { INDEX_ANNOTATION, INDEX_HASH_LABEL, JOB_UID_LABEL, type Job, RETRY_INDEX_LABEL } from "../api.js";
 import { distinctHash, type Index, indexesOf } from "./indexes.js";
 import { substituteInPod, type Variables } from "./substitution.js";
 

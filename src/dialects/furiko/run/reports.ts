@@ -1,10 +1,11 @@
 /** A Job's events and metrics. */
+
+import { configOwnerOf, type Job } from "../../../api/furiko/resources.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import { type Instrument, type Measurement, measurement } from "../../../model/measurement.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
 import { type Instant, SECOND } from "../../../model/time.js";
-import { configOwnerOf, type Job } from "../api.js";
 import { unusedOptions } from "./admission.js";
 import { admissionErrorOf } from "./status.js";
 

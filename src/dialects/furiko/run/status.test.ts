@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { MAX_TEMPLATE_BYTES } from "../../../api/furiko/limits.js";
 import { formatTime } from "../../../model/time.js";
-import { MAX_TEMPLATE_BYTES } from "../limits.js";
 import { settingsIn } from "../settings.js";
 import { jobDialect } from "./adapter.js";
 import { jobMeasurements } from "./reports.js";

@@ -1,10 +1,10 @@
 /** Furiko's view of a run: its phase, its one condition, and its indexes. */
 
+import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
-import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../api.js";
 import { admittedPod, unusedOptions } from "./admission.js";
 import { indexesOf, parallelismProblem } from "./indexes.js";
 import { fitTasks, tasksOf, timeText } from "./tasks.js";

@@ -1,8 +1,9 @@
 /** `status.tasks`: the engine's attempts, with the detail that their pods show. */
+
+import type { Job, Task } from "../../../api/furiko/resources.js";
 import type { ContainerStatus, Pod } from "../../../kube/objects.js";
 import type { Attempt } from "../../../model/run.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
-import type { Job, Task } from "../api.js";
 import { indexAt } from "./pod.js";
 
 type TaskStatus = Task["status"];

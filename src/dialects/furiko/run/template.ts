@@ -1,8 +1,9 @@
 /** The checks on templates that a CRD cannot make. */
+
+import { MAX_ATTEMPTS, MAX_TEMPLATE_BYTES } from "../../../api/furiko/limits.js";
+import type { JobConfig, JobTemplate } from "../../../api/furiko/resources.js";
 import { isRecord } from "../../../model/json.js";
-import { podTemplateProblem } from "../../shared/pod/pod-shape.js";
-import type { JobConfig, JobTemplate } from "../api.js";
-import { MAX_ATTEMPTS, MAX_TEMPLATE_BYTES } from "../limits.js";
+import { podTemplateProblem } from "../../../workload/pod-shape.js";
 import { indexesOf, parallelismProblem } from "./indexes.js";
 import { optionsProblem } from "./options.js";
 

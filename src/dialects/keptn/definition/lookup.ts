@@ -1,10 +1,11 @@
 /** Finds what a task names: its definition, that definition's parents, and the script. */
+
+import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../../../api/keptn/resources.js";
+import type { RuntimeSpec } from "../../../api/keptn/spec.js";
 import { configMaps } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { own } from "../../../model/json.js";
 import { invalid, ok, type Reason, type Result } from "../../../model/result.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { definitions, type KeptnTaskDefinition, SCRIPT_KEY } from "../api.js";
-import type { RuntimeSpec } from "../schema/spec.js";
 
 export type Found<T> = Result<T> | { readonly kind: "wait"; readonly why: Reason };
 

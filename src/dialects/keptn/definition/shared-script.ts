@@ -2,12 +2,13 @@
  * The ConfigMap `keptnfn-<definition>`, which holds an inline script and which Jobs mount. A task's script is fixed
  * when it starts, so the ConfigMap is kept as it is for as long as an unfinished task may mount it.
  */
+
+import { type KeptnTask, type KeptnTaskDefinition, SCRIPT_KEY, tasks } from "../../../api/keptn/resources.js";
 import { type Address, type ConfigMap, configMaps, controllerOf, type OwnerReference } from "../../../kube/objects.js";
+import type { ClusterReader, Indexes } from "../../../model/cluster-reader.js";
 import { own } from "../../../model/json.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Creation, create } from "../../../model/write.js";
-import type { ClusterReader, Indexes } from "../../contract/cluster-reader.js";
-import { type KeptnTask, type KeptnTaskDefinition, SCRIPT_KEY, tasks } from "../api.js";
 import { runtimeOf } from "./lookup.js";
 
 const BY_SHARED_SCRIPT = "keptnSharedScript";

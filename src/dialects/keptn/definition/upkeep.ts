@@ -1,9 +1,16 @@
 /** Keeps the ConfigMap that Keptn stores an inline script in. */
+
+import {
+  definitions,
+  type KeptnTask,
+  type KeptnTaskDefinition,
+  SCRIPT_KEY,
+  tasks,
+} from "../../../api/keptn/resources.js";
 import { type ConfigMap, configMaps, controlledBy, controllerOf } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { patch, remove, type Write } from "../../../model/write.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { Upkeep } from "../../contract/upkeep.js";
-import { definitions, type KeptnTask, type KeptnTaskDefinition, SCRIPT_KEY, tasks } from "../api.js";
 import { eventOf } from "../events.js";
 import { runtimeOf } from "./lookup.js";
 import { isInUse, scriptIn, scriptMap, sharedScriptAt, sharedScriptOf } from "./shared-script.js";

@@ -1,11 +1,12 @@
 /** The one container of a task's pod, with its volumes. */
+
+import { SCRIPT_KEY } from "../../../api/keptn/resources.js";
+import type { TaskSpec } from "../../../api/keptn/spec.js";
 import type { Container, EnvVar, Volume } from "../../../kube/objects.js";
-import { literal } from "../../shared/pod/env.js";
-import { mirrored } from "../../shared/pod/images.js";
-import { scriptContainer } from "../../shared/pod/script.js";
-import { SCRIPT_KEY } from "../api.js";
+import { literal } from "../../../workload/env.js";
+import { mirrored } from "../../../workload/images.js";
+import { scriptContainer } from "../../../workload/script.js";
 import type { Script } from "../definition/lookup.js";
-import type { TaskSpec } from "../schema/spec.js";
 import type { KeptnSettings } from "../settings.js";
 import { CURL_WRAPPER, CURL_WRAPPER_PATH } from "./curl-wrapper.js";
 import { contextJson, mapJson, mergeParameters } from "./variables.js";

@@ -1,8 +1,8 @@
+import { definitions, type KeptnTask, type TaskWork } from "../../../api/keptn/resources.js";
 import { controlledBy, type JobSpec, jobs } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { type Creation, create } from "../../../model/write.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { AttemptObjects } from "../../contract/runs.js";
-import { definitions, type KeptnTask, type TaskWork } from "../api.js";
 import { runtimeOf } from "../definition/lookup.js";
 import { isStored, scriptMap, sharedScriptAt } from "../definition/shared-script.js";
 import { jobName } from "./work.js";

@@ -1,7 +1,8 @@
 /** Keptn's task metrics, under its names. */
+
+import type { KeptnTask } from "../../../api/keptn/resources.js";
 import { type Attributes, type Instrument, type Measurement, measurement } from "../../../model/measurement.js";
 import { parseTime, SECOND } from "../../../model/time.js";
-import type { KeptnTask } from "../api.js";
 import { isFinished } from "./status.js";
 
 const meter = "keptn/task";

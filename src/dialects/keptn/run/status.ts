@@ -1,13 +1,13 @@
 /** Between a task's status and the engine's state, in both directions. */
 
+import type { KeptnTask, TaskWork } from "../../../api/keptn/resources.js";
 import { jobFailure } from "../../../engine/observe/job.js";
 import { type Job, jobs } from "../../../kube/objects.js";
+import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
 import type { Reason } from "../../../model/result.js";
 import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
 import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, parseTime } from "../../../model/time.js";
-import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
-import type { KeptnTask, TaskWork } from "../api.js";
 
 const FINISHED: ReadonlyMap<string | undefined, Outcome> = new Map([
   ["Succeeded", "Succeeded"],

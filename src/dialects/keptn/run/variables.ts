@@ -1,5 +1,5 @@
 /** The JSON that tasks read from their environment, byte for byte as Go's encoder writes it. */
-import type { TaskSpec } from "../schema/spec.js";
+import type { TaskSpec } from "../../../api/keptn/spec.js";
 
 type Strings = Readonly<Record<string, string>>;
 

@@ -1,20 +1,20 @@
 /** Turns a task and what it names into the Job that it will run. */
 
+import type { KeptnTask, KeptnTaskDefinition, TaskWork } from "../../../api/keptn/resources.js";
+import { DEFAULT_RETRIES, DEFAULT_TIMEOUT } from "../../../api/keptn/resources.js";
+import type { DefinitionSpec, TaskSpec } from "../../../api/keptn/spec.js";
 import type { JobSpec, PodSpec } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Freeze } from "../../../model/freeze.js";
 import { childName, shortHash } from "../../../model/names.js";
 import { invalid, ok } from "../../../model/result.js";
 import { parseTime, SECOND } from "../../../model/time.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { type NamespacePolicy, policyOf } from "../../shared/pod/namespace-policy.js";
-import { containerProblem } from "../../shared/pod/pod-shape.js";
-import { withScriptResources } from "../../shared/pod/resources.js";
-import { scriptSecurityContext } from "../../shared/pod/security-context.js";
-import type { KeptnTask, KeptnTaskDefinition, TaskWork } from "../api.js";
-import { DEFAULT_RETRIES, DEFAULT_TIMEOUT } from "../api.js";
+import { type NamespacePolicy, policyOf } from "../../../workload/namespace-policy.js";
+import { containerProblem } from "../../../workload/pod-shape.js";
+import { withScriptResources } from "../../../workload/resources.js";
+import { scriptSecurityContext } from "../../../workload/security-context.js";
 import { type Found, findDefinition, findScript } from "../definition/lookup.js";
 import { isStored, sharedScriptAt } from "../definition/shared-script.js";
-import type { DefinitionSpec, TaskSpec } from "../schema/spec.js";
 import type { KeptnSettings } from "../settings.js";
 import { type Contents, runnerContainer, userContainer } from "./containers.js";
 import { timeoutSeconds } from "./timeout.js";

@@ -1,22 +1,22 @@
 /** A QuarksJob as a definition: when it runs. */
 
+import { ONCE_KEY, type QuarksJob, quarksJobs, strategyOf } from "../../../api/quarks/resources.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Definition, Memory } from "../../../model/definition.js";
 import { canonicalJson } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
 import type { Reason } from "../../../model/result.js";
 import { NEW_RUN } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { DefinitionDialect } from "../../contract/definitions.js";
-import { ONCE_KEY, type QuarksJob, quarksJobs, strategyOf } from "../api.js";
 import { definitionEvents } from "../events.js";
 import { createdAt } from "../run/children.js";
 import { inferMemory, runOf } from "../run/inherited.js";
 import { jobOf } from "../run/job.js";
 import { jobName } from "../run/names.js";
-import { workOf } from "../schema/spec.js";
 import { isMonitored } from "../selection.js";
 import type { QuarksSettings } from "../settings.js";
+import { workOf } from "../spec.js";
 import { statusOf } from "../status.js";
 import { isConfigChange, revisionOf, watchesConfig } from "./revision.js";
 

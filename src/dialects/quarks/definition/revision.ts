@@ -2,17 +2,18 @@
  * What `updateOnConfigChange` compares. There is a part for each reference, under the name written in the spec, and
  * that of a versioned Secret begins with the version it resolved to. The template itself is no part of it.
  */
+
+import type { OutputFile } from "../../../api/quarks/frozen-work.js";
+import { CONTAINER_LABEL, type QuarksJob, strategyOf } from "../../../api/quarks/resources.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
+import { extraction } from "../../../model/memo.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Revision, UNKNOWN_PART } from "../../../model/trigger-inputs.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { extraction } from "../../contract/memo.js";
 import { extractFrom, inputDigests, inputLabel, isInputOf, type Reference } from "../../shared/inputs.js";
-import { CONTAINER_LABEL, type QuarksJob, strategyOf } from "../api.js";
 import { splitVersion } from "../outputs/versions.js";
 import { asSubdomain } from "../run/names.js";
 import { type Resolved, resolve, writtenReferences } from "../run/references.js";
-import type { OutputFile } from "../run/work.js";
-import { workOf } from "../schema/spec.js";
+import { workOf } from "../spec.js";
 
 /** Lists the other parts. It is there only while changes count, so that switching them on runs nothing. */
 const NAMES = "The list of references";

@@ -1,16 +1,16 @@
 /** The writes that quarks-job's users expect besides the Job: the strategy's next value, and cleanup after success. */
 
+import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
+import { ONCE_KEY, type QuarksJob, type Strategy, setStrategy, strategyOf } from "../../../api/quarks/resources.js";
 import { controlledBy, type Job, jobs, type Pod, pods } from "../../../kube/objects.js";
+import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
 import type { Memory } from "../../../model/definition.js";
 import type { Event } from "../../../model/event.js";
 import type { Run } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { patch, remove, type Write } from "../../../model/write.js";
-import { BY_OWNER, type ClusterReader } from "../../contract/cluster-reader.js";
-import { ONCE_KEY, type QuarksJob, type Strategy, setStrategy, strategyOf } from "../api.js";
 import { cleanupEvent } from "../events.js";
 import { deletesPods, endOf, jobsOf, orphansOf } from "../run/children.js";
-import type { QuarksWork } from "../run/work.js";
 
 interface Tasks {
   readonly writes: readonly Write[];

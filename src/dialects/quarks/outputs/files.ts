@@ -1,11 +1,12 @@
 /** How an output file becomes the content of Secrets. No message holds any of a file's values. */
+
+import type { OutputFile } from "../../../api/quarks/frozen-work.js";
 import { isRecord } from "../../../model/json.js";
 import { type Collected, isDataKey, KEY_RULE } from "../../../model/output.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { decodeText } from "../../../model/text.js";
 import { collectedPath, OUTPUT_FOLDER } from "../run/job.js";
 import { asSubdomain } from "../run/names.js";
-import type { OutputFile } from "../run/work.js";
 
 export const OUTPUT_MISSING = "OutputMissing";
 

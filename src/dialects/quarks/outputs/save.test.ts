@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { secret } from "../../../../test/support/manifests.js";
 import { Q, quarksJob, versionLabels } from "../../../../test/support/quarks.js";
 import { clusterOf, stored } from "../../../../test/support/quarks-objects.js";
-import { workOf } from "../schema/spec.js";
+import { workOf } from "../spec.js";
 import { saveOf } from "./save.js";
 
 const own = { [`${Q}container-name`]: "a" };

@@ -1,11 +1,12 @@
 /** Each container's output is stored whole or not at all, whatever became of the other containers. */
+
+import type { OwnWork } from "../../../api/quarks/frozen-work.js";
+import type { QuarksJob } from "../../../api/quarks/resources.js";
 import { observePod } from "../../../engine/observe/pod.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { ok, type Reason, type Result } from "../../../model/result.js";
 import type { Save } from "../../../model/save.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { CollectedOutput } from "../../contract/outputs.js";
-import type { QuarksJob } from "../api.js";
-import type { OwnWork } from "../run/work.js";
 import { contentsOf, OUTPUT_MISSING, refuse } from "./files.js";
 import { OUTPUT_REFUSED, type SecretWrite, writeOf } from "./secrets.js";
 

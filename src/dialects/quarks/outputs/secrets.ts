@@ -1,11 +1,12 @@
 /** The write, if any, that gives a Secret some content. Worked out again after that write, it is none. */
+
+import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "../../../api/quarks/resources.js";
 import { controlledBy, type ObjectMeta, type Secret, secrets } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { own, sameJson } from "../../../model/json.js";
 import { ok, type Result } from "../../../model/result.js";
 import type { StoredOutput } from "../../../model/run.js";
 import { create, patch, type Write } from "../../../model/write.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "../api.js";
 import { isObjectName } from "../run/names.js";
 import { type Content, refuse } from "./files.js";
 import { latestVersion, VERSIONED_KIND, versionName } from "./versions.js";

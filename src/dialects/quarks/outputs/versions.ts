@@ -1,8 +1,9 @@
 /** Versioned Secrets: `<prefix>-v<N>`, labelled with their kind and number. */
+
+import { KIND_LABEL, VERSION_LABEL } from "../../../api/quarks/resources.js";
 import { type KubeObject, secrets } from "../../../kube/objects.js";
+import type { ClusterReader, Indexes } from "../../../model/cluster-reader.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import type { ClusterReader, Indexes } from "../../contract/cluster-reader.js";
-import { KIND_LABEL, VERSION_LABEL } from "../api.js";
 
 export const VERSIONED_KIND = "versionedSecret";
 

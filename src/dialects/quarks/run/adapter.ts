@@ -1,25 +1,25 @@
 /** A QuarksJob as a run: one Job at a time, recorded in its own status. */
 
+import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
+import { type QuarksJob, quarksJobs, setStrategy, strategyOf } from "../../../api/quarks/resources.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
 import { NO_RETRY, type Plan } from "../../../model/plan.js";
 import { ok, type Reason } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import type { RunDialect } from "../../contract/runs.js";
 import { cancelTime } from "../../shared/cancel.js";
 import { isInputOf, missingInput } from "../../shared/inputs.js";
-import { type QuarksJob, quarksJobs, setStrategy, strategyOf } from "../api.js";
 import { runEvents } from "../events.js";
 import { saveOf } from "../outputs/save.js";
-import { workOf } from "../schema/spec.js";
 import { isMonitored, isOurs, operatorOf } from "../selection.js";
 import type { QuarksSettings } from "../settings.js";
+import { workOf } from "../spec.js";
 import { reportedProblem, statusOf } from "../status.js";
 import { endOf, jobsOf } from "./children.js";
 import { runOf } from "./inherited.js";
 import { jobOf } from "./job.js";
 import { withLatestVersions, writtenReferences } from "./references.js";
-import type { QuarksWork } from "./work.js";
 
 export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, QuarksWork> {
   const { monitoredId } = settings;

@@ -1,9 +1,10 @@
 /** The Jobs and pods of a QuarksJob, whichever operator made them. */
+
+import { NAME_LABEL, type QuarksJob } from "../../../api/quarks/resources.js";
 import { type Job, jobs, type KubeObject, type Pod, pods } from "../../../kube/objects.js";
+import { BY_OWNER, type ClusterReader, type Watch } from "../../../model/cluster-reader.js";
 import { type Instant, parseTime } from "../../../model/time.js";
-import { BY_OWNER, type ClusterReader, type Watch } from "../../contract/cluster-reader.js";
 import { slimJob, slimPod } from "../../shared/slim.js";
-import { NAME_LABEL, type QuarksJob } from "../api.js";
 
 const ORPHANS = "quarksOrphans";
 const DELETE_LABEL = "delete";

@@ -1,14 +1,14 @@
 /** What quarks-job had done, inferred from the little that it stored. */
 
+import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
+import { ONCE_KEY, type QuarksJob, strategyOf } from "../../../api/quarks/resources.js";
 import type { Job } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Memory } from "../../../model/definition.js";
 import type { Run } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { MINUTE, parseTime, SECOND } from "../../../model/time.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { ONCE_KEY, type QuarksJob, strategyOf } from "../api.js";
 import { createdAt, deletesPods, endOf, jobsOf, orphansOf } from "./children.js";
-import type { QuarksWork } from "./work.js";
 
 /** How old a `lastReconcile` may be and still stand for a trigger that quarks-job was stopped before serving. */
 const HANDOVER_MS = 15 * MINUTE;

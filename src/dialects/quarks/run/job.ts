@@ -1,15 +1,15 @@
+import type { OutputFile, OwnWork } from "../../../api/quarks/frozen-work.js";
+import { NAME_LABEL, type QuarksJob } from "../../../api/quarks/resources.js";
 import { type Container, jobs, type PodSpec } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { FINALIZER } from "../../../model/marks.js";
 import { labelValue } from "../../../model/names.js";
 import { type Creation, create } from "../../../model/write.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
-import { type CollectorSettings, withCollector } from "../../shared/pod/collector.js";
-import { policyOf } from "../../shared/pod/namespace-policy.js";
-import { collectorSettings } from "../../shared/pod/pod-settings.js";
-import { NAME_LABEL, type QuarksJob } from "../api.js";
+import { type CollectorSettings, withCollector } from "../../../workload/collector.js";
+import { policyOf } from "../../../workload/namespace-policy.js";
+import { collectorSettings } from "../../../workload/pod-settings.js";
 import type { QuarksSettings } from "../settings.js";
 import { asLabel } from "./names.js";
-import type { OutputFile, OwnWork } from "./work.js";
 
 export const OUTPUT_FOLDER = "/mnt/quarks/";
 

@@ -1,7 +1,7 @@
 /** The one list of what a pod reads. It decides what triggers a run, what a run waits for, and what the Job names. */
 import type { Container, PodSpec, Volume } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { ok, type Result } from "../../../model/result.js";
-import type { ClusterReader } from "../../contract/cluster-reader.js";
 import { inputLabel, type Reference, referencesOf } from "../../shared/inputs.js";
 import { latestVersion, splitVersion, versionName } from "../outputs/versions.js";
 

@@ -1,0 +1,172 @@
+import { z } from "zod";
+import type { Memory, Readiness } from "../../model/definition.js";
+import type { AttemptNotes, RunState, StepState } from "../../model/run.js";
+import type { Versioned } from "../../model/stored/codec.js";
+import { open } from "../crd.js";
+import { outbox } from "../outbox.js";
+import type { ErrandWork } from "./frozen-work.js";
+
+export type ErrandStatus = z.output<typeof errandStatus>;
+export type RunStatus = z.output<typeof runStatus>;
+export type Condition = z.output<typeof condition>;
+
+const time = z.string().meta({ format: "date-time" });
+const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
+const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout"]);
+export const observedGeneration = z
+  .int()
+  .default(-1)
+  .describe("The generation that this status describes; -1 at first.");
+const MEMORY = "The operator's own bookkeeping. Do not edit it or depend on its layout.";
+
+export const condition = z.object({
+  type: z.string(),
+  status: z.enum(["True", "False"]),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  lastTransitionTime: time,
+});
+
+export const errandStatus = z.object({
+  observedGeneration,
+  conditions: z
+    .array(condition)
+    .optional()
+    .describe(
+      "Ready, Reconciling and Stalled; with overdueAfter, also Overdue; while they hold, also Warning and OutputDeleted.",
+    ),
+  lastRun: z
+    .object({
+      name: z.string(),
+      phase,
+      reason: z.string().optional(),
+      cause: causeType,
+      startTime: time.optional(),
+      finishTime: time.optional(),
+    })
+    .optional()
+    .describe("The newest run that left the queue and was not skipped. It stays here after it is pruned."),
+  lastSuccessTime: time
+    .optional()
+    .describe("When a run last succeeded. With triggers, only one that counts for alarms."),
+  lastScheduleTime: time.optional().describe("The newest slot that a run was made for."),
+  nextScheduleTime: time.optional().describe("The next slot."),
+  active: z.int().optional().describe("Runs that have left the queue and not finished."),
+  queued: z.int().optional().describe("Runs that wait."),
+  publicKey: z.string().optional().describe("What clients seal secret parameters to."),
+  missed: z.int().optional().describe("Slots that got no run, or whose run gave way to another, in all."),
+  outbox,
+  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true }>>()
+    .optional()
+    .describe(MEMORY),
+});
+
+const resumed = z.boolean().optional().describe("It succeeded in the run that this one resumes.");
+
+const attempt = z.object({
+  name: z.string().describe("Its pod or Job. A restart has neither."),
+  uid: z.string().optional(),
+  index: z.int().describe("From 0."),
+  number: z.int().describe("From 1, for each index."),
+  result: z
+    .enum(["Succeeded", "Failed", "Lost", "Stopped"])
+    .optional()
+    .describe("Lost: someone else deleted, evicted or killed it. Stopped: the operator ended it."),
+  reason: z.string().optional(),
+  message: z.string().optional().describe("Kept for the newest 20 attempts that have one."),
+  exitCode: z.int().optional(),
+  logTail: z.string().optional().describe("With history.logTail, for the newest 8 that did not succeed."),
+  createTime: time,
+  startTime: time.optional(),
+  finishTime: time.optional(),
+  resumed,
+});
+
+const step = z.object({
+  name: z.string(),
+  phase: phase.describe("Queued until all that it needs have ended."),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  indexes: z.int().optional().describe("How many keys keysFrom gave it."),
+  startTime: time.optional(),
+  finishTime: time.optional(),
+  resumed,
+  attempts: z.array(attempt).optional().describe("As status.attempts."),
+});
+
+/** What the engine must know of a step, or of a run without steps, beyond its public fields. */
+export interface ProgressMemory extends Pick<StepState, "ending" | "gathered" | "partial"> {
+  /** By index, of the attempt that has no verdict yet. */
+  readonly notes?: Readonly<Record<string, AttemptNotes>>;
+}
+
+const storedOutput = z.object({
+  kind: z.enum(["Secret", "ConfigMap"]),
+  name: z.string(),
+  keys: z.array(z.string()).describe("The first 100, in order."),
+});
+
+const approvedInput = z.object({
+  kind: z.enum(["Secret", "ConfigMap"]),
+  name: z.string(),
+  keys: z.array(z.string()).optional().describe("Those that are read, unless all are."),
+  digest: z.string().describe("A keyed hash of their content."),
+  resourceVersion: z.string().optional().describe("The version that has this content. Absent if it does not exist."),
+  writers: z.array(z.string()).describe("The errands that write it."),
+});
+
+export const runStatus = z.object({
+  observedGeneration,
+  phase: phase.optional().describe("Succeeded, Failed, Canceled and Skipped are final."),
+  reason: z.string().optional().describe("What it waits for, or how it ended, in one word."),
+  message: z.string().optional().describe("The same in a sentence."),
+  cause: z.object({ type: causeType, message: z.string() }).optional().describe("What started it."),
+  scheduledTime: time.optional().describe("The slot that it runs for."),
+  startTime: time.optional().describe("When it left the queue."),
+  finishTime: time.optional().describe("When it reached its final phase."),
+  attempts: z.array(attempt).optional().describe("Each pod or Job, in the order in which they were made."),
+  steps: z.array(step).optional().describe("Each step, after those that it needs. They hold the attempts."),
+  parameters: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Each declared parameter with the value that the work gets. Never a secret one."),
+  requesters: z
+    .array(z.string())
+    .optional()
+    .describe('Who asked for it, or for a run that led to it. "" is a request without a name.'),
+  results: z.record(z.string(), z.string()).optional().describe("The results of the work that has succeeded."),
+  approval: z
+    .object({
+      count: z.int().describe("How many it needs."),
+      approvedBy: z.array(z.string()).optional().describe("Those whose approval counts."),
+      digest: z.string().optional().describe("Names what would run. An approval of another digest does not count."),
+      generation: z.int().optional().describe("The generation of the Errand that the digest is of."),
+      inputs: z.array(approvedInput).optional().describe("The ConfigMaps and Secrets that the digest covers."),
+      redone: z
+        .array(z.string())
+        .optional()
+        .describe("The steps that a resume would run again, although they succeeded."),
+      expireTime: time.describe("It is skipped unless it has started by then."),
+      seen: z.int().describe("How many of spec.approvals have been judged."),
+    })
+    .optional()
+    .describe("For an Errand with approval."),
+  outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
+  conditions: z
+    .array(condition)
+    .optional()
+    .describe("Finished and Ready; after a failure, also Stalled; past warnAfter, also Slow."),
+  outbox,
+  work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
+  memory: open<
+    Versioned<Pick<RunState, "arrival" | "claim" | "startedOn" | "thawedAt" | "slow"> & ProgressMemory> & {
+      readonly startTicket?: number;
+      readonly finishTicket?: number;
+      readonly gates?: readonly string[];
+      readonly steps?: Readonly<Record<string, ProgressMemory>>;
+    }
+  >()
+    .optional()
+    .describe(MEMORY),
+});

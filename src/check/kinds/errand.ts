@@ -1,0 +1,93 @@
+import { errandPolicySchema, errandRunSchema, errandSchema } from "../../api/errand/crds.js";
+import {
+  type Errand,
+  type ErrandPolicy,
+  type ErrandRun,
+  errandPolicies,
+  errandRuns,
+  errands,
+} from "../../api/errand/resources.js";
+import type { ManifestKind } from "../../dialects/contract/manifest.js";
+import { calendarOf } from "../../errand/definition/calendar.js";
+import { parametersWithoutValue } from "../../errand/definition/warnings.js";
+import { policyProblems } from "../../errand/policy.js";
+import { resolveParameters } from "../../errand/run/parameters.js";
+import { workProblem } from "../../errand/run/problems.js";
+import { unknownStepIn } from "../../errand/run/redo.js";
+import { unclearSkips } from "../../errand/run/step-problems.js";
+import { isA } from "../../kube/objects.js";
+import { batchKinds } from "../../migrate/convert/batch/convert.js";
+import { chainWarnings } from "./chains.js";
+
+/** The parts of a task that are Kubernetes' own types. */
+const TASK_TYPES = {
+  template: "PodTemplateSpec",
+  jobTemplate: "JobTemplateSpec",
+  "script.env": "EnvVar[]",
+  "script.envFrom": "EnvFromSource[]",
+  "script.resources": "ResourceRequirements",
+  "script.pod.tolerations": "Toleration[]",
+  "script.pod.affinity": "Affinity",
+  "script.pod.securityContext": "PodSecurityContext",
+  "script.pod.containerSecurityContext": "SecurityContext",
+  "script.pod.volumes": "Volume[]",
+  "script.pod.volumeMounts": "VolumeMount[]",
+};
+
+const errand: ManifestKind<Errand> = {
+  ...errands,
+  schema: errandSchema,
+  embedded: Object.fromEntries(
+    Object.entries(TASK_TYPES).flatMap(([path, type]) => ["spec", "spec.steps[]"].map((at) => [`${at}.${path}`, type])),
+  ),
+  review(object, context) {
+    const { metadata, spec } = object;
+    const { schedule, after = [] } = spec.triggers;
+    const calendar = schedule && calendarOf(schedule, `${metadata.namespace}/${metadata.name}`);
+    const itself = after.findIndex(({ errand }) => errand === metadata.name);
+    const isOver = calendar?.kind === "ok" && calendar.value.next(context.now) === undefined;
+    return {
+      problems: [
+        calendar?.kind === "invalid" ? calendar.why.message : undefined,
+        itself < 0 ? undefined : `spec.triggers.after[${itself}]: an errand cannot run after itself`,
+        workProblem(spec)?.message,
+      ],
+      warnings: [
+        ...(isOver ? ["spec.triggers.schedule: it has no slot left. Check notAfter"] : []),
+        ...[...parametersWithoutValue(spec), ...unclearSkips(spec)].map(({ message }) => message),
+        ...chainWarnings(object, context),
+      ],
+    };
+  },
+};
+
+const run: ManifestKind<ErrandRun> = {
+  ...errandRuns,
+  schema: errandRunSchema,
+  embedded: {},
+  review({ metadata, spec }, { objects }) {
+    const named = objects
+      .filter((object) => isA(errands, object))
+      .find((it) => it.metadata.name === spec.errand && it.metadata.namespace === metadata.namespace);
+    const resolved =
+      named && spec.resume === undefined
+        ? resolveParameters(named.spec.parameters ?? [], spec.parameters ?? {})
+        : undefined;
+    const unknown = named && unknownStepIn(spec.redo, named.spec);
+    return {
+      problems: [
+        resolved?.kind === "invalid" ? `spec.parameters: ${resolved.why.message}` : undefined,
+        unknown && `spec.redo: ${unknown}`,
+      ],
+    };
+  },
+};
+
+const policy: ManifestKind<ErrandPolicy> = {
+  ...errandPolicies,
+  schema: errandPolicySchema,
+  embedded: {},
+  review: (object) => ({ problems: policyProblems(object) }),
+};
+
+export const errandKinds: readonly ManifestKind[] = [errand, run, policy, ...batchKinds];

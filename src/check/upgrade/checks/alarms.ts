@@ -1,0 +1,31 @@
+import { FORMER_DEFAULT_EVENTS } from "../../../api/errand/default-events.js";
+import { errands } from "../../../api/errand/resources.js";
+import { sameJson } from "../../../model/json.js";
+import { forKind } from "../upgrade-check.js";
+
+export const defaultEvents = forKind(errands, ({ spec: { notify = [] } }) =>
+  notify.flatMap(({ events }, position) => {
+    const field = `spec.notify[${position}].events`;
+    if (!events) return `${field}: the default now adds Stalled and Missed. List the events if you do not want those`;
+    return sameJson(events, FORMER_DEFAULT_EVENTS)
+      ? `${field}: this is the former default, which the cluster has stored. Remove it from the live object to be told of Stalled and Missed too`
+      : [];
+  }),
+);
+
+export const alarmsFollowTriggers = forKind(errands, ({ spec: { triggers, parameters } }) => {
+  const { once, onChange, schedule, after, afterRollout } = triggers;
+  return parameters?.length && (once || onChange || schedule || after?.length || afterRollout)
+    ? [
+        "spec.parameters: a run with other than the default values no longer clears Overdue, sends Recovered, or moves lastSuccessTime and the failure metrics. Ask for a run with the defaults to do that",
+      ]
+    : [];
+});
+
+export const stuckRunsAreReplaced = forKind(errands, ({ spec: { triggers }, status }) =>
+  (triggers.once || triggers.onChange) && status?.lastRun?.phase === "Pending"
+    ? [
+        `run ${status.lastRun.name} has not started. If it is stuck, your next edit now cancels it. Mend what it waits for first if it must run`,
+      ]
+    : [],
+);

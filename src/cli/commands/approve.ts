@@ -1,0 +1,85 @@
+import { type Proposal, UnreadableInput } from "../../client/approval.js";
+import { UserError } from "../../client/errors.js";
+import type { Name } from "../../client/find.js";
+import { listingsOf } from "../../client/input-listings.js";
+import type { RunSummary } from "../../client/types.js";
+import { series } from "../../client/words.js";
+import { AWAITING_APPROVAL } from "../../model/approval.js";
+import { toYaml } from "../data.js";
+import { EXIT, type ExitCode } from "../failure.js";
+import { type Linked, overLink } from "../linked.js";
+import { aligned, fields, section } from "../render/table.js";
+import type { ServerFlags } from "../session.js";
+import { print, printLines, styled, type Text } from "../terminal.js";
+
+interface ApproveFlags extends ServerFlags {
+  readonly yes?: boolean;
+  readonly digest?: string;
+}
+
+export function approve(name: string, flags: ApproveFlags): Promise<ExitCode> {
+  return overLink(flags, async (linked) => {
+    const run = await waitingRun(linked, name);
+    const digest = await show(linked, run, flags.digest);
+    const asks = !flags.yes && flags.digest === undefined && process.stdin.isTTY && process.stderr.isTTY;
+    if (asks && !(await (await import("../prompt.js")).agrees("Approve it?"))) return EXIT.interrupted;
+    await linked.link.approve(run, digest, linked.signal);
+    await print(`${run.name} approved`);
+    return EXIT.success;
+  });
+}
+
+/** Gives the digest to approve. Whoever names one has seen elsewhere what it stands for. */
+async function show({ link, signal }: Linked, run: Name, named: string | undefined): Promise<string> {
+  try {
+    const proposal = await link.proposal(run, signal);
+    await printLines(await proposalPage(await link.get(run, signal), proposal));
+    return named ?? proposal.digest;
+  } catch (error) {
+    if (error instanceof UnreadableInput && named !== undefined) return named;
+    throw error;
+  }
+}
+
+export function reject(name: string, flags: ServerFlags): Promise<ExitCode> {
+  return overLink(flags, async (linked) => {
+    const run = await waitingRun(linked, name);
+    await linked.link.reject(run, linked.signal);
+    await print(`${run.name} rejected`);
+    return EXIT.success;
+  });
+}
+
+/** A run must be named: by an errand's name, another might be the one that waits by then. */
+async function waitingRun({ link, signal }: Linked, name: string): Promise<Name> {
+  const named = await link.lookUp(name, signal);
+  if (named.isRun) return named;
+  const waiting = (await link.runsOf(named, signal)).filter(({ reason }) => reason === AWAITING_APPROVAL);
+  const names = waiting.map((run) => run.name);
+  throw new UserError(
+    names.length > 0 ? `name a run of ${name}: ${series(names, "or")}` : `no run of ${name} awaits approval`,
+  );
+}
+
+async function proposalPage(
+  { name, definition, cause, scheduledTime, approvedBy, approval }: RunSummary,
+  { digest, parameters, work, inputs }: Proposal,
+): Promise<Text[]> {
+  return [
+    styled("bold", name),
+    "",
+    ...fields({
+      Errand: definition,
+      Cause: cause.message,
+      "For the slot": scheduledTime,
+      "Approved by": `${approvedBy?.join(", ") ?? "nobody yet"} (${approvedBy?.length ?? 0} of ${approval?.count})`,
+      Expires: approval?.expireTime,
+      Digest: digest,
+    }),
+    // Quoted, so that a line break or a trailing blank shows.
+    ...section("Parameters", aligned(Object.entries(parameters).map(([key, value]) => [key, JSON.stringify(value)]))),
+    ...section("Will run", (await toYaml(work)).trimEnd().split("\n")),
+    ...inputs.flatMap(listingsOf).flatMap(({ title, text }) => section(title, text.split("\n"))),
+    "",
+  ];
+}

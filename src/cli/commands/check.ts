@@ -1,0 +1,42 @@
+import type { Inspection } from "../../check/inspect.js";
+import { inspectCluster } from "../../check/upgrade/cluster.js";
+import { withUpgradeFindings } from "../../check/upgrade/findings.js";
+import { UserError } from "../../client/errors.js";
+import { count } from "../../client/words.js";
+import { printData } from "../data.js";
+import { EXIT, type ExitCode } from "../failure.js";
+import { errorsIn, findingLines, inspectFiles } from "../files/manifests.js";
+import type { LookFlags } from "../program/flags.js";
+import { sign } from "../render/marks.js";
+import { inSession } from "../session.js";
+import { printLines, styled } from "../terminal.js";
+
+interface CheckFlags extends LookFlags {
+  readonly upgrade?: boolean;
+}
+
+export async function check(paths: readonly string[], flags: CheckFlags): Promise<ExitCode> {
+  const { output, upgrade } = flags;
+  const inspection = await (paths.length > 0 ? inspectFiles(paths, flags.namespace) : inspectStored(flags));
+  const { entries, findings } = upgrade ? withUpgradeFindings(inspection) : inspection;
+  const errors = errorsIn(findings);
+  const checked = entries.filter(({ kind }) => kind).length;
+  const skipped = entries.length - checked;
+  const verdict = [
+    sign(errors > 0 ? "Failed" : "Succeeded"),
+    ` ${count(checked, "object")} checked, ${errors > 0 ? count(errors, "error") : "no errors"}`,
+    findings.length > errors ? `, ${count(findings.length - errors, "warning")}` : "",
+    skipped > 0 && errors === 0 ? styled("dim", `; ${skipped} of other kinds passed over`) : "",
+  ];
+  await (output
+    ? printData({ checked, skipped, findings }, output)
+    : printLines([...findingLines(findings, upgrade ? Infinity : undefined), verdict]));
+  return errors > 0 ? EXIT.badInput : EXIT.success;
+}
+
+function inspectStored(flags: CheckFlags): Promise<Inspection> {
+  if (!flags.upgrade) throw new UserError("name a file, a folder, or - for standard input");
+  return inSession(flags, ({ client, namespace }) =>
+    inspectCluster(client, flags.allNamespaces ? undefined : namespace),
+  );
+}

@@ -1,0 +1,53 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+interface CollectFlags {
+  readonly root: string;
+  readonly path?: string[];
+  readonly folder?: string[];
+  readonly publicKey?: string;
+  readonly podUid: string;
+  readonly terminationLog: string;
+  readonly awaitReady?: number;
+}
+
+export function registerCollect(program: Command): void {
+  program
+    .command("collect")
+    .description("Seal a task's output files when it ends (the sidecar that the operator adds to pods)")
+    .option("--root <folder>", "where the output volumes are mounted", "/errand/output")
+    .option("--path <path...>", "a file or folder under the root to collect")
+    .option("--folder <path...>", "a folder under the root to make for the task, and collect")
+    .addOption(new Option("--public-key <base64>", "the operator's sealing key").env("ERRAND_PUBLIC_KEY"))
+    .addOption(new Option("--pod-uid <uid>", "the UID of this pod").env("ERRAND_POD_UID").makeOptionMandatory())
+    .option("--termination-log <file>", "the container's termination message", "/dev/termination-log")
+    .option("--await-ready <seconds>", "only wait, at most this long, until this pod's collector is ready", seconds)
+    .action((flags: CollectFlags) =>
+      collect(flags).catch((error: Error) => {
+        process.stderr.write(`errand collect: ${error.message}\n`);
+        process.exitCode = 1;
+      }),
+    );
+}
+
+/** The hook and the sidecar run side by side in one small container, so each loads only its own code. */
+async function collect({
+  awaitReady: patience,
+  path = [],
+  folder = [],
+  publicKey = "",
+  ...flags
+}: CollectFlags): Promise<void> {
+  if (patience === undefined) {
+    const { runSidecar } = await import("../../outputs/collector/sidecar.js");
+    return runSidecar({ ...flags, paths: path, folders: folder, publicKey });
+  }
+  const { awaitReady } = await import("../../outputs/collector/readiness.js");
+  if (!(await awaitReady(flags.podUid, patience * 1000))) {
+    throw new Error(`the collector was not ready within ${patience} s; see its log`);
+  }
+}
+
+function seconds(text: string): number {
+  if (!/^\d{1,4}$/.test(text)) throw new InvalidArgumentError("Give a whole number of seconds, up to 9999.");
+  return Number(text);
+}

@@ -1,0 +1,92 @@
+import { setSuspended } from "../../client/actions.js";
+import { explainError, UserError } from "../../client/errors.js";
+import { type FoundDefinition, findDefinition, type Name } from "../../client/find.js";
+import { nameIn } from "../../client/names.js";
+import type { DefinitionSummary, Ref } from "../../client/types.js";
+import { series } from "../../client/words.js";
+import { HANDED_BACK_ANNOTATION } from "../../migrate/cronjobs/state.js";
+import { formatTime, type Instant, parseTime } from "../../model/time.js";
+import { EXIT, type ExitCode } from "../failure.js";
+import { overLink } from "../linked.js";
+import { inCluster, nothingIn, selectedBy, viewOf } from "../lookup.js";
+import type { LookFlags } from "../program/flags.js";
+import type { ServerFlags } from "../session.js";
+import { print, say } from "../terminal.js";
+
+export function cancel(name: string, flags: ServerFlags & { readonly all?: boolean }): Promise<ExitCode> {
+  return overLink(flags, async ({ link, signal }) => {
+    const cancelRun = async (run: Name): Promise<void> => {
+      if (await link.cancel(run, signal)) return print(`${run.name} is being canceled`);
+      // Through the server, someone may cancel a run that they may not get.
+      const ended = await link.get(run, signal).catch(() => undefined);
+      say(`${run.name} has already finished${ended ? `: ${ended.phase}` : ""}`);
+    };
+    const named = await link.lookUp(name, signal);
+    if (named.isRun) return cancelRun(named).then(() => EXIT.success);
+    // Newest first, so that none in the queue starts in place of one that is stopped.
+    const runs = (await link.runsOf(named, signal)).filter(({ finishTime }) => !finishTime);
+    if (runs.length === 0) say(`${name} has no unfinished run`);
+    if (runs.length > 1 && !flags.all) {
+      const names = series(
+        runs.map((run) => `${run.name} (${run.phase}: ${run.reason ?? "new"})`),
+        "and",
+      );
+      throw new UserError(
+        `${name} has ${runs.length} unfinished runs: ${names}. Name the one to cancel, or add --all to cancel the queued ones too`,
+      );
+    }
+    for (const run of runs) await cancelRun(run);
+    return EXIT.success;
+  });
+}
+
+export function suspend(
+  name: string | undefined,
+  suspended: boolean,
+  flags: LookFlags & { readonly until?: Instant },
+): Promise<ExitCode> {
+  const { selector, allNamespaces, until } = flags;
+  const done = !suspended ? "resumed" : until === undefined ? "suspended" : `suspended until ${formatTime(until)}`;
+  return inCluster(flags, async (place) => {
+    if ((name === undefined) === (selector === undefined && !allNamespaces))
+      throw new UserError("either name one errand, or choose errands with -l or -A");
+    const change = async (target: Name, summary?: DefinitionSummary): Promise<void> => {
+      const found = await findDefinition(place, target);
+      const shown = `${allNamespaces ? `${target.namespace}/` : ""}${target.name}`;
+      const why = summary && whySpared(found, summary, suspended, until);
+      if (why) return say(`${shown} is left as it is: ${why}. Name it to change it`);
+      await setSuspended(place, found, suspended, until);
+      await print(`${shown} ${done}`);
+    };
+    if (name !== undefined) return change(nameIn(place, name)).then(() => EXIT.success);
+
+    const isSelected = selectedBy(flags);
+    const canSuspend = ({ dialect }: Ref): boolean =>
+      place.adapters.some((it) => it.dialect.name === dialect && it.can.suspend);
+    const chosen = (await viewOf(place, flags)).definitions().filter(isSelected).filter(canSuspend);
+    if (chosen.length === 0)
+      throw new UserError(nothingIn(`errands${selector ? ` for ${selector}` : ""}`, place, flags));
+    let code: ExitCode = EXIT.success;
+    // One that is refused must not leave the rest as they were.
+    for (const target of chosen) {
+      await change(target, target).catch((error: unknown) => {
+        say(`${target.namespace}/${target.name}: ${explainError(error)}`);
+        code = EXIT.badInput;
+      });
+    }
+    return code;
+  });
+}
+
+/** A command for many errands must not start one that somebody stopped for a reason of their own. */
+function whySpared(
+  { object }: FoundDefinition,
+  { suspended, suspendedUntil }: DefinitionSummary,
+  suspends: boolean,
+  until: Instant | undefined,
+): string | undefined {
+  if (!suspended) return undefined;
+  if (!suspends) return object?.metadata.annotations?.[HANDED_BACK_ANNOTATION] && "its CronJob runs the schedule again";
+  const isLonger = until !== undefined && (parseTime(suspendedUntil) ?? Number.POSITIVE_INFINITY) > until;
+  return isLonger ? "it is suspended for longer" : undefined;
+}

@@ -1,0 +1,88 @@
+import { present } from "../../client/errors.js";
+import { placeOf } from "../../client/find.js";
+import { followRun } from "../../client/follow.js";
+import { findEither, nameIn } from "../../client/names.js";
+import { detailOfRun } from "../../client/runs.js";
+import type { RunDetail } from "../../client/types.js";
+import { View, viewAround } from "../../client/view.js";
+import type { ErrandView } from "../../library/link.js";
+import { printData } from "../data.js";
+import { EXIT, type ExitCode } from "../failure.js";
+import { isScreen, keepDrawing, keepStreaming, type Watched } from "../live.js";
+import { inCluster } from "../lookup.js";
+import type { LookFlags } from "../program/flags.js";
+import { definitionPage, runPage } from "../render/details.js";
+import { printLines, type Text } from "../terminal.js";
+import { fromClusterOrServer, UNTIL_DONE } from "../through-server.js";
+
+export function get(name: string, flags: LookFlags): Promise<ExitCode> {
+  return fromClusterOrServer(
+    flags,
+    () => getInCluster(name, flags),
+    async (link) => {
+      const at = await link.lookUp(name, UNTIL_DONE);
+      if (!at.isRun) return showErrand(await link.viewOf(at, UNTIL_DONE), flags);
+      for await (const message of link.events(at, { logs: false, follow: flags.watch === true }, UNTIL_DONE)) {
+        if (message.type === "run") await show(message.run, runPage, flags);
+      }
+      return EXIT.success;
+    },
+  );
+}
+
+function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
+  return inCluster(flags, async (place) => {
+    const found = await findEither(place, nameIn(place, name));
+    if ("run" in found) {
+      let run = detailOfRun(found.adapter, found.run);
+      if (!flags.watch) return show(run, runPage, flags);
+      const at = { namespace: run.namespace, name: run.definition ?? run.name };
+      const view = await View.around({ ...place, adapters: [found.adapter] }, at);
+      const onChange = (latest: RunDetail): void => {
+        run = latest;
+      };
+      // The view reports a lost connection itself.
+      await followRun(place, placeOf(found), { exists: true, onChange, onWarning: () => {} });
+      return keepShowing(view, () => view.run(run) && run, runPage, flags);
+    }
+    return showErrand(await viewAround(place, found), flags);
+  });
+}
+
+function showErrand({ view, ref }: ErrandView, flags: LookFlags): Promise<ExitCode> {
+  if (flags.watch) return keepShowing(view, () => view.definition(ref), definitionPage, flags);
+  return show(present(view.definition(ref), ref), definitionPage, flags);
+}
+
+type Page<T> = (item: T, now: number) => Text[];
+
+async function show<T>(item: T, page: Page<T>, { output, watch }: LookFlags): Promise<ExitCode> {
+  await (output ? printData(item, output, watch) : printLines([...page(item, Date.now()), ...(watch ? [""] : [])]));
+  return EXIT.success;
+}
+
+async function keepShowing<T>(
+  view: Watched,
+  read: () => T | undefined,
+  page: Page<T>,
+  flags: LookFlags,
+): Promise<ExitCode> {
+  if (!flags.output && isScreen()) {
+    await keepDrawing(view, () => {
+      const item = read();
+      return item ? page(item, Date.now()) : ["It has been deleted."];
+    });
+    return EXIT.success;
+  }
+  let shown = "";
+  const showIfChanged = (): void => {
+    const item = read();
+    if (item && JSON.stringify(item) !== shown) void show(item, page, flags);
+    shown = JSON.stringify(item);
+  };
+  const streaming = keepStreaming(view);
+  showIfChanged();
+  view.subscribe(showIfChanged);
+  await streaming;
+  return EXIT.success;
+}

@@ -1,0 +1,39 @@
+/** The commands for moving to Errand and away from it. They only report unless given --apply. */
+import { Argument, type Command } from "commander";
+import { DIALECTS } from "../../registry.js";
+import { outputOption } from "../arguments.js";
+import { dialectTakeoverFlags } from "../dialect-flags.js";
+import { finish } from "../failure.js";
+
+const CRONJOB = "cronjob";
+
+export function registerMove(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .option("--apply", "take the steps; without it nothing is changed")
+      .option("--force", "take them even where a danger blocks that")
+      .addOption(outputOption())
+      .option("--context <name>", "the kubeconfig context to use")
+      .option("--kubeconfig <file>", "the kubeconfig to use");
+
+  const replaceable = DIALECTS.filter(({ handover }) => handover).map(({ name }) => name);
+  const takeover = command("takeover", "Move CronJobs over, or replace an old operator, keeping running work")
+    .addArgument(new Argument("<what>").choices([CRONJOB, ...replaceable]))
+    .argument("[name...]", "the CronJobs to move")
+    .option("--all", "move every CronJob of the namespace")
+    .option("-n, --namespace <name>", "the CronJobs' namespace (default: the context's)")
+    .option("-A, --all-namespaces", "move the CronJobs of every namespace")
+    .option("--undo", "hand the schedules back to the CronJobs")
+    .action(async (what, names, flags) => {
+      const { takeover, takeoverCronJobs } = await import("../commands/takeover.js");
+      if (what === CRONJOB) return finish("takeover", takeoverCronJobs(names, flags), "takeover cronjob");
+      return finish("takeover", takeover(what, names, flags));
+    });
+  for (const option of dialectTakeoverFlags()) takeover.addOption(option);
+
+  command("release", "Remove the finalizers that an uninstalled operator left")
+    .option("--namespaces <names>", "only in these, separated by commas", (text) => text.split(","))
+    .action(async (flags) => finish("release", (await import("../commands/takeover.js")).release(flags)));
+}

@@ -1,0 +1,126 @@
+import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
+import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../../api/furiko/resources.js";
+import { childName, shorten } from "../../model/names.js";
+import { invalid, ok } from "../../model/result.js";
+import { formatOptional, formatSeconds } from "../../model/time.js";
+import { create } from "../../model/write.js";
+import { joinChoices, splitChoices } from "../contract/choices.js";
+import type { ClientAdapter, Description, Parameter } from "../contract/client-adapter.js";
+import { edit, inputsOf } from "../shared/describe.js";
+import { referencesOf } from "../shared/inputs.js";
+import { timetableOf } from "./definition/timetable.js";
+import { furikoDialect } from "./dialect.js";
+import { parseMap } from "./document.js";
+import { evaluateOptions } from "./run/options.js";
+import { configProblem } from "./run/template.js";
+
+const TYPES = { Bool: "boolean", String: "string", Select: "choice", Multi: "choices", Date: "date" } as const;
+
+export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
+  dialect: furikoDialect({ collectorImage: "" }),
+  definitions: jobConfigs,
+  can: { cancel: true, suspend: true, startAfter: true, note: false },
+  describe,
+  start({ namespace, name }, config, { parameters, earlier, startAfter, suffix }) {
+    const options = config?.spec?.option?.options ?? [];
+    const given = Object.entries(parameters);
+    if (!config && given.length > 0)
+      return refuse(`to give options to JobConfig ${name} you must be allowed to get it`);
+    const [unknown] = given.find(([key]) => !options.some((option) => option.name === key)) ?? [];
+    if (unknown !== undefined) {
+      const declared = options.map((option) => `"${option.name}"`).join(", ") || "no options";
+      return refuse(`unknown option "${unknown}"; this JobConfig takes ${declared}`);
+    }
+    const emptied = options.find(({ name, multi }) => multi?.default?.length && parameters[name] === "");
+    if (emptied) return refuse(`option ${emptied.name} needs at least one value: with none, its default would run`);
+    const values = Object.fromEntries(
+      given.map(([key, text]) => [
+        key,
+        typed(
+          options.find((it) => it.name === key),
+          text,
+        ),
+      ]),
+    );
+    const evaluated = evaluateOptions(options, values);
+    if (evaluated.kind === "invalid") return evaluated;
+    const run = childName(shorten(name, MAX_JOB_NAME - suffix.length - 1), suffix);
+    const spec = {
+      configName: name,
+      optionValues: given.length > 0 ? JSON.stringify(values) : undefined,
+      substitutions: earlier && ownSubstitutions(earlier),
+      startPolicy: startAfter === undefined ? undefined : { startAfter: formatOptional(startAfter) },
+    };
+    const { apiVersion, kind } = jobs;
+    return ok({ run, write: create(jobs, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
+  },
+  parametersOf({ spec }) {
+    const values = parseMap(spec?.optionValues ?? "");
+    // A null and an empty list both stand for the default.
+    const given = Object.entries(values.kind === "ok" ? values.value : {}).filter(
+      ([, value]) => [value ?? []].flat().length > 0,
+    );
+    return Object.fromEntries(
+      given.map(([name, value]) => [name, Array.isArray(value) ? joinChoices(value.map(asText)) : asText(value)]),
+    );
+  },
+  renderedParametersOf: ({ spec }) =>
+    Object.fromEntries(
+      Object.entries(spec?.substitutions ?? {}).flatMap(([variable, value]) =>
+        variable.startsWith("option.") ? [[variable.slice("option.".length), value]] : [],
+      ),
+    ),
+  cancel({ metadata, spec }, _run, now) {
+    // Once it has passed, the time cannot be changed.
+    const isKilled = Date.parse(spec?.killTimestamp ?? "") <= now;
+    return ok([edit(jobs, metadata, isKilled ? {} : { killTimestamp: formatSeconds(now) })]);
+  },
+  suspend: ({ metadata, spec }, disabled) =>
+    spec?.schedule
+      ? ok(edit(jobConfigs, metadata, { schedule: { disabled } }))
+      : refuse(`${metadata.name} has no schedule`),
+  podsOf: (job) => (job ? `${JOB_UID_LABEL}=${job.metadata.uid}` : JOB_UID_LABEL),
+};
+
+function refuse(message: string): ReturnType<typeof invalid> {
+  return invalid("InvalidRequest", message);
+}
+
+/** Those of the options and of the JobConfig are worked out anew for each Job. */
+function ownSubstitutions({ spec }: Job): Record<string, string> | undefined {
+  const own = Object.entries(spec?.substitutions ?? {}).filter(([name]) => !/^(option|jobconfig)\./.test(name));
+  return own.length > 0 ? Object.fromEntries(own) : undefined;
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** Text that fits no type stays text, for `evaluateOptions` to refuse. */
+function typed(option: Option | undefined, text: string): unknown {
+  if (option?.type === "Multi") return splitChoices(text);
+  if (option?.type === "Date" && /^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
+  return option?.type === "Bool" && /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : text;
+}
+
+function describe(config: JobConfig): Description {
+  const pod = configProblem(config) ? undefined : config.spec?.template.spec.taskTemplate.pod.spec;
+  const why = config.status?.errand?.problem;
+  return {
+    readiness: why && { state: "stalled", why },
+    warning: config.status?.errand?.warnings?.join(". "),
+    schedule: timetableOf(config),
+    parameters: (config.spec?.option?.options ?? []).map(parameterOf),
+    inputs: inputsOf(pod ? referencesOf(pod) : [], () => false),
+    outputs: [],
+  };
+}
+
+function parameterOf({ name, type, label, required = false, bool, string, select, multi }: Option): Parameter {
+  const usual =
+    type === "Bool"
+      ? String(bool?.default ?? false)
+      : (string?.default ?? select?.default ?? joinChoices(multi?.default ?? []));
+  const { values, allowCustom } = select ?? multi ?? {};
+  return { name, type: TYPES[type], required, default: usual || undefined, values, allowCustom, description: label };
+}

@@ -1,0 +1,40 @@
+/** Parts of a description that dialects share. */
+import cronstrue from "cronstrue";
+import type { Address, Resource } from "../../kube/objects.js";
+import { memoize } from "../../model/memoize.js";
+import type { Write } from "../../model/write.js";
+import type { Input } from "../contract/client-adapter.js";
+import { inputLabel, type Reference } from "./inputs.js";
+
+const inWords = memoize(1000, (cron: string): string => {
+  try {
+    return cronstrue.toString(cron, { use24HourTimeFormat: true, verbose: false });
+  } catch {
+    return `On the schedule "${cron}"`;
+  }
+});
+
+/** For expressions with no `H` left in them. */
+export function cronInWords(expressions: readonly string[]): string {
+  return expressions
+    .map(inWords)
+    .map((words) => (/^At \d\d:\d\d(:\d\d)?( and [\d:]+)?$/.test(words) ? `${words}, every day` : words))
+    .map((words, position) => (position === 0 ? words : words.charAt(0).toLowerCase() + words.slice(1)))
+    .join("; and ");
+}
+
+/** Each object once. It is optional only if every reference to it is. */
+export function inputsOf(references: readonly Reference[], triggers: (reference: Reference) => boolean): Input[] {
+  const inputs = new Map<string, Input>();
+  for (const reference of references) {
+    const { kind, name } = reference;
+    const optional = reference.optional && inputs.get(inputLabel(reference))?.optional !== false;
+    inputs.set(inputLabel(reference), { kind, name, optional, triggers: triggers(reference) });
+  }
+  return [...inputs.values()];
+}
+
+/** A change that a person asks for holds whatever the operator has written meanwhile, but never reaches a namesake. */
+export function edit(resource: Resource, { namespace, name, uid }: Address & { uid: string }, spec: object): Write {
+  return { kind: "patch", resource, at: { namespace, name }, patch: { metadata: { uid }, spec } };
+}

@@ -1,0 +1,135 @@
+import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../../api/errand/resources.js";
+import type { ParameterSpec } from "../../api/errand/spec.js";
+import type {
+  ClientAdapter,
+  Description,
+  Parameter,
+  Timetable,
+  Values,
+} from "../../dialects/contract/client-adapter.js";
+import { cronInWords, edit, inputsOf } from "../../dialects/shared/describe.js";
+import { inputLabel } from "../../dialects/shared/inputs.js";
+import type { Readiness } from "../../model/definition.js";
+import { labelValue } from "../../model/names.js";
+import { ok } from "../../model/result.js";
+import { formatOptional, parseTime } from "../../model/time.js";
+import { patch } from "../../model/write.js";
+import { conditionIn } from "../conditions.js";
+import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
+import { errandDialect } from "../dialect.js";
+import { defaultOf } from "../run/parameters.js";
+import { parametersOf } from "../run/plan.js";
+import { redoChoiceOf } from "../run/redo.js";
+import { resumerOf } from "../run/resumed-by.js";
+import { tasksOf } from "../run/tasks.js";
+import { podInputs, revisionInputs, targetsOf } from "../run/work.js";
+import { startRun } from "./start.js";
+
+export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
+  dialect: errandDialect({ collectorImage: "" }),
+  definitions: errands,
+  can: { cancel: true, suspend: true, startAfter: true, note: true },
+  policyVerbs: ["start", "cancel"],
+  describe,
+  isNative: true,
+  start: startRun,
+  redoChoiceOf,
+  resumerOf: (object) => resumerOf(object)?.name,
+  parametersOf: ({ spec, status }) => (spec.resume ? status?.work?.defaults : spec.parameters) ?? {},
+  resolvedParametersOf,
+  cancel: ({ metadata, spec }, _run, _now, by) =>
+    ok([edit(errandRuns, metadata, { cancel: true, canceledBy: spec.cancel ? undefined : by })]),
+  suspend({ metadata, spec }, suspended, until) {
+    const suspendUntil = formatOptional(until) ?? (spec.triggers.suspendUntil && null);
+    return ok(edit(errands, metadata, { triggers: { suspend: suspended && until === undefined, suspendUntil } }));
+  },
+  approving: {
+    workOf({ spec }, { spec: { overrideFreeze, resume, redo, sealedParameters }, status }) {
+      const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } = spec;
+      const asked = {
+        overrideFreeze,
+        resume,
+        redo: status?.approval?.redone ?? redo,
+        secretParameters: sealedParameters && Object.keys(sealedParameters),
+      };
+      return { ...asked, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
+    },
+    approve: (object, by, digest) =>
+      patch(errandRuns, object, { spec: { approvals: [...(object.spec.approvals ?? []), { by, digest }] } }),
+    reject: (object, rejectedBy) => patch(errandRuns, object, { spec: { rejectedBy } }),
+  },
+  podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
+};
+
+function resolvedParametersOf(object: ErrandRun): Values {
+  const { parameters, work, finishTime } = object.status ?? {};
+  if (parameters) return parameters;
+  // An earlier release recorded none, but it started a run only with values that were declared, and not as secret.
+  if (work) return parametersOf(object, work);
+  return finishTime ? {} : (object.spec.parameters ?? {});
+}
+
+function describe(errand: Errand): Description {
+  const { spec } = errand;
+  const followed = spec.triggers.onChange ? revisionInputs(spec) : [];
+  const labels = new Set(followed.map(inputLabel));
+  return {
+    readiness: readinessOf(errand),
+    unsettled: !isObserved(errand) || Boolean(errand.status?.active),
+    warning: isObserved(errand)
+      ? (conditionIn(errand, "Warning") ?? conditionIn(errand, "OutputDeleted"))?.message
+      : undefined,
+    overdue: conditionIn(errand, "Overdue")?.status === "True",
+    schedule: timetableOf(errand),
+    parameters: (spec.parameters ?? []).map(parameterOf),
+    inputs: inputsOf([...podInputs(spec), ...followed], (input) => labels.has(inputLabel(input))),
+    results: tasksOf(spec).flatMap(({ results = [] }) => results),
+    outputs: targetsOf(spec).map(({ kind, name }) => ({ kind, name })),
+  };
+}
+
+function isObserved({ metadata, status }: Errand): boolean {
+  return status?.observedGeneration === metadata.generation;
+}
+
+function readinessOf(errand: Errand): Readiness {
+  const ready = conditionIn(errand, "Ready");
+  if (!ready || !isObserved(errand)) {
+    const message = `The operator has not seen ${ready ? "its latest edit" : "it"} yet. If that lasts, check that one is running and serves this namespace`;
+    return { state: "reconciling", why: { reason: "NotSeen", message } };
+  }
+  const why = { reason: ready.reason, message: ready.message };
+  const { readinessAbout: about, served } = errand.status?.memory ?? {};
+  if (ready.status === "True") return { state: "ready", why, about };
+  if (conditionIn(errand, "Stalled")?.status !== "True") return { state: "reconciling", why, about };
+  // An older operator does not store what it is about.
+  return { state: "stalled", why, about: about ?? (served?.failure ? "run" : "problem") };
+}
+
+function timetableOf({ metadata, spec }: Errand): Timetable | undefined {
+  const { schedule } = spec.triggers;
+  if (!schedule) return undefined;
+  const seed = `${metadata.namespace}/${metadata.name}`;
+  const calendar = calendarOf(schedule, seed, parseTime(metadata.creationTimestamp));
+  const interval = intervalOf(schedule.cron);
+  return {
+    except: schedule.except,
+    cron: schedule.cron,
+    timeZone: schedule.timeZone,
+    words: interval ? `Every ${interval}` : cronInWords(schedule.cron.map((text) => expandHashes(text, seed))),
+    calendar: calendar.kind === "ok" ? calendar.value : undefined,
+  };
+}
+
+function parameterOf(spec: ParameterSpec): Parameter {
+  const { name, type, required, pattern, values, description } = spec;
+  return {
+    name,
+    type,
+    required,
+    default: defaultOf(spec) || undefined,
+    pattern,
+    values: values?.map(String),
+    description,
+  };
+}

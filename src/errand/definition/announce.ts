@@ -1,0 +1,71 @@
+/** `notify`. Its events are the Kubernetes events of the same names. */
+
+import { DEFAULT_EVENTS } from "../../api/errand/default-events.js";
+import type { Errand } from "../../api/errand/resources.js";
+import type { Event } from "../../model/event.js";
+import type { Announcement } from "../../model/outbox.js";
+import { peopleOf, type Results, type Run } from "../../model/run.js";
+import { formatOptional } from "../../model/time.js";
+
+const HEADLINES: Readonly<Record<string, string>> = {
+  Slow: "is slow",
+  Skipped: "was skipped",
+  Canceled: "was canceled",
+  AwaitingApproval: "awaits approval",
+};
+
+export function announcementsOf(
+  errand: Errand,
+  events: readonly Event[],
+  run?: Run,
+  given: Results = {},
+): Announcement[] {
+  const { namespace, name } = errand.metadata;
+  const details = run && {
+    run: run.name,
+    cause: run.trigger.cause.type,
+    ...peopleOf(run),
+    reason: run.state.finish && run.state.why?.reason,
+    startTime: formatOptional(run.state.start?.at),
+    finishTime: formatOptional(run.state.finish?.at),
+  };
+  return events.flatMap(({ reason: event, message }) => {
+    const word = event.toLowerCase();
+    const headline = run
+      ? `Run ${run.name} ${HEADLINES[event] ?? word}. ${message}`
+      : `${event === "Stalled" ? "It is stalled. " : ""}${message}`;
+    // An Errand that is stalled by the failure of a run has been told of as Failed.
+    if (event === "Stalled" && errand.status?.memory?.readinessAbout === "run") return [];
+    return (errand.spec.notify ?? [])
+      .filter(({ events = DEFAULT_EVENTS }) => events.some((wanted) => wanted === event))
+      .map(({ channel, parameters }) => ({
+        channel,
+        type: `dev.errand.${word}`,
+        source: `/apis/${errand.apiVersion}/namespaces/${namespace}/errands/${name}`,
+        subject: run?.name,
+        data: {
+          event,
+          namespace,
+          errand: name,
+          ...details,
+          message,
+          parameters: run && parameters ? shown(given, errand) : undefined,
+        },
+        text: `Errand ${namespace}/${name}: ${headline}`,
+      }));
+  });
+}
+
+const MAX_PARAMETERS_LENGTH = 1024;
+
+/** As many as fit, the last of them cut. A secret one is left out even if someone has given it in clear. */
+function shown(given: Results, { spec }: Errand): Results {
+  let room = MAX_PARAMETERS_LENGTH;
+  const kept = Object.entries(given).flatMap(([name, value]) => {
+    if (room <= 0 || !spec.parameters?.some((each) => each.name === name && each.type !== "secret")) return [];
+    const text = value.length > room ? `${value.slice(0, room).replace(/[\ud800-\udbff]$/, "")}…` : value;
+    room -= name.length + text.length;
+    return [[name, text] as const];
+  });
+  return Object.fromEntries(kept);
+}

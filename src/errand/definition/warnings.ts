@@ -1,0 +1,57 @@
+/** Mistakes that do not stop an Errand from running, but keep it from doing what its author meant. */
+
+import { type Errand, errands } from "../../api/errand/resources.js";
+import type { ErrandSpec } from "../../api/errand/spec.js";
+import type { DefinitionView } from "../../dialects/contract/definitions.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
+import type { Reason } from "../../model/result.js";
+import { missingWorkloads } from "../rollouts/after-rollout.js";
+import { defaultOf } from "../run/parameters.js";
+import { unclearSkips } from "../run/step-problems.js";
+import { exceptedDays } from "./except.js";
+
+/** Keeps the condition's message short, however much is wrong. */
+const MAX_SHOWN = 5;
+
+/** All that is wrong, under the reason of the first. */
+export function warningOf(errand: Errand, view: DefinitionView, cluster: ClusterReader): Reason | undefined {
+  const days = exceptedDays(errand, cluster);
+  const all = [
+    ...parametersWithoutValue(errand.spec),
+    ...unclearSkips(errand.spec),
+    ...missingUpstreams(errand, cluster),
+    ...missingWorkloads(errand, cluster),
+    ...(days.kind === "invalid" ? [days.why] : []),
+    ...missingChannels(errand.spec, view),
+    ...(view.standing.warning ? [view.standing.warning] : []),
+  ];
+  const more = all.length > MAX_SHOWN ? [`And ${all.length - MAX_SHOWN} more`] : [];
+  const messages = [...all.slice(0, MAX_SHOWN).map(({ message }) => message), ...more];
+  return all[0] && { reason: all[0].reason, message: messages.join(". ") };
+}
+
+export function parametersWithoutValue({ triggers, parameters = [] }: ErrandSpec): Reason[] {
+  const { once, onChange, schedule, after, afterRollout } = triggers;
+  if (!once && !onChange && !schedule && !after?.length && !afterRollout) return [];
+  return parameters.flatMap((parameter, position) => {
+    if (!parameter.required || defaultOf(parameter) !== "") return [];
+    const message = `spec.parameters[${position}]: ${parameter.name} is required and has no default, so each run that a trigger starts will fail. Give it a default`;
+    return { reason: "ParameterWithoutValue", message };
+  });
+}
+
+function missingUpstreams({ metadata: { namespace }, spec }: Errand, cluster: ClusterReader): Reason[] {
+  return (spec.triggers.after ?? []).flatMap(({ errand: name }, position) => {
+    if (cluster.specs.get(errands, { namespace, name })) return [];
+    const message = `spec.triggers.after[${position}]: there is no Errand ${name} in this namespace. Create it, or correct the name`;
+    return { reason: "UpstreamNotFound", message };
+  });
+}
+
+function missingChannels({ notify = [] }: ErrandSpec, { channels }: DefinitionView): Reason[] {
+  return notify.flatMap(({ channel }, position) => {
+    if (channels.has(channel)) return [];
+    const message = `spec.notify[${position}]: the operator has no channel ${channel}, so nothing is sent there. Correct the name, or have it added`;
+    return { reason: "ChannelNotFound", message };
+  });
+}

@@ -1,0 +1,47 @@
+import type { Errand } from "../../api/errand/resources.js";
+import { keyDigest } from "../../engine/triggers/request-keys.js";
+import type { Gate } from "../../model/plan.js";
+import type { Run } from "../../model/run.js";
+
+const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wait" } as const;
+
+/** Gates go by name, so that a re-created Errand still waits for its predecessor's pods. */
+export function gatesOf(
+  { metadata: { name }, spec: { concurrency } }: Errand,
+  { trigger, key }: Pick<Run, "trigger" | "key">,
+): Gate[] {
+  const { policy, limit, maxQueued, locks = [] } = concurrency;
+  // What `once`, `onChange` and `after` ask for stays due until it has run, so skipping it would only lose time.
+  const owed = trigger.sequence !== undefined;
+  const own: Gate = {
+    key: `errand/${name}`,
+    label: policy === "Allow" ? `errand ${name}` : `errand ${name} (concurrency limit ${limit})`,
+    reason: "ConcurrencyLimit",
+    limit: policy === "Allow" ? Number.POSITIVE_INFINITY : limit,
+    whenFull: trigger.backfill || (owed && policy === "Skip") ? "wait" : WHEN_FULL[policy],
+    maxWaiting: trigger.backfill || owed || policy === "Replace" ? undefined : maxQueued,
+    reasonBehindWaiters: trigger.slot === undefined ? undefined : "QueueFull",
+    keepsPlace: owed,
+  };
+  const schedule: Gate = {
+    key: `schedule/${name}`,
+    label: `the schedule of errand ${name}`,
+    reason: "ConcurrencyLimit",
+    limit: Number.POSITIVE_INFINITY,
+    whenFull: "wait",
+    // Under Replace the newest slot is the one to keep.
+    maxWaiting: trigger.catchUp || policy === "Replace" ? undefined : 1,
+    keepsNewest: policy === "Replace",
+  };
+  const lock = (lock: string): Gate => ({
+    key: `lock/${lock}`,
+    label: `lock ${lock}`,
+    reason: "WaitingForLock",
+    limit: 1,
+    whenFull: "wait",
+  });
+  const sole: Gate[] = key
+    ? [{ ...lock(""), key: `key/${name}/${keyDigest(key)}`, label: "a run with the same key" }]
+    : [];
+  return [own, ...(trigger.slot === undefined ? [] : [schedule]), ...locks.map(lock), ...sole];
+}

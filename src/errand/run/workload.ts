@@ -1,0 +1,154 @@
+/** The pod or Job of an attempt. */
+
+import type { ErrandWork, Task } from "../../api/errand/frozen-work.js";
+import { ERRAND_LABEL, type ErrandRun, RUN_LABEL, STEP_LABEL } from "../../api/errand/resources.js";
+import {
+  type Container,
+  type EnvVar,
+  jobs,
+  type ObjectMeta,
+  type PodSpec,
+  type PodTemplateSpec,
+  pods,
+} from "../../kube/objects.js";
+import type { ClusterReader } from "../../model/cluster-reader.js";
+import { labelValue } from "../../model/names.js";
+import type { AttemptId, Run } from "../../model/run.js";
+import { type Creation, create } from "../../model/write.js";
+import { withCollector } from "../../workload/collector.js";
+import { literal } from "../../workload/env.js";
+import { type NamespacePolicy, policyOf } from "../../workload/namespace-policy.js";
+import { collectorSettings, type PodSettings } from "../../workload/pod-settings.js";
+import { withScriptResources } from "../../workload/resources.js";
+import { withVolumeGroup } from "../../workload/security-context.js";
+import { collectorOptionsFor, OUTPUT_VOLUME } from "../outputs/files.js";
+import { RESULTS_FOLDER } from "../outputs/results.js";
+import { withCopies } from "./approved-inputs.js";
+import { indexEnv, withKeys } from "./parallel.js";
+import { scriptTemplate } from "./script.js";
+import { secretEnv } from "./secret-parameters.js";
+import { scheduledTimeOf } from "./status.js";
+import { valuesFor } from "./step-values.js";
+import { taskNamed } from "./tasks.js";
+import { targetOf, templateOf } from "./work.js";
+import { claimName, withWorkspace } from "./workspace.js";
+
+type Strings = Readonly<Record<string, string>>;
+
+/** As the user wrote it, so that the API server's complaints name the user's fields. */
+export function bareWorkload(task: Task, namespace: string, settings: PodSettings, cluster: ClusterReader): Creation {
+  const identity = { namespace, name: undefined, generateName: "errand-dry-run-" };
+  return workloadOf(task, templateIn(namespace, task, settings, cluster), identity, {}, (spec) => spec);
+}
+
+export function attemptWorkload(
+  object: ErrandRun,
+  run: Run<ErrandWork>,
+  work: ErrandWork,
+  id: AttemptId,
+  settings: PodSettings,
+  cluster: ClusterReader,
+): Creation {
+  const task = taskNamed(work, id.step);
+  const { workspace } = work;
+  const plain = Object.entries(envOf(object, run, work, task, id));
+  const env = [...plain.map(([name, value]) => ({ name, value: literal(value) })), ...secretEnv(object, work)];
+  const labels = {
+    [ERRAND_LABEL]: labelValue(object.spec.errand),
+    [RUN_LABEL]: labelValue(run.name),
+    ...(id.step !== undefined && { [STEP_LABEL]: id.step }),
+  };
+  const { namespace } = object.metadata;
+  const policy = (): NamespacePolicy => policyOf(namespace, settings, cluster);
+  const own = withCopies(
+    templateIn(namespace, task, settings, cluster, work.rules !== undefined),
+    object,
+    run,
+    work,
+    task,
+  );
+  const template = workspace ? withWorkspace(own, claimName(object, work), workspace) : own;
+  return workloadOf(task, template, {}, labels, (bare) => {
+    const spec = {
+      ...(workspace && task.script ? withVolumeGroup(bare, policy()) : bare),
+      initContainers: bare.initContainers?.map((container) => withEnv(container, env)),
+      containers: bare.containers.map((container) => withEnv(container, env)),
+    };
+    if (!isCollected(task)) return spec;
+    const options = collectorOptionsFor(spec, task.outputs?.map(targetOf) ?? [], task.results !== undefined);
+    return withCollector(spec, collectorSettings(settings, policy(), cluster), options);
+  });
+}
+
+function envOf(object: ErrandRun, run: Run<ErrandWork>, work: ErrandWork, task: Task, id: AttemptId): Strings {
+  const scheduledAt = scheduledTimeOf(run);
+  const values = valuesFor(object, run.state, work, task);
+  return {
+    ERRAND_NAME: object.spec.errand,
+    ERRAND_RUN: run.name,
+    ERRAND_CAUSE: run.trigger.cause.type,
+    ERRAND_ATTEMPT: String(id.number),
+    ...(scheduledAt !== undefined && { ERRAND_SCHEDULED_AT: scheduledAt }),
+    ...(id.step !== undefined && { ERRAND_STEP: id.step }),
+    ...(task.results && { ERRAND_RESULT: `${OUTPUT_VOLUME.mountPath}/${RESULTS_FOLDER}` }),
+    ...indexEnv(withKeys(work, task, values), id.index),
+    ...values,
+  };
+}
+
+function isCollected({ outputs = [], results = [] }: Task): boolean {
+  return outputs.length + results.length > 0;
+}
+
+/** A script is fitted to its namespace at each attempt, so that neither is part of a revision or of the frozen work. */
+function templateIn(
+  namespace: string,
+  task: Task,
+  settings: PodSettings,
+  cluster: ClusterReader,
+  hasLauncher = true,
+): PodTemplateSpec {
+  if (!task.script) return templateOf(task);
+  const policy = policyOf(namespace, settings, cluster);
+  const { spec, ...template } = scriptTemplate(task.script, policy, settings.imageMirror, hasLauncher);
+  const collector = isCollected(task) ? (settings.collectorResources ?? {}) : undefined;
+  return { ...template, spec: spec && withScriptResources(spec, policy, collector) };
+}
+
+function workloadOf(
+  { jobTemplate }: Task,
+  { metadata, spec = { containers: [] }, ...unknown }: PodTemplateSpec,
+  identity: ObjectMeta,
+  labels: Strings,
+  finish: (spec: PodSpec) => PodSpec,
+): Creation {
+  const labelled = (metadata: ObjectMeta | undefined): ObjectMeta => ({
+    ...metadata,
+    labels: { ...metadata?.labels, ...labels },
+  });
+  if (!jobTemplate) {
+    const pod = {
+      ...unknown,
+      metadata: { ...labelled(metadata), ...identity },
+      spec: finish({ ...spec, restartPolicy: "Never" }),
+    };
+    return create(pods, { ...pod, apiVersion: pods.apiVersion, kind: pods.kind });
+  }
+  const template: PodTemplateSpec = {
+    ...unknown,
+    metadata: labelled(metadata),
+    spec: finish({ restartPolicy: "Never", ...spec }),
+  };
+  const job = {
+    ...jobTemplate,
+    metadata: { ...labelled(jobTemplate.metadata), ...identity },
+    spec: { ...jobTemplate.spec, template },
+  };
+  return create(jobs, { ...job, apiVersion: jobs.apiVersion, kind: jobs.kind });
+}
+
+/** Ours come first, so that the container's own variables can refer to them, and replace any of the same name. */
+function withEnv(container: Container, ours: readonly EnvVar[]): Container {
+  const names = new Set(ours.map(({ name }) => name));
+  return { ...container, env: [...ours, ...(container.env ?? []).filter(({ name }) => !names.has(name))] };
+}

@@ -1,0 +1,140 @@
+/** Turns sound objects into Errands, and checks each result as if a user had written it. */
+
+import { BASELINE_ANNOTATION, errands } from "../../api/errand/resources.js";
+import type { Parsed } from "../../check/documents.js";
+import { type Finding, type Inspection, inspect, type ManifestEntry } from "../../check/inspect.js";
+import type { CheckContext, Conversion, ErrandManifest, ManifestKind } from "../../dialects/contract/manifest.js";
+import type { KubeObject, ObjectMeta } from "../../kube/objects.js";
+import { isRecord } from "../../model/json.js";
+import { invalid, ok, type Result } from "../../model/result.js";
+import { formatTime, type Instant, latest, parseTime, SECOND } from "../../model/time.js";
+import { forErrand, isOwnershipMark } from "./batch/marks.js";
+
+export interface Converted {
+  /** Such as `CronJob backup`. */
+  readonly from: string;
+  readonly errand: ErrandManifest;
+  readonly notes: readonly string[];
+}
+
+export interface Conversions {
+  readonly converted: readonly Converted[];
+  readonly leftOut: readonly string[];
+  /** The objects that have an error, in themselves or as Errands. */
+  readonly refused: readonly string[];
+  readonly findings: readonly Finding[];
+}
+
+/** When an Errand takes its schedule over. `errand takeover` does that "live", slot by slot. */
+type Cutover = Instant | "live";
+
+export function convertAll(
+  { entries, context }: Inspection,
+  kinds: readonly ManifestKind[],
+  cutover?: Cutover,
+): Conversions {
+  const converted: Converted[] = [];
+  const leftOut: string[] = [];
+  const refused: string[] = [];
+  const findings: Finding[] = [];
+  const taken = new Map<string, string>();
+  for (const { label, about, isSound, ...entry } of entries) {
+    const source = entry.object ?? entry.foreign;
+    const result = isSound ? conversionsOf(entry, kinds, context) : undefined;
+    if (!source || !result) {
+      (isSound ? leftOut : refused).push(label);
+      continue;
+    }
+    const found = result.kind === "invalid" ? [about(result.why.message, "error")] : [];
+    const made = (result.kind === "ok" ? result.value : []).map((conversion): Converted => {
+      const { spec, notes } = withCutover(conversion, cutover);
+      const metadata = { ...source.metadata, ...conversion.metadata };
+      const errand = errandOf(metadata, { ...conversion, spec });
+      const documents = [valueDocument(errand)];
+      for (const { field, message, severity } of inspect([{ file: "", documents }], kinds, "", context.now).findings) {
+        found.push(about(`as an Errand, ${field}: ${message}`, severity));
+      }
+      const address = `${metadata.namespace}/${metadata.name}`;
+      if (taken.has(address))
+        found.push(about(`metadata.name: ${taken.get(address)} becomes the same Errand. Rename one`, "error"));
+      taken.set(address, label);
+      return { from: label, errand, notes: [...new Set([...notes, ...metadataNotes(metadata, entry.object)])] };
+    });
+    findings.push(...found);
+    if (found.some(({ severity }) => severity === "error")) refused.push(label);
+    else converted.push(...made);
+  }
+  return { converted, leftOut, refused, findings };
+}
+
+/** An object that comes from no file. */
+function valueDocument(value: unknown): Parsed {
+  return { kind: "value", value, locate: () => ({ line: 0, column: 0 }) };
+}
+
+function conversionsOf(
+  { kind, object, foreign }: Pick<ManifestEntry, "kind" | "object" | "foreign">,
+  kinds: readonly ManifestKind[],
+  context: CheckContext,
+): Result<readonly Conversion[]> | undefined {
+  if (foreign) return kinds.map((each) => each.convertWorkload?.(foreign, context)).find(Boolean);
+  const result = object && kind?.convert?.(object, context);
+  if (result && object?.metadata.deletionTimestamp)
+    return invalid(
+      "CannotConvert",
+      "metadata.deletionTimestamp: it is being deleted. To bring it back, remove this field",
+    );
+  return result?.kind === "ok" ? ok([result.value]) : result;
+}
+
+/** `replaced` is the object whose place the Errand takes, if it takes one. */
+function metadataNotes({ labels, annotations }: ObjectMeta, replaced: KubeObject | undefined): string[] {
+  const { finalizers = [], ownerReferences = [], generateName } = replaced?.metadata ?? {};
+  const marks = Object.keys({ ...labels, ...annotations }).filter(isOwnershipMark);
+  const owners = ownerReferences.map(({ kind, name }) => `${kind} ${name}`);
+  return [
+    ...(marks.length > 0 ? [`Left out, since a deploy tool could prune the Errand by them: ${marks.join(", ")}`] : []),
+    ...(generateName ? ["It has a fixed name in place of generateName, so creating it again runs nothing"] : []),
+    ...(owners.length > 0 ? [`The Errand has no owner, so it outlives ${owners.join(", ")}`] : []),
+    ...(finalizers.length > 0 ? [`Finalizers are left out: ${finalizers.join(", ")}`] : []),
+  ];
+}
+
+function withCutover({ spec, notes }: Conversion, cutover: Cutover | undefined): Pick<Conversion, "spec" | "notes"> {
+  const schedule = spec.triggers?.schedule;
+  if (!schedule || cutover === "live") return { spec, notes };
+  if (cutover === undefined)
+    return {
+      spec,
+      notes: [...notes, "Until the old schedule is stopped, both run. --cutover sets when this one takes over"],
+    };
+  const notBefore = formatTime(latest([cutover, parseTime(schedule.notBefore)]) ?? cutover);
+  return {
+    spec: { ...spec, triggers: { ...spec.triggers, schedule: { ...schedule, notBefore } } },
+    notes: [...notes, `The old schedule must run no slot after ${formatTime(cutover - SECOND)}. Stop it by then`],
+  };
+}
+
+function errandOf(metadata: ObjectMeta, { spec, baseline }: Conversion): ErrandManifest {
+  const annotations = { ...forErrand(metadata.annotations), ...(baseline && { [BASELINE_ANNOTATION]: "true" }) };
+  const { name, namespace } = metadata;
+  return {
+    apiVersion: errands.apiVersion,
+    kind: errands.kind,
+    metadata: tidy({ name, namespace: namespace || undefined, labels: forErrand(metadata.labels), annotations }),
+    spec: tidy(spec),
+  };
+}
+
+/** Elsewhere an empty object has a meaning, as in `once: {}` and `emptyDir: {}`. */
+const NEEDLESS_IF_EMPTY = ["metadata", "labels", "annotations", "history", "resources"];
+
+function tidy(object: object): Record<string, unknown> {
+  const clean = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(clean) : isRecord(value) ? tidy(value) : value;
+  const isEmpty = (value: unknown): boolean => isRecord(value) && Object.keys(value).length === 0;
+  const fields = Object.entries(object).map(([key, value]) => [key, clean(value)] as const);
+  return Object.fromEntries(
+    fields.filter(([key, value]) => value !== undefined && !(NEEDLESS_IF_EMPTY.includes(key) && isEmpty(value))),
+  );
+}

@@ -1,0 +1,139 @@
+import { errands } from "../../api/errand/resources.js";
+import type { Danger } from "../../dialects/contract/handover.js";
+import type { Client } from "../../kube/client/client.js";
+import { ApiError, hasStatus, messageOf } from "../../kube/errors.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { invalid, ok, type Result } from "../../model/result.js";
+import { MINUTE, SECOND } from "../../model/time.js";
+import { unservedAmong } from "../takeover/operators.js";
+import { titleOf } from "../takeover/resources.js";
+import type { Step } from "../takeover/steps.js";
+import { dangersBack, dangersOver, obstacleTo } from "./dangers.js";
+import { type Converter, successorOf } from "./errand.js";
+import { type Move, movesBack, movesOver } from "./moves.js";
+import { describe, perform } from "./perform.js";
+import { isDeclaredActive, readPair, readPairs, type Selection } from "./read.js";
+import { type Pair, whyStalled } from "./state.js";
+
+const STEP_WITHIN_MS = MINUTE;
+const ACCEPTED_WITHIN_MS = 20 * SECOND;
+
+export interface Direction {
+  readonly undo: boolean;
+  readonly convert: Converter;
+}
+
+export interface CronJobPlan {
+  /** How each Errand that will be made differs from its CronJob. */
+  readonly differences: readonly { readonly from: string; readonly notes: readonly string[] }[];
+  readonly dangers: readonly Danger[];
+  /** One CronJob after another, so that an interruption leaves at most one schedule with neither side. */
+  readonly steps: readonly Step[];
+}
+
+/** Only reads, and asks for dry runs. */
+export async function planCronJobs(client: Client, selection: Selection, direction: Direction): Promise<CronJobPlan> {
+  const differences: CronJobPlan["differences"][number][] = [];
+  const dangers: Danger[] = [];
+  const steps: Step[] = [];
+  const pairs = await readPairs(client, selection);
+  const unserved = await unservedAmong(client, new Set(pairs.map(({ cronJob }) => cronJob.metadata.namespace ?? "")));
+  for (const pair of pairs) {
+    const from = titleOf(pair.cronJob);
+    const moves = movesOf(pair, direction);
+    const notes = direction.undo ? ok([]) : await rehearse(client, pair, moves, direction.convert, unserved);
+    if (notes.kind === "invalid") {
+      dangers.push({
+        message: `${from} cannot be moved, and --force passes over it: ${notes.why.message}`,
+        blocks: true,
+      });
+      continue;
+    }
+    differences.push({ from, notes: notes.value });
+    if (moves.length > 0)
+      dangers.push(
+        ...(direction.undo
+          ? dangersBack(pair)
+          : dangersOver(pair, await isDeclaredActive(client, pair.cronJob.metadata))),
+      );
+    for (const [position, move] of moves.entries()) {
+      const later = moves.slice(position + 1);
+      steps.push({ description: describe(pair, move), perform: () => advance(client, pair, later, direction) });
+    }
+  }
+  return { differences, dangers, steps };
+}
+
+function movesOf(pair: Pair, { undo }: Direction): Move[] {
+  return (undo ? movesBack : movesOver)(pair, Date.now());
+}
+
+/** Finds out before the CronJob is stopped whether its Errand can be made. Gives how that will differ. */
+async function rehearse(
+  client: Client,
+  pair: Pair,
+  moves: readonly Move[],
+  convert: Converter,
+  unserved: ReadonlySet<string>,
+): Promise<Result<readonly string[]>> {
+  const obstacle = obstacleTo(pair);
+  if (obstacle) return invalid("CannotMove", obstacle);
+  const { namespace = "" } = pair.cronJob.metadata;
+  if (moves.length > 0 && unserved.has(namespace)) return invalid("CannotMove", notServed(namespace));
+  const start = moves.find((move) => move.kind === "startErrand");
+  if (!start) return ok([]);
+  const successor = successorOf(pair.cronJob, start, convert);
+  if (successor.kind === "invalid") return successor;
+  try {
+    await client.create<KubeObject>(errands, successor.value.errand, { dryRun: true, strict: true });
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status >= 500) throw error;
+    if (error.status !== 409) return invalid("CannotMove", error.message);
+  }
+  return ok(successor.value.notes);
+}
+
+/**
+ * Makes moves until the next one is among those planned for `later`. Each is decided from a fresh read, because both
+ * controllers go on working, and a slot may have come since the plan was made.
+ */
+async function advance(client: Client, planned: Pair, later: readonly Move[], direction: Direction): Promise<void> {
+  const began = performance.now();
+  for (;;) {
+    const pair = await readPair(client, planned.cronJob.metadata);
+    const [move] = movesOf(pair, direction);
+    if (!move || later.some(({ kind }) => kind === move.kind)) return;
+    const refusal = move.kind === "awaitAcceptance" && refusalOf(pair, performance.now() - began);
+    if (refusal) {
+      for (const step of (await planCronJobs(client, selectionOf(pair), { ...direction, undo: true })).steps)
+        await step.perform();
+      throw new Error(`${titleOf(pair.cronJob)} keeps its schedule: ${refusal}`);
+    }
+    try {
+      const obstacle = direction.undo ? undefined : obstacleTo(pair);
+      if (obstacle) throw new Error(obstacle);
+      if (performance.now() > began + STEP_WITHIN_MS)
+        throw new Error("it is not done after a minute. Check that the operator runs and serves the namespace");
+      await perform(client, pair, move, direction.convert);
+    } catch (error) {
+      if (hasStatus(error, 404, 409)) continue;
+      throw new Error(`${describe(pair, move)}: ${messageOf(error)}. Its slots may wait until you run this again`, {
+        cause: error,
+      });
+    }
+  }
+}
+
+/** Why to give up waiting for an operator to accept the Errand. */
+function refusalOf({ cronJob, errand }: Pair, waitedMs: number): string | undefined {
+  const isLate = waitedMs > ACCEPTED_WITHIN_MS;
+  return (errand && whyStalled(errand)) ?? (isLate ? notServed(cronJob.metadata.namespace ?? "") : undefined);
+}
+
+function notServed(namespace: string): string {
+  return `no running operator serves namespace ${namespace}. Check that errand version shows no older one, and the chart's namespaces and namespaceSelector`;
+}
+
+function selectionOf({ cronJob: { metadata } }: Pair): Selection {
+  return { namespace: metadata.namespace, names: [metadata.name] };
+}

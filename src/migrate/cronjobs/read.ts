@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { type Errand, type ErrandRun, errandRuns, errands } from "../../api/errand/resources.js";
+import { LAST_APPLIED } from "../../dialects/shared/slim.js";
+import { belongsTo } from "../../errand/definition/adapter.js";
+import type { Client } from "../../kube/client/client.js";
+import { hasStatus } from "../../kube/errors.js";
+import { type Address, controllerOf, type Job, jobs } from "../../kube/objects.js";
+import { type CronJob, cronJobs } from "../convert/batch/convert.js";
+import type { Pair } from "./state.js";
+
+const ownsSuspend = z.object({ "f:spec": z.object({ "f:suspend": z.object({}) }) });
+
+export interface Selection {
+  /** Absent for all. */
+  readonly namespace?: string;
+  /** Empty for all. */
+  readonly names: readonly string[];
+}
+
+export async function readPairs(client: Client, { namespace, names }: Selection): Promise<Pair[]> {
+  const all = await client.list(cronJobs, { namespace });
+  const absent = names.find((name) => !all.some(({ metadata }) => metadata.name === name));
+  if (absent !== undefined) throw noCronJob({ namespace: namespace ?? "", name: absent });
+  const found = await client.list(errands, { namespace }).catch((error: unknown) => {
+    throw hasStatus(error, 404) ? new Error("Errand is not installed in this cluster. Install it first") : error;
+  });
+  const [allJobs, runs] = await Promise.all([client.list(jobs, { namespace }), client.list(errandRuns, { namespace })]);
+  return all
+    .filter(({ metadata }) => names.length === 0 || names.includes(metadata.name))
+    .map((cronJob) => {
+      const { namespace, name } = cronJob.metadata;
+      const errand = found.find(({ metadata }) => metadata.namespace === namespace && metadata.name === name);
+      return pairOf(cronJob, allJobs, errand, runs);
+    });
+}
+
+/** Children are listed after their parent is read, so they are at least as new as its status. */
+export async function readPair(client: Client, address: Address): Promise<Pair> {
+  const { namespace } = address;
+  const [cronJob, errand] = await Promise.all([client.get(cronJobs, address), client.get(errands, address)]);
+  if (!cronJob) throw noCronJob(address);
+  const [allJobs, runs] = await Promise.all([
+    client.list(jobs, { namespace }),
+    errand ? client.list(errandRuns, { namespace }) : [],
+  ]);
+  return pairOf(cronJob, allJobs, errand, runs);
+}
+
+/** Whether the manifest that was last applied says `suspend: false`. Helm 3 keeps its own elsewhere. */
+export async function isDeclaredActive(client: Client, { namespace, name }: Address): Promise<boolean> {
+  // The client's other reads drop managedFields.
+  const path = `/apis/${cronJobs.apiVersion}/namespaces/${namespace}/${cronJobs.plural}/${name}`;
+  const { metadata, spec } = await client.request<CronJob>({ method: "GET", path });
+  const isOwned = metadata.managedFields?.some(
+    ({ operation, fieldsV1 }) => operation === "Apply" && ownsSuspend.safeParse(fieldsV1).success,
+  );
+  return (isOwned && !spec.suspend) || /"suspend":false/.test(metadata.annotations?.[LAST_APPLIED] ?? "");
+}
+
+function pairOf(cronJob: CronJob, all: readonly Job[], errand: Errand | undefined, runs: readonly ErrandRun[]): Pair {
+  const { namespace, name, uid } = cronJob.metadata;
+  return {
+    cronJob,
+    jobs: all.filter((job) => controllerOf(job)?.uid === uid),
+    errand,
+    runs: runs.filter(
+      (run) => errand && run.spec.errand === name && run.metadata.namespace === namespace && belongsTo(errand, run),
+    ),
+  };
+}
+
+function noCronJob({ namespace, name }: Address): Error {
+  return new Error(`there is no CronJob ${name} in namespace ${namespace}. Check the name and -n`);
+}

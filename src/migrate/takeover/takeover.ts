@@ -1,0 +1,112 @@
+import type { Crd } from "../../api/crd.js";
+import type { Dialect } from "../../dialects/contract/dialect.js";
+import type { Danger, Handover, Premises } from "../../dialects/contract/handover.js";
+import type { Client } from "../../kube/client/client.js";
+import { systemClock } from "../../kube/clock.js";
+import { type Deployment, deployments, isA, leases, namespaces, pods } from "../../kube/objects.js";
+import { heldUntil } from "../../manager/predecessor.js";
+import { shortHash } from "../../model/names.js";
+import { loadSuccession } from "../../registry.js";
+import { Cache } from "../../runtime/cache.js";
+import { configSources, dialectSources, fill } from "../../runtime/sources.js";
+import { TrackedReader } from "../../runtime/tracked-reader.js";
+import type { PodSettings } from "../../workload/pod-settings.js";
+import { helmDangers, versionDangers } from "./dangers.js";
+import { type Forecast, forecast } from "./forecast.js";
+import { crds, type StoredCrd } from "./resources.js";
+import { crdSteps, retirementSteps, type Step } from "./steps.js";
+
+export interface TakeoverPlan extends Forecast {
+  readonly dangers: readonly Danger[];
+  /** In order. */
+  readonly steps: readonly Step[];
+}
+
+/** No digest leaves this process, so it needs no key. */
+const NO_KEYS = { keyId: "", publicKey: "", digest: shortHash };
+
+/** Only reads. `signal` ends the watches that it opens. */
+export async function planTakeover(
+  client: Client,
+  name: string,
+  settings: PodSettings,
+  signal: AbortSignal,
+): Promise<TakeoverPlan> {
+  const { dialect, handover, crds: ours } = await loadSuccession(name, settings);
+  const schemas = await Promise.all(ours.map(async (crd) => [crd, await storedCrd(client, crd, name)] as const));
+  const [found, spaces, pendingPods, cache] = await Promise.all([
+    client.list(deployments),
+    client.list(namespaces),
+    client.list(pods, { fieldSelector: "status.phase=Pending" }),
+    cacheOf(client, dialect, signal),
+  ]);
+  const all: Premises["all"] = (resource) =>
+    [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
+  const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name, "").ask((cluster) => {
+    const premises = { cluster, namespaces: spaces, pendingPods, all };
+    return { ...forecast(dialect, premises), dangers: handover.dangers(premises) };
+  });
+
+  const objects = [dialect.runs.resource, dialect.definitions?.resource ?? []]
+    .flat()
+    .flatMap((resource) => all(resource));
+  const inUse = new Set(objects.map(({ metadata }) => metadata.namespace));
+  const retirements = await Promise.all(handover.retirement.map((each) => retirementSteps(client, each, found)));
+  return {
+    ...outlook,
+    dangers: [
+      ...(await unseenOperator(client, dialect, handover, found)),
+      ...schemas.flatMap((pair) => versionDangers(...pair)),
+      ...dangers,
+      ...helmDangers([
+        ...schemas.map(([, stored]) => stored),
+        ...spaces.filter(({ metadata }) => inUse.has(metadata.name)),
+      ]),
+    ],
+    steps: [...retirements.flat(), ...schemas.flatMap((pair) => crdSteps(client, ...pair))],
+  };
+}
+
+async function storedCrd(client: Client, { metadata: { name } }: Crd, dialect: string): Promise<StoredCrd> {
+  const stored = await client.get(crds, { namespace: "", name });
+  if (stored) return stored;
+  throw new Error(
+    `the CRD ${name} is not installed, so there is nothing to take over. Add ${dialect} to the chart's dialects`,
+  );
+}
+
+/** An informer would try again for ever; a command fails instead. */
+function cacheOf(client: Client, dialect: Dialect, signal: AbortSignal): Promise<Cache> {
+  return new Promise((resolve, reject) => {
+    const complaint = (): typeof reject => reject;
+    const sources = [
+      ...configSources(client, [dialect], undefined, complaint),
+      ...dialectSources(client, dialect, undefined, complaint),
+    ];
+    fill(sources, signal).then(() => resolve(new Cache(client, sources, () => undefined)), reject);
+  });
+}
+
+async function unseenOperator(
+  client: Client,
+  { predecessor }: Dialect,
+  handover: Handover,
+  found: readonly Deployment[],
+): Promise<Danger[]> {
+  const stop = handover.retirement.find((each) => each.kind === "stop");
+  if (!predecessor || !stop || found.some(stop.matches)) return [];
+  const isRunning =
+    predecessor.lease !== undefined && heldUntil(await client.get(leases, predecessor.lease)) > Date.now();
+  return isRunning
+    ? [
+        {
+          message: `${predecessor.name} holds its Lease, but no Deployment of it was found. Stop it yourself first`,
+          blocks: true,
+        },
+      ]
+    : [
+        {
+          message: `No Deployment of ${predecessor.name} was found. If it runs in some other way, stop it yourself first`,
+        },
+      ];
+}
