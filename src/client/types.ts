@@ -10,98 +10,17 @@ import type {
   Timetable,
   Values,
 } from "../dialects/contract/client-adapter.js";
-import type { Step } from "../model/pipeline.js";
-import type { Cause, Phase, StoredOutput, Verdict } from "../model/run.js";
+import type { Cause, Phase } from "../model/run.js";
+import type { RunSummary } from "./run-schema.js";
 
-export type { ConfigName, Input, Parameter, Phase, Values };
+export type { AttemptSummary, RunDetail, StepSummary } from "./run-schema.js";
+export type { ConfigName, Input, Parameter, Phase, RunSummary, Values };
 
 /** Names a definition, or a run. */
 export interface Ref {
   readonly dialect: string;
   readonly namespace: string;
   readonly name: string;
-}
-
-export interface RunSummary extends Ref {
-  /** Set if it comes from the archive, where runs can share a name. */
-  readonly uid?: string;
-  readonly kind: string;
-  /** The name of its definition, which may be gone. */
-  readonly definition?: string;
-  readonly phase: Phase;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly cause: Cause;
-  readonly requestedBy?: string;
-  /** Those whose approval counts. */
-  readonly approvedBy?: readonly string[];
-  readonly rejectedBy?: string;
-  readonly canceledBy?: string;
-  /** Set if it needs approval. `digest` names what would run, once that is known. */
-  readonly approval?: { readonly count: number; readonly expireTime: string; readonly digest?: string };
-  readonly key?: string;
-  readonly backfill?: true;
-  /** It has taken longer than `warnAfter`. */
-  readonly slow?: true;
-  /** The run that it carries on from. */
-  readonly resumes?: string;
-  /** The steps that had succeeded in that run, and that it runs again. */
-  readonly redone?: readonly string[];
-  readonly createTime: string;
-  readonly scheduledTime?: string;
-  readonly startAfter?: string;
-  readonly startTime?: string;
-  readonly finishTime?: string;
-}
-
-export interface AttemptSummary {
-  /** Of its pod or Job. */
-  readonly name: string;
-  readonly step?: string;
-  readonly index: number;
-  readonly number: number;
-  /** It succeeded in the run that this one resumes. */
-  readonly resumed?: true;
-  readonly phase: "Pending" | "Running" | Capitalize<Verdict>;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly exitCode?: number;
-  /** It has no pod, but restarts this workload, such as `Deployment api`. */
-  readonly restarts?: string;
-  /** The end of its log, with `history.logTail`. */
-  readonly logTail?: string;
-  readonly createTime: string;
-  readonly startTime?: string;
-  readonly finishTime?: string;
-}
-
-export interface StepSummary {
-  readonly name: string;
-  readonly needs: readonly string[];
-  readonly when: Step["when"];
-  readonly undoes?: readonly string[];
-  readonly phase: Phase;
-  readonly reason?: string;
-  readonly message?: string;
-  /** Absent until it is known. */
-  readonly indexes?: number;
-  readonly startTime?: string;
-  readonly finishTime?: string;
-  /** It succeeded in the run that this one resumes. */
-  readonly resumed?: true;
-}
-
-export interface RunDetail extends RunSummary {
-  /** Those it was given; defaults are not listed. */
-  readonly parameters: Values;
-  /** How many indexes it is split into. Absent until it starts, and with steps. */
-  readonly indexes?: number;
-  /** Each comes after those that it needs. Absent until it starts. */
-  readonly steps?: readonly StepSummary[];
-  readonly results?: Values;
-  /** Of all its steps. */
-  readonly attempts: readonly AttemptSummary[];
-  readonly outputs: readonly StoredOutput[];
 }
 
 /** The first of these that applies. `Idle` has no result to show: it never ran, or its last run was canceled. */

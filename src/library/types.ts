@@ -1,53 +1,13 @@
-/** The library's public types. They ship as they are, so this file imports nothing. */
+/** The library's public types. They ship as they are, beside a declaration of `RunDetail` that the build makes. */
+import type { RunDetail } from "../client/run-schema.js";
 
-export type Phase = "Queued" | "Pending" | "Running" | "Succeeded" | "Failed" | "Canceled" | "Skipped";
+/** A run at one moment. It has finished once it has a `finishTime`. Times are in RFC 3339. */
+export type RunState = Readonly<RunDetail>;
+export type Step = Readonly<NonNullable<RunState["steps"]>[number]>;
+export type Attempt = Readonly<RunState["attempts"][number]>;
+export type Progress = Pick<RunState, "reason" | "message" | "startTime" | "finishTime">;
+export type Phase = RunState["phase"];
 export type Values = Readonly<Record<string, string>>;
-
-/** Times are in RFC 3339. */
-export interface Progress {
-  readonly reason?: string;
-  readonly message?: string;
-  readonly startTime?: string;
-  readonly finishTime?: string;
-}
-
-export interface Step extends Progress {
-  readonly name: string;
-  readonly phase: Phase;
-}
-
-export interface Attempt extends Progress {
-  /** Of its pod or Job. */
-  readonly name: string;
-  readonly step?: string;
-  readonly index: number;
-  readonly number: number;
-  readonly phase: "Pending" | "Running" | "Succeeded" | "Failed" | "Lost" | "Stopped";
-  readonly exitCode?: number;
-}
-
-/** A run at one moment. It has finished once it has a `finishTime`. */
-export interface RunState extends Progress {
-  readonly namespace: string;
-  readonly name: string;
-  /** The name of its errand. */
-  readonly definition?: string;
-  readonly phase: Phase;
-  readonly requestedBy?: string;
-  readonly approvedBy?: readonly string[];
-  readonly rejectedBy?: string;
-  readonly canceledBy?: string;
-  readonly key?: string;
-  /** The run that it carries on from. */
-  readonly resumes?: string;
-  /** The steps that had succeeded in that run, and that it runs again. */
-  readonly redone?: readonly string[];
-  readonly createTime: string;
-  readonly parameters: Values;
-  readonly results?: Values;
-  readonly steps?: readonly Step[];
-  readonly attempts: readonly Attempt[];
-}
 
 export interface LogLine {
   readonly text: string;

@@ -2,17 +2,12 @@
 
 import { z } from "zod";
 import { PHASES } from "../client/phases.js";
+import { listOf, named, runSummary, text, time, values } from "../client/run-schema.js";
 
-const text = z.string();
-const time = z.iso.datetime({ offset: true });
-const values = z.record(text, text);
 /** PostgreSQL cannot compare with a NUL. */
 const searchText = text.max(512).regex(/^[^\0]*$/, "must not hold a NUL");
 const wholeNumber = text.regex(/^\d{1,9}$/, "must be a whole number").transform(Number);
 const yesOrNo = z.enum(["true", "false"]).transform((it) => it === "true");
-const listOf = <T extends z.ZodType>(item: T): z.ZodReadonly<z.ZodArray<T>> => z.array(item).readonly();
-
-const Phase = z.enum(PHASES);
 
 export const StartRequest = z.strictObject({
   parameters: values.default({}),
@@ -60,7 +55,7 @@ export const HistoryQuery = InDialect.extend({
   errand: searchText.optional(),
   since: time.optional().describe("Only runs that finished then or later."),
   until: time.optional().describe("Only runs that finished before then."),
-  phase: Phase.optional(),
+  phase: z.enum(PHASES).optional(),
   by: searchText.optional().describe("Who asked."),
   q: searchText.optional().describe("Words in the names, the message, the parameters or the results."),
   after: text
@@ -69,49 +64,6 @@ export const HistoryQuery = InDialect.extend({
     .describe("The `next` of the page before."),
   limit: wholeNumber.pipe(z.number().min(1).max(1000)).default(50),
 });
-
-const named = { dialect: text, kind: text, namespace: text, name: text };
-const outcome = { reason: text.optional(), message: text.optional() };
-const span = { startTime: time.optional(), finishTime: time.optional() };
-
-const RunSummary = z.object({
-  ...named,
-  uid: text.optional().describe("From the archive, where runs can share a name. It may stand for the name in a read."),
-  definition: text.optional().describe("Its errand."),
-  phase: Phase,
-  ...outcome,
-  cause: z.object({ type: text, message: text }),
-  requestedBy: text.optional(),
-  approvedBy: listOf(text).optional(),
-  rejectedBy: text.optional(),
-  canceledBy: text.optional(),
-  key: text.optional(),
-  resumes: text.optional().describe("The run that it carries on from."),
-  redone: listOf(text).optional().describe("The steps that had succeeded in that run, and that it runs again."),
-  createTime: time,
-  scheduledTime: time.optional(),
-  startAfter: time.optional(),
-  ...span,
-});
-
-export const Run = RunSummary.extend({
-  parameters: values,
-  results: values.optional(),
-  steps: listOf(z.object({ name: text, needs: listOf(text), phase: Phase, ...outcome, ...span })).optional(),
-  attempts: listOf(
-    z.object({
-      name: text,
-      step: text.optional(),
-      index: z.int(),
-      number: z.int(),
-      phase: text,
-      logTail: text.optional().describe("Only for a caller with the verb logs."),
-      exitCode: z.int().optional(),
-      ...outcome,
-      ...span,
-    }),
-  ),
-}).describe("As `errand get -o json` prints it. Fields may be added.");
 
 const ErrandSummary = z.object({
   ...named,
@@ -126,11 +78,11 @@ const ErrandSummary = z.object({
 
 export const Errand = ErrandSummary.extend({
   parameters: listOf(z.object({ name: text, type: text, required: z.boolean(), default: text.optional() })),
-  runs: listOf(RunSummary),
+  runs: listOf(runSummary),
 }).describe("As `errand get -o json` prints it. Fields may be added.");
 
 export const Errands = z.object({ errands: listOf(ErrandSummary) });
-export const Runs = z.object({ runs: listOf(RunSummary).describe("Newest first.") });
+export const Runs = z.object({ runs: listOf(runSummary).describe("Newest first.") });
 export const Why = z.object({ ...named, last: listOf(text), now: listOf(text), next: listOf(text) });
 const RedoChoice = z.object({
   handlers: listOf(text).describe("Those that have started and have no undoes. If there are any, a resume needs redo."),
@@ -153,7 +105,7 @@ export const Progress = z.object({
   }),
   withoutUpstreams: z.boolean().describe("The caller may not get the namespace's other errands, so they do not count."),
 });
-export const HistoryPage = z.object({ runs: listOf(RunSummary), next: text.optional() });
+export const HistoryPage = z.object({ runs: listOf(runSummary), next: text.optional() });
 export const Canceled = z.object({ canceled: z.boolean().describe("False if the run had already finished.") });
 export const Approval = z.strictObject({ digest: text.min(1).max(64).describe("Of the proposal that was shown.") });
 export const Proposal = z.object({

@@ -12,6 +12,7 @@ import {
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { runsOf } from "../client/find.js";
 import { offerToResume } from "../client/permissions.js";
+import { runDetail } from "../client/run-schema.js";
 import { summarizeRun } from "../client/runs.js";
 import { startRun } from "../client/start.js";
 import type { RunDetail } from "../client/types.js";
@@ -37,7 +38,7 @@ const RECORDED = { recorded: true } as const;
 const STARTS = { 201: "The run was made.", 200: "An earlier request with this key made it." };
 
 export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
-  const { InDialect, Run } = schemas;
+  const { InDialect } = schemas;
   const table = new RouteTable(backend);
 
   table.add(
@@ -58,7 +59,7 @@ export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
       query: InDialect,
       headers: schemas.StartHeaders,
       body: schemas.StartRequest,
-      answer: Run,
+      answer: runDetail,
       statuses: STARTS,
     },
     async ({ c, visit, at, query: { dialect = NATIVE }, body }) => {
@@ -108,7 +109,7 @@ export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
       query: InDialect,
       headers: schemas.StartHeaders,
       body: schemas.RerunRequest,
-      answer: Run,
+      answer: runDetail,
       statuses: STARTS,
     },
     async ({ c, visit, at, query, body }) => {
@@ -133,7 +134,13 @@ export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
   );
 
   table.add(
-    { method: "get", path: RUN, summary: "Read a run, from the cluster or the archive", query: InDialect, answer: Run },
+    {
+      method: "get",
+      path: RUN,
+      summary: "Read a run, from the cluster or the archive",
+      query: InDialect,
+      answer: runDetail,
+    },
     async ({ visit, at, query }) => visit.shown((await locateRun(visit, { ...at, ...query })).detail),
   );
 
