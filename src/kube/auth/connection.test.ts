@@ -156,10 +156,18 @@ test("tells a plugin about the cluster, runs it once for all callers, and again 
 
 test.each([
   ["a password of digits", { username: "ann", password: 1234 }, `Basic ${btoa("ann:1234")}`],
-  ["the gcp provider's token", { "auth-provider": { name: "gcp", config: { "access-token": "g" } } }, "Bearer g"],
   ["a token, before a provider's", { token: "t", "auth-provider": { name: "azure", config: {} } }, "Bearer t"],
 ])("signs in with %s", async (_name, user, want) => {
   expect(bearer(await (await loadUser(user)).credentials())).toBe(want);
+});
+
+test.each([
+  ["gcp", "gke-gcloud-auth-plugin"],
+  ["azure", "kubelogin convert-kubeconfig"],
+  ["openstack", "exec credential plugin"],
+])("names what replaces the auth-provider %s", async (name, cure) => {
+  const connection = await loadUser({ "auth-provider": { name, config: { "access-token": "g" } } });
+  await expect(connection.credentials()).rejects.toThrow(cure);
 });
 
 test("takes a certificate from a plugin", async () => {

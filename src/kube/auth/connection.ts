@@ -32,7 +32,7 @@ export async function loadConnection(
   const files = candidates.filter((file) => existsSync(file));
   const pod = await inCluster(env, serviceAccount);
   if (files.length > 0) {
-    // Loaded on demand: an operator in a pod never pays for the library's memory.
+    // Loaded on demand: an operator in a pod never loads the YAML parser or zod for this.
     const { fromKubeconfig } = await import("./kubeconfig-connection.js");
     return fromKubeconfig(files, context, env, pod);
   }

@@ -6,6 +6,11 @@ import type { InCluster } from "./in-cluster.js";
 import { NoCluster, type Selection, selectContext, type User } from "./kubeconfig.js";
 import { oidcToken, usableUntil } from "./oidc.js";
 
+const PLUGIN_FOR_PROVIDER: Readonly<Record<string, string>> = {
+  gcp: 'Install gke-gcloud-auth-plugin, and run "gcloud container clusters get-credentials" again',
+  azure: 'Install kubelogin, and run "kubelogin convert-kubeconfig"',
+};
+
 export async function fromKubeconfig(
   files: readonly string[],
   context: string | undefined,
@@ -78,8 +83,12 @@ async function issue(
     const token = await oidcToken(origin, env);
     return { token, expiresAt: usableUntil(token) };
   }
-  // Loaded on demand: the library takes longer to load than most commands take to run.
-  if (provider) return { ...own, token: await (await import("./cloud-providers.js")).providerToken(provider) };
+  if (provider) {
+    const cure = PLUGIN_FOR_PROVIDER[provider.name] ?? "Replace it with an exec credential plugin";
+    throw new Error(
+      `user "${origin.user}" in ${origin.file} has the auth-provider "${provider.name}", which kubectl dropped in 1.26. ${cure}`,
+    );
+  }
   if (!user.exec || user["client-certificate"] || user["client-certificate-data"]) return own;
   const issued = await runExecPlugin(user.exec, cluster);
   return { ...issued, expiresAt: Date.parse(issued.expirationTimestamp ?? "") || Infinity };

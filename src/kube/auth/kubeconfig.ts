@@ -1,4 +1,4 @@
-/** Reads and merges kubeconfig files as kubectl does. The library drops `tokenFile` and refuses repeated names. */
+/** Reads and merges kubeconfig files as kubectl does. @kubernetes/client-node drops `tokenFile`, and refuses repeated names. */
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { type Document, isMap, parseDocument } from "yaml";

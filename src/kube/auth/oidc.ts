@@ -1,4 +1,4 @@
-/** The `oidc` auth-provider. The library's ignores the client's secret and the issuer's CA, and saves no token. */
+/** The `oidc` auth-provider. That of @kubernetes/client-node ignores the client's secret and the issuer's CA, and saves no token. */
 import { readFile } from "node:fs/promises";
 import http, { type OutgoingHttpHeaders } from "node:http";
 import https, { type RequestOptions } from "node:https";
