@@ -4,6 +4,7 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Hold } from "../engine/run/retention.js";
 import type { ObservedWorkload } from "../engine/run/workload.js";
+import { endsWithin } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
 import { FairQueue } from "../kube/queue/fair-queue.js";
 import { Limiter } from "../kube/queue/limiter.js";
@@ -15,10 +16,8 @@ import type { Archive, ArchiveContext, RunObject } from "../runtime/archive.js";
 import { BatchWriter } from "./batch-writer.js";
 import { FairBudget } from "./fair-budget.js";
 import { keepsFinalizer, type Stage } from "./holds.js";
-import { NamespaceUids } from "./namespace-uids.js";
-import { endsWithin } from "./patience.js";
 import { asDeleted } from "./record.js";
-import { type ArchiveServices, type RunSource, TrackedRun } from "./tracked-run.js";
+import { type ArchiveServices, NamespaceUids, type RunSource, TrackedRun } from "./tracked-run.js";
 import { uidOf } from "./uid.js";
 
 export interface ArchiverOptions {
@@ -33,7 +32,7 @@ interface Waiting {
   readonly finished: RunObject;
   readonly source: RunSource;
   stage: Stage;
-  /** Those who wait for it, by their key in the work queue. */
+  /** The reconciles to wake when it is stored, by their key in the work queue. */
   waiters?: Map<string, ArchiveContext["wake"]>;
 }
 
@@ -47,11 +46,11 @@ const LIMITS = {
   catchingUp: 400,
   /** While the database is down, so many runs are kept in the cluster, and about as many in memory. */
   held: 5000,
-  /** A run that is forgotten costs one more question to the database. */
+  /** The UIDs of runs that are known to be stored. A miss costs one query. */
   remembered: 50_000,
 } as const;
 /** A stop waits no longer for a kubelet to send a log. */
-const FOLLOW_PATIENCE_MS = 3 * SECOND;
+const FOLLOW_TIMEOUT_MS = 3 * SECOND;
 
 const archived: Instrument = {
   name: "errand.archive.runs",
@@ -185,7 +184,7 @@ export class Archiver implements Archive {
     const tracked = this.#tracked.get(uidOf(seen));
     const needsDatabase = !tracked?.logs.isResumed || !memory.hasRoom(seen.object.metadata.namespace);
     if (tracked && !(writer.isDown && needsDatabase)) {
-      await endsWithin(tracked.untilFollowed(workload), FOLLOW_PATIENCE_MS);
+      await endsWithin(tracked.untilFollowed(workload), FOLLOW_TIMEOUT_MS);
     }
   }
 
@@ -252,7 +251,7 @@ export class Archiver implements Archive {
     this.#settle(tracked.uid);
   }
 
-  /** It is stored, or never will be. */
+  /** Forgets a run that is stored, or never will be. */
   #settle(uid: string): void {
     const waiting = this.#waiting.get(uid);
     this.#untrack(uid);
@@ -279,7 +278,7 @@ export class Archiver implements Archive {
   }
 }
 
-/** Each asks again if it must. */
+/** A reconcile that is still held registers again. */
 function wakeWaiters(waiting: Waiting): void {
   const { waiters = [] } = waiting;
   waiting.waiters = undefined;

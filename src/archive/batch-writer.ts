@@ -1,6 +1,6 @@
-/** The operator's one connection to the archive. It gathers what is asked of the database, and tries until that is done. */
+/** The operator's one connection to the archive. It batches reads and writes, and retries them until they succeed. */
 import type { Logger } from "pino";
-import { backoffMs, pause } from "../kube/backoff.js";
+import { backoffMs, endsWithin, pause } from "../kube/backoff.js";
 import { systemClock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
 import { HOUR, SECOND } from "../model/time.js";
@@ -8,8 +8,7 @@ import { Database, isUnstorable } from "./database.js";
 import type { FairBudget } from "./fair-budget.js";
 import { migrate } from "./migrations.js";
 import type { OpenLog } from "./open-log.js";
-import { endsWithin } from "./patience.js";
-import { appendLogs, expire, type Progress, progressOf, type RunRow, storeRuns } from "./store.js";
+import { appendLogs, expire, progressOf, type RunRow, type StoredProgress, storeRuns } from "./store.js";
 
 export interface BatchWriterOptions {
   readonly url: string;
@@ -44,7 +43,7 @@ export class BatchWriter {
   /** Nothing may wait for the database while this is set. */
   isDown = false;
   readonly #database: Database;
-  readonly #questions = new Map<string, (progress: Progress) => void>();
+  readonly #questions = new Map<string, (progress: StoredProgress) => void>();
   readonly #unwritten = new Set<OpenLog>();
   readonly #requests = new Set<Request>();
   #flushAt = Infinity;
@@ -56,8 +55,8 @@ export class BatchWriter {
     this.#database = new Database(options.url, 1);
   }
 
-  /** One question at a time for each run. */
-  progressOf(uid: string): Promise<Progress> {
+  /** Only one call may be pending for each run. */
+  progressOf(uid: string): Promise<StoredProgress> {
     this.#wake();
     return new Promise((resolve) => this.#questions.set(uid, resolve));
   }

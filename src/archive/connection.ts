@@ -4,7 +4,7 @@ import type { ConnectionOptions } from "node:tls";
 import type { ClientConfig } from "pg";
 import { messageOf } from "../kube/errors.js";
 
-export interface Connection {
+export interface PostgresTargets {
   /** To be tried in order. The URLs say nothing of TLS. */
   readonly hosts: readonly string[];
   /** To be tried in order, for as long as the server turns down that way of connecting. It reads the files afresh. */
@@ -18,7 +18,7 @@ const ALIASES = new Map(
   Object.entries({ "no-verify": "require", true: "verify-full", 1: "verify-full", 0: "disable" }),
 );
 
-export function connectionOf(url: string, env: NodeJS.ProcessEnv = process.env): Connection {
+export function connectionOf(url: string, env: NodeJS.ProcessEnv = process.env): PostgresTargets {
   const [, start, hostList = "", path, query] = FORM.exec(url.trim()) ?? [];
   const parameters = new URLSearchParams(query);
   const take = (name: string): string | undefined => {

@@ -1,7 +1,7 @@
 import pg from "pg";
 import { hasCode, messageOf } from "../kube/errors.js";
 import { SECOND } from "../model/time.js";
-import { type Connection, connectionOf } from "./connection.js";
+import { connectionOf, type PostgresTargets } from "./connection.js";
 
 export interface Queryable {
   query<Row extends object>(text: string, values?: unknown[]): Promise<{ rows: Row[]; rowCount: number | null }>;
@@ -20,7 +20,7 @@ const UNTRUSTED = [
  * a setting, a lock nor a prepared statement, so a pooler such as PgBouncer may stand in between.
  */
 export class Database implements Queryable {
-  readonly #connection: Connection;
+  readonly #connection: PostgresTargets;
   #pool: Promise<pg.Pool> | undefined;
 
   constructor(

@@ -5,7 +5,7 @@ export type Stage =
   | "queued"
   /** Its logs are being read, for some seconds at most. */
   | "reading"
-  /** The API server does not answer what is asked about it. */
+  /** Reading the run, its pods or its namespace from the API server fails. */
   | "obstructed"
   | "writing"
   /** It is stored, but some log is still being tried for. */

@@ -5,7 +5,7 @@ import { SECOND } from "../model/time.js";
  * How far a log has been read: the latest timestamp, and the bytes from the first line that has it. Lines can share a
  * timestamp, end later than they are read, and be a little out of order between stdout and stderr.
  */
-export interface Position {
+export interface LogCursor {
   /** In UTC and of fixed width, so that it sorts as text. */
   readonly time: string;
   readonly bytes: number;
@@ -18,7 +18,7 @@ const LONGEST_ERROR = 256;
 const BYTES = "latin1";
 
 /** What to ask for, so that the reply begins before the position. The kubelet takes whole seconds. */
-export function sinceTimeOf({ time }: Position): string {
+export function sinceTimeOf({ time }: LogCursor): string {
   return `${new Date(Date.parse(time) - SECOND).toISOString().slice(0, 19)}Z`;
 }
 
@@ -37,13 +37,13 @@ export class LogParser {
   #carried = "";
   #error = "";
 
-  constructor(from: Position | undefined) {
+  constructor(from: LogCursor | undefined) {
     this.#time = from?.time ?? "";
     this.#bytes = from?.bytes ?? 0;
     this.#repeated = this.#bytes;
   }
 
-  get position(): Position | undefined {
+  get position(): LogCursor | undefined {
     return this.#time ? { time: this.#time, bytes: this.#bytes } : undefined;
   }
 

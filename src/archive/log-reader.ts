@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { containersOf, REMOVED } from "../client/container-logs.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
-import { backoffMs, pause } from "../kube/backoff.js";
+import { backoffMs, endsWithin, pause } from "../kube/backoff.js";
 import { systemClock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { type ContainerStatus, pods } from "../kube/objects.js";
@@ -12,7 +12,6 @@ import { HOUR, type Instant, parseTime, SECOND } from "../model/time.js";
 import type { FairBudget } from "./fair-budget.js";
 import { LogParser, sinceTimeOf } from "./log-parser.js";
 import type { OpenLog } from "./open-log.js";
-import { endsWithin } from "./patience.js";
 
 /** What all readers share. */
 export interface ReaderLimits {
@@ -27,14 +26,14 @@ export const ROTATED = "the kubelet may have rotated the log before it was read"
 
 const RETRY = { firstMs: SECOND, maxMs: 10 * SECOND };
 /** How long the log of a finished run is tried for. */
-const PATIENCE_MS = HOUR;
+const GIVE_UP_AFTER_MS = HOUR;
 /** A kubelet that has just started knows no pods yet, so it has to say this often that it has no such log. */
 const MAX_REFUSALS = 5;
 /** A stream of a container that has ended is given up after this long without a byte. */
 const STALL_MS = 15 * SECOND;
 /** A stream that stands still for longer can skip a whole file unnoticed. One that is opened again cannot. */
 const LONGEST_STANDSTILL_MS = 5 * SECOND;
-/** For this long after a pod was seen, its name is not another's. */
+/** For this long after a pod was seen, no new pod can have taken its name. */
 const NAME_IS_SAFE_MS = 10 * SECOND;
 /**
  * A container that had run for this long before it was read may have filled a file. Any less would mark sound logs: a
@@ -42,7 +41,7 @@ const NAME_IS_SAFE_MS = 10 * SECOND;
  */
 const LATE_MS = 3 * SECOND;
 /** A first line this near to its container's start, which is in whole seconds, is the first. */
-const PROMPT_MS = 2 * SECOND;
+const FIRST_LINE_MS = 2 * SECOND;
 
 type Outcome =
   /** The reply came to its end. */
@@ -69,8 +68,8 @@ export class LogReader {
   #wasFollowedToEnd = false;
   #isOpen = false;
   #onOpen: (() => void)[] = [];
-  /** Tells a pause or a stream of news. */
-  #alert = (): void => {};
+  /** Ends the current backoff or stream early, because the container's state has changed. */
+  #interrupt = (): void => {};
 
   constructor(
     readonly log: OpenLog,
@@ -95,20 +94,20 @@ export class LogReader {
     this.#node = node;
     if (this.#hasEnded || (behind <= 0 && state?.running)) return;
     this.#hasEnded = true;
-    this.#alert();
+    this.#interrupt();
   }
 
-  /** No more news of the pod will come. A container that still runs is followed to its end. */
+  /** The pod will not be observed again. A container that still runs is followed to its end. */
   runEnded(): void {
     this.#runEndedAt ??= Date.now();
-    this.#alert();
+    this.#interrupt();
   }
 
   /** Resolves once deleting the pod loses nothing, or a try at that has failed. */
   untilFollowed(): Promise<void> {
     if (this.#isOpen || this.log.state.isClosed) return Promise.resolve();
     this.#isUrgent = true;
-    this.#alert();
+    this.#interrupt();
     return new Promise((resolve) => this.#onOpen.push(resolve));
   }
 
@@ -149,8 +148,8 @@ export class LogReader {
 
   async #pause(ms: number, signal: AbortSignal): Promise<void> {
     const alerted = new AbortController();
-    this.#alert = (): void => alerted.abort();
-    const stopListening = onAbort(signal, this.#alert);
+    this.#interrupt = (): void => alerted.abort();
+    const stopListening = onAbort(signal, this.#interrupt);
     await pause(ms, alerted.signal);
     stopListening();
   }
@@ -208,7 +207,7 @@ export class LogReader {
     }
   }
 
-  /** Learns from the pod as it is now. False if it is gone. */
+  /** Reads the pod again. False if it is gone. */
   async #refresh(signal: AbortSignal): Promise<boolean> {
     const { pod: name, podUid, container } = this.log.state.origin;
     const pod = await this.client.get(pods, { namespace: this.log.owner.namespace, name }, { signal });
@@ -228,14 +227,14 @@ export class LogReader {
     let isChecked = false;
     const checkStart = (): void => {
       isChecked = true;
-      const isPrompt = Date.parse(parser.firstTime ?? "") - (this.#startedAt ?? 0) <= PROMPT_MS;
+      const isPrompt = Date.parse(parser.firstTime ?? "") - (this.#startedAt ?? 0) <= FIRST_LINE_MS;
       if (from ? !parser.overlaps : isLate && !isPrompt) log.mark(ROTATED);
     };
     const stall = setTimeout(() => {
       if (!follow || this.#hasEnded || this.#isOverdue()) stream.destroy(new Error("the kubelet stopped sending"));
       else if (this.#runEndedAt !== undefined) stall.refresh();
     }, STALL_MS);
-    this.#alert = (): void => void stall.refresh();
+    this.#interrupt = (): void => void stall.refresh();
     if (follow) this.#opened(true);
     try {
       for await (const chunk of stream) {
@@ -249,7 +248,7 @@ export class LogReader {
         log.append(printed, parser.position);
       }
     } finally {
-      this.#alert = (): void => {};
+      this.#interrupt = (): void => {};
       clearTimeout(stall);
     }
     // A file that is empty after a rotation hides nothing from a reader that had come to the end.
@@ -258,7 +257,7 @@ export class LogReader {
   }
 
   #isOverdue(): boolean {
-    return Date.now() - (this.#runEndedAt ?? Infinity) > PATIENCE_MS;
+    return Date.now() - (this.#runEndedAt ?? Infinity) > GIVE_UP_AFTER_MS;
   }
 
   /** The kubelet rotates only the logs of running containers. One that could not start is said to have in 1970. */

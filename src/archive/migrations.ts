@@ -3,7 +3,7 @@ import type { RunDetail } from "../client/types.js";
 import { hasCode, messageOf } from "../kube/errors.js";
 import { HOUR } from "../model/time.js";
 import type { Database, Queryable } from "./database.js";
-import { searchTextOf } from "./search-text.js";
+import { searchTextOf } from "./store.js";
 
 type Migration = string | ((transaction: Queryable) => Promise<void>);
 

@@ -1,7 +1,7 @@
 /** The log of one start of a container, from its first byte until its run is stored. */
 import { type Gap, HEAD_BYTES, TAIL_BYTES } from "./excerpt.js";
 import type { FairBudget } from "./fair-budget.js";
-import type { Position } from "./log-parser.js";
+import type { LogCursor } from "./log-parser.js";
 
 /** All that is needed to ask for a log, and to name it, once its pod has left the cache. */
 export interface LogOrigin {
@@ -21,7 +21,7 @@ export interface LogState {
   readonly origin: LogOrigin;
   /** How many bytes have been read. */
   readonly size: number;
-  readonly position?: Position;
+  readonly position?: LogCursor;
   readonly gaps: readonly Gap[];
   /** Nothing more can be had. */
   readonly isClosed?: boolean;
@@ -73,7 +73,7 @@ export class OpenLog {
     return this.#cost;
   }
 
-  append(data: Buffer, position: Position | undefined): void {
+  append(data: Buffer, position: LogCursor | undefined): void {
     if (data.length === 0) return;
     const start = this.#state.size;
     const size = start + data.length;

@@ -1,10 +1,10 @@
 /** The operator's statements. Each takes a whole batch, and may be repeated when its outcome is unknown. */
+import type { RunDetail } from "../client/types.js";
 import { DAY, type Instant } from "../model/time.js";
 import type { Database, Queryable } from "./database.js";
 import { HEAD_BYTES, TAIL_BYTES } from "./excerpt.js";
 import { idOf, type LogPart, type LogState } from "./open-log.js";
 import type { LogRecord, RunRecord } from "./record.js";
-import { searchTextOf, withoutNul } from "./search-text.js";
 
 export interface RunRow extends RunRecord {
   readonly uid: string;
@@ -21,7 +21,7 @@ export interface LogUpdate {
 }
 
 /** What the database has of a run. */
-export interface Progress {
+export interface StoredProgress {
   readonly isComplete: boolean;
   readonly logs: LogState[];
 }
@@ -31,8 +31,8 @@ const EXPIRED_AT_ONCE = 200;
 const LONGEST_SILENCE_MS = 7 * DAY;
 const LOST_BY_DATABASE = "the database has lost a part of it, as in a failover";
 
-export async function progressOf(database: Queryable, uids: readonly string[]): Promise<Map<string, Progress>> {
-  const { rows } = await database.query<Progress & { uid: string }>(
+export async function progressOf(database: Queryable, uids: readonly string[]): Promise<Map<string, StoredProgress>> {
+  const { rows } = await database.query<StoredProgress & { uid: string }>(
     `select uid, exists (select from errand_runs r where r.uid = asked.uid and not pending) as "isComplete",
        (select coalesce(json_agg(state), '[]') from errand_open_logs where run_uid = asked.uid) as logs
      from unnest($1::text[]) asked (uid)`,
@@ -92,7 +92,7 @@ export function storeRuns(database: Database, runs: readonly RunRow[]): Promise<
   });
 }
 
-/** Leaves alone, and leaves out, those that are complete already. */
+/** A run that is already stored complete is neither updated nor returned. */
 async function upsertRuns(transaction: Queryable, runs: readonly RunRow[]): Promise<{ uid: string; isNew: boolean }[]> {
   const owners = runs.map(({ summary, namespaceUid }) => {
     return [summary.namespace, summary.definition ?? "", summary.dialect, namespaceUid];
@@ -163,7 +163,7 @@ export async function expire(database: Queryable, limit: Instant): Promise<boole
   await database.query(
     "delete from errand_definitions d where not exists (select from errand_runs where definition_id = d.id)",
   );
-  // Those of runs that went while no operator watched.
+  // The open logs of runs that were deleted while no operator watched.
   await database.query("delete from errand_open_logs where written_at < $1", [
     new Date(Math.min(limit, Date.now() - LONGEST_SILENCE_MS)),
   ]);
@@ -173,4 +173,18 @@ export async function expire(database: Queryable, limit: Instant): Promise<boole
 /** For `unnest`. */
 function columnsOf(rows: readonly (readonly unknown[])[], width: number): unknown[][] {
   return Array.from({ length: width }, (_, column) => rows.map((row) => row[column]));
+}
+
+/** What a search looks through. No log is in it, since a search needs only the right to get. */
+export function searchTextOf(run: RunDetail): string {
+  const { namespace, name, definition, requestedBy, reason, message, cause, parameters, results = {} } = run;
+  const values = [...Object.entries(parameters), ...Object.entries(results)].map((pair) => pair.join("="));
+  const people = [requestedBy, ...(run.approvedBy ?? []), run.rejectedBy, run.canceledBy];
+  const words = [namespace, name, definition, ...people, run.key, reason, message, cause.message, ...values];
+  return withoutNul(words.join(" ").toLowerCase());
+}
+
+/** PostgreSQL's `text` cannot hold one. */
+function withoutNul(text: string): string {
+  return text.replaceAll("\0", "\ufffd");
 }

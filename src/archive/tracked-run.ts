@@ -4,18 +4,16 @@ import { podsByAttempt } from "../client/log-sources.js";
 import { runIn } from "../client/runs.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { Api } from "../kube/api.js";
-import { backoffMs, pause } from "../kube/backoff.js";
+import { backoffMs, endsWithin, pause } from "../kube/backoff.js";
 import { systemClock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
-import { type Pod, pods } from "../kube/objects.js";
+import { type KubeObject, type Namespace, namespaces, type Pod, pods } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
 import type { RunObject } from "../runtime/archive.js";
 import type { BatchWriter } from "./batch-writer.js";
 import type { FairBudget } from "./fair-budget.js";
 import type { Stage } from "./holds.js";
 import type { ReaderLimits } from "./log-reader.js";
-import type { NamespaceUids } from "./namespace-uids.js";
-import { endsWithin } from "./patience.js";
 import { asOutline, attemptsWithPods, logRecordsOf, type RunRecord, recordOf } from "./record.js";
 import { RunLogs } from "./run-logs.js";
 import { uidOf } from "./uid.js";
@@ -25,7 +23,7 @@ export interface ArchiveServices extends ReaderLimits {
   readonly writer: BatchWriter;
   /** For what has been read of logs, and not yet written. */
   readonly memory: FairBudget;
-  /** For finished runs. It is apart, since they wait for their logs. */
+  /** For the records of finished runs. They wait for their logs, so sharing `memory` could deadlock. */
   readonly records: FairBudget;
   readonly namespaceUids: NamespaceUids;
   readonly log: Logger;
@@ -38,7 +36,7 @@ export interface RunSource {
 }
 
 /** A finished run whose logs take longer is stored without them first. */
-const LOG_PATIENCE_MS = 10 * SECOND;
+const LOG_TIMEOUT_MS = 10 * SECOND;
 const RETRY = { firstMs: 250, maxMs: 10 * SECOND };
 const BACKGROUND = { priority: "background" } as const;
 
@@ -93,16 +91,16 @@ export class TrackedRun {
     const { writer, namespaceUids } = this.services;
     if (await this.#isComplete) return;
     onStage("reading");
-    const persist = <T>(read: () => Promise<T>): Promise<T> => this.#persist(read, () => onStage("obstructed"));
+    const retrying = <T>(read: () => Promise<T>): Promise<T> => this.#retrying(read, () => onStage("obstructed"));
     const namespaceUid =
-      (await this.#namespaceUid) ?? (await persist(() => namespaceUids.of(this.source.client, finished.object)));
-    const record = this.#record ?? (await this.#readAgain(finished, persist));
+      (await this.#namespaceUid) ?? (await retrying(() => namespaceUids.of(this.source.client, finished.object)));
+    const record = this.#record ?? (await this.#readAgain(finished, retrying));
 
     const attempts = attemptsWithPods(record.detail);
     const hasAll =
       this.isNew &&
       attempts.every(({ name, startTime, finishTime }) => this.logs.has(name) || (finishTime && !startTime));
-    const found = podsByAttempt(hasAll || attempts.length === 0 ? [] : await persist(() => this.#podsOf(finished)));
+    const found = podsByAttempt(hasAll || attempts.length === 0 ? [] : await retrying(() => this.#podsOf(finished)));
     for (const { name } of attempts) for (const pod of found.get(name) ?? []) this.logs.see(name, pod);
 
     const write = (isPending: boolean): Promise<void> => {
@@ -114,7 +112,7 @@ export class TrackedRun {
     };
     onStage("reading");
     const closed = this.logs.readToEnd();
-    const isPrompt = await endsWithin(closed, LOG_PATIENCE_MS);
+    const isPrompt = await endsWithin(closed, LOG_TIMEOUT_MS);
     onStage("writing");
     if (!isPrompt) {
       await write(true);
@@ -142,10 +140,10 @@ export class TrackedRun {
   }
 
   /** The cache keeps only an outline of a finished run. If that is all there is, it is stored. */
-  async #readAgain(cached: RunObject, persist: <T>(read: () => Promise<T>) => Promise<T>): Promise<RunRecord> {
+  async #readAgain(cached: RunObject, retrying: <T>(read: () => Promise<T>) => Promise<T>): Promise<RunRecord> {
     const { client, adapter } = this.source;
     const { metadata } = cached.object;
-    const object = await persist(() => client.get(adapter.dialect.runs.resource, metadata, BACKGROUND));
+    const object = await retrying(() => client.get(adapter.dialect.runs.resource, metadata, BACKGROUND));
     const run = object?.metadata.uid === metadata.uid ? runIn(adapter, object) : undefined;
     const isSame = object && run?.name === cached.run.name && run.state.finish;
     return this.#record ?? this.#setRecord(isSame ? { object, run } : asOutline(cached));
@@ -160,7 +158,7 @@ export class TrackedRun {
     return found;
   }
 
-  async #persist<T>(read: () => Promise<T>, onFailure: () => void): Promise<T> {
+  async #retrying<T>(read: () => Promise<T>, onFailure: () => void): Promise<T> {
     const { log, signal } = this.services;
     for (let failures = 0; ; failures++) {
       try {
@@ -176,5 +174,23 @@ export class TrackedRun {
         await pause(backoffMs(RETRY, failures, systemClock), signal);
       }
     }
+  }
+}
+
+/** Less than it takes to delete a namespace and make it again. */
+const NAMESPACE_CACHE_MS = 2 * SECOND;
+
+/** A run is kept under its namespace's UID, so that a later namespace of that name does not inherit it. */
+export class NamespaceUids {
+  readonly #recent = new Map<string, Promise<Namespace | undefined>>();
+
+  /** Empty if the object's namespace is gone. Only someone with rights in all namespaces then sees the run. */
+  async of(client: Api, { metadata: { namespace: name, creationTimestamp } }: KubeObject): Promise<string> {
+    if (!this.#recent.has(name)) {
+      this.#recent.set(name, client.get(namespaces, { namespace: "", name }));
+      setTimeout(() => this.#recent.delete(name), NAMESPACE_CACHE_MS).unref();
+    }
+    const { metadata } = (await this.#recent.get(name)) ?? {};
+    return metadata && metadata.creationTimestamp <= creationTimestamp ? metadata.uid : "";
   }
 }

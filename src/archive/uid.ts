@@ -5,7 +5,7 @@ export function uidOf({ object: { metadata }, run }: RunObject): string {
   return metadata.name === run.name ? metadata.uid : `${metadata.uid}/${run.name}`;
 }
 
-/** As callers see it. It stands in for a name, which cannot have a slash. */
+/** The UID in the API. It stands in for a name, which cannot have a slash. */
 export function shownUid(stored: string): string {
   return stored.replace("/", ".");
 }

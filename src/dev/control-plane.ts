@@ -5,9 +5,9 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { stringify } from "yaml";
-import { Claims } from "./claims.js";
-import { type Credentials, loadCredentials, writeKubeconfig } from "./credentials.js";
+import { type ClusterCredentials, loadCredentials, writeKubeconfig } from "./credentials.js";
 import { apiServerFlags, controllerManagerFlags, ETCD_ENV, etcdFlags, type Layout, loopbackUrl } from "./flags.js";
+import { HostLocks } from "./host-locks.js";
 import { type Daemon, startDaemon } from "./process.js";
 import { ensurePrograms } from "./programs.js";
 
@@ -37,7 +37,7 @@ export interface ControlPlane {
   /** Has kubectl. */
   readonly binDir: string;
   readonly auditLog?: string;
-  readonly credentials: Credentials;
+  readonly credentials: ClusterCredentials;
   /** Settles if one of the programs ends unasked. */
   readonly crashed: Promise<Error>;
   /** Restarts etcd and the API server on the same ports. */
@@ -62,23 +62,23 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const dir = resolve(options.dir);
   const progress = options.progress ?? ((): void => {});
   await mkdir(join(dir, "logs"), { recursive: true, mode: 0o700 });
-  const claims = new Claims();
+  const locks = new HostLocks();
   let plane: LocalControlPlane | undefined;
   try {
-    await claims.folder(dir);
+    await locks.folder(dir);
     const binDir = await ensurePrograms(progress);
     progress("Starting etcd, kube-apiserver and kube-controller-manager");
-    plane = new LocalControlPlane(binDir, claims, {
+    plane = new LocalControlPlane(binDir, locks, {
       dir,
       credentials: await loadCredentials(join(dir, "credentials")),
-      ports: { api: await claims.port(), etcd: await claims.port(), etcdPeer: await claims.port() },
+      ports: { api: await locks.port(), etcd: await locks.port(), etcdPeer: await locks.port() },
       audit: options.audit ? { policy: join(dir, "audit-policy.json"), log: join(dir, "audit.jsonl") } : undefined,
     });
     await plane.start(options);
     return plane;
   } catch (error) {
     await plane?.stop();
-    claims.release();
+    locks.release();
     throw error;
   }
 }
@@ -89,7 +89,7 @@ class LocalControlPlane implements ControlPlane {
   readonly server: string;
   readonly etcd: string;
   readonly auditLog: string | undefined;
-  readonly credentials: Credentials;
+  readonly credentials: ClusterCredentials;
   readonly crashed: Promise<Error>;
   readonly #daemons = new Map<string, Daemon>();
   #reportCrash: (error: Error) => void = () => {};
@@ -97,7 +97,7 @@ class LocalControlPlane implements ControlPlane {
 
   constructor(
     readonly binDir: string,
-    private readonly claims: Claims,
+    private readonly locks: HostLocks,
     private readonly layout: Layout,
   ) {
     this.dir = layout.dir;
@@ -132,7 +132,7 @@ class LocalControlPlane implements ControlPlane {
   async stop(): Promise<void> {
     await this.#daemons.get("kube-controller-manager")?.stop(0);
     await this.#stopApi();
-    this.claims.release();
+    this.locks.release();
   }
 
   async #startApi(): Promise<void> {

@@ -9,7 +9,7 @@ import { selfSigned, signingKey } from "./keys.js";
  * One self-signed certificate identifies the cluster's own parts to each other: etcd, the API server and the node.
  * Clients of the API never hold its key; they have tokens.
  */
-export interface Credentials {
+export interface ClusterCredentials {
   readonly certFile: string;
   readonly keyFile: string;
   readonly signingKeyFile: string;
@@ -20,7 +20,7 @@ export interface Credentials {
 }
 
 /** Reads the credentials in `dir`, making them at the first start. */
-export async function loadCredentials(dir: string): Promise<Credentials> {
+export async function loadCredentials(dir: string): Promise<ClusterCredentials> {
   if (!existsSync(dir)) await createCredentials(dir);
   const certFile = join(dir, "tls.crt");
   const tokenFile = join(dir, "tokens.csv");

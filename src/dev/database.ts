@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { pause } from "../kube/backoff.js";
 import { SECOND } from "../model/time.js";
-import { Claims } from "./claims.js";
+import { HostLocks } from "./host-locks.js";
 import { type Daemon, startDaemon } from "./process.js";
 
 export interface DatabaseOptions {
@@ -46,15 +46,15 @@ export async function startDatabase({ binDir, dir, log, port: asked }: DatabaseO
   }
   // After a kill, the process that this file names can be anyone's. The folder is ours by the cluster's own lock.
   await rm(join(data, "postmaster.pid"), { force: true });
-  const claims = new Claims();
-  const port = String(asked ?? (await claims.port()));
+  const locks = new HostLocks();
+  const port = String(asked ?? (await locks.port()));
   const place = ["-h", "127.0.0.1", "-p", port];
   const daemon = startDaemon("PostgreSQL", command("postgres", "-D", data, ...place, "-k", ""), log);
   const stop = async (): Promise<void> => {
     // SIGTERM would wait for every client to leave.
     await run(command("pg_ctl", "stop", "-D", data, "--mode", "fast", "--no-wait")).catch(() => {});
     await daemon.stop(GRACE_MS);
-    claims.release();
+    locks.release();
   };
   const isReady = (): Promise<boolean> => run(command("pg_isready", ...place, "-U", USER)).then(Boolean, () => false);
   while (!(await isReady())) {

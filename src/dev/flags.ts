@@ -1,10 +1,10 @@
 /** The command lines of the control plane's programs. */
 import { join } from "node:path";
-import type { Credentials } from "./credentials.js";
+import type { ClusterCredentials } from "./credentials.js";
 
 export interface Layout {
   readonly dir: string;
-  readonly credentials: Credentials;
+  readonly credentials: ClusterCredentials;
   readonly ports: { readonly api: number; readonly etcd: number; readonly etcdPeer: number };
   readonly audit: { readonly policy: string; readonly log: string } | undefined;
 }

@@ -7,7 +7,7 @@ import { SECOND } from "../model/time.js";
 import type { ControlPlane } from "./control-plane.js";
 import { type Daemon, startDaemon } from "./process.js";
 
-export interface OperatorOptions {
+export interface DevOperatorOptions {
   readonly controlPlane: ControlPlane;
   /** `errand operator`, with any flags. */
   readonly command: readonly string[];
@@ -27,7 +27,12 @@ const FLAGS = ["--collector-image", "errand:dev", "--http-port", "0", "--system-
 const GRACE_MS = 5 * SECOND;
 
 /** Resolves once the operator leads. Like a Deployment, starts it again when it ends, as it does after a laptop's sleep. */
-export async function startOperator({ controlPlane, command, env, progress }: OperatorOptions): Promise<DevOperator> {
+export async function startOperator({
+  controlPlane,
+  command,
+  env,
+  progress,
+}: DevOperatorOptions): Promise<DevOperator> {
   const client = new Client(await loadConnection({ kubeconfig: controlPlane.kubeconfig }));
   const stopping = new AbortController();
   const log = join(controlPlane.dir, "logs", "operator.log");

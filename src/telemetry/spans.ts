@@ -3,7 +3,7 @@ import type { KubeObject } from "../kube/objects.js";
 import type { Attributes } from "../model/measurement.js";
 import { type Attempt, type AttemptId, attemptsOf, type Progress, type Run, type StepState } from "../model/run.js";
 import type { Instant } from "../model/time.js";
-import { childPosition, formatTraceparent, runPosition, type TracePosition } from "./trace-position.js";
+import { childContext, formatTraceparent, runContext, type SpanContext } from "./traceparent.js";
 
 interface Traced {
   readonly object: KubeObject;
@@ -14,7 +14,7 @@ interface Traced {
 
 export interface Span {
   readonly name: string;
-  readonly position: TracePosition;
+  readonly position: SpanContext;
   readonly isRun?: true;
   readonly from: Instant;
   readonly to: Instant;
@@ -25,29 +25,29 @@ export interface Span {
 /** With more attempts than this, only the newest get a span. */
 export const MAX_ATTEMPT_SPANS = 200;
 
-function positionOf({ object: { metadata }, run, context }: Traced): TracePosition {
+function spanContextOf({ object: { metadata }, run, context }: Traced): SpanContext {
   // A definition that holds its runs in its own status has one UID for them all.
   const identity = `${metadata.uid}/${run.trigger.sequence ?? ""}`;
-  return runPosition(identity, context?.parent ?? metadata.annotations?.traceparent);
+  return runContext(identity, context?.parent ?? metadata.annotations?.traceparent);
 }
 
-function stepPosition(run: TracePosition, step: string | undefined): TracePosition {
-  return step === undefined ? run : childPosition(run, `step/${step}`);
+function stepContext(run: SpanContext, step: string | undefined): SpanContext {
+  return step === undefined ? run : childContext(run, `step/${step}`);
 }
 
-function attemptPosition(run: TracePosition, { step, index, number }: AttemptId): TracePosition {
-  return childPosition(stepPosition(run, step), `${index}/${number}`);
+function attemptContext(run: SpanContext, { step, index, number }: AttemptId): SpanContext {
+  return childContext(stepContext(run, step), `${index}/${number}`);
 }
 
 /** For `TRACEPARENT`: the spans of a task become children of its attempt's. */
 export function attemptTraceparent(traced: Traced, attempt: AttemptId): string {
-  return formatTraceparent(attemptPosition(positionOf(traced), attempt));
+  return formatTraceparent(attemptContext(spanContextOf(traced), attempt));
 }
 
 export function spansOf(traced: Traced): Span[] {
   const { object, run, context } = traced;
   const { phase, why, start, finish, steps = [] } = run.state;
-  const position = positionOf(traced);
+  const position = spanContextOf(traced);
   if (!finish || !position.sampled) return [];
   const from = Math.min(Math.max(run.createdAt, run.trigger.at), start?.at ?? finish.at);
   const whole: Span = {
@@ -67,7 +67,7 @@ export function spansOf(traced: Traced): Span[] {
     },
     status: statusOf(run.state),
   };
-  const queued = { name: "queued", position: childPosition(position, "queued"), from, to: start?.at ?? finish.at };
+  const queued = { name: "queued", position: childContext(position, "queued"), from, to: start?.at ?? finish.at };
   const attempts = attemptsOf(run.state).filter(({ resumed }) => !resumed);
   const tries = attempts.slice(-MAX_ATTEMPT_SPANS).map((attempt) => attemptSpan(attempt, position, finish.at));
   const own = steps.filter(({ resumed }) => !resumed).map((step) => stepSpan(step, position, finish.at));
@@ -78,11 +78,11 @@ function statusOf({ phase, why }: Progress): Span["status"] {
   return phase === "Succeeded" ? { ok: true } : phase === "Failed" ? { ok: false, message: why?.message } : undefined;
 }
 
-function stepSpan(step: StepState, run: TracePosition, runEnd: Instant): Span {
+function stepSpan(step: StepState, run: SpanContext, runEnd: Instant): Span {
   const { name = "", phase, why, finish: { at: to } = { at: runEnd } } = step;
   return {
     name,
-    position: stepPosition(run, name),
+    position: stepContext(run, name),
     from: step.start?.at ?? to,
     to,
     attributes: { "errand.step": name, "errand.outcome": phase, ...(why && { "errand.reason": why.reason }) },
@@ -90,11 +90,11 @@ function stepSpan(step: StepState, run: TracePosition, runEnd: Instant): Span {
   };
 }
 
-function attemptSpan(attempt: Attempt, run: TracePosition, runEnd: Instant): Span {
+function attemptSpan(attempt: Attempt, run: SpanContext, runEnd: Instant): Span {
   const { name, index, number, createdAt, endedAt = runEnd, verdict, exitCode, why } = attempt;
   return {
     name: "attempt",
-    position: attemptPosition(run, attempt),
+    position: attemptContext(run, attempt),
     from: createdAt,
     // The kubelet rounds the end down to a second.
     to: Math.max(createdAt, endedAt),

@@ -15,7 +15,7 @@ import {
   secrets,
 } from "../../kube/objects.js";
 import { formatSeconds } from "../../model/time.js";
-import type { Data, SourceKind } from "./environment.js";
+import type { SourceData, SourceKind } from "./environment.js";
 import { RETRY_MS } from "./timers.js";
 import type { VolumeSources } from "./volumes.js";
 
@@ -97,7 +97,7 @@ export class NodeApi {
     throw new Error(`persistentvolumeclaim "${at.name}" ${claim ? "is being deleted" : "not found"}`);
   }
 
-  async #read(kind: SourceKind, at: Address): Promise<Data | undefined> {
+  async #read(kind: SourceKind, at: Address): Promise<SourceData | undefined> {
     if (kind === "secret") {
       const secret = await this.client.get(secrets, at);
       return secret && new Map(decoded(secret.data, "base64"));

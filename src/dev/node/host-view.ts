@@ -2,7 +2,7 @@
 import { type Dirent, existsSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
-export interface Mount {
+export interface BindMount {
   readonly source: string;
   readonly target: string;
   readonly readOnly: boolean;
@@ -48,14 +48,14 @@ export function hostView(secretFolders: readonly string[], paths: readonly strin
   return { hidden, needed: [...new Set(needed)] };
 }
 
-export function fileSystemArguments({ hidden, needed }: HostView, volumes: readonly Mount[]): string[] {
+export function fileSystemArguments({ hidden, needed }: HostView, volumes: readonly BindMount[]): string[] {
   const mounts = volumes
     .map((mount) => ({ ...mount, target: canonical(mount.target) }))
     .sort((a, b) => a.target.length - b.target.length);
   const targets = mounts.map(({ target }) => target);
   const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
-  const isPrivate = ({ target }: Mount): boolean => PRIVATE_FOLDERS.includes(target);
-  const bind = ({ source, target }: Mount): string[] => ["--bind", source, target];
+  const isPrivate = ({ target }: BindMount): boolean => PRIVATE_FOLDERS.includes(target);
+  const bind = ({ source, target }: BindMount): string[] => ["--bind", source, target];
   return [
     ...exposeEntries("/", [...targets, ...PRIVATE_FOLDERS, ...KERNEL_FOLDERS]),
     ...["--dev", "/dev", "--proc", "/proc", "--perms", "1777", "--dir", "/tmp", "--dir", "/run"],

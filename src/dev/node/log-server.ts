@@ -5,7 +5,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import { pipeline } from "node:stream/promises";
 import { parseTime, SECOND } from "../../model/time.js";
-import type { Credentials } from "../credentials.js";
+import type { ClusterCredentials } from "../credentials.js";
 import { NODE_ADDRESS } from "./fields.js";
 import type { LogFile, LogQuery } from "./log-file.js";
 
@@ -20,7 +20,7 @@ export interface LogRequest {
 type FindLog = (request: LogRequest) => LogFile | string;
 
 export async function startLogServer(
-  { cert, keyFile }: Credentials,
+  { cert, keyFile }: ClusterCredentials,
   find: FindLog,
 ): Promise<{ port: number; close(): void }> {
   const tls = { cert, key: await readFile(keyFile), ca: cert, requestCert: true, rejectUnauthorized: true };

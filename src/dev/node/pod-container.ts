@@ -6,7 +6,7 @@ import type { Container, ContainerStatus } from "../../kube/objects.js";
 import { formatSeconds, type Instant, MINUTE, SECOND } from "../../model/time.js";
 import type { LogFile } from "./log-file.js";
 import type { Instance } from "./runtime.js";
-import { Alarm, RETRY_MS } from "./timers.js";
+import { DeadlineTimer, RETRY_MS } from "./timers.js";
 
 /** What a container needs from its pod. */
 export interface PodServices {
@@ -38,7 +38,7 @@ export class PodContainer {
   #instance: Instance | undefined;
   #finished: Promise<unknown> = Promise.resolve();
   #stopping = false;
-  readonly #killer = new Alarm(() => this.kill());
+  readonly #killer = new DeadlineTimer(() => this.kill());
   #killAt = Number.POSITIVE_INFINITY;
   #signalledAt: Instant | undefined;
 
@@ -155,9 +155,9 @@ export class PodContainer {
       return;
     }
     // A hook that takes all of the grace period is cut short, and the container still hears SIGTERM.
-    const patience = new Alarm(() => this.#signal(instance));
-    patience.set(this.#killAt);
-    void instance.process.exited.then(() => patience.clear());
+    const graceTimer = new DeadlineTimer(() => this.#signal(instance));
+    graceTimer.set(this.#killAt);
+    void instance.process.exited.then(() => graceTimer.clear());
     if (this.#stopping) return;
     this.#stopping = true;
     await this.#runHook(instance, "preStop");

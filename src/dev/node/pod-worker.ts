@@ -11,9 +11,9 @@ import { containersOf } from "./fields.js";
 import { LogFile } from "./log-file.js";
 import { PodContainer, type PodServices } from "./pod-container.js";
 import { type Host, logPathOf, startInstance, volumesDirOf } from "./runtime.js";
-import { abandoned, hasEnded, isSidecar, type Progress, reportedContainers, unstarted } from "./status.js";
+import { abandoned, hasEnded, isSidecar, type PodProgress, reportedContainers, unstarted } from "./status.js";
 import { StatusWriter } from "./status-writer.js";
-import { Alarm, RETRY_MS } from "./timers.js";
+import { DeadlineTimer, RETRY_MS } from "./timers.js";
 import { setUpVolume } from "./volumes.js";
 
 /** Takes one pod from its binding to its end. */
@@ -23,13 +23,13 @@ export class PodWorker {
   readonly #init: PodContainer[];
   readonly #main: PodContainer[];
   readonly #closing = new AbortController();
-  readonly #deadline = new Alarm(() => this.#expire());
+  readonly #deadline = new DeadlineTimer(() => this.#expire());
   readonly #status: StatusWriter;
   readonly #startedAt: Instant;
   /** On disk before any container starts, so that no later run of the node starts one again. */
   readonly #startMarker: string;
   #facts = { initialized: false, ended: false, deadlineExceeded: false };
-  #inherited: Progress | undefined;
+  #inherited: PodProgress | undefined;
   #killAt = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -184,7 +184,7 @@ export class PodWorker {
     return (this.pod.spec.terminationGracePeriodSeconds ?? 30) * SECOND;
   }
 
-  #progress(): Progress {
+  #progress(): PodProgress {
     const containers = [...this.#init, ...this.#main].map(({ status }) => status);
     return this.#inherited ?? { ...this.#facts, startedAt: this.#startedAt, containers };
   }

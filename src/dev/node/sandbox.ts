@@ -1,23 +1,23 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { messageOf } from "../../kube/errors.js";
-import { fileSystemArguments, type HostView, type Mount } from "./host-view.js";
+import { type BindMount, fileSystemArguments, type HostView } from "./host-view.js";
 
-export interface Confinement {
-  readonly mounts: readonly Mount[];
+export interface SandboxSpec {
+  readonly mounts: readonly BindMount[];
   readonly hostname: string;
   readonly user?: number;
   readonly group?: number;
 }
 
-export interface Enclosure {
+export interface Sandboxed {
   /** Goes before the container's command. */
   readonly prefix: readonly string[];
   /** Rewrites the mount paths in a command, a variable or a folder name to where the container finds them. */
   locate(text: string): string;
 }
 
-export type Sandbox = (confinement: Confinement) => Enclosure;
+export type Sandbox = (spec: SandboxSpec) => Sandboxed;
 
 /** Bubblewrap if it works here. If not, plain processes, and `warn` is told why. */
 export async function chooseSandbox(
@@ -27,7 +27,7 @@ export async function chooseSandbox(
 ): Promise<Sandbox> {
   let obstacle = "it is not installed";
   if (bwrap) {
-    const sandbox: Sandbox = (confinement) => bubblewrap(bwrap, view, confinement);
+    const sandbox: Sandbox = (spec) => bubblewrap(bwrap, view, spec);
     try {
       await promisify(execFile)(bwrap, [
         ...sandbox({ mounts: [], hostname: "probe" }).prefix.slice(1),
@@ -47,7 +47,7 @@ export async function chooseSandbox(
   return ({ mounts }) => ({ prefix: [], locate: (text) => mapMountPaths(text, mounts) });
 }
 
-function bubblewrap(bwrap: string, view: HostView, { mounts, hostname, user, group }: Confinement): Enclosure {
+function bubblewrap(bwrap: string, view: HostView, { mounts, hostname, user, group }: SandboxSpec): Sandboxed {
   const prefix = [
     bwrap,
     ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--hostname", hostname],
@@ -61,7 +61,7 @@ function bubblewrap(bwrap: string, view: HostView, { mounts, hostname, user, gro
 }
 
 /** Replaces each mount path that stands as a whole path or as the start of one. The deepest mount wins. */
-export function mapMountPaths(text: string, mounts: readonly Mount[]): string {
+export function mapMountPaths(text: string, mounts: readonly BindMount[]): string {
   const sources = new Map(mounts.map(({ target, source }) => [target, source]));
   const targets = [...sources.keys()]
     .sort((a, b) => b.length - a.length)

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { PodCondition } from "kubernetes-types/core/v1.js";
 import type { Pod } from "../../kube/objects.js";
 import type { NodeApi } from "./api.js";
-import { hasEnded, type Progress, podStatus } from "./status.js";
+import { hasEnded, type PodProgress, podStatus } from "./status.js";
 
 /** Keeps one pod's status in the API up to date: one write at a time, and always the latest state. */
 export class StatusWriter {
@@ -13,7 +13,7 @@ export class StatusWriter {
 
   constructor(
     private readonly api: NodeApi,
-    private readonly read: () => { pod: Pod; progress: Progress },
+    private readonly read: () => { pod: Pod; progress: PodProgress },
   ) {}
 
   write(): void {

@@ -4,7 +4,7 @@ import type { Container, ContainerStatus, Pod } from "../../kube/objects.js";
 import { formatSeconds, type Instant } from "../../model/time.js";
 import { containersOf, NODE_ADDRESS } from "./fields.js";
 
-export interface Progress {
+export interface PodProgress {
   readonly startedAt: Instant;
   readonly containers: readonly ContainerStatus[];
   /** Every init container has succeeded or, if it is a sidecar, started. */
@@ -40,13 +40,13 @@ export function reportedContainers(pod: Pod): ContainerStatus[] {
 }
 
 /** What is known of a pod that an earlier run of the node had started. Its processes ended with that run. */
-export function abandoned(pod: Pod, startedAt: Instant): Progress {
+export function abandoned(pod: Pod, startedAt: Instant): PodProgress {
   const containers = reportedContainers(pod);
   return { startedAt, containers, initialized: true, ended: true, deadlineExceeded: false };
 }
 
 /** `before` holds the conditions last reported, whose times stay while they do not change. */
-export function podStatus(pod: Pod, progress: Progress, before: readonly PodCondition[], now: Instant): PodStatus {
+export function podStatus(pod: Pod, progress: PodProgress, before: readonly PodCondition[], now: Instant): PodStatus {
   const { initialized, ended, deadlineExceeded } = progress;
   const all = containersOf(pod).map((container) => {
     const status = progress.containers.find(({ name }) => name === container.name) ?? unstarted(pod, container);
@@ -82,7 +82,7 @@ export function podStatus(pod: Pod, progress: Progress, before: readonly PodCond
   };
 }
 
-function phaseOf(main: readonly ContainerStatus[], { ended, deadlineExceeded }: Progress): string {
+function phaseOf(main: readonly ContainerStatus[], { ended, deadlineExceeded }: PodProgress): string {
   if (!ended)
     return main.some(({ state, lastState }) => state?.waiting && !lastState?.terminated) ? "Pending" : "Running";
   return !deadlineExceeded && main.every(({ state }) => state?.terminated?.exitCode === 0) ? "Succeeded" : "Failed";

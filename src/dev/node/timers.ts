@@ -5,7 +5,7 @@ export const RETRY_MS = 500;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A timer for an instant that can be moved, however far away. */
-export class Alarm {
+export class DeadlineTimer {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly ring: () => void) {}

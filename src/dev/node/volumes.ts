@@ -4,7 +4,7 @@ import type { ConfigMapProjection, ServiceAccountTokenProjection, VolumeProjecti
 import type { Container, Pod, Volume } from "../../kube/objects.js";
 import { expand, type ReadSource, readReferenced, type SourceKind } from "./environment.js";
 import { containersOf, podField, resourceField } from "./fields.js";
-import { isWithin, type Mount } from "./host-view.js";
+import { type BindMount, isWithin } from "./host-view.js";
 
 export interface VolumeSources {
   readonly read: ReadSource;
@@ -100,7 +100,7 @@ export function mountsOf(
   container: Container,
   volumesDir: string,
   variables: ReadonlyMap<string, string>,
-): Mount[] {
+): BindMount[] {
   return (container.volumeMounts ?? []).map(({ name, mountPath, readOnly, subPath = "", subPathExpr }) => ({
     source: subPathOf(join(volumesDir, name), subPathExpr ? expand(subPathExpr, variables) : subPath),
     target: resolve("/", mountPath),

@@ -12,7 +12,7 @@ export interface ConnectionOptions {
 }
 
 /** Where a process looks for its cluster. */
-interface Surroundings {
+interface HostEnvironment {
   readonly env: NodeJS.ProcessEnv;
   readonly home: string;
   readonly serviceAccount: string;
@@ -21,7 +21,7 @@ interface Surroundings {
 /** As kubectl: the flag, else `KUBECONFIG`, else `~/.kube/config`; if that names no cluster, the pod's own. */
 export async function loadConnection(
   { kubeconfig, context }: ConnectionOptions = {},
-  { env, home, serviceAccount }: Surroundings = {
+  { env, home, serviceAccount }: HostEnvironment = {
     env: process.env,
     home: homedir(),
     serviceAccount: "/var/run/secrets/kubernetes.io/serviceaccount",

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { messageOf } from "../errors.js";
-import type { Cluster, Exec } from "./kubeconfig.js";
+import type { ClusterEntry, Exec } from "./kubeconfig.js";
 
 const answerSchema = z.object({
   status: z
@@ -23,7 +23,7 @@ export type Issued = z.infer<typeof answerSchema>["status"];
 const timeoutMs = 300_000;
 
 /** Asks a kubeconfig's credential plugin for a token or a certificate. */
-export async function runExecPlugin(exec: Exec, cluster: Cluster): Promise<Issued> {
+export async function runExecPlugin(exec: Exec, cluster: ClusterEntry): Promise<Issued> {
   const failure = (why: string): Error => new Error(`the credential plugin "${exec.command}" ${why}`);
   const interactive = exec.interactiveMode !== "Never" && process.stdin.isTTY === true;
   if (exec.interactiveMode === "Always" && !interactive) throw failure("needs a terminal");
@@ -50,7 +50,7 @@ export async function runExecPlugin(exec: Exec, cluster: Cluster): Promise<Issue
   }
 }
 
-async function clusterInfo(cluster: Cluster): Promise<object> {
+async function clusterInfo(cluster: ClusterEntry): Promise<object> {
   const { "certificate-authority": file, extensions, ...rest } = cluster;
   return {
     ...rest,

@@ -3,7 +3,7 @@ import { isLoopback, parseProxy, proxyFor } from "../client/proxy-rules.js";
 import { type Connection, type Credentials, cached, readTrimmed, rereadFilesMs, trusting } from "./credentials.js";
 import { type Issued, runExecPlugin } from "./exec-plugin.js";
 import type { InCluster } from "./in-cluster.js";
-import { NoCluster, type Selection, selectContext, type User } from "./kubeconfig.js";
+import { NoCluster, type SelectedContext, selectContext, type User } from "./kubeconfig.js";
 import { oidcToken, usableUntil } from "./oidc.js";
 
 const PLUGIN_FOR_PROVIDER: Readonly<Record<string, string>> = {
@@ -17,7 +17,7 @@ export async function fromKubeconfig(
   env: NodeJS.ProcessEnv,
   pod: InCluster | undefined,
 ): Promise<Connection> {
-  let selection: Selection;
+  let selection: SelectedContext;
   try {
     selection = await selectContext(files, context);
   } catch (error) {
@@ -34,7 +34,7 @@ export async function fromKubeconfig(
   };
 }
 
-async function loadCredentials(selection: Selection, env: NodeJS.ProcessEnv): Promise<Credentials> {
+async function loadCredentials(selection: SelectedContext, env: NodeJS.ProcessEnv): Promise<Credentials> {
   const { server, cluster, user } = selection;
   const isPlain = server.startsWith("http:");
   // As in kubectl, no secret crosses a network in the clear.
@@ -73,7 +73,7 @@ async function pem(file: string | null | undefined, data: string | null | undefi
 
 /** What the kubeconfig itself holds comes before an auth-provider or a plugin. */
 async function issue(
-  { cluster, user, origin }: Selection,
+  { cluster, user, origin }: SelectedContext,
   env: NodeJS.ProcessEnv,
 ): Promise<Issued & { expiresAt: number }> {
   const own = { token: await ownToken(user), expiresAt: Date.now() + rereadFilesMs };

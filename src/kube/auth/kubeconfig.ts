@@ -59,17 +59,17 @@ const fileSchema = z.object({
 });
 
 export type Exec = z.infer<typeof execSchema>;
-export type Cluster = z.infer<typeof clusterSchema>;
+export type ClusterEntry = z.infer<typeof clusterSchema>;
 export type ProviderConfig = z.infer<typeof providerConfigSchema>;
 export type User = z.infer<typeof userSchema>;
 type Kubeconfig = z.infer<typeof fileSchema>;
 
 /** What one context selects, with every path made absolute. */
-export interface Selection {
+export interface SelectedContext {
   readonly server: string;
   /** Empty if the context names none. */
   readonly namespace: string;
-  readonly cluster: Cluster;
+  readonly cluster: ClusterEntry;
   readonly user: User;
   /** Where the user is defined. */
   readonly origin: { readonly file: string; readonly user: string };
@@ -100,7 +100,7 @@ const lockTries = 20;
 const lockPauseMs = 100;
 
 /** Where several files define the same thing, the first wins. */
-export async function selectContext(files: readonly string[], wanted: string | undefined): Promise<Selection> {
+export async function selectContext(files: readonly string[], wanted: string | undefined): Promise<SelectedContext> {
   const configs = await Promise.all(files.map(async (file) => (await readKubeconfig(file)).config));
   const where = files.join(", ");
   const find = <T extends { name: string }>(kind: string, name: string, entries: T[]): T => {
@@ -131,13 +131,16 @@ export async function selectContext(files: readonly string[], wanted: string | u
   return { server, namespace, cluster, user, origin: { file: entry?.file ?? "", user: entry?.name ?? "" } };
 }
 
-export async function readProviderConfig({ file, user }: Selection["origin"]): Promise<ProviderConfig> {
+export async function readProviderConfig({ file, user }: SelectedContext["origin"]): Promise<ProviderConfig> {
   const { config } = await readKubeconfig(file);
   return config.users?.find(({ name }) => name === user)?.user?.["auth-provider"]?.config ?? {};
 }
 
 /** Writes in place, so that the file keeps its mode, its links and its comments. */
-export async function saveProviderConfig({ file, user }: Selection["origin"], changes: ProviderConfig): Promise<void> {
+export async function saveProviderConfig(
+  { file, user }: SelectedContext["origin"],
+  changes: ProviderConfig,
+): Promise<void> {
   const unlock = await lock(file);
   try {
     const { config, document } = await readKubeconfig(file);

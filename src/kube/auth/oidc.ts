@@ -8,7 +8,7 @@ import { agentFor } from "../client/proxy-agent.js";
 import { proxyFor } from "../client/proxy-rules.js";
 import { messageOf } from "../errors.js";
 import { trusting } from "./credentials.js";
-import { type ProviderConfig, readProviderConfig, type Selection, saveProviderConfig } from "./kubeconfig.js";
+import { type ProviderConfig, readProviderConfig, type SelectedContext, saveProviderConfig } from "./kubeconfig.js";
 
 /** So that a token does not expire on its way, or by a server's clock that is ahead. */
 const marginMs = 10_000;
@@ -32,7 +32,7 @@ const answerSchema = z
 type Answer = z.infer<typeof answerSchema> & { status: number };
 
 /** Gives the user's ID token, renewed and saved if it has expired. */
-export async function oidcToken(origin: Selection["origin"], env: NodeJS.ProcessEnv): Promise<string> {
+export async function oidcToken(origin: SelectedContext["origin"], env: NodeJS.ProcessEnv): Promise<string> {
   // Since the file was last read, kubectl may have spent the refresh token.
   const config = await readProviderConfig(origin);
   if (config["id-token"] && Date.now() < usableUntil(config["id-token"])) return config["id-token"];

@@ -5,10 +5,9 @@ import type { Context, MiddlewareHandler } from "hono";
 import type { Caller, WithCaller } from "../caller.js";
 import { Refusal } from "../refusal.js";
 import { clientAddress } from "./forwarded.js";
-import { RateLimit } from "./rate-limit.js";
+import { RateLimit, TokenLimit } from "./rate-limit.js";
 import type { Reviews } from "./reviews.js";
 import type { SignIn } from "./sign-in.js";
-import { TokenLimit } from "./token-limit.js";
 
 export interface CallerOptions {
   readonly tokenAudiences: readonly string[];
@@ -17,7 +16,7 @@ export interface CallerOptions {
   readonly trustedProxies?: BlockList;
 }
 
-/** In reads. */
+/** A write uses as much of the rate limit as this many reads. */
 const COST_OF_A_WRITE = 10;
 const TOO_FAST = "too many requests. Wait a second, and ask again";
 
@@ -27,17 +26,17 @@ export function callers(
   options: CallerOptions,
 ): MiddlewareHandler<WithCaller> {
   const [byName, bySessionName] = [new RateLimit(options.rateLimit), new RateLimit(options.rateLimit)];
-  const strangers = new TokenLimit(options.rateLimit, options.tokenAudiences);
+  const unknownTokens = new TokenLimit(options.rateLimit, options.tokenAudiences);
   const cure = `Send a Kubernetes token, such as that of "kubectl create token NAME --audience ${options.tokenAudiences[0]}"`;
 
   async function byToken(c: Context, authorization: string): Promise<Required<Caller>> {
     const token = /^Bearer +([!-~]+)$/i.exec(authorization)?.[1];
-    const limitStrangers = (): void => {
+    const limitUnknownTokens = (): void => {
       const peer = getConnInfo(c).remote.address ?? "";
       const address = clientAddress(peer, c.req.header("x-forwarded-for"), options.trustedProxies);
-      if (!strangers.admits(address, token ?? "")) throw new Refusal(429, TOO_FAST);
+      if (!unknownTokens.admits(address, token ?? "")) throw new Refusal(429, TOO_FAST);
     };
-    const identity = token && (await reviews.ownerOf(token, limitStrangers));
+    const identity = token && (await reviews.ownerOf(token, limitUnknownTokens));
     if (!identity) throw new Refusal(401, `the token is not valid, or is for another audience. ${cure}`);
     const isStillSignedIn = async (): Promise<boolean> => (await reviews.ownerOf(token)) !== undefined;
     return { name: identity.username, may: reviews.rightsOf(identity), isStillSignedIn };

@@ -5,7 +5,7 @@ import { messageOf } from "../../kube/errors.js";
 import { isRecord } from "../../model/json.js";
 import { HOUR } from "../../model/time.js";
 import { type ClaimRules, type Claims, needsUserinfo, withUserinfo } from "./claims.js";
-import { Remembered } from "./remembered.js";
+import { TtlCache } from "./ttl-cache.js";
 
 export type ClientAuth = "client_secret_post" | "client_secret_basic";
 
@@ -34,7 +34,7 @@ export function newChallenge(): Challenge {
 
 export class Provider {
   /** Found at first use, so that programs are served while the provider is down. */
-  readonly #discovered = new Remembered<oidc.Configuration>(HOUR);
+  readonly #discovered = new TtlCache<oidc.Configuration>(HOUR);
 
   constructor(
     private readonly registration: Registration,

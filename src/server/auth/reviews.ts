@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Api } from "../../kube/api.js";
 import { SECOND } from "../../model/time.js";
 import type { Target, Verb } from "../caller.js";
-import { Remembered } from "./remembered.js";
+import { TtlCache } from "./ttl-cache.js";
 
 export interface Identity {
   readonly username: string;
@@ -19,22 +19,22 @@ interface TokenStatus {
 }
 
 /** With the cache's life and the pause between a stream's checks, this keeps a lost right under a minute. */
-const PATIENCE_MS = 15 * SECOND;
+const TIMEOUT_MS = 15 * SECOND;
 const MOST_ACCEPTED_KEPT = 10_000;
 
 export class Reviews {
   /** Digests of the tokens that were valid when last reviewed, oldest first. */
   readonly #accepted = new Set<string>();
-  readonly #tokens: Remembered<Identity | undefined>;
-  readonly #rights: Remembered<boolean>;
+  readonly #tokens: TtlCache<Identity | undefined>;
+  readonly #rights: TtlCache<boolean>;
 
   constructor(
     private readonly client: Api,
     private readonly audiences: readonly string[],
     lifeMs: number,
   ) {
-    this.#tokens = new Remembered(lifeMs);
-    this.#rights = new Remembered(lifeMs);
+    this.#tokens = new TtlCache(lifeMs);
+    this.#rights = new TtlCache(lifeMs);
   }
 
   /** `beforeAsking` can throw, to spare the API server. It is not called for a token that was valid last time. */
@@ -71,7 +71,7 @@ export class Reviews {
       method: "POST",
       path: `/apis/${apiVersion}/${kind.toLowerCase()}s`,
       body: { apiVersion, kind, spec },
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     return status;
   }

@@ -15,7 +15,7 @@ const MARK = "errand.dev/session";
 const SESSIONS_EACH = 20;
 /** An object's annotations may have 256 KiB. */
 const MAX_BYTES = 200_000;
-const PATIENCE_MS = 15 * SECOND;
+const TIMEOUT_MS = 15 * SECOND;
 
 export class Sessions {
   constructor(
@@ -34,19 +34,19 @@ export class Sessions {
     for (const { metadata } of earlier.slice(SESSIONS_EACH - 1)) await this.end(metadata.name);
     const metadata = { namespace: this.namespace, name, labels: { [MARK]: user }, annotations: { [MARK]: record } };
     const spec = { holderIdentity: identity.username, leaseDurationSeconds: Math.ceil((until - Date.now()) / SECOND) };
-    await this.client.create(leases, { apiVersion: leases.apiVersion, kind: leases.kind, metadata, spec }, patience());
+    await this.client.create(leases, { apiVersion: leases.apiVersion, kind: leases.kind, metadata, spec }, timeout());
     return name;
   }
 
   /** Undefined once it has been ended. It is never cached, so that holds at once. */
   async identityOf(name: string): Promise<Identity | undefined> {
-    const lease = await this.client.get(leases, { namespace: this.namespace, name }, patience());
+    const lease = await this.client.get(leases, { namespace: this.namespace, name }, timeout());
     const record = lease?.metadata.annotations?.[MARK];
     return record && nameOf(record) === name ? JSON.parse(record).identity : undefined;
   }
 
   async end(name: string): Promise<void> {
-    await this.client.delete(leases, { namespace: this.namespace, name }, patience());
+    await this.client.delete(leases, { namespace: this.namespace, name }, timeout());
   }
 
   /** Only tidies up: the cookie says when a session expires. */
@@ -55,11 +55,11 @@ export class Sessions {
   }
 
   #list(labelSelector: string): Promise<Lease[]> {
-    return this.client.list(leases, { namespace: this.namespace, labelSelector, ...patience() });
+    return this.client.list(leases, { namespace: this.namespace, labelSelector, ...timeout() });
   }
 }
 
-const patience = (): { signal: AbortSignal } => ({ signal: AbortSignal.timeout(PATIENCE_MS) });
+const timeout = (): { signal: AbortSignal } => ({ signal: AbortSignal.timeout(TIMEOUT_MS) });
 const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 40);
 const nameOf = (record: string): string => `errand-session-${digest(record)}`;
 

@@ -1,10 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
-import { ownPage, trustedUrl } from "./addresses.js";
 import { identityOf, needsUserinfo, whyNoGroups, withUserinfo } from "./claims.js";
 import { clientAddress, networksOf } from "./forwarded.js";
-import { RateLimit } from "./rate-limit.js";
-import { Remembered } from "./remembered.js";
-import { TokenLimit } from "./token-limit.js";
+import { RateLimit, TokenLimit } from "./rate-limit.js";
+import { ownPage, trustedUrl } from "./sign-in.js";
+import { TtlCache } from "./ttl-cache.js";
 
 describe("an ID token", () => {
   const usual = { oidcIssuer: "https://id", oidcUsernameClaim: "sub" };
@@ -141,7 +140,7 @@ describe("at one address", () => {
 });
 
 test("an answer is kept for its life, and a failure not at all", async () => {
-  const remembered = new Remembered(10);
+  const remembered = new TtlCache(10);
   const ask = vi.fn().mockRejectedValueOnce(new Error("down")).mockResolvedValueOnce(1).mockResolvedValueOnce(2);
   await expect(remembered.get("a", ask, 0)).rejects.toThrow("down");
   expect(await Promise.all([0, 9, 10].map((now) => remembered.get("a", ask, now)))).toEqual([1, 1, 2]);

@@ -18,7 +18,7 @@ function lock(name: string): Promise<Server | undefined> {
   return tryListen({ path: `\0errand-dev-${createHash("sha256").update(name).digest("hex")}` });
 }
 
-export class Claims {
+export class HostLocks {
   readonly #locks: Server[] = [];
 
   async folder(dir: string): Promise<void> {

@@ -1,7 +1,7 @@
-const MOST_KEPT = 100_000;
+const MAX_ENTRIES = 100_000;
 
-/** Answers that are good for a while. Those who ask at once share one question, and a failure is not kept. */
-export class Remembered<T> {
+/** Concurrent misses of one key share one call, and a failure is not cached. */
+export class TtlCache<T> {
   /** Oldest first, and so in the order in which they expire. */
   readonly #answers = new Map<string, { readonly answer: Promise<T>; readonly until: number }>();
 
@@ -11,7 +11,7 @@ export class Remembered<T> {
     const known = this.#answers.get(key);
     if (known && known.until > now) return known.answer;
     for (const [oldest, { until }] of this.#answers) {
-      if (until > now && this.#answers.size < MOST_KEPT) break;
+      if (until > now && this.#answers.size < MAX_ENTRIES) break;
       this.#answers.delete(oldest);
     }
     const entry = { answer: ask(), until: now + this.lifeMs };
