@@ -1,4 +1,4 @@
-/** Every reason that the operator gives. A test holds this table to the source. */
+/** What each reason in src/model/reasons.ts means, and its cure. */
 
 export type Entry = readonly [reason: string, meaning: string, cure?: string];
 

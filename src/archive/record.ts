@@ -3,6 +3,8 @@ import { labelOf, type Source, sourceOf } from "../client/log-sources.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { AttemptSummary, RunDetail, RunSummary } from "../client/types.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
+import { relayed } from "../model/reasons.js";
+import type { Reason } from "../model/result.js";
 import { attemptsOf } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import type { RunObject } from "../runtime/archive.js";
@@ -33,7 +35,7 @@ export function recordOf(adapter: ClientAdapter, { object, run }: RunObject): Ru
 
 /** For a run that is gone, and of which only the cache's copy is left. That drops most of a finished run's status. */
 export function asOutline({ object, run }: RunObject): RunObject {
-  const { start, phase, why = { reason: phase, message: "" } } = run.state;
+  const { start, phase, why = { reason: relayed(phase), message: "" } } = run.state;
   const note = "(The archive has only an outline: the run was deleted before it could be read)";
   const isCut = start && attemptsOf(run.state).length === 0;
   const marked = isCut ? { ...why, message: `${why.message} ${note}`.trim() } : run.state.why;
@@ -42,7 +44,7 @@ export function asOutline({ object, run }: RunObject): RunObject {
 
 /** For a run that had no finalizer to keep it until it was canceled. */
 export function asDeleted({ object, run }: RunObject, at: Instant): RunObject {
-  const why = { reason: "Deleted", message: "The run was deleted before it had finished" };
+  const why: Reason = { reason: "Deleted", message: "The run was deleted before it had finished" };
   return { object, run: { ...run, state: { ...run.state, phase: "Canceled", why, finish: { at, ticket: 0 } } } };
 }
 

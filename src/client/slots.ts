@@ -30,7 +30,7 @@ export async function skipsOf({ client }: Cluster, policies: Policies, summary: 
     ));
   const days = [...dates, ...(more?.kind === "ok" ? more.value : [])];
   const applying = await policies.applyingTo(summary);
-  const suspension = { reason: "Suspended", message: `It is suspended until ${suspendedUntil}` };
+  const suspension: Reason = { reason: "Suspended", message: `It is suspended until ${suspendedUntil}` };
   const [now, resumesAt] = [Date.now(), parseTime(suspendedUntil) ?? 0];
   return {
     whySkipped: (slot) =>

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../kube/objects.js";
+import type { ReasonName } from "./reasons.js";
 import type { Reason } from "./result.js";
 
 /** A Kubernetes event to record. */
@@ -10,10 +11,10 @@ export interface Event extends Reason {
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
-export function normal(reason: string, message: string): Event {
+export function normal(reason: ReasonName, message: string): Event {
   return { type: "Normal", reason, message };
 }
 
-export function warning(reason: string, message: string): Event {
+export function warning(reason: ReasonName, message: string): Event {
   return { type: "Warning", reason, message };
 }

@@ -1,4 +1,5 @@
 import type { ApprovalDemand } from "./approval.js";
+import type { ReasonName } from "./reasons.js";
 import { type WorkloadRef, workloadLabel } from "./rollout.js";
 import type { Instant } from "./time.js";
 import type { Write } from "./write.js";
@@ -10,7 +11,7 @@ export interface Gate {
   /** Completes "Waiting for ...". */
   readonly label: string;
   /** The reason shown by a run that it holds back. */
-  readonly reason: string;
+  readonly reason: ReasonName;
   /** May be `Infinity`. */
   readonly limit: number;
   /** `ignore` starts regardless, but still counts against others. */
@@ -18,7 +19,7 @@ export interface Gate {
   /** A new run that would have to wait behind this many is skipped. */
   readonly maxWaiting?: number;
   /** The reason of a run that `skip` refuses only because others wait ahead of it. By default, `reason`. */
-  readonly reasonBehindWaiters?: string;
+  readonly reasonBehindWaiters?: ReasonName;
   /** A run that waits for something else gives way to a later one, so that they do not pile up. */
   readonly keepsNewest?: boolean;
   /** A later run that replaces others leaves this one its turn. */

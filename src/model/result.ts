@@ -1,6 +1,8 @@
+import type { ReasonName } from "./reasons.js";
+
 /** Why something is as it is: a CamelCase reason for programs and a sentence for people. */
 export interface Reason {
-  readonly reason: string;
+  readonly reason: ReasonName;
   readonly message: string;
 }
 
@@ -10,6 +12,6 @@ export function ok<T>(value: T): { kind: "ok"; value: T } {
   return { kind: "ok", value };
 }
 
-export function invalid(reason: string, message: string): { kind: "invalid"; why: Reason } {
+export function invalid(reason: ReasonName, message: string): { kind: "invalid"; why: Reason } {
   return { kind: "invalid", why: { reason, message } };
 }

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { allCommands, manualPages } from "../../../scripts/manual/pages.js";
 import { REASONS } from "../../../scripts/manual/reasons.js";
-import { reasonsIn } from "../../../scripts/manual/reasons-in-source.js";
+import { REASON_NAMES } from "../../model/reasons.js";
 import { ERROR_PAGES, PAGES } from "./pages.js";
 import { STARTERS } from "./starters.js";
 
@@ -23,34 +23,19 @@ test.each(Object.entries(manualPages()))("%s is current", (path, text) => {
   expect(unaligned(read(path)), "run `npm run generate`").toBe(unaligned(text));
 });
 
-test("every reason that the operator gives is listed", () => {
-  // What a dialect's client refuses, and what a document's parser does, reaches people as a message alone.
-  const isOperator =
-    /^src\/(api|model|engine|errand|dialects|workload|calendar|controllers|runtime|outputs|notify|manager)\/(?!.*\bclient[/.])/;
-  const found = reasonsIn(new Map(sources.filter((path) => isOperator.test(path)).map((path) => [path, read(path)])));
-  // Forbidden is what the admission policy has the API server say.
-  const neverShown = ["NotAMap", "NotText", "Forbidden"];
-  const missing = [...found].filter(([reason]) => !listed.includes(reason) && !neverShown.includes(reason));
-  expect(missing, "add them to scripts/manual/reasons.ts").toEqual([]);
-  expect(found.size).toBeGreaterThan(100);
+test("the manual explains exactly the reasons that the operator can give", () => {
+  expect(listed.toSorted(), "see scripts/manual/reasons.ts").toEqual(REASON_NAMES.toSorted());
 });
 
 test("every reason is listed once, and is still in the source", () => {
-  const text = sources.map(read).join("\n");
+  const text = sources
+    .filter((path) => !path.endsWith("model/reasons.ts"))
+    .map(read)
+    .join("\n");
   // The operator puts this one together from a kind.
   const isGone = (reason: string): boolean =>
     reason !== "PersistentVolumeClaimDeleted" && !text.includes(`"${reason}"`);
   expect(listed.filter((reason, at) => listed.indexOf(reason) !== at || isGone(reason))).toEqual([]);
-});
-
-test.each([
-  ["a property", 'const why = { reason: "A", message: "B" };', ["A"]],
-  ["either branch", 'const reason = late ? "A" : (given ?? "B");', ["A", "B"]],
-  ["a default", 'const { reason = "A" } = state;', ["A"]],
-  ["an argument, through a constant", 'const X = "A"; const end = (phase, reason) => 0; end("B", X);', ["A"]],
-  ["no other argument", 'function end(phase) {} end("B");', []],
-])("the search for reasons finds %s", (_name, text, want) => {
-  expect([...reasonsIn(new Map([["a.ts", text]])).keys()]).toEqual(want);
 });
 
 const outsideCode = (path: string): string => read(path).replace(/^ *```.*?^ *```/gms, "");

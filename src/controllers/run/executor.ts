@@ -8,6 +8,7 @@ import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
@@ -231,7 +232,7 @@ export class RunExecutor {
 }
 
 /** Throws `error` again unless the API server said no. */
-function whyRefused(reason: string, failure: string, error: unknown): Reason {
+function whyRefused(reason: ReasonName, failure: string, error: unknown): Reason {
   if (isMalformed(error)) return { reason, message: `${failure}: ${faultsOf(error)}` };
   if (isDenied(error)) return { reason, message: `${failure}: ${error.message}` };
   throw error;

@@ -106,7 +106,7 @@ function refusalOf(context: ReconcileContext, error: unknown, saver: Saver): Rea
 /** The client has reworded the refusal, so its message names the output and quotes no value. */
 function lastingRefusal(context: ReconcileContext, error: unknown, saver: Saver): Reason | undefined {
   if (!(error instanceof ApiError)) return undefined;
-  const why = { reason: "OutputRefused", message: `Cannot store the outputs: ${error.message}` };
+  const why: Reason = { reason: "OutputRefused", message: `Cannot store the outputs: ${error.message}` };
   return isMalformed(error) || (isDenied(error) && isOutOfPatience(context, error, saver)) ? why : undefined;
 }
 

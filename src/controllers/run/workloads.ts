@@ -12,6 +12,7 @@ import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
+import { relayed } from "../../model/reasons.js";
 import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Creation, Write } from "../../model/write.js";
@@ -142,7 +143,11 @@ function supply({ writer }: ReconcileContext, launch: Launch, write: Write): Pro
       return undefined;
     } catch (error) {
       if (write.kind === "create" || !hasStatus(error, 404)) throw error;
-      return { reason: `${kind}Deleted`, message: `${subject}, which the run needs, no longer exists`, final: true };
+      return {
+        reason: relayed(`${kind}Deleted`),
+        message: `${subject}, which the run needs, no longer exists`,
+        final: true,
+      };
     }
   };
   const sent = launch.supplied.get(subject) ?? send();

@@ -1,6 +1,7 @@
 import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
 import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../../api/furiko/resources.js";
 import { childName, shorten } from "../../model/names.js";
+import { relayed } from "../../model/reasons.js";
 import { invalid, ok } from "../../model/result.js";
 import { formatOptional, formatSeconds } from "../../model/time.js";
 import { create } from "../../model/write.js";
@@ -107,7 +108,7 @@ function describe(config: JobConfig): Description {
   const pod = configProblem(config) ? undefined : config.spec?.template.spec.taskTemplate.pod.spec;
   const why = config.status?.errand?.problem;
   return {
-    readiness: why && { state: "stalled", why },
+    readiness: why && { state: "stalled", why: { ...why, reason: relayed(why.reason) } },
     warning: config.status?.errand?.warnings?.join(". "),
     schedule: timetableOf(config),
     parameters: (config.spec?.option?.options ?? []).map(parameterOf),

@@ -4,6 +4,7 @@ import { GROUP, type KeptnTask, type TaskWork } from "../../api/keptn/resources.
 import type { KubeObject } from "../../kube/objects.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
+import { relayed } from "../../model/reasons.js";
 import type { Run } from "../../model/run.js";
 import { DEFINITION_NOT_FOUND, SCRIPT_NOT_FOUND } from "./definition/lookup.js";
 import { justFinished, resultOf } from "./run/status.js";
@@ -50,7 +51,7 @@ export function eventOf(about: KubeObject, event: KeptnEvent, component: string)
   const phase = event.phase.replace(" ", "");
   return {
     type: event.type,
-    reason: `${phase}${event.status}`,
+    reason: relayed(`${phase}${event.status}`),
     message: eventMessage(about, event),
     component,
     annotations: { namespace, name, phase, traceparent: annotations?.traceparent ?? "" },

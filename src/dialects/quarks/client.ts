@@ -1,6 +1,7 @@
 import { NAME_LABEL, type QuarksJob, quarksJobs, strategyOf } from "../../api/quarks/resources.js";
 import type { Readiness } from "../../model/definition.js";
 import { labelValue } from "../../model/names.js";
+import { relayed } from "../../model/reasons.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { isQueued } from "../../model/run.js";
 import type { ClientAdapter, Description } from "../contract/client-adapter.js";
@@ -98,7 +99,7 @@ function readinessOf(object: QuarksJob): Readiness | undefined {
   const problem = reportedProblem(object);
   if (problem) return { state: "stalled", why: problem };
   const { errand, reason = "", message = "" } = object.status ?? {};
-  if (errand?.memory?.pending) return { state: "reconciling", why: { reason, message } };
+  if (errand?.memory?.pending) return { state: "reconciling", why: { reason: relayed(reason), message } };
   if (!isDue(object)) return undefined;
   const hint = "If that lasts, check that the namespace has Quarks' labels, and that an operator serves this dialect";
   return { state: "reconciling", why: { reason: "Due", message: `A run is due and has not been made yet. ${hint}` } };

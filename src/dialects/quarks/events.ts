@@ -3,6 +3,7 @@
 import type { QuarksJob } from "../../api/quarks/resources.js";
 import { type Event, normal, warning } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Run } from "../../model/run.js";
 import { statusErrand } from "../../model/stored/status.js";
 import type { Happening } from "../contract/reporting.js";
@@ -10,7 +11,7 @@ import { reportedProblem } from "./status.js";
 
 const WAITS_FOR_SOMEONE = ["MissingInput", "InvalidVersion"];
 
-export function cleanupEvent(reason: string, message: string): Event {
+export function cleanupEvent(reason: ReasonName, message: string): Event {
   return { ...normal(reason, message), component: "job-recorder" };
 }
 

@@ -3,6 +3,7 @@
 import type { QuarksJob, QuarksJobStatus, Records } from "../../api/quarks/resources.js";
 import type { Memory } from "../../model/definition.js";
 import { sameJson } from "../../model/json.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { formatSeconds } from "../../model/time.js";
@@ -33,5 +34,7 @@ function progressOf(memory: Memory | undefined, run: Run | undefined): QuarksJob
 }
 
 export function reportedProblem({ status }: QuarksJob): Reason | undefined {
-  return status?.phase === "Invalid" ? { reason: status.reason ?? "", message: status.message ?? "" } : undefined;
+  return status?.phase === "Invalid"
+    ? { reason: relayed(status.reason ?? ""), message: status.message ?? "" }
+    : undefined;
 }

@@ -6,6 +6,7 @@ import {
   isRequester,
   type Proposal,
 } from "../../model/approval.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { type Ending, type Run, UNNAMED } from "../../model/run.js";
 import { formatTime, type Instant } from "../../model/time.js";
@@ -68,6 +69,6 @@ export function whyUnapproved(name: string, { count, by, seen }: ApprovalState):
   };
 }
 
-function skipped(reason: string, message: string): Ending {
+function skipped(reason: ReasonName, message: string): Ending {
   return { outcome: "Skipped", why: { reason, message } };
 }

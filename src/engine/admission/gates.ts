@@ -1,5 +1,6 @@
 import type { Job } from "../../kube/objects.js";
 import type { Gate } from "../../model/plan.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import type { Ending } from "../../model/run.js";
 
@@ -102,7 +103,7 @@ function isClosed(gate: Gate, queued: QueuedRun, { holders, orphanedWorkloads, c
 }
 
 /** Undefined if the gate would be open but for backfills. */
-function reasonToSkip(gate: Gate, queued: QueuedRun, queue: GateQueue): string | undefined {
+function reasonToSkip(gate: Gate, queued: QueuedRun, queue: GateQueue): ReasonName | undefined {
   const active = [...queue.holders].filter(({ isBackfill }) => !isBackfill).length + queue.orphanedWorkloads.size;
   if (active >= gate.limit) return gate.reason;
   const isBehind = active + positionOf(queued, queue.contenders) >= gate.limit;

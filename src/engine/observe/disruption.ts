@@ -1,10 +1,11 @@
 /** Whether someone stopped a pod before its task had ended. A task that is told to stop may well exit 0. */
 import type { Pod } from "../../kube/objects.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { type Instant, latest, parseTime, SECOND } from "../../model/time.js";
 
 /** By the `status.reason` that the kubelet leaves on a pod that it takes off its node. */
-const KUBELET_REASONS: ReadonlyMap<string | undefined, { reason: string; fate: string }> = new Map([
+const KUBELET_REASONS: ReadonlyMap<string | undefined, { reason: ReasonName; fate: string }> = new Map([
   ["Evicted", { reason: "Evicted", fate: "was evicted" }],
   ["Preempting", { reason: "Preempted", fate: "was preempted" }],
   ["Terminated", { reason: "NodeShutdown", fate: "was stopped by its node's shutdown" }],

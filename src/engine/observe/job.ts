@@ -1,4 +1,5 @@
 import type { Job, Pod } from "../../kube/objects.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { earliest, type Instant, parseTime, SECOND } from "../../model/time.js";
 import type { Observation } from "./observation.js";
@@ -49,7 +50,7 @@ export function observeJob(job: Job, pods: readonly Pod[], taskContainers: reado
     const last =
       seen.find(({ verdict }) => verdict === "failed") ?? restarted ?? seen.find(({ verdict, why }) => why && !verdict);
     const message = [failure.message, last?.why?.message].filter(Boolean).join(". ");
-    const why = { reason: failure.reason ?? "JobFailed", message };
+    const why = { reason: relayed(failure.reason ?? "JobFailed"), message };
     return {
       ...facts,
       verdict: "failed",

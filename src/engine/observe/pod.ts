@@ -1,4 +1,5 @@
 import type { ContainerStatus, Pod } from "../../kube/objects.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { earliest, type Instant, latest, parseTime } from "../../model/time.js";
 import { longestStop, stoppedByDeletion, stoppedByKubelet } from "./disruption.js";
@@ -116,9 +117,13 @@ function failureOf({ name, state }: ContainerStatus): Judgement | undefined {
   const { exitCode, reason = "Error", message } = state.terminated;
   if (exitCode === 0 && reason !== "OOMKilled") return undefined;
   // The kubelet makes up an exit code for a container that it cannot find.
-  if (reason === "ContainerStatusUnknown") return lost({ reason, message: `The node lost track of container ${name}` });
+  if (reason === "ContainerStatusUnknown")
+    return lost({ reason: relayed(reason), message: `The node lost track of container ${name}` });
   const detail = reason === "OOMKilled" ? "it ran out of memory (OOMKilled)" : endOfMessage(message?.trim() ?? "");
-  const why = { reason, message: `Container ${name} exited with code ${exitCode}${detail ? `: ${detail}` : ""}` };
+  const why = {
+    reason: relayed(reason),
+    message: `Container ${name} exited with code ${exitCode}${detail ? `: ${detail}` : ""}`,
+  };
   return { verdict: "failed", exitCode, why };
 }
 
@@ -133,7 +138,11 @@ function endOfMessage(text: string): string {
 /** The kubelet's own reason, such as a deadline or a lack of room. */
 function podFailure({ status }: Pod, exitCode?: number): Judgement | undefined {
   if (status?.phase !== "Failed" || !status.reason) return undefined;
-  return { verdict: "failed", exitCode, why: { reason: status.reason, message: status.message ?? status.reason } };
+  return {
+    verdict: "failed",
+    exitCode,
+    why: { reason: relayed(status.reason), message: status.message ?? status.reason },
+  };
 }
 
 function neverFinished(pod: Pod): Judgement {
@@ -158,11 +167,11 @@ function obstacle({ metadata, spec, status }: Pod): Judgement {
     const message = `Pod ${metadata.name} waits for admission, until its scheduling gates are removed`;
     return { suspended: true, why: { reason: unscheduled.reason, message } };
   }
-  if (unscheduled?.reason) return { why: { reason: unscheduled.reason, message: unscheduled.message ?? "" } };
+  if (unscheduled?.reason) return { why: { reason: relayed(unscheduled.reason), message: unscheduled.message ?? "" } };
   for (const { name, state } of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
     const { reason, message } = state?.waiting ?? {};
     if (reason && !ROUTINE_WAITS.includes(reason)) {
-      return { why: { reason, message: `Container ${name}: ${message ?? reason}` } };
+      return { why: { reason: relayed(reason), message: `Container ${name}: ${message ?? reason}` } };
     }
   }
   return {};

@@ -109,7 +109,7 @@ function slowFrom({ start }: RunState, { warnAfterMs }: Controls): Instant | und
 export function runLimit({ run, plan }: Snapshot): { at: Instant; why: Reason } | undefined {
   const [{ start }, { runMs }] = [run.state, pipelineOf(plan)];
   if (!start || runMs === undefined) return undefined;
-  const why = { reason: RUN_TIMEOUT, message: `The run took longer than ${formatDuration(runMs)}` };
+  const why: Reason = { reason: RUN_TIMEOUT, message: `The run took longer than ${formatDuration(runMs)}` };
   return { at: start.at + runMs, why };
 }
 

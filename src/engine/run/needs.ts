@@ -3,6 +3,7 @@ import { own } from "../../model/json.js";
 import { keysIn } from "../../model/keys.js";
 import { isHandler, MAX_INDEXES, type Step } from "../../model/pipeline.js";
 import { mostAttempts } from "../../model/plan.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Ending, Outcome, Results, StepState, StoredOutput } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { isTimeout } from "./handlers.js";
@@ -74,7 +75,7 @@ export function open(state: StepState, step: Step, facts: OpeningFacts): StepSta
   return fault ? unfit(fault) : { ...state, start: { at: now }, indexes: keys.value.length };
 }
 
-function end(outcome: Outcome, reason: string, message: string): Ending {
+function end(outcome: Outcome, reason: ReasonName, message: string): Ending {
   return { outcome, why: { reason, message } };
 }
 

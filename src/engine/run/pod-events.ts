@@ -57,7 +57,7 @@ export function withEvents(
     stored?.exitedAt !== undefined && !answer
       ? stored
       : { dueAt: now + EVENT_DELAY_MS, exitedAt, failure: answer?.kind === "invalid" ? answer.why : undefined };
-  const waiting = {
+  const waiting: Reason = {
     reason: "CheckingEvents",
     message: `${plan.workload} ${name} has ended; checking that nothing stopped it`,
   };

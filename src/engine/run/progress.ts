@@ -37,7 +37,7 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
     const stopped = attempts.map((attempt) => stop(attempt, outcome ? notNeeded(outcome) : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
     const awaited = live && !plan.restarts ? `; waiting for ${subjectOf(plan, live)} to end` : "";
-    const why = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored);
+    const why: Reason = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored);
     return {
       state: { ...stored, phase: phaseOf(stopped), why, attempts: bounded(stopped), ending: clipEnding(ending) },
     };

@@ -1,4 +1,6 @@
 /** A step that restarts workloads. Each index is one workload, and an attempt patches it at most once. */
+
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
 import type { Attempt, RestartNote, StepState } from "../../model/run.js";
@@ -71,13 +73,13 @@ function mayHaveBeenUndone({ generation }: RestartNote, { metadata }: Rolling): 
 
 function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, now: Instant): Observation {
   const note = attempt.notes?.restart;
-  const fail = (reason: string, rest: string): Observation => ({
+  const fail = (reason: ReasonName, rest: string): Observation => ({
     ended: true,
     verdict: "failed",
     why: { reason, message: `${label} ${rest}` },
   });
   if (seen.kind === "refused") {
-    const why = { reason: "RestartRefused", message: `Cannot restart ${label}: ${seen.message}` };
+    const why: Reason = { reason: "RestartRefused", message: `Cannot restart ${label}: ${seen.message}` };
     return seen.final ? { ended: true, verdict: "failed", why } : { ended: false, why, restart: note };
   }
   if (seen.kind === "absent" && !note)

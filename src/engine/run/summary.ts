@@ -1,4 +1,6 @@
 /** What a run's steps add up to. */
+
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { type Ending, isUnderWay, isUnobstructed, type RunState, type StepState } from "../../model/run.js";
 import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
@@ -45,7 +47,7 @@ export function outcomeOf(steps: readonly StepState[], interruption: Ending | un
 }
 
 /** A step's reason, as the run's. */
-function told({ name, phase, why = { reason: phase, message: "" } }: StepState, note = ""): Reason {
+function told({ name, phase, why = { reason: relayed(phase), message: "" } }: StepState, note = ""): Reason {
   return name === undefined ? why : clip({ ...why, message: `Step ${name}: ${why.message}${note}` });
 }
 

@@ -4,6 +4,7 @@
  */
 import type { Definition, Memory, Served } from "../../model/definition.js";
 import { own, sameJson } from "../../model/json.js";
+import { relayed } from "../../model/reasons.js";
 import type { Claim, Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { countsForAlarms, noteCrowdedOut, noteTriggeredResult } from "./alarms.js";
@@ -88,7 +89,7 @@ function noteOutcome(memory: Memory, { name, state }: Run, { ticket }: Claim): M
   const update = (change: Partial<Served>): Memory => ({ ...memory, served: { ...served, ...change } });
   if (state.phase === "Succeeded") return ticket >= served.since ? update({ succeeded: true }) : memory;
   if (ticket !== served.ticket) return memory;
-  const { reason, message } = state.why ?? { reason: state.phase, message: "" };
+  const { reason, message } = state.why ?? { reason: relayed(state.phase), message: "" };
   return update({ failure: { reason, message: `Run ${name} did not succeed: ${message}` } });
 }
 

@@ -1,4 +1,5 @@
 import type { DefinitionStatus, Memory } from "../../model/definition.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { isQueued, type Trigger } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
@@ -71,7 +72,7 @@ function decideOwedRun(facts: DefinitionFacts, now: Instant, hold: () => Reason 
   const { definition, memory, runs } = facts;
   const cause = definition.problem || sharedRun(runs) ? undefined : dueCause(facts);
   if (!cause) return {};
-  const wait = (reason: string, message: string): Reason => ({ reason, message: `${cause.message}; ${message}` });
+  const wait = (reason: ReasonName, message: string): Reason => ({ reason, message: `${cause.message}; ${message}` });
   if (definition.baselineAt !== undefined && !memory.served)
     return { waiting: wait("Debouncing", "waiting for the inputs applied with it") };
   if (definition.suspended) return { waiting: wait("Suspended", "it runs when the triggers are resumed") };

@@ -30,7 +30,7 @@ export function readinessOf(facts: DefinitionFacts, waiting: Reason | undefined,
   const { definition, memory, runs } = facts;
   if (definition.problem) return { state: "stalled", why: definition.problem, about: "problem" };
   if (isAchieved(facts)) {
-    const ready =
+    const ready: Reason =
       definition.once || definition.onChange
         ? { reason: "Succeeded", message: `The present ${definition.onChange ? "revision" : "key"} has succeeded` }
         : { reason: "Valid", message: "The spec is valid" };

@@ -1,4 +1,6 @@
 /** Whether a pod's scheduling gate opens. It follows from stored state alone, so a key that has succeeded stays open. */
+
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { isActive, isQueued } from "../../model/run.js";
 import { gateName, type OnceGate } from "../../model/scheduling-gate.js";
@@ -34,7 +36,7 @@ export function malformedGate(name: string): Reason {
 /** Why the gate stays, if it does. `keys` is undefined if there is no such errand. */
 export function whyGated({ errand, key }: OnceGate, keys: OnceKeys | undefined): Reason | undefined {
   if (keys?.succeeded.includes(key)) return undefined;
-  const held = (reason: string, rest = ""): Reason => ({
+  const held = (reason: ReasonName, rest = ""): Reason => ({
     reason,
     message: `Held until key ${key} of Errand ${errand} has succeeded${rest && `. ${rest}`}`,
   });

@@ -11,6 +11,7 @@ import { cronInWords, edit, inputsOf } from "../../dialects/shared/describe.js";
 import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { Readiness } from "../../model/definition.js";
 import { labelValue } from "../../model/names.js";
+import { relayed } from "../../model/reasons.js";
 import { ok } from "../../model/result.js";
 import { formatOptional, parseTime } from "../../model/time.js";
 import { patch } from "../../model/write.js";
@@ -98,7 +99,7 @@ function readinessOf(errand: Errand): Readiness {
     const message = `The operator has not seen ${ready ? "its latest edit" : "it"} yet. If that lasts, check that one is running and serves this namespace`;
     return { state: "reconciling", why: { reason: "NotSeen", message } };
   }
-  const why = { reason: ready.reason, message: ready.message };
+  const why = { reason: relayed(ready.reason), message: ready.message };
   const { readinessAbout: about, served } = errand.status?.memory ?? {};
   if (ready.status === "True") return { state: "ready", why, about };
   if (conditionIn(errand, "Stalled")?.status !== "True") return { state: "reconciling", why, about };

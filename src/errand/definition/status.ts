@@ -7,6 +7,7 @@ import type { ClusterReader } from "../../model/cluster-reader.js";
 import { formatDuration } from "../../model/duration.js";
 import { type Event, normal, warning } from "../../model/event.js";
 import { own } from "../../model/json.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { isActive, isQueued } from "../../model/run.js";
 import { statusMemory } from "../../model/stored/status.js";
@@ -26,7 +27,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
       ? condition(type, true, readiness.why)
       : condition(type, false, { ...readiness.why, message: "" });
   const period = formatDuration(millisecondsOf(errand.spec.overdueAfter) ?? 0);
-  const lateness = overdue
+  const lateness: Reason = overdue
     ? { reason: "Overdue", message: `Nothing has succeeded for ${period}` }
     : { reason: isSuspended(errand, cluster) ? "Suspended" : "OnTime", message: "" };
   const mistake = warningOf(errand, view, cluster);
@@ -83,7 +84,7 @@ export function errandEvents(before: Errand, after: Errand, happenings: readonly
   const raised = ["Stalled", "Overdue", "OutputDeleted"].flatMap((type) => {
     const [was, is] = [conditionIn(before, type), conditionIn(after, type)];
     return is?.status === "True" && (was?.status !== "True" || was.message !== is.message)
-      ? warning(type, is.message)
+      ? warning(relayed(type), is.message)
       : [];
   });
   const { failing, lastSuccessAt } = after.status?.memory ?? {};

@@ -9,6 +9,7 @@ import {
   overTheLimit,
   totalBytes,
 } from "../../model/output.js";
+import type { ReasonName } from "../../model/reasons.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { decodeText } from "../../model/text.js";
 import type { CollectorOptions } from "../../workload/collector.js";
@@ -155,7 +156,7 @@ function toKeys(text: string, pairs: Iterable<Pair>, doubted: Pair[]): Keys {
   return keys;
 }
 
-function fail(reason: string, path: string, message: string): Result<never> {
+function fail(reason: ReasonName, path: string, message: string): Result<never> {
   return invalid(reason, `${shown(path)}: ${message}`);
 }
 

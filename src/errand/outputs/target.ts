@@ -2,6 +2,7 @@
 import type { Stamp } from "../../engine/run/stamp.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import { MAX_OUTPUT_BYTES, overTheLimit } from "../../model/output.js";
+import type { ReasonName } from "../../model/reasons.js";
 import { invalid, ok, type Reason, type Result } from "../../model/result.js";
 import { create, patch, type Write } from "../../model/write.js";
 import {
@@ -37,7 +38,10 @@ export interface SaveFacts extends VersionFacts {
 
 /** Why the errand may not write this target. Ask before the run starts; the save asks again. */
 export function refusal(output: Output, existing: Target | undefined, errandName: string): Reason | undefined {
-  const refused = (reason: string, message: string): Reason => ({ reason, message: `${titleOf(output)} ${message}` });
+  const refused = (reason: ReasonName, message: string): Reason => ({
+    reason,
+    message: `${titleOf(output)} ${message}`,
+  });
   const { [OWNER_ANNOTATION]: owner, [WRITABLE_BY_ANNOTATION]: guests } = existing?.metadata.annotations ?? {};
   const isOwn = !existing || owner === errandName;
   if (!isOwn && !guests?.split(",").some((guest) => guest.trim() === errandName)) {

@@ -15,6 +15,7 @@ import { type Pod, pods, type Resource } from "../../kube/objects.js";
 import { derivation, type Watch } from "../../model/cluster-reader.js";
 import type { Definition } from "../../model/definition.js";
 import { normal, warning } from "../../model/event.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { isOurGate, type OnceGate, parseGate } from "../../model/scheduling-gate.js";
 import { patch, type Write } from "../../model/write.js";
@@ -51,7 +52,7 @@ export function withStoredProblem(errand: Errand, definition: Definition): Defin
   const { observedGeneration, memory } = errand.status ?? {};
   const isCurrent = observedGeneration === errand.metadata.generation && memory?.readinessAbout === "problem";
   const stalled = isCurrent ? conditionIn(errand, "Stalled") : undefined;
-  const stored = stalled && { reason: stalled.reason, message: stalled.message };
+  const stored = stalled && { reason: relayed(stalled.reason), message: stalled.message };
   return { ...definition, problem: definition.problem ?? stored };
 }
 

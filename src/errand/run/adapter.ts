@@ -17,6 +17,7 @@ import { type Event, normal, warning } from "../../model/event.js";
 import { FINALIZER } from "../../model/marks.js";
 import { labelValue, MAX_LABEL_LENGTH, shorten, shortHash } from "../../model/names.js";
 import type { Controls } from "../../model/plan.js";
+import { relayed } from "../../model/reasons.js";
 import { type AttemptId, awaitsRetry, type Run } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
@@ -148,7 +149,7 @@ function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | u
 
 function eventsOf(before: Run<ErrandWork>, { state, trigger }: Run<ErrandWork>): Event[] {
   const message = state.why?.message ?? "";
-  if (state.finish) return [(state.phase === "Failed" ? warning : normal)(state.phase, message)];
+  if (state.finish) return [(state.phase === "Failed" ? warning : normal)(relayed(state.phase), message)];
   if (state.start && !before.state.start) return [normal("Started", trigger.cause.message)];
   const isProposed =
     state.why?.reason === AWAITING_APPROVAL && state.approval?.digest !== before.state.approval?.digest;

@@ -66,7 +66,7 @@ export function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: Cluster
   const errand = errandNamedBy(object, cluster);
   const { namespace } = object.metadata;
   if (!errand) {
-    const why = {
+    const why: Reason = {
       reason: "ErrandNotFound",
       message: `There is no Errand ${object.spec.errand} in namespace ${namespace}`,
     };

@@ -5,6 +5,7 @@ import { MAX_ATTEMPTS_PER_RUN } from "../../api/errand/limits.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import { inputLabel } from "../../dialects/shared/inputs.js";
 import { MAX_INDEXES } from "../../model/pipeline.js";
+import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { unpinnedScript } from "./approval.js";
 import { indexCount } from "./parallel.js";
@@ -48,7 +49,9 @@ function tooManyInputs(spec: ErrandSpec): Reason | undefined {
 function tooLarge(spec: ErrandSpec): Reason | undefined {
   const attempts = plannedAttempts(spec);
   if (attempts > MAX_ATTEMPTS_PER_RUN) {
-    const [field, reason] = spec.steps ? ["spec.steps", "InvalidSteps"] : ["spec.retry", "InvalidParallel"];
+    const [field, reason]: [string, ReasonName] = spec.steps
+      ? ["spec.steps", "InvalidSteps"]
+      : ["spec.retry", "InvalidParallel"];
     const message = `${field}: indexes times retry.maxAttempts make ${attempts} attempts${spec.steps ? " over all steps" : ", with retry.disruptions"}; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`;
     return { reason, message };
   }

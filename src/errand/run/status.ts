@@ -7,6 +7,7 @@ import type { ApprovalState } from "../../model/approval.js";
 import { own } from "../../model/json.js";
 import { hasOurFinalizer } from "../../model/marks.js";
 import { isHandler } from "../../model/pipeline.js";
+import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import {
   type Attempt,
@@ -34,7 +35,7 @@ const VERDICTS: Record<Result, Verdict> = {
   Stopped: "stopped",
 };
 const MAX_KEYS_SHOWN = 100;
-export const SLOW = { reason: "Slow", message: "The run has taken longer than warnAfter" };
+export const SLOW: Reason = { reason: "Slow", message: "The run has taken longer than warnAfter" };
 
 export function readRun(object: ErrandRun): Run<ErrandWork> {
   const { metadata, spec, status } = object;
@@ -69,7 +70,7 @@ export function startedHandlers({ work, steps }: RunStatus): string[] | undefine
 }
 
 function whyOf({ reason, message = "" }: { reason?: string; message?: string }): Reason | undefined {
-  return reason === undefined ? undefined : { reason, message };
+  return reason === undefined ? undefined : { reason: relayed(reason), message };
 }
 
 function stateOf(object: ErrandRun): RunState<ErrandWork> {
@@ -212,7 +213,7 @@ export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant)
   const { trigger, state } = run;
   const { phase, why, start, finish, attempts, steps, arrival, claim } = state;
   const condition = conditionsOf(object, now);
-  const brief = { reason: phase, message: finish ? (why?.message ?? "") : "" };
+  const brief = { reason: relayed(phase), message: finish ? (why?.message ?? "") : "" };
   const failed = finish !== undefined && phase !== "Succeeded";
   return {
     observedGeneration: object.metadata.generation ?? 0,

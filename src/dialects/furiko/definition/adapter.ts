@@ -4,6 +4,7 @@ import { CONFIG_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs } from "..
 import { pods } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { type Event, normal, warning } from "../../../model/event.js";
+import { relayed } from "../../../model/reasons.js";
 import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Trigger } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
@@ -119,7 +120,7 @@ function eventOf(happening: Happening): Event[] {
 function newFindings(before: JobConfig, after: JobConfig): Event[] {
   const findings = ({ status }: JobConfig): Event[] => {
     const { problem, warnings = [] } = status?.errand ?? {};
-    const ofProblem = problem ? [warning(problem.reason, problem.message)] : [];
+    const ofProblem = problem ? [warning(relayed(problem.reason), problem.message)] : [];
     return [...ofProblem, ...warnings.map((message) => warning("CheckConfiguration", message))];
   };
   const known = findings(before).map(({ message }) => message);

@@ -11,6 +11,7 @@ import {
 } from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import { own } from "../../../model/json.js";
+import { relayed } from "../../../model/reasons.js";
 import { type Attempt, NEW_RUN, type Outcome, type RunState, type Verdict } from "../../../model/run.js";
 import { type Instant, parseTime } from "../../../model/time.js";
 import { indexesOf, indexIdentity } from "./indexes.js";
@@ -39,7 +40,7 @@ export function inheritedState(job: Job, podsOf: () => readonly Pod[]): RunState
   if (outcome) {
     const { finishTime = metadata.creationTimestamp, reason, message = "" } = status.condition?.finished ?? {};
     const at = Date.parse(finishTime);
-    const why = { reason: reason ?? outcome, message };
+    const why = { reason: relayed(reason ?? outcome), message };
     return { phase: outcome, why, start, attempts: [], finish: { at, ticket: at } };
   }
   // With a reason to wait, it keeps its place even in a queue that is over the limit.
@@ -75,7 +76,11 @@ function outcomeOf(task: Task, pod: Pod | undefined): Pick<Attempt, "verdict" | 
   if (pod && task.status.state === "DeletedFinalStateUnknown") return {};
   const { result = "", reason, message = "" } = (endedAt === undefined ? task.deletedStatus : task.status) ?? {};
   const verdict = own(VERDICTS, result) ?? (endedAt === undefined ? undefined : "lost");
-  return { verdict, endedAt, why: reason && verdict !== "succeeded" ? { reason, message } : undefined };
+  return {
+    verdict,
+    endedAt,
+    why: reason && verdict !== "succeeded" ? { reason: relayed(reason), message } : undefined,
+  };
 }
 
 function asTask({ metadata }: Pod): Task {

@@ -4,6 +4,7 @@ import type { KeptnTask, TaskWork } from "../../../api/keptn/resources.js";
 import { jobFailure } from "../../../engine/observe/job.js";
 import { type Job, jobs } from "../../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
+import { relayed } from "../../../model/reasons.js";
 import type { Reason } from "../../../model/result.js";
 import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
 import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
@@ -55,7 +56,7 @@ function inheritedState(task: KeptnTask, createdAt: Instant, cluster: ClusterRea
   const outcome = FINISHED.get(status);
   if (outcome) {
     const at = parseTime(endTime) ?? startedAt;
-    const why = { reason: reason ?? outcome, message };
+    const why = { reason: relayed(reason ?? outcome), message };
     return { phase: outcome, why, start, attempts: [], finish: { at, ticket: at } };
   }
   const job = inheritedJob(task, cluster);
@@ -127,7 +128,7 @@ function failureOf(
   attempt: Attempt | undefined,
   why: Reason | undefined,
   cluster: ClusterReader,
-): Partial<Reason> | undefined {
+): { reason?: string; message?: string } | undefined {
   if (isFinished(task)) return { reason: task.status?.reason, message: task.status?.message };
   const job = cluster.list(jobs, BY_OWNER, task.metadata.uid).find(({ metadata }) => metadata.uid === attempt?.uid);
   const failure = job && jobFailure(job);

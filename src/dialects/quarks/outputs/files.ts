@@ -3,6 +3,7 @@
 import type { OutputFile } from "../../../api/quarks/frozen-work.js";
 import { isRecord } from "../../../model/json.js";
 import { type Collected, isDataKey, KEY_RULE } from "../../../model/output.js";
+import type { ReasonName } from "../../../model/reasons.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { decodeText } from "../../../model/text.js";
 import { collectedPath, OUTPUT_FOLDER } from "../run/job.js";
@@ -29,7 +30,7 @@ export function contentsOf(file: OutputFile, collected: Collected): Result<Conte
   return contents.kind === "ok" ? contents : refuse(file, "OutputMalformed", contents.why.message);
 }
 
-export function refuse({ container, file }: OutputFile, reason: string, message: string): Result<never> {
+export function refuse({ container, file }: OutputFile, reason: ReasonName, message: string): Result<never> {
   return invalid(reason, `${OUTPUT_FOLDER}${file} of container ${container}: ${message}`);
 }
 
