@@ -1,69 +1,32 @@
 import { defineConfig } from "vitest/config";
 
-const everywhere = { setupFiles: ["test/support/seed.ts", "test/support/quick-start.ts"] };
-// Each wait has a shorter limit of its own, which explains what it was waiting for.
-const onCluster = { ...everywhere, testTimeout: 300_000, hookTimeout: 300_000, maxConcurrency: 6 };
+const setupFiles = ["test/support/setup-file.ts"];
+
+/** Each wait has a shorter limit of its own, which explains what it was waiting for. */
+function onCluster(name: string, folders: string, options = {}) {
+  const limits = { testTimeout: 300_000, hookTimeout: 300_000, maxConcurrency: 6 };
+  const files = { include: [`test/${folders}/**/*.test.ts`], globalSetup: "test/support/setup-integration.ts" };
+  return { test: { name, setupFiles, ...limits, ...files, ...options } };
+}
 
 export default defineConfig({
   test: {
     // Tests on a cluster mostly wait, so more files than cores can run at once.
-    maxWorkers: 3,
+    maxWorkers: 4,
     teardownTimeout: 60_000,
+    reporters: ["default", "./test/support/reporter.ts"],
     projects: [
-      { test: { ...everywhere, name: "unit", include: ["src/**/*.test.ts"], testTimeout: 60_000 } },
-      { test: { ...everywhere, name: "simulator", include: ["test/simulator/**/*.test.ts"], testTimeout: 900_000 } },
-      {
-        test: {
-          ...onCluster,
-          name: "integration",
-          include: ["test/{integration,scenarios}/**/*.test.ts"],
-          globalSetup: "test/support/setup-integration.ts",
-        },
-      },
-      {
-        test: {
-          ...onCluster,
-          name: "interop",
-          include: ["test/interop/**/*.test.ts"],
-          globalSetup: "test/support/setup-integration.ts",
-        },
-      },
-      {
-        test: {
-          ...onCluster,
-          // These must reach a point before a real CronJob's slot comes, so no other file may take the CPU.
-          name: "alone",
-          include: ["test/alone/**/*.test.ts"],
-          fileParallelism: false,
-          globalSetup: "test/support/setup-integration.ts",
-        },
-      },
-      {
-        test: {
-          ...onCluster,
-          name: "faults",
-          include: ["test/faults/**/*.test.ts"],
-          globalSetup: "test/faults/rig/setup.ts",
-        },
-      },
-      {
-        test: {
-          ...onCluster,
-          name: "browser",
-          include: ["test/browser/**/*.test.ts"],
-          globalSetup: "test/support/setup-integration.ts",
-        },
-      },
-      {
-        test: {
-          ...onCluster,
-          name: "e2e",
-          // Building the image fetches packages.
-          setupFiles: ["test/support/seed.ts"],
-          include: ["test/{e2e,scenarios}/**/*.test.ts"],
-          globalSetup: "test/support/setup-e2e.ts",
-        },
-      },
+      // Loading the source again for each file would take longer than the tests do.
+      { test: { name: "unit", setupFiles, include: ["src/**/*.test.ts"], testTimeout: 60_000, isolate: false } },
+      { test: { name: "simulator", setupFiles, include: ["test/simulator/**/*.test.ts"], testTimeout: 900_000 } },
+      onCluster("integration", "{integration,scenarios}"),
+      onCluster("slow", "slow"),
+      onCluster("interop", "interop"),
+      // These must reach a point before a real CronJob's slot comes, so no other file may take the CPU.
+      onCluster("alone", "alone", { fileParallelism: false }),
+      onCluster("faults", "faults", { globalSetup: "test/faults/rig/setup.ts" }),
+      onCluster("browser", "browser"),
+      onCluster("e2e", "{e2e,scenarios}", { globalSetup: "test/support/setup-e2e.ts" }),
     ],
   },
 });

@@ -10,5 +10,5 @@ const { test } = usual.test.projects.find((project) => project.test.name === "un
 export default defineConfig({
   root: process.cwd(),
   plugins: [{ name: "mutants", enforce: "pre", load: (path) => sources[relative(".", path)] }],
-  test: { ...test, maxWorkers: 1, setupFiles: [...test.setupFiles, "scripts/mutants/note-reached.mjs"] },
+  test: { ...test, maxWorkers: 1, isolate: true, setupFiles: [...test.setupFiles, "scripts/mutants/note-reached.mjs"] },
 });

@@ -9,3 +9,12 @@ test("a wait that gives up says what it last saw", async () => {
   );
   await expect(wait).rejects.toThrow(/to be 'Running'.*phase: Queued.*the log/s);
 });
+
+test.each([undefined, null, 0, "", false])("a check that gives %j and expects nothing has not accepted", (verdict) =>
+  expect(until(Date.now, () => verdict, { timeoutMs: 0 })).rejects.toThrow("Still false"),
+);
+
+test("a check that is made of expectations accepts when they hold", async () => {
+  const check = (value) => void expect(value).toBe(1);
+  expect(await until(() => 1, check, { timeoutMs: 0 })).toBe(1);
+});

@@ -73,6 +73,19 @@ export class Cluster {
     return value;
   }
 
+  /** Calls `onChange` when the watch has begun, and for whatever it then brings. Gives a function that ends it. */
+  watch(path: string, fieldSelector: string, onChange: () => void): () => void {
+    const query = new URLSearchParams({ watch: "true", resourceVersion: "0", fieldSelector });
+    const accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+    const options = { agent: this.agent, headers: { ...this.credentials, accept } };
+    const call = request(`${this.server}${path}?${query}`, options, (reply) => {
+      onChange();
+      reply.on("data", onChange).on("error", () => {});
+    });
+    call.on("error", () => {}).end();
+    return () => void call.destroy();
+  }
+
   /** `kind` is a kind or a plural as kubectl takes it: `Secret`, `errandruns`, `job.execution.furiko.io`. */
   async pathOf(kind: string, namespace?: string): Promise<string> {
     const [name, ...groupParts] = kind.toLowerCase().split(".");

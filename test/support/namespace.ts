@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import type { RequestListener } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster, Json } from "./cluster.js";
 import { Hold, serve } from "./hold.js";
 import { conditionOf, isFinished } from "./manifests.js";
@@ -29,11 +30,13 @@ export class Namespace extends Objects {
   }
 
   untilObject(kind: string, name: string, check?: (object: Json) => unknown): Promise<Json> {
-    return this.until(() => this.get(kind, name), check);
+    return this.untilWatched(kind, name, () => this.get(kind, name), check);
   }
 
   async untilGone(kind: string, name?: string): Promise<void> {
-    await this.until(
+    await this.untilWatched(
+      kind,
+      name,
       async () => (await this.list(kind)).filter(({ metadata }) => name === undefined || metadata.name === name),
       (left) => left.length === 0,
     );
@@ -83,7 +86,9 @@ export class Namespace extends Objects {
 
   /** Waits until an Errand has exactly `count` runs, all finished. */
   untilRuns(errand: string, count: number): Promise<Json[]> {
-    return this.until(
+    return this.untilWatched(
+      "ErrandRun",
+      undefined,
       () => this.runsOf(errand),
       (runs) => runs.length === count && runs.every(isFinished),
     );
@@ -137,6 +142,32 @@ export class Namespace extends Objects {
     await Promise.all(["Deployment", "StatefulSet", "DaemonSet"].map((kind) => this.delete(kind)));
     for (const kind of this.workKinds) await this.delete(kind);
     for (const cleanup of this.cleanups.splice(0)) await cleanup();
+  }
+
+  /** Reads again when a watch shows a change. It also does once a second, for a watch that has broken. */
+  private async untilWatched<T>(
+    kind: string,
+    name: string | undefined,
+    read: () => Promise<T>,
+    check?: (value: T) => unknown,
+  ): Promise<T> {
+    let hasChanged = false;
+    let wake = (): void => {};
+    let endWatch: (() => void) | undefined;
+    const onChange = (): void => {
+      hasChanged = true;
+      wake();
+    };
+    const pause = async (): Promise<void> => {
+      // The kind may not be served yet.
+      const path = await this.cluster.pathOf(kind, this.name).catch(() => undefined);
+      if (path) endWatch ??= this.cluster.watch(path, name ? `metadata.name=${name}` : "", onChange);
+      // One read answers a burst of changes.
+      await sleep(25);
+      if (!hasChanged) await Promise.race([new Promise<void>((resolve) => (wake = resolve)), sleep(1000)]);
+      hasChanged = false;
+    };
+    return this.until(read, check, { pause }).finally(() => endWatch?.());
   }
 
   private async describe(): Promise<string> {

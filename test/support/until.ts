@@ -5,19 +5,28 @@ export interface UntilOptions {
   readonly timeoutMs?: number;
   /** More to print on a time-out. */
   readonly explain?: () => Promise<string> | string;
+  /** Waits for the next read, in place of polling. */
+  readonly pause?: () => Promise<void>;
+}
+
+let assertionCount = (): number => 0;
+
+/** The benchmark waits too, and cannot import Vitest. */
+export function countAssertionsWith(count: () => number): void {
+  assertionCount = count;
 }
 
 /** Generous, because a passing wait costs only as long as it takes. */
 const defaultTimeoutMs = Number(process.env.ERRAND_TEST_TIMEOUT_MS ?? 90_000);
 
 /**
- * Reads until `check` accepts the value, and gives that value. A check refuses by returning false or by throwing, so
- * it may be made of `expect` calls. Without a check, any truthy value will do.
+ * Reads until `check` accepts the value, and gives that value. A check accepts by returning something truthy, or by
+ * calling `expect` and returning nothing. Without a check, any truthy value will do.
  */
 export async function until<T>(
   read: () => Promise<T> | T,
   check: (value: T) => unknown = Boolean,
-  { timeoutMs = defaultTimeoutMs, explain }: UntilOptions = {},
+  { timeoutMs = defaultTimeoutMs, explain, pause }: UntilOptions = {},
 ): Promise<T> {
   // Made before the first await, so that its stack points at the waiting test.
   const timedOut = new Error();
@@ -27,7 +36,9 @@ export async function until<T>(
     let refusal = `Still false: ${check === Boolean ? read : check}`;
     try {
       value = await read();
-      if ((await check(value)) !== false) return value;
+      const assertions = assertionCount();
+      const verdict = await check(value);
+      if (verdict || (verdict === undefined && assertionCount() !== assertions)) return value;
     } catch (error) {
       refusal = String(error);
     }
@@ -38,7 +49,7 @@ export async function until<T>(
       throw timedOut;
     }
     // A long wait means a busy machine, which more reads would only slow down.
-    await sleep(Math.min(25 + waitedMs / 10, 1000));
+    await (pause?.() ?? sleep(Math.min(25 + waitedMs / 10, 1000)));
   }
 }
 

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { test as base, describe, expect } from "vitest";
+import { Pods, processesWith, sh, uniqueSleep } from "../../support/dev-pods.js";
 import { configMap, type Json, kubeconfig, secret, sharedCluster, until } from "../../support/index.js";
-import { Pods, processesWith, sh, uniqueSleep } from "./pods.js";
 
 const test = base.extend<{ pods: Pods }>({
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
-import type { Cluster, Json } from "../../support/cluster.js";
-import { Objects } from "../../support/objects.js";
-import { until } from "../../support/until.js";
+import type { Cluster, Json } from "./cluster.js";
+import { Objects } from "./objects.js";
+import { until } from "./until.js";
 
 /** A namespace for trying bare pods. */
 export class Pods extends Objects {

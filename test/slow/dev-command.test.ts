@@ -2,8 +2,8 @@ import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base, describe, expect } from "vitest";
-import { Cluster, dashboardUrl, startErrand, until } from "../../support/index.js";
-import { Pods, processesWith, sh, uniqueSleep } from "./pods.js";
+import { Pods, processesWith, sh, uniqueSleep } from "../support/dev-pods.js";
+import { Cluster, dashboardUrl, startErrand, until } from "../support/index.js";
 
 const test = base.extend<{ dir: string }>({
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern

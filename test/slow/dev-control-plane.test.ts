@@ -3,11 +3,11 @@ import { get } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { type ControlPlane, startControlPlane } from "../../../src/dev/control-plane.js";
-import { startLocalNode } from "../../../src/dev/node/index.js";
-import { scriptTemplate } from "../../../src/errand/run/script.js";
-import { Cluster, configMap, until } from "../../support/index.js";
-import { Pods, processesWith, sh, uniqueSleep } from "./pods.js";
+import { type ControlPlane, startControlPlane } from "../../src/dev/control-plane.js";
+import { startLocalNode } from "../../src/dev/node/index.js";
+import { scriptTemplate } from "../../src/errand/run/script.js";
+import { Pods, processesWith, sh, uniqueSleep } from "../support/dev-pods.js";
+import { Cluster, configMap, until } from "../support/index.js";
 
 let dir: string;
 let plane: ControlPlane;
