@@ -1,5 +1,5 @@
 import type { Container, EnvVar, PodSpec, Resources, SecurityContext, Volume } from "../kube/objects.js";
-import { type Mount, withMount } from "./mounts.js";
+import { type Mount, withMount } from "./container.js";
 import { type NamespacePolicy, NO_POLICY } from "./namespace-policy.js";
 import { collectorResources } from "./resources.js";
 

@@ -1,14 +1,14 @@
 import { isRecord } from "../model/json.js";
 
-/** `[shape]` is a list, an object lists the fields that are looked at, and "map" has string values. */
-type Shape = "string" | "map" | readonly [Shape] | { readonly [field: string]: Shape };
+/** `[type]` is a list, an object lists the fields that are looked at, and "map" has string values. */
+type FieldType = "string" | "map" | readonly [FieldType] | { readonly [field: string]: FieldType };
 
-const source: Shape = { name: "string", secretName: "string", key: "string", items: [{ key: "string" }] };
-const volumeMounts: Shape = [{ name: "string", mountPath: "string" }];
-const volumes: Shape = [
+const source: FieldType = { name: "string", secretName: "string", key: "string", items: [{ key: "string" }] };
+const volumeMounts: FieldType = [{ name: "string", mountPath: "string" }];
+const volumes: FieldType = [
   { secret: source, configMap: source, projected: { sources: [{ secret: source, configMap: source }] } },
 ];
-const container: Shape = {
+const container: FieldType = {
   name: "string",
   image: "string",
   command: ["string"],
@@ -18,7 +18,7 @@ const container: Shape = {
   volumeMounts,
   securityContext: {},
 };
-const podTemplate: Shape = {
+const podTemplate: FieldType = {
   metadata: { labels: "map", annotations: "map", finalizers: ["string"] },
   spec: {
     containers: [container],
@@ -28,11 +28,11 @@ const podTemplate: Shape = {
   },
 };
 
-function isList(shape: Shape): shape is readonly [Shape] {
+function isList(shape: FieldType): shape is readonly [FieldType] {
   return Array.isArray(shape);
 }
 
-function mismatch(value: unknown, shape: Shape, path: string): string | undefined {
+function mismatch(value: unknown, shape: FieldType, path: string): string | undefined {
   if (shape === "string") return typeof value === "string" ? undefined : `${path} must be a string; put it in quotes`;
   if (isList(shape)) {
     if (!Array.isArray(value)) return `${path} must be a list`;

@@ -38,26 +38,27 @@ const LEAST_LIMIT: Readonly<Record<ComputeResource, number>> = {
   "ephemeral-storage": 4 * MI,
 };
 
-interface Claim {
-  /** The author's own, which stay. */
+/** All that decides one container's request and limit of one resource. */
+interface Sizing {
+  /** What the author set. It is never changed. */
   readonly fixed: Amounts;
-  /** What it gets if the namespace allows. */
+  /** The amounts to use if the namespace admits them. */
   readonly wanted: Amounts;
-  /** What it gets where it wants nothing and the namespace demands something. */
+  /** Used where `wanted` has no amount and a quota or LimitRange demands one. */
   readonly fallback: Total;
   /** What the pod's other containers take. */
   readonly others: Total;
-  /** What is kept for a container that is still to come. */
+  /** Room left for the collector, which is sized afterwards. */
   readonly reserved: Total;
 }
 
 /** The amounts nearest to those wanted that are within the bounds. If there are none, the API server says why. */
 function nearestAdmitted(
   resource: ComputeResource,
-  claim: Claim,
+  sizing: Sizing,
   { container, pod, budget, demanded }: Bounds,
 ): Amounts {
-  const { fixed, wanted, fallback, others, reserved } = claim;
+  const { fixed, wanted, fallback, others, reserved } = sizing;
   const minRequest = Math.max(container.min, pod.min - others.request);
   const maxRequest = Math.max(minRequest, budget.request - others.request - reserved.request);
   const isAlone = others.limit + reserved.limit === 0;
@@ -87,7 +88,7 @@ function nearestAdmitted(
 }
 
 /** `given`, with the amounts that it does not state. */
-function written(
+function withAmounts(
   given: Resources | undefined,
   amountsOf: (resource: ComputeResource) => Amounts,
 ): Resources | undefined {
@@ -104,12 +105,12 @@ function written(
   return add(add(given, "request"), "limit");
 }
 
-function inForce(policy: NamespacePolicy, pod: PodSpec, bestEffort: boolean): NamespacePolicy {
+function withQuotasFor(policy: NamespacePolicy, pod: PodSpec, bestEffort: boolean): NamespacePolicy {
   return { ...policy, quotas: policy.quotas.filter((quota) => quotaApplies(quota, pod, bestEffort)) };
 }
 
 /** The operator's setting over the defaults, which give way where they would contradict it. */
-function collectorWants(resource: ComputeResource, setting: Resources): Amounts {
+function collectorAmounts(resource: ComputeResource, setting: Resources): Amounts {
   const usual: Amounts = resource === "ephemeral-storage" ? {} : COLLECTOR[resource];
   const { request = usual.request } = statedIn(resource, { requests: setting.requests });
   const { limit = usual.limit && Math.max(usual.limit, request ?? 0) } = statedIn(resource, { limits: setting.limits });
@@ -123,9 +124,9 @@ export function collectorResources(pod: PodSpec, setting: Resources, policy: Nam
       ({ request, limit }) => limit && request === limit,
     ),
   );
-  return written(undefined, (resource) => {
+  return withAmounts(undefined, (resource) => {
     const byDefault = defaulted(resource, { name: "" }, policy);
-    const claim = {
+    const sizing = {
       fixed: {},
       fallback: COLLECTOR[resource],
       others: totalOf(resource, pod, policy),
@@ -134,14 +135,14 @@ export function collectorResources(pod: PodSpec, setting: Resources, policy: Nam
     // A pod with resources of its own shares them among its containers, and only they count for its class and quota.
     if (statedIn(resource, pod.resources).request !== undefined) {
       const limits = policy.limits.filter(({ type }) => type === "Container");
-      return nearestAdmitted(resource, { ...claim, wanted: byDefault }, boundsOf(resource, { limits, quotas: [] }));
+      return nearestAdmitted(resource, { ...sizing, wanted: byDefault }, boundsOf(resource, { limits, quotas: [] }));
     }
-    const { request = byDefault.request, limit = byDefault.limit } = collectorWants(resource, setting);
-    const bounds = boundsOf(resource, inForce(policy, pod, false));
+    const { request = byDefault.request, limit = byDefault.limit } = collectorAmounts(resource, setting);
+    const bounds = boundsOf(resource, withQuotasFor(policy, pod, false));
     const ratio = isGuaranteed && resource !== "ephemeral-storage" ? 1000 : bounds.container.ratio;
     return nearestAdmitted(
       resource,
-      { ...claim, wanted: { request, limit } },
+      { ...sizing, wanted: { request, limit } },
       { ...bounds, container: { ...bounds.container, ratio } },
     );
   });
@@ -150,22 +151,22 @@ export function collectorResources(pod: PodSpec, setting: Resources, policy: Nam
 /** For a pod whose one container is a script. `collector` is the setting of a collector that will join it. */
 export function withScriptResources(pod: PodSpec, policy: NamespacePolicy, collector?: Resources): PodSpec {
   const fitted = (script: Container, bestEffort: boolean): Container => {
-    const resources = written(script.resources, (resource) => {
-      const bounds = boundsOf(resource, inForce(policy, pod, bestEffort));
-      const coming = collector ? collectorWants(resource, collector) : {};
+    const resources = withAmounts(script.resources, (resource) => {
+      const bounds = boundsOf(resource, withQuotasFor(policy, pod, bestEffort));
+      const coming = collector ? collectorAmounts(resource, collector) : {};
       const share = (field: keyof Total): number =>
         Math.max(
           collector ? bounds.container.min : 0,
           Math.min(coming[field] ?? 0, Math.floor(bounds.budget[field] / 2)),
         );
-      const claim = {
+      const sizing = {
         fixed: statedIn(resource, script.resources),
         wanted: defaulted(resource, script, policy),
         fallback: SCRIPT[resource],
         others: NOTHING,
         reserved: { request: share("request"), limit: share("limit") },
       };
-      return nearestAdmitted(resource, claim, bounds);
+      return nearestAdmitted(resource, sizing, bounds);
     });
     return resources ? { ...script, resources } : script;
   };

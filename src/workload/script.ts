@@ -1,10 +1,9 @@
 /** Runs a script on a stock image. A few lines of `sh` put the script in a file, then start its interpreter. */
 import type { Container, EnvVar, Volume } from "../kube/objects.js";
-import { literal } from "./env.js";
-import { mirrored } from "./images.js";
+import { literal } from "./container.js";
 import { CHOOSE_STRICT_SHELL, FAIL, STRICT_SHELL, supervised, TERMINATION_LOG } from "./launcher.js";
 
-type Runtime = "shell" | "python" | "deno";
+type ScriptRuntime = "shell" | "python" | "deno";
 
 /** Text, or the environment variable that holds it. The caller adds that variable to the container. */
 type Location = string | { readonly env: string };
@@ -16,8 +15,8 @@ export type ScriptSource =
   /** Handed to the interpreter as it is. Deno also takes a URL here, and then resolves imports against it. */
   | { readonly kind: "path"; readonly path: Location };
 
-export interface Script {
-  readonly runtime: Runtime;
+export interface ScriptOptions {
+  readonly runtime: ScriptRuntime;
   readonly source: ScriptSource;
   readonly image?: string | undefined;
   /** Where a stock image is pulled from. */
@@ -62,7 +61,7 @@ interface Interpreter {
   readonly env: Readonly<Record<string, string>>;
 }
 
-const INTERPRETERS: Readonly<Record<Runtime, Interpreter>> = {
+const INTERPRETERS: Readonly<Record<ScriptRuntime, Interpreter>> = {
   shell: {
     command: "sh",
     defaultArgs: [],
@@ -88,7 +87,7 @@ const INTERPRETERS: Readonly<Record<Runtime, Interpreter>> = {
 };
 
 /** The caller adds its `scriptSecurityContext`. */
-export function scriptContainer(script: Script): { container: Container; volumes: Volume[] } {
+export function scriptContainer(script: ScriptOptions): { container: Container; volumes: Volume[] } {
   const { runtime, source } = script;
   const interpreter = INTERPRETERS[runtime];
   const { lines, args } = preparation(source, interpreter);
@@ -117,7 +116,7 @@ export function scriptContainer(script: Script): { container: Container; volumes
   return { container, volumes };
 }
 
-function stockImage({ runtime, source }: Script): string {
+function stockImage({ runtime, source }: ScriptOptions): string {
   const tls = source.kind === "url" && (typeof source.url !== "string" || !source.url.startsWith("http:"));
   return runtime === "shell" && tls ? STOCK_IMAGES.shellOverTls : STOCK_IMAGES[runtime];
 }
@@ -167,4 +166,9 @@ function pieces(text: string): string[] {
 
 function quote(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** One of our own images, as a mirror has it: the mirror's address takes the place of the registry's. */
+export function mirrored(image: string, mirror: string | undefined): string {
+  return mirror ? `${mirror}${image.slice(image.indexOf("/"))}` : image;
 }

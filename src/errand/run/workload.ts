@@ -16,7 +16,7 @@ import { labelValue } from "../../model/names.js";
 import type { AttemptId, Run } from "../../model/run.js";
 import { type Creation, create } from "../../model/write.js";
 import { withCollector } from "../../workload/collector.js";
-import { literal } from "../../workload/env.js";
+import { literal } from "../../workload/container.js";
 import { type NamespacePolicy, policyOf } from "../../workload/namespace-policy.js";
 import { collectorSettings, type PodSettings } from "../../workload/pod-settings.js";
 import { withScriptResources } from "../../workload/resources.js";

@@ -8,7 +8,7 @@ import { childName, labelValue, shortHash } from "../../model/names.js";
 import type { Workspace } from "../../model/plan.js";
 import { attemptsOf, type Run } from "../../model/run.js";
 import { create, type Write } from "../../model/write.js";
-import { withMount } from "../../workload/mounts.js";
+import { withMount } from "../../workload/container.js";
 
 const MOUNT = { name: "errand-workspace", mountPath: "/errand/workspace", variable: "ERRAND_WORKSPACE" };
 

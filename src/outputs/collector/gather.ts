@@ -17,7 +17,7 @@ const TOO_MANY = `it takes the run over the limit of ${MAX_OUTPUT_ENTRIES} files
 const VOLUME_FULL = "its volume is full, so it may be cut short. Keep large scratch files elsewhere.";
 const CHANGED = "it changed while it was read. Finish writing before the task exits.";
 
-interface Survey {
+interface Listing {
   readonly root: string;
   readonly sizes: Map<string, number>;
   readonly problems: Problem[];
@@ -26,24 +26,24 @@ interface Survey {
 
 /** Collects `paths`, which are files or folders relative to `root`. Whatever goes wrong becomes a problem. */
 export function gather(root: string, paths: readonly string[]): Collected {
-  const survey: Survey = { root, sizes: new Map(), problems: [], entries: 0 };
-  const present = [...new Set(paths)].filter((path) => attempt(survey, path, () => surveyPath(survey, path)));
-  const files = readFiles(survey);
+  const listing: Listing = { root, sizes: new Map(), problems: [], entries: 0 };
+  const present = [...new Set(paths)].filter((path) => orProblem(listing, path, () => listPath(listing, path)));
+  const files = readFiles(listing);
   for (const path of present) {
     // A script that ignores a failed write exits 0 and leaves half a file.
-    const full = attempt(survey, path, () => statfsSync(join(root, path)).bavail === 0);
-    if (full) survey.problems.push({ path, message: VOLUME_FULL, tooLarge: true });
+    const full = orProblem(listing, path, () => statfsSync(join(root, path)).bavail === 0);
+    if (full) listing.problems.push({ path, message: VOLUME_FULL, tooLarge: true });
   }
-  return { files, problems: survey.problems };
+  return { files, problems: listing.problems };
 }
 
 /** Whether there is anything at `path` to read. */
-function surveyPath(survey: Survey, path: string): boolean {
+function listPath(listing: Listing, path: string): boolean {
   let stats: Stats | undefined;
-  let reached = survey.root;
+  let reached = listing.root;
   for (const step of path.split("/")) {
     if (step === ".." || stats?.isSymbolicLink()) {
-      survey.problems.push({ path, message: BAD_PATH });
+      listing.problems.push({ path, message: BAD_PATH });
       return false;
     }
     reached = join(reached, step);
@@ -51,26 +51,28 @@ function surveyPath(survey: Survey, path: string): boolean {
     if (!stats) return false;
   }
   if (!stats) return false;
-  if (!visit(survey, path, stats, 1)) survey.problems.push({ path, message: TOO_MANY, tooLarge: true });
+  if (!visit(listing, path, stats, 1)) listing.problems.push({ path, message: TOO_MANY, tooLarge: true });
   return stats.isFile() || stats.isDirectory();
 }
 
 /** False once there are too many entries. */
-function visit(survey: Survey, path: string, stats: Stats, depth: number): boolean {
-  if (stats.isFile()) survey.sizes.set(path, stats.size);
-  else if (!stats.isDirectory()) survey.problems.push({ path, message: NOT_REGULAR });
-  else if (depth > MAX_OUTPUT_DEPTH) survey.problems.push({ path, message: TOO_DEEP });
-  else return visitFolder(survey, path, depth);
+function visit(listing: Listing, path: string, stats: Stats, depth: number): boolean {
+  if (stats.isFile()) listing.sizes.set(path, stats.size);
+  else if (!stats.isDirectory()) listing.problems.push({ path, message: NOT_REGULAR });
+  else if (depth > MAX_OUTPUT_DEPTH) listing.problems.push({ path, message: TOO_DEEP });
+  else return visitFolder(listing, path, depth);
   return true;
 }
 
-function visitFolder(survey: Survey, path: string, depth: number): boolean {
-  const folder = opendirSync(join(survey.root, path));
+function visitFolder(listing: Listing, path: string, depth: number): boolean {
+  const folder = opendirSync(join(listing.root, path));
   try {
     for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
-      if (++survey.entries > MAX_OUTPUT_ENTRIES) return false;
+      if (++listing.entries > MAX_OUTPUT_ENTRIES) return false;
       const child = `${path}/${entry.name}`;
-      const fits = attempt(survey, child, () => visit(survey, child, lstatSync(join(survey.root, child)), depth + 1));
+      const fits = orProblem(listing, child, () =>
+        visit(listing, child, lstatSync(join(listing.root, child)), depth + 1),
+      );
       if (fits === false) return false;
     }
     return true;
@@ -79,30 +81,30 @@ function visitFolder(survey: Survey, path: string, depth: number): boolean {
   }
 }
 
-function readFiles(survey: Survey): Map<string, Uint8Array> {
+function readFiles(listing: Listing): Map<string, Uint8Array> {
   const files = new Map<string, Uint8Array>();
   let total = 0;
   // Smallest first, so that the blame for the limit falls on the largest.
-  for (const [path, size] of [...survey.sizes].sort(([, a], [, b]) => a - b)) {
+  for (const [path, size] of [...listing.sizes].sort(([, a], [, b]) => a - b)) {
     if (total + size > MAX_OUTPUT_BYTES) {
       const message =
         size > MAX_OUTPUT_BYTES
           ? `it has ${overTheLimit(size)}`
           : `it brings the run's outputs to ${overTheLimit(total + size)}`;
-      survey.problems.push({ path, message, tooLarge: true });
+      listing.problems.push({ path, message, tooLarge: true });
       continue;
     }
-    const bytes = attempt(survey, path, () => readUpTo(join(survey.root, path), size + 1));
+    const bytes = orProblem(listing, path, () => readUpTo(join(listing.root, path), size + 1));
     if (bytes?.length === size) {
       files.set(path, bytes);
       total += size;
-    } else if (bytes) survey.problems.push({ path, message: CHANGED });
+    } else if (bytes) listing.problems.push({ path, message: CHANGED });
   }
   return files;
 }
 
 function readUpTo(file: string, limit: number): Uint8Array {
-  // The flags matter if the file has become a link or a pipe since it was surveyed.
+  // The flags matter if the file has become a link or a pipe since it was listed.
   const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     const bytes = new Uint8Array(limit);
@@ -118,11 +120,11 @@ function readUpTo(file: string, limit: number): Uint8Array {
   }
 }
 
-function attempt<T>(survey: Survey, path: string, action: () => T): T | undefined {
+function orProblem<T>(listing: Listing, path: string, action: () => T): T | undefined {
   try {
     return action();
   } catch (error) {
-    survey.problems.push({ path, message: explain(error) });
+    listing.problems.push({ path, message: explain(error) });
     return undefined;
   }
 }

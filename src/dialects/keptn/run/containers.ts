@@ -3,9 +3,8 @@
 import { SCRIPT_KEY } from "../../../api/keptn/resources.js";
 import type { TaskSpec } from "../../../api/keptn/spec.js";
 import type { Container, EnvVar, Volume } from "../../../kube/objects.js";
-import { literal } from "../../../workload/env.js";
-import { mirrored } from "../../../workload/images.js";
-import { scriptContainer } from "../../../workload/script.js";
+import { literal } from "../../../workload/container.js";
+import { mirrored, scriptContainer } from "../../../workload/script.js";
 import type { Script } from "../definition/lookup.js";
 import type { KeptnSettings } from "../settings.js";
 import { CURL_WRAPPER, CURL_WRAPPER_PATH } from "./curl-wrapper.js";

@@ -15,7 +15,7 @@ import { timeoutSeconds } from "../../../dialects/keptn/run/timeout.js";
 import { contextJson, mapJson, mergeParameters } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import { literal } from "../../../workload/env.js";
+import { literal } from "../../../workload/container.js";
 import { fromSeconds, retryLikeJob } from "../shared.js";
 
 type Runtime = NonNullable<ReturnType<typeof runtimeOf>>;

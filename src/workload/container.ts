@@ -14,3 +14,8 @@ export function withMount(container: Container, { name, mountPath, variable }: M
   // First, so that the container's own variables can refer to it.
   return { ...mounted, env: [{ name: variable, value: mountPath }, ...others] };
 }
+
+/** Keeps a variable's value, a command or an argument as typed: the kubelet expands `$(NAME)` and halves `$$`. */
+export function literal(value: string): string {
+  return value.replaceAll("$", () => "$$");
+}
