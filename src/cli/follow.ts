@@ -2,12 +2,11 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Name } from "../client/find.js";
-import type { RunDetail } from "../client/types.js";
-import { took } from "../client/words.js";
-import type { EventOptions } from "../library/link.js";
+import type { FollowOptions } from "../client/follow.js";
+import type { RunDetail, RunEvent } from "../client/types.js";
+import { PODS_ARE_GONE, took } from "../client/words.js";
 import { formatDuration } from "../model/duration.js";
 import { own } from "../model/json.js";
-import type { RunMessage } from "../server/protocol.js";
 import { printData } from "./data.js";
 import { EXIT, type ExitCode } from "./failure.js";
 import type { Linked } from "./linked.js";
@@ -20,7 +19,7 @@ import { printValue, render, say, styled, type Text } from "./terminal.js";
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export function eventsFor({ logs = false }: WaitFlags): EventOptions {
+export function eventsFor({ logs = false }: WaitFlags): FollowOptions {
   return { logs, follow: true };
 }
 
@@ -28,7 +27,7 @@ export function eventsFor({ logs = false }: WaitFlags): EventOptions {
 export function report(
   linked: Linked,
   { name, namespace }: Name,
-  events: AsyncIterable<RunMessage>,
+  events: AsyncIterable<RunEvent>,
   flags: WaitFlags,
 ): Promise<ExitCode> {
   const unattended = setTimeout(() => {
@@ -48,6 +47,7 @@ export function report(
     for await (const message of events) {
       if (message.type === "line") await printLine(message.line);
       if (message.type === "warning") say(message.message);
+      if (message.type === "end" && message.coverage?.gone) say(PODS_ARE_GONE);
       if (message.type !== "run") continue;
       latest = message.run;
       onChange(latest);

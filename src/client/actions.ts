@@ -20,7 +20,8 @@ import {
   refTo,
 } from "./find.js";
 import { digestOf, prunedRunOf, refuseOtherRequest } from "./request-keys.js";
-import type { RunDetail } from "./types.js";
+import { detailOfRun, runIn, unstoredRun } from "./runs.js";
+import type { RunDetail, Values } from "./types.js";
 
 const MAX_KEY_LENGTH = 253;
 
@@ -36,16 +37,16 @@ export type Wishes = Pick<
   | "overrideFreeze"
   | "backfill"
   | "fromFile"
->;
+> & {
+  /** `parameters` are all that the user was shown, so no other takes a default or an earlier run's value unseen. */
+  readonly complete?: boolean;
+};
 
 export interface PreparedRun extends RunPlace {
-  /** The results that it can give. Absent if its definition may not be read. */
-  readonly results?: readonly string[];
   /** What is known of the run that its key made, if that is gone. There is then nothing to submit or to follow. */
   readonly pruned?: RunDetail;
-  /** After `submit`: the run had been made before, by a request with the same key. */
-  isRepeat(): boolean;
-  submit(): Promise<void>;
+  /** `isNew` is false if an earlier request with the same key made the run. */
+  submit(): Promise<{ readonly run: RunDetail; readonly isNew: boolean }>;
 }
 
 /** Checks the request and names the run. Nothing is written until `submit`, so a watch can come first. */
@@ -53,6 +54,7 @@ export async function prepareRun(cluster: Cluster, found: FoundDefinition, wishe
   const { client } = cluster;
   const { adapter, at, object } = found;
   refuseUnsupported(adapter, wishes);
+  if (wishes.complete && !wishes.resume) refuseUnseen(found, wishes.parameters);
   const request = { ...wishes, requestedBy: await actorOf(cluster), suffix: randomBytes(4).toString("hex") };
   const start = orRefuse(adapter.start(at, object, request));
   const write = start.sealed ? orRefuse(await start.sealed(await serverTimeOf(cluster))) : start.write;
@@ -60,28 +62,36 @@ export async function prepareRun(cluster: Cluster, found: FoundDefinition, wishe
   const { key } = wishes;
   const pruned =
     key !== undefined && write.kind === "create" ? await prunedRunOf(cluster, found, key, write) : undefined;
-  let isRepeat = pruned !== undefined;
-  const submit = async (): Promise<void> => {
-    if (pruned) return;
+  const detailIn = (stored: KubeObject | undefined): RunDetail => {
+    const run = stored && runIn(adapter, stored);
+    // Where the operator makes the runs that people ask for, this one is yet to come.
+    return run?.name === start.run ? detailOfRun(adapter, run) : unstoredRun(adapter, address, at.name, Date.now());
+  };
+  const submit: PreparedRun["submit"] = async () => {
+    if (pruned) return { run: pruned, isNew: false };
     try {
       // Without a field that the API server dropped, the run would do other work than was asked for.
-      await perform(client, write, { strict: adapter.isNative });
+      return { run: detailIn(await perform(client, write, { strict: adapter.isNative })), isNew: true };
     } catch (error) {
-      if (wishes.key !== undefined && hasStatus(error, 409) && write.kind === "create") {
+      if (key !== undefined && hasStatus(error, 409) && write.kind === "create") {
         const first = await client.get(write.resource, address);
         if (!first) return submit();
         refuseOtherRequest(start.run, digestOf(first), write);
-        isRepeat = true;
-        return;
+        return { run: detailIn(first), isNew: false };
       }
       if (!(error instanceof NetworkError)) throw error;
       const look = `errand get ${start.run} -n ${at.namespace}`;
       throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
     }
   };
-  const results = object && (adapter.describe(object).results ?? []);
   const holder = embedsRuns(adapter) ? at : address;
-  return { adapter, ref: refTo(adapter, address), holder, results, pruned, submit, isRepeat: () => isRepeat };
+  return { adapter, ref: refTo(adapter, address), holder, pruned, submit };
+}
+
+function refuseUnseen({ adapter, object }: FoundDefinition, given: Values): void {
+  const unseen = object && adapter.describe(object).parameters.find(({ name }) => !Object.hasOwn(given, name));
+  if (unseen)
+    throw new UserError(`parameter ${unseen.name} was added after this form was opened. Close it, and open it again`);
 }
 
 function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapter, wishes: Wishes): void {
@@ -97,7 +107,7 @@ function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapt
 export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: Wishes): Promise<PreparedRun> {
   if (changes.redo) throw new UserError("redo goes with resume. Without that, every step runs again");
   const earlier = found.run.object;
-  const parameters = { ...found.adapter.parametersOf(earlier), ...changes.parameters };
+  const parameters = { ...(changes.complete ? {} : found.adapter.parametersOf(earlier)), ...changes.parameters };
   return prepareRun(cluster, await definitionOf(cluster, found), { ...changes, parameters, earlier });
 }
 

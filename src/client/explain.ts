@@ -91,11 +91,8 @@ function standingOf(
 
 function causeOf({ cause: { type, message }, scheduledTime }: RunSummary): string {
   const slot = scheduledTime ? `, for the slot at ${scheduledTime}` : "";
-  if (type === "Manual" && /^Asked for/.test(message)) return message.replace("Asked for", CAUSES.Manual) + slot;
-  if (slot) return CAUSES[type] + slot;
-  // A trigger's message speaks of the moment at which it fired.
-  const then = message.replace(/^(The|It|Key) /, (word) => word.toLowerCase()).replace(" has not ", " had not ");
-  return then ? `${CAUSES[type]}: ${then}` : CAUSES[type];
+  if (type === "Manual") return (message || CAUSES.Manual) + slot;
+  return slot || !message || type === "Once" ? CAUSES[type] + slot : `${CAUSES[type]}: ${message}`;
 }
 
 /** Its last run started with other than the default parameters, and so serves no trigger. */

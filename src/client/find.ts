@@ -154,9 +154,11 @@ export interface RunPlace {
   readonly ref: Ref;
   /** The object that holds it. */
   readonly holder: Address;
+  /** Of that object, if it exists. */
+  readonly uid?: string;
 }
 
 export function placeOf({ adapter, run }: FoundRun): RunPlace {
-  const { namespace, name } = run.object.metadata;
-  return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name } };
+  const { namespace, name, uid } = run.object.metadata;
+  return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name }, uid };
 }

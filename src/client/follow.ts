@@ -1,83 +1,172 @@
+/** Following a run and its logs: for the commands, the library and the server alike. */
+import { once } from "node:events";
+import { PassThrough } from "node:stream";
 import { onAbort } from "../kube/abort.js";
+import { pause } from "../kube/backoff.js";
 import { type KubeObject, type Pod, pods } from "../kube/objects.js";
+import { SECOND } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
 import { explainError } from "./errors.js";
-import type { RunPlace } from "./find.js";
-import { type LogReader, RunLogs } from "./logs.js";
+import { type FoundRun, placeOf, type RunPlace } from "./find.js";
+import type { LogChoice } from "./log-sources.js";
+import { RunLogs } from "./logs.js";
 import { detailOfRun, runIn } from "./runs.js";
-import type { RunDetail } from "./types.js";
+import { keyOf, type RunDetail, type RunEnd, type RunEvent } from "./types.js";
+import type { View } from "./view.js";
 import { watch } from "./watch.js";
 
-export interface Follower {
-  /** Called with each version of the run, the last included. */
-  onChange(run: RunDetail): void;
-  onWarning(message: string): void;
-  readonly logs?: Omit<LogReader, "onWarning">;
-  /** The run has been seen to exist, so its absence means that it was deleted. */
-  readonly exists?: boolean;
+export interface FollowOptions extends LogChoice {
+  readonly logs: boolean;
+  /** Go on until the run has finished. */
+  readonly follow: boolean;
+  /** Only the end of each container's log. */
+  readonly tail?: number;
 }
 
-export interface Following {
-  /** The finished run, once its logs have ended. Undefined if it was deleted first. */
-  outcome(): Promise<RunDetail | undefined>;
-}
+/** The object that holds a run, if it exists, and the run's pods, if logs are read. Or why neither could be read. */
+type RunUpdate = { readonly object?: KubeObject; readonly pods?: Iterable<Pod> } | { readonly error: unknown };
 
-/** Follows a run, which need not exist yet, until the cluster's signal aborts. Give it a signal of its own to stop sooner. */
-export async function followRun(cluster: Cluster, place: RunPlace, follower: Follower): Promise<Following> {
-  const { adapter, ref, holder } = place;
+/** A container can restart without a change to its run, so `pollRun` also looks this often. */
+const POLL_MS = { forLogs: 2 * SECOND, otherwise: 15 * SECOND };
+
+/** Sends each version of a run, and its logs. A run at a `RunPlace` need not exist yet. The caller sends the end. */
+export async function followRun(
+  cluster: Cluster,
+  target: FoundRun | RunPlace,
+  options: FollowOptions,
+  send: (event: RunEvent) => Promise<void>,
+  openUpdates = (place: RunPlace): Promise<AsyncIterable<RunUpdate>> => watchRun(cluster, place, options.logs),
+): Promise<RunEnd> {
+  const place = "run" in target ? placeOf(target) : target;
+  const { adapter, ref } = place;
+  let { uid } = place;
+  let seen: { readonly object: KubeObject; readonly run: RunDetail } | undefined;
+  let logs: RunLogs | undefined;
   let lastWarning = "";
-  const onError = (error: unknown): void => {
-    const warning = `Still trying: ${explainError(error)}`;
-    if (warning !== lastWarning) follower.onWarning(warning);
-    lastWarning = warning;
+
+  /** False once nothing more will come. */
+  async function apply(update: RunUpdate): Promise<boolean> {
+    if ("error" in update) {
+      const message = `Still trying: ${explainError(update.error)}`;
+      if (message !== lastWarning) await send({ type: "warning", message });
+      lastWarning = message;
+      return true;
+    }
+    const { object } = update;
+    uid ??= object?.metadata.uid;
+    // Another object under the same name may belong to an errand that the reader may not see.
+    if (object?.metadata.uid !== uid) return false;
+    const stored = object && runIn(adapter, object);
+    if (!object || stored?.name !== ref.name) return seen === undefined;
+    if (object.metadata.resourceVersion !== seen?.object.metadata.resourceVersion) {
+      seen = { object, run: detailOfRun(adapter, stored) };
+      await send({ type: "run", run: seen.run });
+    }
+    const goesOn = options.follow && !stored.state.finish;
+    if (options.logs) logs ??= new RunLogs(cluster, { ...options, follow: goesOn }, send);
+    if (goesOn && seen && update.pods) logs?.open(seen.run, update.pods);
+    return goesOn;
+  }
+
+  if (!("run" in target) || (await apply({ object: target.run.object }))) {
+    for await (const update of await openUpdates(place)) if (!(await apply(update))) break;
+  }
+  cluster.signal.throwIfAborted();
+  if (logs && seen) {
+    // The pods' watch may lag behind the run's.
+    const labelSelector = adapter.podsOf(seen.object, ref);
+    try {
+      logs.open(seen.run, await cluster.client.list(pods, { namespace: ref.namespace, labelSelector }));
+    } catch (error) {
+      if (!logs.options.follow) throw error;
+      await send({ type: "warning", message: `Some logs may be missing: ${explainError(error)}` });
+    }
+  }
+  return { type: "end", deleted: options.follow && !seen?.run.finishTime, coverage: await logs?.drain() };
+}
+
+/** Updates by watches of its own, which miss no version. Resolves once it is watching. */
+export async function watchRun(
+  cluster: Cluster,
+  { adapter, ref, holder }: RunPlace,
+  withPods: boolean,
+): Promise<AsyncIterable<RunUpdate>> {
+  const updates = new PassThrough({ objectMode: true, signal: cluster.signal }).on("error", () => {});
+  const left = new AbortController();
+  updates.once("close", () => left.abort());
+  const watching = { ...cluster, signal: left.signal };
+  const scope = { namespaces: [ref.namespace], onError: (error: unknown) => updates.write({ error }) };
+  try {
+    const fieldSelector = `metadata.name=${holder.name}`;
+    const runs = await watch(watching, adapter.dialect.runs.resource, { ...scope, fieldSelector });
+    const labelSelector = adapter.podsOf(runs.cache.get(holder), ref);
+    const podCache = withPods ? (await watch(watching, pods, { ...scope, labelSelector })).cache : undefined;
+    const push = (): boolean =>
+      updates.write({ object: runs.cache.get(holder), pods: podCache && [...podCache.all()] });
+    for (const cache of [runs.cache, podCache]) cache?.subscribe(push);
+    runs.refused.catch((error: Error) => updates.destroy(error));
+    push();
+    return updates;
+  } catch (error) {
+    updates.destroy();
+    throw error;
+  }
+}
+
+/** Updates by reads that a shared view prompts, so that many readers cost the API server no more watches than one. */
+export async function* pollRun(
+  { client, signal }: Cluster,
+  { adapter, ref, holder }: RunPlace,
+  withPods: boolean,
+  view: View,
+): AsyncGenerator<RunUpdate> {
+  const read = async (): Promise<RunUpdate> => {
+    const object = await client.get(adapter.dialect.runs.resource, holder, { signal });
+    if (!withPods || !object || !runIn(adapter, object)?.state.start) return { object };
+    const labelSelector = adapter.podsOf(object, ref);
+    return { object, pods: await client.list(pods, { namespace: ref.namespace, labelSelector, signal }) };
   };
-  const scope = { namespaces: [ref.namespace], onError };
-  const fieldSelector = `metadata.name=${holder.name}`;
-  const runs = await watch(cluster, adapter.dialect.runs.resource, { ...scope, fieldSelector });
-  const first = runs.cache.get(holder);
-  const labelSelector = adapter.podsOf(first, ref);
-  const held = first && runIn(adapter, first);
-  // The logs of a finished run are read one after another, so that their lines do not mix.
-  const isOver = held?.name === ref.name && held.state.finish !== undefined;
-  const logs = follower.logs && new RunLogs(cluster, { ...follower.logs, onWarning: follower.onWarning }, !isOver);
-  const podCache = logs && (await watch(cluster, pods, { ...scope, labelSelector })).cache;
-
-  let latest: RunDetail | undefined;
-  const openLogs = (present: Iterable<Pod> = podCache?.all() ?? []): void => latest && logs?.open(latest, present);
-  podCache?.subscribe(() => openLogs());
-
-  const ended = new Promise<RunDetail | undefined>((resolve, reject) => {
-    const look = (object: KubeObject | undefined, deleted: boolean): void => {
-      const run = object && runIn(adapter, object);
-      if (run?.name === ref.name) {
-        latest = detailOfRun(adapter, run);
-        follower.onChange(latest);
-        openLogs();
-        if (!latest.finishTime) return;
-      } else if (!deleted && !latest && !follower.exists) return;
-      unsubscribe();
-      resolve(latest?.finishTime ? latest : undefined);
-    };
-    const unsubscribe = runs.cache.subscribe((_before, after) => look(after, !after));
-    look(runs.cache.get(holder), false);
-    onAbort(cluster.signal, () => resolve(undefined));
-    if (cluster.signal.aborted) resolve(undefined);
-    runs.refused.catch(reject);
+  let changed = new AbortController();
+  const unsubscribe = view.subscribe((event) => {
+    if (event.type === "connection" || event.runs.some((run) => keyOf(run) === keyOf(ref))) changed.abort();
   });
-  // A refusal may come before anyone asks for the outcome.
-  ended.catch(() => {});
+  const stopListening = onAbort(signal, () => changed.abort());
+  try {
+    for (; !signal.aborted; changed = new AbortController()) {
+      const update = await read().catch((error: unknown) => ({ error }));
+      if (!signal.aborted) yield update;
+      await pause("pods" in update ? POLL_MS.forLogs : POLL_MS.otherwise, changed.signal);
+    }
+  } finally {
+    unsubscribe();
+    stopListening();
+  }
+}
 
-  return {
-    async outcome(): Promise<RunDetail | undefined> {
-      const run = await ended;
-      cluster.signal.throwIfAborted();
-      if (!logs) return run;
-      // The pods' watch may lag behind the run's.
-      await cluster.client
-        .list(pods, { namespace: ref.namespace, labelSelector })
-        .then(openLogs, (error: unknown) => follower.onWarning(`Some logs may be missing: ${explainError(error)}`));
-      await logs.drain();
-      return run;
-    },
+/** `followRun` as a stream, whose last event is the end. The run at a `RunPlace` may be made once this has resolved. */
+export async function runEvents(
+  cluster: Cluster,
+  target: FoundRun | RunPlace,
+  options: FollowOptions,
+): Promise<AsyncIterable<RunEvent>> {
+  const left = new AbortController();
+  const reading = { ...cluster, signal: AbortSignal.any([cluster.signal, left.signal]) };
+  const updates = "run" in target ? undefined : await watchRun(reading, target, options.logs);
+  // The reader gets an error by iterating. There may be no reader yet.
+  const events = new PassThrough({ objectMode: true, signal: cluster.signal }).on("error", () => {});
+  events.once("close", () => left.abort());
+  // One wait for all the logs that are read at once.
+  let drained: Promise<unknown> | undefined;
+  const send = async (event: RunEvent): Promise<void> => {
+    if (left.signal.aborted || events.write(event)) return;
+    drained ??= once(events, "drain", { signal: left.signal })
+      .catch(() => {})
+      .finally(() => (drained = undefined));
+    await drained;
   };
+  followRun(reading, target, options, send, updates && (async () => updates)).then(
+    (end) => events.end(end),
+    (error: Error) => events.destroy(error),
+  );
+  return events;
 }

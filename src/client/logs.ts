@@ -3,43 +3,15 @@ import type { Cluster } from "./cluster.js";
 import { linesOf } from "./container-logs.js";
 import { explainError } from "./errors.js";
 import type { FoundRun } from "./find.js";
-import { placeOf } from "./find.js";
 import type { TimedLine } from "./log-lines.js";
 import { isChosen, type LogChoice, podsByAttempt, type Source, sourceOf, sourcesOf } from "./log-sources.js";
-import { detailOfRun } from "./runs.js";
-import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
+import type { AttemptSummary, Coverage, RunDetail, RunEvent } from "./types.js";
 import { count } from "./words.js";
 
-export interface LogReader extends LogChoice {
-  /** The next line waits for the promise, so a slow reader slows the stream. */
-  onLine(line: LogLine): Promise<void> | void;
-  /** Something is missing or late, but the rest goes on. */
-  onWarning(message: string): void;
-  /** Called once, after the last line. */
-  onEnd?(coverage: Coverage): void;
-  /** Only the end of each container's log. */
+export interface LogReadOptions extends LogChoice {
+  /** Without it, the logs are read one after another, so that their lines do not mix. */
+  readonly follow: boolean;
   readonly tail?: number;
-}
-
-export interface Coverage {
-  /** How many logs there were to read. */
-  readonly logs: number;
-  /** How many attempts ran, and have left neither a pod nor a tail. */
-  readonly gone: number;
-  /** Of how many other such attempts only the tail was read. */
-  readonly tails: number;
-}
-
-/** What a run has printed so far. */
-export async function readLogs(cluster: Cluster, found: FoundRun, reader: LogReader): Promise<void> {
-  const { adapter, ref } = placeOf(found);
-  const labelSelector = adapter.podsOf(found.run.object, ref);
-  const logs = new RunLogs(cluster, reader, false);
-  logs.open(
-    detailOfRun(adapter, found.run),
-    await cluster.client.list(pods, { namespace: ref.namespace, labelSelector }),
-  );
-  await logs.drain();
 }
 
 /** Reads the log of each start of each container of a run once. */
@@ -54,42 +26,46 @@ export class RunLogs {
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly reader: LogReader,
-    private readonly follow: boolean,
+    readonly options: LogReadOptions,
+    /** The next line waits for the promise, so a slow reader slows the stream. */
+    private readonly send: (event: RunEvent) => Promise<void>,
   ) {}
 
   /** Takes up the containers that have started, or started again, since it was last called. */
   open(run: RunDetail, present: Iterable<Pod>): void {
     this.#run = run;
     const byAttempt = podsByAttempt(present);
-    this.#attempts = run.attempts.filter((it) => !it.resumed && isChosen(this.reader, { ...it, attempt: it.number }));
+    this.#attempts = run.attempts.filter((it) => !it.resumed && isChosen(this.options, { ...it, attempt: it.number }));
     for (const attempt of this.#attempts) {
       for (const pod of byAttempt.get(attempt.name) ?? []) {
         this.#attemptsWithPods.add(attempt.name);
-        for (const source of sourcesOf(run, attempt, pod, this.reader.step)) this.#enqueueLog(pod, source);
+        for (const source of sourcesOf(run, attempt, pod, this.options.step)) this.#enqueueLog(pod, source);
       }
       // While following, the pod may only be late.
-      if (!this.follow) this.#enqueueTail(attempt);
+      if (!this.options.follow) this.#enqueueTail(attempt);
     }
   }
 
   /** Resolves when the logs taken up so far have ended. */
-  async drain(): Promise<void> {
+  async drain(): Promise<Coverage> {
     for (const attempt of this.#attempts) this.#enqueueTail(attempt);
     await Promise.all(this.#lanes.values());
     const gone = this.#attempts.filter(
       ({ name, startTime, restarts }) =>
         startTime && !restarts && !this.#attemptsWithPods.has(name) && !this.#tails.has(name),
     ).length;
-    this.reader.onEnd?.({ logs: this.#opened.size + this.#tails.size, gone, tails: this.#tails.size });
+    const tails = this.#tails.size;
+    const message = `Only the last lines are left of ${count(tails, "attempt")}, whose pods are gone`;
+    if (tails > 0) await this.send({ type: "warning", message, notice: true });
+    return { logs: this.#opened.size + tails, gone, tails };
   }
 
   #enqueueLog(pod: Pod, source: Source): void {
     const key = `${pod.metadata.uid}/${source.container}/${source.restart}`;
     if (this.#opened.has(key)) return;
     this.#opened.add(key);
-    const { cluster, follow, reader } = this;
-    this.#enqueue(source, () => linesOf(cluster, pod, source, { follow, tailLines: reader.tail }));
+    const { follow, tail: tailLines } = this.options;
+    this.#enqueue(source, () => linesOf(this.cluster, pod, source, { follow, tailLines }));
   }
 
   /** What the run's status has kept of an attempt whose pod is gone. */
@@ -98,25 +74,32 @@ export class RunLogs {
     if (!this.#run || !logTail || this.#attemptsWithPods.has(name) || this.#tails.has(name)) return;
     this.#tails.add(name);
     const lines = logTail.replace(/\n$/, "").split("\n");
-    const first = Math.max(0, lines.length - (this.reader.tail ?? Infinity));
-    this.#enqueue(sourceOf(this.#run, attempt, this.reader.step), () => lines.slice(first).map((text) => ({ text })));
+    const first = Math.max(0, lines.length - (this.options.tail ?? Infinity));
+    this.#enqueue(sourceOf(this.#run, attempt, this.options.step), () => lines.slice(first).map((text) => ({ text })));
   }
 
   #enqueue(source: Source, lines: () => AsyncIterable<TimedLine> | Iterable<TimedLine>): void {
-    const lane = this.follow ? source.label : "";
+    const lane = this.options.follow ? source.label : "";
     const done = (this.#lanes.get(lane) ?? Promise.resolve())
       .then(async () => {
-        for await (const line of lines()) await this.reader.onLine({ ...source, ...line });
+        for await (const line of lines()) await this.send({ type: "line", line: { ...source, ...line } });
       })
-      .catch((error: unknown) => {
-        if (this.cluster.signal.aborted) return;
-        this.reader.onWarning(`Cannot read all the log of pod ${source.pod}: ${explainError(error)}`);
+      .catch(async (error: unknown) => {
+        const message = `Cannot read all the log of pod ${source.pod}: ${explainError(error)}`;
+        if (!this.cluster.signal.aborted) await this.send({ type: "warning", message });
       });
     this.#lanes.set(lane, done);
   }
 }
 
-/** Says which logs are cut short, if any are. */
-export function tailNotice({ tails }: Coverage): string | undefined {
-  return tails > 0 ? `Only the last lines are left of ${count(tails, "attempt")}, whose pods are gone` : undefined;
+/** The attempts that ran in pods of this run's own, by whether any of those is left. */
+export async function attemptsByPods(
+  { client }: Cluster,
+  { adapter, run }: FoundRun,
+  detail: RunDetail,
+): Promise<Record<"present" | "gone", AttemptSummary[]>> {
+  const ran = detail.attempts.filter(({ startTime, resumed, restarts }) => startTime && !resumed && !restarts);
+  const selection = { namespace: detail.namespace, labelSelector: adapter.podsOf(run.object, detail) };
+  const left = podsByAttempt(await client.list(pods, { ...selection, metadataOnly: true }));
+  return { present: ran.filter(({ name }) => left.has(name)), gone: ran.filter(({ name }) => !left.has(name)) };
 }

@@ -9,8 +9,8 @@ import { formatTime } from "../model/time.js";
 import type { Creation } from "../model/write.js";
 import type { Cluster } from "./cluster.js";
 import { Conflict } from "./errors.js";
-import { type FoundDefinition, refTo } from "./find.js";
-import { runIn } from "./runs.js";
+import type { FoundDefinition } from "./find.js";
+import { runIn, unstoredRun } from "./runs.js";
 import type { RunDetail } from "./types.js";
 
 /** The digest of what a run, or its manifest, asks for. */
@@ -39,13 +39,10 @@ export async function prunedRunOf(
   if (stored && runIn(adapter, stored)?.state.why?.reason !== DUPLICATE) return undefined;
   if (!phase)
     throw new Conflict(`run ${name} was made for this key, and how it ended is no longer known. Use another key`);
-  const time = formatTime(ticket);
   return {
-    ...refTo(adapter, address),
-    ...{ kind: again.resource.kind, definition: at.name, key, phase, createTime: time, finishTime: time },
+    ...unstoredRun(adapter, address, at.name, ticket),
+    ...{ key, phase, finishTime: formatTime(ticket) },
     reason: "Pruned",
     message: "The run has been pruned, so only its outcome is known",
-    cause: { type: "Manual", message: "Asked for" },
-    ...{ parameters: {}, attempts: [], outputs: [] },
   };
 }

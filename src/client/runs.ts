@@ -2,11 +2,11 @@
 
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
-import type { KubeObject } from "../kube/objects.js";
+import type { Address, KubeObject } from "../kube/objects.js";
 import { pipelineOf, type Step } from "../model/pipeline.js";
 import { workloadLabel } from "../model/rollout.js";
 import { type Attempt, attemptsOf, peopleOf, RESULTS, type Run, type StepState } from "../model/run.js";
-import { formatOptional, formatTime } from "../model/time.js";
+import { formatOptional, formatTime, type Instant } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
 
@@ -77,6 +77,15 @@ export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
     results,
     attempts: attemptsOf(run.state).map((attempt) => summarizeAttempt(attempt, planned.get(attempt.step))),
     outputs,
+  };
+}
+
+/** A run that was asked for, and that no object holds: it is yet to be made, or has been pruned. */
+export function unstoredRun({ dialect }: ClientAdapter, at: Address, definition: string, now: Instant): RunDetail {
+  return {
+    ...{ dialect: dialect.name, kind: dialect.runs.resource.kind, ...at, definition },
+    ...{ phase: "Queued", cause: { type: "Manual", message: "Asked for" }, createTime: formatTime(now) },
+    ...{ parameters: {}, attempts: [], outputs: [] },
   };
 }
 

@@ -11,10 +11,10 @@ import type {
   Values,
 } from "../dialects/contract/client-adapter.js";
 import type { Cause, Phase } from "../model/run.js";
-import type { RunSummary } from "./run-schema.js";
+import type { RunDetail, RunSummary } from "./run-schema.js";
 
-export type { AttemptSummary, RunDetail, StepSummary } from "./run-schema.js";
-export type { ConfigName, Input, Parameter, Phase, RunSummary, Values };
+export type { AttemptSummary, StepSummary } from "./run-schema.js";
+export type { ConfigName, Input, Parameter, Phase, RunDetail, RunSummary, Values };
 
 /** Names a definition, or a run. */
 export interface Ref {
@@ -132,8 +132,38 @@ export interface LogLine {
   readonly time?: string;
 }
 
+export interface Coverage {
+  /** How many logs there were to read. */
+  readonly logs: number;
+  /** How many attempts ran, and have left neither a pod nor a tail. */
+  readonly gone: number;
+  /** Of how many other such attempts only the tail was read. */
+  readonly tails: number;
+}
+
+/** `coverage` is absent if no logs were asked for, or they could not be looked for. */
+export type RunEnd = { readonly type: "end"; readonly deleted: boolean; readonly coverage?: Coverage };
+
+export type RunEvent =
+  | { readonly type: "run"; readonly run: RunDetail; readonly archived?: boolean }
+  /** It has been asked for, and the operator has yet to make it. */
+  | { readonly type: "awaited"; readonly definition: Ref }
+  | { readonly type: "line"; readonly line: LogLine }
+  /** Something is missing or late, but the rest goes on. A `notice` tells of no fault. */
+  | { readonly type: "warning"; readonly message: string; readonly notice?: true }
+  | RunEnd;
+
 export type ViewEvent =
   /** Read them again: each was added, changed or removed. */
   | { readonly type: "changed"; readonly definitions: readonly Ref[]; readonly runs: readonly Ref[] }
   /** Without a problem, the connection is back. */
   | { readonly type: "connection"; readonly problem?: string };
+
+export function keyOf({ dialect, namespace, name }: Ref): string {
+  return `${dialect}/${namespace}/${name}`;
+}
+
+/** Without what else a summary holds. */
+export function refOf({ dialect, namespace, name }: Ref): Ref {
+  return { dialect, namespace, name };
+}

@@ -12,17 +12,18 @@ import { explain } from "./explain.js";
 import { type FoundDefinition, readable, refTo } from "./find.js";
 import { graphOf } from "./graph.js";
 import { progressOf } from "./progress.js";
-import { keyOf, refOf } from "./refs.js";
 import { newestFirst, summarizeRun } from "./runs.js";
-import type {
-  DefinitionDetail,
-  DefinitionSummary,
-  Explanation,
-  Graph,
-  Progress,
-  Ref,
-  RunSummary,
-  ViewEvent,
+import {
+  type DefinitionDetail,
+  type DefinitionSummary,
+  type Explanation,
+  type Graph,
+  keyOf,
+  type Progress,
+  type Ref,
+  type RunSummary,
+  refOf,
+  type ViewEvent,
 } from "./types.js";
 
 const BATCH_MS = 100;

@@ -52,3 +52,5 @@ export function gist(text: string): string {
   const lines = text.trim().split("\n");
   return lines.length > 2 ? `${lines[0]?.replace(/ …$/, "")} … ${lines.at(-1)?.trim()}` : text;
 }
+
+export const PODS_ARE_GONE = "Some logs are missing, since their pods are gone";

@@ -11,13 +11,13 @@ import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { type Cluster, discover } from "../client/cluster.js";
 import { present } from "../client/errors.js";
 import { type FoundDefinition, findDefinition, findRun, placeOf, refTo, runsOf } from "../client/find.js";
+import { runEvents } from "../client/follow.js";
 import { findEither, nameIn } from "../client/names.js";
 import { offerToResume } from "../client/permissions.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { Values } from "../client/types.js";
 import { View, viewAround } from "../client/view.js";
 import type { Client } from "../kube/client/client.js";
-import { openEvents } from "./cluster-events.js";
 import type { Link, Signature, Source, StartWishes } from "./link.js";
 
 export async function clusterLink(client: Client, namespace: string, closed: AbortSignal): Promise<Link> {
@@ -42,16 +42,16 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
       const prepared = await prepare(until(signal), source, wishes);
       const { adapter, ref, pruned } = prepared;
       // The watch comes first: a quick run may be pruned before a later one could see it.
-      const events = reading && !pruned ? await openEvents(until(signal), prepared, reading) : undefined;
+      const events = reading && !pruned ? await runEvents(until(signal), prepared, reading) : undefined;
       signal.throwIfAborted();
-      await prepared.submit();
+      const { isNew } = await prepared.submit();
       const { kind } = adapter.dialect.runs.resource;
-      return { ref: { ...ref, kind }, isNew: !prepared.isRepeat(), pruned, events };
+      return { ref: { ...ref, kind }, isNew, pruned, events };
     },
     offerToResume: async (run, signal) => offerToResume(until(signal), await findRun(until(signal), run)),
     get: (name, signal) => findRun(until(signal), name).then(({ adapter, run }) => detailOfRun(adapter, run)),
     async *events(run, options, signal) {
-      yield* await openEvents(until(signal), await findRun(until(signal), run), options);
+      yield* await runEvents(until(signal), await findRun(until(signal), run), options);
     },
     cancel: async (run, signal) => cancelRun(until(signal), await findRun(until(signal), run)),
     proposal: async (run, signal) => proposalOf(until(signal), await findRun(until(signal), run)),

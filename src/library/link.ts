@@ -3,18 +3,11 @@ import type { Wishes } from "../client/actions.js";
 import type { Proposal } from "../client/approval.js";
 import type { Cluster } from "../client/cluster.js";
 import type { Name } from "../client/find.js";
-import type { LogChoice } from "../client/log-sources.js";
+import type { FollowOptions } from "../client/follow.js";
 import type { TypedName } from "../client/names.js";
 import type { Offer } from "../client/permissions.js";
-import type { Explanation, Parameter, Ref, RunDetail, RunSummary, Values } from "../client/types.js";
+import type { Explanation, Parameter, Ref, RunDetail, RunEvent, RunSummary, Values } from "../client/types.js";
 import type { View } from "../client/view.js";
-import type { RunMessage } from "../server/protocol.js";
-
-export interface EventOptions extends LogChoice {
-  readonly logs: boolean;
-  readonly follow: boolean;
-  readonly tail?: number;
-}
 
 /** What a run is made from: an errand, or an earlier run that it repeats or, with `resume`, carries on from. */
 export type Source = { readonly errand: Name } | { readonly run: Name; readonly resume?: boolean };
@@ -38,7 +31,7 @@ export interface StartedRun {
   /** All that is known of it, if it was pruned before this request. */
   readonly pruned?: RunDetail;
   /** If they were asked for, and it has not been pruned. */
-  readonly events?: AsyncIterable<RunMessage>;
+  readonly events?: AsyncIterable<RunEvent>;
 }
 
 export type Overview = Pick<View, "definitions" | "runs" | "summary" | "run" | "forbidden" | "problem" | "subscribe">;
@@ -60,12 +53,12 @@ export interface Link {
   lookUp(text: string, signal: AbortSignal): Promise<Name & { readonly isRun: boolean }>;
 
   signature(source: Source, signal: AbortSignal): Promise<Signature>;
-  start(source: Source, wishes: StartWishes, signal: AbortSignal, events?: EventOptions): Promise<StartedRun>;
+  start(source: Source, wishes: StartWishes, signal: AbortSignal, events?: FollowOptions): Promise<StartedRun>;
   /** Undefined if the run has nothing to carry on from, or that cannot be told. */
   offerToResume(run: Name, signal: AbortSignal): Promise<Offer | undefined>;
   get(run: Name, signal: AbortSignal): Promise<RunDetail>;
   /** The last has the type `end`. */
-  events(run: Name, options: EventOptions, signal: AbortSignal): AsyncIterable<RunMessage>;
+  events(run: Name, options: FollowOptions, signal: AbortSignal): AsyncIterable<RunEvent>;
   /** False if the run had already finished. */
   cancel(run: Name, signal: AbortSignal): Promise<boolean>;
   proposal(run: Name, signal: AbortSignal): Promise<Proposal>;

@@ -2,8 +2,7 @@
  * A stream that is opened again starts its logs over, and this drops the lines that were given before. It goes by their
  * times, since after a rotation the kubelet starts at a later line.
  */
-import type { LogLine } from "../client/types.js";
-import type { RunMessage } from "../server/protocol.js";
+import type { LogLine, RunEvent } from "../client/types.js";
 
 /** So many last lines mark the place in a copy that has no times. */
 const ANCHOR_LINES = 8;
@@ -45,7 +44,7 @@ export class LogResumer {
   }
 
   /** What to pass on for a message. */
-  *take(message: RunMessage): Generator<RunMessage> {
+  *take(message: RunEvent): Generator<RunEvent> {
     const [held] = this.#held;
     const endsHeld = message.type === "line" ? held && logOf(held) !== logOf(message.line) : message.type === "end";
     if (endsHeld) yield* this.#release();
@@ -63,7 +62,7 @@ export class LogResumer {
     }
   }
 
-  *#release(): Generator<RunMessage> {
+  *#release(): Generator<RunEvent> {
     const lines = this.#held.splice(0);
     const position = lines[0] && this.#positions.get(logOf(lines[0]));
     if (!lines[0] || !position) return;
@@ -75,7 +74,7 @@ export class LogResumer {
     for (const line of lines.slice(given)) yield this.#give(line);
   }
 
-  #give(line: LogLine): RunMessage {
+  #give(line: LogLine): RunEvent {
     const position = this.#positions.get(logOf(line)) ?? { lines: 0, last: [], time: "", linesSinceTime: 0 };
     this.#positions.set(logOf(line), position);
     if (line.time && line.time > position.time) [position.time, position.linesSinceTime] = [line.time, 0];
@@ -97,6 +96,6 @@ function logOf({ pod, container, restart }: LogLine): string {
   return [pod, container, restart].join("/");
 }
 
-function warning({ pod }: LogLine, what: string): RunMessage {
+function warning({ pod }: LogLine, what: string): RunEvent {
   return { type: "warning", message: `The log of pod ${pod} ${what}` };
 }

@@ -1,11 +1,13 @@
 /** A run as the library's user holds it, over either link. */
 import { Conflict, explainError, NotFound, UserError } from "../client/errors.js";
 import type { Name } from "../client/find.js";
+import type { FollowOptions } from "../client/follow.js";
+import type { RunEvent } from "../client/types.js";
+import { PODS_ARE_GONE } from "../client/words.js";
 import { onAbort } from "../kube/abort.js";
 import { ApiError } from "../kube/errors.js";
-import type { RunMessage } from "../server/protocol.js";
 import { codeOf, ErrandError, RunFailed } from "./errors.js";
-import type { EventOptions, Link, Source } from "./link.js";
+import type { Link, Source } from "./link.js";
 import type { Abortable, ResumeOptions, Run, RunState, StartedRun } from "./types.js";
 
 function translated(error: unknown): ErrandError {
@@ -49,7 +51,7 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
   /** Once seen, its end is known even if the run is pruned. */
   let finished = ended;
 
-  async function* events(reading: EventOptions, options: Abortable | undefined): AsyncGenerator<RunMessage> {
+  async function* events(reading: FollowOptions, options: Abortable | undefined): AsyncGenerator<RunEvent> {
     const { signal, release } = joined(closed, options?.signal);
     try {
       for await (const message of link.events(at, reading, signal)) {
@@ -104,6 +106,7 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
       for await (const message of events({ logs: true, follow, step, index, attempt }, options)) {
         if (message.type === "line") yield message.line;
         if (message.type === "warning") onWarning?.(message.message);
+        if (message.type === "end" && message.coverage?.gone) onWarning?.(PODS_ARE_GONE);
       }
     },
   };

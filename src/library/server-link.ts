@@ -1,24 +1,27 @@
 /** The way through `errand server`. */
 import type { Proposal } from "../client/approval.js";
 import type { Name } from "../client/find.js";
+import type { FollowOptions } from "../client/follow.js";
 import { nameIn, type TypedName } from "../client/names.js";
 import type { Offer } from "../client/permissions.js";
-import { keyOf, refOf } from "../client/refs.js";
-import type {
-  DefinitionDetail,
-  DefinitionSummary,
-  Explanation,
-  Ref,
-  RunDetail,
-  RunSummary,
-  ViewEvent,
+import {
+  type DefinitionDetail,
+  type DefinitionSummary,
+  type Explanation,
+  keyOf,
+  type Ref,
+  type RunDetail,
+  type RunEvent,
+  type RunSummary,
+  refOf,
+  type ViewEvent,
 } from "../client/types.js";
 import { pause } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
 import { formatOptional, SECOND } from "../model/time.js";
-import type { HistoryPage, ProgressAnswer, RunMessage } from "../server/protocol.js";
+import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
 import { ErrandError, hasCode, mayPass } from "./errors.js";
-import type { ErrandView, EventOptions, Link, Overview, Signature, Source, StartedRun, StartWishes } from "./link.js";
+import type { ErrandView, Link, Overview, Signature, Source, StartedRun, StartWishes } from "./link.js";
 import { LogResumer } from "./log-resumer.js";
 import { Polled } from "./polled.js";
 import { type Call, type Query, ServerCalls } from "./server-calls.js";
@@ -54,7 +57,7 @@ export class ServerLink implements Link {
     return { parameters: errand?.parameters ?? [], results: errand && (errand.results ?? []), canSeal: true };
   }
 
-  async start(source: Source, wishes: StartWishes, signal: AbortSignal, reading?: EventOptions): Promise<StartedRun> {
+  async start(source: Source, wishes: StartWishes, signal: AbortSignal, reading?: FollowOptions): Promise<StartedRun> {
     const { key, parameters, note, startAfter, overrideFreeze } = wishes;
     // A header would lose the spaces at its ends, and with them the difference between two keys.
     if (key !== undefined && !/^[!-~]([ -~]*[!-~])?$/.test(key)) {
@@ -83,7 +86,7 @@ export class ServerLink implements Link {
     return this.#ask(callAt("runs", run), signal);
   }
 
-  events(run: Name, options: EventOptions, signal: AbortSignal): AsyncGenerator<RunMessage> {
+  events(run: Name, options: FollowOptions, signal: AbortSignal): AsyncGenerator<RunEvent> {
     return this.#events(run, options, signal, false);
   }
 
@@ -153,7 +156,7 @@ export class ServerLink implements Link {
   }
 
   /** A stream that breaks is opened again, as when a replica is replaced. */
-  async *#events(run: Name, options: EventOptions, signal: AbortSignal, existed: boolean): AsyncGenerator<RunMessage> {
+  async *#events(run: Name, options: FollowOptions, signal: AbortSignal, existed: boolean): AsyncGenerator<RunEvent> {
     const call = callAt("runs", run, "/events");
     const logs = new LogResumer();
     const openedAt = new Date().toISOString();
@@ -164,7 +167,7 @@ export class ServerLink implements Link {
       logs.restart(tail === options.tail ? undefined : openedAt);
       try {
         const query = { ...call.query, ...options, tail };
-        for await (const message of this.#calls.events<RunMessage>({ ...call, query }, signal)) {
+        for await (const message of this.#calls.events<RunEvent>({ ...call, query }, signal)) {
           [hasBegun, lastWarning] = [true, ""];
           yield* logs.take(message);
           if (message.type === "end") return;

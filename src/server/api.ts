@@ -3,13 +3,13 @@ import { type Context, Hono } from "hono";
 import { explainError } from "../client/errors.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
+import { Feeds } from "./feeds.js";
 import { pageApi } from "./page-api.js";
 import { refuseLargeBody, statusOf } from "./refusal.js";
-import { Streams } from "./streams.js";
 import { v1 } from "./v1.js";
 
 export function api(backend: Backend): Hono<WithCaller> {
-  const streams = new Streams();
+  const feeds = new Feeds();
   return new Hono<WithCaller>()
     .use((c, next) => {
       // It would open a stream that nobody reads or closes.
@@ -18,14 +18,14 @@ export function api(backend: Backend): Hono<WithCaller> {
       refuseLargeBody(Number(c.req.header("content-length")));
       return next();
     })
-    .route("/v1", v1(backend, streams))
-    .route("/", pageApi(backend, streams))
+    .route("/v1", v1(backend, feeds))
+    .route("/", pageApi(backend, feeds))
     .all("*", (c) => c.json({ error: "there is no such call" }, 404))
     .onError((error, c) => answerError(backend, error, c));
 }
 
 export function answerError({ onFault }: Pick<Backend, "onFault">, error: unknown, c: Context): Response {
-  const status = statusOf(error, c.req.path.startsWith("/api/v1/"));
+  const status = statusOf(error);
   if (status >= 500 && status !== 501) onFault?.(error);
   if (status === 401) c.header("WWW-Authenticate", "Bearer");
   if (status === 429) c.header("Retry-After", "1");

@@ -3,7 +3,7 @@ import type { ArchivedRun } from "../archive/history.js";
 import { shownUid, uidOf } from "../archive/uid.js";
 import { ArchiveUnavailable } from "../archive/unavailable.js";
 import type { FoundRun } from "../client/find.js";
-import { attemptsByPods } from "../client/missing-pods.js";
+import { attemptsByPods } from "../client/logs.js";
 import type { RunDetail } from "../client/types.js";
 import { archivedRun } from "./archived.js";
 import type { Visit } from "./visit.js";

@@ -3,9 +3,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { errandPolicies } from "../api/errand/resources.js";
 import { Policies } from "../client/policies.js";
-import { keyOf, refOf } from "../client/refs.js";
 import { skipsOf } from "../client/slots.js";
-import type { Ref, RunSummary } from "../client/types.js";
+import { keyOf, type Ref, type RunSummary, refOf } from "../client/types.js";
 import { DAY, formatTime, type Instant } from "../model/time.js";
 import { historyPage } from "./archived.js";
 import { hoursOf } from "./calendar-hours.js";

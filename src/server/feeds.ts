@@ -4,24 +4,32 @@
  */
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
+import { pause } from "../kube/backoff.js";
 import { SECOND } from "../model/time.js";
 import { BATCH_SIZE, type Batch } from "./protocol.js";
+import { Refusal } from "./refusal.js";
+import type { Visit } from "./visit.js";
 
 export type Send<T> = (message: T) => Promise<void>;
 
 /** Starts from the whole truth, so a reader that comes back has missed nothing. `gone` aborts when the reader leaves. */
 export type Feed<T> = (send: Send<T>, gone: AbortSignal) => Promise<void>;
 
+const STREAMS_EACH = 256;
 const HEARTBEAT_MS = 10 * SECOND;
 const ABANDONED_MS = 20 * SECOND;
 
 export class Feeds {
   readonly #mailboxes = new Map<string, Mailbox>();
+  /** How many streams each caller has. */
+  readonly #open = new Map<string | undefined, number>();
 
   /** With `?feed=ID`, answers with what has gathered since the last call with that ID. */
-  async serve<T>(c: Context, open: () => Promise<Feed<T>>): Promise<Response> {
+  async serve<T>(c: Context, visit: Visit, openFeed: () => Promise<GuardedFeed<T>>): Promise<Response> {
+    const open = (): Promise<Feed<T>> => this.guard(visit, openFeed);
     const id = c.req.query("feed");
-    if (!id) return streamEvents(c, await open());
+    // A mailbox is in one process, and the next call to `errand server` may reach another replica.
+    if (!id || visit.backend.shared) return streamEvents(c, await open());
     const known = this.#mailboxes.get(id);
     const mailbox = known ?? new Mailbox(open, () => this.#mailboxes.delete(id));
     this.#mailboxes.set(id, mailbox);
@@ -30,6 +38,40 @@ export class Feeds {
 
   close(id: string): void {
     this.#mailboxes.get(id)?.close();
+  }
+
+  /** Ends a feed when its reader loses the right to it. The feed must be run, since only its end frees its place. */
+  async guard<T>({ caller, backend }: Visit, open: () => Promise<GuardedFeed<T>>): Promise<Feed<T>> {
+    const { feed, isAllowed = async (): Promise<boolean> => true } = await open();
+    if (!backend.shared) return feed;
+    const { recheckMs } = backend.shared;
+    const count = (change: number): void => {
+      const now = (this.#open.get(caller.name) ?? 0) + change;
+      if (now > STREAMS_EACH) throw new Refusal(429, `you have ${STREAMS_EACH} streams open. Close some`);
+      if (now > 0) this.#open.set(caller.name, now);
+      else this.#open.delete(caller.name);
+    };
+    count(1);
+    return async (send, gone) => {
+      const over = new AbortController();
+      const signal = AbortSignal.any([gone, over.signal]);
+      // A right that cannot be confirmed counts as taken away.
+      const keepChecking = async (): Promise<void> => {
+        do await pause(recheckMs, signal);
+        while (!signal.aborted && (await caller.isStillSignedIn()) && (await isAllowed()));
+      };
+      try {
+        await Promise.race([
+          feed(async (message) => (signal.aborted ? undefined : send(message)), signal),
+          keepChecking(),
+        ]);
+      } catch (error) {
+        backend.onFault?.(error);
+      } finally {
+        over.abort();
+        count(-1);
+      }
+    };
   }
 }
 
@@ -80,7 +122,7 @@ class Mailbox {
   }
 }
 
-export function streamEvents<T>(c: Context, feed: Feed<T>): Response {
+function streamEvents<T>(c: Context, feed: Feed<T>): Response {
   // Without it, nginx holds the events back.
   c.header("X-Accel-Buffering", "no");
   return streamSSE(c, async (stream) => {

@@ -12,12 +12,7 @@ export type Located =
   | { readonly kind: "live"; readonly owner: Owned; readonly detail: RunDetail; readonly found: FoundRun }
   | { readonly kind: "archived"; readonly owner: Owned; readonly detail: RunDetail; readonly run: ArchivedRun };
 
-export type Awaited = {
-  readonly kind: "awaited";
-  readonly owner: Owned;
-  readonly place: RunPlace;
-  readonly uid: string | undefined;
-};
+type AwaitedRun = { readonly kind: "awaited"; readonly owner: Owned; readonly place: RunPlace };
 
 /** The UID of an archived run may stand for its name. */
 export async function locateRun(visit: Visit, at: Name): Promise<Located> {
@@ -38,10 +33,10 @@ function live(found: FoundRun): Located {
 }
 
 /** In this order, a run that is made between the two reads is found by the second. */
-export async function locateOrAwait(visit: Visit, at: Name): Promise<Located | Awaited> {
+export async function locateOrAwait(visit: Visit, at: Name): Promise<Located | AwaitedRun> {
   const awaited = await findAwaited(visit.cluster, visit.within(at));
   const owner = awaited && refTo(awaited.adapter, awaited.at);
   if (!awaited || !owner || !(await visit.may("get", owner))) return locateRun(visit, at);
   const place = { adapter: awaited.adapter, ref: refTo(awaited.adapter, at), holder: awaited.at };
-  return { kind: "awaited", owner, place, uid: awaited.object?.metadata.uid };
+  return { kind: "awaited", owner, place: { ...place, uid: awaited.object?.metadata.uid } };
 }

@@ -1,14 +1,14 @@
 /** A run's logs as plain text, for curl. The server's own lines begin with `[errand]`. */
 import type { Context } from "hono";
 import { stream } from "hono/streaming";
+import type { RunEvent } from "../client/types.js";
 import { SECOND } from "../model/time.js";
 import type { Feed } from "./feeds.js";
-import type { RunMessage } from "./protocol.js";
 
 /** Proxies close a connection that is silent: nginx after 60 s, and some after 30 s. */
 const QUIET_MS = 25 * SECOND;
 
-export function streamLogText(c: Context, feed: Feed<RunMessage>): Response {
+export function streamLogText(c: Context, feed: Feed<RunEvent>): Response {
   c.header("Content-Type", "text/plain; charset=utf-8");
   // Without it, nginx holds the lines back.
   c.header("X-Accel-Buffering", "no");

@@ -1,7 +1,6 @@
 /** The errands that a caller may see, as they change. */
 
-import { keyOf } from "../client/refs.js";
-import type { DefinitionSummary, Ref } from "../client/types.js";
+import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
 import type { Feed } from "./feeds.js";
 import type { OverviewMessage } from "./protocol.js";
 import type { Visit } from "./visit.js";

@@ -1,18 +1,8 @@
 /** What the dashboard's server and its page say to each other. It may change freely, but for what /api/v1 gives too. */
 
-import type { Coverage } from "../client/logs.js";
 import type { Offer } from "../client/permissions.js";
 import type { FreezeStretch, PolicySummary } from "../client/policies.js";
-import type {
-  DefinitionDetail,
-  DefinitionSummary,
-  Explanation,
-  LogLine,
-  Progress,
-  Ref,
-  RunDetail,
-  RunSummary,
-} from "../client/types.js";
+import type { DefinitionDetail, DefinitionSummary, Explanation, Progress, Ref, RunSummary } from "../client/types.js";
 import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
@@ -55,16 +45,6 @@ export interface OverviewMessage {
   /** Why the server's own view of the cluster may be out of date. */
   readonly problem?: string;
 }
-
-/** In /api/v1. */
-export type RunMessage =
-  | { readonly type: "run"; readonly run: RunDetail; readonly archived?: boolean }
-  /** It has been asked for, and the operator has yet to make it. */
-  | { readonly type: "awaited"; readonly definition: Ref }
-  | { readonly type: "line"; readonly line: LogLine }
-  | { readonly type: "warning"; readonly message: string }
-  /** `coverage` is absent if no logs were asked for, or they could not be looked for. */
-  | { readonly type: "end"; readonly deleted: boolean; readonly coverage?: Coverage };
 
 /** In /api/v1. */
 export interface HistoryPage {

@@ -18,13 +18,13 @@ export class Refusal extends UserError {
 }
 
 /** A 401 from the cluster is never passed on: to the caller, that would mean their own token. */
-export function statusOf(error: unknown, passOn: boolean): Status {
+export function statusOf(error: unknown): Status {
   if (error instanceof Refusal) return error.status;
   if (error instanceof NotFound) return 404;
   if (error instanceof Conflict) return 409;
   if (error instanceof UserError) return 400;
   if (error instanceof ArchiveUnavailable) return 503;
-  if (passOn && error instanceof ApiError) {
+  if (error instanceof ApiError) {
     if (error.status === 403 || error.status === 409 || error.status === 413) return error.status;
     if (error.status === 400 || error.status === 422) return 400;
   }

@@ -14,6 +14,10 @@ export const StartRequest = z.strictObject({
   startAfter: time.optional().describe("The run stays queued until then."),
   note: text.optional().describe("Why, for people."),
   overrideFreeze: z.boolean().optional().describe("Start during a freeze. It needs the verb override."),
+  complete: z
+    .boolean()
+    .optional()
+    .describe("Refuse unless every parameter is given. A rerun then adds none of its own."),
 });
 
 export const RerunRequest = StartRequest.extend({
@@ -34,19 +38,19 @@ export const InDialect = z.object({
   dialect: searchText.optional().describe("errand, quarks, keptn or furiko."),
 });
 
-export const LogChoice = z.object({
+export const LogQuery = InDialect.extend({
   step: text.optional(),
   index: wholeNumber.optional(),
   attempt: wholeNumber.optional(),
-});
-
-export const LogQuery = InDialect.extend({
-  ...LogChoice.shape,
   tail: wholeNumber.optional().describe("Only so many last lines of each container."),
   follow: yesOrNo.optional().describe("Go on until the run has finished."),
 });
 
-export const EventQuery = LogQuery.extend({ logs: yesOrNo.optional().describe("Send the logs too.") });
+export const EventQuery = LogQuery.extend({
+  logs: yesOrNo.or(z.literal("ifAllowed")).optional().describe("Send the logs too, or only with the verb logs."),
+  longestLine: wholeNumber.optional().describe("Cut longer lines short."),
+  feed: text.optional().describe("For the page of errand ui, which collects the events with short calls."),
+});
 
 export const InNamespace = z.object({ namespace: searchText.optional() });
 

@@ -14,12 +14,12 @@ import { runsOf } from "../client/find.js";
 import { offerToResume } from "../client/permissions.js";
 import { runDetail } from "../client/run-schema.js";
 import { summarizeRun } from "../client/runs.js";
-import { startRun } from "../client/start.js";
 import type { RunDetail } from "../client/types.js";
 import { parseTime } from "../model/time.js";
 import { historyPage } from "./archived.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
+import type { Feeds } from "./feeds.js";
 import { locateRun } from "./locate-run.js";
 import { streamLogText } from "./log-text.js";
 import { progressIn } from "./progress.js";
@@ -28,7 +28,6 @@ import { checked } from "./refusal.js";
 import { RouteTable } from "./route-table.js";
 import { runFeed } from "./run-feed.js";
 import * as schemas from "./schemas.js";
-import type { Streams } from "./streams.js";
 import { type Owned, ownerOf, ownerOfFound, type Visit } from "./visit.js";
 
 const ERRAND = "/namespaces/{namespace}/errands/{name}";
@@ -37,7 +36,7 @@ const NATIVE = "errand";
 const RECORDED = { recorded: true } as const;
 const STARTS = { 201: "The run was made.", 200: "An earlier request with this key made it." };
 
-export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
+export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
   const { InDialect } = schemas;
   const table = new RouteTable(backend);
 
@@ -152,17 +151,15 @@ export function v1(backend: Backend, streams: Streams): Hono<WithCaller> {
       query: schemas.EventQuery,
       answer: "text/event-stream",
     },
-    ({ c, visit, at, query: { dialect, logs, follow = true, ...choice } }) =>
-      streams.serve(c, visit, () =>
-        runFeed(visit, { ...at, dialect }, { ...choice, follow, logs: logs ? "required" : "none" }),
-      ),
+    ({ c, visit, at, query: { dialect, logs = false, follow = true, ...choice } }) =>
+      feeds.serve(c, visit, () => runFeed(visit, { ...at, dialect }, { ...choice, follow, logs })),
   );
 
   table.add(
     { method: "get", path: `${RUN}/logs`, summary: "Read a run's logs", query: schemas.LogQuery, answer: "text/plain" },
     async ({ c, visit, at, query: { dialect, follow = false, ...choice } }) => {
-      const reading = { ...choice, follow, logs: "required" } as const;
-      return streamLogText(c, await streams.guard(visit, () => runFeed(visit, { ...at, dialect }, reading)));
+      const reading = { ...choice, follow, logs: true };
+      return streamLogText(c, await feeds.guard(visit, () => runFeed(visit, { ...at, dialect }, reading)));
     },
   );
 
@@ -235,7 +232,7 @@ async function start(
   const { "idempotency-key": key } = checked(c.req.header(), schemas.StartHeaders);
   if (request.overrideFreeze) await visit.require("override", errand);
   const prepared = await prepare({ ...request, key, startAfter: parseTime(startAfter) });
-  const { run, isNew } = await startRun(visit.cluster, prepared);
+  const { run, isNew } = await prepared.submit();
   c.status(isNew ? 201 : 200);
   c.header("Location", `/api/v1/namespaces/${run.namespace}/runs/${run.name}`);
   if (await visit.may("get", errand)) return visit.shown(run);

@@ -1,7 +1,6 @@
 /** What changes by itself: the errands, the clock, and answers that depend on them. */
 import { useEffect, useRef, useState } from "preact/hooks";
-import { keyOf } from "../client/refs.js";
-import type { DefinitionSummary } from "../client/types.js";
+import { type DefinitionSummary, keyOf } from "../client/types.js";
 import { SECOND } from "../model/time.js";
 import type { OverviewMessage, Scope } from "../server/protocol.js";
 import { cell } from "./cell.js";
@@ -24,14 +23,10 @@ export const clock = cell(Date.now());
 
 export function goLive(): void {
   setInterval(() => clock.set(Date.now()), SECOND);
-  listen<OverviewMessage>(
-    "/overview",
-    {},
-    {
-      onMessages: (messages) => show(messages.reduce(withMessage, live.get())),
-      onError: (error) => show({ ...live.get(), error }),
-    },
-  );
+  listen<OverviewMessage>("/overview", {
+    onMessages: (messages) => show(messages.reduce(withMessage, live.get())),
+    onError: (error) => show({ ...live.get(), error }),
+  });
 }
 
 function show(next: Live): void {

@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { LogLine, Ref, RunDetail } from "../client/types.js";
-import { LOG_LINES_KEPT, type RunMessage } from "../server/protocol.js";
+import type { LogLine, Ref, RunDetail, RunEvent } from "../client/types.js";
+import { LOG_LINES_KEPT, LONGEST_LOG_LINE } from "../server/protocol.js";
 import { type LogChoice, logChoice } from "./log-choice.js";
-import { type CallError, listen } from "./server-link.js";
+import { type CallError, listen, v1Path } from "./server-link.js";
 
 export interface Line extends LogLine {
   readonly id: number;
@@ -22,12 +22,13 @@ export interface RunFeed {
 }
 
 const REDRAW_MS = 80;
+const LOGS = { logs: "ifAllowed", tail: `${LOG_LINES_KEPT}`, longestLine: `${LONGEST_LOG_LINE}` };
 
 /** A log does not outlast a lost cluster, so it starts again when `reachable` changes. */
-export function useRunFeed(path: string, asked: LogChoice, reachable: boolean): RunFeed {
+export function useRunFeed(at: Ref, asked: LogChoice, reachable: boolean): RunFeed {
   const [shown, setShown] = useState<RunFeed>({ lines: [] });
   const latest = useRef(shown);
-  const { step, index, attempt } = logChoice(asked, shown.run);
+  const path = v1Path("runs", at, "events", { ...logChoice(asked, shown.run), ...LOGS });
   useEffect(() => {
     let due = false;
     const update = (next: RunFeed): void => {
@@ -40,16 +41,12 @@ export function useRunFeed(path: string, asked: LogChoice, reachable: boolean): 
         setShown(latest.current);
       }, REDRAW_MS);
     };
-    const stop = listen<RunMessage>(
-      path,
-      { ...(step && { step }), ...(index && { index }), ...(attempt && { attempt }) },
-      {
-        onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
-        onError: (error) => update(withError(latest.current, error)),
-      },
-    );
+    const stop = listen<RunEvent>(path, {
+      onMessages: (messages, fresh) => update(withMessages(fresh ? { lines: [] } : latest.current, messages)),
+      onError: (error) => update(withError(latest.current, error)),
+    });
     return stop;
-  }, [path, step, index, attempt, reachable]);
+  }, [path, reachable]);
   return shown;
 }
 
@@ -57,7 +54,7 @@ function withError(feed: RunFeed, error: CallError): RunFeed {
   return feed.run && error.status === 404 ? { ...feed, ended: true, deleted: true } : { ...feed, error };
 }
 
-function withMessages(before: RunFeed, messages: readonly RunMessage[]): RunFeed {
+function withMessages(before: RunFeed, messages: readonly RunEvent[]): RunFeed {
   const lines = [...before.lines];
   let feed = before;
   for (const message of messages) {

@@ -1,4 +1,5 @@
 /** Every call to the dashboard's server. */
+import type { Ref } from "../client/types.js";
 import { batchesIn } from "../server/events.js";
 import { BATCH_SIZE, type Batch, type SignIn } from "../server/protocol.js";
 
@@ -11,6 +12,8 @@ const RETRY_MS = 2000;
 const REST_MS = { least: 100, most: 800 };
 /** How long a call may go unanswered. A write outwaits the server's own limit on the cluster. */
 const PATIENCE_MS = { read: 8000, write: 45_000, heartbeat: 14_000 };
+
+type Query = Readonly<Record<string, string | undefined>>;
 
 export class CallError extends Error {
   /** `status` is 0 if no answer came. */
@@ -69,7 +72,7 @@ export interface Listener<T> {
 }
 
 /** Reads a feed, and opens it again when it breaks, until the returned function is called. */
-export function listen<T>(path: string, query: Record<string, string>, listener: Listener<T>): () => void {
+export function listen<T>(path: string, listener: Listener<T>): () => void {
   let reading: AbortController | undefined;
   let retry: number | undefined;
   const close = (): void => {
@@ -87,7 +90,7 @@ export function listen<T>(path: string, query: Record<string, string>, listener:
       listener.onError(asCallError(error));
       retry = window.setTimeout(open, RETRY_MS);
     };
-    (SIGN_IN === "token" ? read : readStream)(path, query, listener, signal).then(broken, broken);
+    (SIGN_IN === "token" ? read : readStream)(path, listener, signal).then(broken, broken);
   };
   document.addEventListener("visibilitychange", open);
   open();
@@ -98,17 +101,12 @@ export function listen<T>(path: string, query: Record<string, string>, listener:
 }
 
 /** By one long call, since each short one could reach another replica of `errand server`. */
-async function readStream<T>(
-  path: string,
-  query: Record<string, string>,
-  listener: Listener<T>,
-  signal: AbortSignal,
-): Promise<void> {
+async function readStream<T>(path: string, listener: Listener<T>, signal: AbortSignal): Promise<void> {
   const silent = new AbortController();
   const awaitNews = (): number => window.setTimeout(() => silent.abort(), PATIENCE_MS.heartbeat);
   let [timer, fresh] = [awaitNews(), true];
   try {
-    const { body } = await call(`${path}?${new URLSearchParams(query)}`, {
+    const { body } = await call(path, {
       signal: AbortSignal.any([signal, silent.signal]),
     });
     for await (const messages of body ? batchesIn<T>(body) : []) {
@@ -124,18 +122,13 @@ async function readStream<T>(
 }
 
 /** By short calls: all of a browser's windows share six connections to the server, so none may hold one. */
-async function read<T>(
-  path: string,
-  query: Record<string, string>,
-  listener: Listener<T>,
-  signal: AbortSignal,
-): Promise<void> {
+async function read<T>(path: string, listener: Listener<T>, signal: AbortSignal): Promise<void> {
   const feed = crypto.randomUUID();
   // Without this, the server ends the feed once it has not been asked for a while.
   signal.addEventListener("abort", () => post(`/feeds/${feed}/close`).catch(() => {}));
   let [fresh, restMs] = [true, 0];
   while (!signal.aborted) {
-    const batch = await get<Batch<T>>(`${path}?${new URLSearchParams({ ...query, feed })}`, signal);
+    const batch = await get<Batch<T>>(`${path}${path.includes("?") ? "&" : "?"}feed=${feed}`, signal);
     const { messages, ended } = batch;
     fresh ||= batch.fresh;
     if (messages.length > 0) {
@@ -146,4 +139,21 @@ async function read<T>(
     restMs = Math.min(REST_MS.most, Math.max(REST_MS.least, 1.5 * restMs));
     if (messages.length < BATCH_SIZE) await new Promise((resolve) => setTimeout(resolve, restMs));
   }
+}
+
+/** A call of /api/v1 about an errand or a run. Archived runs can share a name, so their UID stands for it. */
+export function v1Path(
+  section: "errands" | "runs",
+  { dialect, namespace, name, uid }: Ref & { uid?: string },
+  call: string,
+  query: Query = {},
+): string {
+  const path = ["namespaces", namespace, section, uid ?? name, call].map(encodeURIComponent).join("/");
+  return withQuery(`/v1/${path}`, { dialect, ...query });
+}
+
+/** An empty value is left out. */
+export function withQuery(path: string, query: Query): string {
+  const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+  return search.size > 0 ? `${path}?${search}` : path;
 }

@@ -12,7 +12,7 @@ async function dashboardOf(ns) {
   onTestFinished(() => void ui.child.kill());
   const url = await dashboardUrl(ui);
   const headers = { authorization: `Bearer ${url.hash.replace("#token=", "")}` };
-  return (path, init) => fetch(`${url.origin}/api/runs/keptn/${ns.name}/${path}`, { headers, ...init });
+  return (path, init) => fetch(`${url.origin}/api/v1/namespaces/${ns.name}/runs/${path}`, { headers, ...init });
 }
 
 const linesIn = (stream) => [...stream.matchAll(/^data: (.*)\n/gm)].flatMap(([, json]) => JSON.parse(json).line ?? []);
@@ -27,7 +27,7 @@ test("a log is followed across the restarts of its container", async ({ ns }) =>
   await ns.until(() => hold.waiting === 1);
   const cli = ns.startCli("logs", "keptntask/flaky", "-f");
   let heard = "";
-  const stream = (await call("flaky")).body.pipeThrough(new TextDecoderStream());
+  const stream = (await call("flaky/events?logs=true")).body.pipeThrough(new TextDecoderStream());
   const ended = stream.pipeTo(
     new WritableStream({
       write: (chunk) => {
@@ -79,5 +79,8 @@ test("a script that is run again gets its parameters and its context", async ({ 
   const call = await dashboardOf(ns);
   const body = JSON.stringify({ parameters: { REGION: "us" } });
   const { name } = await (await call("first/rerun", { method: "POST", body })).json();
-  expect(linesIn(await (await call(name)).text()).map(({ text }) => text)).toEqual(['{"REGION":"us"}', context]);
+  expect(linesIn(await (await call(`${name}/events?logs=true`)).text()).map(({ text }) => text)).toEqual([
+    '{"REGION":"us"}',
+    context,
+  ]);
 });

@@ -47,6 +47,8 @@ async function call(path, options) {
 
 const messagesIn = (stream) => [...stream.matchAll(/^data: (.*)\n/gm)].map(([, json]) => JSON.parse(json));
 const pathOf = (section, name) => `/api/${section}/errand/${ns.name}/${name}`;
+const startOf = (name) => `/api/v1/namespaces/${ns.name}/errands/${name}/runs`;
+const eventsOf = (name) => `/api/v1/namespaces/${ns.name}/runs/${name}/events?logs=ifAllowed`;
 
 async function overview() {
   const response = await open("/api/overview");
@@ -71,7 +73,7 @@ describe.concurrent("the dashboard's server", () => {
       [403, { origin: "null" }],
     ];
     for (const [status, headers] of strangers) {
-      const write = await call(`${pathOf("errands", "guarded")}/start`, { body: {}, headers });
+      const write = await call(startOf("guarded"), { body: {}, headers });
       const read = await call("/api/runs", { headers });
       expect([write.status, read.status], JSON.stringify(headers)).toEqual([status, status]);
     }
@@ -97,8 +99,8 @@ describe.concurrent("the dashboard's server", () => {
     );
     await ns.apply(secret("given", { PASSWORD: value }), errand("copy", { template, outputs: [{ secret: "made" }] }));
     const live = await overview();
-    const { name } = JSON.parse((await call(`${pathOf("errands", "copy")}/start`, { body: {} })).text);
-    const followed = await call(pathOf("runs", name));
+    const { name } = JSON.parse((await call(startOf("copy"), { body: {} })).text);
+    const followed = await call(eventsOf(name));
     const messages = messagesIn(followed.text);
     expect(messages.findLast(({ run }) => run).run.outputs).toEqual([{ kind: "Secret", name: "made", keys: ["copy"] }]);
     expect(messages.flatMap(({ line }) => line?.text ?? [])).toEqual(["working"]);
@@ -135,15 +137,15 @@ describe.concurrent("the dashboard's server", () => {
 
   test("refuses bad requests in words, and starts nothing", async () => {
     await ns.apply(errand("typed", { template: shell("true"), parameters: [{ name: "N", type: "integer" }] }));
-    const start = `${pathOf("errands", "typed")}/start`;
+    const start = startOf("typed");
     for (const [path, body, status, words] of [
       [start, { parameters: { N: "many" } }, 400, "parameter N must be a whole number"],
       [start, { parameters: { N: 1 } }, 400, "parameters.N"],
       [start, { startAfter: "soon" }, 400, "startAfter"],
       [start, "{", 400, "the JSON body"],
-      [`${pathOf("errands", "typde")}/start`, {}, 404, "Did you mean"],
-      ["/api/errands/errand/default/typed/start", {}, 404, "shows only namespace"],
-      ["/api/runs/errand/a%2Fb/c", undefined, 400, "no valid namespace"],
+      [startOf("typde"), {}, 404, "Did you mean"],
+      ["/api/v1/namespaces/default/errands/typed/runs", {}, 404, "shows only namespace"],
+      ["/api/v1/namespaces/a%2Fb/runs/c/events", undefined, 400, "no valid namespace"],
     ]) {
       expect(await call(path, { body })).toMatchObject({ status, text: expect.stringContaining(words) });
     }
@@ -170,8 +172,8 @@ describe.concurrent("the dashboard's server", () => {
     const run = await ns.start("watched");
     const viewer = startErrand(["ui", "--port", "0", "-n", ns.name, "--kubeconfig", await ns.kubeconfigOf("viewer")]);
     const to = await dashboardUrl(viewer);
-    const followed = messagesIn((await call(pathOf("runs", run), { to })).text);
-    const refused = await call(`${pathOf("errands", "watched")}/start`, { to, body: {} });
+    const followed = messagesIn((await call(eventsOf(run), { to })).text);
+    const refused = await call(startOf("watched"), { to, body: {} });
     viewer.child.kill();
     expect(to.hash).not.toBe(url.hash);
     expect(followed).toContainEqual({ type: "warning", message: expect.stringContaining('resource "pods"') });

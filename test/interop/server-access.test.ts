@@ -144,7 +144,10 @@ test("logs need their own verb, from the cluster and from the archive", async ()
     }
     expect((await server.ask(tokens.owner, `GET ${path}/logs`)).text).toBe(`${HIDDEN} log\n`);
   }
-  const { text } = await server.ask(tokens.reader, `GET /api/runs/errand/${ns.name}/${runs.archived}`);
+  const { text } = await server.ask(
+    tokens.reader,
+    `GET /api/v1/namespaces/${ns.name}/runs/${runs.archived}/events?logs=ifAllowed`,
+  );
   expect(text).toContain("you lack the verb logs");
   expect(text).not.toContain(`${HIDDEN} log`);
 });
@@ -152,7 +155,7 @@ test("logs need their own verb, from the cluster and from the archive", async ()
 test("a right that is taken away ends the streams that are open", async () => {
   const token = await tokenWith(ns, "leaver", ["get", "logs"], HIDDEN);
   const run = `/api/v1/namespaces/${ns.name}/runs/${runs.live}`;
-  const withLogs = [`${run}/logs?follow=true`, `${run}/events?logs=true`, `/api/runs/errand/${ns.name}/${runs.live}`];
+  const withLogs = [`${run}/logs?follow=true`, `${run}/events?logs=true`, `${run}/events?logs=ifAllowed`];
   const streams = await Promise.all(withLogs.map((path) => listen(token, path)));
   const overview = await listen(token, "/api/overview");
   await until(() => streams.every(({ text }) => text.includes(`${HIDDEN} log`)) && overview.text.includes(HIDDEN));

@@ -1,9 +1,7 @@
 import { present } from "../../client/errors.js";
-import { placeOf } from "../../client/find.js";
 import { followRun } from "../../client/follow.js";
 import { findEither, nameIn } from "../../client/names.js";
 import { detailOfRun } from "../../client/runs.js";
-import type { RunDetail } from "../../client/types.js";
 import { View, viewAround } from "../../client/view.js";
 import type { ErrandView } from "../../library/link.js";
 import { printData } from "../data.js";
@@ -38,11 +36,10 @@ function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
       if (!flags.watch) return show(run, runPage, flags);
       const at = { namespace: run.namespace, name: run.definition ?? run.name };
       const view = await View.around({ ...place, adapters: [found.adapter] }, at);
-      const onChange = (latest: RunDetail): void => {
-        run = latest;
-      };
       // The view reports a lost connection itself.
-      await followRun(place, placeOf(found), { exists: true, onChange, onWarning: () => {} });
+      followRun(place, found, { logs: false, follow: true }, async (event) => {
+        if (event.type === "run") run = event.run;
+      }).catch(() => {});
       return keepShowing(view, () => view.run(run) && run, runPage, flags);
     }
     return showErrand(await viewAround(place, found), flags);

@@ -1,5 +1,4 @@
-import { keyOf } from "../../client/refs.js";
-import type { DefinitionSummary, Ref, RunSummary } from "../../client/types.js";
+import { type DefinitionSummary, keyOf, type Ref, type RunSummary } from "../../client/types.js";
 import type { Overview } from "../../library/link.js";
 import { printData } from "../data.js";
 import { EXIT, type ExitCode } from "../failure.js";

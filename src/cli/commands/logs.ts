@@ -1,93 +1,65 @@
 import { UserError } from "../../client/errors.js";
-import { findRun, type Name, placeOf } from "../../client/find.js";
-import { followRun } from "../../client/follow.js";
-import { type Coverage, readLogs, tailNotice } from "../../client/logs.js";
-import { attemptsByPods } from "../../client/missing-pods.js";
+import { findRun, type Name } from "../../client/find.js";
+import { attemptsByPods } from "../../client/logs.js";
 import { detailOfRun } from "../../client/runs.js";
-import type { RunDetail } from "../../client/types.js";
+import type { Coverage, RunDetail } from "../../client/types.js";
 import { count, series } from "../../client/words.js";
 import { messageOf } from "../../kube/errors.js";
-import type { ServerLink } from "../../library/server-link.js";
 import { EXIT, type ExitCode } from "../failure.js";
-import { byKubeconfig, latestRun, overLink } from "../linked.js";
+import { type Linked, latestRun, overLink } from "../linked.js";
 import { logPrinter } from "../log-printer.js";
 import type { LogFlags } from "../program/flags.js";
 import { say, styled } from "../terminal.js";
 import { fromClusterOrServer, serverLink, UNTIL_DONE } from "../through-server.js";
 
-export function logs(name: string, flags: LogFlags): Promise<ExitCode> {
+export function logs(text: string, flags: LogFlags): Promise<ExitCode> {
+  const show = async (linked: Linked): Promise<ExitCode> => {
+    const name = await latestRun(linked, text);
+    if (name.name !== text) say(styled("dim", `Run ${name.name}`));
+    return (await printArchived(linked, name, flags)) ?? printLogs(linked, name, flags);
+  };
   return fromClusterOrServer(
     flags,
-    () => logsInCluster(name, flags),
-    async (link) => {
-      const run = await latestRun({ link, signal: UNTIL_DONE }, name);
-      if (run.name !== name) say(styled("dim", `Run ${run.name}`));
-      return logsThrough(link, run, flags);
-    },
+    () => overLink(flags, show),
+    (link) => show({ link, signal: UNTIL_DONE }),
   );
 }
 
-async function logsThrough(link: ServerLink, name: Name, flags: LogFlags): Promise<ExitCode> {
+/** The archive may have the logs of pods that are gone. Undefined if the cluster is to be read. */
+async function printArchived({ link, signal }: Linked, name: Name, flags: LogFlags): Promise<ExitCode | undefined> {
+  if (!link.cluster || !process.env.ERRAND_SERVER || !process.env.ERRAND_TOKEN) return undefined;
+  const cluster = { ...link.cluster, signal };
+  const found = await findRun(cluster, name);
+  const run = detailOfRun(found.adapter, found.run);
+  refuseUnknownStep(run, flags);
+  if (!run.finishTime || (await attemptsByPods(cluster, found, run)).gone.length === 0) return undefined;
+  const server = await serverLink({ ...flags, namespace: run.namespace });
+  return printLogs({ link: server, signal }, run, flags).catch((error: unknown) => void say(messageOf(error)));
+}
+
+async function printLogs({ link, signal }: Linked, name: Name, flags: LogFlags): Promise<ExitCode> {
   const { follow = false, tail, step, attempt, index } = flags;
   const printLine = logPrinter();
   let run: RunDetail | undefined;
   let coverage: Coverage | undefined;
-  let hasLines = false;
-  const warnings: string[] = [];
-  for await (const message of link.events(name, { logs: true, follow, tail, step, attempt, index }, UNTIL_DONE)) {
-    if (message.type === "run") {
-      run = message.run;
+  let [hasLines, hasFault] = [false, false];
+  for await (const event of link.events(name, { logs: true, follow, tail, step, attempt, index }, signal)) {
+    if (event.type === "run") {
+      run = event.run;
       refuseUnknownStep(run, flags);
-    } else if (message.type === "warning") {
-      say(message.message);
-      warnings.push(message.message);
-    } else if (message.type === "line") {
-      await printLine(message.line);
+    } else if (event.type === "warning") {
+      say(event.message);
+      hasFault ||= !event.notice;
+    } else if (event.type === "line") {
+      await printLine(event.line);
       hasLines = true;
-    } else if (message.type === "end") coverage = message.coverage;
+    } else if (event.type === "end") coverage = event.coverage;
   }
   if (run && coverage) {
     if (tellWhatIsMissing(run, coverage, flags) !== EXIT.success) return EXIT.runDidNotSucceed;
-  } else if (!hasLines && warnings.length === 0) say("No logs: nothing has started, or the pods are gone");
-  // The server gives the notice about tails as a warning, though it is no fault.
-  const notice = coverage && tailNotice(coverage);
-  return !hasLines && warnings.some((text) => text !== notice) ? EXIT.runDidNotSucceed : EXIT.success;
-}
-
-function logsInCluster(name: string, flags: LogFlags): Promise<ExitCode> {
-  return overLink(flags, async (linked) => {
-    const place = byKubeconfig(linked, "reading pods");
-    const found = await findRun(place, await latestRun(linked, name));
-    let run = detailOfRun(found.adapter, found.run);
-    if (found.run.name !== name) say(styled("dim", `Run ${found.run.name}`));
-    refuseUnknownStep(run, flags);
-    const { ERRAND_SERVER, ERRAND_TOKEN } = process.env;
-    if (ERRAND_SERVER && ERRAND_TOKEN && run.finishTime && (await attemptsByPods(place, found, run)).gone.length > 0) {
-      // The archive may have them. If the server does not answer, what the cluster has is still worth showing.
-      const link = await serverLink({ ...flags, namespace: run.namespace });
-      const archived = await logsThrough(link, run, flags).catch((error: unknown) => say(messageOf(error)));
-      if (archived !== undefined) return archived;
-    }
-    let code: ExitCode = EXIT.success;
-    const onWarning = (message: string): void => {
-      say(message);
-      if (!flags.follow) code = EXIT.badInput;
-    };
-    const onEnd = (coverage: Coverage): void => {
-      const notice = tailNotice(coverage);
-      if (notice) say(notice);
-      code = tellWhatIsMissing(run, coverage, flags) || code;
-    };
-    const { tail, step, attempt, index } = flags;
-    const reader = { onLine: logPrinter(), onWarning, onEnd, tail, step, attempt, index };
-    if (flags.follow && !run.finishTime) {
-      const onChange = (latest: RunDetail): void => {
-        run = latest;
-      };
-      await (await followRun(place, placeOf(found), { exists: true, onChange, onWarning, logs: reader })).outcome();
-    } else await readLogs(place, found, reader);
-    return code;
-  });
+  } else if (!hasLines && !hasFault) say("No logs: nothing has started, or the pods are gone");
+  if (link.cluster) return hasFault && !follow ? EXIT.badInput : EXIT.success;
+  return hasFault && !hasLines ? EXIT.runDidNotSucceed : EXIT.success;
 }
 
 function tellWhatIsMissing(run: RunDetail, coverage: Coverage, flags: LogFlags): ExitCode {

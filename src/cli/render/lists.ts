@@ -1,6 +1,5 @@
-import { keyOf } from "../../client/refs.js";
 import { skippedSteps } from "../../client/steps.js";
-import type { DefinitionSummary, RunDetail, RunSummary, Triggers } from "../../client/types.js";
+import { type DefinitionSummary, keyOf, type RunDetail, type RunSummary, type Triggers } from "../../client/types.js";
 import { ago, ahead, gist, span, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal.js";

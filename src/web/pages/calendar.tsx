@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { keyOf } from "../../client/refs.js";
+import { keyOf } from "../../client/types.js";
 import { count, sentence } from "../../client/words.js";
 import { HOUR, MINUTE, SECOND } from "../../model/time.js";
 import type { CalendarAnswer, CalendarHour, CalendarSlot } from "../../server/protocol.js";
@@ -9,7 +9,7 @@ import { Card, Loading, Notice } from "../parts/blocks.js";
 import { Choose } from "../parts/filters.js";
 import { ErrandLinks, Freezes, PolicyCard } from "../parts/policies.js";
 import { Badge } from "../parts/status.js";
-import { withQuery } from "../query.js";
+import { withQuery } from "../server-link.js";
 
 const DAYS = 7;
 /** So many slots in one minute are a pile-up. */

@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { nodeId } from "../../client/graph.js";
-import { keyOf } from "../../client/refs.js";
-import type { Explanation, Input, Ref } from "../../client/types.js";
+import { type Explanation, type Input, keyOf, type Ref } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import type { DefinitionAnswer } from "../../server/protocol.js";
 import { pathOf, useTitle } from "../address.js";

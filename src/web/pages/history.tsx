@@ -8,7 +8,7 @@ import { Card, Empty, Failure, Loading } from "../parts/blocks.js";
 import { Choose, Search } from "../parts/filters.js";
 import { DurationPlot } from "../parts/plot.js";
 import { RunList } from "../parts/run-list.js";
-import { withQuery } from "../query.js";
+import { withQuery } from "../server-link.js";
 
 const PERIODS: Readonly<Record<string, number>> = { "1 day": DAY, "7 days": 7 * DAY, "90 days": 90 * DAY };
 const REST_MS = 200;

@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { keyOf } from "../../client/refs.js";
 import { skippedSteps, withDirectNeeds, withinStep } from "../../client/steps.js";
-import type { Ref, RunDetail, Values } from "../../client/types.js";
+import { keyOf, type Ref, type RunDetail, type Values } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import type { DefinitionAnswer } from "../../server/protocol.js";
 import { pathOf, useQuery, useTitle } from "../address.js";
@@ -21,12 +20,12 @@ import { StepGraph, StepTimeline } from "../parts/steps.js";
 import { exactly, Took } from "../parts/time.js";
 import { Timeline } from "../parts/timeline.js";
 import { type RunFeed, useRunFeed } from "../run-feed.js";
-import { post } from "../server-link.js";
+import { CallError, post, v1Path } from "../server-link.js";
 
 export function RunPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
   const { problem } = live.use();
-  const feed = useRunFeed(pathOf("runs", at), useQuery(), problem === undefined);
+  const feed = useRunFeed(at, useQuery(), problem === undefined);
   if (feed.run) return <Run run={feed.run} feed={feed} />;
   return feed.awaitedBy ? <Awaited by={feed.awaitedBy} at={at} /> : <Loading error={feed.error} />;
 }
@@ -138,18 +137,17 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
       {asking === "approve" && <ApproveDialog run={run} onClose={close} />}
       {asking === "reject" && <RejectDialog run={run} onClose={close} />}
       {asking === "cancel" && (
-        <ActionDialog
-          title={`Cancel ${name}?`}
-          verb="Cancel run"
-          danger
-          act={() => post(`${path}/cancel`)}
-          onClose={close}
-        >
+        <ActionDialog title={`Cancel ${name}?`} verb="Cancel run" danger act={() => cancel(run)} onClose={close}>
           Its pods are told to stop, and it is not tried again. What it has already done is not undone.
         </ActionDialog>
       )}
     </>
   );
+}
+
+async function cancel(run: Ref): Promise<void> {
+  const { canceled } = await post<{ canceled: boolean }>(v1Path("runs", run, "cancel"));
+  if (!canceled) throw new CallError(409, "the run had already finished");
 }
 
 function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; onClose(): void }): JSX.Element {

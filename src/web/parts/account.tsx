@@ -1,7 +1,6 @@
 /** Signing in and out. */
 import type { JSX } from "preact";
-import { withQuery } from "../query.js";
-import { SIGN_IN } from "../server-link.js";
+import { SIGN_IN, withQuery } from "../server-link.js";
 import { Empty } from "./blocks.js";
 
 export function NotSignedIn(): JSX.Element {

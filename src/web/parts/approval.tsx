@@ -6,7 +6,7 @@ import { listingsOf } from "../../client/input-listings.js";
 import type { RunDetail } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import { useAnswer } from "../live.js";
-import { post } from "../server-link.js";
+import { post, v1Path } from "../server-link.js";
 import { Fact, Failure } from "./blocks.js";
 import { ActionDialog } from "./dialog.js";
 import { exactly } from "./time.js";
@@ -23,20 +23,16 @@ function plainly(text: string): string {
   return text.replace(UNSEEN, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
 }
 
-function callTo({ namespace, name, dialect }: RunDetail, action: string): string {
-  return `/v1/namespaces/${namespace}/runs/${name}/${action}?dialect=${dialect}`;
-}
-
 export function ApproveDialog({ run, onClose }: Props): JSX.Element {
   // It is read once: what is on the screen must not change under the approver's hand.
-  const { value, error } = useAnswer<Proposal>(callTo(run, "approval"), undefined, SECOND);
+  const { value, error } = useAnswer<Proposal>(v1Path("runs", run, "approval"), undefined, SECOND);
   if (!value) return <Failure error={error} />;
   const { digest, parameters, work, inputs } = value;
   return (
     <ActionDialog
       title={`Approve ${run.name}?`}
       verb="Approve run"
-      act={() => post(callTo(run, "approve"), { digest })}
+      act={() => post(v1Path("runs", run, "approve"), { digest })}
       onClose={onClose}
     >
       <dl class="proposal">
@@ -72,7 +68,7 @@ export function RejectDialog({ run, onClose }: Props): JSX.Element {
       title={`Reject ${run.name}?`}
       verb="Reject run"
       danger
-      act={() => post(callTo(run, "reject"))}
+      act={() => post(v1Path("runs", run, "reject"))}
       onClose={onClose}
     >
       It will not run, and is recorded as skipped, with your name.

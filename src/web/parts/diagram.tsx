@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
-import { keyOf } from "../../client/refs.js";
-import type { Graph, GraphNode } from "../../client/types.js";
+import { type Graph, type GraphNode, keyOf } from "../../client/types.js";
 import { pathOf } from "../address.js";
 import { live } from "../live.js";
 import { Canvas } from "./canvas.js";

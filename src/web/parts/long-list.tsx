@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { keyOf } from "../../client/refs.js";
-import type { Ref } from "../../client/types.js";
+import { keyOf, type Ref } from "../../client/types.js";
 
 const ROW_PX = 54;
 /** Rows beyond the screen, so that Tab and the arrow keys always have a next one. */

@@ -6,7 +6,7 @@ import { SECOND } from "../../model/time.js";
 import type { HistoryPage } from "../../server/protocol.js";
 import { pathOf } from "../address.js";
 import { clock, useAnswer } from "../live.js";
-import { withQuery } from "../query.js";
+import { withQuery } from "../server-link.js";
 import { Card, Failure } from "./blocks.js";
 import { Icon } from "./icon.js";
 import { LOOKS } from "./status.js";

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import type { FreezeStretch } from "../../client/policies.js";
-import { keyOf } from "../../client/refs.js";
-import type { Ref } from "../../client/types.js";
+import { keyOf, type Ref } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import type { PolicyAnswer } from "../../server/protocol.js";
 import { pathOf } from "../address.js";

@@ -8,7 +8,7 @@ import { SECOND } from "../../model/time.js";
 import type { DefinitionAnswer } from "../../server/protocol.js";
 import { navigate, pathOf } from "../address.js";
 import { useAnswer } from "../live.js";
-import { post } from "../server-link.js";
+import { post, v1Path } from "../server-link.js";
 import { Failure } from "./blocks.js";
 import { ActionDialog } from "./dialog.js";
 import { Field, ParameterField } from "./field.js";
@@ -30,7 +30,7 @@ export function ResumeDialog({
   const [redo, setRedo] = useState<readonly string[]>();
   if (!value) return <Failure error={error} />;
   const resume = async (): Promise<void> =>
-    navigate(pathOf("runs", await post<Ref>(`${pathOf("runs", run)}/resume`, { parameters, redo })));
+    navigate(pathOf("runs", await post<Ref>(v1Path("runs", run, "rerun"), { resume: true, parameters, redo })));
   return (
     <ActionDialog title={`Resume ${run.name}?`} verb="Resume run" act={resume} onClose={onClose}>
       <p>A new run takes over what succeeded, with the same parameters. The rest runs as the errand is now.</p>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { DefinitionDetail, Parameter, Ref, RunDetail } from "../../client/types.js";
 import { navigate, pathOf } from "../address.js";
 import { live } from "../live.js";
-import { post } from "../server-link.js";
+import { post, v1Path } from "../server-link.js";
 import { ActionDialog } from "./dialog.js";
 import { Field, ParameterField } from "./field.js";
 
@@ -34,7 +34,7 @@ export function StartForm({ definition, earlier, mayOverride, onClose }: Props):
 
   const start = async (): Promise<void> => {
     const given = [...parameters, ...undeclared.filter(shown)];
-    const path = earlier ? `${pathOf("runs", earlier)}/rerun` : `${pathOf("errands", definition)}/start`;
+    const path = earlier ? v1Path("runs", earlier, "rerun") : v1Path("errands", definition, "runs");
     const run = await post<Ref>(path, {
       parameters: Object.fromEntries(given.map((field) => [field.name, shown(field)])),
       complete: true,
