@@ -36,7 +36,7 @@ function reasonsPage(): string {
 /** Loading main.ts would run the program, so the commands are taken from the modules that it calls. */
 export function allCommands(): readonly Command[] {
   const modules = import.meta.glob<Record<string, unknown>>(
-    ["../../src/cli/{,commands/,program/,manual/}*.ts", "!**/main.ts", "!**/*.test.ts"],
+    ["../../src/cli/{commands,program}/*.ts", "!**/*.test.ts"],
     { eager: true },
   );
   const program = new Command("errand");

@@ -1,5 +1,5 @@
 /** Reads the archive. Who may see what is for the caller to decide, by choosing the owners. */
-import type { Source } from "../client/log-sources.js";
+import type { LogSource } from "../client/log-sources.js";
 import type { Phase, RunDetail, RunSummary } from "../client/types.js";
 import { messageOf } from "../kube/errors.js";
 import { Database } from "./database.js";
@@ -37,7 +37,7 @@ export interface ArchivedRun {
 }
 
 export interface ArchivedLog extends Excerpt {
-  readonly source: Source;
+  readonly source: LogSource;
   /** Why some or all of it may be missing. Empty if nothing is. */
   readonly incomplete: string;
 }
@@ -113,8 +113,8 @@ export class History {
   }
 
   /** One at a time, since each can have 5 MiB. */
-  async *logs({ uid }: ArchivedRun, isWanted: (source: Source) => boolean): AsyncGenerator<ArchivedLog> {
-    const sources = await this.#ask<{ position: number; source: Source }>(
+  async *logs({ uid }: ArchivedRun, isWanted: (source: LogSource) => boolean): AsyncGenerator<ArchivedLog> {
+    const sources = await this.#ask<{ position: number; source: LogSource }>(
       "select position, source from errand_logs where run_uid = $1 order by position",
       [uid],
     );

@@ -1,5 +1,5 @@
 /** What is stored of a finished run. No I/O. */
-import { labelOf, type Source, sourceOf } from "../client/log-sources.js";
+import { type LogSource, labelOf, sourceOf } from "../client/log-sources.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { AttemptSummary, RunDetail, RunSummary } from "../client/types.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
@@ -18,7 +18,7 @@ export interface RunRecord {
 }
 
 export interface LogRecord {
-  readonly source: Source;
+  readonly source: LogSource;
   /** Of the open log that has its bytes. */
   readonly id?: string;
   /** In place of those: the last lines, from the run's status. */
@@ -79,7 +79,7 @@ export function logRecordsOf(run: RunDetail, logs: readonly { state: LogState; p
   });
 }
 
-function containerSource(run: RunDetail, attempt: AttemptSummary, origin: LogOrigin): Source {
+function containerSource(run: RunDetail, attempt: AttemptSummary, origin: LogOrigin): LogSource {
   const { pod, container, containers, restart } = origin;
   const source = sourceOf(run, attempt, undefined, pod === attempt.name ? undefined : pod);
   return { ...source, container, restart, label: labelOf(source, container, containers.length) };

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { basename } from "node:path";
 import { Command } from "commander";
-import { withCommandFirst } from "./arguments.js";
-import { EXIT } from "./failure.js";
+import { withCommandFirst } from "./program/arguments.js";
+import { EXIT } from "./program/exit.js";
 
 const calledAs = basename(process.argv[1] ?? "");
 const program = new Command(calledAs === "kubectl-errand" ? "kubectl errand" : "errand")
@@ -24,9 +24,9 @@ if (process.argv[2] !== "collect") {
   (await import("./program/offline.js")).registerOffline(program);
 
   program.commandsGroup("Set up:");
-  (await import("./program/version.js")).registerVersion(program);
+  (await import("./program/setup.js")).registerVersion(program);
   (await import("./commands/dev.js")).registerDev(program);
-  (await import("./program/move.js")).registerMove(program);
+  (await import("./program/setup.js")).registerMove(program);
   (await import("./program/completion.js")).registerCompletion(program);
   (await import("./commands/operator.js")).registerOperator(program);
   (await import("./commands/server.js")).registerServer(program);

@@ -15,7 +15,7 @@ import {
   type FoundRun,
   findDefinition,
   findRun,
-  type RunPlace,
+  type RunLocation,
   readable,
   refTo,
 } from "./find.js";
@@ -25,7 +25,7 @@ import type { RunDetail, Values } from "./types.js";
 
 const MAX_KEY_LENGTH = 253;
 
-export type Wishes = Pick<
+export type RunRequest = Pick<
   StartRequest,
   | "parameters"
   | "startAfter"
@@ -42,7 +42,7 @@ export type Wishes = Pick<
   readonly complete?: boolean;
 };
 
-export interface PreparedRun extends RunPlace {
+export interface PreparedRun extends RunLocation {
   /** What is known of the run that its key made, if that is gone. There is then nothing to submit or to follow. */
   readonly pruned?: RunDetail;
   /** `isNew` is false if an earlier request with the same key made the run. */
@@ -50,16 +50,16 @@ export interface PreparedRun extends RunPlace {
 }
 
 /** Checks the request and names the run. Nothing is written until `submit`, so a watch can come first. */
-export async function prepareRun(cluster: Cluster, found: FoundDefinition, wishes: Wishes): Promise<PreparedRun> {
+export async function prepareRun(cluster: Cluster, found: FoundDefinition, request: RunRequest): Promise<PreparedRun> {
   const { client } = cluster;
   const { adapter, at, object } = found;
-  refuseUnsupported(adapter, wishes);
-  if (wishes.complete && !wishes.resume) refuseUnseen(found, wishes.parameters);
-  const request = { ...wishes, requestedBy: await actorOf(cluster), suffix: randomBytes(4).toString("hex") };
-  const start = orRefuse(adapter.start(at, object, request));
+  refuseUnsupported(adapter, request);
+  if (request.complete && !request.resume) refuseUnseen(found, request.parameters);
+  const named = { ...request, requestedBy: await actorOf(cluster), suffix: randomBytes(4).toString("hex") };
+  const start = orRefuse(adapter.start(at, object, named));
   const write = start.sealed ? orRefuse(await start.sealed(await serverTimeOf(cluster))) : start.write;
   const address = { namespace: at.namespace, name: start.run };
-  const { key } = wishes;
+  const { key } = request;
   const pruned =
     key !== undefined && write.kind === "create" ? await prunedRunOf(cluster, found, key, write) : undefined;
   const detailIn = (stored: KubeObject | undefined): RunDetail => {
@@ -94,17 +94,17 @@ function refuseUnseen({ adapter, object }: FoundDefinition, given: Values): void
     throw new UserError(`parameter ${unseen.name} was added after this form was opened. Close it, and open it again`);
 }
 
-function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapter, wishes: Wishes): void {
-  if (wishes.startAfter !== undefined && !can.startAfter) throw new UserError(`a ${kind} cannot be started later`);
-  if (wishes.note && !can.note) throw new UserError(`the run of a ${kind} has no place for a note`);
-  if (wishes.key !== undefined && !isNative) throw new UserError(`the run of a ${kind} has no place for a key`);
-  if (wishes.key === "" || (wishes.key?.length ?? 0) > MAX_KEY_LENGTH)
+function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapter, request: RunRequest): void {
+  if (request.startAfter !== undefined && !can.startAfter) throw new UserError(`a ${kind} cannot be started later`);
+  if (request.note && !can.note) throw new UserError(`the run of a ${kind} has no place for a note`);
+  if (request.key !== undefined && !isNative) throw new UserError(`the run of a ${kind} has no place for a key`);
+  if (request.key === "" || (request.key?.length ?? 0) > MAX_KEY_LENGTH)
     throw new UserError(`a key has 1 to ${MAX_KEY_LENGTH} characters`);
-  if (wishes.overrideFreeze && !isNative) throw new UserError(`the run of a ${kind} cannot override a freeze`);
+  if (request.overrideFreeze && !isNative) throw new UserError(`the run of a ${kind} cannot override a freeze`);
 }
 
 /** A new run with the same parameters, of the definition as it is now. `changes` go over those. */
-export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: Wishes): Promise<PreparedRun> {
+export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: RunRequest): Promise<PreparedRun> {
   if (changes.redo) throw new UserError("redo goes with resume. Without that, every step runs again");
   const earlier = found.run.object;
   const parameters = { ...(changes.complete ? {} : found.adapter.parametersOf(earlier)), ...changes.parameters };
@@ -112,14 +112,14 @@ export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: W
 }
 
 /** A new run that carries on from a failed one, with the definition as it is now. */
-export async function prepareResume(cluster: Cluster, found: FoundRun, wishes: Wishes): Promise<PreparedRun> {
+export async function prepareResume(cluster: Cluster, found: FoundRun, request: RunRequest): Promise<PreparedRun> {
   const { adapter, run } = found;
   if (!adapter.resumerOf)
     throw new UserError(`the run of a ${adapter.definitions.kind} cannot be resumed. Run it again without --failed`);
   const definition = await definitionOf(cluster, found);
   const declared = definition.object ? adapter.describe(definition.object).parameters : [];
   if (
-    Object.keys(wishes.parameters).some(
+    Object.keys(request.parameters).some(
       (given) => !declared.some(({ name, type }) => name === given && type === "secret"),
     )
   )
@@ -132,11 +132,11 @@ export async function prepareResume(cluster: Cluster, found: FoundRun, wishes: W
     const isCalledOff =
       rival && !rival.run.state.start && (rival.run.state.finish || rival.run.object.metadata.deletionTimestamp);
     // A request that is repeated with its key finds its own run here.
-    const isRepeat = wishes.key !== undefined && rival?.run.key === wishes.key;
+    const isRepeat = request.key !== undefined && rival?.run.key === request.key;
     if (!isCalledOff && !isRepeat)
       throw new UserError(`run ${name} has already resumed ${run.name}. Resume that one, or start a new run`);
   }
-  return prepareRun(cluster, definition, { ...wishes, earlier: run.object, resume: true });
+  return prepareRun(cluster, definition, { ...request, earlier: run.object, resume: true });
 }
 
 export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {

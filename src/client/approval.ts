@@ -10,7 +10,7 @@ import { definitionOf, perform } from "./actions.js";
 import { ANONYMOUS, actorOf } from "./actor.js";
 import type { Cluster } from "./cluster.js";
 import { Conflict, UserError } from "./errors.js";
-import { type FoundRun, findRun, placeOf, readable } from "./find.js";
+import { type FoundRun, findRun, locationOf, readable } from "./find.js";
 import type { Values } from "./types.js";
 
 /** What will run. */
@@ -102,7 +102,7 @@ async function decide(
 ): Promise<void> {
   const by = await actorOf(cluster);
   if (by === undefined) throw new UserError(ANONYMOUS);
-  const reread = (): Promise<FoundRun> => findRun(cluster, placeOf(found).ref);
+  const reread = (): Promise<FoundRun> => findRun(cluster, locationOf(found).ref);
   await retryOnConflict(found, reread, async (latest) => {
     const write = writeOf(latest, by);
     if (write) await perform(cluster.client, write);

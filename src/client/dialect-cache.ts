@@ -20,7 +20,7 @@ import { poll, watch } from "./watch.js";
 const BY_RUN = "view-run";
 const BY_DEFINITION = "view-definition";
 
-interface Scope extends Pick<InformerOptions<KubeObject>, "namespaces" | "onError"> {
+interface CacheScope extends Pick<InformerOptions<KubeObject>, "namespaces" | "onError"> {
   /** The one definition that is needed, for a user who may get it but not list its kind. */
   readonly atLeast?: Address;
 }
@@ -47,7 +47,11 @@ export class DialectCache {
     this.#describe = perObject((object: KubeObject) => describe(adapter, object));
   }
 
-  static async open(cluster: Cluster, adapter: ClientAdapter, { atLeast, ...scope }: Scope): Promise<DialectCache> {
+  static async open(
+    cluster: Cluster,
+    adapter: ClientAdapter,
+    { atLeast, ...scope }: CacheScope,
+  ): Promise<DialectCache> {
     let isPartial = false;
     const cache = await DialectCache.over(adapter, async (resource, options) => {
       try {

@@ -5,7 +5,7 @@ import { isActive, isQueued } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import { delayOf, type Facts, obstacleOf, rollbackOf, summarize } from "./definitions.js";
 import type { Offer } from "./permissions.js";
-import { whatIsUndone, whyAsked } from "./redo.js";
+import { whatIsUndone, whyAsked } from "./run-words.js";
 import { summarizeRun } from "./runs.js";
 import { skippedSteps } from "./steps.js";
 import type { DefinitionSummary, Explanation, RunBrief, RunDetail, RunSummary } from "./types.js";
@@ -35,10 +35,10 @@ export function explain(facts: Facts, upstreams: Upstreams): Explanation {
 
 export function explainRun(run: RunDetail, now: Instant, resume?: Offer): Explanation {
   const { dialect, kind, namespace, name, finishTime } = run;
-  const standing = sentence(standingOf(run, now));
+  const standing = sentence(statusOf(run, now));
   const last = [
     ...(finishTime ? [standing] : []),
-    ...[causeOf(run), ...deedsOf(run), ...stepNewsOf(run)].map(sentence),
+    ...[causeOf(run), ...actorsOf(run), ...stepNewsOf(run)].map(sentence),
   ];
   const next = resume ? resumingOf(name, resume).map(sentence) : [];
   return { dialect, kind, namespace, name, last, now: finishTime ? [] : [standing], next };
@@ -54,7 +54,7 @@ function resumingOf(name: string, offer: Offer): string[] {
   ].flatMap((line) => line ?? []);
 }
 
-function deedsOf({ approvedBy, canceledBy }: RunSummary): string[] {
+function actorsOf({ approvedBy, canceledBy }: RunSummary): string[] {
   return [
     approvedBy && `It was approved by ${series(approvedBy, "and")}`,
     canceledBy && `It was canceled by ${canceledBy}`,
@@ -70,7 +70,7 @@ function stepNewsOf({ redone, resumes, steps }: RunDetail): string[] {
   ];
 }
 
-function standingOf(
+function statusOf(
   run: Omit<RunBrief, "cause"> & Partial<Pick<RunSummary, "message" | "startAfter">>,
   now: Instant,
 ): string {
@@ -108,10 +108,10 @@ function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSu
   if (kept) {
     const run = summarizeRun(adapter, kept);
     const started = `Run ${run.name} started ${ago(run.startTime ?? run.createTime, now)}`;
-    said.push(run.finishTime ? standingOf(run, now) : started, causeOf(run));
+    said.push(run.finishTime ? statusOf(run, now) : started, causeOf(run));
     const written = kept.state.outputs?.map(inputLabel) ?? [];
     if (written.length > 0) said.push(`It wrote ${series(written, "and")}`);
-  } else if (lastRun) said.push(standingOf(lastRun, now), CAUSES[lastRun.cause], "That run has since been deleted");
+  } else if (lastRun) said.push(statusOf(lastRun, now), CAUSES[lastRun.cause], "That run has since been deleted");
   else said.push("It has no run on record");
   if (lastRunIsAside(facts)) {
     said.push(
@@ -124,7 +124,7 @@ function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSu
     said.push(lastSuccessTime ? `The last success was ${ago(lastSuccessTime, now)}` : "No success is on record");
   }
   const [newest] = runs;
-  if (newest?.state.phase === "Skipped") said.push(standingOf(summarizeRun(adapter, newest), now));
+  if (newest?.state.phase === "Skipped") said.push(statusOf(summarizeRun(adapter, newest), now));
   if (missed > 0) said.push(`In all, ${count(missed, "scheduled slot")} got no run`);
   return said;
 }
@@ -136,7 +136,7 @@ function presentOf(
 ): string[] {
   const { adapter, runs, description, now } = facts;
   const open = [...runs.filter(isActive).reverse(), ...runs.filter(isQueued).reverse()];
-  const said = open.slice(0, RUNS_SHOWN).map((run) => standingOf(summarizeRun(adapter, run), now));
+  const said = open.slice(0, RUNS_SHOWN).map((run) => statusOf(summarizeRun(adapter, run), now));
   if (open.length > RUNS_SHOWN) said.push(`Behind these: ${count(open.length - RUNS_SHOWN, "more run")}`);
   const [obstacle, delay] = [obstacleOf(facts), delayOf(facts)];
   if (obstacle) said.unshift(`It is stalled: ${obstacle}`);

@@ -149,7 +149,7 @@ async function missing(
 }
 
 /** Where a run is stored, or will be. */
-export interface RunPlace {
+export interface RunLocation {
   readonly adapter: ClientAdapter;
   readonly ref: Ref;
   /** The object that holds it. */
@@ -158,7 +158,7 @@ export interface RunPlace {
   readonly uid?: string;
 }
 
-export function placeOf({ adapter, run }: FoundRun): RunPlace {
+export function locationOf({ adapter, run }: FoundRun): RunLocation {
   const { namespace, name, uid } = run.object.metadata;
   return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name }, uid };
 }

@@ -7,7 +7,7 @@ import { type KubeObject, type Pod, pods } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
 import { explainError } from "./errors.js";
-import { type FoundRun, placeOf, type RunPlace } from "./find.js";
+import { type FoundRun, locationOf, type RunLocation } from "./find.js";
 import type { LogChoice } from "./log-sources.js";
 import { RunLogs } from "./logs.js";
 import { detailOfRun, runIn } from "./runs.js";
@@ -29,15 +29,15 @@ type RunUpdate = { readonly object?: KubeObject; readonly pods?: Iterable<Pod> }
 /** A container can restart without a change to its run, so `pollRun` also looks this often. */
 const POLL_MS = { forLogs: 2 * SECOND, otherwise: 15 * SECOND };
 
-/** Sends each version of a run, and its logs. A run at a `RunPlace` need not exist yet. The caller sends the end. */
+/** Sends each version of a run, and its logs. A run at a `RunLocation` need not exist yet. The caller sends the end. */
 export async function followRun(
   cluster: Cluster,
-  target: FoundRun | RunPlace,
+  target: FoundRun | RunLocation,
   options: FollowOptions,
   send: (event: RunEvent) => Promise<void>,
-  openUpdates = (place: RunPlace): Promise<AsyncIterable<RunUpdate>> => watchRun(cluster, place, options.logs),
+  openUpdates = (place: RunLocation): Promise<AsyncIterable<RunUpdate>> => watchRun(cluster, place, options.logs),
 ): Promise<RunEnd> {
-  const place = "run" in target ? placeOf(target) : target;
+  const place = "run" in target ? locationOf(target) : target;
   const { adapter, ref } = place;
   let { uid } = place;
   let seen: { readonly object: KubeObject; readonly run: RunDetail } | undefined;
@@ -88,7 +88,7 @@ export async function followRun(
 /** Updates by watches of its own, which miss no version. Resolves once it is watching. */
 export async function watchRun(
   cluster: Cluster,
-  { adapter, ref, holder }: RunPlace,
+  { adapter, ref, holder }: RunLocation,
   withPods: boolean,
 ): Promise<AsyncIterable<RunUpdate>> {
   const updates = new PassThrough({ objectMode: true, signal: cluster.signal }).on("error", () => {});
@@ -116,7 +116,7 @@ export async function watchRun(
 /** Updates by reads that a shared view prompts, so that many readers cost the API server no more watches than one. */
 export async function* pollRun(
   { client, signal }: Cluster,
-  { adapter, ref, holder }: RunPlace,
+  { adapter, ref, holder }: RunLocation,
   withPods: boolean,
   view: View,
 ): AsyncGenerator<RunUpdate> {
@@ -143,10 +143,10 @@ export async function* pollRun(
   }
 }
 
-/** `followRun` as a stream, whose last event is the end. The run at a `RunPlace` may be made once this has resolved. */
+/** `followRun` as a stream, whose last event is the end. The run at a `RunLocation` may be made once this has resolved. */
 export async function runEvents(
   cluster: Cluster,
-  target: FoundRun | RunPlace,
+  target: FoundRun | RunLocation,
   options: FollowOptions,
 ): Promise<AsyncIterable<RunEvent>> {
   const left = new AbortController();

@@ -1,7 +1,7 @@
 /** Definitions, and the Secrets and ConfigMaps between them. */
 import type { ConfigName, DefinitionDetail, Graph, GraphEdge, GraphNode } from "./types.js";
 
-type Linked = Pick<
+type GraphSource = Pick<
   DefinitionDetail,
   "dialect" | "kind" | "namespace" | "name" | "state" | "triggers" | "inputs" | "outputs"
 >;
@@ -10,7 +10,7 @@ export function nodeId({ kind, namespace, name }: Pick<GraphNode, "kind" | "name
   return `${kind}/${namespace}/${name}`;
 }
 
-export function graphOf(definitions: Iterable<Linked>): Graph {
+export function graphOf(definitions: Iterable<GraphSource>): Graph {
   const nodes = new Map<string, GraphNode>();
   const edges: GraphEdge[] = [];
   const add = (node: Omit<GraphNode, "id">): string => {

@@ -1,11 +1,13 @@
 /** The pods of a workload that our scheduling gates hold. */
+
 import { errands } from "../api/errand/resources.js";
 import { isPodOf, ROLLING, type Rolling } from "../engine/observe/rollout.js";
 import { absorb } from "../engine/triggers/absorb.js";
 import { KEY_UNKNOWN, type OnceKeys, onceKeysOf, whyGated } from "../engine/triggers/scheduling-gates.js";
 import { errandDefinitions } from "../errand/definition/adapter.js";
 import { reviewGates, UNSCHEDULED, withStoredProblem } from "../errand/rollouts/gated-pods.js";
-import { type Address, type Pod, pods } from "../kube/objects.js";
+import type { Api } from "../kube/api.js";
+import { type Address, controllerOf, type KubeObject, type Pod, pods, type Resource } from "../kube/objects.js";
 import { latestOf, retryOnConflict } from "../kube/retry.js";
 import type { Reason } from "../model/result.js";
 import type { WorkloadRef } from "../model/rollout.js";
@@ -16,7 +18,6 @@ import type { Cluster } from "./cluster.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import { NotFound } from "./errors.js";
 import { runsOf } from "./find.js";
-import { workloadOfPod } from "./pod-owner.js";
 import type { Explanation } from "./types.js";
 import { count, sentence } from "./words.js";
 
@@ -146,4 +147,22 @@ function ungate(
     const { release } = reviewGates(pod, whyNot, force);
     if (release) await perform(client, release);
   });
+}
+
+const replicaSets: Resource = { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets" };
+
+/** The Deployment, StatefulSet or DaemonSet that made a pod, if one did. */
+async function workloadOfPod(client: Api, pod: KubeObject): Promise<Rolling | undefined> {
+  const parent = (await controllerAmong(client, pod, [replicaSets])) ?? pod;
+  return controllerAmong(client, parent, Object.values(ROLLING));
+}
+
+async function controllerAmong<T extends KubeObject>(
+  client: Api,
+  object: KubeObject,
+  resources: readonly Resource<T>[],
+): Promise<T | undefined> {
+  const owner = controllerOf(object);
+  const resource = resources.find(({ apiVersion, kind }) => apiVersion === owner?.apiVersion && kind === owner.kind);
+  return owner && resource && client.get(resource, { namespace: object.metadata.namespace, name: owner.name });
 }

@@ -5,7 +5,7 @@ import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import { containersOf, restartsKept } from "./container-logs.js";
 import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
 
-export type Source = Omit<LogLine, "text">;
+export type LogSource = Omit<LogLine, "text">;
 
 /** Only this step, this attempt of each index, or this index. */
 export interface LogChoice {
@@ -14,7 +14,7 @@ export interface LogChoice {
   readonly index?: number;
 }
 
-export function isChosen(only: LogChoice, { step, attempt, index }: Pick<Source, keyof LogChoice>): boolean {
+export function isChosen(only: LogChoice, { step, attempt, index }: Pick<LogSource, keyof LogChoice>): boolean {
   return step === (only.step ?? step) && attempt === (only.attempt ?? attempt) && index === (only.index ?? index);
 }
 
@@ -39,7 +39,7 @@ function jobOf({ metadata }: Pod): string | undefined {
 }
 
 /** The collector's log holds nothing but sealed outputs. */
-export function sourcesOf(run: RunDetail, attempt: AttemptSummary, pod: Pod, onlyStep?: string): Source[] {
+export function sourcesOf(run: RunDetail, attempt: AttemptSummary, pod: Pod, onlyStep?: string): LogSource[] {
   const own = containersOf(pod).filter(({ name }) => name !== COLLECTOR_CONTAINER);
   const source = sourceOf(run, attempt, onlyStep, jobOf(pod) && pod.metadata.name);
   return own.flatMap((status) => {
@@ -50,12 +50,12 @@ export function sourcesOf(run: RunDetail, attempt: AttemptSummary, pod: Pod, onl
 }
 
 /** A container is named only if its pod has several. */
-export function labelOf(attempt: Source, container: string, containers: number): string {
+export function labelOf(attempt: LogSource, container: string, containers: number): string {
   return [attempt.label, containers > 1 && container].filter(Boolean).join("/");
 }
 
 /** Of an attempt as a whole, which is all that is known once its pod is gone. */
-export function sourceOf(run: RunDetail, attempt: AttemptSummary, onlyStep?: string, podOfJob?: string): Source {
+export function sourceOf(run: RunDetail, attempt: AttemptSummary, onlyStep?: string, podOfJob?: string): LogSource {
   const { name, step, index, number } = attempt;
   const { indexes = 1 } = run.steps?.find(({ name }) => name === step) ?? run;
   const origin = podOfJob ?? (indexes > 1 && `${index}`);

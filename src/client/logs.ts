@@ -4,7 +4,7 @@ import { linesOf } from "./container-logs.js";
 import { explainError } from "./errors.js";
 import type { FoundRun } from "./find.js";
 import type { TimedLine } from "./log-lines.js";
-import { isChosen, type LogChoice, podsByAttempt, type Source, sourceOf, sourcesOf } from "./log-sources.js";
+import { isChosen, type LogChoice, type LogSource, podsByAttempt, sourceOf, sourcesOf } from "./log-sources.js";
 import type { AttemptSummary, Coverage, RunDetail, RunEvent } from "./types.js";
 import { count } from "./words.js";
 
@@ -60,7 +60,7 @@ export class RunLogs {
     return { logs: this.#opened.size + tails, gone, tails };
   }
 
-  #enqueueLog(pod: Pod, source: Source): void {
+  #enqueueLog(pod: Pod, source: LogSource): void {
     const key = `${pod.metadata.uid}/${source.container}/${source.restart}`;
     if (this.#opened.has(key)) return;
     this.#opened.add(key);
@@ -78,7 +78,7 @@ export class RunLogs {
     this.#enqueue(sourceOf(this.#run, attempt, this.options.step), () => lines.slice(first).map((text) => ({ text })));
   }
 
-  #enqueue(source: Source, lines: () => AsyncIterable<TimedLine> | Iterable<TimedLine>): void {
+  #enqueue(source: LogSource, lines: () => AsyncIterable<TimedLine> | Iterable<TimedLine>): void {
     const lane = this.options.follow ? source.label : "";
     const done = (this.#lanes.get(lane) ?? Promise.resolve())
       .then(async () => {

@@ -3,7 +3,7 @@
  * added, but none is renamed, removed or given another meaning. Import only its types where zod must not be loaded.
  */
 import { z } from "zod";
-import { PHASES } from "./phases.js";
+import { PHASES } from "./words.js";
 
 export const text = z.string();
 export const time = z.iso.datetime({ offset: true });

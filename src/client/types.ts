@@ -80,7 +80,7 @@ export interface DefinitionDetail extends DefinitionSummary {
 }
 
 /** How a definition stands for someone who waits for it. Its upstreams count too. */
-export interface Progress extends Pick<DefinitionSummary, "state" | "message"> {
+export interface WaitProgress extends Pick<DefinitionSummary, "state" | "message"> {
   /** Absent while a run is under way or may still follow. */
   readonly succeeded?: boolean;
   /** The chain stopped short of it, and `message` says where. */

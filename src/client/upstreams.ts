@@ -4,11 +4,13 @@ import type { DefinitionDialect } from "../dialects/contract/definitions.js";
 import { definitionFactsOf, upstreamsOf } from "../dialects/shared/definition-facts.js";
 import { chainsOf, heldBy, type Influence } from "../engine/triggers/chain.js";
 import { influenceOf, runsUnderWay } from "../engine/triggers/readiness.js";
+import { resultOf } from "../engine/triggers/result.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import { own } from "../model/json.js";
 import { isActive } from "../model/run.js";
-import { delayOf, type Facts, obstacleOf } from "./definitions.js";
+import { delayOf, type Facts, obstacleOf, stateOf } from "./definitions.js";
+import type { WaitProgress } from "./types.js";
 
 export interface Upstreams {
   /** Those that it waits for directly. */
@@ -103,4 +105,19 @@ function nameOf({ facts }: Member): string {
 
 function lastServed({ facts }: Member): number {
   return facts.memory.served?.ticket ?? 0;
+}
+
+/** Whether the wait for a definition is over, and how it ended. */
+export function progressOf(facts: Facts, upstreams: Upstreams): WaitProgress {
+  const own = stateOf(facts);
+  const { state } = own;
+  if (state === "Stalled") return { ...own, succeeded: false };
+  const { suspended } = facts.definition;
+  // Upstreams start nothing while it is suspended.
+  const { pending, broken }: Partial<Upstreams> = suspended ? {} : upstreams;
+  if (broken) return { state, message: broken, succeeded: false, unreached: true };
+  if (state === "Running" || state === "Waiting") return own;
+  if (pending) return { state: "Waiting", message: pending };
+  const isWell = state !== "Failed" && delayOf(facts) === undefined;
+  return { ...own, succeeded: isWell && (resultOf(facts) ?? "Succeeded") === "Succeeded" };
 }

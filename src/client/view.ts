@@ -11,7 +11,6 @@ import { explainError, NotInstalled } from "./errors.js";
 import { explain } from "./explain.js";
 import { type FoundDefinition, readable, refTo } from "./find.js";
 import { graphOf } from "./graph.js";
-import { progressOf } from "./progress.js";
 import { newestFirst, summarizeRun } from "./runs.js";
 import {
   type DefinitionDetail,
@@ -19,12 +18,13 @@ import {
   type Explanation,
   type Graph,
   keyOf,
-  type Progress,
   type Ref,
   type RunSummary,
   refOf,
   type ViewEvent,
+  type WaitProgress,
 } from "./types.js";
+import { progressOf } from "./upstreams.js";
 
 const BATCH_MS = 100;
 /** Together these bound how long a hung connection passes for a live one. */
@@ -98,11 +98,11 @@ export class View {
     return this.#read(ref, (facts) => explain(facts, { direct: [], isHeld: false }));
   }
 
-  progress(ref: Ref): Progress | undefined {
+  progress(ref: Ref): WaitProgress | undefined {
     return this.#read(ref, (facts, cache) => progressOf(facts, cache.upstreamsOf(facts)));
   }
 
-  progressAlone(ref: Ref): Progress | undefined {
+  progressAlone(ref: Ref): WaitProgress | undefined {
     return this.#read(ref, (facts) => progressOf(facts, { direct: [], isHeld: false }));
   }
 
@@ -159,7 +159,7 @@ export class View {
 
   async #start(): Promise<View> {
     await this.#fill();
-    void this.#keepInTouch();
+    void this.#probeConnection();
     return this;
   }
 
@@ -214,7 +214,7 @@ export class View {
   }
 
   /** A watch says nothing when its connection hangs, nor when it is back, so the server is asked. */
-  async #keepInTouch(): Promise<void> {
+  async #probeConnection(): Promise<void> {
     const { signal } = this.#cluster;
     for (await pause(PROBE.everyMs, signal); !signal.aborted; await pause(PROBE.everyMs, signal)) {
       try {

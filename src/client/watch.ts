@@ -4,7 +4,7 @@ import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
 import type { Cluster } from "./cluster.js";
 
-export interface Watching<T extends KubeObject> {
+export interface WatchedCache<T extends KubeObject> {
   readonly cache: Informer<T>;
   /** Rejects when the cluster refuses to go on. Any other fault is waited out. */
   readonly refused: Promise<never>;
@@ -19,7 +19,7 @@ export async function watch<T extends KubeObject>(
   { client, signal }: Cluster,
   resource: Resource<T>,
   options: InformerOptions<T>,
-): Promise<Watching<T>> {
+): Promise<WatchedCache<T>> {
   let filled = false;
   let refuse: (error: unknown) => void;
   const refused = new Promise<never>((_resolve, reject) => {

@@ -1,4 +1,5 @@
 /** Wording that the command line and the dashboard share. It runs in a browser too. */
+import type { Phase } from "../model/run.js";
 import { DAY, HOUR, type Instant, MINUTE, SECOND } from "../model/time.js";
 
 const UNITS = [
@@ -54,3 +55,6 @@ export function gist(text: string): string {
 }
 
 export const PODS_ARE_GONE = "Some logs are missing, since their pods are gone";
+
+export const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"] as const satisfies readonly Phase[];
+export const PHASES = ["Queued", "Pending", "Running", ...ENDINGS] as const satisfies readonly Phase[];

@@ -10,7 +10,7 @@ import {
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { type Cluster, discover } from "../client/cluster.js";
 import { present } from "../client/errors.js";
-import { type FoundDefinition, findDefinition, findRun, placeOf, refTo, runsOf } from "../client/find.js";
+import { type FoundDefinition, findDefinition, findRun, locationOf, refTo, runsOf } from "../client/find.js";
 import { runEvents } from "../client/follow.js";
 import { findEither, nameIn } from "../client/names.js";
 import { offerToResume } from "../client/permissions.js";
@@ -18,7 +18,7 @@ import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { Values } from "../client/types.js";
 import { View, viewAround } from "../client/view.js";
 import type { Client } from "../kube/client/client.js";
-import type { Link, Signature, Source, StartWishes } from "./link.js";
+import type { Link, RunOptions, RunSource, Signature } from "./link.js";
 
 export async function clusterLink(client: Client, namespace: string, closed: AbortSignal): Promise<Link> {
   const { adapters } = await discover(client, closed);
@@ -30,7 +30,7 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
     async lookUp(text, signal) {
       const found = await findEither(until(signal), nameIn({ adapters, namespace }, text));
       const isRun = "run" in found;
-      return { ...(isRun ? placeOf(found).ref : refTo(found.adapter, found.at)), isRun };
+      return { ...(isRun ? locationOf(found).ref : refTo(found.adapter, found.at)), isRun };
     },
 
     async signature(source, signal) {
@@ -38,8 +38,8 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
       if ("errand" in source) return signatureOf(await findDefinition(cluster, source.errand));
       return signatureOf(await definitionOf(cluster, await findRun(cluster, source.run)));
     },
-    async start(source, wishes, signal, reading) {
-      const prepared = await prepare(until(signal), source, wishes);
+    async start(source, request, signal, reading) {
+      const prepared = await prepare(until(signal), source, request);
       const { adapter, ref, pruned } = prepared;
       // The watch comes first: a quick run may be pruned before a later one could see it.
       const events = reading && !pruned ? await runEvents(until(signal), prepared, reading) : undefined;
@@ -71,9 +71,9 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
   };
 }
 
-async function prepare(cluster: Cluster, source: Source, wishes: StartWishes): Promise<PreparedRun> {
-  if ("errand" in source) return prepareRun(cluster, await findDefinition(cluster, source.errand), wishes);
-  return (source.resume ? prepareResume : prepareRerun)(cluster, await findRun(cluster, source.run), wishes);
+async function prepare(cluster: Cluster, source: RunSource, request: RunOptions): Promise<PreparedRun> {
+  if ("errand" in source) return prepareRun(cluster, await findDefinition(cluster, source.errand), request);
+  return (source.resume ? prepareResume : prepareRerun)(cluster, await findRun(cluster, source.run), request);
 }
 
 function signatureOf({ adapter, at, object }: FoundDefinition): Signature {

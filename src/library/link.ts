@@ -1,5 +1,5 @@
 /** What the library and the commands need of a cluster. One implementation has a kubeconfig, and one goes through the server. */
-import type { Wishes } from "../client/actions.js";
+import type { RunRequest } from "../client/actions.js";
 import type { Proposal } from "../client/approval.js";
 import type { Cluster } from "../client/cluster.js";
 import type { Name } from "../client/find.js";
@@ -10,9 +10,9 @@ import type { Explanation, Parameter, Ref, RunDetail, RunEvent, RunSummary, Valu
 import type { View } from "../client/view.js";
 
 /** What a run is made from: an errand, or an earlier run that it repeats or, with `resume`, carries on from. */
-export type Source = { readonly errand: Name } | { readonly run: Name; readonly resume?: boolean };
+export type RunSource = { readonly errand: Name } | { readonly run: Name; readonly resume?: boolean };
 
-export type StartWishes = Omit<Wishes, "earlier" | "resume" | "backfill">;
+export type RunOptions = Omit<RunRequest, "earlier" | "resume" | "backfill">;
 
 /** What an errand takes and gives. Of one that the caller may not get, nothing is known. */
 export interface Signature {
@@ -24,7 +24,7 @@ export interface Signature {
   refusalOf?(parameters: Values): string | undefined;
 }
 
-export interface StartedRun {
+export interface StartResult {
   readonly ref: Ref & { readonly kind: string };
   /** False if an earlier request with the same key made it. */
   readonly isNew: boolean;
@@ -52,8 +52,8 @@ export interface Link {
   /** The errand of that name, or else the run. */
   lookUp(text: string, signal: AbortSignal): Promise<Name & { readonly isRun: boolean }>;
 
-  signature(source: Source, signal: AbortSignal): Promise<Signature>;
-  start(source: Source, wishes: StartWishes, signal: AbortSignal, events?: FollowOptions): Promise<StartedRun>;
+  signature(source: RunSource, signal: AbortSignal): Promise<Signature>;
+  start(source: RunSource, request: RunOptions, signal: AbortSignal, events?: FollowOptions): Promise<StartResult>;
   /** Undefined if the run has nothing to carry on from, or that cannot be told. */
   offerToResume(run: Name, signal: AbortSignal): Promise<Offer | undefined>;
   get(run: Name, signal: AbortSignal): Promise<RunDetail>;

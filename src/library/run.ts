@@ -7,7 +7,7 @@ import { PODS_ARE_GONE } from "../client/words.js";
 import { onAbort } from "../kube/abort.js";
 import { ApiError } from "../kube/errors.js";
 import { codeOf, ErrandError, RunFailed } from "./errors.js";
-import type { Link, Source } from "./link.js";
+import type { Link, RunSource } from "./link.js";
 import type { Abortable, ResumeOptions, Run, RunState, StartedRun } from "./types.js";
 
 function translated(error: unknown): ErrandError {
@@ -114,13 +114,13 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
 
 export async function startOver(
   link: Link,
-  source: Source,
+  source: RunSource,
   options: ResumeOptions,
   closed: AbortSignal,
 ): Promise<StartedRun> {
   const { parameters = {}, key, note, startAfter, overrideFreeze } = options;
   const redo = "run" in source ? options.redo : undefined;
-  const wishes = { parameters, key, note, overrideFreeze, redo, startAfter: startAfter?.getTime() };
-  const { ref, pruned, isNew } = await abortable(closed, options, (signal) => link.start(source, wishes, signal));
+  const request = { parameters, key, note, overrideFreeze, redo, startAfter: startAfter?.getTime() };
+  const { ref, pruned, isNew } = await abortable(closed, options, (signal) => link.start(source, request, signal));
   return { ...runOver(link, ref, closed, pruned), isNew };
 }

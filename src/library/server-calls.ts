@@ -3,7 +3,7 @@ import { proxyFetch } from "../kube/client/proxy-fetch.js";
 import { messageOf } from "../kube/errors.js";
 import { isRecord } from "../model/json.js";
 import { SECOND } from "../model/time.js";
-import { batchesIn } from "../server/events.js";
+import { batchesIn } from "../server/protocol.js";
 import { codeOf, ErrandError } from "./errors.js";
 import type { ThroughServer } from "./types.js";
 

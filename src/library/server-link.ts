@@ -21,7 +21,7 @@ import { messageOf } from "../kube/errors.js";
 import { formatOptional, SECOND } from "../model/time.js";
 import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
 import { ErrandError, hasCode, mayPass } from "./errors.js";
-import type { ErrandView, Link, Overview, Signature, Source, StartedRun, StartWishes } from "./link.js";
+import type { ErrandView, Link, Overview, RunOptions, RunSource, Signature, StartResult } from "./link.js";
 import { LogResumer } from "./log-resumer.js";
 import { Polled } from "./polled.js";
 import { type Call, type Query, ServerCalls } from "./server-calls.js";
@@ -50,15 +50,20 @@ export class ServerLink implements Link {
     return { ...name, isRun: name.isRun ?? !(await this.#errandIfSeen(name, signal)) };
   }
 
-  async signature(source: Source, signal: AbortSignal): Promise<Signature> {
+  async signature(source: RunSource, signal: AbortSignal): Promise<Signature> {
     const run = "run" in source ? await this.get(source.run, signal).catch(unlessHidden) : undefined;
     const name = "errand" in source ? source.errand : run?.definition && { ...refOf(run), name: run.definition };
     const errand = name ? await this.#errandIfSeen(name, signal) : undefined;
     return { parameters: errand?.parameters ?? [], results: errand && (errand.results ?? []), canSeal: true };
   }
 
-  async start(source: Source, wishes: StartWishes, signal: AbortSignal, reading?: FollowOptions): Promise<StartedRun> {
-    const { key, parameters, note, startAfter, overrideFreeze } = wishes;
+  async start(
+    source: RunSource,
+    request: RunOptions,
+    signal: AbortSignal,
+    reading?: FollowOptions,
+  ): Promise<StartResult> {
+    const { key, parameters, note, startAfter, overrideFreeze } = request;
     // A header would lose the spaces at its ends, and with them the difference between two keys.
     if (key !== undefined && !/^[!-~]([ -~]*[!-~])?$/.test(key)) {
       throw new ErrandError("Invalid", "through the server, a key is printable ASCII with no space at either end");
@@ -68,7 +73,7 @@ export class ServerLink implements Link {
     const call =
       "errand" in source
         ? { ...callAt("errands", source.errand, "/runs"), body }
-        : { ...callAt("runs", source.run, "/rerun"), body: { ...body, resume: source.resume, redo: wishes.redo } };
+        : { ...callAt("runs", source.run, "/rerun"), body: { ...body, resume: source.resume, redo: request.redo } };
     const { status, value: run } = await this.#calls
       .json<RunDetail>({ ...call, headers }, signal)
       .catch(mayHaveStarted);

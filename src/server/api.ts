@@ -4,7 +4,7 @@ import { explainError } from "../client/errors.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { Feeds } from "./feeds.js";
-import { pageApi } from "./page-api.js";
+import { pageApi } from "./page.js";
 import { refuseLargeBody, statusOf } from "./refusal.js";
 import { v1 } from "./v1.js";
 

@@ -5,8 +5,8 @@ import { ArchiveUnavailable } from "../archive/unavailable.js";
 import type { FoundRun } from "../client/find.js";
 import { attemptsByPods } from "../client/logs.js";
 import type { RunDetail } from "../client/types.js";
+import type { Access } from "./access.js";
 import { archivedRun } from "./archived.js";
-import type { Visit } from "./visit.js";
 
 interface LiveRun {
   readonly found: FoundRun;
@@ -23,18 +23,18 @@ export interface LogsOrigin {
 }
 
 /** Of this very run, and not of another under its name. */
-export function copyOf(visit: Visit, { found: { run }, detail }: LiveRun): Promise<ArchivedRun | undefined> {
-  return archivedRun(visit, { ...detail, name: shownUid(uidOf({ object: run.object, run })) });
+export function copyOf(access: Access, { found: { run }, detail }: LiveRun): Promise<ArchivedRun | undefined> {
+  return archivedRun(access, { ...detail, name: shownUid(uidOf({ object: run.object, run })) });
 }
 
 /** The archive comes first, since it has what was rotated away, and the pods that were replaced. */
-export async function originOfLogs(visit: Visit, live: LiveRun): Promise<LogsOrigin> {
-  const { history } = visit.backend;
+export async function originOfLogs(access: Access, live: LiveRun): Promise<LogsOrigin> {
+  const { history } = access.backend;
   const { found, detail } = live;
   if (!history || !detail.finishTime) return {};
-  const { present, gone } = await attemptsByPods(visit.cluster, found, detail);
+  const { present, gone } = await attemptsByPods(access.cluster, found, detail);
   try {
-    const archived = await copyOf(visit, live);
+    const archived = await copyOf(access, live);
     if (archived && (gone.length > 0 || !(await history.lacksLogs(archived)))) return { archived };
     return gone.length > 0 ? { warning: "Some pods are gone, and the archive does not have this run" } : {};
   } catch (error) {

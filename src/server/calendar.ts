@@ -6,11 +6,11 @@ import { Policies } from "../client/policies.js";
 import { skipsOf } from "../client/slots.js";
 import { keyOf, type Ref, type RunSummary, refOf } from "../client/types.js";
 import { DAY, formatTime, type Instant } from "../model/time.js";
+import type { Access } from "./access.js";
 import { historyPage } from "./archived.js";
 import { hoursOf } from "./calendar-hours.js";
 import { type CalendarAnswer, type CalendarSlot, type PolicyAnswer, SLOTS_LISTED } from "./protocol.js";
 import { definitionsIn } from "./reads.js";
-import type { Visit } from "./visit.js";
 
 export interface CalendarQuery {
   readonly from: Instant;
@@ -24,13 +24,13 @@ export interface CalendarQuery {
 const MOST_SLOTS_EACH = 340;
 const ARCHIVED_RUNS_READ = 10_000;
 
-export async function calendarIn(visit: Visit, query: CalendarQuery): Promise<CalendarAnswer> {
+export async function calendarIn(access: Access, query: CalendarQuery): Promise<CalendarAnswer> {
   const { from, to, namespace, hour } = query;
-  const { cluster, backend } = visit;
-  const [policies, definitions] = await Promise.all([Policies.read(cluster), definitionsIn(visit, namespace)]);
+  const { cluster, backend } = access;
+  const [policies, definitions] = await Promise.all([Policies.read(cluster), definitionsIn(access, namespace)]);
   const notes =
     policies.areHidden && !backend.shared ? ["Freezes are not marked: you may not list ErrandPolicies"] : [];
-  const runs = await runsBySlot(visit, query, notes);
+  const runs = await runsBySlot(access, query, notes);
   const [slots, frequent, applying]: [CalendarSlot[], Ref[], Set<string>] = [[], [], new Set()];
   const now = Date.now();
   for (const summary of definitions) {
@@ -60,11 +60,11 @@ export async function calendarIn(visit: Visit, query: CalendarQuery): Promise<Ca
 }
 
 /** The runs that are on record for the period. Of several for one slot, the newest stands. */
-async function runsBySlot(visit: Visit, query: CalendarQuery, notes: string[]): Promise<Map<string, RunSummary>> {
-  const { view, history } = visit.backend;
+async function runsBySlot(access: Access, query: CalendarQuery, notes: string[]): Promise<Map<string, RunSummary>> {
+  const { view, history } = access.backend;
   const { from, to, namespace } = query;
   const archived = { namespace, since: formatTime(from), until: formatTime(to + DAY), limit: ARCHIVED_RUNS_READ };
-  const page = history && (await historyPage(visit, archived).catch(() => undefined));
+  const page = history && (await historyPage(access, archived).catch(() => undefined));
   if (history && (!page || page.next)) notes.push("Some archived runs are not shown");
   const runs = new Map<string, RunSummary>();
   for (const run of [...view.runs(), ...(page?.runs ?? [])].reverse()) {
@@ -74,14 +74,14 @@ async function runsBySlot(visit: Visit, query: CalendarQuery, notes: string[]): 
   return runs;
 }
 
-export async function policiesIn(visit: Visit): Promise<PolicyAnswer[]> {
-  const policies = await Policies.read(visit.cluster);
+export async function policiesIn(access: Access): Promise<PolicyAnswer[]> {
+  const policies = await Policies.read(access.cluster);
   const members = new Map<string, Ref[]>();
   const summaries = policies.summaries(Date.now());
   for (const { name } of summaries) {
-    if (await visit.caller.may("get", { resource: errandPolicies, name })) members.set(name, []);
+    if (await access.caller.may("get", { resource: errandPolicies, name })) members.set(name, []);
   }
-  for (const summary of members.size > 0 ? await definitionsIn(visit) : []) {
+  for (const summary of members.size > 0 ? await definitionsIn(access) : []) {
     for (const { name } of await policies.applyingTo(summary)) members.get(name)?.push(refOf(summary));
   }
   return summaries.flatMap((summary) => {

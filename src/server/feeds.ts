@@ -6,9 +6,9 @@ import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import { pause } from "../kube/backoff.js";
 import { SECOND } from "../model/time.js";
+import type { Access } from "./access.js";
 import { BATCH_SIZE, type Batch } from "./protocol.js";
 import { Refusal } from "./refusal.js";
-import type { Visit } from "./visit.js";
 
 export type Send<T> = (message: T) => Promise<void>;
 
@@ -25,11 +25,11 @@ export class Feeds {
   readonly #open = new Map<string | undefined, number>();
 
   /** With `?feed=ID`, answers with what has gathered since the last call with that ID. */
-  async serve<T>(c: Context, visit: Visit, openFeed: () => Promise<GuardedFeed<T>>): Promise<Response> {
-    const open = (): Promise<Feed<T>> => this.guard(visit, openFeed);
+  async serve<T>(c: Context, access: Access, openFeed: () => Promise<GuardedFeed<T>>): Promise<Response> {
+    const open = (): Promise<Feed<T>> => this.guard(access, openFeed);
     const id = c.req.query("feed");
     // A mailbox is in one process, and the next call to `errand server` may reach another replica.
-    if (!id || visit.backend.shared) return streamEvents(c, await open());
+    if (!id || access.backend.shared) return streamEvents(c, await open());
     const known = this.#mailboxes.get(id);
     const mailbox = known ?? new Mailbox(open, () => this.#mailboxes.delete(id));
     this.#mailboxes.set(id, mailbox);
@@ -41,7 +41,7 @@ export class Feeds {
   }
 
   /** Ends a feed when its reader loses the right to it. The feed must be run, since only its end frees its place. */
-  async guard<T>({ caller, backend }: Visit, open: () => Promise<GuardedFeed<T>>): Promise<Feed<T>> {
+  async guard<T>({ caller, backend }: Access, open: () => Promise<GuardedFeed<T>>): Promise<Feed<T>> {
     const { feed, isAllowed = async (): Promise<boolean> => true } = await open();
     if (!backend.shared) return feed;
     const { recheckMs } = backend.shared;

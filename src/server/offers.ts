@@ -15,19 +15,19 @@ import {
 import { Policies } from "../client/policies.js";
 import type { Ref } from "../client/types.js";
 import { freezeAt } from "../engine/admission/policies.js";
+import type { Access } from "./access.js";
 import type { Verb } from "./caller.js";
 import { locateRun } from "./locate-run.js";
 import type { Offers } from "./protocol.js";
-import type { Owned, Visit } from "./visit.js";
 
-export async function offersOnDefinition(visit: Visit, ref: Ref): Promise<Offers> {
-  const { cluster, backend } = visit;
-  const found = await visit.definition(ref, "get");
+export async function offersOnDefinition(access: Access, ref: Ref): Promise<Offers> {
+  const { cluster, backend } = access;
+  const found = await access.definition(ref, "get");
   const [start, suspend] = await Promise.all([
-    allowed(visit, "start", ref, offerToStart(cluster, found)),
+    allowed(access, "start", ref, offerToStart(cluster, found)),
     backend.shared ? undefined : offerToSuspend(cluster, found),
   ]);
-  const mayOverride = start?.possible && (await visit.may("override", ref)) && (await isFrozen(cluster, found));
+  const mayOverride = start?.possible && (await access.may("override", ref)) && (await isFrozen(cluster, found));
   return { start, suspend, override: mayOverride ? start : undefined };
 }
 
@@ -37,9 +37,9 @@ async function isFrozen(cluster: Cluster, { adapter, at, object }: FoundDefiniti
   return freezeAt(await policies.applyingTo({ ...at, labels: object?.metadata.labels }), Date.now()) !== undefined;
 }
 
-export async function offersOnRun(visit: Visit, ref: Ref): Promise<Offers> {
-  const { cluster } = visit;
-  const located = await locateRun(visit, ref);
+export async function offersOnRun(access: Access, ref: Ref): Promise<Offers> {
+  const { cluster } = access;
+  const located = await locateRun(access, ref);
   if (located.kind === "archived") return {};
   const { found, owner } = located;
   const again = definitionOf(cluster, found).then(
@@ -47,10 +47,10 @@ export async function offersOnRun(visit: Visit, ref: Ref): Promise<Offers> {
     (error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)),
   );
   const [start, cancel, approve, reject] = await Promise.all([
-    allowed(visit, "start", owner, again),
-    allowed(visit, "cancel", owner, offerToCancel(cluster, found)),
-    allowed(visit, "approve", owner, offerToApprove(cluster, found)),
-    allowed(visit, "approve", owner, offerToReject(cluster, found)),
+    allowed(access, "start", owner, again),
+    allowed(access, "cancel", owner, offerToCancel(cluster, found)),
+    allowed(access, "approve", owner, offerToApprove(cluster, found)),
+    allowed(access, "approve", owner, offerToReject(cluster, found)),
   ]);
   const resume = start?.possible ? await offerToResume(cluster, found) : undefined;
   // One line says why neither can be done.
@@ -58,11 +58,11 @@ export async function offersOnRun(visit: Visit, ref: Ref): Promise<Offers> {
 }
 
 async function allowed(
-  visit: Visit,
+  access: Access,
   verb: Verb,
-  owned: Owned,
+  owner: Ref,
   offering: Promise<Offer | undefined>,
 ): Promise<Offer | undefined> {
-  const [offer, why] = await Promise.all([offering, visit.objection(verb, owned)]);
+  const [offer, why] = await Promise.all([offering, access.denial(verb, owner)]);
   return offer && why ? { possible: false, why } : offer;
 }

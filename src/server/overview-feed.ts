@@ -1,13 +1,13 @@
 /** The errands that a caller may see, as they change. */
 
 import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
+import type { Access } from "./access.js";
 import type { Feed } from "./feeds.js";
 import type { OverviewMessage } from "./protocol.js";
-import type { Visit } from "./visit.js";
 
-export function overviewFeed(visit: Visit): Feed<OverviewMessage> {
-  const { view, scope, shared } = visit.backend;
-  const visible = (refs: readonly Ref[]): Promise<Ref[]> => visit.visible(refs, (ref) => ref);
+export function overviewFeed(access: Access): Feed<OverviewMessage> {
+  const { view, scope, shared } = access.backend;
+  const visible = (refs: readonly Ref[]): Promise<Ref[]> => access.visible(refs, (ref) => ref);
   return async (send, gone) => {
     const shown = new Set<string>();
     // Changes gather here while a slow page reads, so it costs one entry for each errand at most.
@@ -48,7 +48,7 @@ export function overviewFeed(visit: Visit): Feed<OverviewMessage> {
 
     try {
       let problem = view.problem;
-      await send({ scope: { ...scope, user: visit.caller.name }, ...(await delta()), problem });
+      await send({ scope: { ...scope, user: access.caller.name }, ...(await delta()), problem });
       while (!gone.aborted) {
         if (!due) await new Promise<void>((resolve) => (wake = resolve));
         const { changed, removed } = await delta();

@@ -2,7 +2,14 @@
 
 import type { Offer } from "../client/permissions.js";
 import type { FreezeStretch, PolicySummary } from "../client/policies.js";
-import type { DefinitionDetail, DefinitionSummary, Explanation, Progress, Ref, RunSummary } from "../client/types.js";
+import type {
+  DefinitionDetail,
+  DefinitionSummary,
+  Explanation,
+  Ref,
+  RunSummary,
+  WaitProgress,
+} from "../client/types.js";
 import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
@@ -56,7 +63,7 @@ export interface HistoryPage {
 /** In /api/v1. */
 export interface ProgressAnswer {
   readonly errand: DefinitionDetail;
-  readonly progress: Progress;
+  readonly progress: WaitProgress;
   /** The caller may not get the namespace's other errands, so they do not count. */
   readonly withoutUpstreams: boolean;
 }
@@ -103,4 +110,19 @@ export interface CalendarAnswer {
 
 export interface PolicyAnswer extends PolicySummary {
   readonly errands: readonly Ref[];
+}
+
+/** Gives the messages of each piece that arrives. That is none for a heartbeat. */
+export async function* batchesIn<T>(body: ReadableStream<Uint8Array>): AsyncGenerator<T[]> {
+  const [reader, decoder] = [body.getReader(), new TextDecoder()];
+  let rest = "";
+  try {
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+      const events = (rest + decoder.decode(piece.value, { stream: true })).split("\n\n");
+      rest = events.pop() ?? "";
+      yield events.filter((event) => event.startsWith("data: ")).map((event) => JSON.parse(event.slice(6)));
+    }
+  } finally {
+    await reader.cancel().catch(() => {});
+  }
 }

@@ -3,11 +3,11 @@ import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { Address } from "../kube/objects.js";
+import { Access } from "./access.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { bodyOf, queryOf } from "./refusal.js";
 import { Failure } from "./schemas.js";
-import { Visit } from "./visit.js";
 
 interface Route<Query, Body, Answer> {
   readonly method: "get" | "post";
@@ -25,7 +25,7 @@ interface Route<Query, Body, Answer> {
 
 interface Request<Query, Body> {
   readonly c: Context<WithCaller>;
-  readonly visit: Visit;
+  readonly access: Access;
   readonly at: Address;
   readonly query: Query;
   body(): Promise<Body>;
@@ -52,7 +52,7 @@ export class RouteTable {
       if (route.method === "post" && !route.body) await bodyOf(c, z.strictObject({}));
       const answer = await handle({
         c,
-        visit: new Visit(this.backend, c.var.caller),
+        access: new Access(this.backend, c.var.caller),
         at: { namespace, name },
         query: queryOf<Query>(c, route.query),
         body: () => bodyOf<Body>(c, route.body ?? z.never()),

@@ -3,14 +3,14 @@
 import { linesIn } from "../archive/excerpt.js";
 import type { ArchivedRun } from "../archive/history.js";
 import { explainError } from "../client/errors.js";
-import type { FoundRun, Name, RunPlace } from "../client/find.js";
+import type { FoundRun, Name, RunLocation } from "../client/find.js";
 import { type FollowOptions, followRun, pollRun, watchRun } from "../client/follow.js";
 import { isChosen } from "../client/log-sources.js";
 import type { Coverage, RunEnd, RunEvent } from "../client/types.js";
+import { type Access, withoutLogs } from "./access.js";
 import { copyOf, originOfLogs } from "./archived-logs.js";
 import type { Feed, GuardedFeed, Send } from "./feeds.js";
 import { locateOrAwait } from "./locate-run.js";
-import { type Visit, withoutLogs } from "./visit.js";
 
 interface FeedOptions extends Omit<FollowOptions, "logs"> {
   /** With `ifAllowed`, someone without the verb `logs` gets the rest. */
@@ -19,43 +19,43 @@ interface FeedOptions extends Omit<FollowOptions, "logs"> {
 }
 
 /** Rejects if there is no such run, and none is due under that name. */
-export async function runFeed(visit: Visit, at: Name, asked: FeedOptions): Promise<GuardedFeed<RunEvent>> {
-  const located = await locateOrAwait(visit, at);
+export async function runFeed(access: Access, at: Name, asked: FeedOptions): Promise<GuardedFeed<RunEvent>> {
+  const located = await locateOrAwait(access, at);
   const { owner } = located;
-  if (asked.logs === true) await visit.require("logs", owner);
-  const objection = await visit.objection("logs", owner);
-  const options = { ...asked, logs: asked.logs !== false && !objection };
-  const origin = options.logs && located.kind === "live" ? await originOfLogs(visit, located) : {};
+  if (asked.logs === true) await access.require("logs", owner);
+  const denial = await access.denial("logs", owner);
+  const options = { ...asked, logs: asked.logs !== false && !denial };
+  const origin = options.logs && located.kind === "live" ? await originOfLogs(access, located) : {};
   if (origin.failure && asked.logs === true) throw origin.failure;
 
   const feed: Feed<RunEvent> = async (sendAsIs, gone) => {
     let hasSentLines = false;
     const send: Send<RunEvent> = (event) => {
       hasSentLines ||= event.type === "line";
-      return sendAsIs(trimmed(event, asked, !objection));
+      return sendAsIs(trimmed(event, asked, !denial));
     };
     const fromArchive = async (run: ArchivedRun, { detail = run.detail, archived = true } = {}): Promise<void> => {
       await send({ type: "run", run: detail, archived });
-      const coverage = options.logs && !hasSentLines ? await replay(visit, run, options, send, gone) : undefined;
+      const coverage = options.logs && !hasSentLines ? await replay(access, run, options, send, gone) : undefined;
       await send({ type: "end", deleted: false, coverage });
     };
 
     if (located.kind === "awaited") await send({ type: "awaited", definition: owner });
-    const warning = objection && asked.logs ? `No logs: ${objection}` : origin.warning;
+    const warning = denial && asked.logs ? `No logs: ${denial}` : origin.warning;
     if (warning) await send({ type: "warning", message: warning });
     if (located.kind === "archived") return fromArchive(located.run);
     if (located.kind === "awaited" && !options.follow) return send({ type: "end", deleted: false });
     if (located.kind === "live" && origin.archived)
       return fromArchive(origin.archived, { detail: located.detail, archived: false });
 
-    const end = await follow(visit, located.kind === "live" ? located.found : located.place, options, send, gone);
+    const end = await follow(access, located.kind === "live" ? located.found : located.place, options, send, gone);
     // It may have been pruned between two reads.
-    const last = end.deleted && located.kind === "live" && (await copyOf(visit, located).catch(() => undefined));
+    const last = end.deleted && located.kind === "live" && (await copyOf(access, located).catch(() => undefined));
     return last ? fromArchive(last) : send(end);
   };
   return {
     feed: (send, gone) => feed(send, gone).catch((error) => send({ type: "warning", message: explainError(error) })),
-    isAllowed: async () => (await visit.may("get", owner)) && (!!objection || visit.may("logs", owner)),
+    isAllowed: async () => (await access.may("get", owner)) && (!!denial || access.may("logs", owner)),
   };
 }
 
@@ -66,15 +66,15 @@ function trimmed(event: RunEvent, { longestLine = Infinity }: FeedOptions, withT
 }
 
 async function follow(
-  visit: Visit,
-  target: FoundRun | RunPlace,
+  access: Access,
+  target: FoundRun | RunLocation,
   options: FollowOptions,
   send: Send<RunEvent>,
   signal: AbortSignal,
 ): Promise<RunEnd> {
-  const { view, shared } = visit.backend;
-  const cluster = { ...visit.cluster, signal };
-  const updates = async (place: RunPlace): ReturnType<typeof watchRun> =>
+  const { view, shared } = access.backend;
+  const cluster = { ...access.cluster, signal };
+  const updates = async (place: RunLocation): ReturnType<typeof watchRun> =>
     shared ? pollRun(cluster, place, options.logs, view) : watchRun(cluster, place, options.logs);
   try {
     return await followRun(cluster, target, options, send, updates);
@@ -82,12 +82,12 @@ async function follow(
     if (signal.aborted || !options.logs) throw error;
     // Someone who may not see pods can still follow the run.
     await send({ type: "warning", message: explainError(error) });
-    return follow(visit, target, { ...options, logs: false }, send, signal);
+    return follow(access, target, { ...options, logs: false }, send, signal);
   }
 }
 
 async function replay(
-  { backend: { history } }: Visit,
+  { backend: { history } }: Access,
   run: ArchivedRun,
   options: FollowOptions,
   send: Send<RunEvent>,

@@ -1,8 +1,8 @@
 /** What /api/v1 takes and gives. Requests are checked by these, and the OpenAPI document is made of them. */
 
 import { z } from "zod";
-import { PHASES } from "../client/phases.js";
 import { listOf, named, runSummary, text, time, values } from "../client/run-schema.js";
+import { PHASES } from "../client/words.js";
 
 /** PostgreSQL cannot compare with a NUL. */
 const searchText = text.max(512).regex(/^[^\0]*$/, "must not hold a NUL");

@@ -1,4 +1,5 @@
 /** The API for programs. A route or a field may be added; none is removed or given another meaning. */
+
 import type { Context, Hono } from "hono";
 import type { z } from "zod";
 import {
@@ -7,28 +8,27 @@ import {
   prepareRerun,
   prepareResume,
   prepareRun,
-  type Wishes,
+  type RunRequest,
 } from "../client/actions.js";
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { runsOf } from "../client/find.js";
 import { offerToResume } from "../client/permissions.js";
 import { runDetail } from "../client/run-schema.js";
 import { summarizeRun } from "../client/runs.js";
-import type { RunDetail } from "../client/types.js";
+import type { Ref, RunDetail } from "../client/types.js";
 import { parseTime } from "../model/time.js";
+import { type Access, ownerOf, ownerOfFound } from "./access.js";
 import { historyPage } from "./archived.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import type { Feeds } from "./feeds.js";
 import { locateRun } from "./locate-run.js";
 import { streamLogText } from "./log-text.js";
-import { progressIn } from "./progress.js";
-import { definitionIn, definitionsIn } from "./reads.js";
+import { definitionIn, definitionsIn, progressIn } from "./reads.js";
 import { checked } from "./refusal.js";
 import { RouteTable } from "./route-table.js";
 import { runFeed } from "./run-feed.js";
 import * as schemas from "./schemas.js";
-import { type Owned, ownerOf, ownerOfFound, type Visit } from "./visit.js";
 
 const ERRAND = "/namespaces/{namespace}/errands/{name}";
 const RUN = "/namespaces/{namespace}/runs/{name}";
@@ -42,12 +42,12 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
 
   table.add(
     { method: "get", path: "/errands", summary: "List errands", query: schemas.InNamespace, answer: schemas.Errands },
-    async ({ visit, query }) => ({ errands: await definitionsIn(visit, query.namespace) }),
+    async ({ access, query }) => ({ errands: await definitionsIn(access, query.namespace) }),
   );
 
   table.add(
     { method: "get", path: ERRAND, summary: "Read an errand", query: InDialect, answer: schemas.Errand },
-    async ({ visit, at, query: { dialect = NATIVE } }) => (await definitionIn(visit, { ...at, dialect })).definition,
+    async ({ access, at, query: { dialect = NATIVE } }) => (await definitionIn(access, { ...at, dialect })).definition,
   );
 
   table.add(
@@ -61,24 +61,24 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       answer: runDetail,
       statuses: STARTS,
     },
-    async ({ c, visit, at, query: { dialect = NATIVE }, body }) => {
+    async ({ c, access, at, query: { dialect = NATIVE }, body }) => {
       const ref = { ...at, dialect };
-      const found = await visit.definition(ref, "start");
-      return start(c, visit, ref, await body(), (wishes) => prepareRun(visit.cluster, found, wishes));
+      const found = await access.definition(ref, "start");
+      return start(c, access, ref, await body(), (request) => prepareRun(access.cluster, found, request));
     },
   );
 
   table.add(
     { method: "get", path: `${ERRAND}/runs`, summary: "List an errand's runs", query: InDialect, answer: schemas.Runs },
-    async ({ visit, at, query: { dialect = NATIVE } }) => {
-      const runs = await runsOf(visit.cluster, await visit.definition({ ...at, dialect }, "get"));
+    async ({ access, at, query: { dialect = NATIVE } }) => {
+      const runs = await runsOf(access.cluster, await access.definition({ ...at, dialect }, "get"));
       return { runs: runs.map(({ adapter, run }) => summarizeRun(adapter, run)) };
     },
   );
 
   table.add(
     { method: "get", path: `${ERRAND}/why`, summary: "Explain an errand", query: InDialect, answer: schemas.Why },
-    async ({ visit, at, query: { dialect = NATIVE } }) => (await definitionIn(visit, { ...at, dialect })).explanation,
+    async ({ access, at, query: { dialect = NATIVE } }) => (await definitionIn(access, { ...at, dialect })).explanation,
   );
 
   table.add(
@@ -89,14 +89,14 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: InDialect,
       answer: schemas.Progress,
     },
-    ({ visit, at, query: { dialect = NATIVE } }) => progressIn(visit, { ...at, dialect }),
+    ({ access, at, query: { dialect = NATIVE } }) => progressIn(access, { ...at, dialect }),
   );
 
   table.add(
     { method: "get", path: "/runs", summary: "List runs", query: schemas.InNamespace, answer: schemas.Runs },
-    async ({ visit, query: { namespace } }) => {
+    async ({ access, query: { namespace } }) => {
       const runs = backend.view.runs().filter((run) => !namespace || run.namespace === namespace);
-      return { runs: await visit.visible(runs, ownerOf) };
+      return { runs: await access.visible(runs, ownerOf) };
     },
   );
 
@@ -111,11 +111,11 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       answer: runDetail,
       statuses: STARTS,
     },
-    async ({ c, visit, at, query, body }) => {
-      const found = await visit.run({ ...at, ...query }, "start");
-      const { resume, ...request } = await body();
+    async ({ c, access, at, query, body }) => {
+      const found = await access.run({ ...at, ...query }, "start");
+      const { resume, ...rest } = await body();
       const prepare = resume ? prepareResume : prepareRerun;
-      return start(c, visit, ownerOfFound(found), request, (wishes) => prepare(visit.cluster, found, wishes));
+      return start(c, access, ownerOfFound(found), rest, (request) => prepare(access.cluster, found, request));
     },
   );
 
@@ -127,8 +127,8 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: InDialect,
       answer: schemas.Resuming,
     },
-    async ({ visit, at, query }) => ({
-      offer: await offerToResume(visit.cluster, await visit.run({ ...at, ...query }, "get")),
+    async ({ access, at, query }) => ({
+      offer: await offerToResume(access.cluster, await access.run({ ...at, ...query }, "get")),
     }),
   );
 
@@ -140,7 +140,7 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: InDialect,
       answer: runDetail,
     },
-    async ({ visit, at, query }) => visit.shown((await locateRun(visit, { ...at, ...query })).detail),
+    async ({ access, at, query }) => access.shown((await locateRun(access, { ...at, ...query })).detail),
   );
 
   table.add(
@@ -151,22 +151,22 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: schemas.EventQuery,
       answer: "text/event-stream",
     },
-    ({ c, visit, at, query: { dialect, logs = false, follow = true, ...choice } }) =>
-      feeds.serve(c, visit, () => runFeed(visit, { ...at, dialect }, { ...choice, follow, logs })),
+    ({ c, access, at, query: { dialect, logs = false, follow = true, ...choice } }) =>
+      feeds.serve(c, access, () => runFeed(access, { ...at, dialect }, { ...choice, follow, logs })),
   );
 
   table.add(
     { method: "get", path: `${RUN}/logs`, summary: "Read a run's logs", query: schemas.LogQuery, answer: "text/plain" },
-    async ({ c, visit, at, query: { dialect, follow = false, ...choice } }) => {
+    async ({ c, access, at, query: { dialect, follow = false, ...choice } }) => {
       const reading = { ...choice, follow, logs: true };
-      return streamLogText(c, await feeds.guard(visit, () => runFeed(visit, { ...at, dialect }, reading)));
+      return streamLogText(c, await feeds.guard(access, () => runFeed(access, { ...at, dialect }, reading)));
     },
   );
 
   table.add(
     { method: "post", path: `${RUN}/cancel`, summary: "Cancel a run", query: InDialect, answer: schemas.Canceled },
-    async ({ visit, at, query }) => ({
-      canceled: await cancelRun(visit.cluster, await visit.run({ ...at, ...query }, "cancel")),
+    async ({ access, at, query }) => ({
+      canceled: await cancelRun(access.cluster, await access.run({ ...at, ...query }, "cancel")),
     }),
   );
 
@@ -178,7 +178,7 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: InDialect,
       answer: schemas.Proposal,
     },
-    async ({ visit, at, query }) => proposalOf(visit.cluster, await visit.runToApprove({ ...at, ...query })),
+    async ({ access, at, query }) => proposalOf(access.cluster, await access.runToApprove({ ...at, ...query })),
   );
 
   table.add(
@@ -190,16 +190,16 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       body: schemas.Approval,
       answer: schemas.Recorded,
     },
-    async ({ visit, at, query, body }) => {
-      await approveRun(visit.cluster, await visit.runToApprove({ ...at, ...query }), (await body()).digest);
+    async ({ access, at, query, body }) => {
+      await approveRun(access.cluster, await access.runToApprove({ ...at, ...query }), (await body()).digest);
       return RECORDED;
     },
   );
 
   table.add(
     { method: "post", path: `${RUN}/reject`, summary: "Reject a run", query: InDialect, answer: schemas.Recorded },
-    async ({ visit, at, query }) => {
-      await rejectRun(visit.cluster, await visit.runToApprove({ ...at, ...query }));
+    async ({ access, at, query }) => {
+      await rejectRun(access.cluster, await access.runToApprove({ ...at, ...query }));
       return RECORDED;
     },
   );
@@ -212,7 +212,7 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: schemas.HistoryQuery,
       answer: schemas.HistoryPage,
     },
-    ({ visit, query }) => historyPage(visit, query),
+    ({ access, query }) => historyPage(access, query),
   );
 
   return table.app.doc31("/openapi.json", {
@@ -224,18 +224,18 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
 
 async function start(
   c: Context,
-  visit: Visit,
-  errand: Owned,
-  { startAfter, ...request }: z.output<typeof schemas.StartRequest>,
-  prepare: (wishes: Wishes) => Promise<PreparedRun>,
+  access: Access,
+  errand: Ref,
+  { startAfter, ...body }: z.output<typeof schemas.StartRequest>,
+  prepare: (request: RunRequest) => Promise<PreparedRun>,
 ): Promise<RunDetail> {
   const { "idempotency-key": key } = checked(c.req.header(), schemas.StartHeaders);
-  if (request.overrideFreeze) await visit.require("override", errand);
-  const prepared = await prepare({ ...request, key, startAfter: parseTime(startAfter) });
+  if (body.overrideFreeze) await access.require("override", errand);
+  const prepared = await prepare({ ...body, key, startAfter: parseTime(startAfter) });
   const { run, isNew } = await prepared.submit();
   c.status(isNew ? 201 : 200);
   c.header("Location", `/api/v1/namespaces/${run.namespace}/runs/${run.name}`);
-  if (await visit.may("get", errand)) return visit.shown(run);
+  if (await access.may("get", errand)) return access.shown(run);
   // Neither a known key nor a rerun must be a way to read a run.
   const hidden = { message: undefined, steps: undefined, results: undefined, attempts: [], outputs: [] };
   return { ...run, ...hidden, parameters: {} };

@@ -3,7 +3,7 @@ import { withinStep } from "../client/steps.js";
 import type { AttemptSummary, RunDetail } from "../client/types.js";
 
 /** As the address holds them. An absent one stands for all. */
-export interface LogChoice {
+export interface LogParams {
   readonly step?: string;
   readonly index?: string;
   readonly attempt?: string;
@@ -32,14 +32,14 @@ export function attemptsByUrgency(run: RunDetail): AttemptSummary[] {
 }
 
 /** Unless a step or an index is asked for, a failed run of several shows the first that failed. */
-export function logChoice(asked: LogChoice, run: RunDetail | undefined): LogChoice {
+export function logChoice(asked: LogParams, run: RunDetail | undefined): LogParams {
   if (!run?.steps) return attemptChoice(asked, run);
   const failed = run.phase === "Failed" ? run.steps.find(({ phase }) => phase === "Failed") : undefined;
   const step = asked.step === undefined ? failed : run.steps.find(({ name }) => name === asked.step);
   return step ? { step: step.name, ...attemptChoice(asked, withinStep(run, step.name)) } : {};
 }
 
-function attemptChoice(asked: LogChoice, run: RunDetail | undefined): LogChoice {
+function attemptChoice(asked: LogParams, run: RunDetail | undefined): LogParams {
   const [first] = run?.phase === "Failed" && (run.indexes ?? 1) > 1 ? indexesByUrgency(run) : [];
   const failed = first?.phase === "Failed" || first?.phase === "Lost" ? String(first.index) : undefined;
   const number = (text = ""): string | undefined => (/^\d{1,9}$/.test(text) ? text : undefined);

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { LogLine, Ref, RunDetail, RunEvent } from "../client/types.js";
 import { LOG_LINES_KEPT, LONGEST_LOG_LINE } from "../server/protocol.js";
-import { type LogChoice, logChoice } from "./log-choice.js";
+import { type LogParams, logChoice } from "./log-choice.js";
 import { type CallError, listen, v1Path } from "./server-link.js";
 
 export interface Line extends LogLine {
@@ -25,7 +25,7 @@ const REDRAW_MS = 80;
 const LOGS = { logs: "ifAllowed", tail: `${LOG_LINES_KEPT}`, longestLine: `${LONGEST_LOG_LINE}` };
 
 /** A log does not outlast a lost cluster, so it starts again when `reachable` changes. */
-export function useRunFeed(at: Ref, asked: LogChoice, reachable: boolean): RunFeed {
+export function useRunFeed(at: Ref, asked: LogParams, reachable: boolean): RunFeed {
   const [shown, setShown] = useState<RunFeed>({ lines: [] });
   const latest = useRef(shown);
   const path = v1Path("runs", at, "events", { ...logChoice(asked, shown.run), ...LOGS });

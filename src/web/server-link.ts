@@ -1,7 +1,6 @@
 /** Every call to the dashboard's server. */
 import type { Ref } from "../client/types.js";
-import { batchesIn } from "../server/events.js";
-import { BATCH_SIZE, type Batch, type SignIn } from "../server/protocol.js";
+import { BATCH_SIZE, type Batch, batchesIn, type SignIn } from "../server/protocol.js";
 
 const SIGN_INS: readonly SignIn[] = ["oidc", "none"];
 export const SIGN_IN: SignIn = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "token";

@@ -1,16 +1,16 @@
 import { type Proposal, UnreadableInput } from "../../client/approval.js";
 import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
-import { listingsOf } from "../../client/input-listings.js";
+import { listingsOf } from "../../client/run-words.js";
 import type { RunSummary } from "../../client/types.js";
 import { series } from "../../client/words.js";
 import { AWAITING_APPROVAL } from "../../model/approval.js";
-import { toYaml } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { type Linked, overLink } from "../linked.js";
+import { type LinkSession, overLink } from "../connect/link.js";
+import type { ServerFlags } from "../connect/session.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import { aligned, fields, section } from "../render/table.js";
-import type { ServerFlags } from "../session.js";
-import { print, printLines, styled, type Text } from "../terminal.js";
+import { toYaml } from "../terminal/data.js";
+import { print, printLines, styled, type Text } from "../terminal/print.js";
 
 interface ApproveFlags extends ServerFlags {
   readonly yes?: boolean;
@@ -18,19 +18,19 @@ interface ApproveFlags extends ServerFlags {
 }
 
 export function approve(name: string, flags: ApproveFlags): Promise<ExitCode> {
-  return overLink(flags, async (linked) => {
-    const run = await waitingRun(linked, name);
-    const digest = await show(linked, run, flags.digest);
+  return overLink(flags, async (session) => {
+    const run = await waitingRun(session, name);
+    const digest = await show(session, run, flags.digest);
     const asks = !flags.yes && flags.digest === undefined && process.stdin.isTTY && process.stderr.isTTY;
-    if (asks && !(await (await import("../prompt.js")).agrees("Approve it?"))) return EXIT.interrupted;
-    await linked.link.approve(run, digest, linked.signal);
+    if (asks && !(await (await import("../terminal/prompt.js")).agrees("Approve it?"))) return EXIT.interrupted;
+    await session.link.approve(run, digest, session.signal);
     await print(`${run.name} approved`);
     return EXIT.success;
   });
 }
 
 /** Gives the digest to approve. Whoever names one has seen elsewhere what it stands for. */
-async function show({ link, signal }: Linked, run: Name, named: string | undefined): Promise<string> {
+async function show({ link, signal }: LinkSession, run: Name, named: string | undefined): Promise<string> {
   try {
     const proposal = await link.proposal(run, signal);
     await printLines(await proposalPage(await link.get(run, signal), proposal));
@@ -42,16 +42,16 @@ async function show({ link, signal }: Linked, run: Name, named: string | undefin
 }
 
 export function reject(name: string, flags: ServerFlags): Promise<ExitCode> {
-  return overLink(flags, async (linked) => {
-    const run = await waitingRun(linked, name);
-    await linked.link.reject(run, linked.signal);
+  return overLink(flags, async (session) => {
+    const run = await waitingRun(session, name);
+    await session.link.reject(run, session.signal);
     await print(`${run.name} rejected`);
     return EXIT.success;
   });
 }
 
 /** A run must be named: by an errand's name, another might be the one that waits by then. */
-async function waitingRun({ link, signal }: Linked, name: string): Promise<Name> {
+async function waitingRun({ link, signal }: LinkSession, name: string): Promise<Name> {
   const named = await link.lookUp(name, signal);
   if (named.isRun) return named;
   const waiting = (await link.runsOf(named, signal)).filter(({ reason }) => reason === AWAITING_APPROVAL);

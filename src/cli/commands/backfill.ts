@@ -8,13 +8,13 @@ import { nameIn } from "../../client/names.js";
 import { Policies } from "../../client/policies.js";
 import { skipsOf } from "../../client/slots.js";
 import { count } from "../../client/words.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { inCluster } from "../lookup.js";
+import { inCluster } from "../connect/cluster.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { RunFlags } from "../program/flags.js";
 import { type Column, table } from "../render/table.js";
-import { wishesOf } from "../start-options.js";
-import { printLines, say } from "../terminal.js";
+import { requestOf } from "../runs/request.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say } from "../terminal/print.js";
 
 type Row = BackfillSlot & { run?: string };
 
@@ -29,7 +29,7 @@ export async function backfill(
   flags: RunFlags & BackfillRange & { readonly apply?: boolean },
 ): Promise<ExitCode> {
   const { apply = false, output } = flags;
-  const wishes = await wishesOf(flags);
+  const request = await requestOf(flags);
   return inCluster(flags, async (place) => {
     const found = await findDefinition(place, nameIn(place, name));
     const { adapter, at } = found;
@@ -45,7 +45,7 @@ export async function backfill(
     const wanted = items.filter((slot) => slot.wanted);
     try {
       for (const slot of apply ? wanted : []) {
-        const prepared = await prepareRun(place, found, { ...wishes, backfill: Date.parse(slot.time) });
+        const prepared = await prepareRun(place, found, { ...request, backfill: Date.parse(slot.time) });
         await prepared.submit();
         slot.run = prepared.ref.name;
       }

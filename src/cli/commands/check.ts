@@ -3,13 +3,13 @@ import { inspectCluster } from "../../check/upgrade/cluster.js";
 import { withUpgradeFindings } from "../../check/upgrade/findings.js";
 import { UserError } from "../../client/errors.js";
 import { count } from "../../client/words.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
+import { inSession } from "../connect/session.js";
 import { errorsIn, findingLines, inspectFiles } from "../files/manifests.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { sign } from "../render/marks.js";
-import { inSession } from "../session.js";
-import { printLines, styled } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { printLines, styled } from "../terminal/print.js";
 
 interface CheckFlags extends LookFlags {
   readonly upgrade?: boolean;

@@ -3,10 +3,10 @@ import type { Command, Option } from "commander";
 import { findDefinition, readable } from "../../client/find.js";
 import { nameIn } from "../../client/names.js";
 import { namespaces } from "../../kube/objects.js";
-import { withCommandFirst } from "../arguments.js";
-import { inCluster } from "../lookup.js";
-import { type ClusterFlags, inSession } from "../session.js";
-import { printLines } from "../terminal.js";
+import { inCluster } from "../connect/cluster.js";
+import { type ClusterFlags, inSession } from "../connect/session.js";
+import { withCommandFirst } from "../program/arguments.js";
+import { printLines } from "../terminal/print.js";
 
 const DIRECTIVE = { files: ":0", complete: ":4", noSpace: ":6" } as const;
 

@@ -6,12 +6,12 @@ import type { DefinitionSummary, Ref } from "../../client/types.js";
 import { series } from "../../client/words.js";
 import { HANDED_BACK_ANNOTATION } from "../../migrate/cronjobs/state.js";
 import { formatTime, type Instant, parseTime } from "../../model/time.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { overLink } from "../linked.js";
-import { inCluster, nothingIn, selectedBy, viewOf } from "../lookup.js";
+import { inCluster, nothingIn, selectedBy, viewOf } from "../connect/cluster.js";
+import { overLink } from "../connect/link.js";
+import type { ServerFlags } from "../connect/session.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
-import type { ServerFlags } from "../session.js";
-import { print, say } from "../terminal.js";
+import { print, say } from "../terminal/print.js";
 
 export function cancel(name: string, flags: ServerFlags & { readonly all?: boolean }): Promise<ExitCode> {
   return overLink(flags, async ({ link, signal }) => {

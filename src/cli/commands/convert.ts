@@ -3,12 +3,12 @@ import { count, sentence, series } from "../../client/words.js";
 import { type Converted, convertAll } from "../../migrate/convert/conversion.js";
 import type { Instant } from "../../model/time.js";
 import { DIALECTS, loadManifestKinds } from "../../registry.js";
-import { printData, toYaml } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
 import { errorsIn, findingLines, inspectFiles } from "../files/manifests.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat } from "../program/flags.js";
-import { type Note, notesOf } from "../render/notes.js";
-import { render, say, styled, write } from "../terminal.js";
+import { type Note, notesOf } from "../render/table.js";
+import { printData, toYaml } from "../terminal/data.js";
+import { render, say, styled, write } from "../terminal/print.js";
 
 interface ConvertFlags {
   readonly namespace?: string;

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { finish } from "../failure.js";
+import { finish } from "../program/exit.js";
 
 interface DevFlags {
   readonly dir: string;

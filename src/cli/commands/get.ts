@@ -4,14 +4,14 @@ import { findEither, nameIn } from "../../client/names.js";
 import { detailOfRun } from "../../client/runs.js";
 import { View, viewAround } from "../../client/view.js";
 import type { ErrandView } from "../../library/link.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { isScreen, keepDrawing, keepStreaming, type Watched } from "../live.js";
-import { inCluster } from "../lookup.js";
+import { inCluster } from "../connect/cluster.js";
+import { fromClusterOrServer, UNTIL_DONE } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { definitionPage, runPage } from "../render/details.js";
-import { printLines, type Text } from "../terminal.js";
-import { fromClusterOrServer, UNTIL_DONE } from "../through-server.js";
+import { printData } from "../terminal/data.js";
+import { printLines, type Text } from "../terminal/print.js";
+import { isScreen, keepDrawing, keepStreaming, type Watched } from "../terminal/watch.js";
 
 export function get(name: string, flags: LookFlags): Promise<ExitCode> {
   return fromClusterOrServer(

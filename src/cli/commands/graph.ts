@@ -1,12 +1,12 @@
 import { findDefinition, readable } from "../../client/find.js";
 import { around, nodeId } from "../../client/graph.js";
 import { nameIn } from "../../client/names.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { inCluster, nothingIn, viewOf } from "../lookup.js";
+import { inCluster, nothingIn, viewOf } from "../connect/cluster.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat, LookFlags } from "../program/flags.js";
 import { graphMermaid, graphText } from "../render/graph.js";
-import { printLines, say } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say } from "../terminal/print.js";
 
 export function graph(name: string | undefined, flags: LookFlags<DataFormat | "mermaid">): Promise<ExitCode> {
   return inCluster(flags, async (place) => {

@@ -1,11 +1,11 @@
 import type { Phase, RunSummary } from "../../client/types.js";
 import { formatOptional, type Instant } from "../../model/time.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
+import { serverLink, UNTIL_DONE } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { runTable } from "../render/lists.js";
-import { printLines, say, styled } from "../terminal.js";
-import { serverLink, UNTIL_DONE } from "../through-server.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say, styled } from "../terminal/print.js";
 
 export interface HistoryFlags extends LookFlags {
   readonly since?: Instant;

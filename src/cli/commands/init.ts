@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
 import { STARTERS, starter, type Task } from "../manual/starters.js";
-import { write } from "../terminal.js";
+import { write } from "../terminal/print.js";
 
 export function registerInit(program: Command): void {
   const tasks = Object.entries(STARTERS).map(([task, { summary }]) => `  ${task.padEnd(11)}${summary}`);

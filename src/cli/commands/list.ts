@@ -1,13 +1,13 @@
 import { type DefinitionSummary, keyOf, type Ref, type RunSummary } from "../../client/types.js";
 import type { Overview } from "../../library/link.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { overLink } from "../linked.js";
-import { isScreen, keepDrawing, keepStreaming } from "../live.js";
-import { nothingIn, sayForbidden, selectedBy } from "../lookup.js";
+import { nothingIn, sayForbidden, selectedBy } from "../connect/cluster.js";
+import { overLink } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { definitionTable, runTable } from "../render/lists.js";
-import { hasColour, printLines, render, say, type Text, write } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { hasColour, printLines, render, say, type Text, write } from "../terminal/print.js";
+import { isScreen, keepDrawing, keepStreaming } from "../terminal/watch.js";
 
 interface Listing<T extends Ref> {
   readonly of: "definitions" | "runs";

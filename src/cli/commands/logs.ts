@@ -5,18 +5,17 @@ import { detailOfRun } from "../../client/runs.js";
 import type { Coverage, RunDetail } from "../../client/types.js";
 import { count, series } from "../../client/words.js";
 import { messageOf } from "../../kube/errors.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { type Linked, latestRun, overLink } from "../linked.js";
-import { logPrinter } from "../log-printer.js";
+import { fromClusterOrServer, type LinkSession, latestRun, overLink, serverLink, UNTIL_DONE } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LogFlags } from "../program/flags.js";
-import { say, styled } from "../terminal.js";
-import { fromClusterOrServer, serverLink, UNTIL_DONE } from "../through-server.js";
+import { logPrinter } from "../runs/report.js";
+import { say, styled } from "../terminal/print.js";
 
 export function logs(text: string, flags: LogFlags): Promise<ExitCode> {
-  const show = async (linked: Linked): Promise<ExitCode> => {
-    const name = await latestRun(linked, text);
+  const show = async (session: LinkSession): Promise<ExitCode> => {
+    const name = await latestRun(session, text);
     if (name.name !== text) say(styled("dim", `Run ${name.name}`));
-    return (await printArchived(linked, name, flags)) ?? printLogs(linked, name, flags);
+    return (await printArchived(session, name, flags)) ?? printLogs(session, name, flags);
   };
   return fromClusterOrServer(
     flags,
@@ -26,7 +25,11 @@ export function logs(text: string, flags: LogFlags): Promise<ExitCode> {
 }
 
 /** The archive may have the logs of pods that are gone. Undefined if the cluster is to be read. */
-async function printArchived({ link, signal }: Linked, name: Name, flags: LogFlags): Promise<ExitCode | undefined> {
+async function printArchived(
+  { link, signal }: LinkSession,
+  name: Name,
+  flags: LogFlags,
+): Promise<ExitCode | undefined> {
   if (!link.cluster || !process.env.ERRAND_SERVER || !process.env.ERRAND_TOKEN) return undefined;
   const cluster = { ...link.cluster, signal };
   const found = await findRun(cluster, name);
@@ -37,7 +40,7 @@ async function printArchived({ link, signal }: Linked, name: Name, flags: LogFla
   return printLogs({ link: server, signal }, run, flags).catch((error: unknown) => void say(messageOf(error)));
 }
 
-async function printLogs({ link, signal }: Linked, name: Name, flags: LogFlags): Promise<ExitCode> {
+async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFlags): Promise<ExitCode> {
   const { follow = false, tail, step, attempt, index } = flags;
   const printLine = logPrinter();
   let run: RunDetail | undefined;

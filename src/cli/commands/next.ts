@@ -9,13 +9,13 @@ import type { View } from "../../client/view.js";
 import { viewAround } from "../../client/view.js";
 import { ahead } from "../../client/words.js";
 import type { Reason } from "../../model/result.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { inCluster, nothingIn, viewOf } from "../lookup.js";
+import { inCluster, nothingIn, viewOf } from "../connect/cluster.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { nameColumns } from "../render/lists.js";
 import { type Column, table } from "../render/table.js";
-import { printLines, say, styled } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say, styled } from "../terminal/print.js";
 
 interface Slot extends Ref {
   readonly kind: string;

@@ -2,12 +2,17 @@ import { type Command, InvalidArgumentError, type Option } from "commander";
 import type { OperatorOptions } from "../../manager/operator.js";
 import { DAY, SECOND } from "../../model/time.js";
 import { loadCrds } from "../../registry.js";
-import { durationOfAtLeast } from "../arguments.js";
-import { type DaemonFlags, daemonFlags, dialectsFlag, list, runDaemon } from "../daemon.js";
-import { dialectOperatorFlags } from "../dialect-flags.js";
-import { unsetEmptyVariables } from "../empty-variables.js";
-import { flag } from "../flag.js";
-import { podFlags } from "../pod-flags.js";
+import { durationOfAtLeast } from "../program/arguments.js";
+import {
+  type DaemonFlags,
+  daemonFlags,
+  dialectsFlag,
+  flag,
+  list,
+  runDaemon,
+  unsetEmptyVariables,
+} from "../program/daemon.js";
+import { dialectOperatorFlags, podFlags } from "../program/operator-flags.js";
 
 interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs">, DaemonFlags {
   readonly leaseDuration: number;

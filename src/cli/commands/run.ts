@@ -3,49 +3,53 @@ import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
 import type { Values } from "../../client/types.js";
 import { series } from "../../client/words.js";
-import type { Source, StartWishes } from "../../library/link.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { eventsFor, report, reportEnd } from "../follow.js";
-import { byKubeconfig, type Linked, latestRun, overLink } from "../linked.js";
+import type { RunOptions, RunSource } from "../../library/link.js";
+import { byKubeconfig, type LinkSession, latestRun, overLink } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { RunFlags } from "../program/flags.js";
-import { withRedo } from "../redo.js";
-import { wishesOf } from "../start-options.js";
-import { print, say, styled } from "../terminal.js";
+import { withRedo } from "../runs/redo.js";
+import { eventsFor, report, reportEnd } from "../runs/report.js";
+import { requestOf } from "../runs/request.js";
+import { printData } from "../terminal/data.js";
+import { print, say, styled } from "../terminal/print.js";
 
 export async function run(text: string | undefined, flags: RunFlags): Promise<ExitCode> {
-  const wishes = { ...(await wishesOf(flags)), fromFile: flags.filename && basename(flags.filename) };
-  return overLink(flags, async (linked) =>
-    launch(linked, { errand: await nameOf(linked, text, flags) }, wishes, flags),
+  const request = { ...(await requestOf(flags)), fromFile: flags.filename && basename(flags.filename) };
+  return overLink(flags, async (session) =>
+    launch(session, { errand: await nameOf(session, text, flags) }, request, flags),
   );
 }
 
 export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
   if (flags.redo && !flags.failed)
     throw new UserError("--redo goes with --failed. Without that, every step runs again");
-  const wishes = await wishesOf(flags);
-  return overLink(flags, async (linked) => {
-    const run = await latestRun(linked, name);
-    const chosen = flags.failed ? await withRedo(linked, run, wishes, flags.redo) : wishes;
-    return chosen ? launch(linked, { run, resume: flags.failed }, chosen, flags) : EXIT.interrupted;
+  const request = await requestOf(flags);
+  return overLink(flags, async (session) => {
+    const run = await latestRun(session, name);
+    const chosen = flags.failed ? await withRedo(session, run, request, flags.redo) : request;
+    return chosen ? launch(session, { run, resume: flags.failed }, chosen, flags) : EXIT.interrupted;
   });
 }
 
-async function nameOf(linked: Linked, text: string | undefined, { filename, namespace }: RunFlags): Promise<Name> {
+async function nameOf(
+  session: LinkSession,
+  text: string | undefined,
+  { filename, namespace }: RunFlags,
+): Promise<Name> {
   if (filename !== undefined) {
-    const place = byKubeconfig(linked, "applying a file");
-    return (await import("../apply.js")).applyFile(place, filename, text, namespace);
+    const place = byKubeconfig(session, "applying a file");
+    return (await import("../files/apply.js")).applyFile(place, filename, text, namespace);
   }
   if (text === undefined) throw new UserError("name an errand, or give its file with -f");
-  const name = await linked.link.nameIn(text);
+  const name = await session.link.nameIn(text);
   if (name.isRun) throw new UserError(`${text} is a run. To repeat it, use "errand rerun ${text}"`);
   return name;
 }
 
 /** Checks the flags against the errand and, in a terminal, asks for what is missing. Undefined if the user gives up. */
 async function completed(
-  { link, signal }: Linked,
-  source: Source,
+  { link, signal }: LinkSession,
+  source: RunSource,
   given: Values,
   { parameterFile, result }: RunFlags,
 ): Promise<Values | undefined> {
@@ -63,20 +67,25 @@ async function completed(
   }
   // An earlier run has the other values.
   const only = "run" in source ? "secret" : undefined;
-  return canAsk ? (await import("../prompt.js")).askForMissing(signature, given, only) : given;
+  return canAsk ? (await import("../terminal/prompt.js")).askForMissing(signature, given, only) : given;
 }
 
-async function launch(linked: Linked, source: Source, wishes: StartWishes, flags: RunFlags): Promise<ExitCode> {
+async function launch(
+  session: LinkSession,
+  source: RunSource,
+  request: RunOptions,
+  flags: RunFlags,
+): Promise<ExitCode> {
   const { wait, logs, result, timeout, output } = flags;
-  const parameters = await completed(linked, source, wishes.parameters, flags);
+  const parameters = await completed(session, source, request.parameters, flags);
   if (!parameters) return EXIT.interrupted;
   const printsMore = Boolean(logs) || result !== undefined;
   const reading = wait || printsMore || timeout ? eventsFor(flags) : undefined;
-  const started = await linked.link.start(source, { ...wishes, parameters }, linked.signal, reading);
+  const started = await session.link.start(source, { ...request, parameters }, session.signal, reading);
   const { ref, isNew, pruned, events } = started;
   if (!isNew) say(styled("dim", "A request with this key has already made the run"));
   if (!output && !printsMore) await print(ref.name);
-  if (events) return report(linked, ref, events, flags);
+  if (events) return report(session, ref, events, flags);
   if (reading) return reportEnd(ref.name, pruned, flags);
   if (output) await printData(ref, output);
   return EXIT.success;

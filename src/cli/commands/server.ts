@@ -4,10 +4,16 @@ import type { Logger } from "pino";
 import { HOUR, MINUTE, SECOND } from "../../model/time.js";
 import { networksOf } from "../../server/auth/forwarded.js";
 import type { ServerOptions } from "../../server/in-cluster.js";
-import { type Assignment, durationOfAtLeast, wholeNumber } from "../arguments.js";
-import { type DaemonFlags, daemonFlags, dialectsFlag, list, runDaemon } from "../daemon.js";
-import { unsetEmptyVariables } from "../empty-variables.js";
-import { flag } from "../flag.js";
+import { type Assignment, durationOfAtLeast, wholeNumber } from "../program/arguments.js";
+import {
+  type DaemonFlags,
+  daemonFlags,
+  dialectsFlag,
+  flag,
+  list,
+  runDaemon,
+  unsetEmptyVariables,
+} from "../program/daemon.js";
 
 function address(text: string): ServerOptions["listen"] {
   const [, host = "", port] = /^(\[[\da-f:.]+\]|[^:]*):(\d{1,5})$/i.exec(text) ?? [];

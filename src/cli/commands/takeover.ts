@@ -6,12 +6,12 @@ import { planRelease } from "../../migrate/takeover/release.js";
 import type { Step } from "../../migrate/takeover/steps.js";
 import { planTakeover } from "../../migrate/takeover/takeover.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
+import { type ClusterFlags, inSession } from "../connect/session.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat } from "../program/flags.js";
-import { notesOf } from "../render/notes.js";
-import { type ClusterFlags, inSession } from "../session.js";
-import { print, printLines, say, styled, type Text } from "../terminal.js";
+import { notesOf } from "../render/table.js";
+import { printData } from "../terminal/data.js";
+import { print, printLines, say, styled, type Text } from "../terminal/print.js";
 
 interface PlanFlags extends ClusterFlags {
   readonly apply?: boolean;

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import type { DashboardOptions } from "../../server/local.js";
-import { EXIT, type ExitCode, finish } from "../failure.js";
-import { withClusterFlags } from "../session.js";
-import { print, say } from "../terminal.js";
+import { withClusterFlags } from "../connect/session.js";
+import { EXIT, type ExitCode, finish } from "../program/exit.js";
+import { print, say } from "../terminal/print.js";
 
 export function registerUi(program: Command): void {
   const command = program

@@ -2,11 +2,11 @@ import { UserError } from "../../client/errors.js";
 import { heldPodsOf, workloadIn } from "../../client/held-pods.js";
 import { count } from "../../client/words.js";
 import { loadAdapters } from "../../registry.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
+import { type ClusterFlags, inSession } from "../connect/session.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat } from "../program/flags.js";
-import { type ClusterFlags, inSession } from "../session.js";
-import { printLines, say } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say } from "../terminal/print.js";
 
 interface UngateFlags extends ClusterFlags {
   readonly apply?: boolean;

@@ -6,12 +6,12 @@ import { LEASE_NAME } from "../../model/marks.js";
 import { operatorInfoOf } from "../../model/operator-info.js";
 import type { Instant } from "../../model/time.js";
 import { VERSION } from "../../model/version.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
+import { type ClusterFlags, inSession } from "../connect/session.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat } from "../program/flags.js";
 import { aligned } from "../render/table.js";
-import { type ClusterFlags, inSession } from "../session.js";
-import { printLines, say } from "../terminal.js";
+import { printData } from "../terminal/data.js";
+import { printLines, say } from "../terminal/print.js";
 
 /** Stands for the releases that do not say which they are. */
 const UNNAMED_RELEASE = "1.x";

@@ -1,31 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../../client/errors.js";
 import { pendingRollouts } from "../../client/pending-rollouts.js";
-import type { Progress, Ref } from "../../client/types.js";
+import type { Ref, WaitProgress } from "../../client/types.js";
 import type { ErrandView } from "../../library/link.js";
-import { printData } from "../data.js";
-import { EXIT, type ExitCode } from "../failure.js";
-import { eventsFor, patiently, report, whereOf } from "../follow.js";
-import { byKubeconfig, overLink } from "../linked.js";
-import type { Place } from "../lookup.js";
+import type { NamespacedCluster } from "../connect/cluster.js";
+import { byKubeconfig, overLink } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
 import type { WaitFlags } from "../program/flags.js";
 import { sign, word } from "../render/marks.js";
-import { render, say, styled, type Text } from "../terminal.js";
+import { eventsFor, report, untilInterrupted, whereOf } from "../runs/report.js";
+import { printData } from "../terminal/data.js";
+import { render, say, styled, type Text } from "../terminal/print.js";
 
 const ROLLOUT_POLL_MS = 500;
 
 export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
-  return overLink(flags, async (linked) => {
-    const { link, signal } = linked;
+  return overLink(flags, async (session) => {
+    const { link, signal } = session;
     const named = await link.lookUp(name, signal);
-    if (named.isRun) return report(linked, named, link.events(named, eventsFor(flags), signal), flags);
+    if (named.isRun) return report(session, named, link.events(named, eventsFor(flags), signal), flags);
     if (flags.logs) throw new UserError(`--logs needs a run's name. For the latest run, use "errand logs -f ${name}"`);
     if (flags.result !== undefined)
       throw new UserError(`--result needs a run's name. To list them: errand get ${name}`);
     const first = await link.viewOf(named, signal);
     const { view, ref } = first;
     const { triggers, warning } = view.definition(ref) ?? {};
-    const place = triggers?.afterRollout && byKubeconfig(linked, "waiting for an errand that follows a rollout");
+    const place = triggers?.afterRollout && byKubeconfig(session, "waiting for an errand that follows a rollout");
     if (warning) say([styled("yellow", "Warning: "), warning]);
     if (view.isPartial && (triggers?.after || triggers?.onChange))
       say(styled("dim", "Its upstreams are not waited for, since you may not list errands"));
@@ -39,8 +39,8 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
       if (detail && flags.output) await printData(detail, flags.output);
       return progress?.succeeded ? EXIT.success : EXIT.runDidNotSucceed;
     };
-    return patiently(
-      linked,
+    return untilInterrupted(
+      session,
       outcome(),
       flags,
       `To see what it waits for: errand why ${ref.name}${whereOf(ref.namespace, flags)}`,
@@ -49,7 +49,7 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
 }
 
 /** Waits until a run has started for each new pod template. False if none will, so that no earlier success passes for it. */
-async function rolloutsAreServed({ client, signal }: Place, { view, ref }: ErrandView): Promise<boolean> {
+async function rolloutsAreServed({ client, signal }: NamespacedCluster, { view, ref }: ErrandView): Promise<boolean> {
   for (let last = ""; ; await sleep(ROLLOUT_POLL_MS, undefined, { signal })) {
     const pending = await pendingRollouts(client, ref);
     if (pending.length === 0) return true;
@@ -68,7 +68,7 @@ async function rolloutsAreServed({ client, signal }: Place, { view, ref }: Erran
 }
 
 /** Reports each state until nothing is running or due, upstream either. Undefined if it was deleted. */
-function settled({ view, ref, refused }: ErrandView): Promise<Progress | undefined> {
+function settled({ view, ref, refused }: ErrandView): Promise<WaitProgress | undefined> {
   return new Promise((resolve, reject) => {
     refused?.catch(reject);
     let last = "";
@@ -89,7 +89,7 @@ function settled({ view, ref, refused }: ErrandView): Promise<Progress | undefin
   });
 }
 
-function lineOf({ name }: Ref, { state, message, unreached }: Progress): Text {
+function lineOf({ name }: Ref, { state, message, unreached }: WaitProgress): Text {
   const [mark, standing] = unreached ? [sign("Failed"), styled("red", "Not reached")] : [sign(state), word(state)];
   return [mark, " ", styled("dim", name), " ", standing, message ? `: ${message}` : ""];
 }

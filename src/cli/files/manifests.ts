@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parseDocuments } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type Source } from "../../check/inspect.js";
 import { loadManifestKinds } from "../../registry.js";
-import { styled, type Text } from "../terminal.js";
+import { styled, type Text } from "../terminal/print.js";
 import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
 const FINDINGS_SHOWN = 100;

@@ -1,8 +1,8 @@
 /** The commands that start and stop work. Each loads its code when it is called. */
 import { type Command, Option } from "commander";
-import { addAssignment, duration, futureInstant, outputOption, pastBound } from "../arguments.js";
-import { finish } from "../failure.js";
-import { SERVER_FLAG, withClusterFlags } from "../session.js";
+import { SERVER_FLAG, withClusterFlags } from "../connect/session.js";
+import { addAssignment, duration, futureInstant, outputOption, pastBound } from "./arguments.js";
+import { finish } from "./exit.js";
 
 function withWaitFlags(command: Command): Command {
   return command

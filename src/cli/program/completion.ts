@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { write } from "../terminal.js";
+import { write } from "../terminal/print.js";
 
 // Each asks `errand __complete`, whose last line is 4 if the answer is complete and 0 if file names should be offered.
 const SCRIPTS: Readonly<Record<string, string>> = {

@@ -1,6 +1,6 @@
 import type { Instant } from "../../model/time.js";
-import type { Assignment } from "../arguments.js";
-import type { ServerFlags } from "../session.js";
+import type { ServerFlags } from "../connect/session.js";
+import type { Assignment } from "./arguments.js";
 
 export type DataFormat = "json" | "yaml";
 

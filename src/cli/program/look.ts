@@ -1,9 +1,9 @@
 /** The commands that only read. Each loads its code when it is called, which keeps `--help` quick. */
 import { type Command, Option } from "commander";
-import { ENDINGS } from "../../client/phases.js";
-import { outputOption, pastInstant, wholeNumber } from "../arguments.js";
-import { finish } from "../failure.js";
-import { SERVER_FLAG, withClusterFlags } from "../session.js";
+import { ENDINGS } from "../../client/words.js";
+import { SERVER_FLAG, withClusterFlags } from "../connect/session.js";
+import { outputOption, pastInstant, wholeNumber } from "./arguments.js";
+import { finish } from "./exit.js";
 
 export function registerLook(program: Command): void {
   const command = (name: string, description: string): Command =>

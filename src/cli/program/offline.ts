@@ -2,9 +2,9 @@
 import type { Command } from "commander";
 import { series } from "../../client/words.js";
 import { DIALECTS } from "../../registry.js";
-import { instant, outputOption } from "../arguments.js";
-import { finish } from "../failure.js";
-import { withClusterFlags } from "../session.js";
+import { withClusterFlags } from "../connect/session.js";
+import { instant, outputOption } from "./arguments.js";
+import { finish } from "./exit.js";
 
 const FILES = "YAML or JSON files, folders of them, or - for standard input";
 

@@ -10,7 +10,7 @@ import type {
 } from "../../client/types.js";
 import { ago, ahead, gist, series, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
-import { styled, type Text } from "../terminal.js";
+import { styled, type Text } from "../terminal/print.js";
 import { newsOf, runTable } from "./lists.js";
 import { mark, word } from "./marks.js";
 import { stepTree } from "./steps.js";

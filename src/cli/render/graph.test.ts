@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { graphOf } from "../../client/graph.js";
-import { render } from "../terminal.js";
+import { render } from "../terminal/print.js";
 import { graphMermaid, graphText } from "./graph.js";
 
 const errand = (name, after = [], inputs = []) => ({

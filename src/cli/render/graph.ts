@@ -1,5 +1,5 @@
 import type { Graph, GraphEdge, GraphNode } from "../../client/types.js";
-import { styled, type Text } from "../terminal.js";
+import { styled, type Text } from "../terminal/print.js";
 import { mark } from "./marks.js";
 
 /** A longer chain goes on as a tree of its own, or it would run off the screen. */

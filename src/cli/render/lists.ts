@@ -2,7 +2,7 @@ import { skippedSteps } from "../../client/steps.js";
 import { type DefinitionSummary, keyOf, type RunDetail, type RunSummary, type Triggers } from "../../client/types.js";
 import { ago, ahead, gist, span, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
-import { styled, type Text } from "../terminal.js";
+import { styled, type Text } from "../terminal/print.js";
 import { strip, word } from "./marks.js";
 import { type Column, table } from "./table.js";
 

@@ -1,6 +1,6 @@
 /** Each state has a sign as well as a colour, so that it reads without colour too. */
 import type { AttemptSummary, Phase, RunBrief, State } from "../../client/types.js";
-import { type Style, styled, type Text } from "../terminal.js";
+import { type Style, styled, type Text } from "../terminal/print.js";
 
 type Condition = State | Phase | AttemptSummary["phase"];
 

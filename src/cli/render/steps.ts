@@ -2,7 +2,7 @@ import { remarkOn, tallyOf, withDirectNeeds } from "../../client/steps.js";
 import type { RunDetail, StepSummary } from "../../client/types.js";
 import { ago, gist, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
-import { styled, type Text } from "../terminal.js";
+import { styled, type Text } from "../terminal/print.js";
 import { mark } from "./marks.js";
 import { type Column, table } from "./table.js";
 

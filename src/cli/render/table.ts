@@ -1,4 +1,4 @@
-import { render, styled, type Text } from "../terminal.js";
+import { render, styled, type Text } from "../terminal/print.js";
 
 const GAP = 3;
 
@@ -47,4 +47,23 @@ export function wrapped(text: string, indent: number): string[] {
   const width = Math.max(40, Math.min(process.stdout.columns || Infinity, 120) - indent - 1);
   if (!process.stdout.isTTY) return [text];
   return text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "gs")) ?? [];
+}
+
+export interface Note {
+  readonly text: string;
+  /** Such as `CronJob backup`. */
+  readonly about: readonly string[];
+}
+
+/** Each note once, with all that it is about. */
+export function notesOf(sources: readonly { readonly from: string; readonly notes: readonly string[] }[]): Note[] {
+  const subjects = new Map<string, string[]>();
+  for (const { from, notes } of sources) {
+    for (const text of notes) {
+      const about = subjects.get(text) ?? [];
+      about.push(from);
+      subjects.set(text, about);
+    }
+  }
+  return [...subjects].map(([text, about]) => ({ text, about }));
 }

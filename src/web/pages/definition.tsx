@@ -72,7 +72,7 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
             )}
           </Card>
         </div>
-        <Particulars {...value} />
+        <Details {...value} />
       </div>
       {asking === "Run" && (
         <StartForm definition={definition} mayOverride={offers.override?.possible} onClose={close} />
@@ -108,7 +108,7 @@ function Why({ of: { last, now, next } }: { of: Explanation }): JSX.Element {
   );
 }
 
-function Particulars({ definition, slots }: DefinitionAnswer): JSX.Element {
+function Details({ definition, slots }: DefinitionAnswer): JSX.Element {
   const { triggers, inputs, outputs, lastSuccessTime, createTime, missed, suspended, parameters } = definition;
   const { schedule, after, afterRollout = [] } = triggers;
   const noteOn = ({ triggers, optional }: Input): string =>

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { ENDINGS } from "../../client/phases.js";
+import { ENDINGS } from "../../client/words.js";
 import { DAY, SECOND } from "../../model/time.js";
 import type { HistoryPage as Page } from "../../server/protocol.js";
 import { useQuery, useTitle } from "../address.js";

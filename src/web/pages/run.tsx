@@ -123,7 +123,7 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
           )}
           <Logs run={run} feed={feed} />
         </div>
-        <Particulars run={run} />
+        <Details run={run} />
       </div>
       {asking === "rerun" && definition && <Rerun of={run} definition={definition} onClose={close} />}
       {asking === "resume" && definition && (
@@ -156,7 +156,7 @@ function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; on
   return <StartForm definition={value.definition} earlier={of} onClose={onClose} />;
 }
 
-function Particulars({ run }: { run: RunDetail }): JSX.Element {
+function Details({ run }: { run: RunDetail }): JSX.Element {
   const { cause, requestedBy, reason, phase, outputs, resumes, approval, approvedBy = [] } = run;
   const times = {
     Slot: run.scheduledTime,

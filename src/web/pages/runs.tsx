@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { PHASES } from "../../client/phases.js";
 import type { RunSummary } from "../../client/types.js";
+import { PHASES } from "../../client/words.js";
 import { RUNS_LISTED } from "../../server/protocol.js";
 import { address, useTitle } from "../address.js";
 import { live, useAnswer } from "../live.js";

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { stringify } from "yaml";
 import type { Proposal } from "../../client/approval.js";
-import { listingsOf } from "../../client/input-listings.js";
+import { listingsOf } from "../../client/run-words.js";
 import type { RunDetail } from "../../client/types.js";
 import { SECOND } from "../../model/time.js";
 import { useAnswer } from "../live.js";

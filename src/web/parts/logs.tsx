@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { FIRST_START, startOf } from "../../client/log-start.js";
+import { FIRST_START, startOf } from "../../client/run-words.js";
 import { withinStep } from "../../client/steps.js";
 import type { RunDetail, StepSummary } from "../../client/types.js";
 import { LOG_LINES_KEPT } from "../../server/protocol.js";
 import { setQuery, useQuery } from "../address.js";
-import { ALL_INDEXES, ALL_STEPS, indexesByUrgency, type LogChoice, logChoice } from "../log-choice.js";
+import { ALL_INDEXES, ALL_STEPS, indexesByUrgency, type LogParams, logChoice } from "../log-choice.js";
 import type { Line, RunFeed } from "../run-feed.js";
 import { Card, Notice } from "./blocks.js";
 import { showStep } from "./steps.js";
@@ -107,7 +107,7 @@ function StepChooser({ steps, chosen }: { steps: readonly StepSummary[]; chosen?
 }
 
 /** Each is left out when there is nothing to choose. */
-function Choosers({ run, choice }: { run: RunDetail; choice: LogChoice }): JSX.Element {
+function Choosers({ run, choice }: { run: RunDetail; choice: LogParams }): JSX.Element {
   const ofIndex = run.attempts.filter(({ index }) => !choice.index || String(index) === choice.index);
   const numbers = [...new Set(ofIndex.map(({ number }) => number))].sort((a, b) => a - b);
   return (

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { whatIsUndone, whyAsked } from "../../client/redo.js";
+import { whatIsUndone, whyAsked } from "../../client/run-words.js";
 import type { Ref, RunDetail, Values } from "../../client/types.js";
 import { sentence } from "../../client/words.js";
 import type { RedoChoice } from "../../dialects/contract/client-adapter.js";

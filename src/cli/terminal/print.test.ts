@@ -1,6 +1,6 @@
 import { assert, property, string } from "fast-check";
 import { expect, test } from "vitest";
-import { harmless, hasColour, render, styled } from "./terminal.js";
+import { harmless, hasColour, render, styled } from "./print.js";
 
 test.each([
   ["keeps text, tabs and lines", "naïve\t日本 👩‍💻\n", "naïve\t日本 👩‍💻\n"],

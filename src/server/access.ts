@@ -1,4 +1,4 @@
-/** One caller's way to the cluster. Routes find things only through it, so what it hides is hidden everywhere. */
+/** What one caller may see and do. Routes find things only through it, so what it hides is hidden everywhere. */
 
 import { errands } from "../api/errand/resources.js";
 import type { Cluster } from "../client/cluster.js";
@@ -9,20 +9,18 @@ import type { Backend } from "./backend.js";
 import type { Caller, Verb } from "./caller.js";
 import { Refusal } from "./refusal.js";
 
-/** A definition. A run that has none has an empty name here, and needs the right to all of its kind in the namespace. */
-export type Owned = Ref;
-
 const WRITES: readonly Verb[] = ["start", "cancel", "approve", "override"];
 
-export function ownerOf({ dialect, namespace, definition = "" }: Ref & { readonly definition?: string }): Owned {
+/** A run's definition. If it has none, the name is empty: that asks for the right to all of its kind in the namespace. */
+export function ownerOf({ dialect, namespace, definition = "" }: Ref & { readonly definition?: string }): Ref {
   return { dialect, namespace, name: definition };
 }
 
-export function ownerOfFound({ adapter, run }: FoundRun): Owned {
+export function ownerOfFound({ adapter, run }: FoundRun): Ref {
   return refTo(adapter, { namespace: run.object.metadata.namespace, name: run.definition ?? "" });
 }
 
-export class Visit {
+export class Access {
   /** What it writes is in the caller's name. */
   readonly cluster: Cluster;
 
@@ -34,12 +32,12 @@ export class Visit {
   }
 
   /** An empty name or namespace stands for all. */
-  async may(verb: Verb, owned: Owned): Promise<boolean> {
-    return (await this.objection(verb, owned)) === undefined;
+  async may(verb: Verb, owner: Ref): Promise<boolean> {
+    return (await this.denial(verb, owner)) === undefined;
   }
 
   /** Why the caller may not, as a clause. */
-  async objection(verb: Verb, { dialect, namespace, name }: Owned): Promise<string | undefined> {
+  async denial(verb: Verb, { dialect, namespace, name }: Ref): Promise<string | undefined> {
     if (!this.backend.shared) return undefined;
     const resource = this.cluster.adapters.find((it) => it.dialect.name === dialect)?.definitions;
     if (!resource) return "this server does not serve that dialect";
@@ -49,13 +47,13 @@ export class Visit {
     return `you lack the verb ${verb} on ${resource.kind} ${name} in namespace ${namespace}. Ask an administrator`;
   }
 
-  async require(verb: Verb, owned: Owned): Promise<void> {
-    const why = await this.objection(verb, owned);
+  async require(verb: Verb, owner: Ref): Promise<void> {
+    const why = await this.denial(verb, owner);
     if (why) throw new Refusal(403, why);
   }
 
   /** The items whose owner the caller may get. A wide right spares the questions about each name. */
-  async visible<T>(items: readonly T[], ownerOfItem: (item: T) => Owned): Promise<T[]> {
+  async visible<T>(items: readonly T[], ownerOfItem: (item: T) => Ref): Promise<T[]> {
     if (!this.backend.shared) return [...items];
     const answers = new Map<string, Promise<boolean>>();
     const sees = (dialect: string, namespace: string, name: string): Promise<boolean> => {
@@ -97,7 +95,7 @@ export class Visit {
       throw this.backend.shared && error instanceof UserError ? noRun(at) : error;
     });
     const owner = ownerOfFound(found);
-    const why = await this.objection(verb, owner);
+    const why = await this.denial(verb, owner);
     if (!why) return found;
     throw (await this.may("get", owner)) ? new Refusal(403, why) : noRun(at);
   }

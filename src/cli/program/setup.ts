@@ -1,9 +1,10 @@
-/** The commands for moving to Errand and away from it. They only report unless given --apply. */
+/** `version`, and the commands for moving to Errand and away from it, which only report unless given --apply. */
 import { Argument, type Command } from "commander";
+import { VERSION } from "../../model/version.js";
 import { DIALECTS } from "../../registry.js";
-import { outputOption } from "../arguments.js";
-import { dialectTakeoverFlags } from "../dialect-flags.js";
-import { finish } from "../failure.js";
+import { outputOption } from "./arguments.js";
+import { finish } from "./exit.js";
+import { dialectTakeoverFlags } from "./operator-flags.js";
 
 const CRONJOB = "cronjob";
 
@@ -36,4 +37,17 @@ export function registerMove(program: Command): void {
   command("release", "Remove the finalizers that an uninstalled operator left")
     .option("--namespaces <names>", "only in these, separated by commas", (text) => text.split(","))
     .action(async (flags) => finish("release", (await import("../commands/takeover.js")).release(flags)));
+}
+
+export function registerVersion(program: Command): void {
+  program.version(VERSION, "--version", "print this program's version");
+  program
+    .command("version")
+    .description("Print the versions of this program and of the operator")
+    .option("--client", "only this program's, with no cluster")
+    .option("-n, --namespace <name>", "the operator's namespace (default: every install's)")
+    .option("--context <name>", "the kubeconfig context to use")
+    .option("--kubeconfig <file>", "the kubeconfig to use")
+    .addOption(outputOption())
+    .action(async (flags) => finish("version", (await import("../commands/version.js")).version(flags)));
 }

@@ -1,25 +1,28 @@
 /** From flags and a name to what they mean in the cluster. */
 
-import { type Cluster, discover } from "../client/cluster.js";
-import { UserError } from "../client/errors.js";
-import type { DefinitionSummary } from "../client/types.js";
-import { View } from "../client/view.js";
-import { parseSelector, selects } from "../model/selector.js";
-import type { LookFlags } from "./program/flags.js";
+import { type Cluster, discover } from "../../client/cluster.js";
+import { UserError } from "../../client/errors.js";
+import type { DefinitionSummary } from "../../client/types.js";
+import { View } from "../../client/view.js";
+import { parseSelector, selects } from "../../model/selector.js";
+import type { LookFlags } from "../program/flags.js";
+import { say, styled } from "../terminal/print.js";
 import { type ClusterFlags, inSession } from "./session.js";
-import { say, styled } from "./terminal.js";
 
-export interface Place extends Cluster {
+export interface NamespacedCluster extends Cluster {
   readonly namespace: string;
 }
 
-export function inCluster<T>(flags: ClusterFlags, work: (place: Place) => Promise<T>): Promise<T> {
+export function inCluster<T>(flags: ClusterFlags, work: (place: NamespacedCluster) => Promise<T>): Promise<T> {
   return inSession(flags, async ({ client, namespace, signal }) =>
     work({ ...(await discover(client, signal)), namespace }),
   );
 }
 
-export async function viewOf(place: Place, { allNamespaces }: Pick<LookFlags, "allNamespaces">): Promise<View> {
+export async function viewOf(
+  place: NamespacedCluster,
+  { allNamespaces }: Pick<LookFlags, "allNamespaces">,
+): Promise<View> {
   const view = await View.open(place, allNamespaces ? undefined : place.namespace);
   sayForbidden(view);
   return view;
@@ -42,7 +45,7 @@ export function selectedBy({
 
 export function nothingIn(
   what: string,
-  { namespace }: Pick<Place, "namespace">,
+  { namespace }: Pick<NamespacedCluster, "namespace">,
   { allNamespaces }: Pick<LookFlags, "allNamespaces">,
 ): string {
   return allNamespaces ? `No ${what} in any namespace` : `No ${what} in namespace "${namespace}". -A looks in all`;

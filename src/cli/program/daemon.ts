@@ -1,9 +1,8 @@
 /** What the operator and the server share: some flags, a log, and how they end. */
-import { InvalidArgumentError, type Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import type { Logger } from "pino";
-import { messageOf } from "../kube/errors.js";
-import { FOREIGN_DIALECTS } from "../registry.js";
-import { flag } from "./flag.js";
+import { messageOf } from "../../kube/errors.js";
+import { FOREIGN_DIALECTS } from "../../registry.js";
 
 export interface DaemonFlags {
   readonly logLevel: string;
@@ -49,4 +48,20 @@ export async function runDaemon(
   }
   // Sockets and timers may still be open, and nothing of them is worth waiting for.
   process.exit(stop.signal.aborted ? 0 : 1);
+}
+
+/** Each flag can also be given as a variable: `--http-port` as `ERRAND_HTTP_PORT`. */
+export function flag(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`ERRAND_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+/** For this flag the empty value is a setting of its own: "nowhere". */
+const EMPTY_IS_A_VALUE = ["--keptn-namespace"];
+
+/** A template renders a variable that has no value as empty, and the parser would take that for the flag's value. */
+export function unsetEmptyVariables(options: readonly Option[], env: NodeJS.ProcessEnv): void {
+  for (const { envVar, long = "" } of options) {
+    if (envVar && env[envVar]?.trim() === "" && !EMPTY_IS_A_VALUE.includes(long)) delete env[envVar];
+  }
 }

@@ -1,19 +1,19 @@
 /** `errand run -f`: applies a file, and names the errand in it. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { errands } from "../api/errand/resources.js";
-import { parseDocuments } from "../check/documents.js";
-import { inspect } from "../check/inspect.js";
-import { UserError } from "../client/errors.js";
-import type { Name } from "../client/find.js";
-import { series } from "../client/words.js";
-import { configMaps, type Resource, secrets } from "../kube/objects.js";
-import { isRecord } from "../model/json.js";
-import { loadManifestKinds } from "../registry.js";
-import { errorsIn, findingLines } from "./files/manifests.js";
-import { MAX_MANIFEST_MIB, readText, shownName } from "./files/read.js";
-import type { Place } from "./lookup.js";
-import { say, styled } from "./terminal.js";
+import { errands } from "../../api/errand/resources.js";
+import { parseDocuments } from "../../check/documents.js";
+import { inspect } from "../../check/inspect.js";
+import { UserError } from "../../client/errors.js";
+import type { Name } from "../../client/find.js";
+import { series } from "../../client/words.js";
+import { configMaps, type Resource, secrets } from "../../kube/objects.js";
+import { isRecord } from "../../model/json.js";
+import { loadManifestKinds } from "../../registry.js";
+import type { NamespacedCluster } from "../connect/cluster.js";
+import { say, styled } from "../terminal/print.js";
+import { errorsIn, findingLines } from "./manifests.js";
+import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
 const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];
 const OPERATOR_PATIENCE_MS = 5000;
@@ -26,7 +26,7 @@ interface Item {
 
 /** Nothing is applied unless all of it is sound. `wanted` picks among several Errands. */
 export async function applyFile(
-  place: Place,
+  place: NamespacedCluster,
   path: string,
   wanted: string | undefined,
   named: string | undefined,
@@ -74,7 +74,7 @@ function itemOf(manifest: unknown, usualNamespace: string, file: string): Item {
 }
 
 /** The operator watches Errands and runs apart, so it could otherwise start the new run from the old Errand. */
-async function untilObserved({ client }: Place, at: Name): Promise<void> {
+async function untilObserved({ client }: NamespacedCluster, at: Name): Promise<void> {
   for (const deadline = performance.now() + OPERATOR_PATIENCE_MS; performance.now() < deadline; await sleep(50)) {
     const errand = await client.get(errands, at);
     if (errand?.status?.observedGeneration === errand?.metadata.generation) return;

@@ -1,9 +1,13 @@
-/** The flags that shape the containers which the operator adds to pods. */
-import { InvalidArgumentError, type Option } from "commander";
-import type { Resources } from "../kube/objects.js";
-import { POD_USERS } from "../workload/namespace-policy.js";
-import { amountOf, COMPUTE_RESOURCES } from "../workload/quantity.js";
-import { flag } from "./flag.js";
+/** The operator's flags that shape pods, and those that the dialects declare. */
+import { InvalidArgumentError, Option } from "commander";
+import type { DialectFlag } from "../../dialects/contract/descriptor.js";
+import type { Resources } from "../../kube/objects.js";
+import { formatDuration } from "../../model/duration.js";
+import { DIALECTS } from "../../registry.js";
+import { POD_USERS } from "../../workload/namespace-policy.js";
+import { amountOf, COMPUTE_RESOURCES } from "../../workload/quantity.js";
+import { durationOfAtLeast } from "./arguments.js";
+import { flag } from "./daemon.js";
 
 const REGISTRY_AND_PATH = /^[A-Za-z0-9][-.A-Za-z0-9]*(:\d+)?(\/[a-z0-9][-._a-z0-9]*)*$/;
 
@@ -55,4 +59,23 @@ export function podFlags(): Option[] {
       .choices(POD_USERS)
       .default("namespace"),
   ];
+}
+
+const declared = DIALECTS.flatMap(({ flags = [] }) => flags);
+
+export function dialectOperatorFlags(): Option[] {
+  return declared.map(optionOf);
+}
+
+export function dialectTakeoverFlags(): Option[] {
+  return declared.flatMap(({ usage, inTakeover }) => (inTakeover ? new Option(usage, inTakeover) : []));
+}
+
+function optionOf({ usage, description, default: value, choices, parse }: DialectFlag): Option {
+  const option = flag(usage, description);
+  const isDuration = usage.endsWith("<duration>");
+  if (choices) option.choices(choices);
+  if (parse) option.argParser(parse);
+  if (isDuration) option.argParser(durationOfAtLeast(0));
+  return option.default(value, isDuration && typeof value === "number" ? formatDuration(value) : undefined);
 }

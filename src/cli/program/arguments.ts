@@ -1,7 +1,7 @@
 /** Readers of flags. They are loaded for `--help`, so they import nothing heavy. */
 import { InvalidArgumentError, Option } from "commander";
-import { formatDuration, parseDuration } from "../model/duration.js";
-import { type Instant, isRfc3339, parseTime } from "../model/time.js";
+import { formatDuration, parseDuration } from "../../model/duration.js";
+import { type Instant, isRfc3339, parseTime } from "../../model/time.js";
 
 export type Assignment = readonly [name: string, value: string];
 

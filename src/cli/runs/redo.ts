@@ -1,26 +1,26 @@
 /** Which steps `rerun --failed` runs again: those of `--redo`, or the answer to a question. */
-import { UserError } from "../client/errors.js";
-import type { Name } from "../client/find.js";
-import type { StartWishes } from "../library/link.js";
-import type { Linked } from "./linked.js";
+import { UserError } from "../../client/errors.js";
+import type { Name } from "../../client/find.js";
+import type { RunOptions } from "../../library/link.js";
+import type { LinkSession } from "../connect/link.js";
 
 const NONE = "none";
 
 /** Undefined if the user gives up. */
 export async function withRedo(
-  { link, signal }: Linked,
+  { link, signal }: LinkSession,
   run: Name,
-  wishes: StartWishes,
+  request: RunOptions,
   given: readonly string[] | undefined,
-): Promise<StartWishes | undefined> {
+): Promise<RunOptions | undefined> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const offer = (given ? given.includes(NONE) : canAsk) ? await link.offerToResume(run, signal) : undefined;
   // A run that cannot be resumed is refused without a question.
   const choice = offer?.possible ? offer.redo : undefined;
-  if (given) return { ...wishes, redo: stepsIn(given, choice?.kept ?? []) };
-  if (!choice?.handlers.length) return wishes;
-  const redo = await (await import("./prompt.js")).askForRedo(choice);
-  return redo && { ...wishes, redo };
+  if (given) return { ...request, redo: stepsIn(given, choice?.kept ?? []) };
+  if (!choice?.handlers.length) return request;
+  const redo = await (await import("../terminal/prompt.js")).askForRedo(choice);
+  return redo && { ...request, redo };
 }
 
 function stepsIn(given: readonly string[], kept: readonly string[]): readonly string[] {

@@ -1,20 +1,20 @@
 /** Reports on a run until it ends, the user interrupts, or time is up. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Name } from "../client/find.js";
-import type { FollowOptions } from "../client/follow.js";
-import type { RunDetail, RunEvent } from "../client/types.js";
-import { PODS_ARE_GONE, took } from "../client/words.js";
-import { formatDuration } from "../model/duration.js";
-import { own } from "../model/json.js";
-import { printData } from "./data.js";
-import { EXIT, type ExitCode } from "./failure.js";
-import type { Linked } from "./linked.js";
-import { logPrinter } from "./log-printer.js";
-import type { WaitFlags } from "./program/flags.js";
-import { newsOf } from "./render/lists.js";
-import { sign, word } from "./render/marks.js";
-import { printValue, render, say, styled, type Text } from "./terminal.js";
+import type { Name } from "../../client/find.js";
+import type { FollowOptions } from "../../client/follow.js";
+import { FIRST_START, startOf } from "../../client/run-words.js";
+import type { LogLine, RunDetail, RunEvent } from "../../client/types.js";
+import { PODS_ARE_GONE, took } from "../../client/words.js";
+import { formatDuration } from "../../model/duration.js";
+import { own } from "../../model/json.js";
+import type { LinkSession } from "../connect/link.js";
+import { EXIT, type ExitCode } from "../program/exit.js";
+import type { WaitFlags } from "../program/flags.js";
+import { newsOf } from "../render/lists.js";
+import { sign, word } from "../render/marks.js";
+import { printData } from "../terminal/data.js";
+import { print, printValue, render, type Style, say, styled, type Text } from "../terminal/print.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -25,7 +25,7 @@ export function eventsFor({ logs = false }: WaitFlags): FollowOptions {
 
 /** Reports a run's progress, and gives the exit code for its end. */
 export function report(
-  linked: Linked,
+  session: LinkSession,
   { name, namespace }: Name,
   events: AsyncIterable<RunEvent>,
   flags: WaitFlags,
@@ -54,8 +54,8 @@ export function report(
     }
     return reportEnd(name, latest?.finishTime ? latest : undefined, flags);
   };
-  const farewell = `${name} goes on. To stop it: errand cancel ${name}${whereOf(namespace, flags)}`;
-  return patiently(linked, outcome(), flags, farewell);
+  const hint = `${name} goes on. To stop it: errand cancel ${name}${whereOf(namespace, flags)}`;
+  return untilInterrupted(session, outcome(), flags, hint);
 }
 
 /** `ended` is undefined if the run was deleted first. */
@@ -87,23 +87,23 @@ export function whereOf(namespace: string, { context, kubeconfig, server }: Wait
     .join("");
 }
 
-/** Gives up on `work` at Ctrl-C or at `--timeout`, and then says `farewell`. */
-export function patiently(
-  { signal }: Linked,
+/** Gives up on `work` at Ctrl-C or at `--timeout`, and then says `hint`. */
+export function untilInterrupted(
+  { signal }: LinkSession,
   work: Promise<ExitCode>,
   { timeout }: WaitFlags,
-  farewell: string,
+  hint: string,
 ): Promise<ExitCode> {
   const interrupted = new Promise<ExitCode>((resolve) => {
     process.once("SIGINT", () => {
       if (process.stderr.isTTY) say("");
-      say(`Stopped waiting. ${farewell}`);
+      say(`Stopped waiting. ${hint}`);
       resolve(EXIT.interrupted);
     });
   });
   const expiry = async (ms: number): Promise<ExitCode> => {
     await sleep(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal });
-    say(`Gave up after ${formatDuration(ms)}. ${farewell}`);
+    say(`Gave up after ${formatDuration(ms)}. ${hint}`);
     return EXIT.runDidNotSucceed;
   };
   return Promise.race([work, interrupted, ...(timeout ? [expiry(timeout)] : [])]);
@@ -114,4 +114,23 @@ function progressOf(run: RunDetail): Text {
   const news = newsOf(run);
   const duration = finishTime && startTime ? ` after ${took(run, Date.now())}` : "";
   return [sign(phase), " ", styled("dim", name), " ", word(phase), duration, news ? `: ${news}` : ""];
+}
+
+const LABEL_STYLES: readonly Style[] = ["cyan", "magenta", "yellow", "blue", "green"];
+
+/** Lines go to standard output. Where a new attempt or a restart begins is said on standard error. */
+export function logPrinter(): (line: LogLine) => Promise<void> {
+  const lanes = new Map<string, { readonly style: Style; start: string }>();
+  return (line) => {
+    const { label, text } = line;
+    const lane = lanes.get(label) ?? {
+      style: LABEL_STYLES[lanes.size % LABEL_STYLES.length] ?? "cyan",
+      start: FIRST_START,
+    };
+    lanes.set(label, lane);
+    const start = startOf(line);
+    if (start !== lane.start) say(styled("dim", `── ${label ? `${label}, ` : ""}${start} ──`));
+    lane.start = start;
+    return print([label ? styled(lane.style, `[${label}] `) : "", text]);
+  };
 }

@@ -1,6 +1,6 @@
-import { explainError } from "../client/errors.js";
-import { hintFor } from "./manual/pages.js";
-import { say } from "./terminal.js";
+import { explainError } from "../../client/errors.js";
+import { hintFor } from "../manual/pages.js";
+import { say } from "../terminal/print.js";
 
 export const EXIT = { success: 0, runDidNotSucceed: 1, badInput: 2, interrupted: 130 } as const;
 

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { NoConnection } from "../client/errors.js";
-import type { Client } from "../kube/client/client.js";
-import { messageOf } from "../kube/errors.js";
+import { NoConnection } from "../../client/errors.js";
+import type { Client } from "../../kube/client/client.js";
+import { messageOf } from "../../kube/errors.js";
 
 export interface ClusterFlags {
   readonly namespace?: string;
@@ -35,8 +35,8 @@ export function withClusterFlags(command: Command): Command {
 /** Connects for the length of `work`, then ends every request and watch that it left open. */
 export async function inSession<T>(flags: ClusterFlags, work: (session: ClusterSession) => Promise<T>): Promise<T> {
   const [{ Client }, { loadConnection }] = await Promise.all([
-    import("../kube/client/client.js"),
-    import("../kube/auth/connection.js"),
+    import("../../kube/client/client.js"),
+    import("../../kube/auth/connection.js"),
   ]);
   const connection = await loadConnection(flags).catch((error: unknown) => {
     throw new NoConnection(messageOf(error));

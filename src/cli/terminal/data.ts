@@ -1,6 +1,6 @@
 /** Output for programs. */
-import type { DataFormat } from "./program/flags.js";
-import { escapeControls, harmless, write } from "./terminal.js";
+import type { DataFormat } from "../program/flags.js";
+import { escapeControls, harmless, write } from "./print.js";
 
 /** With `streaming`, JSON takes one line and YAML starts with `---`. */
 export async function printData(value: unknown, format: DataFormat, streaming = false): Promise<void> {

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { registerOperator } from "./commands/operator.js";
+import { registerOperator } from "../commands/operator.js";
 
 function operatorCommand() {
   const program = new Command().exitOverride();
