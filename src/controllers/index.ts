@@ -2,7 +2,7 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { PolicyDialect } from "../dialects/contract/policies.js";
 import { jobs, pods, type Resource } from "../kube/objects.js";
-import type { Reconciler } from "../runtime/context.js";
+import type { Reconciler } from "./context.js";
 import { reconcileDefinition, restoreDefinition } from "./definition/reconcile.js";
 import { tendOutbox } from "./outbox.js";
 import { reconcilePolicy } from "./policy.js";

@@ -2,7 +2,7 @@ import type { KubeObject, Resource } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { outboxOf } from "../model/outbox.js";
 import { unsupportedFormat } from "../model/stored/status.js";
-import type { ReconcileContext } from "../runtime/context.js";
+import type { ReconcileContext } from "./context.js";
 import { BOOKKEEPING } from "../runtime/writer.js";
 
 /** Has an object's notifications sent, and takes those that are done with out of its status. */

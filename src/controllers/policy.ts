@@ -4,7 +4,7 @@ import type { KubeObject } from "../kube/objects.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
 import { policyGateKey } from "../model/policy.js";
 import { earliest, SECOND } from "../model/time.js";
-import type { ReconcileContext } from "../runtime/context.js";
+import type { ReconcileContext } from "./context.js";
 import { BOOKKEEPING } from "../runtime/writer.js";
 
 /** Only reports. Runs read their policies themselves. */

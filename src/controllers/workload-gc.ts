@@ -1,6 +1,6 @@
 import { controllerOf, jobs, type KubeObject, type Resource } from "../kube/objects.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
-import type { ReconcileContext } from "../runtime/context.js";
+import type { ReconcileContext } from "./context.js";
 
 /** Removes our finalizer from a pod or Job that no run is left to remove it from. */
 export async function releaseOrphan(

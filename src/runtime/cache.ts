@@ -7,7 +7,7 @@ import { sameJson } from "../model/json.js";
 import { ConfigContents } from "./config-contents.js";
 import { Dependencies } from "./dependencies.js";
 import { DerivedAnswers } from "./derived-answers.js";
-import { Holdings } from "./holdings.js";
+import { Holdings } from "./fetch-permits.js";
 import type { Source } from "./sources.js";
 import { feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 

@@ -1,7 +1,7 @@
 import type { Clock } from "../kube/clock.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Cache } from "./cache.js";
-import { type Depth, Inquiry, type InquirySetting, type ReaderKeys } from "./inquiry.js";
+import { type Depth, Inquiry, type InquirySetting, type ReaderKeys } from "./query.js";
 
 /** One reconcile's reading: it puts pure questions to the cache, fetching what they lack and noting what they read. */
 export class TrackedReader {

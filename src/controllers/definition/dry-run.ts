@@ -7,8 +7,8 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
-import type { ReconcileContext } from "../../runtime/context.js";
-import type { Signals } from "../../runtime/operations.js";
+import type { ReconcileContext } from "../context.js";
+import type { Signals } from "../../runtime/calls.js";
 import { faultsOf, isInvalid, isMalformed } from "../../runtime/refusals.js";
 
 /** After this the definition goes on without the answer, since it must make and record runs while admission hangs. */

@@ -7,7 +7,7 @@ import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
 import { parseTime } from "../../model/time.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 import { faultsOf, isMalformed } from "../../runtime/refusals.js";
 
 /** The definition and its memory as they will be stored. */

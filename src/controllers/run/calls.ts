@@ -1,5 +1,5 @@
 import type { LocalFacts, StepCalls, StepReplies, Underway } from "../../engine/run/decision.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 
 type Step = string | undefined;
 

@@ -12,7 +12,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Reason } from "../../model/result.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 
 function definitionOf(
   { resource }: DefinitionDialect,

@@ -13,7 +13,7 @@ import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
-import { forgetRun, type ReconcileContext } from "../../runtime/context.js";
+import { forgetRun, type ReconcileContext } from "../context.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";

@@ -10,8 +10,8 @@ import type { Collected } from "../../model/output.js";
 import type { Plan } from "../../model/plan.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Attempt, ResultsLeft } from "../../model/run.js";
-import type { ReconcileContext } from "../../runtime/context.js";
-import type { Signals } from "../../runtime/operations.js";
+import type { ReconcileContext } from "../context.js";
+import type { Signals } from "../../runtime/calls.js";
 
 /** Throws while the pod's log is out of reach and may come back. */
 export async function harvest(

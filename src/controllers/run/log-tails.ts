@@ -3,7 +3,7 @@ import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import type { Attempt } from "../../model/run.js";
 import { SECOND } from "../../model/time.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 import { COLLECTOR_CONTAINER } from "../../workload/collector.js";
 import { podOf } from "./harvest.js";
 

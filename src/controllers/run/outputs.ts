@@ -8,8 +8,8 @@ import type { Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
-import type { ReconcileContext } from "../../runtime/context.js";
-import type { Signals } from "../../runtime/operations.js";
+import type { ReconcileContext } from "../context.js";
+import type { Signals } from "../../runtime/calls.js";
 import { isDenied, isMalformed, namespaceIsTerminating } from "../../runtime/refusals.js";
 import { harvest } from "./harvest.js";
 

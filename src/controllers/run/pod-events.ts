@@ -2,7 +2,7 @@ import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { messageOf } from "../../kube/errors.js";
 import { events, type KubeEvent, type KubeObject } from "../../kube/objects.js";
 import { invalid, ok } from "../../model/result.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 
 /** The API server goes through all Events of the namespace for any selector, so one list serves all attempts. */
 export async function readEvents(

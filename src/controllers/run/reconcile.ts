@@ -11,7 +11,7 @@ import type { WorkResult } from "../../kube/queue/work-queue.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { attemptsOf } from "../../model/run.js";
 import { earliest } from "../../model/time.js";
-import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
+import type { ReconcileContext, RestoreContext } from "../context.js";
 import { TrackedReader } from "../../runtime/tracked-reader.js";
 import { SlowCalls } from "./calls.js";
 import { RunExecutor } from "./executor.js";

@@ -5,8 +5,8 @@ import type { RunFacts } from "../../engine/run/decision.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Freeze } from "../../model/freeze.js";
 import type { Reason } from "../../model/result.js";
-import type { ReconcileContext } from "../../runtime/context.js";
-import { RIGHTS_RECHECK_MS } from "../../runtime/operator-rights.js";
+import type { ReconcileContext } from "../context.js";
+import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 
 export function requirementsOf(
   { dialect: { definitions } }: ReconcileContext,

@@ -18,7 +18,7 @@ import { settleAll } from "../../kube/settle.js";
 import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
 import type { Attempt } from "../../model/run.js";
 import { selectorText } from "../../model/selector.js";
-import type { Signals } from "../../runtime/operations.js";
+import type { Signals } from "../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 
 /** A tool that applies the workload again removes only the fields that it owns. */

@@ -21,7 +21,7 @@ import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";
 import { type Run, stepsOf } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { ReconcileContext, RestoreContext } from "../../runtime/context.js";
+import type { ReconcileContext, RestoreContext } from "../context.js";
 import { isOnRecord, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
 import { requirementsOf, unmetReading } from "./requirements.js";

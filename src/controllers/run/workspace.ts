@@ -3,7 +3,7 @@ import { type KubeObject, persistentVolumeClaims, pods } from "../../kube/object
 import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import type { Workspace } from "../../model/plan.js";
-import type { ReconcileContext } from "../../runtime/context.js";
+import type { ReconcileContext } from "../context.js";
 import { isDenied } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 

@@ -4,7 +4,7 @@ import { NO_WORKLOADS } from "../run/workload.js";
 import { decideStarted } from "./late-start.js";
 import { placeAs } from "./place.js";
 import { gatesOf } from "./policies.js";
-import { GateQueues } from "./queues.js";
+import { GateQueues } from "../../controllers/gate-queues.js";
 
 const now = 100_000;
 const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { PolicyDialect } from "../dialects/contract/policies.js";
-import type { ClusterGates, GateQueues } from "../engine/admission/queues.js";
+import type { ClusterGates, GateQueues } from "./gate-queues.js";
 import type { SlowAction, StepReplies } from "../engine/run/decision.js";
 import { CREATE_GRACE_MS } from "../engine/run/patience.js";
 import type { Api } from "../kube/api.js";
@@ -19,19 +19,19 @@ import type { OutboxDispatcher } from "../notify/dispatcher.js";
 import type { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
 import type { ApprovalGuard } from "./approval-guard.js";
-import type { Archive } from "./archive.js";
-import type { Cache } from "./cache.js";
-import type { Attendance } from "./chores.js";
-import type { EventRecorder } from "./event-recorder.js";
-import type { Expectations } from "./expectations.js";
-import type { KeyedMutex } from "./keyed-mutex.js";
+import type { Archive } from "../runtime/archive.js";
+import type { Cache } from "../runtime/cache.js";
+import type { Attendance } from "../runtime/chores.js";
+import type { EventRecorder } from "../runtime/event-recorder.js";
+import type { Expectations } from "../runtime/expectations.js";
+import type { KeyedMutex } from "../runtime/keyed-mutex.js";
 import type { LogicalClock } from "./logical-clock.js";
-import type { Observer } from "./observer.js";
-import type { Operations } from "./operations.js";
+import type { Observer } from "../runtime/observer.js";
+import type { Operations } from "../runtime/calls.js";
 import type { OperatorRights } from "./operator-rights.js";
-import type { TrackedReader } from "./tracked-reader.js";
-import type { Tries } from "./tries.js";
-import type { Writer } from "./writer.js";
+import type { TrackedReader } from "../runtime/tracked-reader.js";
+import type { Tries } from "../runtime/tries.js";
+import type { Writer } from "../runtime/writer.js";
 
 /** What all dialects share during one term as leader. */
 export interface Services {

@@ -7,7 +7,7 @@ import type { Extraction } from "../model/memo.js";
 import { type Cache, isConfig } from "./cache.js";
 import { isBehind } from "./config-contents.js";
 import type { Answer, Evaluator, Refresher } from "./derived-answers.js";
-import type { Holding } from "./holdings.js";
+import type { Holding } from "./fetch-permits.js";
 import { derivedTopic, extractTopic, feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 
 export type ReaderKeys = Pick<ClusterReader, "keyId" | "digest" | "publicKey">;

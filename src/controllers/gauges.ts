@@ -2,7 +2,7 @@ import type { KubeObject, Resource } from "../kube/objects.js";
 import type { Measurement } from "../model/measurement.js";
 import { definitionGauges, runGauges } from "../telemetry/instruments.js";
 import type { ReconcileContext } from "./context.js";
-import { TrackedReader } from "./tracked-reader.js";
+import { TrackedReader } from "../runtime/tracked-reader.js";
 
 /** The gauges of one dialect's objects. It reads only what is cached, and wakes nothing. */
 export function* gaugesOf(

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { admit, replacement, whyOvertaken } from "./gates.js";
-import { GateQueues } from "./queues.js";
+import { admit, replacement, whyOvertaken } from "../engine/admission/gates.js";
+import { GateQueues } from "./gate-queues.js";
 
 const gate = (key, more = {}) => ({ key, label: key, reason: "Full", limit: 1, whenFull: "wait", ...more });
 const entry = (place, state, gates) => ({
