@@ -13,7 +13,7 @@ const mayImport = {
   outputs: ["workload", "model", "kube"],
   notify: ["telemetry", "model", "kube"],
   runtime: ["outputs", "notify", "telemetry", "dialects", "engine", "model", "kube"],
-  controllers: ["runtime", "telemetry", "dialects", "workload", "engine", "model", "kube"],
+  controllers: ["runtime", "outputs", "notify", "telemetry", "dialects", "workload", "engine", "model", "kube"],
   manager: [
     "archive",
     "controllers",

@@ -1,39 +1,46 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
-import { GateQueues } from "./gate-queues.js";
 import { cooldownAfter } from "../engine/deferral.js";
 import { jobSettled } from "../engine/observe/job.js";
 import { podEnded } from "../engine/observe/pod.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import { type Address, controllerOf, isA, jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
-import { ByteBudget } from "../kube/queue/byte-budget.js";
+import type { Pacer } from "../kube/queue/pacer.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
+import { warning } from "../model/event.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Measurement } from "../model/measurement.js";
 import { policyOfGate } from "../model/policy.js";
+import type { Reason } from "../model/result.js";
 import { unsupportedFormat } from "../model/stored/status.js";
 import { earliest, type Instant } from "../model/time.js";
-import { backlogGauge, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
-import { ApprovalGuard } from "./approval-guard.js";
+import type { Harvester } from "../outputs/harvester.js";
 import type { RunObject } from "../runtime/archive.js";
 import { Cache, onlyStatusChanged } from "../runtime/cache.js";
-import { type Attendance, Chores } from "../runtime/chores.js";
-import { forgetRun, type ReconcileContext, type Reconciler, type Services } from "./context.js";
-import { Expectations } from "../runtime/expectations.js";
-import { gaugesOf } from "./gauges.js";
-import { KeyedMutex } from "../runtime/keyed-mutex.js";
-import { Operations } from "../runtime/calls.js";
-import { OperatorRights } from "./operator-rights.js";
 import type { Scope } from "../runtime/scope.js";
 import type { Source } from "../runtime/sources.js";
 import { TrackedReader } from "../runtime/tracked-reader.js";
-import { Tries } from "../runtime/tries.js";
-import { UnsupportedObjects } from "./unsupported.js";
 import { Writer } from "../runtime/writer.js";
+import { backlogGauge, reconciled, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
+import { ApprovalGuard } from "./approval-guard.js";
+import type { ReconcileContext, Reconciler, RestoreContext, RunAdmission } from "./context.js";
+import { type ClusterGates, GateQueues } from "./gate-queues.js";
+import { OperatorRights } from "./operator-rights.js";
+import { InFlight } from "./run/in-flight.js";
 
 /** High, because the client bounds and orders the requests; a worker that waits for it costs little. */
 const CONCURRENCY = 2048;
 /** Should they all wait, each kind in each namespace still gets one. */
 const SPARE_WORKERS = 2048;
+
+/** What all dialects share during one term as leader. */
+export interface Services
+  extends Pick<ReconcileContext, "client" | "clock" | "log" | "keys" | "recorder" | "observer" | "archive">,
+    Pick<RunAdmission, "logicalClock" | "policies"> {
+  /** Shares the event loop among namespaces. */
+  readonly pacer: Pacer;
+  readonly harvester: Harvester;
+  readonly clusterGates: ClusterGates;
+}
 
 /** The reconcilers of one resource, in order. */
 interface Routine {
@@ -43,55 +50,50 @@ interface Routine {
 
 /** Serves one dialect: it turns changes into keys, and keys into reconciles. */
 export class Controller {
-  readonly #shared: Omit<ReconcileContext, "id" | "reader" | "chores" | "upSince">;
+  readonly #shared: Omit<RestoreContext, "id">;
   readonly #scope: Scope;
   readonly #routines: ReadonlyMap<string, Routine>;
   readonly #queue: WorkQueue;
-  readonly #chores: Chores;
+  readonly #harvester: Harvester;
+  /** By key, for the objects that are being reconciled or have anything under way. */
+  readonly #inFlight = new Map<string, InFlight>();
   /** Keys in namespaces that have left the scope, whose finalizers must go. */
   readonly #abandoned = new Set<string>();
   /** Keys whose objects have gone since their last reconcile began. */
   readonly #vanished = new Set<string>();
-  readonly #unsupported = new UnsupportedObjects();
+  /** The last version reported of each object whose stored state has a later format, by UID. */
+  readonly #unsupported = new Map<string, string>();
   /** The parts of the scope that are served, and since when. */
   readonly #upSince = new Map<string | undefined, Instant>();
 
   constructor(
-    services: Services,
+    { pacer, harvester, clusterGates, logicalClock, policies, ...services }: Services,
     dialect: Dialect,
     reconcilers: readonly Reconciler[],
     sources: readonly Source[],
     scope: Scope,
   ) {
     const wake = (id: string): void => this.#queue.add(id);
-    const cache = new Cache(services.client, sources, wake, services.pacer);
-    this.#chores = new Chores(services.clock, wake);
-    this.#shared = {
-      ...services,
-      dialect,
-      cache,
-      writer: new Writer(services.client, cache),
-      queues: new GateQueues((id) => this.#urge(id), services.clusterGates),
-      expectations: new Expectations(),
-      operations: new Operations(services.clock, wake),
-      dryRuns: new Operations(services.clock, wake),
-      tries: new Tries(),
-      approvalGuard: new ApprovalGuard(services.client, services.clock, wake),
-      rights: new OperatorRights(services.client, services.clock),
-      manifests: new ByteBudget(services.clock),
-      saveLocks: new KeyedMutex(),
-      statuses: new Map(),
-      wake,
+    const { client, clock } = services;
+    const cache = new Cache(client, sources, wake, pacer);
+    const admission = {
+      queues: new GateQueues((id) => this.#urge(id), clusterGates),
+      logicalClock,
+      policies,
+      approvalGuard: new ApprovalGuard(client, clock, wake),
+      rights: new OperatorRights(client, clock),
     };
+    this.#shared = { ...services, dialect, cache, writer: new Writer(client, cache, clock), admission, wake };
+    this.#harvester = harvester;
     this.#scope = scope;
     this.#routines = routinesOf(reconcilers);
     this.#queue = new WorkQueue({
       concurrency: CONCURRENCY,
-      clock: services.clock,
-      pacer: services.pacer,
+      clock,
+      pacer,
       spare: SPARE_WORKERS,
       laneOf: (id) => id.slice(0, id.lastIndexOf("/")),
-      work: (id) => this.#chores.attend(id, (chores) => this.#reconcile(id, chores)),
+      work: (id) => this.#work(id),
       onError: (id, error, failures) => {
         // Losing a race with another writer is routine.
         const level = hasStatus(error, 404, 409) && failures < 5 ? "debug" : "warn";
@@ -105,14 +107,22 @@ export class Controller {
     scope.subscribe((namespace) => this.#rescope(namespace));
     const resource = dialect.policies?.resource;
     if (resource)
-      services.clusterGates.onChange = (key) => wake(idOf(resource, { namespace: "", name: policyOfGate(key) ?? "" }));
+      clusterGates.onChange = (key) => wake(idOf(resource, { namespace: "", name: policyOfGate(key) ?? "" }));
   }
 
   *gauges(): Iterable<Measurement> {
-    const { name } = this.#shared.dialect;
-    yield backlogGauge(name, this.#queue.depth);
-    for (const part of this.#scope.parts) yield servingGauge(name, part, this.#upSince.has(part));
-    yield* gaugesOf(this.#shared, ({ metadata }) => this.#scope.includes(metadata.namespace));
+    const { dialect, cache, keys, clock } = this.#shared;
+    yield backlogGauge(dialect.name, this.#queue.depth);
+    for (const part of this.#scope.parts) yield servingGauge(dialect.name, part, this.#upSince.has(part));
+    const cluster = TrackedReader.glance(cache, keys, clock);
+    for (const { routine, object } of this.#objects(undefined)) {
+      if (!this.#scope.includes(object.metadata.namespace)) continue;
+      try {
+        for (const { gauges } of routine.reconcilers) yield* gauges?.(object, cluster) ?? [];
+      } catch {
+        // An object that cannot be read must not spoil the scrape. Its reconcile reports the error.
+      }
+    }
   }
 
   /** Restores a part of the scope, to be served from `start` on. Call it once the caches are filled for that part. */
@@ -140,33 +150,33 @@ export class Controller {
 
   async stop(): Promise<void> {
     await this.#queue.stop();
-    await Promise.all([this.#shared.operations.drain(), this.#chores.drain()]);
+    await Promise.all([...this.#inFlight.values()].flatMap(({ steps, writes }) => [steps.drain(), writes.drain()]));
   }
 
   /** For news that may stop a run: a cancel, a deletion or a run that replaces it. */
   #urge(id: string): void {
     this.#queue.add(id);
-    this.#chores.interrupt(id);
+    this.#inFlight.get(id)?.interrupt();
   }
 
   #changed(resource: Resource, before: KubeObject | undefined, after: KubeObject | undefined): void {
     const object = after ?? before;
     if (!object) return;
-    const { dialect, queues, statuses } = this.#shared;
+    const { dialect, admission } = this.#shared;
     const id = idOf(resource, object.metadata);
     if (!isWorkload(resource)) {
       if (!after) {
         this.#vanished.add(id);
-        statuses.delete(object.metadata.uid);
-        this.#unsupported.forget(object);
+        this.#unsupported.delete(object.metadata.uid);
+        this.#forget(resource, object);
         this.#archiveDeleted(id, resource, object);
       }
       if (before && after && onlyStatusChanged(before, after)) this.#queue.add(id);
       else this.#urge(id);
       return;
     }
-    if (after && isLive(after)) queues.occupy(after, 1);
-    if (before && isLive(before)) queues.occupy(before, -1);
+    if (after && isLive(after)) admission.queues.occupy(after, 1);
+    if (before && isLive(before)) admission.queues.occupy(before, -1);
     if (hasOurFinalizer(before) || hasOurFinalizer(after)) this.#queue.add(id);
     const owner = controllerOf(object);
     if (owner?.kind === dialect.runs.resource.kind && owner.apiVersion !== jobs.apiVersion) {
@@ -189,62 +199,74 @@ export class Controller {
     return run && { object, run };
   }
 
-  async #reconcile(id: string, chores: Attendance): Promise<WorkResult> {
+  #forget(resource: Resource, object: KubeObject): void {
+    for (const { forget } of this.#routines.get(nameOf(resource))?.reconcilers ?? []) forget?.(object);
+  }
+
+  async #work(id: string): Promise<WorkResult> {
+    const { cache, keys, clock, wake, admission, observer, dialect } = this.#shared;
     const { routine: name, ...at } = parse(id);
     const routine = this.#routines.get(name);
     if (!routine) return {};
+    const began = clock.elapsed();
+    const inFlight = this.#inFlight.get(id) ?? new InFlight(id, clock, wake, admission.queues, this.#harvester);
+    this.#inFlight.set(id, inFlight);
+    const reader = new TrackedReader(cache, keys, clock, id, at.namespace);
+    try {
+      // The spread comes last: on Node 20, adding fields after one is many times slower.
+      return await inFlight.reconcile(() => this.#reconcile({ id, reader, inFlight, ...this.#shared }, routine, at));
+    } finally {
+      reader.end();
+      if (inFlight.isEmpty) this.#inFlight.delete(id);
+      observer.measured([reconciled(dialect.name, routine.resource.kind, clock.elapsed() - began)]);
+    }
+  }
+
+  async #reconcile(context: ReconcileContext, { resource, reconcilers }: Routine, at: Address): Promise<WorkResult> {
+    const { id, inFlight, cache } = context;
     // Free a deleted run's gates here, not in the delete event: a reconcile in flight could still create its pod.
     if (this.#vanished.has(id)) {
-      this.#shared.dryRuns.drop(id);
-      if (!forgetRun(this.#shared, id)) return {};
+      inFlight.dryRuns.cut();
+      if (!inFlight.release()) return {};
       this.#vanished.delete(id);
     }
-    const { clusterScoped } = routine.resource;
+    const { clusterScoped } = resource;
     const upSince = clusterScoped
       ? earliest(this.#upSince.values())
       : this.#upSince.get(this.#scope.partOf(at.namespace));
     if (upSince === undefined) return {};
-    return this.#withContext(id, chores, upSince, async (context) => {
-      if (!clusterScoped && !this.#scope.includes(at.namespace)) return this.#abandon(context, routine.resource, at);
-      const results: (WorkResult | undefined)[] = [];
-      for (const reconciler of routine.reconcilers) {
-        const object = context.cache.get(routine.resource, at);
-        if (!object) continue;
-        const why = unsupportedFormat(object);
-        if (why) {
-          await this.#unsupported.setAside(context, routine.resource, object, why);
-          return {};
-        }
-        results.push(await reconciler.reconcile(context, object));
-      }
-      const left = this.#chores.underway(id);
-      return {
-        wakeAt: earliest(results.map((result) => result?.wakeAt)),
-        cooldownMs: Math.max(cooldownAfter(left), ...results.map((result) => result?.cooldownMs ?? 0)),
-        unsettled: left > 0 || context.operations.isUnderway(id) || context.dryRuns.isUnderway(id),
-      };
-    });
+    if (!clusterScoped && !this.#scope.includes(at.namespace)) return this.#abandon(context, resource, at);
+    const results: (WorkResult | undefined)[] = [];
+    for (const reconciler of reconcilers) {
+      const object = cache.get(resource, at);
+      if (!object) continue;
+      const why = unsupportedFormat(object);
+      if (why) return this.#setAside(context, resource, object, why);
+      results.push(await reconciler.reconcile(context, object, upSince));
+    }
+    return {
+      wakeAt: earliest(results.map((result) => result?.wakeAt)),
+      cooldownMs: Math.max(
+        cooldownAfter(inFlight.writes.underway),
+        ...results.map((result) => result?.cooldownMs ?? 0),
+      ),
+      unsettled: inFlight.isCalling,
+    };
   }
 
-  async #withContext<T>(
-    id: string,
-    chores: Attendance,
-    upSince: Instant,
-    work: (context: ReconcileContext) => Promise<T>,
-  ): Promise<T> {
-    const reader = new TrackedReader(
-      this.#shared.cache,
-      this.#shared.keys,
-      this.#shared.clock,
-      id,
-      parse(id).namespace,
-    );
-    try {
-      // The spread comes last: on Node 20, adding fields after one is many times slower.
-      return await work({ id, reader, chores, upSince, ...this.#shared });
-    } finally {
-      reader.end();
-    }
+  /** For an object stored in a later format: gives up its place at its gates, and reports each version once. */
+  async #setAside(context: ReconcileContext, resource: Resource, object: KubeObject, why: Reason): Promise<WorkResult> {
+    const { id, dialect, reader, inFlight, recorder, log } = context;
+    const { uid, resourceVersion } = object.metadata;
+    inFlight.release();
+    this.#forget(resource, object);
+    const { definitions } = dialect;
+    const isOurs = definitions?.resource !== resource || (await reader.ask((it) => definitions.read(object, it)));
+    if (!isOurs || this.#unsupported.get(uid) === resourceVersion) return {};
+    this.#unsupported.set(uid, resourceVersion);
+    log.warn({ object: id, error: why.message }, "cannot read the object's stored state");
+    recorder.record(object, [warning(why.reason, why.message)]);
+    return {};
   }
 
   /** Those in one namespace or in all, and the cluster-scoped ones. */
@@ -282,17 +304,17 @@ export class Controller {
 
   /** Removes our finalizer once, and only where we saw the namespace leave: another install may serve it now. */
   async #abandon(
-    { id, cache, writer, queues, operations, dryRuns, archive }: ReconcileContext,
+    { id, cache, writer, inFlight, archive }: ReconcileContext,
     resource: Resource,
     at: Address,
   ): Promise<WorkResult> {
-    operations.drop(id);
-    dryRuns.drop(id);
-    queues.leave(id);
+    inFlight.steps.cut();
+    inFlight.dryRuns.cut();
+    inFlight.release();
     const last = this.#forArchive(resource, cache.get(resource, at));
     if (last) archive?.abandon(last);
-    // One of them may yet add the finalizer.
-    if (this.#chores.underway(id) > 0) return {};
+    // A write that is under way may yet add the finalizer.
+    if (inFlight.writes.underway > 0) return {};
     const object = this.#abandoned.has(id) && cache.get(resource, at);
     if (object && !unsupportedFormat(object)) await writer.dropFinalizer(resource, object, FINALIZER);
     this.#abandoned.delete(id);

@@ -1,10 +1,10 @@
+import { byTurn, type GateQueue, positionAfter, positionOf } from "../engine/admission/gates.js";
+import { AFTER_ALL_OTHERS, type Place } from "../engine/admission/place.js";
+import { IN_DOUBT_MS } from "../engine/run/patience.js";
 import { controllerOf, isA, type Job, jobs, type KubeObject } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
 import { GATES_ANNOTATION } from "../model/marks.js";
 import { policyOfGate } from "../model/policy.js";
-import { IN_DOUBT_MS } from "../engine/run/patience.js";
-import { byTurn, type GateQueue, positionAfter, positionOf } from "../engine/admission/gates.js";
-import { AFTER_ALL_OTHERS, type Place } from "../engine/admission/place.js";
 
 interface QueueEntry extends Place {
   /** Its key in the work queue. */

@@ -2,8 +2,8 @@ import type { Upkeep } from "../dialects/contract/upkeep.js";
 import { ApiError, hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods } from "../kube/objects.js";
 import type { Write } from "../model/write.js";
-import type { ReconcileContext } from "./context.js";
 import { BOOKKEEPING } from "../runtime/writer.js";
+import type { ReconcileContext } from "./context.js";
 
 export async function keepUp(context: ReconcileContext, upkeep: Upkeep, object: KubeObject): Promise<undefined> {
   const { reader, writer, recorder, cache } = context;

@@ -1,5 +1,8 @@
 import type { Logger } from "pino";
+import { Controller, type Services } from "../controllers/controller.js";
+import { ClusterGates } from "../controllers/gate-queues.js";
 import { reconcilersOf } from "../controllers/index.js";
+import { LogicalClock } from "../controllers/logical-clock.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import { watchesForPolicies } from "../dialects/shared/policies.js";
 import { onAbort } from "../kube/abort.js";
@@ -16,11 +19,8 @@ import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
 import type { Archive } from "../runtime/archive.js";
 import { followAvailability } from "../runtime/availability.js";
-import type { Services } from "../controllers/context.js";
-import { Controller } from "../controllers/controller.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
 import type { Observer } from "../runtime/observer.js";
-import { newRunOrder } from "../runtime/run-order.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
 import { PolicyFeeds } from "./policies.js";
@@ -80,14 +80,12 @@ export class Manager {
       log,
       keys,
       observer,
-      outbox,
-      channels: options.channels,
       archive: options.archive,
-      install: options.systemNamespace,
       policies,
       recorder,
       harvester,
-      ...newRunOrder(clock),
+      logicalClock: new LogicalClock(clock),
+      clusterGates: new ClusterGates(),
     };
     this.#options = options;
     const common = { clock, onRestored };
@@ -109,7 +107,7 @@ export class Manager {
         controller: new Controller(
           services,
           dialect,
-          reconcilersOf(dialect),
+          reconcilersOf(dialect, { ...options, outbox }),
           [...this.#config, ...this.#policies.sources, ...sources],
           this.#scope,
         ),

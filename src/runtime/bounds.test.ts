@@ -252,7 +252,9 @@ describe("a finished run", () => {
     if (given.errand) world[given.errand](errands, errand("e"));
     const status = { phase: "Failed", finishTime: iso(now - given.ago) };
     const run = world.put(errandRuns, { metadata: { name: "r", ...given.metadata }, spec: { errand: "e" }, status });
-    const snapshot = await world.reading("r", (reader) => takeSnapshot({ reader, cache: world.cache, dialect }, run));
+    const snapshot = await world.reading("r", (reader) =>
+      takeSnapshot({ reader, cache: world.cache, dialect, admission: {} }, run),
+    );
     const { stages, wakeAt } = decideCleanup(snapshot);
     expect(stages.flat().some(({ kind }) => kind === "delete") ? "pruned" : wakeAt).toBe(want);
   });

@@ -7,7 +7,7 @@ import { sameJson } from "../model/json.js";
 import { ConfigContents } from "./config-contents.js";
 import { Dependencies } from "./dependencies.js";
 import { DerivedAnswers } from "./derived-answers.js";
-import { Holdings } from "./fetch-permits.js";
+import { FetchPermits } from "./fetch-permits.js";
 import type { Source } from "./sources.js";
 import { feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 
@@ -23,7 +23,7 @@ export class Cache {
     this.contents.drop(topic);
     this.derived.drop(topic);
   });
-  readonly holdings = new Holdings();
+  readonly fetchPermits = new FetchPermits();
   readonly contents: ConfigContents;
   readonly derived: DerivedAnswers;
   readonly pacer: Pacer;

@@ -1,138 +1,150 @@
-import { pause } from "../kube/backoff.js";
 import type { Clock } from "../kube/clock.js";
 import type { Instant } from "../model/time.js";
 
-/** For an operation's calls to the API server. */
+/** For a call's requests to the API server. */
 export interface Signals {
   readonly queueSignal: AbortSignal;
   readonly signal: AbortSignal;
 }
 
-export interface Underway<Task> {
-  readonly task: Task;
-  readonly since: Instant;
-  readonly withdrawnAt?: Instant;
-}
-
 export type Outcome<Reply> = { readonly reply: Reply } | { readonly error: unknown };
 
-interface Operation<Task, Reply> {
-  underway: Underway<Task>;
+export interface CallState<Task, Reply> {
+  readonly task: Task;
+  readonly since: Instant;
+  withdrawnAt?: Instant;
   outcome?: Outcome<Reply>;
-  readonly withdrawal: AbortController;
-  readonly cut: AbortController;
-  cancelCut?: () => void;
-  /** A reconcile is waiting for it, and need not be woken. */
-  awaited?: boolean;
-  readonly ended: Promise<void>;
-  readonly end: () => void;
 }
 
-/** Tells apart the operations of one object, such as those of a run's steps. */
-type Part = string | undefined;
+interface Entry<Task, Reply> extends CallState<Task, Reply> {
+  readonly withdrawal: AbortController;
+  readonly cut: AbortController;
+  ended?: Promise<void>;
+  cancelCut?: () => void;
+  /** Set by the first reconcile that waits for it. No later one does. */
+  awaited?: Promise<void>;
+  /** Set for as long as that reconcile waits. */
+  resume?: () => void;
+  isRead?: boolean;
+}
 
-export type Polled<Task, Reply> = Underway<Task> & { readonly outcome?: Outcome<Reply> };
+type Key = string | undefined;
 
 /**
- * Calls that admission or a node can keep waiting, at most one for each part of an object. They go on between its
- * reconciles, so they hold no worker and the object can be decided on meanwhile. The end of each wakes the object.
+ * One object's calls that admission or a node can keep waiting, at most one for each key. They outlive the reconcile
+ * that starts them, so a cancel can be decided meanwhile. The end of each wakes the object, and its outcome is kept
+ * until the end of the reconcile that reads it.
  */
-export class Operations<Task, Reply> {
-  readonly #operations = new Map<string, Map<Part, Operation<Task, Reply>>>();
-  readonly #clock: Clock;
-  readonly #wake: (id: string) => void;
+export class Calls<Task, Reply> {
+  readonly #calls = new Map<Key, Entry<Task, Reply>>();
+  #isDetached = false;
+  #cancelWait: (() => void) | undefined;
 
-  constructor(clock: Clock, wake: (id: string) => void) {
-    this.#clock = clock;
-    this.#wake = wake;
+  constructor(
+    private readonly clock: Clock,
+    private readonly wake: () => void,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.#calls.size === 0;
   }
 
-  start(id: string, task: Task, work: (signals: Signals) => Promise<Reply>, part?: Part): void {
+  get underway(): number {
+    return [...this.#calls.values()].filter(({ outcome }) => !outcome).length;
+  }
+
+  has(key: Key): boolean {
+    return this.#calls.has(key);
+  }
+
+  start(key: Key, task: Task, work: (signals: Signals) => Promise<Reply>): void {
     const [withdrawal, cut] = [new AbortController(), new AbortController()];
-    let end = (): void => undefined;
-    const ended = new Promise<void>((resolve) => {
-      end = resolve;
-    });
-    const operation = { underway: { task, since: this.#clock.now() }, withdrawal, cut, ended, end };
-    this.#operations.set(id, (this.#operations.get(id) ?? new Map()).set(part, operation));
-    work({ queueSignal: withdrawal.signal, signal: cut.signal }).then(
-      (reply) => this.#settle(id, part, operation, { reply }),
-      (error: unknown) => this.#settle(id, part, operation, { error }),
+    const call: Entry<Task, Reply> = { task, since: this.clock.now(), withdrawal, cut };
+    const end = (outcome: Outcome<Reply>): void => {
+      if (this.#calls.get(key) !== call) return;
+      call.outcome = outcome;
+      call.cancelCut?.();
+      (call.resume ?? this.wake)();
+    };
+    this.#calls.set(key, call);
+    call.ended = work({ queueSignal: withdrawal.signal, signal: cut.signal }).then(
+      (reply) => end({ reply }),
+      (error: unknown) => end({ error }),
     );
   }
 
-  /** Waits for the operation of the object as a whole to end, but no longer than `ms`. */
-  async wait(id: string, ms: number): Promise<void> {
-    const operation = this.#operations.get(id)?.get(undefined);
-    if (!operation) return;
-    const ended = new AbortController();
-    void operation.ended.then(() => ended.abort());
-    operation.awaited = true;
-    await pause(ms, ended.signal, this.#clock);
-    operation.awaited = false;
+  /** Outcomes count as read only once all calls have ended, or two that keep failing would wake each other's retries. */
+  poll(): [Key, CallState<Task, Reply>][] {
+    if (this.underway === 0) for (const call of this.#calls.values()) call.isRead = true;
+    return [...this.#calls];
   }
 
-  isUnderway(id: string): boolean {
-    return this.#partsOf(id).some(([, { outcome }]) => !outcome);
+  /** Undefined if the call goes on without the reconcile. All waits of one reconcile end `ms` after its first began. */
+  async awaitOrDetach(key: Key, ms: number): Promise<Outcome<Reply> | undefined> {
+    const call = this.#calls.get(key);
+    if (!call) return undefined;
+    call.awaited ??= new Promise((resume) => {
+      if (this.#isDetached) return resume();
+      call.resume = resume;
+      this.#cancelWait ??= this.clock.after(ms, () => this.detach());
+    });
+    await call.awaited;
+    call.isRead = call.outcome !== undefined;
+    return call.outcome;
   }
 
-  poll(id: string): Polled<Task, Reply> | undefined {
-    return this.pollParts(id).get(undefined);
+  /** The present reconcile waits for no call any longer. */
+  detach(): void {
+    this.#isDetached = true;
+    for (const call of this.#calls.values()) {
+      call.resume?.();
+      call.resume = undefined;
+    }
   }
 
-  /**
-   * Outcomes are given until all of the object's operations have ended, and are then forgotten together. Otherwise two
-   * parts that keep failing would wake each other's retries without a pause.
-   */
-  pollParts(id: string): ReadonlyMap<Part, Polled<Task, Reply>> {
-    const parts = this.#partsOf(id);
-    if (parts.every(([, { outcome }]) => outcome)) this.#operations.delete(id);
-    return new Map(parts.map(([part, { underway, outcome }]) => [part, { ...underway, outcome }]));
+  endReconcile(): void {
+    this.#cancelWait?.();
+    this.#cancelWait = undefined;
+    this.#isDetached = false;
+    for (const [key, { isRead }] of this.#calls) if (isRead) this.#calls.delete(key);
   }
 
   /** Nothing more is sent. What has been sent gets `graceMs` to be answered, and is then cut and leaves no outcome. */
-  withdraw(id: string, graceMs: number, part?: Part): void {
-    const operation = this.#operations.get(id)?.get(part);
-    if (!operation || operation.outcome || operation.withdrawal.signal.aborted) return;
-    operation.underway = { ...operation.underway, withdrawnAt: this.#clock.now() };
-    operation.withdrawal.abort();
-    operation.cancelCut = this.#clock.after(graceMs, () => {
-      this.#cut(id, part, operation);
-      this.#wake(id);
-    });
+  withdraw(graceMs: number, keys: Iterable<Key> = this.#calls.keys()): void {
+    for (const key of keys) {
+      const call = this.#calls.get(key);
+      if (!call || call.outcome || call.withdrawnAt !== undefined) continue;
+      call.withdrawnAt = this.clock.now();
+      call.withdrawal.abort();
+      call.cancelCut = this.clock.after(graceMs, () => {
+        this.cut([key]);
+        this.wake();
+      });
+    }
   }
 
-  withdrawAll(id: string, graceMs: number): void {
-    for (const [part] of this.#partsOf(id)) this.withdraw(id, graceMs, part);
+  cut(keys: Iterable<Key> = this.#calls.keys()): void {
+    for (const key of keys) {
+      const call = this.#calls.get(key);
+      this.#calls.delete(key);
+      if (!call || call.outcome) continue;
+      call.cancelCut?.();
+      call.withdrawal.abort();
+      call.cut.abort();
+    }
   }
 
-  /** Cuts the object's operations, and forgets them. */
-  drop(id: string): void {
-    for (const [part, operation] of this.#partsOf(id)) this.#cut(id, part, operation);
+  /** Resolves once each call has ended or been cut. */
+  drain(): Promise<unknown> {
+    return Promise.all(
+      [...this.#calls.values()].map(({ ended, cut }) =>
+        Promise.race([ended, new Promise((resolve) => cut.signal.addEventListener("abort", resolve))]),
+      ),
+    );
   }
+}
 
-  async drain(): Promise<void> {
-    await Promise.all([...this.#operations.values()].flatMap((parts) => [...parts.values()].map(({ ended }) => ended)));
-  }
-
-  #partsOf(id: string): [Part, Operation<Task, Reply>][] {
-    return [...(this.#operations.get(id) ?? [])];
-  }
-
-  #cut(id: string, part: Part, operation: Operation<Task, Reply>): void {
-    const parts = this.#operations.get(id);
-    if (parts?.delete(part) && parts.size === 0) this.#operations.delete(id);
-    operation.cancelCut?.();
-    operation.withdrawal.abort();
-    operation.cut.abort();
-    operation.end();
-  }
-
-  #settle(id: string, part: Part, operation: Operation<Task, Reply>, outcome: Outcome<Reply>): void {
-    if (this.#operations.get(id)?.get(part) !== operation) return;
-    operation.outcome = outcome;
-    operation.cancelCut?.();
-    operation.end();
-    if (!operation.awaited) this.#wake(id);
-  }
+export function replyOf<Reply>(outcome: Outcome<Reply>): Reply {
+  if ("error" in outcome) throw outcome.error;
+  return outcome.reply;
 }

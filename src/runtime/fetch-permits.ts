@@ -1,24 +1,24 @@
-/** Bounds the Secrets and ConfigMaps that questions hold whole while they fetch more. */
+/** Bounds the Secrets and ConfigMaps that queries hold whole while they fetch more. */
 import type { KubeObject } from "../kube/objects.js";
 import { sizeOf } from "../kube/queue/byte-budget.js";
 import { LaneLimiter } from "../kube/queue/limiter.js";
 
 const [MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE] = [16, 6];
-/** Only one question at a time goes on to fetch more once it holds this much. */
+/** Only one query at a time goes on to fetch more once it holds this much. */
 const LIGHT_BYTES = 1024 * 1024;
 
-/** One question's place. It fetches one object at a time. */
-export interface Holding {
+/** Lets one query fetch Secrets and ConfigMaps, one at a time. */
+export interface FetchPermit {
   fetch(namespace: string, read: () => Promise<KubeObject | undefined>): Promise<KubeObject | undefined>;
   release(): void;
 }
 
-export class Holdings {
+export class FetchPermits {
   readonly #light = new LaneLimiter(MAX_HOLDERS, MAX_HOLDERS_PER_NAMESPACE);
   readonly #heavy = new LaneLimiter(1, 1);
 
-  /** It takes no place until it fetches. */
-  open(): Holding {
+  /** The permit counts only from its first fetch. */
+  open(): FetchPermit {
     let releaseLight: (() => void) | undefined;
     let releaseHeavy: (() => void) | undefined;
     let bytes = 0;

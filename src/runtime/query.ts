@@ -1,4 +1,4 @@
-/** Puts one pure question to the cache, over and over, until a try has had all that it needs. */
+/** Evaluates a pure function over the cache. If it read something that is not loaded, loads that and evaluates it again. */
 
 import type { Clock } from "../kube/clock.js";
 import { type Address, isA, type KubeObject, type Resource } from "../kube/objects.js";
@@ -7,12 +7,12 @@ import type { Extraction } from "../model/memo.js";
 import { type Cache, isConfig } from "./cache.js";
 import { isBehind } from "./config-contents.js";
 import type { Answer, Evaluator, Refresher } from "./derived-answers.js";
-import type { Holding } from "./fetch-permits.js";
+import type { FetchPermit } from "./fetch-permits.js";
 import { derivedTopic, extractTopic, feedTopic, indexTopic, objectTopic, specTopic } from "./topics.js";
 
 export type ReaderKeys = Pick<ClusterReader, "keyId" | "digest" | "publicKey">;
 
-export interface InquirySetting {
+export interface QuerySetting {
   readonly cache: Cache;
   readonly keys: ReaderKeys;
   readonly clock: Clock;
@@ -26,24 +26,24 @@ type Outcome<T> = { readonly value: T } | undefined;
 /** Ends a try, from however deep. */
 const UNFINISHED = new Error("the question has to be asked again");
 
-/** A try goes on for this long once it has got further than the last. Until then it only finds its way back. */
+/** The time slice of one evaluation. It begins once a new answer has been computed, so every slice makes progress. */
 const TRY_MS = 10;
 
-export class Inquiry implements Evaluator {
+export class Query implements Evaluator {
   /** What this try lacked, by topic. */
   readonly #wanted = new Map<string, () => Promise<unknown>>();
   /** Likewise, for the Secrets and ConfigMaps that it needs whole. */
   readonly #wantedWhole = new Map<string, () => Promise<unknown>>();
-  /** What was fetched for this inquiry. Those of `server` are kept apart, since only they are known to be current. */
+  /** What was fetched for this query. Those of `server` are kept apart, since only they are known to be current. */
   readonly #held = { cache: new Map<string, KubeObject>(), server: new Map<string, KubeObject | undefined>() };
-  readonly #setting: InquirySetting;
-  readonly #holding: Holding;
+  readonly #setting: QuerySetting;
+  readonly #permit: FetchPermit;
   #now: number;
   #progressedAt: number | undefined;
 
-  constructor(setting: InquirySetting) {
+  constructor(setting: QuerySetting) {
     this.#setting = setting;
-    this.#holding = setting.cache.holdings.open();
+    this.#permit = setting.cache.fetchPermits.open();
     this.#now = setting.clock.now();
   }
 
@@ -61,7 +61,7 @@ export class Inquiry implements Evaluator {
       }
       return outcome.value;
     } finally {
-      this.#holding.release();
+      this.#permit.release();
     }
   }
 
@@ -153,7 +153,7 @@ export class Inquiry implements Evaluator {
     const config = cache.contents.recent(resource, listed) ?? this.#held.cache.get(topic);
     if (config && !isBehind(config, listed)) return config;
     this.#wantedWhole.set(topic, async () => {
-      const fetched = await this.#holding.fetch(at.namespace, () => cache.contents.fetch(resource, listed));
+      const fetched = await this.#permit.fetch(at.namespace, () => cache.contents.fetch(resource, listed));
       if (fetched) this.#held.cache.set(topic, fetched);
     });
     return undefined;
@@ -165,7 +165,7 @@ export class Inquiry implements Evaluator {
     if (held.has(topic)) return held.get(topic);
     const read = (): Promise<KubeObject | undefined> => this.#setting.cache.read(resource, at);
     if (!isConfig(resource)) this.#wanted.set(topic, async () => held.set(topic, await read()));
-    else this.#wantedWhole.set(topic, async () => held.set(topic, await this.#holding.fetch(at.namespace, read)));
+    else this.#wantedWhole.set(topic, async () => held.set(topic, await this.#permit.fetch(at.namespace, read)));
     return undefined;
   }
 
@@ -198,9 +198,9 @@ export class Inquiry implements Evaluator {
   }
 }
 
-function refresherFor(setting: InquirySetting): Refresher {
+function refresherFor(setting: QuerySetting): Refresher {
   return (answer) => {
-    const inquiry = new Inquiry(setting);
-    return inquiry.answer(() => inquiry.refresh(answer), answer.namespace, true);
+    const query = new Query(setting);
+    return query.answer(() => query.refresh(answer), answer.namespace, true);
   };
 }

@@ -1,6 +1,6 @@
-import type { CreateRefusal } from "../engine/run/progress.js";
 import { type ApiError, hasStatus } from "../kube/errors.js";
 import type { Resource } from "../kube/objects.js";
+import type { Reason } from "../model/result.js";
 
 /** What is wrong with a manifest, by field, without the name that we gave it. */
 export function faultsOf({ causes, message }: ApiError): string {
@@ -40,7 +40,7 @@ export function namespaceIsTerminating(error: unknown): boolean {
 }
 
 /** Undefined if the API server did not answer, so that the workload may exist all the same. */
-export function refusalOf({ kind }: Resource, error: unknown): CreateRefusal | undefined {
+export function refusalOf({ kind }: Resource, error: unknown): (Reason & { final: boolean }) | undefined {
   if (isMalformed(error))
     return { reason: "InvalidTemplate", message: `The ${kind} is not valid: ${faultsOf(error)}`, final: true };
   // A quota, a missing service account, a policy or a webhook can all relent.

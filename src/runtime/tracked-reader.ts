@@ -1,12 +1,12 @@
 import type { Clock } from "../kube/clock.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Cache } from "./cache.js";
-import { type Depth, Inquiry, type InquirySetting, type ReaderKeys } from "./query.js";
+import { type Depth, Query, type QuerySetting, type ReaderKeys } from "./query.js";
 
 /** One reconcile's reading: it puts pure questions to the cache, fetching what they lack and noting what they read. */
 export class TrackedReader {
   readonly #topics = new Set<string>();
-  readonly #setting: InquirySetting;
+  readonly #setting: QuerySetting;
   readonly #reader: string;
   readonly #namespace: string;
   #hasEnded = false;
@@ -18,17 +18,17 @@ export class TrackedReader {
   }
 
   ask<T>(question: (cluster: ClusterReader) => T): Promise<T> {
-    return this.#inquire("cache", question);
+    return this.#query("cache", question);
   }
 
   /** Like `ask`, but each of the question's own `get`s goes to the API server. For answers that cannot be taken back. */
   confirm<T>(question: (cluster: ClusterReader) => T): Promise<T> {
-    return this.#inquire("server", question);
+    return this.#query("server", question);
   }
 
   /** A view for looking only: it tracks nothing, and Secrets and ConfigMaps read as absent. */
   static glance(cache: Cache, keys: ReaderKeys, clock: Clock): ClusterReader {
-    return new Inquiry({ cache, keys, clock }).view("glance", () => undefined);
+    return new Query({ cache, keys, clock }).view("glance", () => undefined);
   }
 
   end(): void {
@@ -36,14 +36,14 @@ export class TrackedReader {
     this.#setting.cache.dependencies.settle(this.#reader, this.#topics);
   }
 
-  #inquire<T>(depth: Depth, question: (cluster: ClusterReader) => T): Promise<T> {
-    const inquiry = new Inquiry(this.#setting);
+  #query<T>(depth: Depth, question: (cluster: ClusterReader) => T): Promise<T> {
+    const query = new Query(this.#setting);
     const note = (topic: string): void => {
       // A create or a save can outlast its reconcile, and nothing would ever drop what it noted.
       if (this.#hasEnded) return;
       this.#topics.add(topic);
       this.#setting.cache.dependencies.add(this.#reader, topic);
     };
-    return inquiry.answer(() => question(inquiry.view(depth, note)), this.#namespace);
+    return query.answer(() => question(query.view(depth, note)), this.#namespace);
   }
 }

@@ -1,6 +1,8 @@
 import type { Api, CallOptions, CreateOptions, DeleteOptions } from "../kube/api.js";
+import type { Clock } from "../kube/clock.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Manifest, Resource } from "../kube/objects.js";
+import { ByteBudget } from "../kube/queue/byte-budget.js";
 import { sameJson } from "../model/json.js";
 import type { Write } from "../model/write.js";
 import type { Cache } from "./cache.js";
@@ -15,12 +17,27 @@ interface StatusOptions extends CallOptions {
 
 /** Every write goes through here, so that the cache is never older than what we wrote. */
 export class Writer {
+  /** Bounds the manifests of workloads, from their rendering to the reply. */
+  readonly manifests: ByteBudget;
   readonly #client: Api;
   readonly #cache: Cache;
+  readonly #locks = new Map<string, Promise<unknown>>();
 
-  constructor(client: Api, cache: Cache) {
+  constructor(client: Api, cache: Cache, clock: Clock) {
+    this.manifests = new ByteBudget(clock);
     this.#client = client;
     this.#cache = cache;
+  }
+
+  /** Lets writes that share a key go one at a time, in the order they came. */
+  async withLock<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const turn = Promise.allSettled([this.#locks.get(key)]).then(work);
+    this.#locks.set(key, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.#locks.get(key) === turn) this.#locks.delete(key);
+    }
   }
 
   async create(resource: Resource, manifest: Manifest, options?: CreateOptions): Promise<KubeObject> {

@@ -46,6 +46,7 @@ const policies = gauge("errand.policies_readable", "1 if ErrandPolicies and name
 const backlog = gauge("errand.work_queue_depth", "Objects that wait to be reconciled");
 const memory = gauge("errand.resident_memory_bytes", "Resident memory of the operator");
 const reconcileErrors = counter("errand.reconcile_errors", "Reconciles that failed and will be tried again");
+const reconcileDuration = histogram("errand.reconcile.duration", "Time that a reconcile took", [0.001, ...BRIEF]);
 const apiRequests = counter("errand.api.requests", "Requests to the API server. Code 0 means no answer");
 const apiDuration = histogram("errand.api.request.duration", "Time that the API server took to answer", BRIEF);
 const notifications = counter("errand.notifications", "Notifications that were delivered or given up");
@@ -122,6 +123,10 @@ export function policiesGauge(areReadable: boolean): Measurement {
 
 export function backlogGauge(dialect: string, depth: number): Measurement {
   return measurement(backlog, depth, { dialect });
+}
+
+export function reconciled(dialect: string, kind: string, ms: number): Measurement {
+  return measurement(reconcileDuration, ms / SECOND, { dialect, kind });
 }
 
 export function reconcilesFailed(dialect: string, count: number): Measurement {

@@ -7,35 +7,31 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
-import type { ReconcileContext } from "../context.js";
-import type { Signals } from "../../runtime/calls.js";
+import { replyOf, type Signals } from "../../runtime/calls.js";
 import { faultsOf, isInvalid, isMalformed } from "../../runtime/refusals.js";
+import type { ReconcileContext } from "../context.js";
 
 /** After this the definition goes on without the answer, since it must make and record runs while admission hangs. */
 const WAIT_MS = SECOND;
 
 /** Has the API server validate the workload, which a CRD cannot. Its answer is remembered, so a restart asks nothing. */
 export async function withDryRun(
-  { reader, client, dryRuns, id }: ReconcileContext,
+  { reader, client, inFlight: { dryRuns } }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
   memory: Memory,
 ): Promise<Memory> {
   const { generation = 0 } = object.metadata;
   if (memory.checked?.generation === generation) return memory;
-  let dryRun = dryRuns.poll(id);
-  if (dryRun?.task !== generation) {
-    dryRuns.drop(id);
+  const key = String(generation);
+  if (!dryRuns.has(key)) {
+    dryRuns.cut();
     const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
     if (!probe) return memory;
-    dryRuns.start(id, generation, (signals) => firstProblem(client, [probe].flat(), signals));
-    await dryRuns.wait(id, WAIT_MS);
-    dryRun = dryRuns.poll(id);
+    dryRuns.start(key, undefined, (signals) => firstProblem(client, [probe].flat(), signals));
   }
-  const outcome = dryRun?.outcome;
-  if (!outcome) return { ...memory, checked: undefined };
-  if ("error" in outcome) throw outcome.error;
-  return { ...memory, checked: { generation, problem: outcome.reply } };
+  const outcome = await dryRuns.awaitOrDetach(key, WAIT_MS);
+  return { ...memory, checked: outcome && { generation, problem: replyOf(outcome) } };
 }
 
 async function firstProblem(client: Api, probes: readonly Probe[], signals: Signals): Promise<Reason | undefined> {

@@ -6,24 +6,23 @@ import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-fact
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
-import { isRetained } from "../../engine/run/retention.js";
 import { obstacleOf } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
-import { prune } from "../../engine/triggers/history.js";
+import { deletable, prune } from "../../engine/triggers/history.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
-import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
 import { withOutbox } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
-import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant } from "../../model/time.js";
-import { VERDICT_MS } from "../approval-guard.js";
-import type { ReconcileContext, RestoreContext } from "../context.js";
-import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
+import type { ChannelNames } from "../../notify/channel-names.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
+import { definitionGauges } from "../../telemetry/instruments.js";
+import { VERDICT_MS } from "../approval-guard.js";
+import type { ReconcileContext, Reconciler } from "../context.js";
+import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 import { withDryRun } from "./dry-run.js";
 import { type Draft, spawn } from "./spawn.js";
 
@@ -35,17 +34,43 @@ interface Review extends DefinitionDecision {
   readonly history?: History;
 }
 
-export async function reconcileDefinition(
+interface Setting {
+  readonly dialect: DefinitionDialect;
+  readonly channels: ChannelNames;
+  /** How each definition stood at its last reconcile, by UID. */
+  readonly statuses: Map<string, DefinitionStatus>;
+}
+
+export function definitionReconciler(dialect: DefinitionDialect, channels: ChannelNames): Reconciler {
+  const setting: Setting = { dialect, channels, statuses: new Map() };
+  return {
+    resource: dialect.resource,
+    restore({ admission }, object, cluster) {
+      const { served, lastRun, successTicket, after = {} } = dialect.memory(object, cluster);
+      admission.logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
+    },
+    reconcile: (context, object, upSince) => reconcileDefinition(context, setting, object, upSince),
+    forget: ({ metadata }) => setting.statuses.delete(metadata.uid),
+    gauges(object, cluster) {
+      const standing = setting.statuses.get(object.metadata.uid);
+      return standing ? definitionGauges(object, dialect.memory(object, cluster), standing) : [];
+    },
+  };
+}
+
+async function reconcileDefinition(
   context: ReconcileContext,
-  dialect: DefinitionDialect,
+  setting: Setting,
   stored: KubeObject,
+  upSince: Instant,
 ): Promise<WorkResult> {
+  const { dialect } = setting;
   if (stored.metadata.deletionTimestamp) return {};
   const remembered = await context.reader.ask((cluster) => dialect.memory(stored, cluster));
   const happenings: Happening[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
   const lack = (await whyUnmet(context, dialect, stored)) ?? (await whyUnguarded(context, dialect, stored));
-  let review = await reviewOf(context, dialect, draft, lack);
+  let review = await reviewOf(context, dialect, draft, lack, upSince);
   let refusal: ApiError | undefined;
   while (review?.trigger && happenings.length < MAX_SPAWNS) {
     try {
@@ -57,13 +82,13 @@ export async function reconcileDefinition(
       refusal = error;
       break;
     }
-    review = await reviewOf(context, dialect, draft, lack);
+    review = await reviewOf(context, dialect, draft, lack, upSince);
   }
   if (!review) return {};
 
   happenings.push(...losses(remembered, review, happenings));
   const standing = refusal ? refused(review.standing, refusal) : review.standing;
-  const deferredUntil = await storeStatus(context, dialect, stored, draft.object, { ...review, standing }, happenings);
+  const deferredUntil = await storeStatus(context, setting, stored, draft.object, { ...review, standing }, happenings);
   const expiresAt = await pruneHistory(context, review);
   if (refusal) throw refusal;
   const recheckAt = lack && context.clock.now() + Math.max(VERDICT_MS, RIGHTS_RECHECK_MS);
@@ -73,19 +98,8 @@ export async function reconcileDefinition(
   };
 }
 
-/** Restores the logical times that a definition has stored. It writes nothing. */
-export function restoreDefinition(
-  { logicalClock }: RestoreContext,
-  dialect: DefinitionDialect,
-  object: KubeObject,
-  cluster: ClusterReader,
-): void {
-  const { served, lastRun, successTicket, after = {} } = dialect.memory(object, cluster);
-  logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
-}
-
 async function whyUnmet(
-  { reader, rights }: ReconcileContext,
+  { reader, admission: { rights } }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
 ): Promise<Reason | undefined> {
@@ -94,7 +108,7 @@ async function whyUnmet(
 }
 
 async function whyUnguarded(
-  { dialect: { runs }, reader, approvalGuard, id }: ReconcileContext,
+  { dialect: { runs }, reader, admission: { approvalGuard }, id }: ReconcileContext,
   dialect: DefinitionDialect,
   object: KubeObject,
 ): Promise<Reason | undefined> {
@@ -106,10 +120,11 @@ async function whyUnguarded(
 }
 
 function reviewOf(
-  { reader, upSince }: ReconcileContext,
+  { reader }: ReconcileContext,
   dialect: DefinitionDialect,
   draft: Draft,
   problem: Reason | undefined,
+  upSince: Instant,
 ): Promise<Review | undefined> {
   return reader.ask((cluster) => {
     const facts = definitionFactsOf(dialect, draft.object, cluster, draft.memory);
@@ -141,8 +156,8 @@ function losses(before: Memory, { memory: after, runs }: Review, happenings: rea
 
 /** Gives the time to which the write was deferred, if it was. `draft` differs from `stored` if it holds a new run. */
 async function storeStatus(
-  { reader, writer, recorder, statuses, clock, channels }: ReconcileContext,
-  dialect: DefinitionDialect,
+  { reader, writer, recorder, clock }: ReconcileContext,
+  { dialect, channels, statuses }: Setting,
   stored: KubeObject,
   draft: KubeObject,
   { memory, standing, runs }: Review,
@@ -166,18 +181,11 @@ async function storeStatus(
 async function pruneHistory(context: ReconcileContext, { runs, history }: Review): Promise<Instant | undefined> {
   const { writer, dialect, clock, archive } = context;
   const { expired, wakeAt } = prune(runs, history, clock.now());
-  const resumed = new Set(runs.flatMap(({ resumes, state }) => (state.finish ? [] : (resumes ?? []))));
-  const isKept = (run: OwnedRun): boolean => {
-    const { object, name, isKeptInSync } = run;
-    const unarchived = { pruning: archive?.holds("pruning", context, { object, run }) };
-    return isRetained("pruning", { object, resumed: resumed.has(name), unarchived, isKeptInSync });
-  };
-  const deletes = expired
-    .filter((run) => !isKept(run))
-    .filter(({ object }) => !object.metadata.deletionTimestamp && !unsupportedFormat(object))
-    .map(({ object: { metadata } }) =>
-      writer.delete(dialect.runs.resource, metadata, { ...BOOKKEEPING, uid: metadata.uid }),
-    );
+  const deletes = deletable(expired, runs, (run) =>
+    archive?.holds("pruning", context, { object: run.object, run }),
+  ).map(({ object: { metadata } }) =>
+    writer.delete(dialect.runs.resource, metadata, { ...BOOKKEEPING, uid: metadata.uid }),
+  );
   await settleAll(deletes);
   return wakeAt;
 }

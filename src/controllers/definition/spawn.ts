@@ -1,14 +1,14 @@
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import type { Happening } from "../../dialects/contract/reporting.js";
 import { isSigned, sign } from "../../dialects/shared/signature.js";
-import { noteHandled, noteRun, noteSkipped, predatesSlot } from "../../engine/triggers/cursors.js";
+import { noteHandled, noteRun, noteSkipped, predatesSlot, skipsInvalidRun } from "../../engine/triggers/cursors.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
 import { parseTime } from "../../model/time.js";
-import type { ReconcileContext } from "../context.js";
 import { faultsOf, isMalformed } from "../../runtime/refusals.js";
+import type { ReconcileContext } from "../context.js";
 
 /** The definition and its memory as they will be stored. */
 export interface Draft {
@@ -26,8 +26,7 @@ export async function spawn(
   const spawned = (name: string): Happening => ({ kind: "spawned", trigger, name });
   const skip = (why: Reason): Draft & { happening: Happening } => ({
     object,
-    // A trigger that follows from state is still due, and takes the next name.
-    memory: trigger.slot === undefined ? noteHandled(memory, trigger) : noteSkipped(memory, trigger),
+    memory: noteSkipped(memory, trigger),
     happening: { kind: "skipped", trigger, why },
   });
   const answer = await reader.ask((cluster) => {
@@ -42,8 +41,7 @@ export async function spawn(
   try {
     made = await writer.ensure(answer.run.resource, answer.manifest);
   } catch (error) {
-    // Asking again cannot make it valid, and a slot, unlike a change, does not wait for an edit.
-    if (trigger.slot === undefined || !isMalformed(error)) throw error;
+    if (!isMalformed(error) || !skipsInvalidRun(trigger)) throw error;
     return skip({ reason: "InvalidRun", message: faultsOf(error) });
   }
   const run = made.object;

@@ -4,8 +4,8 @@ import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Run } from "../../model/run.js";
 import type { Creation, Write } from "../../model/write.js";
-import type { ReconcileContext } from "../context.js";
 import { isInvalid } from "../../runtime/refusals.js";
+import type { ReconcileContext } from "../context.js";
 
 /** The start is stored, so the workload is still made after a crash here. Throws what its create would. */
 export async function writeBeforeWorkload(

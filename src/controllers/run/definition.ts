@@ -1,6 +1,7 @@
 /** The part of a run's snapshot that comes from its definition. */
 
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
+import type { Requirements } from "../../dialects/contract/requirements.js";
 import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
 import { verified } from "../../dialects/shared/signature.js";
 import type { AdmissionFacts } from "../../engine/admission/decide.js";
@@ -57,6 +58,16 @@ export function triggerFacts(
   if (run.trigger.sequence === undefined) return { basis };
   const own = definitionFactsOf(definitions, owner, cluster.specs);
   return { basis, hold: holdOf(definitions, owner, cluster), needless: own && isNeedless(run, own) };
+}
+
+/** What the install must have before the run may start. */
+export function requirementsOf(
+  { dialect: { definitions } }: ReconcileContext,
+  facts: RunFacts,
+  cluster: ClusterReader,
+): Requirements | undefined {
+  const owner = definitions?.requirements && definitionOf(definitions, facts, cluster);
+  return owner && definitions.requirements?.(owner, cluster);
 }
 
 export function successorFor(

@@ -1,23 +1,22 @@
 import { CONFIG_RESOURCES } from "../../dialects/shared/inputs.js";
 import { deferUntil } from "../../engine/deferral.js";
 import type { Action, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
-import type { Denial } from "../../engine/run/patience.js";
-import { STATUS_REFUSED } from "../../engine/run/progress.js";
+import { adoptionRefused, amendmentRefused, type RefusedWrite, statusRefused } from "../../engine/run/refusals.js";
 import type { CallOptions } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
-import type { ReasonName } from "../../model/reasons.js";
-import type { Reason } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
-import type { Instant } from "../../model/time.js";
+import { attemptsOf, type Run } from "../../model/run.js";
+import { type Instant, SECOND } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
-import { forgetRun, type ReconcileContext } from "../context.js";
+import type { OutboxDispatcher } from "../../notify/dispatcher.js";
+import { replyOf } from "../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
-import type { RunWrite } from "../../runtime/tries.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
+import type { ReconcileContext } from "../context.js";
 import { readResults } from "./harvest.js";
+import { first, type RunWrite } from "./in-flight.js";
 import { makeCopies } from "./input-copies.js";
 import { readLogTails } from "./log-tails.js";
 import { saveOutputs } from "./outputs.js";
@@ -25,6 +24,9 @@ import { readEvents } from "./pod-events.js";
 import { restartWorkloads } from "./restart.js";
 import { createWorkloads, stopWorkload } from "./workloads.js";
 import { deleteWorkspace } from "./workspace.js";
+
+/** Waiting keeps a run from making work faster than the API server takes it. But other news must be heard too. */
+const LONGEST_WAIT_MS = 10 * SECOND;
 
 /** Carries out one decision about a run. It follows each write, so the next is guarded by the right version. */
 export class RunExecutor {
@@ -37,9 +39,12 @@ export class RunExecutor {
   readonly #earlier: Replies;
   /** A denial that the later stages need not wait out. */
   #postponed: unknown;
-  #hasLeftChore = false;
+  readonly #outbox: OutboxDispatcher;
+  #hasDetached = false;
+  #wakeAt: Instant | undefined;
 
-  constructor(context: ReconcileContext, { object, run }: RunFacts, earlier: Replies) {
+  constructor(context: ReconcileContext, outbox: OutboxDispatcher, { object, run }: RunFacts, earlier: Replies) {
+    this.#outbox = outbox;
     this.#earlier = earlier;
     this.#context = context;
     this.#object = object;
@@ -47,69 +52,65 @@ export class RunExecutor {
   }
 
   async carryOut({ stages, wakeAt }: RunDecision): Promise<void> {
-    this.#context.chores.leaveAt(wakeAt);
+    this.#wakeAt = wakeAt;
     for (const stage of stages) {
       if (stage.length === 0) continue;
       for (const replies of await settleAll(stage.map((action) => this.#perform(action)))) {
         if (replies) this.replies = { ...this.replies, ...replies };
       }
-      if (this.replies || this.#hasLeftChore) return;
+      if (this.replies || this.#hasDetached) return;
     }
     if (this.#postponed) throw this.#postponed;
   }
 
-  /** A run can have thousands at once, so each begins as a step of the pacer. */
-  async #chore(what: string, { metadata }: KubeObject, write: () => Promise<unknown>): Promise<void> {
-    const { chores, pacer } = this.#context;
-    if (!(await chores.see(`${what} ${metadata.uid}`, () => pacer.run(metadata.namespace, write))))
-      this.#hasLeftChore = true;
+  /** Waits for a write until the run's next deadline. A run can have thousands at once, so each begins at the pacer. */
+  async #awaitOrDetach(what: string, { metadata }: KubeObject, write: () => Promise<unknown>): Promise<void> {
+    const { inFlight, cache, clock } = this.#context;
+    const key = `${what} ${metadata.uid}`;
+    if (!inFlight.writes.has(key))
+      inFlight.writes.start(key, undefined, () => cache.pacer.run(metadata.namespace, write));
+    const leftMs = Math.max((this.#wakeAt ?? Number.POSITIVE_INFINITY) - clock.now(), 0);
+    const outcome = await inFlight.writes.awaitOrDetach(key, Math.min(leftMs, LONGEST_WAIT_MS));
+    if (outcome) replyOf(outcome);
+    else this.#hasDetached = true;
   }
 
   async #perform(action: Action): Promise<Replies | undefined> {
     const context = this.#context;
-    const { writer, operations, tries, clock, id } = context;
+    const { writer, inFlight, clock, id } = context;
+    const { steps, firstSaves, harvester } = inFlight;
     const [object, run] = [this.#object, this.#run];
     switch (action.kind) {
       case "amend":
         return this.#amend(action.write);
       case "createWorkloads":
-        operations.start(
-          id,
-          action.kind,
-          (signals) => createWorkloads(context, object, run, action, signals),
-          action.step,
-        );
+        steps.start(action.step, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
         break;
       case "restartWorkloads":
-        operations.start(
-          id,
-          action.kind,
-          async (signals) => {
-            // A rollout takes long, and the later steps' inputs could change meanwhile. A refusal is theirs to report.
-            await makeCopies(context, object, run, signals);
-            return restartWorkloads(context.client, object, action, signals);
-          },
-          action.step,
-        );
+        steps.start(action.step, action.kind, async (signals) => {
+          // A rollout takes long, and the later steps' inputs could change meanwhile. A refusal is theirs to report.
+          await makeCopies(context, object, run, signals);
+          return restartWorkloads(context.client, object, action, signals);
+        });
         break;
       case "readResults":
-        tries.noteSave(id, action.step, { at: clock.now(), interrupted: action.interrupted });
-        operations.start(id, action.kind, (signals) => readResults(context, object, action, signals), action.step);
+        first(firstSaves, action.step, { at: clock.now(), interrupted: action.interrupted });
+        steps.start(action.step, action.kind, (signals) => readResults(context, object, action, signals));
         break;
       case "saveOutputs": {
         const { step } = action.attempt;
-        tries.noteSave(id, step, { at: clock.now(), interrupted: action.interrupted });
-        operations.start(id, action.kind, (signals) => saveOutputs(context, object, run, action, signals), step);
+        first(firstSaves, step, { at: clock.now(), interrupted: action.interrupted });
+        steps.start(step, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
         break;
       }
       case "withdraw":
-        operations.withdraw(id, action.graceMs, action.step);
+        steps.withdraw(action.graceMs, [action.step]);
         break;
       case "readEvents":
-        operations.start(id, action.kind, () => readEvents(context, object, action), action.step);
+        steps.start(action.step, action.kind, () => readEvents(context, object, action));
         break;
       case "readLogTails":
-        operations.start(id, action.kind, () => readLogTails(context, object, action), action.step);
+        steps.start(action.step, action.kind, () => readLogTails(context, object, action));
         break;
       case "deleteConfig": {
         const resource = CONFIG_RESOURCES[action.config.kind];
@@ -124,7 +125,7 @@ export class RunExecutor {
         await deleteWorkspace(context, object, action.workspace);
         break;
       case "stopWorkload":
-        await this.#chore(action.stop.kind, action.workload, async () => {
+        await this.#awaitOrDetach(action.stop.kind, action.workload, async () => {
           if (context.archive) await context.archive.untilFollowed({ object, run }, action.workload.metadata.name);
           await stopWorkload(context, object, action);
         });
@@ -134,14 +135,14 @@ export class RunExecutor {
       case "adopt":
         return this.#adopt(action);
       case "followLog":
-        context.harvester.follow(context.id, action.pod);
+        harvester.follow(id, action.pod);
         break;
       case "releaseGates":
-        forgetRun(context, context.id);
+        inFlight.release();
         break;
       case "removeFinalizer":
-        context.harvester.drop(id, action.object.metadata.uid);
-        await this.#chore(action.kind, action.object, () =>
+        harvester.drop(id, action.object.metadata.uid);
+        await this.#awaitOrDetach(action.kind, action.object, () =>
           writer.dropFinalizer(action.resource, action.object, action.finalizer),
         ).catch((error: unknown) => {
           // A pod that admission will not let go of must not keep its run too.
@@ -162,34 +163,29 @@ export class RunExecutor {
     const at = this.#object.metadata;
     const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
     try {
-      await this.#chore(action.kind, this.#object, async () => {
+      await this.#awaitOrDetach(action.kind, this.#object, async () => {
         this.#object = await writer.patch(dialect.runs.resource, at, { metadata }, priorityOf(action));
       });
       return undefined;
     } catch (error) {
-      const why = whyRefused("AdoptionRefused", "Cannot give the run its finalizer and owner", error);
-      return isMalformed(error) ? { adoptionRefused: why } : { adoptionDenied: this.#denial("adoption", why) };
+      return adoptionRefused(this.#refusal("adoption", error));
     }
   }
 
   async #store(action: Extract<Action, { kind: "storeState" }>): Promise<Replies | undefined> {
-    const { tries, clock, id } = this.#context;
+    const { inFlight, clock } = this.#context;
     try {
       await this.#storeState(action);
-      tries.allowed(id, "status");
+      inFlight.deniedSince.delete("status");
       return undefined;
     } catch (error) {
-      if (!isMalformed(error) && !isDenied(error) && !hasStatus(error, 409)) tries.noteUnanswered(id, clock.now());
-      const why = whyRefused(STATUS_REFUSED, "Cannot store the run's status", error);
-      // Where even the least status is refused, only an edit of the object can help.
-      const isFinal = isMalformed(error) && !this.#earlier.statusRefused;
-      if (isFinal) return { statusRefused: why };
-      return { statusDenied: { ...this.#denial("status", why), unansweredAt: tries.unansweredAt(id) } };
+      if (!isMalformed(error) && !isDenied(error) && !hasStatus(error, 409)) inFlight.unansweredAt = clock.now();
+      return statusRefused(this.#refusal("status", error), this.#earlier, inFlight.unansweredAt);
     }
   }
 
   async #storeState(action: Extract<Action, { kind: "storeState" }>): Promise<void> {
-    const { dialect, reader, writer, recorder, observer, outbox, expectations, clock, id } = this.#context;
+    const { dialect, reader, writer, recorder, observer, inFlight, clock } = this.#context;
     const { runs } = dialect;
     const { state, awaited = [] } = action;
     const [stored, before, after] = [this.#object, this.#run, { ...this.#run, state }];
@@ -204,10 +200,10 @@ export class RunExecutor {
     const object = await writer.setStatus(runs.resource, stored, next, { ...priorityOf(action), inPart });
     this.#object = object;
     this.#run = after;
-    expectations.settle(id, state);
+    for (const { name, uid } of attemptsOf(state)) if (uid) inFlight.expected.delete(name);
     if (object === stored) return;
     recorder.record(object, runs.reporting?.events(object, before, after) ?? []);
-    outbox.send(this.#context, object);
+    this.#outbox.send(this.#context, object);
     observer.runChanged({ dialect, object, before, after });
     this.#context.archive?.changed(this.#context, { object, run: after }, before);
   }
@@ -218,24 +214,18 @@ export class RunExecutor {
       await this.#context.writer.perform(write);
       return undefined;
     } catch (error) {
-      if (isMalformed(error)) return { amendRefused: { reason: "InvalidSpec", message: faultsOf(error) } };
-      const why = whyRefused("UpdateRefused", "Cannot complete the spec", error);
-      return { amendDenied: this.#denial("amendment", why) };
+      return amendmentRefused(this.#refusal("amendment", error));
     }
   }
 
-  #denial(write: RunWrite, why: Reason): Denial {
-    const { tries, log, clock, id } = this.#context;
-    log.warn({ object: id, error: why.message }, "a write was denied");
-    return { ...why, since: tries.denied(id, write, clock.now()) };
+  /** Throws `error` again unless the API server said no. */
+  #refusal(write: RunWrite, error: unknown): RefusedWrite {
+    const { inFlight, log, clock, id } = this.#context;
+    const message = isMalformed(error) ? faultsOf(error) : isDenied(error) ? error.message : undefined;
+    if (message === undefined) throw error;
+    log.warn({ object: id, write, error: message }, "a write was denied");
+    return { message, isMalformed: isMalformed(error), since: first(inFlight.deniedSince, write, clock.now()) };
   }
-}
-
-/** Throws `error` again unless the API server said no. */
-function whyRefused(reason: ReasonName, failure: string, error: unknown): Reason {
-  if (isMalformed(error)) return { reason, message: `${failure}: ${faultsOf(error)}` };
-  if (isDenied(error)) return { reason, message: `${failure}: ${error.message}` };
-  throw error;
 }
 
 function priorityOf({ urgent }: { readonly urgent: boolean }): CallOptions | undefined {

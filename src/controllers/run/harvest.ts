@@ -10,8 +10,8 @@ import type { Collected } from "../../model/output.js";
 import type { Plan } from "../../model/plan.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Attempt, ResultsLeft } from "../../model/run.js";
-import type { ReconcileContext } from "../context.js";
 import type { Signals } from "../../runtime/calls.js";
+import type { ReconcileContext } from "../context.js";
 
 /** Throws while the pod's log is out of reach and may come back. */
 export async function harvest(
@@ -24,7 +24,11 @@ export async function harvest(
   const pod = await podOf(context, run, attempt, plan);
   if (!pod) return invalid("OutputLost", `The pod of ${attempt.name} was removed before its output was read`);
   signals.queueSignal.throwIfAborted();
-  const collected = await context.harvester.open(context.id, pod, observePod(pod, plan.taskContainers).endedAt);
+  const collected = await context.inFlight.harvester.open(
+    context.id,
+    pod,
+    observePod(pod, plan.taskContainers).endedAt,
+  );
   return collected.kind === "ok" ? ok({ pod, collected: collected.value }) : collected;
 }
 

@@ -3,9 +3,9 @@ import type { KubeObject } from "../../kube/objects.js";
 import { ok, type Result } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import type { Creation } from "../../model/write.js";
-import type { ReconcileContext } from "../context.js";
 import type { Signals } from "../../runtime/calls.js";
 import { refusalOf } from "../../runtime/refusals.js";
+import type { ReconcileContext } from "../context.js";
 
 /** Makes the copies of a run's approved inputs. Gives why its pods cannot read them, if they cannot. */
 export async function makeCopies(

@@ -3,8 +3,8 @@ import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import type { Attempt } from "../../model/run.js";
 import { SECOND } from "../../model/time.js";
-import type { ReconcileContext } from "../context.js";
 import { COLLECTOR_CONTAINER } from "../../workload/collector.js";
+import type { ReconcileContext } from "../context.js";
 import { podOf } from "./harvest.js";
 
 /** A run's end waits no longer for a node that does not answer. */

@@ -1,17 +1,19 @@
 /** Fetches a run's outputs and writes them. A failure that can pass retries the save, never the work. */
+
 import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { targetsToProbe, targetsToWrite } from "../../engine/run/outputs.js";
-import { PATIENCE_MS } from "../../engine/run/patience.js";
+import { givesUpOutput } from "../../engine/run/refusals.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
-import type { ReconcileContext } from "../context.js";
 import type { Signals } from "../../runtime/calls.js";
 import { isDenied, isMalformed, namespaceIsTerminating } from "../../runtime/refusals.js";
+import type { ReconcileContext } from "../context.js";
 import { harvest } from "./harvest.js";
+import { first } from "./in-flight.js";
 
 /** Whose outputs are being stored. */
 interface Saver {
@@ -44,7 +46,7 @@ async function save(
   plan: Plan,
   signals: Signals,
 ): Promise<Saved> {
-  const { dialect, reader, saveLocks } = context;
+  const { dialect, reader, writer } = context;
   const succeeded = attempt.verdict === "succeeded";
   if (!succeeded && attempt.startedAt === undefined) return { stored: [] };
   const sent = await harvest(context, object, attempt, plan, signals);
@@ -53,7 +55,7 @@ async function save(
   const saver = { object, step: attempt.step };
   const output = { ...sent.value, step: attempt.step, succeeded };
   // A target is guarded by its version, but nothing else keeps an older run's copy from becoming the newest version.
-  return saveLocks.withLock(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
+  return writer.withLock(`${object.metadata.namespace}/${run.definition ?? run.name}`, async () => {
     signals.queueSignal.throwIfAborted();
     const planned = await reader.confirm((cluster) =>
       dialect.runs.outputs?.save(object, run, run.state.work, output, cluster),
@@ -104,20 +106,15 @@ function refusalOf(context: ReconcileContext, error: unknown, saver: Saver): Rea
 }
 
 /** The client has reworded the refusal, so its message names the output and quotes no value. */
-function lastingRefusal(context: ReconcileContext, error: unknown, saver: Saver): Reason | undefined {
+function lastingRefusal({ inFlight, clock }: ReconcileContext, error: unknown, saver: Saver): Reason | undefined {
   if (!(error instanceof ApiError)) return undefined;
-  const why: Reason = { reason: "OutputRefused", message: `Cannot store the outputs: ${error.message}` };
-  return isMalformed(error) || (isDenied(error) && isOutOfPatience(context, error, saver)) ? why : undefined;
-}
-
-function isOutOfPatience(
-  { tries, clock, id }: ReconcileContext,
-  denial: ApiError,
-  { object, step = "" }: Saver,
-): boolean {
-  // Deleting the run is the quick way out of a save that will never be allowed.
-  if (namespaceIsTerminating(denial) || object.metadata.deletionTimestamp) return true;
-  const now = clock.now();
-  const patienceMs = hasStatus(denial, 403) ? PATIENCE_MS.forbiddenOutput : PATIENCE_MS.rejectedOutput;
-  return now >= tries.denied(id, `outputs of ${step}`, now) + patienceMs;
+  const [message, now] = [`Cannot store the outputs: ${error.message}`, clock.now()];
+  if (!isMalformed(error) && !isDenied(error)) return undefined;
+  const since = first(inFlight.deniedSince, `outputs of ${saver.step ?? ""}`, now);
+  const isDeleted = namespaceIsTerminating(error) || saver.object.metadata.deletionTimestamp !== undefined;
+  const isLasting = givesUpOutput(
+    { message, isMalformed: isMalformed(error), since },
+    { isForbidden: hasStatus(error, 403), isDeleted, now },
+  );
+  return isLasting ? { reason: "OutputRefused", message } : undefined;
 }

@@ -1,8 +1,9 @@
 /** The run controller: take a snapshot, ask the engine, carry out its answer. It decides nothing itself. */
 
+import type { Dialect } from "../../dialects/contract/dialect.js";
 import { decideAdmission } from "../../engine/admission/decide.js";
 import { decideStarted } from "../../engine/admission/late-start.js";
-import { placeAs } from "../../engine/admission/place.js";
+import { placeAs, restoredState } from "../../engine/admission/place.js";
 import { cooldownAfter } from "../../engine/deferral.js";
 import { type CleanupFacts, decideCleanup } from "../../engine/run/cleanup.js";
 import type { LocalFacts, Replies, RunDecision } from "../../engine/run/decision.js";
@@ -11,35 +12,52 @@ import type { WorkResult } from "../../kube/queue/work-queue.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { attemptsOf } from "../../model/run.js";
 import { earliest } from "../../model/time.js";
-import type { ReconcileContext, RestoreContext } from "../context.js";
+import type { OutboxDispatcher } from "../../notify/dispatcher.js";
 import { TrackedReader } from "../../runtime/tracked-reader.js";
-import { SlowCalls } from "./calls.js";
+import { runGauges } from "../../telemetry/instruments.js";
+import type { ReconcileContext, Reconciler, RestoreContext } from "../context.js";
 import { RunExecutor } from "./executor.js";
 import { governanceOf, type Snapshot, takeSnapshot } from "./snapshot.js";
 
-export async function reconcileRun(context: ReconcileContext, object: KubeObject): Promise<WorkResult> {
+export function runReconciler({ runs }: Dialect, outbox: OutboxDispatcher): Reconciler {
+  return {
+    resource: runs.resource,
+    restore: restoreRun,
+    reconcile: (context, object) => reconcileRun(context, outbox, object),
+    gauges(object, cluster) {
+      const run = runs.read(object, cluster);
+      return run ? [...runGauges(object, run), ...(runs.telemetry?.gauges?.(object) ?? [])] : [];
+    },
+  };
+}
+
+async function reconcileRun(
+  context: ReconcileContext,
+  outbox: OutboxDispatcher,
+  object: KubeObject,
+): Promise<WorkResult> {
+  const { inFlight, admission, id } = context;
   // A new run keeps its turn at its gates while its inputs are being fetched.
-  if (!context.queues.placeOf(context.id)) {
+  if (!admission.queues.placeOf(id)) {
     restoreRun(context, object, TrackedReader.glance(context.cache, context.keys, context.clock));
   }
-  const { operations, id } = context;
   let replies: Replies = {};
-  const slow = new SlowCalls(context);
   for (;;) {
-    // Before the snapshot, which must not be older than the end of an operation.
-    const calls = slow.poll();
+    // Before the snapshot, which must not be older than the end of a call.
+    const { calls, errors } = inFlight.pollSteps();
     const snapshot = await takeSnapshot(context, object);
-    // Where a definition holds its run, the next waits for what is left of the last.
-    if (!snapshot || (snapshot.stage === "queued" && operations.isUnderway(id))) return {};
+    // Where a definition's status holds its runs, the next run waits for the last one's API calls.
+    if (!snapshot || (snapshot.stage === "queued" && inFlight.steps.underway > 0)) return {};
     if (snapshot.stage === "started") context.archive?.follow(context, snapshot, snapshot.observed.values());
     const decision = decideAndTakePlace(context, snapshot, { replies, calls });
-    const executor = new RunExecutor(context, snapshot, replies);
+    const executor = new RunExecutor(context, outbox, snapshot, replies);
     await executor.carryOut(decision);
     if (executor.replies) {
       replies = { ...replies, ...executor.replies };
       continue;
     }
-    if (snapshot.stage === "started") slow.throwIfFailed();
+    // After the decision, so that a call which keeps failing delays no cancel.
+    if (snapshot.stage === "started" && errors.length > 0) throw errors[0];
     const isBusy = [...calls.values()].some(({ underway }) => underway);
     return {
       wakeAt: earliest([decision.wakeAt, executor.deferredUntil]),
@@ -50,19 +68,18 @@ export async function reconcileRun(context: ReconcileContext, object: KubeObject
 }
 
 /** Restores what a stored run means for others: its place at its gates and its logical times. It writes nothing. */
-export function restoreRun(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void {
-  const { dialect, logicalClock, queues, id, clock } = context;
+function restoreRun(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void {
+  const { dialect, admission, id, clock } = context;
+  const { queues, logicalClock } = admission;
   const run = dialect.runs.read(object, cluster);
   if (!run) return;
   const { start, finish, claim } = run.state;
   logicalClock.observe(start?.ticket, finish?.ticket, claim?.ticket);
   const present = queues.placeOf(id);
-  // A start that was sent may yet land, although the cache shows the run as queued.
-  if (finish || present?.reservedFor) return;
-  // One that the last leader sent has landed, and the run has yet to pass its gates.
-  if (start && present && present.state !== "holding") return;
+  const state = restoredState(run, present);
+  if (!state) return;
   const { controls } = governanceOf(context, object, run, cluster);
-  const place = placeAs(start ? "holding" : "unexamined", { object, run, controls, place: present });
+  const place = placeAs(state, { object, run, controls, place: present });
   queues.place(id, place, clock.elapsed());
 }
 
@@ -72,10 +89,11 @@ function decideAndTakePlace(
   snapshot: Snapshot,
   { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
-  const { queues, operations, logicalClock, clock, id } = context;
+  const { admission, inFlight, clock, id } = context;
+  const { queues, logicalClock } = admission;
   if (snapshot.stage === "finished") {
     const unarchived = offerToArchive(context, snapshot);
-    return decideCleanup({ unarchived, isCalling: operations.isUnderway(id), ...snapshot });
+    return decideCleanup({ unarchived, isCalling: inFlight.steps.underway > 0, ...snapshot });
   }
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());

@@ -3,7 +3,7 @@
 import type { Requirements } from "../../dialects/contract/requirements.js";
 import { policiesFor, whyPoliciesUnknown } from "../../dialects/shared/policies.js";
 import { hasNewEntries } from "../../engine/admission/approval.js";
-import type { AdmissionFacts } from "../../engine/admission/decide.js";
+import { type AdmissionFacts, unmetReading } from "../../engine/admission/decide.js";
 import { gatesOf } from "../../engine/admission/policies.js";
 import { newestFirst, observeJob } from "../../engine/observe/job.js";
 import { observePod } from "../../engine/observe/pod.js";
@@ -22,9 +22,10 @@ import type { Reason } from "../../model/result.js";
 import { type Run, stepsOf } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext, RestoreContext } from "../context.js";
-import { isOnRecord, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
+import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
+import { isOnRecord, requirementsOf, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
-import { requirementsOf, unmetReading } from "./requirements.js";
+import { first } from "./in-flight.js";
 
 export type Snapshot =
   | ({ readonly stage: "queued"; readonly requirements?: Requirements } & AdmissionFacts)
@@ -42,7 +43,7 @@ type DirectReads = ReadonlyMap<string, Workload | undefined>;
  * read again, so no part of a snapshot is older than another.
  */
 export async function takeSnapshot(context: ReconcileContext, known: KubeObject): Promise<Snapshot | undefined> {
-  const { reader } = context;
+  const { reader, admission } = context;
   const direct = new Map<string, Workload | undefined>();
   const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
   const { approvals } = context.dialect.runs;
@@ -51,18 +52,18 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   for (;;) {
     const cached = await reader.ask(read);
     const snapshot = cached && isIrrevocable(cached) ? await reader.confirm(read) : cached;
-    if (snapshot?.stage === "queued" && snapshot.requirements && !context.rights.areMet(snapshot.requirements)) {
+    if (snapshot?.stage === "queued" && snapshot.requirements && !admission.rights.areMet(snapshot.requirements)) {
       const { requirements } = snapshot;
       if (!asked || !sameJson(asked.requirements, requirements)) {
-        asked = { requirements, why: await context.rights.whyUnmet(requirements) };
+        asked = { requirements, why: await admission.rights.whyUnmet(requirements) };
         continue;
       }
-      if (asked.why) return { ...snapshot, reading: unmetReading(snapshot, asked.why) };
+      if (asked.why) return { ...snapshot, reading: unmetReading(snapshot, asked.why, RIGHTS_RECHECK_MS) };
     }
     if (approvals && snapshot?.stage === "queued" && hasNewEntries(snapshot.run, snapshot.controls.approval)) {
       const entries = snapshot.controls.approval?.entries.length;
       if (probe && probe.entries === entries) return { ...snapshot, isApprovalEnforced: probe.isEnforced };
-      probe = { entries, isEnforced: await context.approvalGuard.probe(approvals, known.metadata.namespace) };
+      probe = { entries, isEnforced: await admission.approvalGuard.probe(approvals, known.metadata.namespace) };
       continue;
     }
     if (snapshot?.stage !== "started" || snapshot.doubted.size === 0) return snapshot;
@@ -109,7 +110,7 @@ export function governanceOf(
   cluster: ClusterReader,
 ): Pick<AdmissionFacts, "controls" | "policies"> {
   const controls = context.dialect.runs.controls(object, run, cluster);
-  const policies = policiesFor(context.policies, context.dialect, object, run, cluster);
+  const policies = policiesFor(context.admission.policies, context.dialect, object, run, cluster);
   if (!policies?.length) return { controls, policies };
   return { controls: { ...controls, gates: [...controls.gates, ...gatesOf(policies)] }, policies };
 }
@@ -150,7 +151,7 @@ function admissionFacts(
       : frozen;
   const mayStart = frozen.kind === "ok" || frozen.kind === "wait";
   const requirements = mayStart ? requirementsOf(context, facts, cluster) : undefined;
-  const policiesUnknown = whyPoliciesUnknown(context.policies, cluster);
+  const policiesUnknown = whyPoliciesUnknown(context.admission.policies, cluster);
   return {
     stage: "queued",
     reading,
@@ -175,7 +176,7 @@ function progressFacts(
   const ownedWorkloads = [...kinds].flatMap((resource) => cluster.list(resource, BY_OWNER, uid));
   const owned = new Map(ownedWorkloads.map((workload) => [workload.metadata.name, workload]));
   const shown = pipelineOf(plan).withholdsText ? withoutTaskText : undefined;
-  const expected = context.expectations.of(context.id);
+  const expected = context.inFlight.expected;
   const observed = new Map<string, ObservedWorkload>();
   const gone = new Set<string>();
   const doubted = new Map<Resource<Workload>, string[]>();
@@ -235,7 +236,9 @@ function observe(
   return { workload, pods: own, observation: observeJob(workload, own.map(shown), taskContainers) };
 }
 
-function timed({ tries, clock, id }: ReconcileContext, observed: ObservedWorkload): ObservedWorkload {
+function timed({ inFlight, clock }: ReconcileContext, observed: ObservedWorkload): ObservedWorkload {
   const { uid, deletionTimestamp } = observed.workload.metadata;
-  return deletionTimestamp ? { ...observed, terminatingMs: tries.terminating(id, uid, clock.elapsed()) } : observed;
+  if (!deletionTimestamp) return observed;
+  const elapsed = clock.elapsed();
+  return { ...observed, terminatingMs: elapsed - first(inFlight.terminatingSince, uid, elapsed) };
 }

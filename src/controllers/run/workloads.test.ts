@@ -24,11 +24,10 @@ function operator(answer = () => {}) {
   const context = {
     dialect: { runs: { attempt } },
     reader: { ask: async (question) => question() },
-    writer: { ensure },
+    writer: { ensure, manifests: new ByteBudget() },
     observer: { traceparent() {} },
     cache: { get: () => true },
-    expectations: { note() {} },
-    manifests: new ByteBudget(),
+    inFlight: { expected: new Map() },
     clock: systemClock,
   };
   const launch = (namespace, count, bytes) => {

@@ -16,10 +16,10 @@ import { relayed } from "../../model/reasons.js";
 import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Creation, Write } from "../../model/write.js";
-import type { ReconcileContext } from "../context.js";
 import type { Signals } from "../../runtime/calls.js";
 import { refusalOf } from "../../runtime/refusals.js";
 import { withTraceparent } from "../../telemetry/traceparent.js";
+import type { ReconcileContext } from "../context.js";
 import { writeBeforeWorkload } from "./before-workload.js";
 import { makeCopies } from "./input-copies.js";
 
@@ -49,7 +49,7 @@ export async function createWorkloads(
   { attempts, plan }: Extract<Action, { kind: "createWorkloads" }>,
   signals: Signals,
 ): Promise<StepReplies | undefined> {
-  const { cache, expectations, manifests, clock, id } = context;
+  const { cache, inFlight, writer, clock } = context;
   const { namespace } = object.metadata;
   const launch = { object, run, plan, signals, supplied: new Map() };
   const claim = { lane: namespace, signal: signals.queueSignal };
@@ -58,13 +58,13 @@ export async function createWorkloads(
   // Those that have been refused go last, or they could keep the rest from ever being tried.
   const unsent = attempts.toSorted((a, b) => Number(a.why !== undefined) - Number(b.why !== undefined)).reverse();
   const create = (attempt: Attempt): ReturnType<typeof createWorkload> =>
-    manifests.run(claim, bytes, () => createWorkload(context, launch, attempt));
+    writer.manifests.run(claim, bytes, () => createWorkload(context, launch, attempt));
   const sendInTurn = async (): Promise<void> => {
     for (let attempt = unsent.pop(); attempt; attempt = unsent.pop()) {
       const { name } = attempt;
       try {
         const result = await create(attempt);
-        if (typeof result === "string") expectations.note(id, name, { uid: result, at: clock.now() });
+        if (typeof result === "string") inFlight.expected.set(name, { uid: result, at: clock.now() });
         else refused.set(name, result);
         // Each of the rest might take as long to fail, and the run would not say why until then.
         if (typeof result !== "string" && result.outage) unsent.length = 0;

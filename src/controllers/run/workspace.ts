@@ -3,9 +3,9 @@ import { type KubeObject, persistentVolumeClaims, pods } from "../../kube/object
 import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import type { Workspace } from "../../model/plan.js";
-import type { ReconcileContext } from "../context.js";
 import { isDenied } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
+import type { ReconcileContext } from "../context.js";
 
 /** Deletes a finished run's claim and the pods that protect it. If that is denied, both go with the run. */
 export async function deleteWorkspace(

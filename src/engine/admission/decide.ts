@@ -61,6 +61,11 @@ export function decideAdmission(snapshot: Snapshot): RunDecision {
   return decide({ ...snapshot, run: { ...run, state: { ...run.state, approval } } });
 }
 
+/** Where the install lacks something, a request or a slot fails, so that someone hears. A change waits, or it would be used up. */
+export function unmetReading({ run, now }: RunFacts, why: Reason, recheckMs: number): Freeze<never> {
+  return run.trigger.sequence === undefined ? { kind: "invalid", why } : { kind: "wait", why, until: now + recheckMs };
+}
+
 /** The order of these checks is the order of precedence. */
 function decide(snapshot: Snapshot): RunDecision {
   const { reading, run, object, controls, now, replies } = snapshot;

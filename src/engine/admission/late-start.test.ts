@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { GateQueues } from "../../controllers/gate-queues.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { decideStarted } from "./late-start.js";
 import { placeAs } from "./place.js";
 import { gatesOf } from "./policies.js";
-import { GateQueues } from "../../controllers/gate-queues.js";
 
 const now = 100_000;
 const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };

@@ -69,3 +69,12 @@ export function placeAs(state: QueuedRun["state"], { object, run, controls, plac
 export function turnOf({ place, controls, nextTurn }: PlaceFacts & { readonly nextTurn: number }): number {
   return place?.turn ?? nextTurn + (controls.yieldsAs === undefined ? 0 : AFTER_ALL_OTHERS);
 }
+
+/** The place that a run takes from its stored state alone. Undefined if it keeps the one that it has, or needs none. */
+export function restoredState({ state: { start, finish } }: Run, present?: Place): Place["state"] | undefined {
+  // A start that was sent may yet land, although the cache shows the run as queued.
+  if (finish || present?.reservedFor) return undefined;
+  if (!start) return "unexamined";
+  // A start that the last leader sent has landed, and the run has yet to pass its gates.
+  return present && present.state !== "holding" ? undefined : "holding";
+}

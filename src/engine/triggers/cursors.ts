@@ -19,8 +19,15 @@ export function noteRun(memory: Memory, trigger: Trigger, createdAt: Instant): M
   return { ...noteHandled(memory, trigger), lastCreatedAt: Math.max(memory.lastCreatedAt ?? 0, createdAt) };
 }
 
+/** A skipped slot counts as missed. A trigger that follows from state is still due, and takes the next name. */
 export function noteSkipped(memory: Memory, trigger: Trigger): Memory {
-  return { ...noteHandled(memory, trigger), missed: (memory.missed ?? 0) + 1 };
+  const handled = noteHandled(memory, trigger);
+  return trigger.slot === undefined ? handled : { ...handled, missed: (memory.missed ?? 0) + 1 };
+}
+
+/** Asking again cannot make a run valid, and a slot, unlike a change, does not wait for an edit. */
+export function skipsInvalidRun({ slot }: Trigger): boolean {
+  return slot !== undefined;
 }
 
 /**

@@ -1,8 +1,10 @@
 import type { History } from "../../model/definition.js";
 import type { Run } from "../../model/run.js";
+import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest, type Instant } from "../../model/time.js";
+import { isRetained, type RetentionFacts } from "../run/retention.js";
 
-/** The finished runs to delete, and when the next one expires. */
+/** The finished runs that history has no room or time for, and when the next one expires. */
 export function prune<R extends Run>(
   runs: readonly R[],
   history: History | undefined,
@@ -29,4 +31,18 @@ export function prune<R extends Run>(
     else if (expiresAt !== undefined) expiries.push(expiresAt);
   }
   return { expired, wakeAt: earliest(expiries) };
+}
+
+/** Those of the `expired` runs that nothing else keeps, and that are ours to delete. */
+export function deletable<R extends Run & Pick<RetentionFacts, "object" | "isKeptInSync">>(
+  expired: readonly R[],
+  runs: readonly R[],
+  isUnarchived: (run: R) => boolean | undefined,
+): R[] {
+  const resumed = new Set(runs.flatMap(({ resumes, state }) => (state.finish ? [] : (resumes ?? []))));
+  return expired.filter((run) => {
+    const { object, name, isKeptInSync } = run;
+    const facts = { object, isKeptInSync, resumed: resumed.has(name), unarchived: { pruning: isUnarchived(run) } };
+    return !isRetained("pruning", facts) && !object.metadata.deletionTimestamp && !unsupportedFormat(object);
+  });
 }
