@@ -7,8 +7,6 @@ export const bundleOptions = {
   // An optional part of `pg`, which it loads only when asked to.
   external: ["pg-native"],
   alias: {
-    // The kubeconfig library needs it, and Node 21 and later warn on each use of their own.
-    punycode: "punycode/punycode.js",
     // Its default build is UMD, whose inner imports esbuild cannot follow.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",
   },
