@@ -291,6 +291,7 @@ export const REASONS: readonly Group[] = [
       ["NoResult", "Skipped: the step that gives its `if` or `keysFrom` did not succeed"],
       ["NoOutput", "Skipped: it reads a Secret or ConfigMap that a step before it was to write, and did not"],
       ["NotNeeded", "An index was stopped, because another decided the outcome"],
+      ["InvalidVariable", "A `$(NAME)` is not allowed there, or its value is empty or does not fit", "See the message"],
       ["InvalidCondition", "Its `if` is neither `true` nor `false`", "Write one of these in the result or parameter"],
       [
         "CannotResume",

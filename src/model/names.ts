@@ -23,3 +23,8 @@ export function labelValue(name: string): string {
 export function childName(parent: string, suffix: string): string {
   return `${shorten(parent, MAX_LABEL_LENGTH - suffix.length - 1)}-${suffix}`;
 }
+
+/** Whether a Secret, a ConfigMap or most other objects can have this name. */
+export function isObjectName(name: string): boolean {
+  return name.length <= 253 && name.split(".").every((label) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(label));
+}

@@ -13,7 +13,7 @@ export const REASON_NAMES = [
   "JobManagedElsewhere", "RetryBackoff", "CheckingEvents", "EventsUnreadable", "Saving", "Slow",
   // The spec has a mistake
   "InvalidSpec", "InvalidTemplate", "InvalidSchedule", "ExceptUnreadable", "InvalidParameter", "InvalidParallel",
-  "InvalidSteps", "InvalidResults", "InvalidFreeze", "Cycle", "SpecTooLarge", "TooManyInputs",
+  "InvalidSteps", "InvalidResults", "InvalidVariable", "InvalidFreeze", "Cycle", "SpecTooLarge", "TooManyInputs",
   // The install lacks something
   "MissingRight", "RestoredWithoutStatus", "CannotWatch",
   // Warnings

@@ -1,6 +1,14 @@
 import { z } from "zod";
-import { listSet } from "../crd.js";
-import { duration, objectName, positiveDuration } from "./fields.js";
+import { listSet, matching } from "../crd.js";
+import { duration, positiveDuration } from "./fields.js";
+
+const NAME_PART = "([a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+";
+
+const lockName = matching(
+  `^${NAME_PART}(([.]|-+)${NAME_PART})*$`,
+  253,
+  "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end. $(NAME) stands for a parameter",
+);
 
 export const concurrency = z.strictObject({
   policy: z
@@ -13,10 +21,10 @@ export const concurrency = z.strictObject({
     .min(0)
     .default(20)
     .describe("Beyond this many waiting runs a new one is Skipped. once, onChange and after are never skipped."),
-  locks: listSet(z.array(objectName).max(32))
+  locks: listSet(z.array(lockName).max(32))
     .optional()
     .describe(
-      "Names shared by the namespace. One run holds a lock at a time, across retries and saving; others queue.",
+      "Names shared by the namespace. One run holds a lock at a time, across retries and saving; others queue. $(NAME) stands for a parameter.",
     ),
 });
 

@@ -30,7 +30,7 @@ import { missingCopies, spentCopies } from "./approved-inputs.js";
 import { errandNamedBy, freeze } from "./freeze.js";
 import { gatesOf } from "./gates.js";
 import { pipelineFor } from "./plan.js";
-import { resolveRequest } from "./request.js";
+import { plainParametersOf, resolveRequest } from "./request.js";
 import { unusedRight } from "./resumed-by.js";
 import { underPresentRules } from "./rules.js";
 import { sealedSecretOf, spentSecret } from "./secret-parameters.js";
@@ -113,7 +113,9 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
   }
   const errand = state.finish ? undefined : errandNamedBy(object, cluster);
   return {
-    gates: errand ? gatesOf(errand, run) : [],
+    gates: errand
+      ? gatesOf(errand, run, state.start ? state.parameters : plainParametersOf(object, errand, cluster))
+      : [],
     cancelAt: object.spec.cancel ? 0 : undefined,
     yieldsAs: trigger.backfill && trigger.repeats,
     overridesFreeze: object.spec.overrideFreeze,

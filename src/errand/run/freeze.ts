@@ -36,6 +36,7 @@ import { soleRight, takingRight } from "./resumed-by.js";
 import { envelopeProblem, exposedSecret, isSecret, sealingProblem } from "./secret-parameters.js";
 import { readRun, scheduledTimeOf } from "./status.js";
 import { tasksOf } from "./tasks.js";
+import { unfitParameter } from "./variable-problems.js";
 import { passedOutputs, podInputs, targetOf, targetsOf, templateOf } from "./work.js";
 import { claimName, hasClaim } from "./workspace.js";
 
@@ -118,6 +119,8 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
   const { spec, metadata } = errand;
   const parameters = resolveParameters(spec.parameters?.filter((each) => !isSecret(each)) ?? [], given);
   if (parameters.kind === "invalid") return parameters;
+  const unfit = unfitParameter(spec, parameters.value.values);
+  if (unfit) return { kind: "invalid", why: unfit };
   const secrets = spec.parameters?.filter(isSecret) ?? [];
   const unsealed = sealingProblem(object, secrets);
   if (unsealed) return { kind: "invalid", why: unsealed };

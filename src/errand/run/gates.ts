@@ -1,16 +1,21 @@
 import type { Errand } from "../../api/errand/resources.js";
 import { keyDigest } from "../../engine/triggers/request-keys.js";
 import type { Gate } from "../../model/plan.js";
-import type { Run } from "../../model/run.js";
+import type { Results, Run } from "../../model/run.js";
+import { locksOf } from "./locks.js";
 
 const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wait" } as const;
 
 /** Gates go by name, so that a re-created Errand still waits for its predecessor's pods. */
 export function gatesOf(
-  { metadata: { name }, spec: { concurrency } }: Errand,
+  { metadata: { name }, spec }: Errand,
   { trigger, key }: Pick<Run, "trigger" | "key">,
+  parameters: Results | undefined,
 ): Gate[] {
-  const { policy, limit, maxQueued, locks = [] } = concurrency;
+  const { policy, limit, maxQueued } = spec.concurrency;
+  const named = locksOf(spec, parameters);
+  // A run whose locks have no names is refused before it comes to its gates.
+  const locks = named.kind === "ok" ? named.value : [];
   // What `once`, `onChange` and `after` ask for stays due until it has run, so skipping it would only lose time.
   const owed = trigger.sequence !== undefined;
   const own: Gate = {

@@ -55,6 +55,9 @@ export const syntaxError = memoize(VERDICTS, (pattern: string): string | undefin
 export const matches = memoize(
   VERDICTS,
   // Unlike `test`, a matcher builds no DFA, whose states a hostile pattern can multiply.
-  ({ pattern, value }: { pattern: string; value: string }) => RE2JS.compile(pattern).matcher(value).find(),
+  ({ pattern, value, whole }: { pattern: string; value: string; whole?: true }) => {
+    const matcher = RE2JS.compile(pattern).matcher(value);
+    return whole ? matcher.matches() : matcher.find();
+  },
   (question) => createHash("sha256").update(JSON.stringify(question)).digest("base64"),
 );

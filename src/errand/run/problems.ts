@@ -13,6 +13,7 @@ import { checkParameterSpecs } from "./parameters.js";
 import { plannedAttempts, roomForSpec } from "./room.js";
 import { stepsProblem } from "./step-problems.js";
 import { tasksOf } from "./tasks.js";
+import { variablesProblem } from "./variable-problems.js";
 import { fieldOf, namedIn, podInputs, shapeProblem } from "./work.js";
 
 export const MAX_INPUTS = 256;
@@ -22,6 +23,7 @@ export function workProblem(spec: ErrandSpec): Reason | undefined {
     tasksOf(spec).map(taskProblem).find(Boolean) ??
     checkParameterSpecs(spec.parameters ?? []) ??
     stepsProblem(spec) ??
+    variablesProblem(spec) ??
     unpinnedScript(spec) ??
     tooManyInputs(spec) ??
     tooLarge(spec)

@@ -296,7 +296,7 @@ spec:
                       type: integer
                       minimum: 0
                     locks:
-                      description: Names shared by the namespace. One run holds a lock at a time, across retries and saving; others queue.
+                      description: Names shared by the namespace. One run holds a lock at a time, across retries and saving; others queue. $(NAME) stands for a parameter.
                       maxItems: 32
                       type: array
                       x-kubernetes-list-type: set
@@ -304,8 +304,8 @@ spec:
                         type: string
                         maxLength: 253
                         x-kubernetes-validations:
-                          - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
-                            message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                          - rule: self.matches(r'^([a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+(([.]|-+)([a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+)*$')
+                            message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end. $(NAME) stands for a parameter"
                 parameters:
                   description: Values that a run can be given. Each becomes an environment variable.
                   maxItems: 100
