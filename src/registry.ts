@@ -4,8 +4,6 @@ import type { Crd } from "./api/crd.js";
 import type { ClientAdapter } from "./dialects/contract/client-adapter.js";
 import type { DialectDescriptor } from "./dialects/contract/descriptor.js";
 import type { Dialect } from "./dialects/contract/dialect.js";
-import type { Handover } from "./dialects/contract/handover.js";
-import type { ManifestKind } from "./dialects/contract/manifest.js";
 import { furiko } from "./dialects/furiko/index.js";
 import { keptn } from "./dialects/keptn/index.js";
 import { quarks } from "./dialects/quarks/index.js";
@@ -30,23 +28,7 @@ export async function loadCrds(foreign: readonly string[]): Promise<Crd[]> {
   return (await Promise.all(nativeAnd(foreign).map((it) => it.crds()))).flat();
 }
 
-/** All that it takes to replace the old operator of one foreign dialect. */
-export async function loadSuccession(
-  name: string,
-  settings: PodSettings,
-): Promise<{ dialect: Dialect; crds: Crd[]; handover: Handover }> {
-  const found = DIALECTS.find((it) => it.name === name);
-  if (!found?.handover) throw new Error(`there is no dialect ${name}; choose from ${FOREIGN_DIALECTS.join(", ")}`);
-  const [dialect, crds, handover] = await Promise.all([found.load(settings), found.crds(), found.handover(settings)]);
-  return { dialect, crds, handover };
-}
-
 /** The client adapters of these API groups. */
 export function loadAdapters(groups: readonly string[]): Promise<ClientAdapter[]> {
   return Promise.all(DIALECTS.filter(({ group }) => groups.includes(group)).map((it) => it.client()));
-}
-
-/** Every kind that can be checked offline. */
-export async function loadManifestKinds(): Promise<ManifestKind[]> {
-  return (await Promise.all(DIALECTS.map((it) => it.manifests?.() ?? []))).flat();
 }

@@ -1,14 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { kubernetesFields } from "../../scripts/kubernetes-fields.js";
-import { loadManifestKinds } from "../registry.js";
 import { parseDocuments } from "./documents.js";
 import { inspect } from "./inspect.js";
 import fields from "./kubernetes-fields.json" with { type: "json" };
 
-const kinds = await loadManifestKinds();
 const check = (text) =>
-  inspect([{ file: "f", documents: parseDocuments(text) }], kinds, "", Date.UTC(2030, 0)).findings.map(
+  inspect([{ file: "f", documents: parseDocuments(text) }], "", Date.UTC(2030, 0)).findings.map(
     ({ line, severity, field, message }) => `${line} ${severity} ${field}: ${message}`,
   );
 

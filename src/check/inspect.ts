@@ -8,6 +8,7 @@ import { closest } from "../model/spelling.js";
 import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
 import { reviewGates } from "./gates.js";
+import { MANIFEST_KINDS } from "./kinds/index.js";
 import { conform, type Report, shapeOf } from "./shapes.js";
 
 export interface Finding extends Partial<Position> {
@@ -56,12 +57,7 @@ const LEADING_FIELD = /^((?:spec|metadata)(?:\.[\w-]+|\[[^\]]+\])*):? (.*)$/s;
 const UNSTORED = { uid: "", resourceVersion: "", creationTimestamp: "" };
 const shapeFor = perObject(shapeOf);
 
-export function inspect(
-  sources: readonly Source[],
-  kinds: readonly ManifestKind[],
-  namespace: string,
-  now: number,
-): Inspection {
+export function inspect(sources: readonly Source[], namespace: string, now: number): Inspection {
   const findings: Finding[] = [];
   const read: (Omit<ManifestEntry, "isSound"> & { value: unknown; found: Finding[]; report: Report })[] = [];
   for (const { file, documents } of sources) {
@@ -95,7 +91,7 @@ export function inspect(
             value,
             found,
             report,
-            ...readObject(value, kinds, namespace, report),
+            ...readObject(value, namespace, report),
           });
         }
       }
@@ -138,11 +134,10 @@ function fieldName(path: Path): string | undefined {
 
 function readObject(
   value: unknown,
-  kinds: readonly ManifestKind[],
   namespace: string,
   report: Report,
 ): Pick<ManifestEntry, "kind" | "object" | "foreign"> {
-  const kind = kindOf(value, kinds, report);
+  const kind = kindOf(value, report);
   if (!kind) return { foreign: foreignObject(value, namespace) };
   const reported = new Set<string | undefined>();
   const once: Report = (path, message, severity) => {
@@ -180,17 +175,17 @@ function foreignObject(value: unknown, namespace: string): KubeObject | undefine
 }
 
 /** Undefined for someone else's kind, and for a slip in the name of one of ours. */
-function kindOf(value: unknown, kinds: readonly ManifestKind[], report: Report): ManifestKind | undefined {
+function kindOf(value: unknown, report: Report): ManifestKind | undefined {
   const { apiVersion, kind } = isRecord(value) ? value : {};
   if (typeof apiVersion !== "string" || typeof kind !== "string") {
     const cure = Array.isArray(value) ? "Part objects with ---, or put them in a List" : "It needs apiVersion and kind";
     report([], `this is not a Kubernetes object. ${cure}`);
     return undefined;
   }
-  const exact = kinds.find((it) => it.apiVersion === apiVersion && it.kind === kind);
+  const exact = MANIFEST_KINDS.find((it) => it.apiVersion === apiVersion && it.kind === kind);
   if (exact) return exact;
   const groupOf = (text: string): string => text.replace(/\/.*/s, "");
-  const namesakes = kinds.filter((it) => it.kind === kind);
+  const namesakes = MANIFEST_KINDS.filter((it) => it.kind === kind);
   const group = closest(
     groupOf(apiVersion),
     namesakes.map((it) => groupOf(it.apiVersion)),
@@ -199,7 +194,7 @@ function kindOf(value: unknown, kinds: readonly ManifestKind[], report: Report):
   // A group such as Keptn's has other kinds too, which are not ours.
   const meant = closest(
     kind,
-    kinds.filter((it) => it.apiVersion === apiVersion).map((it) => it.kind),
+    MANIFEST_KINDS.filter((it) => it.apiVersion === apiVersion).map((it) => it.kind),
   );
   if (version) report(["apiVersion"], `no ${kind} is served there. Did you mean ${version}?`);
   else if (meant && Math.abs(meant.length - kind.length) <= 2) report(["kind"], `unknown kind. Did you mean ${meant}?`);

@@ -1,5 +1,6 @@
 /** Whether admission refuses forged approvals. The operator cannot read policies, and a binding may only warn. */
-import type { Approvals } from "../dialects/contract/approvals.js";
+
+import type { Approvals } from "../dialects/contract/runs.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus } from "../kube/errors.js";

@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
-import type { Dialect } from "../dialects/contract/dialect.js";
-import type { PolicyDialect } from "../dialects/contract/policies.js";
+import type { Dialect, PolicyDialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import type { KubeObject, Resource } from "../kube/objects.js";

@@ -1,5 +1,6 @@
 /** Whether the operator has the rights that a definition needs. Roles cannot be watched, so it asks. */
-import type { Requirements } from "../dialects/contract/requirements.js";
+
+import type { Requirements } from "../dialects/contract/definitions.js";
 import { hasRight } from "../kube/access-review.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";

@@ -1,4 +1,4 @@
-import type { PolicyDialect } from "../dialects/contract/policies.js";
+import type { PolicyDialect } from "../dialects/contract/dialect.js";
 import { stretchAfter } from "../engine/admission/policies.js";
 import { policyGateKey } from "../model/policy.js";
 import { earliest, SECOND } from "../model/time.js";

@@ -1,4 +1,4 @@
-import type { Upkeep } from "../dialects/contract/upkeep.js";
+import type { Upkeep } from "../dialects/contract/dialect.js";
 import { ApiError, hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods } from "../kube/objects.js";
 import type { Write } from "../model/write.js";

@@ -108,7 +108,7 @@ export function errandDialect(settings: PodSettings & RolloutSettings): Dialect 
     config: { indexes: { [BY_VERSION_OF]: byLabel(VERSION_OF_LABEL), [BY_COPY_FOR]: byLabel(COPY_LABEL) } },
     definitions: {
       ...errandDefinitions,
-      dryRun: { probe: (errand: Errand, cluster) => probesOf(errand, settings, cluster) },
+      trialWorkloads: (errand: Errand, cluster) => probesOf(errand, settings, cluster),
     },
     runs: errandRunDialect(settings),
     policies: errandPolicyDialect,

@@ -17,5 +17,4 @@ export const errand: DialectDescriptor<RolloutSettings> = {
   load: async (settings) => (await import("./dialect.js")).errandDialect(settings),
   crds: async () => (await import("../api/errand/crds.js")).errandCrds(),
   client: async () => (await import("./client/adapter.js")).errandAdapter,
-  manifests: async () => (await import("../check/kinds/errand.js")).errandKinds,
 };

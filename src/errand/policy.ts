@@ -5,7 +5,7 @@ import { type ErrandPolicy, errandPolicies } from "../api/errand/resources.js";
 import { cronCalendar } from "../calendar/calendar.js";
 import { parseExpression } from "../calendar/standard/expression.js";
 import { zoneNamed } from "../calendar/zone.js";
-import type { PolicyDialect } from "../dialects/contract/policies.js";
+import type { PolicyDialect } from "../dialects/contract/dialect.js";
 import { freezeAt } from "../engine/admission/policies.js";
 import { perObject } from "../model/memoize.js";
 import type { FreezeTimes, Policy } from "../model/policy.js";

@@ -1,6 +1,7 @@
 /** The shapes of Kubernetes objects as they travel in JSON, and the built-in resources. No I/O. */
 import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as batch from "kubernetes-types/batch/v1.js";
+import type { CronJobSpec, CronJobStatus } from "kubernetes-types/batch/v1.js";
 import type * as coordination from "kubernetes-types/coordination/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
 import type { LabelSelector, ObjectMeta, OwnerReference } from "kubernetes-types/meta/v1.js";
@@ -130,3 +131,7 @@ export function isA<T extends KubeObject>(resource: Resource<T>, object: KubeObj
 
 /** A field selector for the pods that have not ended. */
 export const LIVE_PODS = "status.phase!=Failed,status.phase!=Succeeded";
+
+export type CronJob = KubeObject & { spec: CronJobSpec; status?: CronJobStatus };
+
+export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };

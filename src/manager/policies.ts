@@ -1,6 +1,6 @@
 /** The watches that policies need, and whether they work. */
 import type { Logger } from "pino";
-import type { PolicyDialect } from "../dialects/contract/policies.js";
+import type { PolicyDialect } from "../dialects/contract/dialect.js";
 import { pause } from "../kube/backoff.js";
 import type { Feed } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";

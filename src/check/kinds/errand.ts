@@ -16,7 +16,6 @@ import { workProblem } from "../../errand/run/problems.js";
 import { unknownStepIn } from "../../errand/run/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
 import { isA } from "../../kube/objects.js";
-import { batchKinds } from "../../migrate/convert/batch/convert.js";
 import { chainWarnings } from "./chains.js";
 
 /** The parts of a task that are Kubernetes' own types. */
@@ -90,4 +89,4 @@ const policy: ManifestKind<ErrandPolicy> = {
   review: (object) => ({ problems: policyProblems(object) }),
 };
 
-export const errandKinds: readonly ManifestKind[] = [errand, run, policy, ...batchKinds];
+export const errandKinds: readonly ManifestKind[] = [errand, run, policy];

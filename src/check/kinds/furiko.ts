@@ -7,7 +7,6 @@ import { specProblem } from "../../dialects/furiko/definition/status.js";
 import { cronSettingsOf } from "../../dialects/furiko/definition/timetable.js";
 import { parseMap } from "../../dialects/furiko/document.js";
 import { templateProblem } from "../../dialects/furiko/run/template.js";
-import { convertJob, convertJobConfig } from "../../migrate/convert/furiko/convert.js";
 
 function podAt(path: string): Record<string, string> {
   return { [`${path}.taskTemplate.pod.metadata`]: "ObjectMeta", [`${path}.taskTemplate.pod.spec`]: "PodSpec" };
@@ -29,7 +28,6 @@ const config: ManifestKind<JobConfig> = {
       ? { problems, warnings: read.value.warnings }
       : { problems: [...problems, read.why.message] };
   },
-  convert: convertJobConfig,
 };
 
 const job: ManifestKind<Job> = {
@@ -47,7 +45,6 @@ const job: ManifestKind<Job> = {
       ],
     };
   },
-  convert: convertJob,
 };
 
 export const furikoKinds: readonly ManifestKind[] = [config, job];

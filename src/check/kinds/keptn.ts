@@ -3,8 +3,6 @@ import { VERSIONS } from "../../api/keptn/spec.js";
 import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { runtimeOf } from "../../dialects/keptn/definition/lookup.js";
 import { timeoutSeconds } from "../../dialects/keptn/run/timeout.js";
-import { convertDefinition } from "../../migrate/convert/keptn/convert.js";
-import { convertWorkload } from "../../migrate/convert/keptn/convert-workload.js";
 
 function timeoutProblem(timeout: string | undefined): string | undefined {
   const seconds = timeoutSeconds(timeout ?? "0");
@@ -34,8 +32,6 @@ export const keptnKinds: readonly ManifestKind[] = VERSIONS.flatMap((version) =>
     },
     lenient: true,
     review: (object) => ({ problems: [timeoutProblem(object.spec?.timeout), scriptProblem(object)] }),
-    convert: convertDefinition,
-    convertWorkload: apiVersion === definitions.apiVersion ? convertWorkload : undefined,
   };
   const task: ManifestKind<KeptnTask> = {
     apiVersion,

@@ -2,7 +2,6 @@ import { schema } from "../../api/quarks/crds.js";
 import { type QuarksJob, quarksJobs } from "../../api/quarks/resources.js";
 import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { workOf } from "../../dialects/quarks/spec.js";
-import { convertQuarksJob } from "../../migrate/convert/quarks/convert.js";
 
 const quarksJob: ManifestKind<QuarksJob> = {
   ...quarksJobs,
@@ -19,7 +18,6 @@ const quarksJob: ManifestKind<QuarksJob> = {
     );
     return { problems: [], warnings };
   },
-  convert: convertQuarksJob,
 };
 
 export const quarksKinds: readonly ManifestKind[] = [quarksJob];

@@ -2,7 +2,6 @@ import { errandPolicies, errandRuns, errands } from "../../api/errand/resources.
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { loadManifestKinds } from "../../registry.js";
 import { type Inspection, inspect, type Source } from "../inspect.js";
 
 /** Inspects what a cluster stores as if each object were a file. Finished runs are left out: nothing changes for them. */
@@ -14,7 +13,7 @@ export async function inspectCluster(client: Client, namespace: string | undefin
     client.list(errandPolicies).catch((error: unknown) => (hasStatus(error, 404) ? [] : Promise.reject(error))),
   ]);
   const objects = [...policies, ...definitions, ...runs.filter(({ status }) => !status?.finishTime)];
-  return inspect(objects.map(sourceOf), await loadManifestKinds(), "", Date.now());
+  return inspect(objects.map(sourceOf), "", Date.now());
 }
 
 function sourceOf(object: KubeObject): Source {

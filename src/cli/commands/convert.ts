@@ -1,8 +1,7 @@
 import { UserError } from "../../client/errors.js";
 import { count, sentence, series } from "../../client/words.js";
-import { type Converted, convertAll } from "../../migrate/convert/conversion.js";
+import { CONVERTIBLE_KINDS, type Converted, convertAll } from "../../migrate/convert/conversion.js";
 import type { Instant } from "../../model/time.js";
-import { DIALECTS, loadManifestKinds } from "../../registry.js";
 import { errorsIn, findingLines, inspectFiles } from "../files/manifests.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat } from "../program/flags.js";
@@ -23,7 +22,7 @@ export async function convert(
   { namespace, cutover, skipRefused, output }: ConvertFlags,
 ): Promise<ExitCode> {
   const inspection = await inspectFiles(paths, namespace);
-  const { converted, leftOut, refused, ...result } = convertAll(inspection, await loadManifestKinds(), cutover);
+  const { converted, leftOut, refused, ...result } = convertAll(inspection, cutover);
   const findings = [...inspection.findings, ...result.findings];
   for (const line of findingLines(findings)) say(line);
   // What cannot be read at all may hold anything, so it is never skipped.
@@ -33,7 +32,7 @@ export async function convert(
     return EXIT.badInput;
   }
   if (converted.length === 0) {
-    const kinds = ["Job", "CronJob", ...DIALECTS.flatMap(({ converts }) => converts?.kind ?? [])].map((it) => `${it}s`);
+    const kinds = CONVERTIBLE_KINDS.map((it) => `${it}s`);
     throw new UserError(`nothing to convert in ${series(leftOut, "and")}. It takes ${series(kinds, "and")}`);
   }
 

@@ -9,7 +9,6 @@ import type { Name } from "../../client/find.js";
 import { series } from "../../client/words.js";
 import { configMaps, type Resource, secrets } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
-import { loadManifestKinds } from "../../registry.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
 import { say, styled } from "../terminal/print.js";
 import { errorsIn, findingLines } from "./manifests.js";
@@ -34,7 +33,7 @@ export async function applyFile(
   const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];
   if (text.kind === "invalid") throw new UserError(`${file}: ${text.why.message}`);
   const documents = parseDocuments(text.value);
-  const { findings } = inspect([{ file, documents }], await loadManifestKinds(), place.namespace, Date.now());
+  const { findings } = inspect([{ file, documents }], place.namespace, Date.now());
   for (const line of findingLines(findings)) say(line);
   if (errorsIn(findings) > 0) throw new UserError("nothing was applied");
 

@@ -3,7 +3,6 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { parseDocuments } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type Source } from "../../check/inspect.js";
-import { loadManifestKinds } from "../../registry.js";
 import { styled, type Text } from "../terminal/print.js";
 import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
@@ -17,7 +16,7 @@ export async function inspectFiles(paths: readonly string[], namespace = ""): Pr
     if (text.kind === "ok") sources.push({ file, documents: parseDocuments(text.value) });
     else unread.push({ file, severity: "error", message: text.why.message });
   }
-  const inspection = inspect(sources, await loadManifestKinds(), namespace, Date.now());
+  const inspection = inspect(sources, namespace, Date.now());
   const findings = [...unread, ...inspection.findings];
   if (findings.length === 0 && inspection.entries.length === 0) {
     findings.push({ file: paths.map(shownName).join(", "), severity: "error", message: "there is no object in it" });

@@ -1,7 +1,6 @@
 /** The commands that read files and need no cluster. Each loads its code when it is called. */
 import type { Command } from "commander";
 import { series } from "../../client/words.js";
-import { DIALECTS } from "../../registry.js";
 import { withClusterFlags } from "../connect/session.js";
 import { instant, outputOption } from "./arguments.js";
 import { finish } from "./exit.js";
@@ -9,7 +8,7 @@ import { finish } from "./exit.js";
 const FILES = "YAML or JSON files, folders of them, or - for standard input";
 
 export function registerOffline(program: Command): void {
-  const products = DIALECTS.flatMap(({ converts }) => converts?.product ?? []);
+  const products = ["Quarks", "Keptn", "Furiko"];
   const check = program
     .command("check")
     .description("Find mistakes in manifests, typos in pod templates included")

@@ -1,7 +1,7 @@
 /** `version`, and the commands for moving to Errand and away from it, which only report unless given --apply. */
 import { Argument, type Command } from "commander";
 import { VERSION } from "../../model/version.js";
-import { DIALECTS } from "../../registry.js";
+import { DIALECTS, FOREIGN_DIALECTS } from "../../registry.js";
 import { outputOption } from "./arguments.js";
 import { finish } from "./exit.js";
 import { dialectTakeoverFlags } from "./operator-flags.js";
@@ -19,7 +19,7 @@ export function registerMove(program: Command): void {
       .option("--context <name>", "the kubeconfig context to use")
       .option("--kubeconfig <file>", "the kubeconfig to use");
 
-  const replaceable = DIALECTS.filter(({ handover }) => handover).map(({ name }) => name);
+  const replaceable = DIALECTS.filter(({ name }) => FOREIGN_DIALECTS.includes(name)).map(({ name }) => name);
   const takeover = command("takeover", "Move CronJobs over, or replace an old operator, keeping running work")
     .addArgument(new Argument("<what>").choices([CRONJOB, ...replaceable]))
     .argument("[name...]", "the CronJobs to move")

@@ -1,5 +1,4 @@
-import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
-import type { Probe } from "../../dialects/contract/dry-run.js";
+import type { DefinitionDialect, TrialWorkload } from "../../dialects/contract/definitions.js";
 import { clip } from "../../engine/run/progress.js";
 import type { Api } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
@@ -26,15 +25,19 @@ export async function withDryRun(
   const key = String(generation);
   if (!dryRuns.has(key)) {
     dryRuns.cut();
-    const probe = await reader.ask((cluster) => dialect.dryRun?.probe(object, cluster));
-    if (!probe) return memory;
-    dryRuns.start(key, undefined, (signals) => firstProblem(client, [probe].flat(), signals));
+    const probes = await reader.ask((cluster) => dialect.trialWorkloads?.(object, cluster));
+    if (!probes) return memory;
+    dryRuns.start(key, undefined, (signals) => firstProblem(client, probes, signals));
   }
   const outcome = await dryRuns.awaitOrDetach(key, WAIT_MS);
   return { ...memory, checked: outcome && { generation, problem: replyOf(outcome) } };
 }
 
-async function firstProblem(client: Api, probes: readonly Probe[], signals: Signals): Promise<Reason | undefined> {
+async function firstProblem(
+  client: Api,
+  probes: readonly TrialWorkload[],
+  signals: Signals,
+): Promise<Reason | undefined> {
   for (const probe of probes) {
     const problem = await problemOf(client, probe, signals);
     if (problem) return problem;
@@ -42,7 +45,7 @@ async function firstProblem(client: Api, probes: readonly Probe[], signals: Sign
   return undefined;
 }
 
-async function problemOf(client: Api, probe: Probe, signals: Signals): Promise<Reason | undefined> {
+async function problemOf(client: Api, probe: TrialWorkload, signals: Signals): Promise<Reason | undefined> {
   const { resource, manifest } = probe.workload;
   try {
     await client.create(resource, manifest, { ...signals, dryRun: true, strict: !probe.lenient });

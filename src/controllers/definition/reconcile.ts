@@ -1,7 +1,6 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
 
-import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
-import type { Happening } from "../../dialects/contract/reporting.js";
+import type { DefinitionDialect, OwnedRun, TriggerOutcome } from "../../dialects/contract/definitions.js";
 import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
@@ -67,15 +66,15 @@ async function reconcileDefinition(
   const { dialect } = setting;
   if (stored.metadata.deletionTimestamp) return {};
   const remembered = await context.reader.ask((cluster) => dialect.memory(stored, cluster));
-  const happenings: Happening[] = [];
+  const outcomes: TriggerOutcome[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
   const lack = (await whyUnmet(context, dialect, stored)) ?? (await whyUnguarded(context, dialect, stored));
   let review = await reviewOf(context, dialect, draft, lack, upSince);
   let refusal: ApiError | undefined;
-  while (review?.trigger && happenings.length < MAX_SPAWNS) {
+  while (review?.trigger && outcomes.length < MAX_SPAWNS) {
     try {
       const next = await spawn(context, dialect, { object: draft.object, memory: review.memory }, review.trigger);
-      happenings.push(next.happening);
+      outcomes.push(next.outcome);
       draft = next;
     } catch (error) {
       if (!(error instanceof ApiError) || hasStatus(error, 409)) throw error;
@@ -86,9 +85,9 @@ async function reconcileDefinition(
   }
   if (!review) return {};
 
-  happenings.push(...losses(remembered, review, happenings));
+  outcomes.push(...losses(remembered, review, outcomes));
   const standing = refusal ? refused(review.standing, refusal) : review.standing;
-  const deferredUntil = await storeStatus(context, setting, stored, draft.object, { ...review, standing }, happenings);
+  const deferredUntil = await storeStatus(context, setting, stored, draft.object, { ...review, standing }, outcomes);
   const expiresAt = await pruneHistory(context, review);
   if (refusal) throw refusal;
   const recheckAt = lack && context.clock.now() + Math.max(VERDICT_MS, RIGHTS_RECHECK_MS);
@@ -143,8 +142,12 @@ function refused(standing: DefinitionStatus, { message }: ApiError): DefinitionS
 }
 
 /** What the memory has given up on. */
-function losses(before: Memory, { memory: after, runs }: Review, happenings: readonly Happening[]): Happening[] {
-  const skipped = happenings.filter(({ kind }) => kind === "skipped").length;
+function losses(
+  before: Memory,
+  { memory: after, runs }: Review,
+  outcomes: readonly TriggerOutcome[],
+): TriggerOutcome[] {
+  const skipped = outcomes.filter(({ kind }) => kind === "skipped").length;
   const count = (after.missed ?? 0) - (before.missed ?? 0) - skipped;
   const obstacle = after.lastCrowdedOut === before.lastCrowdedOut ? undefined : obstacleOf(runs);
   const keyLost = before.served && after.served && before.served.revision.keyId !== after.served.revision.keyId;
@@ -161,19 +164,19 @@ async function storeStatus(
   stored: KubeObject,
   draft: KubeObject,
   { memory, standing, runs }: Review,
-  happenings: readonly Happening[],
+  outcomes: readonly TriggerOutcome[],
 ): Promise<Instant | undefined> {
   statuses.set(stored.metadata.uid, standing);
   const next = await reader.ask((cluster) => {
     const rendered = dialect.render(draft, { memory, standing, runs, channels }, cluster);
-    const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, happenings) ?? [];
+    const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, outcomes) ?? [];
     return withOutbox(rendered, stored, news, cluster.now);
   });
   const write = { stored: stored.status, next, echoes: dialect.echoes, awaited: awaitedRuns(runs) };
   const deferredUntil = deferUntil(write, clock.now());
   const options = draft === stored ? BOOKKEEPING : undefined;
   const written = deferredUntil ? stored : await writer.setStatus(dialect.resource, stored, next, options);
-  recorder.record(written, dialect.reporting?.events(stored, written, happenings) ?? []);
+  recorder.record(written, dialect.reporting?.events(stored, written, outcomes) ?? []);
   return deferredUntil;
 }
 

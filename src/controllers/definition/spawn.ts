@@ -1,5 +1,4 @@
-import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
-import type { Happening } from "../../dialects/contract/reporting.js";
+import type { DefinitionDialect, TriggerOutcome } from "../../dialects/contract/definitions.js";
 import { isSigned, sign } from "../../dialects/shared/signature.js";
 import { noteHandled, noteRun, noteSkipped, predatesSlot, skipsInvalidRun } from "../../engine/triggers/cursors.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
@@ -22,12 +21,12 @@ export async function spawn(
   dialect: DefinitionDialect,
   { object, memory }: Draft,
   trigger: Trigger,
-): Promise<Draft & { readonly happening: Happening }> {
-  const spawned = (name: string): Happening => ({ kind: "spawned", trigger, name });
-  const skip = (why: Reason): Draft & { happening: Happening } => ({
+): Promise<Draft & { readonly outcome: TriggerOutcome }> {
+  const spawned = (name: string): TriggerOutcome => ({ kind: "spawned", trigger, name });
+  const skip = (why: Reason): Draft & { outcome: TriggerOutcome } => ({
     object,
     memory: noteSkipped(memory, trigger),
-    happening: { kind: "skipped", trigger, why },
+    outcome: { kind: "skipped", trigger, why },
   });
   const answer = await reader.ask((cluster) => {
     const made = dialect.spawn(object, trigger, cluster);
@@ -35,7 +34,7 @@ export async function spawn(
   });
   if (answer.kind === "skip") return skip(answer.why);
   if (answer.kind === "embed") {
-    return { object: answer.object, memory: noteHandled(memory, trigger), happening: spawned(object.metadata.name) };
+    return { object: answer.object, memory: noteHandled(memory, trigger), outcome: spawned(object.metadata.name) };
   }
   let made: { object: KubeObject; created: boolean };
   try {
@@ -51,6 +50,6 @@ export async function spawn(
     made.created ||
     (controllerOf(run)?.uid === object.metadata.uid &&
       (!predatesSlot(createdAt, trigger) || (await reader.ask((cluster) => isSigned(run, object, trigger, cluster)))));
-  if (isOwn) return { object, memory: noteRun(memory, trigger, createdAt), happening: spawned(name) };
+  if (isOwn) return { object, memory: noteRun(memory, trigger, createdAt), outcome: spawned(name) };
   return skip({ reason: "NameTaken", message: `${run.kind} ${name} already exists and belongs to something else` });
 }

@@ -1,7 +1,6 @@
 /** The part of a run's snapshot that comes from its definition. */
 
-import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
-import type { Requirements } from "../../dialects/contract/requirements.js";
+import type { DefinitionDialect, Requirements } from "../../dialects/contract/definitions.js";
 import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
 import { verified } from "../../dialects/shared/signature.js";
 import type { AdmissionFacts } from "../../engine/admission/decide.js";

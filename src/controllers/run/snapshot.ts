@@ -1,6 +1,6 @@
 /** Reads all that a decision about one run needs, at one instant. */
 
-import type { Requirements } from "../../dialects/contract/requirements.js";
+import type { Requirements } from "../../dialects/contract/definitions.js";
 import { policiesFor, whyPoliciesUnknown } from "../../dialects/shared/policies.js";
 import { hasNewEntries } from "../../engine/admission/approval.js";
 import { type AdmissionFacts, unmetReading } from "../../engine/admission/decide.js";

@@ -4,8 +4,6 @@ import type { Crd } from "../../api/crd.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import type { ClientAdapter } from "./client-adapter.js";
 import type { Dialect } from "./dialect.js";
-import type { Handover } from "./handover.js";
-import type { ManifestKind } from "./manifest.js";
 
 /** `Settings` holds the values of the dialect's `flags`, by their names in camel case. */
 export interface DialectDescriptor<Settings extends object = object> {
@@ -15,16 +13,10 @@ export interface DialectDescriptor<Settings extends object = object> {
   readonly group: string;
   /** Of `errand operator`. */
   readonly flags?: readonly DialectFlag[];
-  /** For help texts: the product and the kind that `errand convert` takes. */
-  readonly converts?: { readonly product: string; readonly kind: string };
 
   load(settings: PodSettings & Partial<Settings>): Promise<Dialect>;
   crds(): Promise<Crd[]>;
   client(): Promise<ClientAdapter>;
-  /** For `errand check` and `errand convert`. */
-  manifests?(): Promise<readonly ManifestKind[]>;
-  /** For `errand takeover`. */
-  handover?(settings: Partial<Settings>): Promise<Handover>;
 }
 
 export interface DialectFlag {

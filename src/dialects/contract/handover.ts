@@ -1,12 +1,6 @@
-/** What `errand takeover` must know of an old operator. Pure, like the rest of a dialect. */
-import type { Address, Deployment, KubeObject, Namespace, Pod, Resource } from "../../kube/objects.js";
+/** What `errand takeover` must know of an old operator. All of it is pure. */
+import type { Deployment, KubeObject, Namespace, Pod, Resource } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
-
-/** The operator that served a dialect's kinds before. They are not served while it runs, or under its CRDs. */
-export interface Predecessor {
-  readonly name: string;
-  readonly lease?: Address;
-}
 
 export interface Danger {
   /** What could go wrong, and what to do about it. */
@@ -20,7 +14,7 @@ export type Retirement =
   /** They refuse requests once their server has stopped. */
   | { readonly kind: "removeWebhooks"; readonly mutating: string; readonly validating: string };
 
-export interface Premises {
+export interface ClusterSurvey {
   readonly cluster: ClusterReader;
   readonly namespaces: readonly Namespace[];
   readonly pendingPods: readonly Pod[];
@@ -31,7 +25,7 @@ export interface Premises {
 export interface Handover {
   /** In order. The first `stop` is the operator itself. */
   readonly retirement: readonly Retirement[];
-  dangers(premises: Premises): Danger[];
+  dangers(survey: ClusterSurvey): Danger[];
 }
 
 /** By the last part of an image's repository, so that a mirror matches too. */

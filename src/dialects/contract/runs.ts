@@ -1,19 +1,20 @@
 /** What every dialect provides: how one of its objects is a run. */
 import type { FieldMask } from "../../engine/deferral.js";
-import type { KubeObject, Resource } from "../../kube/objects.js";
+import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
+import type { Event } from "../../model/event.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
+import type { Attributes, Measurement } from "../../model/measurement.js";
+import type { Announcement } from "../../model/outbox.js";
+import type { Collected } from "../../model/output.js";
 import type { Pipeline } from "../../model/pipeline.js";
 import type { Controls, Plan } from "../../model/plan.js";
 import type { Result } from "../../model/result.js";
-import type { AttemptId, ResolvedRequest, Results, Run } from "../../model/run.js";
+import type { AttemptId, ResolvedRequest, Results, ResultsLeft, Run } from "../../model/run.js";
+import type { Save } from "../../model/save.js";
 import type { Binding } from "../../model/sealed-parameter.js";
+import type { Instant } from "../../model/time.js";
 import type { Creation, Write } from "../../model/write.js";
-import type { Adoption } from "./adoption.js";
-import type { Approvals } from "./approvals.js";
-import type { Outputs } from "./outputs.js";
-import type { RunReporting } from "./reporting.js";
-import type { RunTelemetry } from "./telemetry.js";
 
 /** `Work` is what a run stores when it starts, so that later edits cannot change it. */
 export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
@@ -61,4 +62,54 @@ export interface SealedSecret {
   /** By name. */
   readonly values: Readonly<Record<string, { readonly envelope: string; readonly binding: Binding }>>;
   secretOf(opened: Results): Result<Creation>;
+}
+
+/** Events are recorded after a status write. Notifications are stored by it, in `status.outbox`, so a crash loses none. */
+export interface RunReporting<O, Work> {
+  events(object: O, before: Run<Work>, after: Run<Work>): readonly Event[];
+  announce?(object: O, before: Run<Work>, after: Run<Work>, cluster: ClusterReader): readonly Announcement[];
+}
+
+/** Metadata that the operator adds to a run, in place of a mutating webhook. */
+export interface Adoption<O> {
+  /** Removed once the run has finished and its definition has recorded that; with `deleted`, only on deletion. */
+  readonly finalizer: { readonly name: string; readonly until: "recorded" | "deleted" };
+  /** The labels, annotations and owners that the run lacks, as a merge patch. */
+  missingMetadata(object: O, cluster: ClusterReader): ObjectMeta | undefined;
+}
+
+/** For a dialect whose runs can need approval. Only admission ties an approval to a person, so that is tested. */
+export interface Approvals {
+  /** A run with an approval that nobody gave, for a dry run. */
+  forgery(namespace: string): Creation;
+  /** Whether a refusal of it comes from our own rule. */
+  isOurRefusal(message: string): boolean;
+}
+
+/** For a dialect whose runs store what their pods wrote. `Plan.collect` says when. */
+export interface Outputs<O, Work> {
+  /** The writes that store the output. Here `cluster` reads from the API server, not from the cache. */
+  save(object: O, run: Run<Work>, work: Work, output: CollectedOutput, cluster: ClusterReader): Save;
+  /** The results that an attempt has left, for a plan that has `results`. */
+  results?(names: readonly string[], collected: Collected): ResultsLeft;
+}
+
+/** What the collector of a step's last pod sent. */
+export interface CollectedOutput {
+  readonly step?: string;
+  readonly pod: Pod;
+  readonly collected: Collected;
+  readonly succeeded: boolean;
+}
+
+/** Metrics and trace attributes that an API's users expect, on top of those that every run has. */
+export interface RunTelemetry<O, Work> {
+  /** Recorded once, when the process starts. */
+  readonly atStartup?: readonly Measurement[];
+  /** Counters and histograms, for a change of state that has been stored. */
+  measure?(object: O, before: Run<Work>, after: Run<Work>, now: Instant): readonly Measurement[];
+  /** Called at each scrape. Values with equal attributes are added up. */
+  gauges?(object: O): readonly Measurement[];
+  /** More attributes for the run's span, and a W3C `traceparent` to use in place of the annotation of that name. */
+  traceContext?(object: O): { readonly parent?: string; readonly attributes: Attributes };
 }

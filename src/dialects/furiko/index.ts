@@ -4,7 +4,6 @@ import type { FurikoFlags } from "./settings.js";
 export const furiko: DialectDescriptor<FurikoFlags> = {
   name: "furiko",
   group: "execution.furiko.io",
-  converts: { product: "Furiko", kind: "JobConfig" },
   flags: [
     {
       usage: "--furiko-namespace <name>",
@@ -15,6 +14,4 @@ export const furiko: DialectDescriptor<FurikoFlags> = {
   load: async (settings) => (await import("./dialect.js")).furikoDialect(settings),
   crds: async () => (await import("../../api/furiko/crds.js")).furikoCrds(),
   client: async () => (await import("./client.js")).furikoAdapter,
-  manifests: async () => (await import("../../check/kinds/furiko.js")).furikoKinds,
-  handover: async (settings) => (await import("../../migrate/takeover/handover/furiko.js")).furikoHandover(settings),
 };

@@ -4,7 +4,6 @@ import { KEPTN_DEFAULTS, type KeptnSettings } from "./settings.js";
 export const keptn: DialectDescriptor<KeptnSettings> = {
   name: "keptn",
   group: "lifecycle.keptn.sh",
-  converts: { product: "Keptn", kind: "KeptnTaskDefinition" },
   flags: [
     {
       usage: "--keptn-namespace <name>",
@@ -37,6 +36,4 @@ export const keptn: DialectDescriptor<KeptnSettings> = {
   load: async (settings) => (await import("./dialect.js")).keptnDialect(settings),
   crds: async () => (await import("../../api/keptn/crds.js")).keptnCrds(),
   client: async () => (await import("./client.js")).keptnAdapter,
-  manifests: async () => (await import("../../check/kinds/keptn.js")).keptnKinds,
-  handover: async () => (await import("../../migrate/takeover/handover/keptn.js")).keptnHandover,
 };

@@ -1,7 +1,6 @@
 import { type QuarksJob, quarksJobs } from "../../api/quarks/resources.js";
 import { limitWatches } from "../../workload/namespace-policy.js";
-import type { Dialect } from "../contract/dialect.js";
-import type { Upkeep } from "../contract/upkeep.js";
+import type { Dialect, Upkeep } from "../contract/dialect.js";
 import { quarksDefinitions } from "./definition/adapter.js";
 import { upkeepOf } from "./definition/upkeep.js";
 import { versionIndexes } from "./outputs/versions.js";

@@ -6,7 +6,7 @@ import { sameJson } from "../../model/json.js";
 import type { ReasonName } from "../../model/reasons.js";
 import type { Run } from "../../model/run.js";
 import { statusErrand } from "../../model/stored/status.js";
-import type { Happening } from "../contract/reporting.js";
+import type { TriggerOutcome } from "../contract/definitions.js";
 import { reportedProblem } from "./status.js";
 
 const WAITS_FOR_SOMEONE = ["MissingInput", "InvalidVersion"];
@@ -32,7 +32,7 @@ export function runEvents({ state: before }: Run, { name, state }: Run): Event[]
   ]);
 }
 
-export function definitionEvents(before: QuarksJob, after: QuarksJob, happenings: readonly Happening[]): Event[] {
+export function definitionEvents(before: QuarksJob, after: QuarksJob, outcomes: readonly TriggerOutcome[]): Event[] {
   const problem = reportedProblem(after);
   const stamp = statusErrand.decodeOrSkip(before)?.memory ? undefined : before.status?.lastReconcile;
   const { memory, run } = statusErrand.decodeOrSkip(after) ?? {};
@@ -41,7 +41,7 @@ export function definitionEvents(before: QuarksJob, after: QuarksJob, happenings
   return fromTriggering([
     problem && !sameJson(problem, reportedProblem(before)) && warning("CreateJobError", problem.message),
     stamp && !willRun ? warning("UnclearTrigger", unclear) : undefined,
-    happenings.some(({ kind }) => kind === "keyLost") &&
+    outcomes.some(({ kind }) => kind === "keyLost") &&
       warning("KeyLost", "The operator's key was replaced. The present configuration is taken as already run"),
   ]);
 }

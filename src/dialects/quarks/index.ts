@@ -4,7 +4,6 @@ import type { QuarksSettings } from "./settings.js";
 export const quarks: DialectDescriptor<QuarksSettings> = {
   name: "quarks",
   group: "quarks.cloudfoundry.org",
-  converts: { product: "Quarks", kind: "QuarksJob" },
   flags: [
     {
       usage: "--monitored-id <id>",
@@ -21,6 +20,4 @@ export const quarks: DialectDescriptor<QuarksSettings> = {
   load: async (settings) => (await import("./dialect.js")).quarksDialect(settings),
   crds: async () => (await import("../../api/quarks/crds.js")).quarksCrds(),
   client: async () => (await import("./client.js")).quarksAdapter,
-  manifests: async () => (await import("../../check/kinds/quarks.js")).quarksKinds,
-  handover: async () => (await import("../../migrate/takeover/handover/quarks.js")).quarksHandover,
 };

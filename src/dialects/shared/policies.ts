@@ -5,8 +5,7 @@ import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
 import type { Policy } from "../../model/policy.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
-import type { Dialect } from "../contract/dialect.js";
-import type { PolicyDialect } from "../contract/policies.js";
+import type { Dialect, PolicyDialect } from "../contract/dialect.js";
 
 const ALL = "all";
 const BY_NAME = "name";

@@ -13,8 +13,7 @@ import {
   FOLLOWERS,
   TRIGGER_ANNOTATION,
 } from "../../api/errand/resources.js";
-import type { DefinitionDialect, OwnedRun } from "../../dialects/contract/definitions.js";
-import type { Probe } from "../../dialects/contract/dry-run.js";
+import type { DefinitionDialect, OwnedRun, TrialWorkload } from "../../dialects/contract/definitions.js";
 import { inputDigests, inputLabel } from "../../dialects/shared/inputs.js";
 import { controlledBy } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
@@ -102,11 +101,11 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   },
   reporting: {
     events: errandEvents,
-    announce: (before, after, happenings) => announcementsOf(after, errandEvents(before, after, happenings)),
+    announce: (before, after, outcomes) => announcementsOf(after, errandEvents(before, after, outcomes)),
   },
 };
 
-export function probesOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): Probe[] | undefined {
+export function probesOf(errand: Errand, settings: PodSettings, cluster: ClusterReader): TrialWorkload[] | undefined {
   if (problemOf(errand)) return undefined;
   const { spec, metadata } = errand;
   return tasksOf(spec)

@@ -2,7 +2,7 @@
 
 import type { Task } from "../../api/errand/frozen-work.js";
 import type { Errand } from "../../api/errand/resources.js";
-import type { RequiredRight, Requirements } from "../../dialects/contract/requirements.js";
+import type { RequiredRight, Requirements } from "../../dialects/contract/definitions.js";
 import { ROLLING } from "../../engine/observe/rollout.js";
 import { events, jobs, persistentVolumeClaims, pods, type Resource, type Right, secrets } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";

@@ -1,7 +1,6 @@
 import type { Errand } from "../../api/errand/resources.js";
 import type { ErrandStatus } from "../../api/errand/status.js";
-import type { DefinitionView } from "../../dialects/contract/definitions.js";
-import type { Happening } from "../../dialects/contract/reporting.js";
+import type { DefinitionView, TriggerOutcome } from "../../dialects/contract/definitions.js";
 import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { formatDuration } from "../../model/duration.js";
@@ -80,7 +79,7 @@ function deletedOutputs({ metadata, spec }: Errand, view: DefinitionView, cluste
   return labels.length > 0 ? { reason: "OutputDeleted", message } : undefined;
 }
 
-export function errandEvents(before: Errand, after: Errand, happenings: readonly Happening[]): Event[] {
+export function errandEvents(before: Errand, after: Errand, outcomes: readonly TriggerOutcome[]): Event[] {
   const raised = ["Stalled", "Overdue", "OutputDeleted"].flatMap((type) => {
     const [was, is] = [conditionIn(before, type), conditionIn(after, type)];
     return is?.status === "True" && (was?.status !== "True" || was.message !== is.message)
@@ -91,25 +90,25 @@ export function errandEvents(before: Errand, after: Errand, happenings: readonly
   const hasRecovered =
     before.status?.memory?.failing && !failing && lastSuccessAt !== before.status.memory.lastSuccessAt;
   const recovery = hasRecovered ? [normal("Recovered", "A run has succeeded after a failure")] : [];
-  return [...happenings.flatMap(eventOf), ...raised, ...recovery];
+  return [...outcomes.flatMap(eventOf), ...raised, ...recovery];
 }
 
 function missed(count: number, cause: string | undefined): Event {
   return warning("Missed", `Scheduled slots missed: ${count}${cause ? `. ${cause}` : ""}`);
 }
 
-function eventOf(happening: Happening): Event | Event[] {
-  switch (happening.kind) {
+function eventOf(outcome: TriggerOutcome): Event | Event[] {
+  switch (outcome.kind) {
     case "spawned":
       // The run's own `Started` event gives the cause.
       return [];
     case "skipped":
       return [
-        warning(happening.why.reason, happening.why.message),
-        ...(happening.trigger.slot === undefined ? [] : [missed(1, happening.why.message)]),
+        warning(outcome.why.reason, outcome.why.message),
+        ...(outcome.trigger.slot === undefined ? [] : [missed(1, outcome.why.message)]),
       ];
     case "missed":
-      return missed(happening.count, happening.obstacle);
+      return missed(outcome.count, outcome.obstacle);
     case "keyLost":
       return warning(
         "KeyLost",

@@ -1,6 +1,6 @@
 import type { ErrandWork } from "../../api/errand/frozen-work.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "../../api/errand/resources.js";
-import type { CollectedOutput } from "../../dialects/contract/outputs.js";
+import type { CollectedOutput } from "../../dialects/contract/runs.js";
 import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { own } from "../../model/json.js";

@@ -1,7 +1,7 @@
 /** Releases the pods that wait at a scheduling gate for a `once` key. */
 
 import { type Errand, errands } from "../../api/errand/resources.js";
-import type { Upkeep } from "../../dialects/contract/upkeep.js";
+import type { Upkeep } from "../../dialects/contract/dialect.js";
 import { absorb } from "../../engine/triggers/absorb.js";
 import {
   KEY_UNKNOWN,

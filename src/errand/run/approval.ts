@@ -4,7 +4,7 @@ import type { ErrandWork } from "../../api/errand/frozen-work.js";
 import { MAX_SOURCE_BYTES } from "../../api/errand/limits.js";
 import { type Errand, type ErrandRun, errandRuns } from "../../api/errand/resources.js";
 import type { ErrandSpec, ScriptSpec } from "../../api/errand/spec.js";
-import type { Approvals } from "../../dialects/contract/approvals.js";
+import type { Approvals } from "../../dialects/contract/runs.js";
 import { configMaps } from "../../kube/objects.js";
 import type { ApprovalDemand, ApprovedInput } from "../../model/approval.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";

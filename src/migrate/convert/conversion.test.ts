@@ -6,10 +6,8 @@ import { parseDocuments } from "../../check/documents.js";
 import { inspect } from "../../check/inspect.js";
 import { timetableOf } from "../../dialects/furiko/definition/timetable.js";
 import { calendarOf } from "../../errand/definition/calendar.js";
-import { loadManifestKinds } from "../../registry.js";
 import { convertAll } from "./conversion.js";
 
-const kinds = await loadManifestKinds();
 const NOW = Date.UTC(2030, 0);
 
 function convert(objects, { namespace = "shop", cutover = undefined } = {}) {
@@ -20,8 +18,8 @@ function convert(objects, { namespace = "shop", cutover = undefined } = {}) {
           .flat()
           .map((it) => JSON.stringify(it))
           .join("\n");
-  const inspection = inspect([{ file: "f", documents: parseDocuments(text) }], kinds, namespace, NOW);
-  const { converted, findings } = convertAll(inspection, kinds, cutover);
+  const inspection = inspect([{ file: "f", documents: parseDocuments(text) }], namespace, NOW);
+  const { converted, findings } = convertAll(inspection, cutover);
   const errors = [...inspection.findings, ...findings].filter(({ severity }) => severity === "error");
   const [{ errand = undefined, notes = [] } = {}] = converted;
   return { ...errand, notes: notes.join("\n"), errors: errors.map(({ message }) => message), converted };

@@ -3,12 +3,30 @@
 import { BASELINE_ANNOTATION, errands } from "../../api/errand/resources.js";
 import type { Parsed } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type ManifestEntry } from "../../check/inspect.js";
-import type { CheckContext, Conversion, ErrandManifest, ManifestKind } from "../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../dialects/contract/manifest.js";
 import type { KubeObject, ObjectMeta } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { formatTime, type Instant, latest, parseTime, SECOND } from "../../model/time.js";
+import { fromCronJob, fromJob } from "./batch/convert.js";
 import { forErrand, isOwnershipMark } from "./batch/marks.js";
+import type { Conversion, Converter, ErrandManifest } from "./converter.js";
+import { convertJob, convertJobConfig } from "./furiko/convert.js";
+import { convertDefinition } from "./keptn/convert.js";
+import { convertWorkload } from "./keptn/convert-workload.js";
+import { convertQuarksJob } from "./quarks/convert.js";
+
+/** By group and kind. */
+const CONVERTERS: Readonly<Record<string, Converter>> = {
+  "batch/Job": { convert: fromJob },
+  "batch/CronJob": { convert: fromCronJob },
+  "quarks.cloudfoundry.org/QuarksJob": { convert: convertQuarksJob },
+  "lifecycle.keptn.sh/KeptnTaskDefinition": { convert: convertDefinition },
+  "execution.furiko.io/JobConfig": { convert: convertJobConfig },
+  "execution.furiko.io/Job": { convert: convertJob },
+};
+
+export const CONVERTIBLE_KINDS = [...new Set(Object.keys(CONVERTERS).map((key) => key.replace(/.*\//, "")))];
 
 export interface Converted {
   /** Such as `CronJob backup`. */
@@ -28,11 +46,7 @@ export interface Conversions {
 /** When an Errand takes its schedule over. `errand takeover` does that "live", slot by slot. */
 type Cutover = Instant | "live";
 
-export function convertAll(
-  { entries, context }: Inspection,
-  kinds: readonly ManifestKind[],
-  cutover?: Cutover,
-): Conversions {
+export function convertAll({ entries, context }: Inspection, cutover?: Cutover): Conversions {
   const converted: Converted[] = [];
   const leftOut: string[] = [];
   const refused: string[] = [];
@@ -40,7 +54,7 @@ export function convertAll(
   const taken = new Map<string, string>();
   for (const { label, about, isSound, ...entry } of entries) {
     const source = entry.object ?? entry.foreign;
-    const result = isSound ? conversionsOf(entry, kinds, context) : undefined;
+    const result = isSound ? conversionsOf(entry, context) : undefined;
     if (!source || !result) {
       (isSound ? leftOut : refused).push(label);
       continue;
@@ -51,7 +65,7 @@ export function convertAll(
       const metadata = { ...source.metadata, ...conversion.metadata };
       const errand = errandOf(metadata, { ...conversion, spec });
       const documents = [valueDocument(errand)];
-      for (const { field, message, severity } of inspect([{ file: "", documents }], kinds, "", context.now).findings) {
+      for (const { field, message, severity } of inspect([{ file: "", documents }], "", context.now).findings) {
         found.push(about(`as an Errand, ${field}: ${message}`, severity));
       }
       const address = `${metadata.namespace}/${metadata.name}`;
@@ -73,12 +87,11 @@ function valueDocument(value: unknown): Parsed {
 }
 
 function conversionsOf(
-  { kind, object, foreign }: Pick<ManifestEntry, "kind" | "object" | "foreign">,
-  kinds: readonly ManifestKind[],
+  { object, foreign }: Pick<ManifestEntry, "object" | "foreign">,
   context: CheckContext,
 ): Result<readonly Conversion[]> | undefined {
-  if (foreign) return kinds.map((each) => each.convertWorkload?.(foreign, context)).find(Boolean);
-  const result = object && kind?.convert?.(object, context);
+  if (foreign) return convertWorkload(foreign, context);
+  const result = object && CONVERTERS[`${object.apiVersion?.split("/")[0]}/${object.kind}`]?.convert(object, context);
   if (result && object?.metadata.deletionTimestamp)
     return invalid(
       "CannotConvert",

@@ -1,9 +1,9 @@
-import type { ErrandManifest } from "../../dialects/contract/manifest.js";
+import type { CronJob } from "../../kube/objects.js";
 import { ok, type Result } from "../../model/result.js";
 import { formatSeconds, type Instant } from "../../model/time.js";
-import type { CronJob } from "../convert/batch/convert.js";
 import { EVERY } from "../convert/batch/cronjob-schedule.js";
 import { withoutTiming } from "../convert/batch/deploy-tools.js";
+import type { ErrandManifest } from "../convert/converter.js";
 import { TAKEN_FROM_ANNOTATION } from "./state.js";
 
 export interface Successor {

@@ -1,14 +1,13 @@
 /** Makes one move. Each write is guarded by the version that it was decided from. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { errands, RUN_LABEL } from "../../api/errand/resources.js";
-import type { ErrandManifest } from "../../dialects/contract/manifest.js";
 import { slotsAfterAnnotation } from "../../errand/definition/slots-after.js";
 import type { Client } from "../../kube/client/client.js";
-import { jobs, type KubeObject } from "../../kube/objects.js";
+import { cronJobs, jobs, type KubeObject } from "../../kube/objects.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
 import { formatSeconds } from "../../model/time.js";
-import { cronJobs } from "../convert/batch/convert.js";
 import { TAKEN_OVER_ANNOTATION } from "../convert/batch/marks.js";
+import type { ErrandManifest } from "../convert/converter.js";
 import { titleOf } from "../takeover/resources.js";
 import { type Converter, type Start, successorOf } from "./errand.js";
 import type { Move } from "./moves.js";

@@ -4,8 +4,7 @@ import { LAST_APPLIED } from "../../dialects/shared/slim.js";
 import { belongsTo } from "../../errand/definition/adapter.js";
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
-import { type Address, controllerOf, type Job, jobs } from "../../kube/objects.js";
-import { type CronJob, cronJobs } from "../convert/batch/convert.js";
+import { type Address, type CronJob, controllerOf, cronJobs, type Job, jobs } from "../../kube/objects.js";
 import type { Pair } from "./state.js";
 
 const ownsSuspend = z.object({ "f:spec": z.object({ "f:suspend": z.object({}) }) });

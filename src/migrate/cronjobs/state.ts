@@ -5,10 +5,9 @@ import { type Errand, type ErrandRun, SLOTS_AFTER_ANNOTATION } from "../../api/e
 import { calendarOf } from "../../errand/definition/calendar.js";
 import { isTakeoverOriginal } from "../../errand/definition/slots-after.js";
 import { triggerOf } from "../../errand/run/trigger.js";
-import type { Job, KubeObject } from "../../kube/objects.js";
+import type { CronJob, Job, KubeObject } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { type Instant, latest, parseTime } from "../../model/time.js";
-import type { CronJob } from "../convert/batch/convert.js";
 import { EVERY, readCronJobSchedule } from "../convert/batch/cronjob-schedule.js";
 import { TAKEN_OVER_ANNOTATION } from "../convert/batch/marks.js";
 import { titleOf } from "../takeover/resources.js";

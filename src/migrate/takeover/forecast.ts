@@ -2,7 +2,7 @@
 
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import type { Dialect } from "../../dialects/contract/dialect.js";
-import type { Premises } from "../../dialects/contract/handover.js";
+import type { ClusterSurvey } from "../../dialects/contract/handover.js";
 import type { RunDialect } from "../../dialects/contract/runs.js";
 import { definitionFactsOf } from "../../dialects/shared/definition-facts.js";
 import { cancellation, queueLimit } from "../../engine/admission/waiting.js";
@@ -19,7 +19,7 @@ export interface Forecast {
   readonly starts: readonly string[];
 }
 
-export function forecast({ definitions, runs }: Dialect, { cluster, all }: Premises): Forecast {
+export function forecast({ definitions, runs }: Dialect, { cluster, all }: ClusterSurvey): Forecast {
   const defined = definitions ? all(definitions.resource) : [];
   const stored = all(runs.resource).flatMap((object) => {
     const run = runs.read(object, cluster);

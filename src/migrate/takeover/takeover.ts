@@ -1,18 +1,22 @@
 import type { Crd } from "../../api/crd.js";
 import type { Dialect } from "../../dialects/contract/dialect.js";
-import type { Danger, Handover, Premises } from "../../dialects/contract/handover.js";
+import type { ClusterSurvey, Danger, Handover } from "../../dialects/contract/handover.js";
 import type { Client } from "../../kube/client/client.js";
 import { systemClock } from "../../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../../kube/objects.js";
 import { heldUntil } from "../../manager/predecessor.js";
+import { own } from "../../model/json.js";
 import { shortHash } from "../../model/names.js";
-import { loadSuccession } from "../../registry.js";
+import { DIALECTS, FOREIGN_DIALECTS } from "../../registry.js";
 import { Cache } from "../../runtime/cache.js";
 import { configSources, dialectSources, fill } from "../../runtime/sources.js";
 import { TrackedReader } from "../../runtime/tracked-reader.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { helmDangers, versionDangers } from "./dangers.js";
 import { type Forecast, forecast } from "./forecast.js";
+import { furikoHandover } from "./handover/furiko.js";
+import { keptnHandover } from "./handover/keptn.js";
+import { quarksHandover } from "./handover/quarks.js";
 import { crds, type StoredCrd } from "./resources.js";
 import { crdSteps, retirementSteps, type Step } from "./steps.js";
 
@@ -21,6 +25,12 @@ export interface TakeoverPlan extends Forecast {
   /** In order. */
   readonly steps: readonly Step[];
 }
+
+const HANDOVERS: Readonly<Record<string, (settings: object) => Handover>> = {
+  quarks: () => quarksHandover,
+  keptn: () => keptnHandover,
+  furiko: furikoHandover,
+};
 
 /** No digest leaves this process, so it needs no key. */
 const NO_KEYS = { keyId: "", publicKey: "", digest: shortHash };
@@ -32,7 +42,10 @@ export async function planTakeover(
   settings: PodSettings,
   signal: AbortSignal,
 ): Promise<TakeoverPlan> {
-  const { dialect, handover, crds: ours } = await loadSuccession(name, settings);
+  const [descriptor, handover] = [DIALECTS.find((it) => it.name === name), own(HANDOVERS, name)?.(settings)];
+  if (!descriptor || !handover)
+    throw new Error(`there is no dialect ${name}; choose from ${FOREIGN_DIALECTS.join(", ")}`);
+  const [dialect, ours] = await Promise.all([descriptor.load(settings), descriptor.crds()]);
   const schemas = await Promise.all(ours.map(async (crd) => [crd, await storedCrd(client, crd, name)] as const));
   const [found, spaces, pendingPods, cache] = await Promise.all([
     client.list(deployments),
@@ -40,11 +53,11 @@ export async function planTakeover(
     client.list(pods, { fieldSelector: "status.phase=Pending" }),
     cacheOf(client, dialect, signal),
   ]);
-  const all: Premises["all"] = (resource) =>
+  const all: ClusterSurvey["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
   const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name, "").ask((cluster) => {
-    const premises = { cluster, namespaces: spaces, pendingPods, all };
-    return { ...forecast(dialect, premises), dangers: handover.dangers(premises) };
+    const survey = { cluster, namespaces: spaces, pendingPods, all };
+    return { ...forecast(dialect, survey), dangers: handover.dangers(survey) };
   });
 
   const objects = [dialect.runs.resource, dialect.definitions?.resource ?? []]

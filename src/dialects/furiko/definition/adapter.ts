@@ -10,8 +10,7 @@ import { isActive, isQueued, type Trigger } from "../../../model/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
-import type { DefinitionDialect, Spawn } from "../../contract/definitions.js";
-import type { Happening } from "../../contract/reporting.js";
+import type { DefinitionDialect, Spawn, TriggerOutcome } from "../../contract/definitions.js";
 import { runOf } from "../run/adapter.js";
 import { scheduledJob } from "../run/admission.js";
 import { configProblem } from "../run/template.js";
@@ -44,17 +43,15 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
     },
     memory: (config) => statusErrand.decodeOrSkip(config)?.memory ?? {},
     runs: runsOf,
-    dryRun: {
-      probe(config) {
-        const workload = trialPod(config);
-        return workload && { workload, field: "spec.template.spec.taskTemplate.pod" };
-      },
+    trialWorkloads(config) {
+      const workload = trialPod(config);
+      return workload && [{ workload, field: "spec.template.spec.taskTemplate.pod" }];
     },
     spawn: (config, trigger, cluster) => spawn(config, trigger, cluster, settings),
     render: (config, view, cluster) =>
       configStatusOf(config, { ...view, runs: runsOf(config, cluster) }, cluster, settings),
     reporting: {
-      events: (before, after, happenings) => [...happenings.flatMap(eventOf), ...newFindings(before, after)],
+      events: (before, after, outcomes) => [...outcomes.flatMap(eventOf), ...newFindings(before, after)],
     },
   };
 }
@@ -100,18 +97,18 @@ function noRoom(config: JobConfig, cluster: ClusterReader, settings: Settings): 
   return isFull ? { reason: SKIPPED, message: `the queue has reached maxEnqueuedJobs, ${maxEnqueuedJobs}` } : undefined;
 }
 
-function eventOf(happening: Happening): Event[] {
-  switch (happening.kind) {
+function eventOf(outcome: TriggerOutcome): Event[] {
+  switch (outcome.kind) {
     case "spawned":
-      return [normal("CreatedJob", `Created Job ${happening.name}`)];
+      return [normal("CreatedJob", `Created Job ${outcome.name}`)];
     case "skipped": {
-      const { trigger, why } = happening;
+      const { trigger, why } = outcome;
       return [
         warning(why.reason === SKIPPED ? SKIPPED : FAILED, `No Job for ${formatTime(trigger.at)}: ${why.message}`),
       ];
     }
     case "missed":
-      return [warning(SKIPPED, `No Job for ${happening.count} instants that were missed and are not caught up`)];
+      return [warning(SKIPPED, `No Job for ${outcome.count} instants that were missed and are not caught up`)];
     case "keyLost":
       return [];
   }

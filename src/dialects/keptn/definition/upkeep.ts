@@ -10,7 +10,7 @@ import {
 import { type ConfigMap, configMaps, controlledBy, controllerOf } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { patch, remove, type Write } from "../../../model/write.js";
-import type { Upkeep } from "../../contract/upkeep.js";
+import type { Upkeep } from "../../contract/dialect.js";
 import { eventOf } from "../events.js";
 import { runtimeOf } from "./lookup.js";
 import { isInUse, scriptIn, scriptMap, sharedScriptAt, sharedScriptOf } from "./shared-script.js";

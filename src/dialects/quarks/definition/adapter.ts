@@ -35,14 +35,12 @@ export function quarksDefinitions(settings: QuarksSettings): DefinitionDialect<Q
       return run ? [{ ...run, object }] : [];
     },
 
-    dryRun: {
-      probe(object, cluster) {
-        const work = workOf(object.spec);
-        if (work.kind !== "ok" || !isMonitored(object, settings, cluster)) return undefined;
-        // Runs are numbered from 1, so this name is always free.
-        const workload = jobOf(object, jobName(object, 0), work.value, settings, cluster);
-        return { workload, field: "spec.template", lenient: true };
-      },
+    trialWorkloads(object, cluster) {
+      const work = workOf(object.spec);
+      if (work.kind !== "ok" || !isMonitored(object, settings, cluster)) return undefined;
+      // Runs are numbered from 1, so this name is always free.
+      const workload = jobOf(object, jobName(object, 0), work.value, settings, cluster);
+      return [{ workload, field: "spec.template", lenient: true }];
     },
 
     spawn(object, trigger, cluster) {

@@ -6,7 +6,7 @@ import { observePod } from "../../../engine/observe/pod.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { ok, type Reason, type Result } from "../../../model/result.js";
 import type { Save } from "../../../model/save.js";
-import type { CollectedOutput } from "../../contract/outputs.js";
+import type { CollectedOutput } from "../../contract/runs.js";
 import { contentsOf, OUTPUT_MISSING, refuse } from "./files.js";
 import { OUTPUT_REFUSED, type SecretWrite, writeOf } from "./secrets.js";
 

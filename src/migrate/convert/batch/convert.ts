@@ -1,35 +1,18 @@
 /** Jobs and CronJobs as Errands. The Job's spec stays whole, so Kubernetes goes on retrying it as it did. */
-import type { CronJobSpec, CronJobStatus } from "kubernetes-types/batch/v1.js";
 import { ERRAND_LABEL } from "../../../api/errand/resources.js";
-import { type Conversion, type ManifestKind, NO_LIMIT } from "../../../dialects/contract/manifest.js";
-import {
-  controllerOf,
-  type Job,
-  type JobSpec,
-  type KubeObject,
-  type ObjectMeta,
-  type Resource,
-} from "../../../kube/objects.js";
+import { type CronJob, controllerOf, type Job, type JobSpec, type ObjectMeta } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
+import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 import { EVERY, readCronJobSchedule } from "./cronjob-schedule.js";
 import { holdsOn, hookCures, isDirective, replacersOn, withoutTiming } from "./deploy-tools.js";
 import { forErrand, forJob, without } from "./marks.js";
-
-export type CronJob = KubeObject & { spec: CronJobSpec; status?: CronJobStatus };
-
-export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };
 
 const QUEUE_LABEL = "kueue.x-k8s.io/queue-name";
 /** The Job controller's own, found in a Job that was read from a cluster. */
 const GENERATED_LABEL = /^(batch\.kubernetes\.io\/)?(controller-uid|job-name)$/;
 /** Kubernetes' documentation warns that a CronJob with a shorter deadline may never start. */
 const SHORTEST_SAFE_DEADLINE_SECONDS = 10;
-
-const job: ManifestKind<Job> = { apiVersion: "batch/v1", kind: "Job", embedded: { spec: "JobSpec" }, convert: fromJob };
-const cronJob: ManifestKind<CronJob> = { ...cronJobs, embedded: { spec: "CronJobSpec" }, convert: fromCronJob };
-
-export const batchKinds: readonly ManifestKind[] = [job, cronJob];
 
 /** The time to live moves to the run, which keeps its Job for the logs. */
 function workOf({ labels, annotations }: ObjectMeta, given: JobSpec, kept: object): object {
@@ -60,7 +43,7 @@ function workNotes({ completionMode, manualSelector, template }: JobSpec): (stri
   ];
 }
 
-function fromJob({ metadata, spec, status }: Job): Result<Conversion> | undefined {
+export function fromJob({ metadata, spec, status }: Job): Result<Conversion> | undefined {
   if (controllerOf({ metadata })) return undefined;
   const { annotations = {} } = metadata;
   const labels = forJob(metadata.labels);
@@ -100,7 +83,7 @@ function fromJob({ metadata, spec, status }: Job): Result<Conversion> | undefine
   });
 }
 
-function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): Result<Conversion> {
+export function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): Result<Conversion> {
   const { jobTemplate, concurrencyPolicy = "Allow", startingDeadlineSeconds: deadline } = spec;
   const read = readCronJobSchedule(spec.schedule);
   if (read.kind === "invalid") return read;

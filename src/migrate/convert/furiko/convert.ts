@@ -8,9 +8,10 @@ import {
   type JobTemplate,
   type Option,
 } from "../../../api/furiko/resources.js";
-import { type CheckContext, type Conversion, NO_LIMIT } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../dialects/contract/manifest.js";
 import type { Variables } from "../../../dialects/furiko/run/substitution.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
+import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds, withoutRestarts } from "../shared.js";
 import { convertSchedule } from "./schedule.js";
 import { parameterOf, variableName, withNativeVariables } from "./variables.js";

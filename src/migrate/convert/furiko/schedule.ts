@@ -8,7 +8,6 @@ import { standardCron } from "../../../calendar/furiko/standard.js";
 import { zoneOf } from "../../../calendar/furiko/zone.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Zone } from "../../../calendar/zone.js";
-import type { Triggers } from "../../../dialects/contract/manifest.js";
 import { cronOf, cronSettingsOf, parsedCronOf, zoneNameOf } from "../../../dialects/furiko/definition/timetable.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import {
@@ -22,6 +21,7 @@ import {
   parseTime,
   SECOND,
 } from "../../../model/time.js";
+import type { Triggers } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 
 /** After this long the days of the week fall on the same dates again. */

@@ -1,12 +1,13 @@
 /** A workload's pre- and post-deployment tasks as two Errands: one that a gate waits for, and one after the rollout. */
 
-import { type CheckContext, type Conversion, NO_LIMIT } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../dialects/contract/manifest.js";
 import { contextJson } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { gateKeyFor } from "../../../model/gate-key.js";
 import { childName, shorten } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { gateName } from "../../../model/scheduling-gate.js";
+import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 import { type ConvertedTask, convertTask, definitionNamed, NO_TASK } from "./convert.js";
 import { type KeptnWorkload, type Phase, readWorkload } from "./workload.js";

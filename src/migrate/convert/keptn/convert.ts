@@ -8,7 +8,7 @@ import {
   SCRIPT_KEY,
 } from "../../../api/keptn/resources.js";
 import type { DefinitionSpec, TaskSpec } from "../../../api/keptn/spec.js";
-import { type CheckContext, type Conversion, NO_LIMIT } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../dialects/contract/manifest.js";
 import { runtimeOf } from "../../../dialects/keptn/definition/lookup.js";
 import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../../../dialects/keptn/run/containers.js";
 import { timeoutSeconds } from "../../../dialects/keptn/run/timeout.js";
@@ -16,6 +16,7 @@ import { contextJson, mapJson, mergeParameters } from "../../../dialects/keptn/r
 import type { KubeObject } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { literal } from "../../../workload/container.js";
+import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds, retryLikeJob } from "../shared.js";
 
 type Runtime = NonNullable<ReturnType<typeof runtimeOf>>;

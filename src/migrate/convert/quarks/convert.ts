@@ -2,7 +2,7 @@
 
 import type { OwnWork } from "../../../api/quarks/frozen-work.js";
 import { type QuarksJob, quarksJobs, strategyOf } from "../../../api/quarks/resources.js";
-import { type CheckContext, type Conversion, NO_LIMIT, type Triggers } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../dialects/contract/manifest.js";
 import { watchesConfig } from "../../../dialects/quarks/definition/revision.js";
 import { splitVersion } from "../../../dialects/quarks/outputs/versions.js";
 import { asSubdomain } from "../../../dialects/quarks/run/names.js";
@@ -10,6 +10,7 @@ import { withSecretNames, writtenReferences } from "../../../dialects/quarks/run
 import { workOf } from "../../../dialects/quarks/spec.js";
 import { isA, type PodSpec } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
+import { type Conversion, NO_LIMIT, type Triggers } from "../converter.js";
 import { fromSeconds, mapContainers, mapTexts, retryLikeJob, withoutRestarts } from "../shared.js";
 
 const OLD_FOLDER = /\/mnt\/quarks(?![\w.-])/g;

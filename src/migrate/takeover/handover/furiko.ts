@@ -1,5 +1,5 @@
 import { type JobConfig, jobConfigs } from "../../../api/furiko/resources.js";
-import type { Danger, Handover, Premises } from "../../../dialects/contract/handover.js";
+import type { ClusterSurvey, Danger, Handover } from "../../../dialects/contract/handover.js";
 import { scheduleOf } from "../../../dialects/furiko/definition/schedule.js";
 import type { FurikoFlags } from "../../../dialects/furiko/settings.js";
 import { type CronSettings, DEFAULT_NAMESPACE, type Section, settingsIn } from "../../../dialects/furiko/settings.js";
@@ -25,7 +25,7 @@ export function furikoHandover({ furikoNamespace = DEFAULT_NAMESPACE }: FurikoFl
       },
       stop("execution-webhook"),
     ],
-    dangers: ({ cluster, all }: Premises) => [
+    dangers: ({ cluster, all }: ClusterSurvey) => [
       {
         message: `Deleting Furiko's install manifest would delete its CRDs, every Job and JobConfig, and the settings in ${furikoNamespace}. Delete only its Deployments`,
       },

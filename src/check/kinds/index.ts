@@ -1,0 +1,16 @@
+import type { ManifestKind } from "../../dialects/contract/manifest.js";
+import { cronJobs, jobs } from "../../kube/objects.js";
+import { errandKinds } from "./errand.js";
+import { furikoKinds } from "./furiko.js";
+import { keptnKinds } from "./keptn.js";
+import { quarksKinds } from "./quarks.js";
+
+/** Every kind that can be checked offline. */
+export const MANIFEST_KINDS: readonly ManifestKind[] = [
+  ...errandKinds,
+  { ...jobs, embedded: { spec: "JobSpec" } },
+  { ...cronJobs, embedded: { spec: "CronJobSpec" } },
+  ...quarksKinds,
+  ...keptnKinds,
+  ...furikoKinds,
+];
