@@ -1,5 +1,5 @@
 import { byTurn, type GateQueue, positionAfter, positionOf } from "../engine/admission/gates.js";
-import { AFTER_ALL_OTHERS, type Place } from "../engine/admission/place.js";
+import type { Place } from "../engine/admission/place.js";
 import { IN_DOUBT_MS } from "../engine/run/patience.js";
 import { controllerOf, isA, type Job, jobs, type KubeObject } from "../kube/objects.js";
 import { sameJson } from "../model/json.js";
@@ -114,8 +114,8 @@ export class ClusterGates {
     return Math.max(this.#lastTurns.get(namespace) ?? 0, this.#served) + 1;
   }
 
-  noteTurn({ namespace, turn, state }: Place): void {
-    if (turn === undefined || turn >= AFTER_ALL_OTHERS) return;
+  noteTurn({ namespace, turn, state, isBackfill }: Place): void {
+    if (turn === undefined || isBackfill) return;
     if (state === "holding") this.#served = Math.max(this.#served, turn);
     const last = Math.max(this.#lastTurns.get(namespace) ?? 0, turn);
     if (last > this.#served) this.#lastTurns.set(namespace, last);

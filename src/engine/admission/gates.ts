@@ -7,7 +7,7 @@ import type { Ending } from "../../model/run.js";
 /** A run at its gates. */
 export interface QueuedRun {
   readonly name: string;
-  /** Creation time, then a tie-break. Every gate uses this one order, which rules out deadlock. */
+  /** Creation time, or the slot of a backfill, then a tie-break. Every gate uses this one order, which rules out deadlock. */
   readonly rank: readonly [number, number];
   readonly gates: readonly Gate[];
   /**
@@ -17,7 +17,7 @@ export interface QueuedRun {
   readonly state: "unexamined" | "blocked" | "ready" | "holding";
   /** Its place in the one order of all cluster-wide gates. It has one while only those keep it waiting. */
   readonly turn?: number;
-  /** It lets every other run pass, so none is skipped because of it. */
+  /** A backfill comes after every other run, and none is skipped because of it. */
   readonly isBackfill?: true;
 }
 
@@ -44,6 +44,7 @@ export type Admission =
 type QueueAt = (key: string) => GateQueue;
 
 function compareQueued(a: QueuedRun, b: QueuedRun): number {
+  if (a.isBackfill !== b.isBackfill) return a.isBackfill ? 1 : -1;
   return a.rank[0] - b.rank[0] || a.rank[1] - b.rank[1] || (a.name < b.name ? -1 : Number(a.name > b.name));
 }
 

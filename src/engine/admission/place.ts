@@ -22,9 +22,6 @@ interface PlaceFacts {
   readonly place?: Place;
 }
 
-/** Above any time and any turn. */
-export const AFTER_ALL_OTHERS = 1e15;
-
 const LAST_EXACT = 2n ** 53n;
 /** There are not enough numbers for every 64-bit version, so the order starts over once in this many. */
 const ARRIVALS_BEYOND = 2n ** 61n;
@@ -50,14 +47,13 @@ export function placeAs(state: QueuedRun["state"], { object, run, controls, plac
   // A policy counts the runs that started before it applied to them too.
   const joined = gates.filter(({ key, clusterWide }) => !started || (clusterWide && !started.includes(key)));
   const keys = [...(started ?? []), ...joined.map(({ key }) => key)];
-  const since = yieldsAs === undefined ? run.createdAt : AFTER_ALL_OTHERS + yieldsAs;
   const isBackfill = yieldsAs !== undefined || undefined;
   return {
     uid,
     namespace,
     name: run.name,
     arrival,
-    rank: [since, tieBreak ?? arrival],
+    rank: [yieldsAs ?? run.createdAt, tieBreak ?? arrival],
     gates,
     keys,
     state,
@@ -66,8 +62,8 @@ export function placeAs(state: QueuedRun["state"], { object, run, controls, plac
 }
 
 /** The turn that the run has at cluster-wide gates, or would get. */
-export function turnOf({ place, controls, nextTurn }: PlaceFacts & { readonly nextTurn: number }): number {
-  return place?.turn ?? nextTurn + (controls.yieldsAs === undefined ? 0 : AFTER_ALL_OTHERS);
+export function turnOf({ place, nextTurn }: { readonly place?: Place; readonly nextTurn: number }): number {
+  return place?.turn ?? nextTurn;
 }
 
 /** The place that a run takes from its stored state alone. Undefined if it keeps the one that it has, or needs none. */

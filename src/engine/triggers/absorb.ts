@@ -42,15 +42,28 @@ export function withOnceKey(memory: Memory, key: string): Memory {
   return keys.includes(key) ? memory : { ...memory, onceKeys: [...keys, key].slice(-MAX_ONCE_KEYS) };
 }
 
+/** What a definition learns from one run, in order. */
+const NOTES: readonly ((memory: Memory, run: Run, definition: Definition) => Memory)[] = [
+  noteTriggeredResult,
+  noteLastRun,
+  noteKey,
+  noteRequesters,
+  noteClaimed,
+  noteForResuming,
+  noteSlot,
+  noteFinish,
+];
+
 function absorbOne(stored: Memory, run: Run, definition: Definition): Memory {
-  let memory = noteRequesters(noteKey(noteLastRun(noteTriggeredResult(stored, run, definition), run), run), run);
+  return NOTES.reduce((memory, note) => note(memory, run, definition), stored);
+}
+
+function noteClaimed(stored: Memory, run: Run, { once }: Definition): Memory {
   const { claim, phase } = run.state;
-  if (claim) {
-    memory = noteOutcome(noteClaim(memory, claim), run, claim);
-    const done = phase === "Succeeded" || definition.once?.until === "started";
-    if (claim.basis.once && done) memory = withOnceKey(memory, claim.basis.once.key);
-  }
-  return noteFinish(noteSlot(noteForResuming(memory, run, definition), run, definition), run, definition);
+  if (!claim) return stored;
+  const memory = noteOutcome(noteClaim(stored, claim), run, claim);
+  const isDone = phase === "Succeeded" || once?.until === "started";
+  return claim.basis.once && isDone ? withOnceKey(memory, claim.basis.once.key) : memory;
 }
 
 function noteLastRun(memory: Memory, { name, trigger, state }: Run): Memory {

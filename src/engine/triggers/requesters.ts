@@ -1,7 +1,9 @@
 /** Requesters pass along chains: whoever asked for a run has also asked for the runs that it sets off. */
+
 import type { Memory } from "../../model/definition.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Run } from "../../model/run.js";
+import { type Entries, withEntry } from "./resume-record.js";
 
 export const MAX_REQUESTERS = 100;
 
@@ -13,10 +15,9 @@ export function noteRequesters(memory: Memory, { state, requestedBy }: Run): Mem
   const setsOff = outputs.length > 0 || (phase === "Succeeded" && claim !== undefined);
   if (!start || !setsOff || names.length === 0) return memory;
   const { ticket } = finish ?? start;
-  const newest = new Map(memory.requesters);
-  for (const name of names) newest.set(name, Math.max(newest.get(name) ?? 0, ticket));
-  const newestFirst = [...newest].sort(([a, atA], [b, atB]) => atB - atA || (a < b ? -1 : 1));
-  return { ...memory, requesters: newestFirst.slice(0, MAX_REQUESTERS) };
+  const known: Entries<string> = (memory.requesters ?? []).map(([name, at]) => [at, name]);
+  const entries = names.reduce((kept, name) => withEntry(kept, ticket, name, MAX_REQUESTERS), known);
+  return entries === known ? memory : { ...memory, requesters: entries.map(([at, name]) => [name, at]) };
 }
 
 /** Those behind the upstreams' runs that a follower has not served yet. */

@@ -12,7 +12,7 @@ const MAX_SLOTS = 20;
 /** Of two, one differs from whatever a failed run had. */
 const MAX_SUCCESSES = 2;
 
-type Entries<T> = readonly (readonly [ticket: LogicalTime, value: T])[];
+export type Entries<T> = readonly (readonly [ticket: LogicalTime, value: T])[];
 
 export function noteForResuming(memory: Memory, run: Run, { isResumable }: Definition): Memory {
   const { start, finish, phase, claim } = run.state;
@@ -28,7 +28,7 @@ export function noteForResuming(memory: Memory, run: Run, { isResumable }: Defin
 }
 
 /** Keeps the newest ticket of each value. The result is the same in whatever order entries come, and however often. */
-function withEntry<T extends string | number>(
+export function withEntry<T extends string | number>(
   entries: Entries<T> | undefined,
   ticket: LogicalTime,
   value: T,

@@ -8,30 +8,30 @@ import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
 import { NOT_ROLLED_OUT } from "../../model/trigger-inputs.js";
 
 const BY_NAME = "name";
-/** Where the cache keeps all that it needs of a workload. */
-const ROLLED_OUT = "errand.dev/rolled-out";
 
-export const rolloutWatches: readonly Watch<Rolling>[] = Object.values(ROLLING).map((resource) => ({
+/** A workload as it is cached: its identity, and the name of the rollout that it has finished. */
+type CachedWorkload = Rolling & { readonly finishedRollout?: string };
+
+export const rolloutWatches: readonly Watch<CachedWorkload>[] = Object.values(ROLLING).map((resource) => ({
   resource,
   optional: true,
   indexes: { [BY_NAME]: { keysOf: ({ metadata }) => [`${metadata.namespace}/${metadata.name}`] } },
-  trim(workload) {
+  trim(workload): CachedWorkload {
     const { apiVersion, kind } = workload;
     const { name, namespace, uid, resourceVersion, creationTimestamp } = workload.metadata;
-    const labels = { [ROLLED_OUT]: finishedRollout(workload) ?? NOT_ROLLED_OUT };
-    return { apiVersion, kind, metadata: { name, namespace, uid, resourceVersion, creationTimestamp, labels } };
+    const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
+    return { apiVersion, kind, metadata, finishedRollout: finishedRollout(workload) };
   },
 }));
 
-function find({ kind, name }: WorkloadRef, namespace: string, cluster: ClusterReader): Rolling | undefined {
+function find({ kind, name }: WorkloadRef, namespace: string, cluster: ClusterReader): CachedWorkload | undefined {
   return cluster.list(ROLLING[kind], BY_NAME, `${namespace}/${name}`)[0];
 }
 
 /** Leaves out those that cannot be seen. */
 export function rolloutsOf({ metadata: { namespace }, spec }: Errand, cluster: ClusterReader): Record<string, string> {
   const seen = (spec.triggers.afterRollout ?? []).filter(({ kind }) => cluster.sees(ROLLING[kind], namespace));
-  const templateOf = (ref: WorkloadRef): string =>
-    find(ref, namespace, cluster)?.metadata.labels?.[ROLLED_OUT] ?? NOT_ROLLED_OUT;
+  const templateOf = (ref: WorkloadRef): string => find(ref, namespace, cluster)?.finishedRollout ?? NOT_ROLLED_OUT;
   return Object.fromEntries(seen.map((ref) => [workloadLabel(ref), templateOf(ref)]));
 }
 
