@@ -12,7 +12,7 @@ import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import type { Keys } from "./keys.js";
 
 /** How long a node may be out of reach before its pod's output counts as lost. */
-const PATIENCE_MS = 5 * MINUTE;
+const UNREACHABLE_LIMIT_MS = 5 * MINUTE;
 const MAX_LOG_BYTES = 16 * 1024 * 1024;
 const READ_TIMEOUT_MS = 30 * SECOND;
 /** Logs that are read at once. While those hang, each other namespace may still read one. */
@@ -32,7 +32,7 @@ interface PendingOutput {
 /** Fetches and opens what collectors sealed. It keeps each result until it is stored, because logs can vanish. */
 export class Harvester {
   /** By the key of the run, then by the UID of the pod. */
-  readonly #harvests = new Map<string, Map<string, PendingOutput>>();
+  readonly #pending = new Map<string, Map<string, PendingOutput>>();
   readonly #client: Api;
   readonly #clock: Clock;
   readonly #keys: Keys;
@@ -50,44 +50,44 @@ export class Harvester {
   /** A deleted pod's log goes within a second of its end, but a reader that was already there gets all of it. */
   follow(run: string, pod: Pod): void {
     if (!collectorOf(pod)?.running) return;
-    const harvest = this.#harvestOf(run, pod);
-    if (harvest.followed) return;
+    const output = this.#pendingOf(run, pod);
+    if (output.followed) return;
     const stop = new AbortController();
     const { signal } = stop;
     const log = this.#follows.run({ lane: pod.metadata.namespace, signal }, () => this.#log(pod, signal, true));
     // If this fails, the log may still be there to read afterwards.
-    harvest.followed = { stop, log: log.catch(() => "") };
+    output.followed = { stop, log: log.catch(() => "") };
   }
 
   /** Throws while the log is out of reach and may come back. */
   async open(run: string, pod: Pod, taskEndedAt: Instant | undefined): Promise<Result<Collected>> {
-    const harvest = this.#harvestOf(run, pod);
-    harvest.firstReadAt ??= this.#clock.now();
+    const output = this.#pendingOf(run, pod);
+    output.firstReadAt ??= this.#clock.now();
     try {
-      harvest.result ??= await this.#read(pod, harvest, taskEndedAt);
-      return harvest.result;
+      output.result ??= await this.#read(pod, output, taskEndedAt);
+      return output.result;
     } catch (error) {
-      if (!hasStatus(error, 400, 404) && this.#clock.now() - harvest.firstReadAt < PATIENCE_MS) throw error;
+      if (!hasStatus(error, 400, 404) && this.#clock.now() - output.firstReadAt < UNREACHABLE_LIMIT_MS) throw error;
       return invalid("OutputLost", `The collector's log cannot be read: ${messageOf(error)}`);
     }
   }
 
   /** Forgets what one pod sent, or all of the run's. */
   drop(run: string, podUid?: string): void {
-    const harvests = this.#harvests.get(run) ?? new Map<string, PendingOutput>();
-    for (const uid of podUid === undefined ? [...harvests.keys()] : [podUid]) {
-      harvests.get(uid)?.followed?.stop.abort();
-      harvests.get(uid)?.dropped.abort();
-      harvests.delete(uid);
+    const ofRun = this.#pending.get(run) ?? new Map<string, PendingOutput>();
+    for (const uid of podUid === undefined ? [...ofRun.keys()] : [podUid]) {
+      ofRun.get(uid)?.followed?.stop.abort();
+      ofRun.get(uid)?.dropped.abort();
+      ofRun.delete(uid);
     }
-    if (harvests.size === 0) this.#harvests.delete(run);
+    if (ofRun.size === 0) this.#pending.delete(run);
   }
 
-  #harvestOf(run: string, { metadata: { uid } }: Pod): PendingOutput {
-    const harvests = this.#harvests.get(run) ?? new Map<string, PendingOutput>();
-    const harvest = harvests.get(uid) ?? { dropped: new AbortController() };
-    this.#harvests.set(run, harvests.set(uid, harvest));
-    return harvest;
+  #pendingOf(run: string, { metadata: { uid } }: Pod): PendingOutput {
+    const ofRun = this.#pending.get(run) ?? new Map<string, PendingOutput>();
+    const output = ofRun.get(uid) ?? { dropped: new AbortController() };
+    this.#pending.set(run, ofRun.set(uid, output));
+    return output;
   }
 
   async #read(pod: Pod, { followed, dropped }: PendingOutput, taskEndedAt = 0): Promise<Result<Collected>> {
@@ -106,8 +106,8 @@ export class Harvester {
       if (kept.kind === "ok") return kept;
     }
     const { signal } = dropped;
-    const claim = { lane: pod.metadata.namespace, signal };
-    return this.#reads.run(claim, async () => unseal(await this.#logInTime(pod, signal)));
+    const place = { lane: pod.metadata.namespace, signal };
+    return this.#reads.run(place, async () => unseal(await this.#logInTime(pod, signal)));
   }
 
   async #logInTime(pod: Pod, dropped: AbortSignal): Promise<string> {

@@ -2,11 +2,11 @@ import { createHmac, randomBytes } from "node:crypto";
 import type { Api } from "../kube/api.js";
 import { hasStatus } from "../kube/errors.js";
 import { type Secret, secrets } from "../kube/objects.js";
+import { suite } from "../model/hpke.js";
 import type { Collected } from "../model/output.js";
 import type { Result } from "../model/result.js";
 import { type Binding, openParameter } from "../model/sealed-parameter.js";
 import { openSealed } from "./collector/envelope.js";
-import { generateKeyPair } from "./collector/keys.js";
 
 const KEY_SECRET = "errand-keys";
 
@@ -52,4 +52,13 @@ async function createKeys(client: Api, namespace: string): Promise<Secret | unde
     if (hasStatus(error, 409)) return client.get(secrets, metadata);
     throw error;
   }
+}
+
+/** Both keys in base64, serialised as RFC 9180 says. */
+export async function generateKeyPair(): Promise<{ publicKey: string; privateKey: string }> {
+  const pair = await suite.kem.generateKeyPair();
+  return {
+    publicKey: Buffer.from(await suite.kem.serializePublicKey(pair.publicKey)).toString("base64"),
+    privateKey: Buffer.from(await suite.kem.serializePrivateKey(pair.privateKey)).toString("base64"),
+  };
 }

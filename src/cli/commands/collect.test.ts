@@ -9,7 +9,7 @@ import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MAX_OUTPUT_BYTES } from "../../model/output.js";
 import { openSealed } from "../../outputs/collector/envelope.js";
-import { generateKeyPair } from "../../outputs/collector/keys.js";
+import { generateKeyPair } from "../../outputs/keys.js";
 
 const keys = await generateKeyPair();
 const folder = mkdtempSync(join(tmpdir(), "errand-collect-"));

@@ -20,7 +20,11 @@ export function registerCollect(program: Command): void {
     .addOption(new Option("--public-key <base64>", "the operator's sealing key").env("ERRAND_PUBLIC_KEY"))
     .addOption(new Option("--pod-uid <uid>", "the UID of this pod").env("ERRAND_POD_UID").makeOptionMandatory())
     .option("--termination-log <file>", "the container's termination message", "/dev/termination-log")
-    .option("--await-ready <seconds>", "only wait, at most this long, until this pod's collector is ready", seconds)
+    .option(
+      "--await-ready <seconds>",
+      "only wait, at most this long, until this pod's collector is ready",
+      wholeSeconds,
+    )
     .action((flags: CollectFlags) =>
       collect(flags).catch((error: Error) => {
         process.stderr.write(`errand collect: ${error.message}\n`);
@@ -31,23 +35,23 @@ export function registerCollect(program: Command): void {
 
 /** The hook and the sidecar run side by side in one small container, so each loads only its own code. */
 async function collect({
-  awaitReady: patience,
+  awaitReady: seconds,
   path = [],
   folder = [],
   publicKey = "",
   ...flags
 }: CollectFlags): Promise<void> {
-  if (patience === undefined) {
-    const { runSidecar } = await import("../../outputs/collector/sidecar.js");
+  if (seconds === undefined) {
+    const { runSidecar } = await import("../../outputs/collector/collect.js");
     return runSidecar({ ...flags, paths: path, folders: folder, publicKey });
   }
   const { awaitReady } = await import("../../outputs/collector/readiness.js");
-  if (!(await awaitReady(flags.podUid, patience * 1000))) {
-    throw new Error(`the collector was not ready within ${patience} s; see its log`);
+  if (!(await awaitReady(flags.podUid, seconds * 1000))) {
+    throw new Error(`the collector was not ready within ${seconds} s; see its log`);
   }
 }
 
-function seconds(text: string): number {
+function wholeSeconds(text: string): number {
   if (!/^\d{1,4}$/.test(text)) throw new InvalidArgumentError("Give a whole number of seconds, up to 9999.");
   return Number(text);
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { sealerTo } from "../../model/hpke.js";
 import { openParameter, sealParameter } from "../../model/sealed-parameter.js";
-import { generateKeyPair } from "../../outputs/collector/keys.js";
+import { generateKeyPair } from "../../outputs/keys.js";
 import { errandAdapter } from "../client/adapter.js";
 import { envelopeProblem, SEALED_WITHIN_MS, secretEnv } from "./secret-parameters.js";
 

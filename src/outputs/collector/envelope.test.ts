@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MAX_OUTPUT_BYTES } from "../../model/output.js";
 import { ok } from "../../model/result.js";
+import { generateKeyPair } from "../keys.js";
 import { pack, unpack } from "./archive.js";
 import { openSealed, sealerFor } from "./envelope.js";
-import { generateKeyPair } from "./keys.js";
 
 /** Never regenerate this: it stands for the pods that are running during an upgrade. */
 const version1 = {
