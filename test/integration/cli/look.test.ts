@@ -112,7 +112,7 @@ describe.concurrent("reading", () => {
       "migrate",
       /no run on record.*is queued: Waiting for ConfigMap schema.*change to .*Secret creds or ConfigMap schema/s,
     ],
-    ["flaky", /failed .*code 3.*asked for by ana.*No success.*only when asked/s],
+    ["flaky", /failed .*code 3.*Asked for by ana.*No success.*only when asked/s],
     ["broken", /stalled: spec.triggers.schedule.cron/],
   ])("why %s", async ([name, story]) => {
     expect((await ns.cli("why", name)).stdout).toMatch(story);
