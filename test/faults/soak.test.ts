@@ -2,6 +2,7 @@
  * All dialects at once, on two replicas, under random faults. The kills fall among the first three quarters of the
  * triggers. One leader serves the rest, which shows whether its memory grows.
  */
+import { readFile, rm } from "node:fs/promises";
 import { expect, test } from "vitest";
 import type { Replica } from "../support/launch.js";
 import { until } from "../support/until.js";
@@ -24,6 +25,8 @@ const PATIENCE = { timeoutMs: 300_000 };
 /** On a slow machine, leaders that are killed in quick succession would never finish a save. */
 const MERCY_AFTER_MS = 90_000;
 const MAX_HEAP_GROWTH = 1.2;
+/** V8 keeps a few strings, such as the last that a pattern matched. A leak would keep dozens. */
+const MAX_RETAINED = 4;
 
 interface Seat {
   readonly lane: Lane;
@@ -62,6 +65,26 @@ async function liveHeapOf(replica: Replica): Promise<number> {
   const earlier = (await readings()).length;
   await replica.signal("SIGUSR2");
   return Number((await until(readings, (all) => all.length > earlier)).at(-1)) / 2 ** 20;
+}
+
+/**
+ * The deleted runs and workloads whose names the process still holds, though no stored object has them.
+ * Unlike the heap's size, this shows a leak in a short soak. UIDs would not do, since the cache keeps them as tombstones.
+ */
+async function retainedBy(replica: Replica, rig: Rig): Promise<string[]> {
+  const stored = JSON.stringify(rig.witness.all());
+  // A KeptnTask's name stays as a label of Keptn's metrics, and a Furiko Job's is too short to search for.
+  const lives = [...rig.checker.lives.values()].filter(({ kind }) => ["ErrandRun", "Job", "Pod"].includes(kind));
+  const names = lives.map(({ title }) => title.replace(/.*\//, ""));
+  const deleted = names.filter((name) => !stored.includes(name));
+  expect(deleted.length).toBeGreaterThan(TRIGGERS / 4);
+  await replica.signal("SIGHUP");
+  const [file] = await until(async () => (await replica.log()).match(/(?<="heapSnapshot":")[^"]+/));
+  const snapshot = await readFile(file, "utf8");
+  await rm(file);
+  const words = new Set(snapshot.slice(snapshot.lastIndexOf('"strings":[')).match(/[a-z][-a-z0-9]+/g));
+  expect(names.some((name) => words.has(name)), "the names of stored runs are found").toBe(true);
+  return deleted.filter((name) => words.has(name));
 }
 
 async function seatUsers(lanes: readonly Lane[]): Promise<Seat[]> {
@@ -135,6 +158,8 @@ test(`no trigger in ${TRIGGERS} is lost or repeated`, { timeout: 7_200_000 }, as
     liveHeapMiB: heaps.map((heap) => heap.toFixed(1)).join(" "),
     seconds: seconds(),
   });
+  const retained = await retainedBy(chaos.leader, rig);
+  expect(retained.length, `still held: ${retained}`).toBeLessThanOrEqual(MAX_RETAINED);
   if (isLong) expect(heaps[2]).toBeLessThan(heaps[0] * MAX_HEAP_GROWTH);
   await rig.verifyRestart();
 });

@@ -37,8 +37,17 @@ async function expectAccepted(kind, schema, spec) {
 }
 
 async function expectRefused(kind, schema, spec, message) {
-  await expect(dryRun(kind, spec)).rejects.toThrow(message);
-  expect(schema.safeParse(spec).success).toBe(false);
+  const refusal = await dryRun(kind, spec).then(() => "accepted", String);
+  expect(refusal).toContain(message);
+  // Both must name the same field. A rule of our own must also begin with the same words.
+  const isSame = ({ path, keys = [], code, message: words }) => {
+    const field = ["spec", ...path, ...keys].join(".");
+    const isOwnRule = code === "custom" && message !== "Duplicate value";
+    const isNamed = refusal.replace(/\[(\w+)\]/g, ".$1").includes(field);
+    return isNamed && (!isOwnRule || refusal.includes(words.split(";")[0]));
+  };
+  const issues = schema.safeParse(spec).error?.issues ?? [];
+  expect(issues.some(isSame), `${refusal}\n${JSON.stringify(issues)}`).toBe(true);
 }
 
 describe.concurrent("Errand", () => {
