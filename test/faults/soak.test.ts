@@ -83,7 +83,10 @@ async function retainedBy(replica: Replica, rig: Rig): Promise<string[]> {
   const snapshot = await readFile(file, "utf8");
   await rm(file);
   const words = new Set(snapshot.slice(snapshot.lastIndexOf('"strings":[')).match(/[a-z][-a-z0-9]+/g));
-  expect(names.some((name) => words.has(name)), "the names of stored runs are found").toBe(true);
+  expect(
+    names.some((name) => words.has(name)),
+    "the names of stored runs are found",
+  ).toBe(true);
   return deleted.filter((name) => words.has(name));
 }
 
