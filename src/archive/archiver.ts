@@ -1,5 +1,6 @@
 /** Moves runs and their logs into PostgreSQL, beside the controllers. */
 import type { Logger } from "pino";
+import type { Archive, ArchiveContext, RunObject } from "../controllers/archive.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
 import type { Hold } from "../engine/run/retention.js";
@@ -12,7 +13,6 @@ import { type Instrument, type Measurement, measurement } from "../model/measure
 import type { Run } from "../model/run.js";
 import { SECOND } from "../model/time.js";
 import { DIALECTS } from "../registry.js";
-import type { Archive, ArchiveContext, RunObject } from "../runtime/archive.js";
 import { BatchWriter } from "./batch-writer.js";
 import { FairBudget } from "./fair-budget.js";
 import { keepsFinalizer, type Stage } from "./holds.js";

@@ -2,12 +2,12 @@
 import { type LogSource, labelOf, sourceOf } from "../client/log-sources.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { AttemptSummary, RunDetail, RunSummary } from "../client/types.js";
+import type { RunObject } from "../controllers/archive.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { relayed } from "../model/reasons.js";
 import type { Reason } from "../model/result.js";
 import { attemptsOf } from "../model/run.js";
 import type { Instant } from "../model/time.js";
-import type { RunObject } from "../runtime/archive.js";
 import type { Gap } from "./excerpt.js";
 import { GONE } from "./log-reader.js";
 import { idOf, type LogOrigin, type LogState } from "./open-log.js";

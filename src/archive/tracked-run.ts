@@ -2,6 +2,7 @@
 import type { Logger } from "pino";
 import { podsByAttempt } from "../client/log-sources.js";
 import { runIn } from "../client/runs.js";
+import type { RunObject } from "../controllers/archive.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { Api } from "../kube/api.js";
 import { backoffMs, endsWithin, pause } from "../kube/backoff.js";
@@ -9,7 +10,6 @@ import { systemClock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
 import { type KubeObject, type Namespace, namespaces, type Pod, pods } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
-import type { RunObject } from "../runtime/archive.js";
 import type { BatchWriter } from "./batch-writer.js";
 import type { FairBudget } from "./fair-budget.js";
 import type { Stage } from "./holds.js";

@@ -1,4 +1,4 @@
-import type { RunObject } from "../runtime/archive.js";
+import type { RunObject } from "../controllers/archive.js";
 
 /** What a run is stored under. An object that holds its runs in its status has one UID for all of them. */
 export function uidOf({ object: { metadata }, run }: RunObject): string {

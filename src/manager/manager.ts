@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Archive } from "../controllers/archive.js";
 import { Controller, type Services } from "../controllers/controller.js";
 import { ClusterGates } from "../controllers/gate-queues.js";
 import { reconcilersOf } from "../controllers/index.js";
@@ -17,7 +18,6 @@ import type { ChannelNames } from "../notify/channel-names.js";
 import { type NotificationSender, OutboxDispatcher } from "../notify/dispatcher.js";
 import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
-import type { Archive } from "../runtime/archive.js";
 import { followAvailability } from "../runtime/availability.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
 import type { Observer } from "../runtime/observer.js";

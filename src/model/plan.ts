@@ -33,8 +33,8 @@ export interface Controls {
   readonly gates: readonly Gate[];
   /** Orders runs created in the same second; by default, their arrival does. */
   readonly tieBreak?: number;
-  /** It lets every other run pass. Such runs go in the order of this time. */
-  readonly yieldsAs?: Instant;
+  /** The slot that the run backfills. Backfills go after all other runs, oldest slot first. */
+  readonly backfillSlot?: Instant;
   readonly overridesFreeze?: boolean;
   readonly approval?: ApprovalDemand;
   readonly warnAfterMs?: number;

@@ -134,6 +134,12 @@ export class RunExecutor {
         return this.#store(action);
       case "adopt":
         return this.#adopt(action);
+      case "probeApprovals": {
+        const { approvals } = context.dialect.runs;
+        const isEnforced =
+          approvals && (await context.admission.approvalGuard.probe(approvals, object.metadata.namespace));
+        return { approvalProbe: { entries: action.entries, isEnforced: isEnforced ?? false } };
+      }
       case "followLog":
         harvester.follow(id, action.pod);
         break;

@@ -2,7 +2,6 @@
 
 import type { Requirements } from "../../dialects/contract/definitions.js";
 import { policiesFor, whyPoliciesUnknown } from "../../dialects/shared/policies.js";
-import { hasNewEntries } from "../../engine/admission/approval.js";
 import { type AdmissionFacts, unmetReading } from "../../engine/admission/decide.js";
 import { gatesOf } from "../../engine/admission/policies.js";
 import { newestFirst, observeJob } from "../../engine/observe/job.js";
@@ -46,8 +45,6 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   const { reader, admission } = context;
   const direct = new Map<string, Workload | undefined>();
   const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
-  const { approvals } = context.dialect.runs;
-  let probe: { entries?: number; isEnforced: boolean } | undefined;
   let asked: { requirements: Requirements; why?: Reason } | undefined;
   for (;;) {
     const cached = await reader.ask(read);
@@ -59,12 +56,6 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
         continue;
       }
       if (asked.why) return { ...snapshot, reading: unmetReading(snapshot, asked.why, RIGHTS_RECHECK_MS) };
-    }
-    if (approvals && snapshot?.stage === "queued" && hasNewEntries(snapshot.run, snapshot.controls.approval)) {
-      const entries = snapshot.controls.approval?.entries.length;
-      if (probe && probe.entries === entries) return { ...snapshot, isApprovalEnforced: probe.isEnforced };
-      probe = { entries, isEnforced: await admission.approvalGuard.probe(approvals, known.metadata.namespace) };
-      continue;
     }
     if (snapshot?.stage !== "started" || snapshot.doubted.size === 0) return snapshot;
     for (const [resource, names] of snapshot.doubted) {

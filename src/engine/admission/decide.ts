@@ -22,7 +22,7 @@ import { stopJob } from "../run/stopping.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { COPY_OF_RUN } from "../triggers/copies.js";
 import { digestOf, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
-import { refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
+import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
 import { admit, jobsReplacedBy, overflow, whyOvertaken } from "./gates.js";
 import { type Place, placeAs, turnOf } from "./place.js";
 import { FROZEN, freezeAt } from "./policies.js";
@@ -40,8 +40,6 @@ export interface AdmissionFacts extends RunFacts {
   readonly policies: readonly Policy[] | undefined;
   /** Why it cannot be told, if that is for want of a right. */
   readonly policiesUnknown?: Reason;
-  /** A forged approval was refused just now, after the run's new entries had been read. */
-  readonly isApprovalEnforced?: boolean;
 }
 
 type Snapshot = AdmissionFacts & LocalFacts;
@@ -54,10 +52,13 @@ const GATES_EDITED: Reason = {
 };
 
 export function decideAdmission(snapshot: Snapshot): RunDecision {
-  const { run, controls, reading, isApprovalEnforced = false } = snapshot;
+  const { run, controls, reading, replies } = snapshot;
   if (!controls.approval && !run.state.approval) return decide(snapshot);
+  const entries = controls.approval?.entries.length ?? 0;
+  const probe = replies.approvalProbe?.entries === entries ? replies.approvalProbe : undefined;
+  if (!probe && hasNewEntries(run, controls.approval)) return { stages: [[{ kind: "probeApprovals", entries }]] };
   const proposal = reading.kind === "ok" ? reading.value.proposal : undefined;
-  const approval = controls.approval && tally(run, controls.approval, proposal, isApprovalEnforced);
+  const approval = controls.approval && tally(run, controls.approval, proposal, probe?.isEnforced ?? false);
   return decide({ ...snapshot, run: { ...run, state: { ...run.state, approval } } });
 }
 

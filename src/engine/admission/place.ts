@@ -41,19 +41,19 @@ export function arrivalOf(resourceVersion: string): number {
 
 export function placeAs(state: QueuedRun["state"], { object, run, controls, place }: PlaceFacts): Place {
   const { uid, namespace, resourceVersion } = object.metadata;
-  const { gates, tieBreak, yieldsAs } = controls;
+  const { gates, tieBreak, backfillSlot } = controls;
   const arrival = run.state.arrival ?? place?.arrival ?? arrivalOf(resourceVersion);
   const started = run.state.start?.gates;
   // A policy counts the runs that started before it applied to them too.
   const joined = gates.filter(({ key, clusterWide }) => !started || (clusterWide && !started.includes(key)));
   const keys = [...(started ?? []), ...joined.map(({ key }) => key)];
-  const isBackfill = yieldsAs !== undefined || undefined;
+  const isBackfill = backfillSlot !== undefined || undefined;
   return {
     uid,
     namespace,
     name: run.name,
     arrival,
-    rank: [yieldsAs ?? run.createdAt, tieBreak ?? arrival],
+    rank: [backfillSlot ?? run.createdAt, tieBreak ?? arrival],
     gates,
     keys,
     state,

@@ -66,6 +66,8 @@ export interface Replies {
   readonly adoptionRefused?: Reason;
   readonly adoptionDenied?: Denial;
   readonly statusRefused?: Reason;
+  /** Whether a forged approval was refused, after so many entries had been read. */
+  readonly approvalProbe?: { readonly entries: number; readonly isEnforced: boolean };
   /** With the last time that a write of the status was left in doubt. */
   readonly statusDenied?: Denial & { readonly unansweredAt?: Instant };
 }
@@ -113,6 +115,8 @@ export type Action =
   /** Sends no more of the step's action that is under way, and cuts what is still unanswered after the grace. */
   | { readonly kind: "withdraw"; readonly step?: string; readonly graceMs: number }
   | { readonly kind: "releaseGates" }
+  /** Tries to forge an approval, in a dry run. */
+  | { readonly kind: "probeApprovals"; readonly entries: number }
   | { readonly kind: "write"; readonly write: Write }
   | { readonly kind: "deleteConfig"; readonly config: NonNullable<Controls["spentConfig"]>[number] }
   | { readonly kind: "deleteWorkspace"; readonly workspace: Workspace }

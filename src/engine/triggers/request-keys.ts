@@ -1,7 +1,9 @@
 /** Requests with one key make one run, however they race and whether or not the first is still there. */
+
 import type { KeyRecord, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
 import { shortHash } from "../../model/names.js";
+import type { Gate } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import { isQueued, type Run } from "../../model/run.js";
 
@@ -10,6 +12,12 @@ export const DUPLICATE = "Duplicate";
 
 export function keyDigest(key: string): string {
   return shortHash(key, 20);
+}
+
+/** Keeps a run from starting beside one with its key whose start is not stored yet, and so cannot be seen. */
+export function requestKeyGate(definition: string, requestKey: string): Gate {
+  const key = `key/${definition}/${keyDigest(requestKey)}`;
+  return { key, label: "a run with the same key", reason: "WaitingForLock", limit: 1, whenFull: "wait" };
 }
 
 /** A run takes its key for good once it has left the queue, however it ends. */
@@ -25,7 +33,7 @@ export function noteKey(memory: Memory, { key, name, requestDigest = "", state }
   return { ...memory, keys: Object.fromEntries(kept) };
 }
 
-/** `rivals` are the other runs with its key. A gate keeps it from starting beside one whose start is not stored yet. */
+/** `rivals` are the other runs with its key. */
 export function whyDuplicate(run: Run, rivals: readonly Run[], memory: Memory): Reason | undefined {
   if (run.key === undefined) return undefined;
   const isAhead = (rival: Run): boolean =>

@@ -117,7 +117,7 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
       ? gatesOf(errand, run, state.start ? state.parameters : plainParametersOf(object, errand, cluster))
       : [],
     cancelAt: object.spec.cancel ? 0 : undefined,
-    yieldsAs: trigger.backfill && trigger.repeats,
+    backfillSlot: trigger.backfill && trigger.repeats,
     overridesFreeze: object.spec.overrideFreeze,
     warnAfterMs: millisecondsOf(errand?.spec.warnAfter),
     queuedTimeoutMs: trigger.backfill ? undefined : millisecondsOf(errand?.spec.timeouts.queued),

@@ -1,5 +1,5 @@
 import type { Errand } from "../../api/errand/resources.js";
-import { keyDigest } from "../../engine/triggers/request-keys.js";
+import { requestKeyGate } from "../../engine/triggers/request-keys.js";
 import type { Gate } from "../../model/plan.js";
 import type { Results, Run } from "../../model/run.js";
 import { locksOf } from "./locks.js";
@@ -45,8 +45,6 @@ export function gatesOf(
     limit: 1,
     whenFull: "wait",
   });
-  const sole: Gate[] = key
-    ? [{ ...lock(""), key: `key/${name}/${keyDigest(key)}`, label: "a run with the same key" }]
-    : [];
+  const sole = key ? [requestKeyGate(name, key)] : [];
   return [own, ...(trigger.slot === undefined ? [] : [schedule]), ...locks.map(lock), ...sole];
 }
