@@ -79,9 +79,9 @@ async function prepare(cluster: Cluster, source: RunSource, request: RunOptions)
 function signatureOf({ adapter, at, object }: FoundDefinition): Signature {
   if (!object) return { parameters: [], canSeal: false };
   const { parameters, results = [] } = adapter.describe(object);
-  const refusalOf = (values: Values): string | undefined => {
+  const refusalOf = (name: string, values: Values): string | undefined => {
     const tried = adapter.start(at, object, { parameters: values, suffix: "0" });
-    return tried.kind === "invalid" ? tried.why.message : undefined;
+    return tried.kind === "invalid" && tried.parameter === name ? tried.why.message : undefined;
   };
   return { parameters, results, canSeal: true, refusalOf };
 }

@@ -20,8 +20,8 @@ export interface Signature {
   readonly results?: readonly string[];
   /** Whether a secret parameter would be sealed before it is stored. */
   readonly canSeal: boolean;
-  /** Why these values would be refused, where that can be told without asking. */
-  refusalOf?(parameters: Values): string | undefined;
+  /** Why this one of the values would be refused, where that can be told without asking. */
+  refusalOf?(name: string, parameters: Values): string | undefined;
 }
 
 export interface StartResult {

@@ -6,7 +6,10 @@ export interface Reason {
   readonly message: string;
 }
 
-export type Result<T> = { readonly kind: "ok"; readonly value: T } | { readonly kind: "invalid"; readonly why: Reason };
+export type Result<T> =
+  | { readonly kind: "ok"; readonly value: T }
+  /** `parameter` is set if only that one's value is at fault. */
+  | { readonly kind: "invalid"; readonly why: Reason; readonly parameter?: string };
 
 export function ok<T>(value: T): { kind: "ok"; value: T } {
   return { kind: "ok", value };

@@ -18,9 +18,8 @@ export async function askForMissing(
     if (parameter.type !== (only ?? parameter.type)) continue;
     if (!required || parameter.default !== undefined || Object.hasOwn(values, name)) continue;
     const validate = (value = ""): string | undefined => {
-      const refusal = refusalOf?.({ ...values, [name]: value });
-      // A refusal may be about a parameter that has yet to be asked for.
-      return refusal?.split(" ")[1] === name ? render(refusal, false) : undefined;
+      const refusal = refusalOf?.(name, { ...values, [name]: value });
+      return refusal && render(refusal, false);
     };
     const answer = await ask(parameter, validate);
     if (isCancel(answer)) return undefined;

@@ -65,10 +65,14 @@ export function resolveParameters(
   for (const spec of specs) {
     const fallback = defaultOf(spec) ?? "";
     const value = valueFor(spec, given);
-    if (value === "" && spec.required) return invalid(REASON, `parameter ${spec.name} is required; give it a value`);
+    const refusal = (problem: string): Result<never> => ({
+      ...invalid(REASON, `parameter ${spec.name} ${problem}`),
+      parameter: spec.name,
+    });
+    if (value === "" && spec.required) return refusal("is required; give it a value");
     // Where there is a default, an empty value is checked like any other, or it would slip past the pattern.
     const problem = value === "" && fallback === "" ? undefined : checkValue(spec, value);
-    if (problem) return invalid(REASON, `parameter ${spec.name} ${problem}`);
+    if (problem) return refusal(problem);
     values.push([spec.name, value]);
     allDefault &&= value === fallback;
   }

@@ -59,7 +59,8 @@ export function evaluateOptions(
   const variables: Record<string, string> = {};
   for (const option of options) {
     const result = evaluators[option.type](option, own(values, option.name) ?? undefined);
-    if (result.kind === "invalid") return invalid(REASON, `option ${option.name} ${result.why.message}`);
+    if (result.kind === "invalid")
+      return { ...invalid(REASON, `option ${option.name} ${result.why.message}`), parameter: option.name };
     variables[`option.${option.name}`] = result.value;
   }
   return ok(variables);
