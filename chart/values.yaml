@@ -160,7 +160,7 @@ admissionPolicy:
   # [Warn, Audit] tries it out without refusing anything.
   validationActions: [Deny]
 
-# Where notifications go, as name: {url, format, headers}. They are stored in a Secret.
+# Where notifications go, as name: {format, url, ...}: see docs/notifications.md. They are stored in a Secret.
 channels: {}
 # Or a Secret of yours that has the same under the key channels.yaml, which keeps URLs and tokens out of values.
 channelsSecret: ""

@@ -2,6 +2,7 @@
 import { stringify } from "yaml";
 import { z } from "zod";
 import { admissionPolicies } from "../src/api/errand/admission-policies.js";
+import { CHANNEL_FORMATS } from "../src/model/outbox.js";
 import { DIALECTS, FOREIGN_DIALECTS } from "../src/registry.js";
 import { POD_USERS } from "../src/workload/namespace-policy.js";
 
@@ -104,7 +105,13 @@ const values = fields({
   // No pattern for a URL: Helm's refusal would quote it.
   channels: z.record(
     text,
-    z.strictObject({ url: text, format: z.enum(["cloudevents", "slack"]).optional(), headers: textMap.optional() }),
+    z
+      .strictObject({
+        format: z.enum(CHANNEL_FORMATS),
+        ...{ url: text, headers: textMap, routingKey: text, severity: text },
+        ...{ from: text, to: text.or(z.array(text)), username: text, password: text, insecure: z.boolean() },
+      })
+      .partial(),
   ),
   channelsSecret: text,
   otlp: fields({

@@ -36,12 +36,12 @@ groups:
           summary: More than a tenth of the operator's requests to the API server fail.
           description: Runs start and finish late until this ends.
       - alert: ErrandNotificationsDropped
-        expr: sum(increase(errand_notifications_total{result="dropped"}[1h])) > 0
+        expr: sum(increase(errand_notifications_total{result=~"delayed|dropped"}[1h])) > 0
         labels:
           severity: warning
         annotations:
-          summary: The operator has given up on a notification.
-          description: Events with the reason NotificationFailed name the channel and the cause.
+          summary: A notification is late, or has been given up.
+          description: Events with the reasons NotificationDelayed and NotificationFailed name the channel and the cause.
   - name: errand.work
     rules:
       - alert: ErrandOverdue

@@ -104,6 +104,7 @@ export const REASONS: readonly Group[] = [
       ["InvalidParameter", "A parameter's declaration or value is not valid", "Correct it, or run with another value"],
       ["InvalidParallel", "`parallel` cannot be expanded: too many indexes, a key twice, or unfit JSON", FIELD],
       ["InvalidSteps", "The steps have a cycle, an unknown name, or one that could never run", FIELD],
+      ["InvalidWebhook", "`webhook` has a wrong pointer, or does not fit `parameters`", FIELD],
       ["InvalidResults", "A result's name is not valid or not unique", FIELD],
       ["InvalidFreeze", "An ErrandPolicy's freeze cannot be read, and is in force meanwhile", FIELD],
       ["Cycle", "Errands wait for each other", "Remove an `after`, or `ignore` an input"],
@@ -152,7 +153,7 @@ export const REASONS: readonly Group[] = [
       ["UpstreamNotFound", "`after` names an Errand that does not exist", "Create it, or correct the name"],
       [
         "ChannelNotFound",
-        "`notify` names a channel that the operator lacks",
+        "`notify` names a channel that the operator lacks. Without `once` or `onChange` it is also `Stalled`, but runs go on",
         "Add the [channel](notifications.md), or correct the name",
       ],
       [
@@ -364,6 +365,11 @@ export const REASONS: readonly Group[] = [
         "KeyLost",
         "The operator's key was replaced, so a change made meanwhile starts no run",
         "`errand run NAME` if there was one",
+      ],
+      [
+        "NotificationDelayed",
+        "A notification has failed for 5 minutes, or has no channel. It is still tried",
+        "Check the [channel](notifications.md#delivery)",
       ],
       ["NotificationFailed", "A notification was given up", "Check the [channel](notifications.md#delivery)"],
       ["StopRefused", "The API server refused one way to stop a pod or a Job", REFUSAL],

@@ -30,6 +30,7 @@ if (process.argv[2] !== "collect") {
   (await import("./program/completion.js")).registerCompletion(program);
   (await import("./commands/operator.js")).registerOperator(program);
   (await import("./commands/server.js")).registerServer(program);
+  (await import("./program/setup.js")).registerNotify(program);
 }
 (await import("./commands/collect.js")).registerCollect(program);
 (await import("./manual/pages.js")).pointToManual(program);

@@ -11,7 +11,7 @@ import { systemClock } from "../kube/clock.js";
 import { SECOND } from "../model/time.js";
 import { followChannelNames } from "../notify/channel-names.js";
 import { followChannels } from "../notify/channels.js";
-import { WebhookSender } from "../notify/sender.js";
+import { ChannelSender } from "../notify/sender.js";
 import { loadKeys } from "../outputs/keys.js";
 import { loadDialects } from "../registry.js";
 import type { ScopeOptions } from "../runtime/scope.js";
@@ -19,7 +19,6 @@ import { apiAnswered } from "../telemetry/instruments.js";
 import type { PodSettings } from "../workload/pod-settings.js";
 import { serveHttp } from "./health.js";
 import { restrainHeap } from "./heap.js";
-import { linkingSender } from "./linking-sender.js";
 import { runReplica } from "./replica.js";
 import { Telemetry } from "./telemetry.js";
 
@@ -81,7 +80,7 @@ export async function runOperator(
         log,
         loadKeys,
         dialects,
-        sender: linkingSender(new WebhookSender(readChannels), options.serverUrl),
+        sender: new ChannelSender(readChannels, options.serverUrl),
         channels: await followChannelNames(readChannels, signal),
         observer: telemetry,
         archive,

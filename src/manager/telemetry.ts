@@ -49,6 +49,7 @@ export class Telemetry implements Observer {
     // An alert can see a counter rise only if it has seen it at zero.
     telemetry.measured([
       notificationsEnded("delivered", 0),
+      notificationsEnded("delayed", 0),
       notificationsEnded("dropped", 0),
       ...dialects.flatMap(({ name, runs }) => [reconcilesFailed(name, 0), ...(runs.telemetry?.atStartup ?? [])]),
     ]);

@@ -63,6 +63,8 @@ export interface Definition {
   readonly overdueMs?: number;
   /** Only triggered runs, and those that take their place, count as its successes and failures. */
   readonly alarmsFollowTriggers?: boolean;
+  /** The notification channels that it names. */
+  readonly channels?: readonly string[];
 }
 
 /** The newest basis that a run has taken on, and what came of it. */

@@ -4,6 +4,19 @@ import { isRecord } from "./json.js";
 import { shortHash } from "./names.js";
 import { formatTime, type Instant } from "./time.js";
 
+export const CHANNEL_FORMATS = ["cloudevents", "slack", "teams", "email", "pagerduty", "ping"] as const;
+export type ChannelFormat = (typeof CHANNEL_FORMATS)[number];
+
+export interface ChannelFormats {
+  /** Undefined if the operator has no such channel. */
+  formatOf(name: string): ChannelFormat | undefined;
+}
+
+/** These take no list of events. They are told how an errand stands, by announcements that have `alarm`. */
+export function followsAlarms(format: ChannelFormat | undefined): boolean {
+  return format === "pagerduty" || format === "ping";
+}
+
 /** Something to tell one of the operator's channels. */
 export interface Announcement {
   readonly channel: string;
@@ -14,6 +27,8 @@ export interface Announcement {
   readonly data: Readonly<Record<string, unknown>>;
   /** The same for people, as plain text. */
   readonly text: string;
+  /** It says how its object stands, so it supersedes the object's earlier ones to the channel. */
+  readonly alarm?: "raise" | "clear";
 }
 
 /** An announcement that is stored and not yet delivered. A stored format. */
@@ -38,7 +53,12 @@ export function withOutbox(status: unknown, object: KubeObject, news: readonly A
     id: shortHash(`${uid}/${resourceVersion}/${place}`, 32),
     time: formatTime(now),
   }));
-  const outbox = [...outboxOf(object), ...notifications].slice(-MAX_NOTIFICATIONS);
+  const isSuperseded = ({ alarm, channel }: Notification): boolean =>
+    alarm !== undefined && news.some((newer) => newer.alarm && newer.channel === channel);
+  const waiting = outboxOf(object).filter((notification) => !isSuperseded(notification));
+  const all = [...waiting, ...notifications];
+  // There is one alarm at most for each channel, and a backlog for another channel must not push it out.
+  const outbox = all.filter(({ alarm }, place) => alarm || place >= all.length - MAX_NOTIFICATIONS);
   return isRecord(status) && outbox.length > 0 ? { ...status, outbox } : status;
 }
 

@@ -13,7 +13,7 @@ export const REASON_NAMES = [
   "JobManagedElsewhere", "RetryBackoff", "CheckingEvents", "EventsUnreadable", "Saving", "Slow",
   // The spec has a mistake
   "InvalidSpec", "InvalidTemplate", "InvalidSchedule", "ExceptUnreadable", "InvalidParameter", "InvalidParallel",
-  "InvalidSteps", "InvalidResults", "InvalidVariable", "InvalidFreeze", "Cycle", "SpecTooLarge", "TooManyInputs",
+  "InvalidSteps", "InvalidResults", "InvalidVariable", "InvalidFreeze", "InvalidWebhook", "Cycle", "SpecTooLarge", "TooManyInputs",
   // The install lacks something
   "MissingRight", "RestoredWithoutStatus", "CannotWatch",
   // Warnings
@@ -39,7 +39,7 @@ export const REASON_NAMES = [
   "WorkloadNotFound", "WorkloadDeleted", "CannotRestart", "RestartRefused", "RestartUndone", "RestartInDoubt",
   "ProgressDeadlineExceeded",
   // Events
-  "Started", "Retrying", "Recovered", "Missed", "KeyLost", "NotificationFailed", "StopRefused",
+  "Started", "Retrying", "Recovered", "Missed", "KeyLost", "NotificationDelayed", "NotificationFailed", "StopRefused",
   "ReleaseRefused", "WorkspaceKept",
   // QuarksJobs
   "Merging", "Requested", "Checking", "JobActive", "InvalidVersion", "UnclearTrigger", "CreateJob",

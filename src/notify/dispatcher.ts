@@ -12,9 +12,21 @@ const MEMORY_MS = 10 * MINUTE;
 /** For one namespace and channel. Each notification that waits also keeps its run from being pruned. */
 const MAX_BACKLOG = 10_000;
 
-/** Delivers one notification, taking namespaces in turn. Resolves when it has arrived, or else with why it was given up. */
+export interface Delivery {
+  /** Namespaces take turns at a channel. */
+  readonly namespace?: string;
+  /** Ends the retries. A try that is under way goes on, so that the newer notification arrives after it. */
+  readonly superseded?: AbortSignal;
+  /** Hears of each failure once it is plain that the notification will be late. */
+  onDelay?(why: string): void;
+}
+
+/** `why` never quotes a URL or a reply. */
+export type Outcome =
+  { readonly result: "delivered" | "needless" } | { readonly result: "dropped"; readonly why: string };
+
 export interface NotificationSender {
-  deliver(notification: Notification, namespace: string): Promise<string | undefined>;
+  deliver(notification: Notification, delivery: Delivery): Promise<Outcome>;
 }
 
 /** The part of a reconcile's context that a delivery reports to. */
@@ -31,8 +43,8 @@ export class OutboxDispatcher {
   readonly #sender: NotificationSender;
   readonly #clock: Clock;
   readonly #deliveries = new Map<string, "sending" | "done">();
-  /** The last delivery in each line. */
-  readonly #lastInOrder = new Map<string, Promise<void>>();
+  /** The newest delivery of each object to each channel, which the next one waits for. */
+  readonly #lastInOrder = new Map<string, { readonly done: Promise<void>; readonly supersede?: AbortController }>();
   /** How many notifications are not done with, by namespace and channel. */
   readonly #backlogs = new Map<string, number>();
 
@@ -50,7 +62,7 @@ export class OutboxDispatcher {
     }
   }
 
-  /** Delivered, or given up. */
+  /** Delivered, superseded or given up. */
   isDone({ id }: Notification): boolean {
     return this.#deliveries.get(id) === "done";
   }
@@ -59,21 +71,31 @@ export class OutboxDispatcher {
     const { namespace, uid } = object.metadata;
     const backlog = `${namespace}/${notification.channel}`;
     if ((this.#backlogs.get(backlog) ?? 0) >= MAX_BACKLOG) {
-      this.#report(reporter, object, notification, `${MAX_BACKLOG} of this namespace's notifications wait for it`);
+      const why = `${MAX_BACKLOG} of this namespace's notifications wait for it`;
+      this.#end(reporter, object, notification, { result: "dropped", why });
       return;
     }
     this.#deliveries.set(notification.id, "sending");
     this.#count(backlog, 1);
-    const line = `${uid}/${notification.channel}`;
-    const delivery = (this.#lastInOrder.get(line) ?? Promise.resolve()).then(async () => {
-      const failure = await this.#sender
-        .deliver(notification, namespace)
-        .catch(() => "it cannot be put in an HTTP request");
+    // An Errand that is made again has another UID, and the same incident.
+    const order = `${notification.alarm ? notification.source : uid}/${notification.channel}`;
+    const earlier = this.#lastInOrder.get(order);
+    earlier?.supersede?.abort();
+    const supersede = notification.alarm && new AbortController();
+    let isReported = false;
+    const onDelay = (why: string): void => {
+      if (!isReported) report(reporter, object, notification, "delayed", why);
+      isReported = true;
+    };
+    const done = (earlier?.done ?? Promise.resolve()).then(async () => {
+      const outcome = await this.#sender
+        .deliver(notification, { namespace, superseded: supersede?.signal, onDelay })
+        .catch((): Outcome => ({ result: "dropped", why: "it cannot be put in a request" }));
       this.#count(backlog, -1);
-      this.#report(reporter, object, notification, failure);
-      if (this.#lastInOrder.get(line) === delivery) this.#lastInOrder.delete(line);
+      this.#end(reporter, object, notification, outcome);
+      if (this.#lastInOrder.get(order)?.done === done) this.#lastInOrder.delete(order);
     });
-    this.#lastInOrder.set(line, delivery);
+    this.#lastInOrder.set(order, { done, supersede });
   }
 
   #count(backlog: string, change: 1 | -1): void {
@@ -82,28 +104,30 @@ export class OutboxDispatcher {
     else this.#backlogs.delete(backlog);
   }
 
-  #report(
-    { id, log, recorder, observer, wake }: Reporter,
-    object: KubeObject,
-    notification: Notification,
-    failure: string | undefined,
-  ): void {
-    observer.measured([notificationsEnded(failure ? "dropped" : "delivered", 1)]);
-    if (failure) {
-      const { channel, type } = notification;
-      log.warn({ object: id, channel, type, error: failure }, "gave up on a notification");
-      recorder.record(object, [
-        warning("NotificationFailed", `Could not tell channel ${channel} of ${type}: ${failure}`),
-      ]);
-    }
-    this.#finish(notification.id);
-    wake(id);
+  #end(reporter: Reporter, object: KubeObject, notification: Notification, outcome: Outcome): void {
+    if (outcome.result === "delivered") reporter.observer.measured([notificationsEnded("delivered", 1)]);
+    if (outcome.result === "dropped") report(reporter, object, notification, "dropped", outcome.why);
+    this.#deliveries.set(notification.id, "done");
+    this.#clock.after(MEMORY_MS, () => this.#deliveries.delete(notification.id), { unref: true });
+    reporter.wake(reporter.id);
   }
+}
 
-  #finish(id: string): void {
-    this.#deliveries.set(id, "done");
-    this.#clock.after(MEMORY_MS, () => this.#deliveries.delete(id), { unref: true });
-  }
+function report(
+  { id, log, recorder, observer }: Reporter,
+  object: KubeObject,
+  { channel, type }: Notification,
+  result: "delayed" | "dropped",
+  why: string,
+): void {
+  observer.measured([notificationsEnded(result, 1)]);
+  const isFinal = result === "dropped";
+  log.warn({ object: id, channel, type, error: why }, isFinal ? "gave up on a notification" : "a notification is late");
+  recorder.record(object, [
+    isFinal
+      ? warning("NotificationFailed", `Could not tell channel ${channel} of ${type}: ${why}`)
+      : warning("NotificationDelayed", `Still trying to tell channel ${channel} of ${type}: ${why}`),
+  ]);
 }
 
 function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {

@@ -2,69 +2,95 @@ import http from "node:http";
 import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Limiter } from "../kube/queue/limiter.js";
-import type { Notification } from "../model/outbox.js";
-import { MINUTE, parseTime, SECOND } from "../model/time.js";
-import type { Channel, Channels } from "./channels.js";
-import { payloadOf } from "./formats.js";
+import { followsAlarms, type Notification } from "../model/outbox.js";
+import { DAY, MINUTE, parseTime, SECOND } from "../model/time.js";
+import type { Channel, Channels, HttpChannel } from "./channels.js";
+import type { Delivery, NotificationSender, Outcome } from "./dispatcher.js";
+import { payloadOf, withLink } from "./formats.js";
 import { type Failure, failureOf } from "./replies.js";
 
-interface Patience {
+export interface RetryPolicy {
   /** For one try. */
   readonly timeoutMs: number;
   /** The wait after the first failure. It doubles each time. */
   readonly delayMs: number;
   readonly maxDelayMs: number;
+  /** From the time of the event. Failures that last this long are reported, and the retries go on. */
+  readonly reportAfterMs: number;
   /** From the time of the event. However old, a notification is tried once, if its turn comes within this long. */
   readonly giveUpAfterMs: number;
 }
 
-const PATIENCE: Patience = { timeoutMs: 10 * SECOND, delayMs: SECOND, maxDelayMs: MINUTE, giveUpAfterMs: 30 * MINUTE };
+export const RETRY_POLICY: RetryPolicy = {
+  timeoutMs: 10 * SECOND,
+  delayMs: SECOND,
+  maxDelayMs: MINUTE,
+  reportAfterMs: 5 * MINUTE,
+  giveUpAfterMs: DAY,
+};
 
 /** So that a backlog cannot flood an endpoint, nor a hung one use up our sockets. */
 const SOCKETS_PER_CHANNEL = 4;
+const MAX_RESOLVED = 10_000;
 
 const BACKLOG: Failure = { why: "the channel is too slow for this namespace's notifications", next: "giveUp" };
 const RETIRED: Failure = { why: "HTTP 410: the endpoint is retired; give the channel another url", next: "giveUp" };
+const NO_CHANNEL: Failure = { why: "the operator has no such channel; add it to the --channels file", next: "retry" };
 
-/** Delivers notifications over HTTP. It uses Node's default agents, which follow the process's proxy settings. */
-export class WebhookSender {
-  readonly #channels: () => Promise<Channels>;
-  readonly #patience: Patience;
+/** Delivers notifications. For HTTP it uses Node's default agents, which follow the process's proxy settings. */
+export class ChannelSender implements NotificationSender {
   readonly #slots = new Map<string, Limiter>();
-  /** The URLs that have answered 410. */
+  /** The endpoints that have answered 410. */
   readonly #retired = new Set<string>();
-  /** For each URL that has answered 429, until when it wants nothing. */
+  /** For each endpoint that has answered 429, until when it wants nothing. */
   readonly #throttledUntil = new Map<string, number>();
+  /** The incidents that were last told to resolve. To repeat that at each success would use up PagerDuty's rate. */
+  readonly #resolved = new Set<string>();
 
-  constructor(channels: () => Promise<Channels>, patience: Patience = PATIENCE) {
-    this.#channels = channels;
-    this.#patience = patience;
+  constructor(
+    private readonly channels: () => Promise<Channels>,
+    private readonly serverUrl?: string,
+    private readonly policy = RETRY_POLICY,
+  ) {}
+
+  async deliver(notification: Notification, { namespace = "", superseded, onDelay }: Delivery = {}): Promise<Outcome> {
+    const { delayMs, maxDelayMs, reportAfterMs, giveUpAfterMs } = this.policy;
+    const since = Math.min(parseTime(notification.time) ?? 0, Date.now());
+    const firstTryBy = Date.now() + Math.max(giveUpAfterMs, maxDelayMs);
+    const served = new Set<string>();
+    let last: { channel: Channel; failure: Failure | undefined } | undefined;
+    const attempt = async (channel: Channel): Promise<Failure | undefined> => {
+      if (Date.now() > firstTryBy) return { ...BACKLOG, why: last?.failure?.why ?? BACKLOG.why };
+      if (last?.failure?.next === "reauthorize" && isSame(last.channel, channel)) return last.failure;
+      const objection = this.#objection(channel);
+      if (objection) return objection;
+      last = { channel, failure: await this.#send(withLink(notification, this.serverUrl), channel, served) };
+      this.#heed(notification, channel, last.failure);
+      return last.failure;
+    };
+    for (let waitMs = delayMs; !superseded?.aborted; waitMs = Math.min(waitMs * 2, maxDelayMs)) {
+      const channel = (await this.channels()).get(notification.channel);
+      if (channel && !this.#isNeeded(notification, channel)) break;
+      const failure = channel
+        ? await this.#slotsOf(notification.channel).run({ lane: namespace }, () => attempt(channel))
+        : NO_CHANNEL;
+      if (!failure) return { result: "delivered" };
+      const pauseMs = Math.max(waitMs, failure.retryAfterMs ?? 0);
+      const isLate = Date.now() + pauseMs > (last || !channel ? since + giveUpAfterMs : firstTryBy);
+      if (isLate || failure.next === "giveUp" || failure.next === "retire")
+        return { result: "dropped", why: failure.why };
+      if (!channel || Date.now() + pauseMs > since + reportAfterMs) onDelay?.(failure.why);
+      await sleep(pauseMs, undefined, { ref: false, signal: superseded }).catch(() => {});
+    }
+    return { result: "needless" };
   }
 
-  /** Resolves when the notification has arrived, or else with why it was given up. That never quotes a URL or a reply. */
-  async deliver(notification: Notification, namespace = ""): Promise<string | undefined> {
-    const { delayMs, maxDelayMs, giveUpAfterMs } = this.#patience;
-    const giveUpAt = Math.min(parseTime(notification.time) ?? 0, Date.now()) + giveUpAfterMs;
-    const firstTryBy = Date.now() + giveUpAfterMs;
-    let last: { channel: Channel; failure: Failure | undefined } | undefined;
-    for (let waitMs = delayMs; ; waitMs = Math.min(waitMs * 2, maxDelayMs)) {
-      const channel = (await this.#channels()).get(notification.channel);
-      if (!channel) return "the operator has no such channel; add it to the --channels file";
-      const failure = await this.#slotsOf(notification.channel).run({ lane: namespace }, async () => {
-        if (Date.now() > firstTryBy) return { ...BACKLOG, why: last?.failure?.why ?? BACKLOG.why };
-        if (last?.failure?.next === "reauthorize" && isSame(last.channel, channel)) return last.failure;
-        const objection = this.#objection(channel.url);
-        if (objection) return objection;
-        last = { channel, failure: await this.#try(notification, channel) };
-        this.#heed(channel.url, last.failure);
-        return last.failure;
-      });
-      if (!failure) return undefined;
-      if (failure.next === "giveUp" || failure.next === "retire") return failure.why;
-      const pauseMs = Math.max(waitMs, failure.retryAfterMs ?? 0);
-      if (Date.now() + pauseMs > (last ? giveUpAt : firstTryBy)) return failure.why;
-      await sleep(pauseMs, undefined, { ref: false });
-    }
+  /** A run does not know its channels' formats, so it also stores its events for those that follow alarms. */
+  #isNeeded(notification: Notification, channel: Channel): boolean {
+    const { alarm } = notification;
+    if (followsAlarms(channel.format) !== (alarm !== undefined)) return false;
+    if (channel.format === "ping") return alarm === "clear";
+    return alarm !== "clear" || !this.#resolved.has(incidentOf(notification, channel));
   }
 
   #slotsOf(channel: string): Limiter {
@@ -73,40 +99,60 @@ export class WebhookSender {
     return slots;
   }
 
-  /** What an earlier reply from the URL, to any notification, says against sending now. */
-  #objection({ href }: URL): Failure | undefined {
-    if (this.#retired.has(href)) return RETIRED;
-    const retryAfterMs = (this.#throttledUntil.get(href) ?? 0) - Date.now();
+  /** What an earlier reply from the endpoint, to any notification, says against sending now. */
+  #objection(channel: Channel): Failure | undefined {
+    if (this.#retired.has(endpointOf(channel))) return RETIRED;
+    const retryAfterMs = (this.#throttledUntil.get(endpointOf(channel)) ?? 0) - Date.now();
     return retryAfterMs > 0 ? { why: "HTTP 429", next: "throttle", retryAfterMs } : undefined;
   }
 
-  #heed({ href }: URL, failure: Failure | undefined): void {
-    if (failure?.next === "retire") this.#retired.add(href);
+  #heed(notification: Notification, channel: Channel, failure: Failure | undefined): void {
+    if (this.#resolved.size >= MAX_RESOLVED) this.#resolved.clear();
+    // A trigger that got no answer may have opened an incident all the same.
+    if (notification.alarm === "raise") this.#resolved.delete(incidentOf(notification, channel));
+    if (notification.alarm === "clear" && !failure) this.#resolved.add(incidentOf(notification, channel));
+    const endpoint = endpointOf(channel);
+    if (failure?.next === "retire") this.#retired.add(endpoint);
     if (failure?.next !== "throttle") return;
     const until = Date.now() + (failure.retryAfterMs ?? 0);
-    this.#throttledUntil.set(href, Math.max(until, this.#throttledUntil.get(href) ?? 0));
+    this.#throttledUntil.set(endpoint, Math.max(until, this.#throttledUntil.get(endpoint) ?? 0));
   }
 
-  #try(notification: Notification, { url, format, headers }: Channel): Promise<Failure | undefined> {
-    const protocol = url.protocol === "https:" ? https : http;
-    const payload = payloadOf(notification, format);
-    const { timeoutMs } = this.#patience;
-    return new Promise((resolve) => {
-      const request = protocol.request(url, { method: "POST", headers: { ...headers, ...payload.headers } });
-      const end = (failure: Failure | undefined): void => {
-        clearTimeout(timer);
-        resolve(failure);
-        request.destroy();
-      };
-      const broken = (why: string): void => end({ why, next: "retry" });
-      const timer = setTimeout(broken, timeoutMs, `no answer within ${timeoutMs} ms`);
-      request.on("error", (error: NodeJS.ErrnoException) => broken(error.code ?? "the connection failed"));
-      request.on("response", ({ statusCode = 0, headers: { "retry-after": retryAfter } }) => {
-        end(failureOf(statusCode, retryAfter, Date.now()));
-      });
-      request.end(payload.body);
-    });
+  async #send(notification: Notification, channel: Channel, served: Set<string>): Promise<Failure | undefined> {
+    const { timeoutMs } = this.policy;
+    if (channel.format !== "email") return post(notification, channel, timeoutMs);
+    return (await import("./email.js")).sendMail(notification, channel, served, timeoutMs);
   }
+}
+
+function post(notification: Notification, channel: HttpChannel, timeoutMs: number): Promise<Failure | undefined> {
+  const { url, headers } = channel;
+  const protocol = url.protocol === "https:" ? https : http;
+  const payload = payloadOf(notification, channel);
+  return new Promise((resolve) => {
+    const request = protocol.request(url, { method: "POST", headers: { ...headers, ...payload.headers } });
+    const end = (failure: Failure | undefined): void => {
+      clearTimeout(timer);
+      resolve(failure);
+      request.destroy();
+    };
+    const broken = (why: string): void => end({ why, next: "retry" });
+    const timer = setTimeout(broken, timeoutMs, `no answer within ${timeoutMs} ms`);
+    request.on("error", (error: NodeJS.ErrnoException) => broken(error.code ?? "the connection failed"));
+    request.on("response", ({ statusCode = 0, headers: { "retry-after": retryAfter } }) => {
+      end(failureOf(statusCode, retryAfter, Date.now()));
+    });
+    request.end(payload.body);
+  });
+}
+
+/** All of PagerDuty's services share one URL, and each has its own rate. */
+function endpointOf(channel: Channel): string {
+  return channel.format === "pagerduty" ? `${channel.url} ${channel.routingKey}` : channel.url.href;
+}
+
+function incidentOf({ source }: Notification, channel: Channel): string {
+  return `${endpointOf(channel)} ${source}`;
 }
 
 function isSame(a: Channel, b: Channel): boolean {

@@ -49,7 +49,7 @@ const reconcileErrors = counter("errand.reconcile_errors", "Reconciles that fail
 const reconcileDuration = histogram("errand.reconcile.duration", "Time that a reconcile took", [0.001, ...BRIEF]);
 const apiRequests = counter("errand.api.requests", "Requests to the API server. Code 0 means no answer");
 const apiDuration = histogram("errand.api.request.duration", "Time that the API server took to answer", BRIEF);
-const notifications = counter("errand.notifications", "Notifications that were delivered or given up");
+const notifications = counter("errand.notifications", "Notifications that were delivered, are late or were given up");
 
 function seconds(from: Instant, to: Instant): number {
   return Math.max(0, to - from) / SECOND;
@@ -147,6 +147,6 @@ export function apiAnswered(answer: {
 }
 
 /** No channel label: an errand can name any channel, also one that does not exist. */
-export function notificationsEnded(result: "delivered" | "dropped", count: number): Measurement {
+export function notificationsEnded(result: "delivered" | "delayed" | "dropped", count: number): Measurement {
   return measurement(notifications, count, { result });
 }

@@ -135,17 +135,22 @@ test.concurrent("a mistake that stops an errand is announced as Stalled, and a f
   ]);
 });
 
-test.concurrent("a channel that does not exist is reported on the run, and on the errand until it is added", async ({
+test.concurrent("an unknown channel stalls an errand but not its runs, and hears of their failure once it is added", async ({
   ns,
 }) => {
-  await ns.apply(errand("backup", { notify: [{ channel: "absent", events: ["Started"] }], template: shell("true") }));
-  const name = await ns.start("backup");
-  await ns.until(async () => (await ns.eventsOf(name)).some(({ message }) => /absent.*no such channel/.test(message)));
-  await untilSent(ns, "ErrandRun", name);
+  const triggers = { after: [{ errand: "first" }] };
+  await ns.apply(errand("first", { template: shell("true") }));
+  await ns.apply(errand("backup", { triggers, notify: [{ channel: "absent" }], template: shell("false") }));
+  expect((await ns.untilCondition("backup", "Stalled")).reason).toBe("ChannelNotFound");
+  await ns.run("first");
+  const [{ metadata }] = await ns.untilRuns("backup", 1);
+  await ns.until(async () => (await ns.eventsOf(metadata.name)).some(({ reason }) => reason === "NotificationDelayed"));
 
-  expect((await ns.untilCondition("backup", "Warning")).reason).toBe("ChannelNotFound");
-  await channel(ns, "absent");
+  const received = await channel(ns, "absent");
   await ns.untilObject("Errand", "backup", (object) => !conditionOf(object, "Warning"));
+  await ns.untilCondition("backup", "Ready");
+  await untilSent(ns, "ErrandRun", metadata.name);
+  expect(typesOf(received)).toEqual(["dev.errand.failed"]);
 });
 
 test.concurrent("Keptn's CloudEvents are sent, and sent again if refused", async ({ ns }) => {

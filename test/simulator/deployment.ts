@@ -107,10 +107,11 @@ export class Deployment {
           log: this.logOf(process),
           observer: OBSERVER,
           sender: {
-            deliver: () => new Promise((done) => process.after(random.spread(1, SECOND), () => done(undefined))),
+            deliver: () =>
+              new Promise((done) => process.after(random.spread(1, SECOND), () => done({ result: "delivered" }))),
           },
           channels: {
-            has: (name) => this.channels.has(name),
+            formatOf: (name) => (this.channels.has(name) ? "cloudevents" : undefined),
             subscribe: (listener) => {
               this.channelListeners.add(listener);
               return () => this.channelListeners.delete(listener);

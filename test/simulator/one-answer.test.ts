@@ -108,7 +108,7 @@ test("a run with other parameters is said to start no follower, and starts none"
 
 test("a suspended errand is not overdue until it is resumed", () =>
   settled({}, async (cluster) => {
-    const spec = { overdueAfter: "1s", notify: [{ channel: "pager" }] };
+    const spec = { overdueAfter: "1s", notify: [{ channel: "chat" }] };
     for (const suspend of [true, false]) {
       cluster.apply("backup", { ...spec, triggers: { suspend } });
       await cluster.settle();
@@ -120,9 +120,20 @@ test("a suspended errand is not overdue until it is resumed", () =>
     }
   }));
 
+test("an unknown channel shows as stalled everywhere, and until it is added", () =>
+  settled({ task: { notify: [{ channel: "typo" }] } }, async (cluster) => {
+    expect(await cluster.told("task")).toMatchObject({
+      conditions: { Stalled: { status: "True", reason: "ChannelNotFound" } },
+      list: { state: "Stalled" },
+      metrics: { "errand.stalled": 1 },
+    });
+    cluster.deployment.addChannel("typo");
+    await cluster.settle();
+    expect(await cluster.told("task")).toMatchObject({ conditions: { Ready: { status: "True" } } });
+  }));
+
 test.each([
   ["UpstreamNotFound", { triggers: { after: following("typo") } }, (cluster) => cluster.apply("typo", {})],
-  ["ChannelNotFound", { notify: [{ channel: "typo" }] }, (cluster) => cluster.deployment.addChannel("typo")],
   [
     "ParameterWithoutValue",
     { triggers: { after: following("other") }, parameters: [{ name: "typo", required: true }] },

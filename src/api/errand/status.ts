@@ -57,7 +57,11 @@ export const errandStatus = z.object({
   publicKey: z.string().optional().describe("What clients seal secret parameters to."),
   missed: z.int().optional().describe("Slots that got no run, or whose run gave way to another, in all."),
   outbox,
-  memory: open<Versioned<Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true }>>()
+  memory: open<
+    Versioned<
+      Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true; readonly announced?: number }
+    >
+  >()
     .optional()
     .describe(MEMORY),
 });

@@ -1,5 +1,5 @@
 /** One check for each default that this release changes, as CHANGELOG.md lists them. */
-import { alarmsFollowTriggers, defaultEvents, stuckRunsAreReplaced } from "./checks/alarms.js";
+import { alarmsFollowTriggers, defaultEvents, stuckRunsAreReplaced, unknownChannelStalls } from "./checks/alarms.js";
 import {
   approvalCoversInputs,
   approvalCoversWrittenSecrets,
@@ -43,6 +43,7 @@ export const UPGRADE_CHECKS: readonly UpgradeCheck[] = [
   defaultEvents,
   alarmsFollowTriggers,
   stuckRunsAreReplaced,
+  unknownChannelStalls,
   // Approval and secret parameters
   approvalCoversInputs,
   approvalCoversWrittenSecrets,

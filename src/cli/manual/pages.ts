@@ -23,6 +23,7 @@ export const PAGES: Readonly<Record<string, string>> = {
   ungate: "rollouts.md#free-pods-by-hand",
   ui: "dashboard.md",
   server: "server.md",
+  notify: "notifications.md",
   init: "tutorial.md",
   check: "manifests.md",
   convert: "manifests.md",

@@ -1,4 +1,4 @@
-/** `version`, and the commands for moving to Errand and away from it, which only report unless given --apply. */
+/** `version`, `notify`, and the commands for moving to Errand and away from it, which only report unless given --apply. */
 import { Argument, type Command } from "commander";
 import { VERSION } from "../../model/version.js";
 import { DIALECTS, FOREIGN_DIALECTS } from "../../registry.js";
@@ -50,4 +50,16 @@ export function registerVersion(program: Command): void {
     .option("--kubeconfig <file>", "the kubeconfig to use")
     .addOption(outputOption())
     .action(async (flags) => finish("version", (await import("../commands/version.js")).version(flags)));
+}
+
+export function registerNotify(program: Command): void {
+  program
+    .command("notify")
+    .description("Send one test message to a channel, with no cluster")
+    .addArgument(new Argument("<action>", "what to do").choices(["test"]))
+    .argument("<channel>", "its name in the file")
+    .requiredOption("--channels <file>", "the operator's file of channels")
+    .action(async (_action, channel, flags) =>
+      finish("notify", (await import("../commands/notify.js")).testChannel(channel, flags)),
+    );
 }

@@ -5,7 +5,7 @@ import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-fact
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
-import { obstacleOf } from "../../engine/triggers/alarms.js";
+import { obstacleOf, withUnknownChannel } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
 import { deletable, prune } from "../../engine/triggers/history.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
@@ -69,7 +69,7 @@ async function reconcileDefinition(
   const outcomes: TriggerOutcome[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
   const lack = (await whyUnmet(context, dialect, stored)) ?? (await whyUnguarded(context, dialect, stored));
-  let review = await reviewOf(context, dialect, draft, lack, upSince);
+  let review = await reviewOf(context, setting, draft, lack, upSince);
   let refusal: ApiError | undefined;
   while (review?.trigger && outcomes.length < MAX_SPAWNS) {
     try {
@@ -81,7 +81,7 @@ async function reconcileDefinition(
       refusal = error;
       break;
     }
-    review = await reviewOf(context, dialect, draft, lack, upSince);
+    review = await reviewOf(context, setting, draft, lack, upSince);
   }
   if (!review) return {};
 
@@ -120,7 +120,7 @@ async function whyUnguarded(
 
 function reviewOf(
   { reader }: ReconcileContext,
-  dialect: DefinitionDialect,
+  { dialect, channels }: Setting,
   draft: Draft,
   problem: Reason | undefined,
   upSince: Instant,
@@ -132,7 +132,8 @@ function reviewOf(
     const decision = decideDefinition({ ...facts, definition }, { now: cluster.now, upSince }, () =>
       holdOf(dialect, draft.object, cluster),
     );
-    return { runs: facts.runs, history: facts.definition.history, ...decision };
+    const standing = withUnknownChannel(decision.standing, definition, channels);
+    return { runs: facts.runs, history: facts.definition.history, ...decision, standing };
   });
 }
 
@@ -168,8 +169,9 @@ async function storeStatus(
 ): Promise<Instant | undefined> {
   statuses.set(stored.metadata.uid, standing);
   const next = await reader.ask((cluster) => {
-    const rendered = dialect.render(draft, { memory, standing, runs, channels }, cluster);
-    const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, outcomes) ?? [];
+    const view = { memory, standing, runs, channels };
+    const rendered = dialect.render(draft, view, cluster);
+    const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, outcomes, view, cluster) ?? [];
     return withOutbox(rendered, stored, news, cluster.now);
   });
   const write = { stored: stored.status, next, echoes: dialect.echoes, awaited: awaitedRuns(runs) };

@@ -4,7 +4,7 @@ import type { KubeObject, Resource, Right } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
 import type { Event } from "../../model/event.js";
-import type { Announcement } from "../../model/outbox.js";
+import type { Announcement, ChannelFormats } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
 import type { Run, Trigger } from "../../model/run.js";
 import type { Revision, TriggerInputs } from "../../model/trigger-inputs.js";
@@ -47,8 +47,8 @@ export interface DefinitionView {
   readonly memory: Memory;
   readonly standing: DefinitionStatus;
   readonly runs: readonly OwnedRun[];
-  /** The names of the operator's notification channels. */
-  readonly channels: Pick<ReadonlySet<string>, "has">;
+  /** The operator's notification channels. */
+  readonly channels: ChannelFormats;
 }
 
 /** For triggers that compare the present with what the last run saw: `once`, `onChange`, `after` and requests. */
@@ -88,7 +88,13 @@ export interface RequiredRight extends Right {
 /** As `RunReporting`, for a definition. */
 export interface DefinitionReporting<O> {
   events(before: O, after: O, outcomes: readonly TriggerOutcome[]): readonly Event[];
-  announce?(before: O, after: O, outcomes: readonly TriggerOutcome[]): readonly Announcement[];
+  announce?(
+    before: O,
+    after: O,
+    outcomes: readonly TriggerOutcome[],
+    view: DefinitionView,
+    cluster: ClusterReader,
+  ): readonly Announcement[];
 }
 
 /** What one reconcile of a definition did that its status does not show. */

@@ -1,12 +1,16 @@
 /** What a definition's alarms go by. A dry run must not silence the alarm of the backup that it stands beside. */
-import type { Definition, Memory } from "../../model/definition.js";
+import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
+import type { ChannelFormats } from "../../model/outbox.js";
 import { hasDoneWork, type Run } from "../../model/run.js";
 
 /** How a slot's run ends when other runs stand in its way. One that the policy Skip drops for a running one is meant. */
 const CROWDED_OUT: readonly (string | undefined)[] = ["QueueFull", "Replaced"];
 
 /** It was triggered or takes the place of a triggered run, unless the definition's alarms go by every run. */
-export function countsForAlarms({ trigger, state }: Run, { alarmsFollowTriggers }: Definition): boolean {
+export function countsForAlarms(
+  { trigger, state }: Run,
+  { alarmsFollowTriggers }: Pick<Definition, "alarmsFollowTriggers">,
+): boolean {
   return !alarmsFollowTriggers || state.claim !== undefined || trigger.slot !== undefined;
 }
 
@@ -43,4 +47,22 @@ export function obstacleOf(runs: readonly Run[]): string | undefined {
     .filter(({ state }) => !state.finish && state.why && !hasDoneWork(state))
     .sort((a, b) => a.createdAt - b.createdAt);
   return oldest && `Run ${oldest.name}: ${oldest.state.why?.message}`;
+}
+
+/**
+ * A definition whose failures could reach nobody is stalled, so that a deployment and the alerts notice. Its triggers go
+ * on. With `once` or `onChange` it stays ready: rollouts wait for that, and a failed run stalls it anyway.
+ */
+export function withUnknownChannel(
+  standing: DefinitionStatus,
+  definition: Definition,
+  channels: ChannelFormats,
+): DefinitionStatus {
+  const unknown = definition.channels?.find((name) => !channels.formatOf(name));
+  if (!unknown || standing.readiness.state !== "ready" || definition.once || definition.onChange) return standing;
+  const message = `The operator has no channel ${unknown}, so a failure would not reach it. Runs go on. Correct the name, or have it added`;
+  return {
+    ...standing,
+    readiness: { state: "stalled", why: { reason: "ChannelNotFound", message }, about: "problem" },
+  };
 }

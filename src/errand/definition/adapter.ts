@@ -37,7 +37,7 @@ import { tasksOf } from "../run/tasks.js";
 import { runName } from "../run/trigger.js";
 import { fieldOf, millisecondsOf, revisionInputs } from "../run/work.js";
 import { bareWorkload } from "../run/workload.js";
-import { announcementsOf } from "./announce.js";
+import { errandAnnouncements, hasTriggers } from "./alarm-channels.js";
 import { calendarOf, intervalOf } from "./calendar.js";
 import { EDIT_FIELDS, SCHEDULE_FIELDS, textOf, WORK_FIELDS } from "./hashed-fields.js";
 import { requirementsOf } from "./requirements.js";
@@ -101,7 +101,8 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
   },
   reporting: {
     events: errandEvents,
-    announce: (before, after, outcomes) => announcementsOf(after, errandEvents(before, after, outcomes)),
+    announce: (before, after, outcomes, view, cluster) =>
+      errandAnnouncements(before, after, errandEvents(before, after, outcomes), view, cluster),
   },
 };
 
@@ -145,7 +146,8 @@ function readErrand(errand: Errand): Definition {
     needsApproval: spec.approval !== undefined,
     history: { ...kept, ttlMs: millisecondsOf(ttl) },
     overdueMs: millisecondsOf(spec.overdueAfter),
-    alarmsFollowTriggers: Boolean(once ?? onChange ?? spec.triggers.schedule ?? afterRollout ?? after?.length),
+    alarmsFollowTriggers: hasTriggers(spec),
+    channels: spec.notify?.map(({ channel }) => channel),
   };
 }
 

@@ -20,40 +20,47 @@ export function announcementsOf(
   run?: Run,
   given: Results = {},
 ): Announcement[] {
+  return events.flatMap((event) => {
+    // An Errand that is stalled by the failure of a run has been told of as Failed.
+    if (event.reason === "Stalled" && errand.status?.memory?.readinessAbout === "run") return [];
+    return (errand.spec.notify ?? [])
+      .filter(({ events = DEFAULT_EVENTS }) => events.some((wanted) => wanted === event.reason))
+      .map(({ channel, parameters }) =>
+        announcementOf(errand, channel, event, run, run && parameters ? shown(given, errand) : undefined),
+      );
+  });
+}
+
+export function announcementOf(
+  errand: Errand,
+  channel: string,
+  { reason: event, message }: { readonly reason: string; readonly message: string },
+  run?: Run,
+  parameters?: Results,
+): Announcement {
   const { namespace, name } = errand.metadata;
+  const failedSteps = run?.state.steps?.flatMap((step) => (step.phase === "Failed" && step.name) || []);
   const details = run && {
     run: run.name,
     cause: run.trigger.cause.type,
     ...peopleOf(run),
     reason: run.state.finish && run.state.why?.reason,
+    failedSteps: event === "Failed" && failedSteps?.length ? failedSteps : undefined,
     startTime: formatOptional(run.state.start?.at),
     finishTime: formatOptional(run.state.finish?.at),
   };
-  return events.flatMap(({ reason: event, message }) => {
-    const word = event.toLowerCase();
-    const headline = run
-      ? `Run ${run.name} ${HEADLINES[event] ?? word}. ${message}`
-      : `${event === "Stalled" ? "It is stalled. " : ""}${message}`;
-    // An Errand that is stalled by the failure of a run has been told of as Failed.
-    if (event === "Stalled" && errand.status?.memory?.readinessAbout === "run") return [];
-    return (errand.spec.notify ?? [])
-      .filter(({ events = DEFAULT_EVENTS }) => events.some((wanted) => wanted === event))
-      .map(({ channel, parameters }) => ({
-        channel,
-        type: `dev.errand.${word}`,
-        source: `/apis/${errand.apiVersion}/namespaces/${namespace}/errands/${name}`,
-        subject: run?.name,
-        data: {
-          event,
-          namespace,
-          errand: name,
-          ...details,
-          message,
-          parameters: run && parameters ? shown(given, errand) : undefined,
-        },
-        text: `Errand ${namespace}/${name}: ${headline}`,
-      }));
-  });
+  const word = event.toLowerCase();
+  const headline = run
+    ? `Run ${run.name} ${HEADLINES[event] ?? word}. ${message}`
+    : `${event === "Stalled" ? "It is stalled. " : ""}${message}`;
+  return {
+    channel,
+    type: `dev.errand.${word}`,
+    source: `/apis/${errand.apiVersion}/namespaces/${namespace}/errands/${name}`,
+    subject: run?.name,
+    data: { event, namespace, errand: name, ...details, message, parameters },
+    text: `Errand ${namespace}/${name}: ${headline}`,
+  };
 }
 
 const MAX_PARAMETERS_LENGTH = 1024;

@@ -14,6 +14,7 @@ import { formatOptional, parseTime } from "../../model/time.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
 import { resourceOf } from "../outputs/data.js";
 import { millisecondsOf, targetsOf } from "../run/work.js";
+import { announcedUpTo } from "./alarm-channels.js";
 import { warningOf } from "./warnings.js";
 
 export function renderErrand(errand: Errand, view: DefinitionView, cluster: ClusterReader): ErrandStatus {
@@ -56,7 +57,12 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
     queued: runs.filter(isQueued).length,
     missed: memory.missed ?? 0,
     publicKey: errand.spec.parameters?.some(({ type }) => type === "secret") ? cluster.publicKey : undefined,
-    memory: statusMemory.encode({ ...memory, readinessAbout: readiness.about, failing: isFailing(errand, view) }),
+    memory: statusMemory.encode({
+      ...memory,
+      readinessAbout: readiness.about,
+      failing: isFailing(errand, view),
+      announced: announcedUpTo(errand, view),
+    }),
   };
 }
 

@@ -50,8 +50,8 @@ function missingUpstreams({ metadata: { namespace }, spec }: Errand, cluster: Cl
 
 function missingChannels({ notify = [] }: ErrandSpec, { channels }: DefinitionView): Reason[] {
   return notify.flatMap(({ channel }, position) => {
-    if (channels.has(channel)) return [];
-    const message = `spec.notify[${position}]: the operator has no channel ${channel}, so nothing is sent there. Correct the name, or have it added`;
+    if (channels.formatOf(channel)) return [];
+    const message = `spec.notify[${position}]: the operator has no channel ${channel}, so its notifications wait, for a day at most. Correct the name, or have it added`;
     return { reason: "ChannelNotFound", message };
   });
 }

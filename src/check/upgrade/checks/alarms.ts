@@ -29,3 +29,13 @@ export const stuckRunsAreReplaced = forKind(errands, ({ spec: { triggers }, stat
       ]
     : [],
 );
+
+export const unknownChannelStalls = forKind(errands, ({ spec: { triggers }, status }) =>
+  !triggers.once &&
+  !triggers.onChange &&
+  status?.conditions?.some(({ type, message }) => type === "Warning" && message?.includes("has no channel"))
+    ? [
+        "spec.notify: a channel that the operator lacks now makes the Errand Stalled. Correct the name, or add the channel",
+      ]
+    : [],
+);
