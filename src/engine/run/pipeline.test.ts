@@ -213,7 +213,15 @@ test("a Failure step runs after a timeout, and a later cancel stops it", () => {
   expect(play.decide(canceled).end("c0").outline).toBe("Failed: RunTimeout RunTimeout Canceled");
 });
 
-test("also if the timeout falls between two steps", () => {
+test("a timeout that finds only handlers left does not fail a run that is then deleted", () => {
+  const play = new Play({ a: {}, b: { when: "Always" } }, { runMs: 60_000 });
+  play.end("a0").show("b0", { ended: false });
+  play.now = 60_000;
+  expect(play.decide().state.ending.why.reason).toBe("RunTimeout");
+  expect(play.decide(deleted).end("b0").outline).toBe("Canceled: Succeeded Deleted");
+});
+
+test("a Failure step also runs if the timeout falls between two steps", () => {
   const play = new Play({ a: {}, b: {}, c: { when: "Failure" } }, { runMs: 1 });
   expect(play.end("a0").end("c0").outline).toBe("Failed: Succeeded RunTimeout Succeeded");
 });

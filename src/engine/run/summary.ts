@@ -3,6 +3,7 @@
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { type Ending, isUnderWay, isUnobstructed, type RunState, type StepState } from "../../model/run.js";
+import { isTimeout } from "./handlers.js";
 import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
 export const LONG_STEP_MESSAGES = 10;
@@ -37,7 +38,9 @@ export function outcomeOf(steps: readonly StepState[], interruption: Ending | un
     .sort((a, b) => (a.finish?.at ?? 0) - (b.finish?.at ?? 0));
   if (first) return { outcome: "Failed", why: told(first, others.length > 0 ? `. ${namesOf(others)} failed too` : "") };
   const canceled = steps.find(({ phase }) => phase === "Canceled");
-  if (canceled) return interruption ?? { outcome: "Canceled", why: told(canceled) };
+  // After a timeout that found only handlers left, a deletion can still stop those.
+  const cause = isTimeout(interruption?.why) && !steps.some(({ why }) => isTimeout(why)) ? undefined : interruption;
+  if (canceled) return cause ?? { outcome: "Canceled", why: told(canceled) };
   const [only] = steps;
   if (only && only.name === undefined) return { outcome: "Succeeded", why: told(only) };
   const skipped = steps.filter(({ phase }) => phase === "Skipped");
