@@ -4,6 +4,7 @@ import type { CheckContext, ManifestKind } from "../dialects/contract/manifest.j
 import type { KubeObject } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { perObject } from "../model/memoize.js";
+import { isObjectName } from "../model/names.js";
 import { closest } from "../model/spelling.js";
 import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
@@ -52,7 +53,6 @@ export interface Inspection {
   readonly context: CheckContext;
 }
 
-const NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LEADING_FIELD = /^((?:spec|metadata)(?:\.[\w-]+|\[[^\]]+\])*):? (.*)$/s;
 const UNSTORED = { uid: "", resourceVersion: "", creationTimestamp: "" };
 const shapeFor = perObject(shapeOf);
@@ -150,7 +150,7 @@ function readObject(
   const name = String(metadata.name ?? metadata.generateName ?? "");
   const bare = metadata.name === undefined ? name.replace(/[-.]+$/, "") : name;
   if (given && !name) once(["metadata", "name"], "is missing");
-  else if (given && (bare.length > 253 || !NAME.test(bare))) {
+  else if (given && !isObjectName(bare)) {
     once(
       ["metadata", "name"],
       "must be at most 253 lower-case letters, digits, - and ., with a letter or digit at each end",

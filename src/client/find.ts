@@ -4,6 +4,7 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
+import { startsObjectName } from "../model/names.js";
 import { closest } from "../model/spelling.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { NotFound, UserError } from "./errors.js";
@@ -85,7 +86,7 @@ export function readable({ object, forbidden }: FoundDefinition): KubeObject {
 }
 
 function addressOf({ namespace, name }: Name): Address {
-  if (/^[a-z0-9][-.a-z0-9]{0,252}$/.test(name)) return { namespace, name };
+  if (startsObjectName(name)) return { namespace, name };
   throw new UserError(`"${name.slice(0, 300)}" is not a name. Names have lower-case letters, digits, - and .`);
 }
 

@@ -18,6 +18,7 @@ import {
 } from "../client/types.js";
 import { pause } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
+import { startsObjectName } from "../model/names.js";
 import { formatOptional, SECOND } from "../model/time.js";
 import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
 import { ErrandError, hasCode, mayPass } from "./errors.js";
@@ -202,7 +203,7 @@ export class ServerLink implements Link {
 
 function callAt(kind: "errands" | "runs", { dialect, namespace, name }: Name, rest = ""): Call {
   // Any other could lead to another path.
-  const bad = [namespace, name].find((it) => !/^[a-z0-9][-.a-z0-9]*$/.test(it));
+  const bad = [namespace, name].find((it) => !startsObjectName(it));
   if (bad !== undefined) {
     throw new ErrandError("Invalid", `"${bad}" is not a name. Names have lower-case letters, digits, - and .`);
   }

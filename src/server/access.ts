@@ -5,6 +5,7 @@ import type { Cluster } from "../client/cluster.js";
 import { NotFound, UserError } from "../client/errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, findRun, type Name, refTo } from "../client/find.js";
 import type { Ref, RunDetail } from "../client/types.js";
+import { isDnsLabel, startsObjectName } from "../model/names.js";
 import type { Backend } from "./backend.js";
 import type { Caller, Verb } from "./caller.js";
 import { Refusal } from "./refusal.js";
@@ -73,8 +74,8 @@ export class Access {
   within<T extends Name>(at: T): T {
     const { scope, shared } = this.backend;
     const { namespace, name } = at;
-    if (!/^[a-z0-9][-a-z0-9]{0,62}$/.test(namespace)) throw new UserError("the address has no valid namespace");
-    if (shared && !/^[a-z0-9][-.a-z0-9]{0,252}$/.test(name)) throw new UserError("the address has no valid name");
+    if (!isDnsLabel(namespace)) throw new UserError("the address has no valid namespace");
+    if (shared && !startsObjectName(name)) throw new UserError("the address has no valid name");
     if (shared?.namespaces && !shared.namespaces.includes(namespace))
       throw new NotFound(`this server does not serve namespace "${namespace}"`);
     if (namespace === (scope.namespace ?? namespace)) return at;

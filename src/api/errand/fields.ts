@@ -1,11 +1,10 @@
 /** Kinds of field that several parts of the API share. */
 import { z } from "zod";
 import { DURATION_PATTERN } from "../../model/duration.js";
+import { DNS_NAME } from "../../model/names.js";
 import { ROLLOUT_KINDS } from "../../model/rollout.js";
 import { listMap, matching, type Rule, withRules } from "../crd.js";
 import { MAX_WORKLOADS } from "./limits.js";
-
-export const DNS_NAME = "[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
 
 export const objectName = matching(
   `^${DNS_NAME}$`,

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { DNS_NAME } from "../../model/names.js";
 import { matching, withRules } from "../crd.js";
-import { DNS_NAME, exactlyOneOf, fileName, objectName } from "./fields.js";
+import { exactlyOneOf, fileName, objectName } from "./fields.js";
 
 const MAX_ENTRIES = 32;
 const MAX_VERSIONED_NAME = 240;

@@ -61,3 +61,7 @@ export const FOLLOWERS = "followers";
 export const BY_COPY_FOR = "errand-copy-for";
 /** Versions of outputs by `namespace/` and their label. */
 export const BY_VERSION_OF = "errand-version-of";
+
+export function hasTriggers({ once, onChange, schedule, after, afterRollout }: ErrandSpec["triggers"]): boolean {
+  return Boolean(once || onChange || schedule || after?.length || afterRollout);
+}

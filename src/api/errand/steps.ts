@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DNS_LABEL } from "../../model/names.js";
 import { listMap, listSet, matching, withRules } from "../crd.js";
 import { exactlyOneOf, objectName, positiveDuration, variableName } from "./fields.js";
 import { MAX_STEPS } from "./limits.js";
@@ -12,7 +13,7 @@ const MAX_OUTPUTS_PER_STEP = 8;
 
 /** Short enough to leave the start of the run's name in a pod's. */
 export const stepName = matching(
-  "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
+  `^${DNS_LABEL}$`,
   32,
   "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end",
 );

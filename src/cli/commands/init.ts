@@ -1,4 +1,5 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
+import { isDnsLabel } from "../../model/names.js";
 import { STARTERS, starter, type Task } from "../manual/starters.js";
 import { write } from "../terminal/print.js";
 
@@ -15,6 +16,6 @@ export function registerInit(program: Command): void {
 
 /** Narrower than Kubernetes asks, since the name also goes into a script, a Secret's name and a scheduling gate. */
 function errandName(text: string): string {
-  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
+  if (isDnsLabel(text)) return text;
   throw new InvalidArgumentError("Use up to 63 lower-case letters and digits, with hyphens between them.");
 }

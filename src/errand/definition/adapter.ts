@@ -11,6 +11,7 @@ import {
   errandRuns,
   errands,
   FOLLOWERS,
+  hasTriggers,
   TRIGGER_ANNOTATION,
 } from "../../api/errand/resources.js";
 import type { DefinitionDialect, OwnedRun, TrialWorkload } from "../../dialects/contract/definitions.js";
@@ -37,7 +38,7 @@ import { tasksOf } from "../run/tasks.js";
 import { runName } from "../run/trigger.js";
 import { fieldOf, millisecondsOf, revisionInputs } from "../run/work.js";
 import { bareWorkload } from "../run/workload.js";
-import { errandAnnouncements, hasTriggers } from "./alarm-channels.js";
+import { errandAnnouncements } from "./alarm-channels.js";
 import { calendarOf, intervalOf } from "./calendar.js";
 import { EDIT_FIELDS, SCHEDULE_FIELDS, textOf, WORK_FIELDS } from "./hashed-fields.js";
 import { requirementsOf } from "./requirements.js";
@@ -146,7 +147,7 @@ function readErrand(errand: Errand): Definition {
     needsApproval: spec.approval !== undefined,
     history: { ...kept, ttlMs: millisecondsOf(ttl) },
     overdueMs: millisecondsOf(spec.overdueAfter),
-    alarmsFollowTriggers: hasTriggers(spec),
+    alarmsFollowTriggers: hasTriggers(spec.triggers),
     channels: spec.notify?.map(({ channel }) => channel),
   };
 }

@@ -4,8 +4,7 @@
  */
 
 import { DEFAULT_EVENTS } from "../../api/errand/default-events.js";
-import type { Errand } from "../../api/errand/resources.js";
-import type { ErrandSpec } from "../../api/errand/spec.js";
+import { type Errand, hasTriggers } from "../../api/errand/resources.js";
 import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import { countsForAlarms } from "../../engine/triggers/alarms.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
@@ -21,10 +20,6 @@ const RECENT_MS = HOUR;
 
 const finishOf = ({ state }: Run): LogicalTime => state.finish?.ticket ?? 0;
 
-export function hasTriggers({ triggers: { once, onChange, schedule, after, afterRollout } }: ErrandSpec): boolean {
-  return Boolean(once ?? onChange ?? schedule ?? afterRollout ?? after?.length);
-}
-
 function alarmChannelsOf({ spec }: Errand, { channels }: DefinitionView): string[] {
   return spec.notify?.map(({ channel }) => channel).filter((name) => followsAlarms(channels.formatOf(name))) ?? [];
 }
@@ -32,7 +27,7 @@ function alarmChannelsOf({ spec }: Errand, { channels }: DefinitionView): string
 /** The runs that have failed or cleared the alarms since the channels were last told, oldest first. */
 function unannounced({ spec, status }: Errand, { runs }: DefinitionView): Run[] {
   const clears = (run: Run): boolean =>
-    run.state.phase === "Succeeded" && countsForAlarms(run, { alarmsFollowTriggers: hasTriggers(spec) });
+    run.state.phase === "Succeeded" && countsForAlarms(run, { alarmsFollowTriggers: hasTriggers(spec.triggers) });
   return runs
     .filter((run) => finishOf(run) > (status?.memory?.announced ?? 0) && (run.state.phase === "Failed" || clears(run)))
     .sort((a, b) => finishOf(a) - finishOf(b));

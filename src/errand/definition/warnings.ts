@@ -1,6 +1,6 @@
 /** Mistakes that do not stop an Errand from running, but keep it from doing what its author meant. */
 
-import { type Errand, errands } from "../../api/errand/resources.js";
+import { type Errand, errands, hasTriggers } from "../../api/errand/resources.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
@@ -31,8 +31,7 @@ export function warningOf(errand: Errand, view: DefinitionView, cluster: Cluster
 }
 
 export function parametersWithoutValue({ triggers, parameters = [] }: ErrandSpec): Reason[] {
-  const { once, onChange, schedule, after, afterRollout } = triggers;
-  if (!once && !onChange && !schedule && !after?.length && !afterRollout) return [];
+  if (!hasTriggers(triggers)) return [];
   return parameters.flatMap((parameter, position) => {
     if (!parameter.required || defaultOf(parameter) !== "") return [];
     const message = `spec.parameters[${position}]: ${parameter.name} is required and has no default, so each run that a trigger starts will fail. Give it a default`;

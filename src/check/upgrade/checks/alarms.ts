@@ -1,5 +1,5 @@
 import { FORMER_DEFAULT_EVENTS } from "../../../api/errand/default-events.js";
-import { errands } from "../../../api/errand/resources.js";
+import { errands, hasTriggers } from "../../../api/errand/resources.js";
 import { sameJson } from "../../../model/json.js";
 import { forKind } from "../upgrade-check.js";
 
@@ -14,8 +14,7 @@ export const defaultEvents = forKind(errands, ({ spec: { notify = [] } }) =>
 );
 
 export const alarmsFollowTriggers = forKind(errands, ({ spec: { triggers, parameters } }) => {
-  const { once, onChange, schedule, after, afterRollout } = triggers;
-  return parameters?.length && (once || onChange || schedule || after?.length || afterRollout)
+  return parameters?.length && hasTriggers(triggers)
     ? [
         "spec.parameters: a run with other than the default values no longer clears Overdue, sends Recovered, or moves lastSuccessTime and the failure metrics. Ask for a run with the defaults to do that",
       ]

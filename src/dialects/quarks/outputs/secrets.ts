@@ -4,10 +4,10 @@ import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "..
 import { controlledBy, type ObjectMeta, type Secret, secrets } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { own, sameJson } from "../../../model/json.js";
+import { isObjectName } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
 import type { StoredOutput } from "../../../model/run.js";
 import { create, patch, type Write } from "../../../model/write.js";
-import { isObjectName } from "../run/names.js";
 import { type Content, refuse } from "./files.js";
 import { latestVersion, VERSIONED_KIND, versionName } from "./versions.js";
 

@@ -27,12 +27,6 @@ export function asSubdomain(text: string): string {
   return within(kept.replace(/^-|-$/g, "").replace(/^\.|\.$/g, ""), MAX_NAME_LENGTH);
 }
 
-export function isObjectName(name: string): boolean {
-  return (
-    name.length <= MAX_NAME_LENGTH && name.split(".").every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part))
-  );
-}
-
 /** The same for the same run, so that a repeated create meets `AlreadyExists`. */
 export function jobName({ metadata }: KubeObject, sequence: number): string {
   const prefix = metadata.name.slice(0, JOB_PREFIX_LENGTH).replace(/\.$/, "");
