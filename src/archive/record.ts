@@ -45,7 +45,7 @@ export function asOutline({ object, run }: RunObject): RunObject {
 /** For a run that had no finalizer to keep it until it was canceled. */
 export function asDeleted({ object, run }: RunObject, at: Instant): RunObject {
   const why: Reason = { reason: "Deleted", message: "The run was deleted before it had finished" };
-  return { object, run: { ...run, state: { ...run.state, phase: "Canceled", why, finish: { at, ticket: 0 } } } };
+  return { object, run: { ...run, state: { ...run.state, phase: "Canceled", why, finish: { at, logicalTime: 0 } } } };
 }
 
 /** The attempts that have, or had, pods of this run's own. */

@@ -85,7 +85,7 @@ export function delayOf({ description: { readiness } }: Facts): string | undefin
 /** Says why its last run, which did not succeed, is not its result. */
 export function rollbackOf(facts: Facts): string | undefined {
   const { lastRun } = facts.memory;
-  if (!lastRun || lastRun.ticket !== rolledBackRun(facts)) return undefined;
+  if (!lastRun || lastRun.logicalTime !== rolledBackRun(facts)) return undefined;
   return `Rolled back to a key that has succeeded, so run ${lastRun.name} is no longer its result`;
 }
 

@@ -98,7 +98,7 @@ function causeOf({ cause: { type, message }, scheduledTime }: RunSummary): strin
 /** Its last run started with other than the default parameters, and so serves no trigger. */
 function lastRunIsAside({ adapter, description, memory: { lastRun, served } }: Facts): boolean {
   const canBe = adapter.dialect.definitions?.stateTriggers !== undefined && description.parameters.length > 0;
-  return canBe && lastRun?.startedAt !== undefined && lastRun.ticket > (served?.ticket ?? 0);
+  return canBe && lastRun?.startedAt !== undefined && lastRun.logicalTime > (served?.logicalTime ?? 0);
 }
 
 function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSummary): string[] {

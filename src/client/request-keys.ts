@@ -32,7 +32,7 @@ export async function prunedRunOf(
 ): Promise<RunDetail | undefined> {
   const record = isA(errands, object) && own(statusMemory.decodeOrSkip(object)?.keys, keyDigest(key));
   if (!record) return undefined;
-  const [ticket, name, digest, phase] = record;
+  const [logicalTime, name, digest, phase] = record;
   const address = { namespace: at.namespace, name };
   if (digest) refuseOtherRequest(name, digest, again);
   const stored = await client.get(again.resource, address);
@@ -40,8 +40,8 @@ export async function prunedRunOf(
   if (!phase)
     throw new Conflict(`run ${name} was made for this key, and how it ended is no longer known. Use another key`);
   return {
-    ...unstoredRun(adapter, address, at.name, ticket),
-    ...{ key, phase, finishTime: formatTime(ticket) },
+    ...unstoredRun(adapter, address, at.name, logicalTime),
+    ...{ key, phase, finishTime: formatTime(logicalTime) },
     reason: "Pruned",
     message: "The run has been pruned, so only its outcome is known",
   };

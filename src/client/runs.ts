@@ -3,9 +3,10 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { Address, KubeObject } from "../kube/objects.js";
-import { pipelineOf, type Step } from "../model/pipeline.js";
+import type { Step } from "../model/pipeline.js";
 import { workloadLabel } from "../model/rollout.js";
 import { type Attempt, attemptsOf, peopleOf, RESULTS, type Run, type StepState } from "../model/run.js";
+import { namedSteps } from "../model/stored/run.js";
 import { formatOptional, formatTime, type Instant } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
@@ -17,7 +18,8 @@ export function runIn({ dialect }: ClientAdapter, object: KubeObject): OwnedRun 
 
 /** Creation times are in whole seconds, so the order of arrival and of starting break ties. */
 export function newestFirst(a: Run, b: Run): number {
-  const turn = ({ state }: Run): number => state.start?.ticket ?? state.finish?.ticket ?? Number.MAX_SAFE_INTEGER;
+  const turn = ({ state }: Run): number =>
+    state.start?.logicalTime ?? state.finish?.logicalTime ?? Number.MAX_SAFE_INTEGER;
   return b.createdAt - a.createdAt || turn(b) - turn(a) || (a.name < b.name ? 1 : -1);
 }
 
@@ -66,14 +68,14 @@ export function briefOf({ name, state, trigger }: Run): RunBrief {
 
 /** `run` must come from the whole object: the caches drop much of a finished one. */
 export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
-  const { work, steps, results, outputs = [] } = run.state;
+  const { work, results, outputs = [] } = run.state;
   const plan = work === undefined ? undefined : adapter.dialect.runs.plan(run.object, work, EMPTY_CLUSTER);
-  const planned = new Map(plan && pipelineOf(plan).steps.map((step) => [step.name, step]));
+  const planned = new Map(plan?.steps.map((step) => [step.name, step]));
   return {
     ...summarizeRun(adapter, run),
     parameters: adapter.resolvedParametersOf?.(run.object) ?? adapter.parametersOf(run.object),
     indexes: planned.get(undefined)?.plan.indexes,
-    steps: steps?.map((step) => summarizeStep(step, planned.get(step.name))),
+    steps: namedSteps(run.state)?.map((step) => summarizeStep(step, planned.get(step.name))),
     results,
     attempts: attemptsOf(run.state).map((attempt) => summarizeAttempt(attempt, planned.get(attempt.step))),
     outputs,

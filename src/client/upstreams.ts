@@ -89,7 +89,7 @@ function memberOf(dialect: DefinitionDialect, facts: Facts, cluster: ClusterRead
   const hasUnseenWrite =
     stored.upstreamWrites !== undefined &&
     Object.entries(seen.upstreamWrites ?? {}).some(
-      ([name, ticket]) => ticket > (own(stored.upstreamWrites, name) ?? 0),
+      ([name, logicalTime]) => logicalTime > (own(stored.upstreamWrites, name) ?? 0),
     );
   const isBehind =
     description.unsettled || hasUnseenWrite || recorded?.name !== latest?.name || recorded?.phase !== latest?.phase;
@@ -104,7 +104,7 @@ function nameOf({ facts }: Member): string {
 }
 
 function lastServed({ facts }: Member): number {
-  return facts.memory.served?.ticket ?? 0;
+  return facts.memory.served?.logicalTime ?? 0;
 }
 
 /** Whether the wait for a definition is over, and how it ended. */

@@ -1,7 +1,7 @@
 import type { Clock } from "../kube/clock.js";
 import type { LogicalTime } from "../model/logical-time.js";
 
-/** Hands out tickets, each above all that were stored before, whatever the clock of their issuer said. */
+/** Hands out logical times, each above all that were stored before, whatever the clock of their issuer said. */
 export class LogicalClock {
   readonly #clock: Clock;
   #last = 0;
@@ -11,7 +11,8 @@ export class LogicalClock {
   }
 
   observe(...stored: readonly (LogicalTime | undefined)[]): void {
-    for (const ticket of stored) if (ticket !== undefined && ticket > this.#last) this.#last = ticket;
+    for (const logicalTime of stored)
+      if (logicalTime !== undefined && logicalTime > this.#last) this.#last = logicalTime;
   }
 
   /** The next time. Whoever uses it observes it before anything is awaited. */

@@ -45,7 +45,7 @@ export interface ManagerOptions extends ScopeOptions {
   readonly onRestored: () => void;
 }
 
-interface Served {
+interface LastHandledInputs {
   readonly dialect: Dialect;
   /** Besides those that all dialects share. */
   readonly sources: readonly Source[];
@@ -65,7 +65,7 @@ export class Manager {
   readonly #scope: Scope;
   readonly #config: readonly Source[];
   readonly #policies: PolicyFeeds;
-  readonly #served: readonly Served[];
+  readonly #served: readonly LastHandledInputs[];
 
   constructor(options: ManagerOptions) {
     const { client, clock, pacer, log, keys, observer, dialects, namespaces, onRestored } = options;
@@ -152,7 +152,7 @@ export class Manager {
 
   /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
   async #serve(
-    { dialect, sources, controller }: Served,
+    { dialect, sources, controller }: LastHandledInputs,
     succession: Succession,
     { listed, onRestored }: Startup,
     signal: AbortSignal,

@@ -67,10 +67,10 @@ export interface Definition {
   readonly channels?: readonly string[];
 }
 
-/** The newest basis that a run has taken on, and what came of it. */
-export interface Served extends Pick<TriggerInputs, "revision" | "once"> {
-  readonly ticket: LogicalTime;
-  /** The ticket of the first of the runs in a row that had this revision. */
+/** The trigger inputs that the newest run started with, and how that run ended. */
+export interface LastHandledInputs extends Pick<TriggerInputs, "revision" | "once"> {
+  readonly logicalTime: LogicalTime;
+  /** The logical time of the first of the runs in a row that had this revision. */
   readonly since: LogicalTime;
   readonly succeeded?: true;
   /** Why the newest run did not succeed. */
@@ -80,7 +80,7 @@ export interface Served extends Pick<TriggerInputs, "revision" | "once"> {
 }
 
 export interface LastRun {
-  readonly ticket: LogicalTime;
+  readonly logicalTime: LogicalTime;
   readonly name: string;
   readonly phase: Phase;
   readonly reason?: string;
@@ -99,23 +99,23 @@ export interface SlotRecord {
 }
 
 /** The run that took a request key, and how it ended. Release 1.1.0 stored only the first two. */
-export type KeyRecord = readonly [ticket: LogicalTime, run: string, requestDigest?: string, outcome?: Phase];
+export type KeyRecord = readonly [logicalTime: LogicalTime, run: string, requestDigest?: string, outcome?: Phase];
 
 /** What bears on resuming a run, of the runs after it, which may be pruned first. Each list has the newest first. */
 export interface ResumeRecord {
-  /** Each handler that has started, with the finish ticket of the last run in which it did. */
-  readonly handlers?: readonly (readonly [ticket: LogicalTime, step: string])[];
-  /** Digests of the last two keys and revisions that succeeded, with the start ticket of the last run for each. */
-  readonly successes?: readonly (readonly [ticket: LogicalTime, digest: string])[];
+  /** Each handler that has started, with the finish logical time of the last run in which it did. */
+  readonly handlers?: readonly (readonly [logicalTime: LogicalTime, step: string])[];
+  /** Digests of the last two keys and revisions that succeeded, with the start logical time of the last run for each. */
+  readonly successes?: readonly (readonly [logicalTime: LogicalTime, digest: string])[];
   /** Likewise, the last slots that a request has succeeded for. */
-  readonly slots?: readonly (readonly [ticket: LogicalTime, slot: Instant])[];
+  readonly slots?: readonly (readonly [logicalTime: LogicalTime, slot: Instant])[];
 }
 
-/** All that the engine remembers about a definition. It is plain JSON, and a stored format. */
+/** All that the engine remembers about a definition. */
 export interface Memory {
   /** Of the last run made because of its state. */
   readonly sequence?: number;
-  readonly served?: Served;
+  readonly served?: LastHandledInputs;
   /** It waits for its `baselineAt`. */
   readonly awaitsBaseline?: true;
   /** The `once` keys that are done, oldest first. */
@@ -135,24 +135,24 @@ export interface Memory {
   /** When the API server created the newest run that moved a cursor. One behind a cursor and newer is a copy. */
   readonly lastCreatedAt?: Instant;
   readonly missed?: number;
-  /** The finish ticket of the last run whose slot was counted as missed. */
+  /** The finish logical time of the last run whose slot was counted as missed. */
   readonly lastCrowdedOut?: LogicalTime;
   readonly slotRecord?: SlotRecord;
   readonly resumeRecord?: ResumeRecord;
   /** The run that took each request key, by the key's digest. */
   readonly keys?: Readonly<Record<string, KeyRecord>>;
-  /** Who is behind its runs that can set others off, each with the ticket of their newest. Newest first. */
-  readonly requesters?: readonly (readonly [name: string, ticket: LogicalTime])[];
+  /** Who is behind its runs that can set others off, each with the logical time of their newest. Newest first. */
+  readonly requesters?: readonly (readonly [name: string, logicalTime: LogicalTime])[];
   readonly lastRun?: LastRun;
-  /** The ticket of the last run to finish, if it did not succeed and its `once` key has been rolled back. */
+  /** The logical time of the last run to finish, if it did not succeed and its `once` key has been rolled back. */
   readonly rolledBack?: LogicalTime;
   /** With `alarmsFollowTriggers`: how the newest run ended that counts. */
-  readonly lastTriggered?: { readonly ticket: LogicalTime; readonly phase: Phase };
+  readonly lastTriggered?: { readonly logicalTime: LogicalTime; readonly phase: Phase };
   /** Of a run that counts for alarms. */
   readonly lastSuccessAt?: Instant;
   /** Of the newest success that fires `after`. */
-  readonly successTicket?: LogicalTime;
-  /** The start ticket of the newest run that stored each output, by `kind/name`. */
+  readonly successLogicalTime?: LogicalTime;
+  /** The start logical time of the newest run that stored each output, by `kind/name`. */
   readonly outputs?: Readonly<Record<string, LogicalTime>>;
   /** The newest write of each upstream that the triggers have looked at. It tells a client that no run will follow. */
   readonly upstreamWrites?: Readonly<Record<string, LogicalTime>>;

@@ -12,7 +12,7 @@ export interface Frozen<Work> {
   /** For a run that needs approval. */
   readonly proposal?: Proposal;
   /** What it takes over from the run that it resumes. */
-  readonly headStart?: Partial<Pick<RunState, "steps" | "attempts" | "gathered" | "results" | "startedOn">>;
+  readonly headStart?: Partial<Pick<RunState, "steps" | "results" | "startedOn">>;
   /** What that work was done for. The run counts only if its definition still asks for the same. */
   readonly doneFor?: TriggerInputs;
 }

@@ -6,7 +6,7 @@ export const MAX_INDEXES = 1000;
 export const MAX_RESULT_BYTES = 32 * 1024;
 
 export interface Step {
-  /** Absent for the one step of a run without steps. */
+  /** A run's only step may have none. */
   readonly name?: string;
   readonly needs: readonly string[];
   /** Judged over all the steps that it needs, directly or not. */
@@ -37,9 +37,8 @@ export interface Pipeline {
   readonly room?: { readonly attempts: number; readonly resultBytes: number };
 }
 
-/** A plan alone is a pipeline of one step. */
-export function pipelineOf(plan: Plan | Pipeline): Pipeline {
-  return "steps" in plan ? plan : { steps: [{ needs: [], when: "Success", plan }], runMs: plan.timeouts.runMs };
+export function singleStep(plan: Plan): Pipeline {
+  return { steps: [{ needs: [], when: "Success", plan }] };
 }
 
 export function isHandler({ when }: Partial<Pick<Step, "when">>): boolean {

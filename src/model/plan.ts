@@ -77,7 +77,7 @@ export function mostAttempts({ maxAttempts, disruptions = 0 }: Pick<Retry, "maxA
 
 export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDelayMs: 0, exceptExitCodes: [] };
 
-/** How a step proceeds, or a started run without steps. */
+/** How a step proceeds. */
 export interface Plan {
   readonly workload: "Pod" | "Job";
   /** It has no pod or Job: each index restarts one of these. */
@@ -96,7 +96,6 @@ export interface Plan {
   readonly timeouts: {
     readonly pendingMs?: number;
     readonly attemptMs?: number;
-    readonly runMs?: number;
     /** How long after its creation an attempt may still wait for admission. */
     readonly heldMs?: number;
   };

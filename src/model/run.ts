@@ -34,7 +34,7 @@ export interface Trigger {
 
 /** One try at one index of one step. */
 export interface AttemptId {
-  /** Absent in a run without steps. */
+  /** Absent if its step has no name. */
   readonly step?: string;
   readonly index: number;
   /** From 1. */
@@ -101,8 +101,8 @@ export interface StoredOutput {
 
 /** What a run serves for its definition. */
 export interface Claim {
-  readonly ticket: LogicalTime;
-  readonly basis: TriggerInputs;
+  readonly logicalTime: LogicalTime;
+  readonly inputs: TriggerInputs;
 }
 
 /** Small texts that steps hand on, by name. */
@@ -115,8 +115,9 @@ export interface ResultsLeft {
   readonly problem?: Reason;
 }
 
-/** How far some work has come: that of a step, or of a run without steps. */
-export interface Progress {
+export interface StepState {
+  /** A run's only step may have none. */
+  readonly name?: string;
   readonly phase: Phase;
   readonly why?: Reason;
   readonly start?: { readonly at: Instant };
@@ -126,16 +127,11 @@ export interface Progress {
   /** Each result as far as it has been read, by index. A success moves them to the run's `results`. */
   readonly gathered?: Readonly<Record<string, readonly (string | null)[]>>;
   readonly finish?: { readonly at: Instant };
-}
-
-export interface StepState extends Progress {
-  /** Absent for the one step of a run without steps. */
-  readonly name?: string;
   /** How many keys it was given, if they come from a result or a parameter. */
   readonly indexes?: number;
   /** What attempts that did not succeed have written, for handlers. */
   readonly partial?: {
-    readonly results: NonNullable<Progress["gathered"]>;
+    readonly results: NonNullable<StepState["gathered"]>;
     /** The number of the last such attempt that has been read, by index. */
     readonly read: Readonly<Record<string, number>>;
   };
@@ -154,19 +150,23 @@ export interface ResolvedRequest {
   readonly requesters?: readonly string[];
 }
 
-/** All that the engine remembers about a run. It is plain JSON, and a stored format. */
-export interface RunState<Work = unknown> extends Progress, ResolvedRequest {
+/** All that the engine remembers about a run. */
+export interface RunState<Work = unknown> extends ResolvedRequest {
+  readonly phase: Phase;
+  readonly why?: Reason;
+  /** Why it ends, once that is decided and before its steps have ended. */
+  readonly ending?: Ending;
   /** Breaks ties in a queue between runs created in the same second. */
   readonly arrival?: number;
   /** Set when the run leaves the queue, together with `work`. It holds `gates` until `finish`. */
-  readonly start?: { readonly at: Instant; readonly ticket: LogicalTime; readonly gates: readonly string[] };
+  readonly start?: { readonly at: Instant; readonly logicalTime: LogicalTime; readonly gates: readonly string[] };
   /** What to run, in the dialect's own terms. Later edits do not reach it. */
   readonly work?: Work;
   readonly claim?: Claim;
   /** For a run without a claim: a digest of the key and revision that its work was begun on. */
   readonly startedOn?: string;
-  /** Each comes after those that it needs. They hold the attempts, and the run's `ending` is only what interrupted it. */
-  readonly steps?: readonly StepState[];
+  /** Each comes after those that it needs. A run that never started has none. */
+  readonly steps: readonly StepState[];
   readonly results?: Results;
   readonly outputs?: readonly StoredOutput[];
   readonly approval?: ApprovalState;
@@ -175,10 +175,10 @@ export interface RunState<Work = unknown> extends Progress, ResolvedRequest {
   /** It has taken longer than it should. */
   readonly slow?: true;
   /** After this the state never changes. */
-  readonly finish?: { readonly at: Instant; readonly ticket: LogicalTime };
+  readonly finish?: { readonly at: Instant; readonly logicalTime: LogicalTime };
 }
 
-export const NEW_RUN: RunState<never> = { phase: "Queued", attempts: [] };
+export const NEW_RUN: RunState<never> = { phase: "Queued", steps: [] };
 
 export interface Run<Work = unknown> {
   readonly name: string;
@@ -219,36 +219,32 @@ export function endedUnstarted({ state }: Run): boolean {
   return !state.start && state.finish !== undefined;
 }
 
-/** A run without steps is its own one step. */
-export function stepsOf(state: RunState): readonly StepState[] {
-  return state.steps ?? [state];
-}
-
-export function attemptsOf({ steps, attempts }: RunState): readonly Attempt[] {
-  return steps ? steps.flatMap((step) => step.attempts) : attempts;
+export function attemptsOf({ steps }: RunState): readonly Attempt[] {
+  return steps.flatMap((step) => step.attempts);
 }
 
 /** A task of it has started, here or in the run that it resumes. */
-export function hasDoneWork(state: RunState): boolean {
-  return stepsOf(state).some(
-    ({ resumed, attempts }) => resumed || attempts.some(({ startedAt }) => startedAt !== undefined),
-  );
+export function hasDoneWork({ steps }: Pick<RunState, "steps">): boolean {
+  return steps.some(({ resumed, attempts }) => resumed || attempts.some(({ startedAt }) => startedAt !== undefined));
 }
 
-export function isUnderWay({ start, finish }: Progress): boolean {
+export function isUnderWay({ start, finish }: StepState): boolean {
   return start !== undefined && !finish;
 }
 
 /** Its workloads are starting, running or winding down, and none reports an obstacle. */
-export function isUnobstructed(progress: Progress & Pick<RunState, "steps">): boolean {
-  if (progress.steps) return progress.steps.filter(isUnderWay).every(isUnobstructed);
-  const live = progress.attempts.filter(({ endedAt }) => endedAt === undefined);
-  return live.length > 0 && (progress.ending !== undefined || live.every(({ why }) => !why));
+export function isStepUnobstructed({ attempts, ending }: StepState): boolean {
+  const live = attempts.filter(({ endedAt }) => endedAt === undefined);
+  return live.length > 0 && (ending !== undefined || live.every(({ why }) => !why));
+}
+
+export function isUnobstructed({ start, steps }: RunState): boolean {
+  return start !== undefined && steps.filter(isUnderWay).every(isStepUnobstructed);
 }
 
 /** All the attempts of a step have ended, and another will follow after the retry delay. */
-export function awaitsRetry(state: RunState): boolean {
-  return stepsOf(state).some(
+export function awaitsRetry({ steps }: RunState): boolean {
+  return steps.some(
     (step) => isUnderWay(step) && !step.ending && step.attempts.every(({ endedAt }) => endedAt !== undefined),
   );
 }

@@ -3,7 +3,7 @@ import { runChanged } from "./instruments.js";
 
 test("a step is counted by the write that finishes it, unless it was taken over", () => {
   const run = (...steps) => ({ trigger: { cause: {} }, state: { start: { at: 0 }, steps } });
-  const [done, failed] = ["Succeeded", "Failed"].map((phase) => ({ phase, finish: { at: 1 } }));
+  const [done, failed] = ["Succeeded", "Failed"].map((phase) => ({ name: phase, phase, finish: { at: 1 } }));
   const measured = runChanged(
     { metadata: { namespace: "n" } },
     run(done),

@@ -3,6 +3,7 @@ import type { KubeObject } from "../kube/objects.js";
 import type { DefinitionStatus, Memory } from "../model/definition.js";
 import { type Instrument, type Measurement, measurement } from "../model/measurement.js";
 import type { Run } from "../model/run.js";
+import { namedSteps } from "../model/stored/run.js";
 import { type Instant, SECOND } from "../model/time.js";
 import { VERSION } from "../model/version.js";
 
@@ -63,8 +64,8 @@ export function runChanged({ kind, metadata: { namespace } }: KubeObject, before
     const dueAt = Math.max(after.trigger.at, after.startAfter ?? 0);
     measurements.push(measurement(triggerDelay, seconds(dueAt, start.at), { kind, cause }));
   }
-  for (const [place, step] of after.state.steps?.entries() ?? []) {
-    const isNew = step.finish && !step.resumed && !before.state.steps?.[place]?.finish;
+  for (const [place, step] of namedSteps(after.state)?.entries() ?? []) {
+    const isNew = step.finish && !step.resumed && !before.state.steps[place]?.finish;
     if (isNew) measurements.push(measurement(steps, 1, { namespace, outcome: step.phase }));
   }
   if (finish && !before.state.finish) {

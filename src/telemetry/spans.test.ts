@@ -9,7 +9,7 @@ const attempts = [
 ];
 
 function traced(parent?, sequence?) {
-  const state = { phase: "Succeeded", start: { at: 20 }, finish: { at: 50 }, attempts };
+  const state = { phase: "Succeeded", start: { at: 20 }, finish: { at: 50 }, steps: [{ attempts }] };
   const run = { name: "run", createdAt: 0, trigger: { at: 5, sequence, cause: { type: "Manual" } }, state };
   return { object: { metadata: { uid: "uid" } }, run, context: { parent, attributes: {} } };
 }

@@ -1,7 +1,8 @@
 /** A run's trace is made once it has finished, from its stored times, so a restart in between loses nothing. */
 import type { KubeObject } from "../kube/objects.js";
 import type { Attributes } from "../model/measurement.js";
-import { type Attempt, type AttemptId, attemptsOf, type Progress, type Run, type StepState } from "../model/run.js";
+import { type Attempt, type AttemptId, attemptsOf, type Run, type StepState } from "../model/run.js";
+import { namedSteps } from "../model/stored/run.js";
 import type { Instant } from "../model/time.js";
 import { childContext, formatTraceparent, runContext, type SpanContext } from "./traceparent.js";
 
@@ -46,7 +47,8 @@ export function attemptTraceparent(traced: Traced, attempt: AttemptId): string {
 
 export function spansOf(traced: Traced): Span[] {
   const { object, run, context } = traced;
-  const { phase, why, start, finish, steps = [] } = run.state;
+  const { phase, why, start, finish } = run.state;
+  const steps = namedSteps(run.state) ?? [];
   const position = spanContextOf(traced);
   if (!finish || !position.sampled) return [];
   const from = Math.min(Math.max(run.createdAt, run.trigger.at), start?.at ?? finish.at);
@@ -74,7 +76,7 @@ export function spansOf(traced: Traced): Span[] {
   return [whole, { ...queued, attributes: {} }, ...own, ...tries];
 }
 
-function statusOf({ phase, why }: Progress): Span["status"] {
+function statusOf({ phase, why }: Pick<StepState, "phase" | "why">): Span["status"] {
   return phase === "Succeeded" ? { ok: true } : phase === "Failed" ? { ok: false, message: why?.message } : undefined;
 }
 

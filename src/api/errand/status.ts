@@ -1,7 +1,9 @@
 import { z } from "zod";
-import type { Memory, Readiness } from "../../model/definition.js";
-import type { AttemptNotes, RunState, StepState } from "../../model/run.js";
+import type { Readiness } from "../../model/definition.js";
+import type { AttemptNotes, StepState } from "../../model/run.js";
 import type { Versioned } from "../../model/stored/codec.js";
+import type { StoredMemory } from "../../model/stored/memory.js";
+import type { StoredRun } from "../../model/stored/run.js";
 import { open } from "../crd.js";
 import { outbox } from "../outbox.js";
 import type { ErrandWork } from "./frozen-work.js";
@@ -59,7 +61,11 @@ export const errandStatus = z.object({
   outbox,
   memory: open<
     Versioned<
-      Memory & { readonly readinessAbout?: Readiness["about"]; readonly failing?: true; readonly announced?: number }
+      StoredMemory & {
+        readonly readinessAbout?: Readiness["about"];
+        readonly failing?: true;
+        readonly announced?: number;
+      }
     >
   >()
     .optional()
@@ -164,7 +170,7 @@ export const runStatus = z.object({
   outbox,
   work: open<ErrandWork>().optional().describe("What it runs, frozen when it left the queue."),
   memory: open<
-    Versioned<Pick<RunState, "arrival" | "claim" | "startedOn" | "thawedAt" | "slow"> & ProgressMemory> & {
+    Versioned<Pick<StoredRun, "arrival" | "claim" | "startedOn" | "thawedAt" | "slow"> & ProgressMemory> & {
       readonly startTicket?: number;
       readonly finishTicket?: number;
       readonly gates?: readonly string[];

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { PodTemplateSpec } from "../../kube/objects.js";
-import type { Memory } from "../../model/definition.js";
-import type { RunState } from "../../model/run.js";
+import type { StoredMemory } from "../../model/stored/memory.js";
+import type { StoredRun } from "../../model/stored/run.js";
 import { open } from "../crd.js";
 import type { CronSettings, Sections } from "./defaults.js";
 import { time } from "./template.js";
@@ -75,7 +75,7 @@ export const jobStatus = z.object({
   errand: z
     .looseObject({
       format: z.int(),
-      state: open<RunState<PodTemplateSpec>>().optional(),
+      state: open<StoredRun<PodTemplateSpec>>().optional(),
       admitted: open<PodTemplateSpec>().optional().describe("The pod template of a Job that has yet to start."),
       warnings: z.array(z.string()).optional(),
     })
@@ -104,7 +104,7 @@ export const jobConfigStatus = z.object({
   errand: z
     .looseObject({
       format: z.int(),
-      memory: open<Memory>().optional(),
+      memory: open<StoredMemory>().optional(),
       cron: open<CronSettings>().optional().describe("The last cron configuration that could be read."),
       jobs: open<Sections["jobs"]>().optional().describe("The last jobs configuration that could be read."),
       jobConfigs: open<Sections["jobConfigs"]>()

@@ -1,5 +1,5 @@
 import type { JobSpec, KubeObject, Resource } from "../../kube/objects.js";
-import type { RunState } from "../../model/run.js";
+import type { StoredRun } from "../../model/stored/run.js";
 import type { DefinitionSpec, TaskSpec, TaskStatus } from "./spec.js";
 
 export const GROUP = "lifecycle.keptn.sh";
@@ -29,7 +29,7 @@ export interface TaskWork {
 
 export interface KeptnTask extends KubeObject {
   spec?: TaskSpec;
-  status?: Omit<TaskStatus, "errand"> & { errand?: RunState<TaskWork> & { format: 1 } };
+  status?: Omit<TaskStatus, "errand"> & { errand?: StoredRun<TaskWork> & { format: 1 } };
 }
 
 export interface KeptnTaskDefinition extends KubeObject {

@@ -1,7 +1,7 @@
 /** Keptn's two kinds, in each version that it serves. Types describe `v1` as the API server returns it. */
 import { z } from "zod";
 import type { Container, PodSpec } from "../../kube/objects.js";
-import type { RunState } from "../../model/run.js";
+import type { StoredRun } from "../../model/stored/run.js";
 import { open, type Rule, withRules } from "../crd.js";
 import { outbox } from "../outbox.js";
 
@@ -63,7 +63,7 @@ const taskStatus = z.object({
   reason: text("Why the task waits or failed, in one word."),
   message: text("Why the task waits or failed."),
   outbox,
-  errand: open<RunState & { format: 1 }>().optional().describe("The operator's own record. Do not edit it."),
+  errand: open<StoredRun & { format: 1 }>().optional().describe("The operator's own record. Do not edit it."),
 });
 
 const named = (description: string): z.ZodOptional<z.ZodObject<{ name: z.ZodOptional<z.ZodString> }>> =>

@@ -1,7 +1,8 @@
 /** The QuarksJob as it travels in JSON, and the labels that its users select by. */
 import type { KubeObject, Resource } from "../../kube/objects.js";
-import type { Memory } from "../../model/definition.js";
 import type { Phase, Run } from "../../model/run.js";
+import type { StoredMemory } from "../../model/stored/memory.js";
+import type { StoredRun } from "../../model/stored/run.js";
 import { patch, type Write } from "../../model/write.js";
 import type { QuarksWork } from "./frozen-work.js";
 
@@ -33,8 +34,8 @@ export interface QuarksJobSpec {
 
 export interface Records {
   readonly format: 1;
-  readonly memory?: Memory;
-  readonly run?: Run<QuarksWork>;
+  readonly memory?: StoredMemory;
+  readonly run?: Omit<Run, "state"> & { readonly state: StoredRun<QuarksWork> };
   /** The monitored ID of the operator that wrote last. */
   readonly monitoredId?: string;
 }

@@ -5,7 +5,7 @@ import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-fact
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
-import { obstacleOf, withUnknownChannel } from "../../engine/triggers/alarms.js";
+import { whatOldestAwaits, withUnknownChannel } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
 import { deletable, prune } from "../../engine/triggers/history.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
@@ -45,8 +45,13 @@ export function definitionReconciler(dialect: DefinitionDialect, channels: Chann
   return {
     resource: dialect.resource,
     restore({ admission }, object, cluster) {
-      const { served, lastRun, successTicket, after = {} } = dialect.memory(object, cluster);
-      admission.logicalClock.observe(served?.ticket, lastRun?.ticket, successTicket, ...Object.values(after));
+      const { served, lastRun, successLogicalTime, after = {} } = dialect.memory(object, cluster);
+      admission.logicalClock.observe(
+        served?.logicalTime,
+        lastRun?.logicalTime,
+        successLogicalTime,
+        ...Object.values(after),
+      );
     },
     reconcile: (context, object, upSince) => reconcileDefinition(context, setting, object, upSince),
     forget: ({ metadata }) => setting.statuses.delete(metadata.uid),
@@ -150,7 +155,7 @@ function losses(
 ): TriggerOutcome[] {
   const skipped = outcomes.filter(({ kind }) => kind === "skipped").length;
   const count = (after.missed ?? 0) - (before.missed ?? 0) - skipped;
-  const obstacle = after.lastCrowdedOut === before.lastCrowdedOut ? undefined : obstacleOf(runs);
+  const obstacle = after.lastCrowdedOut === before.lastCrowdedOut ? undefined : whatOldestAwaits(runs);
   const keyLost = before.served && after.served && before.served.revision.keyId !== after.served.revision.keyId;
   return [
     ...(count > 0 ? [{ kind: "missed", count, obstacle } as const] : []),

@@ -42,21 +42,21 @@ export function triggerFacts(
   { dialect: { definitions } }: ReconcileContext,
   { object, run }: RunFacts,
   cluster: ClusterReader,
-): Pick<AdmissionFacts, "basis" | "hold" | "needless"> {
+): Pick<AdmissionFacts, "inputs" | "hold" | "needless"> {
   if (!definitions?.stateTriggers) return {};
   const owner = definitionOf(definitions, { object, run }, cluster);
   const definition = owner && definitions.read(owner, cluster.specs);
   if (!owner || !definition) return {};
-  const basis = triggerInputsOf(
+  const inputs = triggerInputsOf(
     definitions,
     owner,
     definition,
     definitions.memory(owner, cluster.specs),
     cluster.specs,
   );
-  if (run.trigger.sequence === undefined) return { basis };
+  if (run.trigger.sequence === undefined) return { inputs };
   const own = definitionFactsOf(definitions, owner, cluster.specs);
-  return { basis, hold: holdOf(definitions, owner, cluster), needless: own && isNeedless(run, own) };
+  return { inputs, hold: holdOf(definitions, owner, cluster), needless: own && isNeedless(run, own) };
 }
 
 /** What the install must have before the run may start. */

@@ -8,6 +8,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
 import { attemptsOf, type Run } from "../../model/run.js";
+import { namedSteps } from "../../model/stored/run.js";
 import { type Instant, SECOND } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { OutboxDispatcher } from "../../notify/dispatcher.js";
@@ -202,7 +203,7 @@ export class RunExecutor {
     this.deferredUntil = deferUntil({ stored: stored.status, next, echoes: runs.echoes, awaited }, clock.now());
     if (this.deferredUntil !== undefined) return;
     // The frozen work of all steps is large, and each step changes little.
-    const inPart = before.state.steps !== undefined;
+    const inPart = namedSteps(before.state) !== undefined;
     const object = await writer.setStatus(runs.resource, stored, next, { ...priorityOf(action), inPart });
     this.#object = object;
     this.#run = after;

@@ -74,7 +74,7 @@ function restoreRun(context: RestoreContext, object: KubeObject, cluster: Cluste
   const run = dialect.runs.read(object, cluster);
   if (!run) return;
   const { start, finish, claim } = run.state;
-  logicalClock.observe(start?.ticket, finish?.ticket, claim?.ticket);
+  logicalClock.observe(start?.logicalTime, finish?.logicalTime, claim?.logicalTime);
   const present = queues.placeOf(id);
   const state = restoredState(run, present);
   if (!state) return;
@@ -98,7 +98,7 @@ function decideAndTakePlace(
   const { namespace, resourceVersion } = snapshot.object.metadata;
   if (snapshot.stage === "queued") queues.expireReservation(id, resourceVersion, clock.elapsed());
   const local: LocalFacts = {
-    ticket: logicalClock.peek(),
+    logicalTime: logicalClock.peek(),
     place: queues.placeOf(id),
     queueAt: queues.in(namespace),
     nextTurn: queues.cluster.nextTurn(namespace),
@@ -109,7 +109,8 @@ function decideAndTakePlace(
     snapshot.stage === "queued" ? decideAdmission({ ...snapshot, ...local }) : decideStarted({ ...snapshot, ...local });
   if (decision.place) queues.place(id, decision.place, clock.elapsed());
   for (const action of decision.stages.flat()) {
-    if (action.kind === "storeState") logicalClock.observe(action.state.start?.ticket, action.state.finish?.ticket);
+    if (action.kind === "storeState")
+      logicalClock.observe(action.state.start?.logicalTime, action.state.finish?.logicalTime);
   }
   return decision;
 }

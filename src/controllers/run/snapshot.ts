@@ -16,9 +16,8 @@ import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "
 import { isA, jobs, type KubeObject, type ObjectMeta, type Pod, pods, type Resource } from "../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../model/cluster-reader.js";
 import { sameJson } from "../../model/json.js";
-import { pipelineOf } from "../../model/pipeline.js";
 import type { Reason } from "../../model/result.js";
-import { type Run, stepsOf } from "../../model/run.js";
+import type { Run } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
 import type { ReconcileContext, RestoreContext } from "../context.js";
 import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
@@ -124,7 +123,7 @@ function plannedOf(
   work: unknown,
   cluster: ClusterReader,
 ): Planned {
-  return { plan: runs.plan(object, work, cluster), nameOf: (id) => runs.attemptName(object, run, work, id) };
+  return { pipeline: runs.plan(object, work, cluster), nameOf: (id) => runs.attemptName(object, run, work, id) };
 }
 
 function admissionFacts(
@@ -161,17 +160,17 @@ function progressFacts(
 ): Snapshot {
   const { object, run } = facts;
   const { namespace, uid } = object.metadata;
-  const { plan, nameOf } = plannedOf(context, facts, run.state.work, cluster);
-  const plans = new Map(pipelineOf(plan).steps.map((step) => [step.name, step.plan]));
+  const { pipeline, nameOf } = plannedOf(context, facts, run.state.work, cluster);
+  const plans = new Map(pipeline.steps.map((step) => [step.name, step.plan]));
   const kinds = new Set([...plans.values()].map(({ workload }) => resourceOf(workload)));
   const ownedWorkloads = [...kinds].flatMap((resource) => cluster.list(resource, BY_OWNER, uid));
   const owned = new Map(ownedWorkloads.map((workload) => [workload.metadata.name, workload]));
-  const shown = pipelineOf(plan).withholdsText ? withoutTaskText : undefined;
+  const shown = pipeline.withholdsText ? withoutTaskText : undefined;
   const expected = context.inFlight.expected;
   const observed = new Map<string, ObservedWorkload>();
   const gone = new Set<string>();
   const doubted = new Map<Resource<Workload>, string[]>();
-  for (const attempt of stepsOf(run.state).flatMap((step) => withExpected(step, expected).attempts)) {
+  for (const attempt of run.state.steps.flatMap((step) => withExpected(step, expected).attempts)) {
     const { name } = attempt;
     const { workload = "Pod", taskContainers = [], restarts } = plans.get(attempt.step) ?? {};
     if (restarts) continue;
@@ -188,7 +187,7 @@ function progressFacts(
   }
   return {
     stage: "started",
-    plan,
+    pipeline,
     nameOf,
     observed,
     gone,

@@ -8,7 +8,7 @@ import type { Attributes, Measurement } from "../../model/measurement.js";
 import type { Announcement } from "../../model/outbox.js";
 import type { Collected } from "../../model/output.js";
 import type { Pipeline } from "../../model/pipeline.js";
-import type { Controls, Plan } from "../../model/plan.js";
+import type { Controls } from "../../model/plan.js";
 import type { Result } from "../../model/result.js";
 import type { AttemptId, ResolvedRequest, Results, ResultsLeft, Run } from "../../model/run.js";
 import type { Save } from "../../model/save.js";
@@ -27,7 +27,7 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   resolve?(object: O, run: Run<Work>, cluster: ClusterReader): ResolvedRequest;
   /** The work, or why the run cannot start. Called while the run is queued; the answer at its start is stored. */
   freeze(object: O, run: Run<Work>, cluster: ClusterReader): Freeze<Frozen<Work>>;
-  plan(object: O, work: Work, cluster: ClusterReader): Plan | Pipeline;
+  plan(object: O, work: Work, cluster: ClusterReader): Pipeline;
   /** Always the same for the same attempt, so that a repeated create fails with `AlreadyExists`. */
   attemptName(object: O, run: Run<Work>, work: Work, id: AttemptId): string;
   attempt(object: O, run: Run<Work>, work: Work, id: AttemptId, cluster: ClusterReader): AttemptObjects;

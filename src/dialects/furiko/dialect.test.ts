@@ -85,7 +85,7 @@ describe("a new Job's time limits", () => {
 
     const [admitted, cluster] = [stored(job("j", { type: "Adhoc", template })), clusterOf(broken, noon)];
     const { work } = runs.freeze(admitted, {}, cluster).value;
-    expect(runs.plan(admitted, work, cluster).timeouts.pendingMs).toBeUndefined();
+    expect(runs.plan(admitted, work, cluster).steps[0].plan.timeouts.pendingMs).toBeUndefined();
     expect(runs.controls(admitted, runs.read(admitted, cluster), cluster).ttlMs).toBeUndefined();
   });
 });

@@ -1,6 +1,7 @@
 /** A KeptnTask is a run of one attempt, which is a Job. Its definition has no triggers, so it is only looked up. */
 
 import { definitions, type KeptnTask, type TaskWork, tasks } from "../../api/keptn/resources.js";
+import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
@@ -62,19 +63,20 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
       const work = workOf(task, settings, cluster);
       return work.kind === "ok" ? ok({ work: work.value, counts: false }) : work;
     },
-    plan: (_task, { container, job }) => ({
-      workload: "Job",
-      taskContainers: [container],
-      indexes: 1,
-      parallelism: 1,
-      until: "AllSucceed",
-      retry: NO_RETRY,
-      // The Job's own deadline comes first. This one ends a Job that is refused, or that has no deadline.
-      timeouts: job ? { pendingMs: settings.keptnWait + (job.activeDeadlineSeconds ?? 0) * SECOND } : {},
-      stopBy: "delete",
-      collect: "never",
-      strict: false,
-    }),
+    plan: (_task, { container, job }) =>
+      singleStep({
+        workload: "Job",
+        taskContainers: [container],
+        indexes: 1,
+        parallelism: 1,
+        until: "AllSucceed",
+        retry: NO_RETRY,
+        // The Job's own deadline comes first. This one ends a Job that is refused, or that has no deadline.
+        timeouts: job ? { pendingMs: settings.keptnWait + (job.activeDeadlineSeconds ?? 0) * SECOND } : {},
+        stopBy: "delete",
+        collect: "never",
+        strict: false,
+      }),
     attemptName: jobName,
     attempt: (task, _run, work, _id, cluster) => taskObjects(task, work, cluster),
     render: taskStatus,

@@ -6,6 +6,7 @@ import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
 import { relayed } from "../../model/reasons.js";
 import type { Run } from "../../model/run.js";
+import { attemptsOf } from "../../model/run.js";
 import { DEFINITION_NOT_FOUND, SCRIPT_NOT_FOUND } from "./definition/lookup.js";
 import { justFinished, resultOf } from "./run/status.js";
 
@@ -21,9 +22,9 @@ export function keptnEvents(before: Run<TaskWork>, after: Run<TaskWork>): KeptnE
   const create = (status: KeptnEvent["status"], detail: string): void => {
     events.push({ type: "Warning", phase: "Create Task", status, detail });
   };
-  const { why, work, start, attempts } = after.state;
-  const [attempt] = attempts;
-  const [earlier] = before.state.attempts;
+  const { why, work, start } = after.state;
+  const [attempt] = attemptsOf(after.state);
+  const [earlier] = attemptsOf(before.state);
   const result = resultOf(after.state);
 
   const isMissing = why?.reason === DEFINITION_NOT_FOUND || why?.reason === SCRIPT_NOT_FOUND;

@@ -3,7 +3,6 @@ import type { Readiness } from "../../model/definition.js";
 import { labelValue } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, ok, type Result } from "../../model/result.js";
-import { isQueued } from "../../model/run.js";
 import type { ClientAdapter, Description } from "../contract/client-adapter.js";
 import type { DefinitionDialect } from "../contract/definitions.js";
 import { waysToCancel } from "../shared/cancel.js";
@@ -65,7 +64,7 @@ function refuse(message: string): Result<never> {
 /** A run that is still queued serves the request too. */
 function nextRunOf(object: QuarksJob): string {
   const { run, memory } = object.status?.errand ?? {};
-  if (run && isQueued(run)) return run.name;
+  if (run && !run.state.start && !run.state.finish) return run.name;
   return jobName(object, Math.max(memory?.sequence ?? 0, run?.trigger.sequence ?? 0) + 1);
 }
 

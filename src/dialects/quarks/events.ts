@@ -5,6 +5,7 @@ import { type Event, normal, warning } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
 import type { ReasonName } from "../../model/reasons.js";
 import type { Run } from "../../model/run.js";
+import { attemptsOf } from "../../model/run.js";
 import { statusErrand } from "../../model/stored/status.js";
 import type { TriggerOutcome } from "../contract/definitions.js";
 import { reportedProblem } from "./status.js";
@@ -20,7 +21,7 @@ function fromTriggering(events: readonly (Event | false | undefined)[]): Event[]
 }
 
 export function runEvents({ state: before }: Run, { name, state }: Run): Event[] {
-  const [was, attempt] = [before.attempts[0], state.attempts[0]];
+  const [was, attempt] = [attemptsOf(before)[0], attemptsOf(state)[0]];
   const why = sameJson(before.why, state.why) ? undefined : state.why;
   const refusal = attempt?.uid || sameJson(was?.why, attempt?.why) ? undefined : attempt?.why;
   const hasFailed = state.phase === "Failed" && !before.finish && attempt?.uid !== undefined;

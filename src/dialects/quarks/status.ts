@@ -1,11 +1,9 @@
 /** A QuarksJob is definition and run at once, so each of the two writes its part of one status. */
 
 import type { QuarksJob, QuarksJobStatus, Records } from "../../api/quarks/resources.js";
-import type { Memory } from "../../model/definition.js";
 import { sameJson } from "../../model/json.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
 import { formatSeconds } from "../../model/time.js";
 
 /** `problem` is what is wrong with the spec. */
@@ -21,12 +19,12 @@ export function statusOf(
   return {
     lastReconcile: memory ? window : (object.status?.lastReconcile ?? null),
     completed: run?.state.start ? run.state.phase === "Succeeded" : (object.status?.completed ?? false),
-    ...(problem ? { phase: "Invalid", ...problem } : progressOf(memory, run)),
+    ...(problem ? { phase: "Invalid", ...problem } : progressOf(records)),
     errand: records,
   };
 }
 
-function progressOf(memory: Memory | undefined, run: Run | undefined): QuarksJobStatus | undefined {
+function progressOf({ memory, run }: Records): QuarksJobStatus | undefined {
   if (memory?.pending && (!run || run.state.finish)) {
     return { phase: "Queued", reason: "Merging", message: "Triggered; waiting for the merging window to close" };
   }

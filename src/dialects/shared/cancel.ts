@@ -1,6 +1,7 @@
 /** Canceling, for an API that has no field for it. */
 import { jobs, type KubeObject, type Resource } from "../../kube/objects.js";
 import type { Run } from "../../model/run.js";
+import { attemptsOf } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 
@@ -16,7 +17,7 @@ export function waysToCancel(resource: Resource, { metadata }: KubeObject, { sta
   const { namespace, name, uid } = metadata;
   const patch = { metadata: { uid, annotations: { [CANCEL_ANNOTATION]: job } } };
   const annotate: Write = { kind: "patch", resource, at: { namespace, name }, patch };
-  const attempt = state.attempts.at(-1);
+  const attempt = attemptsOf(state).at(-1);
   if (!attempt?.uid) return [annotate];
   const at = { namespace, name: attempt.name };
   return [annotate, { kind: "delete", resource: jobs, at, uid: attempt.uid, propagation: "Foreground" }];

@@ -36,13 +36,13 @@ export function definitionFactsOf(
   const absorbed = absorb(memory, runs, read, cluster.now);
   const refused = memory.checked?.generation === object.metadata.generation ? memory.checked?.problem : undefined;
   const definition = { ...read, problem: read.problem ?? refused ?? cycleOf(dialect, object, read, cluster) };
-  const basis = followsState(read, absorbed) ? triggerInputsOf(dialect, object, read, absorbed, cluster) : undefined;
+  const inputs = followsState(read, absorbed) ? triggerInputsOf(dialect, object, read, absorbed, cluster) : undefined;
   const newEdges = read.after?.filter((name) => own(absorbed.after, name) === undefined);
   const upstreamSuccessTimes = new Map(
     newEdges?.map((name) => [name, lastSuccess(dialect, beside(object.metadata, name), cluster)?.at]),
   );
   const upstreamWrites = read.onChange && upstreamWritesOf(dialect, object, cluster);
-  const facts = { definition, memory: absorbed, runs, basis, upstreamSuccessTimes, upstreamWrites };
+  const facts = { definition, memory: absorbed, runs, inputs, upstreamSuccessTimes, upstreamWrites };
   return { ...facts, memory: remember(facts) };
 }
 
@@ -78,7 +78,8 @@ export function upstreamRequestersOf(dialect: DefinitionDialect, object: KubeObj
     cluster.derive(sharedAnswers(dialect).requesters, metadata),
   );
   const createdAt = parseTime(object.metadata.creationTimestamp) ?? 0;
-  const since = ({ served }: Memory): string[] => requestersSince(upstreams, Math.max(served?.ticket ?? 0, createdAt));
+  const since = ({ served }: Memory): string[] =>
+    requestersSince(upstreams, Math.max(served?.logicalTime ?? 0, createdAt));
   // The stored memory can lag behind the runs, but it is much cheaper to ask.
   if (since(dialect.memory(object, cluster.specs)).length === 0) return [];
   return since(historyOf(dialect, object.metadata, cluster.specs)?.memory ?? {});
@@ -92,7 +93,7 @@ function upstreamWritesOf(
   const writes = upstreamsOf(dialect, object, cluster).map(
     ({ metadata }) => [metadata.name, cluster.derive(sharedAnswers(dialect).write, metadata)] as const,
   );
-  return writes.length > 0 ? Object.fromEntries(writes.filter(([, ticket]) => ticket > 0)) : undefined;
+  return writes.length > 0 ? Object.fromEntries(writes.filter(([, logicalTime]) => logicalTime > 0)) : undefined;
 }
 
 function cycleOf(
@@ -140,7 +141,7 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
       const chain = chainsAround(at, cluster).chainOf(at.name);
       return chain === undefined ? undefined : cluster.derive(holds, beside(at, chain))(at.name);
     }),
-    success: derivation("success", (at, cluster) => lastSuccess(dialect, at, cluster)?.ticket ?? 0),
+    success: derivation("success", (at, cluster) => lastSuccess(dialect, at, cluster)?.logicalTime ?? 0),
     requesters: derivation("requesters", (at, cluster) => historyOf(dialect, at, cluster)?.memory.requesters),
     write: derivation("write", (at, cluster) =>
       Math.max(0, ...Object.values(historyOf(dialect, at, cluster)?.memory.outputs ?? {})),
@@ -172,10 +173,10 @@ function lastSuccess(
   dialect: DefinitionDialect,
   at: Address,
   cluster: ClusterReader,
-): { ticket: LogicalTime; at?: Instant } | undefined {
+): { logicalTime: LogicalTime; at?: Instant } | undefined {
   const { memory = {}, runs = [] } = historyOf(dialect, at, cluster) ?? {};
-  const ticket = memory.successTicket;
-  return ticket === undefined ? undefined : { ticket, at: successTimeOf(memory, runs, cluster.now) };
+  const logicalTime = memory.successLogicalTime;
+  return logicalTime === undefined ? undefined : { logicalTime, at: successTimeOf(memory, runs, cluster.now) };
 }
 
 function historyOf(

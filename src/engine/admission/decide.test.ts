@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
+import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { decideAdmission } from "./decide.js";
 
 const now = 100_000;
 const lock = { key: "lock/db", label: "lock db", reason: "WaitingForLock", limit: 1, whenFull: "wait" };
 const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
-const run = { name: "r", createdAt: now - 5000, trigger: { at: 0 }, state: { phase: "Queued", attempts: [] } };
+const run = { name: "r", createdAt: now - 5000, trigger: { at: 0 }, state: { phase: "Queued", steps: [] } };
 const free = {
   holders: new Set(),
   waiters: [],
@@ -19,11 +20,11 @@ const ready = {
   policies: [],
   nextTurn: 1,
   now,
-  ticket: 7,
+  logicalTime: 7,
   object: { metadata: { uid: "u", namespace: "n", resourceVersion: "3" } },
   run,
   controls: { gates: [lock] },
-  reading: { kind: "ok", value: { work: "w", counts: true, plan, nameOf: () => "pod" } },
+  reading: { kind: "ok", value: { work: "w", counts: true, pipeline: singleStep(plan), nameOf: () => "pod" } },
   queueAt: () => free,
   replies: {},
   calls: new Map(),
@@ -101,17 +102,17 @@ test.each([
 });
 
 test("one write holds the work, the gates, the claim and the first attempt", () => {
-  const basis = { revision: { keyId: "k", parts: { known: "a", missing: "" } } };
-  const { place, stages } = decideAdmission({ ...ready, basis });
+  const inputs = { revision: { keyId: "k", parts: { known: "a", missing: "" } } };
+  const { place, stages } = decideAdmission({ ...ready, inputs });
   expect(place).toMatchObject({ keys: ["lock/db"], reservedFor: "3" });
   expect(stages[0]).toMatchObject([
     {
       urgent: true,
       state: {
         work: "w",
-        start: { at: now, ticket: 7, gates: ["lock/db"] },
-        claim: { ticket: 7, basis: { revision: { parts: { known: "a" } } } },
-        attempts: [{ name: "pod", index: 0, number: 1 }],
+        start: { at: now, logicalTime: 7, gates: ["lock/db"] },
+        claim: { logicalTime: 7, inputs: { revision: { parts: { known: "a" } } } },
+        steps: [{ attempts: [{ name: "pod", index: 0, number: 1 }] }],
       },
     },
   ]);

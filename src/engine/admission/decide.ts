@@ -21,7 +21,7 @@ import { clip, finish } from "../run/progress.js";
 import { stopJob } from "../run/stopping.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { COPY_OF_RUN } from "../triggers/copies.js";
-import { digestOf, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
+import { inputsDigest, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
 import { admit, jobsReplacedBy, overflow, whyOvertaken } from "./gates.js";
 import { type Place, placeAs, turnOf } from "./place.js";
@@ -31,7 +31,7 @@ import { cancellation, notYetDue, queueLimit } from "./waiting.js";
 export interface AdmissionFacts extends RunFacts {
   readonly reading: Freeze<Frozen<unknown> & Planned>;
   /** What the run would serve of its definition's triggers if it started now. */
-  readonly basis?: TriggerInputs;
+  readonly inputs?: TriggerInputs;
   /** Why its definition's upstreams hold it back. */
   readonly hold?: Reason;
   /** It was made for a `once` key that no longer needs a run. */
@@ -85,7 +85,7 @@ function decide(snapshot: Snapshot): RunDecision {
     return { stages: [[{ kind: "amend", write: reading.write }]] };
   // Unlike any other run that ends unstarted, it serves no trigger.
   if (reading.kind === "skip" && reading.why.reason === COPY_OF_RUN.reason)
-    return finishing(snapshot, finish(run.state, { outcome: "Skipped", why: reading.why }, now, snapshot.ticket));
+    return finishing(snapshot, finish(run.state, { outcome: "Skipped", why: reading.why }, now, snapshot.logicalTime));
   const calledOff = cancellation(controls, deleted, now) ?? (controls.approval && refusalOf(controls.approval, now));
   if (calledOff) return end(snapshot, calledOff);
   if (reading.kind === "invalid") return end(snapshot, { outcome: "Failed", why: reading.why });
@@ -138,30 +138,30 @@ function isNew({ run }: Snapshot): boolean {
   return run.state.why === undefined;
 }
 
-function claimOf({ basis, ticket, run }: Snapshot): Claim | undefined {
-  const rollouts = basis?.rollouts && { ...run.trigger.rollouts, ...rolledOut(basis) };
-  return basis && { ticket, basis: { ...basis, revision: knownOnly(basis.revision), rollouts } };
+function claimOf({ inputs, logicalTime, run }: Snapshot): Claim | undefined {
+  const rollouts = inputs?.rollouts && { ...run.trigger.rollouts, ...rolledOut(inputs) };
+  return inputs && { logicalTime, inputs: { ...inputs, revision: knownOnly(inputs.revision), rollouts } };
 }
 
 /** One write freezes the work, takes the gates and names the first attempts. */
 function start(snapshot: Snapshot, frozen: Frozen<unknown> & Planned, turn?: number): RunDecision {
-  const { work, counts, headStart, doneFor, plan, nameOf } = frozen;
-  const { run, now, ticket, object, basis } = snapshot;
+  const { work, counts, headStart, doneFor, pipeline, nameOf } = frozen;
+  const { run, now, logicalTime, object, inputs } = snapshot;
   const place = placeAs("holding", snapshot);
-  const isCurrent = !doneFor || (basis && servesTheSame(doneFor, basis));
+  const isCurrent = !doneFor || (inputs && servesTheSame(doneFor, inputs));
   const claim = counts && isCurrent ? claimOf(snapshot) : undefined;
-  const begun = { arrival: place.arrival, start: { at: now, ticket, gates: place.keys }, work, claim };
-  const startedOn = claim ? undefined : (headStart?.startedOn ?? (basis && digestOf(basis)));
+  const begun = { arrival: place.arrival, start: { at: now, logicalTime, gates: place.keys }, work, claim };
+  const startedOn = claim ? undefined : (headStart?.startedOn ?? (inputs && inputsDigest(inputs)));
   const state = { ...run.state, ...headStart, ...begun, startedOn };
-  const { stages, wakeAt } = decideProgress({ ...snapshot, run: { ...run, state }, plan, nameOf, ...NO_WORKLOADS });
+  const { stages, wakeAt } = decideProgress({ ...snapshot, run: { ...run, state }, pipeline, nameOf, ...NO_WORKLOADS });
   return { place: { ...place, turn, reservedFor: object.metadata.resourceVersion }, stages, wakeAt };
 }
 
 /** A run made for a trigger serves it even by ending unstarted; otherwise a canceled one would be made again at once. */
 function end(snapshot: Snapshot, ending: Ending, place?: Place): RunDecision {
-  const { run, now, ticket } = snapshot;
+  const { run, now, logicalTime } = snapshot;
   const claim = run.trigger.sequence === undefined ? undefined : claimOf(snapshot);
-  return { place, ...finishing(snapshot, finish({ ...run.state, claim }, ending, now, ticket)) };
+  return { place, ...finishing(snapshot, finish({ ...run.state, claim }, ending, now, logicalTime)) };
 }
 
 /** Waits for something other than a gate, and lets later runs pass unless its own start is still in doubt. */

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { GateQueues } from "../../controllers/gate-queues.js";
+import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { decideStarted } from "./late-start.js";
@@ -20,14 +21,26 @@ function race(gate, wasIn = "unexamined") {
     run: { name, createdAt, state },
     controls: { gates: [gate] },
   });
-  const queued = { phase: "Queued", attempts: [] };
+  const queued = { phase: "Queued", steps: [] };
   queues.place("late", placeAs(wasIn, factsOf("late", 1, queued)), 0);
   queues.place("other", placeAs("holding", factsOf("other", 2, queued)), 0);
   const attempts = [{ name: "pod", index: 0, number: 1, createdAt: now }];
-  const late = factsOf("late", 1, { phase: "Pending", start: { at: now, ticket: 1, gates: [gate.key] }, attempts });
+  const late = factsOf("late", 1, {
+    phase: "Pending",
+    start: { at: now, logicalTime: 1, gates: [gate.key] },
+    steps: [{ start: { at: now }, attempts }],
+  });
   const decide = (given = {}) => {
     const local = { place: queues.placeOf("late"), queueAt: queues.in("n"), nextTurn: 1, calls: new Map() };
-    const { place, stages } = decideStarted({ ...NO_WORKLOADS, ...late, ...local, now, plan, replies: {}, ...given });
+    const { place, stages } = decideStarted({
+      ...NO_WORKLOADS,
+      ...late,
+      ...local,
+      now,
+      pipeline: singleStep(plan),
+      replies: {},
+      ...given,
+    });
     queues.place("late", place, 0);
     woken.length = 0;
     return stages.flat().map(({ kind, state }) => state?.why.reason ?? kind);

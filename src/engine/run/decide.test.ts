@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { FINALIZER } from "../../model/marks.js";
+import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
+import { withOneStep } from "../../model/stored/run.js";
 import { decideCleanup } from "./cleanup.js";
 import { decideProgress } from "./decide.js";
 import { NO_WORKLOADS } from "./workload.js";
@@ -18,14 +20,14 @@ const plan = {
 };
 const collecting = { ...plan, collect: "onSuccess" };
 const attempt = { name: "pod", index: 0, number: 1, createdAt: now - 4000 };
-const state = { phase: "Pending", start: { at: 0, ticket: 1, gates: [] }, attempts: [attempt] };
+const state = { phase: "Pending", start: { at: 0, logicalTime: 1, gates: [] }, attempts: [attempt] };
 const object = { metadata: { uid: "u", namespace: "n", resourceVersion: "3" } };
 const started = {
   ...NO_WORKLOADS,
   now,
-  ticket: 7,
+  logicalTime: 7,
   object,
-  run: { name: "r", createdAt: 0, state },
+  run: { name: "r", createdAt: 0, state: withOneStep(state) },
   controls: { gates: [] },
   plan,
   replies: {},
@@ -58,8 +60,14 @@ const adoptionDenied = (ms) => ({ adoption: {}, replies: { adoptionDenied: { sin
 const deletedRun = { object: { metadata: { ...object.metadata, deletionTimestamp: "t" } } };
 
 function decide(given) {
-  const { underway, replies, firstSave } = { ...started, ...given };
-  return decideProgress({ ...started, ...given, calls: new Map([[undefined, { underway, replies, firstSave }]]) });
+  const { underway, replies, firstSave, plan, runMs } = { ...started, ...given };
+  const pipeline = { ...singleStep(plan), runMs };
+  return decideProgress({
+    ...started,
+    ...given,
+    pipeline,
+    calls: new Map([[undefined, { underway, replies, firstSave }]]),
+  });
 }
 
 function outline({ stages }) {
@@ -118,12 +126,12 @@ test.each([
   ],
   [
     "does not wait long for a withdrawn create",
-    { underway: { ...creating, withdrawnAt: now - 500 }, ...absent, run: { state: stopping } },
+    { underway: { ...creating, withdrawnAt: now - 500 }, ...absent, run: { state: withOneStep(stopping) } },
     "Canceled/Canceled releaseGates",
   ],
   ["lets a save that hangs go on", saving(60_000), ""],
   ["lets it go on through a cancel", { ...saving(60_000), ...canceled }, ""],
-  ["lets it go on past its timeout", { ...saving(60_000), plan: { ...collecting, timeouts: { runMs: now } } }, ""],
+  ["lets it go on past its timeout", { ...saving(60_000), runMs: now }, ""],
   ["lets a young save go on through a deletion", { ...saving(1000), ...deletedRun }, ""],
   [
     "cuts a save that hangs for a deletion",
@@ -183,7 +191,7 @@ describe("a finished run", () => {
   const finished = {
     now,
     object,
-    run: { state: { attempts: [{ ...attempt, verdict: "stopped" }], finish: { at: now - 1000 } } },
+    run: { state: { steps: [stopping], finish: { at: now - 1000 } } },
     controls: {},
     finalizer: { name: FINALIZER, until: "recorded" },
     workloads: [],
@@ -206,7 +214,7 @@ describe("a finished run", () => {
     ["stops a pod that appeared late", { finalizer: undefined, workloads: [podSeen()] }, "delete removeFinalizer"],
     [
       "stops a pod that its status had no room for",
-      { finalizer: undefined, workloads: [podSeen()], run: { state: { attempts: [], why: why("StatusRefused") } } },
+      { finalizer: undefined, workloads: [podSeen()], run: { state: { steps: [], why: why("StatusRefused") } } },
       "delete removeFinalizer",
     ],
     [

@@ -1,9 +1,9 @@
 /** What a started run does next: its steps' decisions, joined around one write of its status. */
 import { formatDuration } from "../../model/duration.js";
-import { type Pipeline, pipelineOf } from "../../model/pipeline.js";
-import type { Controls, Plan } from "../../model/plan.js";
+import type { Pipeline } from "../../model/pipeline.js";
+import type { Controls } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import { type AttemptId, type Ending, type RunState, stepsOf } from "../../model/run.js";
+import type { AttemptId, Ending, RunState } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
 import { replacement } from "../admission/gates.js";
 import { type Place, placeAs } from "../admission/place.js";
@@ -29,7 +29,7 @@ import type { Workloads } from "./workload.js";
 
 /** What follows from a run's frozen work. */
 export interface Planned {
-  readonly plan: Plan | Pipeline;
+  readonly pipeline: Pipeline;
   readonly nameOf: (id: AttemptId) => string;
 }
 
@@ -41,22 +41,21 @@ export interface ProgressFacts extends RunFacts, Planned, Workloads {
 type Snapshot = ProgressFacts & LocalFacts;
 
 export function decideProgress(snapshot: Snapshot): RunDecision {
-  const { run, controls, now, ticket, nameOf, calls, replies } = snapshot;
-  const pipeline = pipelineOf(snapshot.plan);
+  const { run, controls, now, logicalTime, pipeline, nameOf, calls, replies } = snapshot;
   const place = placeAs("holding", snapshot);
   const facts = { pipeline, now, nameOf, calls, workloads: snapshot, ...interruptionOf(snapshot, place) };
   const slowAt = run.state.slow ? undefined : slowFrom(run.state, controls);
   const turnsSlow = slowAt !== undefined && slowAt <= now;
   const decided = decidePipeline(turnsSlow ? { ...run.state, slow: true } : run.state, facts);
   const { state, steps } = decided;
-  if (replies.statusDenied) return withoutStatus(snapshot, pipeline, decided, replies.statusDenied);
+  if (replies.statusDenied) return withoutStatus(snapshot, decided, replies.statusDenied);
 
   const states = steps.map((step) => step.state);
   const ending = outcomeOf(states, state.ending);
   if (replies.statusRefused) return { place, ...withLeastStatus(snapshot, state, ending, replies.statusRefused) };
   const beside = steps.flatMap((step) => step.beside ?? []);
   if (ending) {
-    const { stages, wakeAt } = finishing(snapshot, finish(state, ending, now, ticket));
+    const { stages, wakeAt } = finishing(snapshot, finish(state, ending, now, logicalTime));
     return { place, stages: [beside, ...stages], wakeAt };
   }
   return {
@@ -106,8 +105,8 @@ function slowFrom({ start }: RunState, { warnAfterMs }: Controls): Instant | und
   return start && warnAfterMs !== undefined ? start.at + warnAfterMs : undefined;
 }
 
-export function runLimit({ run, plan }: Snapshot): { at: Instant; why: Reason } | undefined {
-  const [{ start }, { runMs }] = [run.state, pipelineOf(plan)];
+export function runLimit({ run, pipeline: { runMs } }: Snapshot): { at: Instant; why: Reason } | undefined {
+  const { start } = run.state;
   if (!start || runMs === undefined) return undefined;
   const why: Reason = { reason: RUN_TIMEOUT, message: `The run took longer than ${formatDuration(runMs)}` };
   return { at: start.at + runMs, why };
@@ -124,18 +123,12 @@ function storeOf({ expected, calls }: Snapshot, { state, steps }: PipelineDecisi
 }
 
 /** Nothing can be stored, so nothing is done. But a run that has nothing left to do keeps no other waiting. */
-function withoutStatus(
-  snapshot: Snapshot,
-  pipeline: Pipeline,
-  { steps }: PipelineDecision,
-  denial: Denial,
-): RunDecision {
-  const { run, now, calls } = snapshot;
-  const stored = stepsOf(run.state);
+function withoutStatus(snapshot: Snapshot, { steps }: PipelineDecision, denial: Denial): RunDecision {
+  const { run, now, calls, pipeline } = snapshot;
   const isPatient = now < denial.since + PATIENCE_MS.status;
   const isOver = pipeline.steps.every(({ name, plan }, place) => {
     const state = steps[place]?.state;
-    if (!state || stored[place]?.finish) return true;
+    if (!state || run.state.steps[place]?.finish) return true;
     const mayYetSave = isPatient && attemptToSave(state, plan);
     return (state.finish ?? conclusion(state)) && !calls.get(name)?.underway && !mayYetSave;
   });
@@ -147,7 +140,11 @@ function withoutStatus(
  * runs, which fills its gates till then.
  */
 function withLeastStatus(snapshot: Snapshot, state: RunState, ending: Ending | undefined, why: Reason): RunDecision {
-  const last = finish(state, (!state.results && ending) || { outcome: "Failed", why }, snapshot.now, snapshot.ticket);
-  const least = { work: undefined, attempts: [], steps: undefined, gathered: undefined, results: undefined };
-  return finishing(snapshot, { ...last, ...least });
+  const last = finish(
+    state,
+    (!state.results && ending) || { outcome: "Failed", why },
+    snapshot.now,
+    snapshot.logicalTime,
+  );
+  return finishing(snapshot, { ...last, work: undefined, steps: [], results: undefined });
 }

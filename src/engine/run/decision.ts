@@ -30,7 +30,7 @@ export interface RunFacts {
 /** What only this process knows. It is read in the same turn as the decision is made and its `place` taken. */
 export interface LocalFacts {
   /** The logical time of whatever the decision starts or finishes. */
-  readonly ticket: LogicalTime;
+  readonly logicalTime: LogicalTime;
   /** The run's present place in the queues at its gates. */
   readonly place?: Place;
   readonly queueAt: (gate: string) => GateQueue;

@@ -1,4 +1,4 @@
-import type { Progress } from "../../model/run.js";
+import type { StepState } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 
 /** A workload that the API server has said it made. */
@@ -11,7 +11,7 @@ export interface Expectation {
 export type Expected = ReadonlyMap<string, Expectation>;
 
 /** An attempt that has a UID is never launched again: if its workload is gone, it is lost. */
-export function withExpected<Step extends Progress>(step: Step, expected: Expected): Step {
+export function withExpected(step: StepState, expected: Expected): StepState {
   if (expected.size === 0 || step.finish) return step;
   const attempts = step.attempts.map((attempt) => ({
     ...attempt,

@@ -12,7 +12,7 @@ const deleted = { object: { metadata: { resourceVersion: "1", deletionTimestamp:
 
 /** A run whose steps follow each other unless they say otherwise. Its pods end only when they are told to. */
 class Play {
-  state = { phase: "Queued", start: { at: 0, ticket: 1, gates: [] }, attempts: [] };
+  state = { phase: "Queued", start: { at: 0, logicalTime: 1, gates: [] }, steps: [] };
   observed = new Map();
   now = 0;
   facts = {};
@@ -40,11 +40,11 @@ class Play {
     const { stages } = decideProgress({
       ...NO_WORKLOADS,
       now: this.now++,
-      ticket: 2,
+      logicalTime: 2,
       object: { metadata: { resourceVersion: "1" } },
       run: { state: this.state },
       controls: { gates: [] },
-      plan: this.pipeline,
+      pipeline: this.pipeline,
       nameOf: ({ step, index }) => `${step}${index}`,
       observed: this.observed,
       replies: {},

@@ -3,7 +3,7 @@ import { own } from "../../model/json.js";
 import { keysIn } from "../../model/keys.js";
 import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
 import { mostAttempts, type Plan } from "../../model/plan.js";
-import { type Results, type RunState, type StepState, stepsOf } from "../../model/run.js";
+import type { Results, RunState, StepState } from "../../model/run.js";
 import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
 import { type Interruptions, interruptOf, timeoutsOf } from "./handlers.js";
 import { withFewTails } from "./log-tails.js";
@@ -41,8 +41,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
   const steps = pipeline.steps.map((step, place): StepDecision => {
     const before = states[place] ?? unstarted(step);
     const lineage = lineageOf(step.needs.map((name) => lineages.get(name)));
-    const isPointless = needsNoHandlers(interruption, { ...stored, steps: states });
-    const interrupt = isPointless ? interruption : interruptOf(step, interruptions);
+    const interrupt = needsNoHandlers(interruption, states) ? interruption : interruptOf(step, interruptions);
     const values = isHandler(step) ? { ...known, ...partial } : known;
     const attemptsLeft = (): number => roomForAttempts(pipeline, states);
     const opened =
@@ -76,7 +75,7 @@ function unstarted({ name }: Step): StepState {
 }
 
 function statesOf(stored: RunState, { steps }: Pipeline): StepState[] {
-  const byName = new Map(stepsOf(stored).map((state) => [state.name, state]));
+  const byName = new Map(stored.steps.map((state) => [state.name, state]));
   return steps.map((step) => byName.get(step.name) ?? unstarted(step));
 }
 

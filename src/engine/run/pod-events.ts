@@ -2,7 +2,7 @@
 import { isA, jobs, type KubeEvent } from "../../kube/objects.js";
 import type { Plan } from "../../model/plan.js";
 import type { Reason, Result } from "../../model/result.js";
-import type { Attempt, AttemptNotes, Progress } from "../../model/run.js";
+import type { Attempt, AttemptNotes, StepState } from "../../model/run.js";
 import { type Instant, MINUTE, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
 import { observePod } from "../observe/pod.js";
@@ -30,7 +30,7 @@ export interface EventFacts {
 }
 
 /** The attempts whose pods' Events are to be read now. */
-export function awaitingEvents({ attempts }: Progress, now: Instant): Attempt[] {
+export function awaitingEvents({ attempts }: StepState, now: Instant): Attempt[] {
   return attempts.filter(({ notes }) => notes?.events && notes.events.dueAt <= now);
 }
 

@@ -5,7 +5,7 @@ import { advance, conclusion } from "./progress.js";
 
 const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
 const retry = { maxAttempts: 4, delayMs: 100, backoff: 3, maxDelayMs: 500, exceptExitCodes: [9] };
-const started = { phase: "Queued", start: { at: 0, ticket: 1, gates: [] }, attempts: [] };
+const started = { phase: "Queued", start: { at: 0, logicalTime: 1, gates: [] }, attempts: [] };
 const canceled = { outcome: "Canceled", why: { reason: "Canceled", message: "" } };
 const nameOf = ({ index, number }) => `${index}.${number}`;
 const attempt = (number, more) => ({ index: 0, number, name: `0.${number}`, createdAt: 0, uid: "u", ...more });

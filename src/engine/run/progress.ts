@@ -2,7 +2,7 @@
 import type { LogicalTime } from "../../model/logical-time.js";
 import { type Plan, subjectOf } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import type { Attempt, AttemptId, Ending, Progress, RunState, StepState } from "../../model/run.js";
+import type { Attempt, AttemptId, Ending, RunState, StepState } from "../../model/run.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
 import { type Followed, follow, type Sighting, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
@@ -66,12 +66,17 @@ function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
 }
 
 /** How the step finishes, once nothing of it is left running. */
-export function conclusion({ ending, attempts }: Progress): Ending | undefined {
+export function conclusion({ ending, attempts }: StepState): Ending | undefined {
   return attempts.every(({ endedAt }) => endedAt !== undefined) ? ending : undefined;
 }
 
-export function finish<Work>(state: RunState<Work>, ending: Ending, at: Instant, ticket: LogicalTime): RunState<Work> {
-  return { ...state, phase: ending.outcome, why: clip(ending.why), ending: undefined, finish: { at, ticket } };
+export function finish<Work>(
+  state: RunState<Work>,
+  ending: Ending,
+  at: Instant,
+  logicalTime: LogicalTime,
+): RunState<Work> {
+  return { ...state, phase: ending.outcome, why: clip(ending.why), ending: undefined, finish: { at, logicalTime } };
 }
 
 export function finishStep(step: StepState, { outcome, why }: Ending, at: Instant): StepState {
@@ -103,7 +108,7 @@ export function refuse(state: StepState, refusals: ReadonlyMap<string, CreateRef
 }
 
 /** A step that had come this far already keeps what its failing save has said. */
-function saving(stored: Progress): Reason {
+function saving(stored: StepState): Reason {
   return (conclusion(stored) && stored.why) ?? SAVING;
 }
 

@@ -3,12 +3,12 @@ import { own } from "../../model/json.js";
 import { MAX_RESULT_BYTES } from "../../model/pipeline.js";
 import type { Plan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import type { Attempt, Progress, Results, ResultsLeft, StepState } from "../../model/run.js";
+import type { Attempt, Results, ResultsLeft, StepState } from "../../model/run.js";
 
 /** What each attempt left, by its name. */
 export type ResultsRead = ReadonlyMap<string, ResultsLeft>;
 
-type Gathered = Progress["gathered"];
+type Gathered = StepState["gathered"];
 
 const CURE = "Put large data in the workspace or in an output";
 

@@ -28,28 +28,28 @@ test.each([
   ["not once an init container has", [waits("ErrImagePull")], [withInit()], undefined],
   ["a sidecar is no work", [waits("ErrImagePull")], [withInit("Always")], 5],
 ])("stuck: %s", (_name, attempts, pods, want) => {
-  expect(stuckFrom({ attempts }, { observed: new Map([["p", { pods, observation: {} }]]) })).toBe(want);
+  expect(stuckFrom({ steps: [{ attempts }] }, { observed: new Map([["p", { pods, observation: {} }]]) })).toBe(want);
 });
 
-const basis = (key, work = "a", edit = work) => ({ once: key && { key, edit }, revision: { parts: { work } } });
-const started = (key, more = {}) => ({ trigger: {}, createdAt: 1, state: { claim: { basis: basis(key) } }, ...more });
+const inputs = (key, work = "a", edit = work) => ({ once: key && { key, edit }, revision: { parts: { work } } });
+const started = (key, more = {}) => ({ trigger: {}, createdAt: 1, state: { claim: { inputs: inputs(key) } }, ...more });
 const once = (key, more = {}) => ({ replacesStuckRuns: true, once: { key }, ...more });
 const onChange = { replacesStuckRuns: true, onChange: {} };
 const again = { name: "again", fromFile: "a.yaml", requestedBy: "ana", createdAt: 2, state: {} };
 const fromFile = (more) => ({ ...again, name: "first", trigger: {}, createdAt: 1, ...more });
 
 test.each([
-  ["a new key", started("v1"), once("v2"), basis("v2"), "key v2"],
-  ["an edit under the same key", started("v1"), once("v1"), basis("v1", "a", "edited"), "an edit"],
-  ["a new revision", started(), onChange, basis(undefined, "b"), "a new revision"],
+  ["a new key", started("v1"), once("v2"), inputs("v2"), "key v2"],
+  ["an edit under the same key", started("v1"), once("v1"), inputs("v1", "a", "edited"), "an edit"],
+  ["a new revision", started(), onChange, inputs(undefined, "b"), "a new revision"],
   ["the same file again", fromFile(), onChange, undefined, "run again"],
-  ["nothing new", started("v1"), once("v1"), basis("v1"), undefined],
-  ["a key that is done", started("v1"), once("v0"), basis("v0"), undefined],
-  ["a suspended errand", started("v1"), once("v2", { suspended: true }), basis("v2"), undefined],
-  ["a slot's run", started(undefined, { trigger: { slot: 1 } }), onChange, basis(undefined, "b"), undefined],
-  ["a run with other parameters", started(undefined, { state: {} }), onChange, basis(undefined, "b"), undefined],
+  ["nothing new", started("v1"), once("v1"), inputs("v1"), undefined],
+  ["a key that is done", started("v1"), once("v0"), inputs("v0"), undefined],
+  ["a suspended errand", started("v1"), once("v2", { suspended: true }), inputs("v2"), undefined],
+  ["a slot's run", started(undefined, { trigger: { slot: 1 } }), onChange, inputs(undefined, "b"), undefined],
+  ["a run with other parameters", started(undefined, { state: {} }), onChange, inputs(undefined, "b"), undefined],
   ["someone else's file", fromFile({ requestedBy: "bo" }), onChange, undefined, undefined],
-  ["another dialect", started(), { onChange: {} }, basis(undefined, "b"), undefined],
+  ["another dialect", started(), { onChange: {} }, inputs(undefined, "b"), undefined],
 ])("successor: %s", (_name, run, definition, now, want) => {
-  expect(successorOf(run, { definition, basis: now, memory: { onceKeys: ["v0"] }, runs: [again] })).toBe(want);
+  expect(successorOf(run, { definition, inputs: now, memory: { onceKeys: ["v0"] }, runs: [again] })).toBe(want);
 });

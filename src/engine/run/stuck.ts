@@ -50,6 +50,6 @@ export function givingWayTo(newer: string): Ending {
 }
 
 /** There is nothing for its handlers to clean up. A task that started in the last moment changes that. */
-export function needsNoHandlers(interruption: Ending | undefined, state: RunState): boolean {
-  return interruption?.why.reason === REPLACED_WHILE_STUCK && !hasDoneWork(state);
+export function needsNoHandlers(interruption: Ending | undefined, steps: RunState["steps"]): boolean {
+  return interruption?.why.reason === REPLACED_WHILE_STUCK && !hasDoneWork({ steps });
 }

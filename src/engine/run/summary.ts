@@ -1,8 +1,8 @@
-/** What a run's steps add up to. */
+/** What a run's steps add up to. A step without a name is not mentioned: it speaks as the run. */
 
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
-import { type Ending, isUnderWay, isUnobstructed, type RunState, type StepState } from "../../model/run.js";
+import { type Ending, isStepUnobstructed, isUnderWay, type RunState, type StepState } from "../../model/run.js";
 import { isTimeout } from "./handlers.js";
 import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
@@ -12,19 +12,15 @@ const MAX_STEPS_NAMED = 5;
 /** As many of the longest names as a message has room for. */
 const MAX_SKIPS_NAMED = 25;
 
-type Summary = Pick<RunState, "phase" | "why" | "attempts" | "ending" | "gathered" | "steps">;
+type Summary = Pick<RunState, "phase" | "why" | "ending" | "steps">;
 
 /** The run's own fields while it goes on. */
 export function summarize(steps: readonly StepState[], interruption: Ending | undefined): Summary {
   const [only] = steps;
-  if (only && only.name === undefined) {
-    const { phase, why, attempts, ending, gathered } = only;
-    return { phase, why, attempts, ending, gathered };
-  }
+  if (only && only.name === undefined) return { phase: only.phase, why: only.why, ending: only.ending, steps };
   return {
     phase: phaseOf(steps.flatMap(({ attempts }) => attempts)),
     why: explain(steps, interruption),
-    attempts: [],
     ending: interruption && { ...interruption, why: clip(interruption.why) },
     steps: withFewMessages(steps),
   };
@@ -60,7 +56,7 @@ function explain(steps: readonly StepState[], interruption: Ending | undefined):
     const message = `${interruption.why.message}; waiting for ${listOf(active)} to end`;
     return clip({ reason: "Ending", message });
   }
-  const telling = active.find((step) => !isUnobstructed(step)) ?? (active.length === 1 ? active[0] : undefined);
+  const telling = active.find((step) => !isStepUnobstructed(step)) ?? (active.length === 1 ? active[0] : undefined);
   if (telling) return told(telling);
   const reason = active.some(({ phase }) => phase === "Running") ? "Running" : "Starting";
   return { reason, message: `${namesOf(active)} are under way` };

@@ -2,7 +2,7 @@
  * A definition learns everything from its runs' stored state. Each step here gives the same result when repeated,
  * so a crash or a lost write costs nothing, provided that a run is kept until its definition has absorbed it.
  */
-import type { Definition, Memory, Served } from "../../model/definition.js";
+import type { Definition, LastHandledInputs, Memory } from "../../model/definition.js";
 import { own, sameJson } from "../../model/json.js";
 import { relayed } from "../../model/reasons.js";
 import type { Claim, Run } from "../../model/run.js";
@@ -18,7 +18,7 @@ import { noteSlot } from "./slot-record.js";
 export const MAX_ONCE_KEYS = 100;
 
 export function absorb(stored: Memory, runs: readonly Run[], definition: Definition, now: Instant): Memory {
-  const order = ({ state }: Run): number => state.start?.ticket ?? state.finish?.ticket ?? 0;
+  const order = ({ state }: Run): number => state.start?.logicalTime ?? state.finish?.logicalTime ?? 0;
   const counted = noteCrowdedOut(noteCreated(stored, runs, definition, now), runs, definition);
   return runs
     .toSorted((a, b) => order(a) - order(b))
@@ -30,9 +30,10 @@ export function isRecorded(memory: Memory, run: Run, definition: Definition, now
   return sameJson(memory, absorb(memory, [run], definition, now));
 }
 
-/** When the success that `memory.successTicket` stands for happened. Undefined if that was by a clock set ahead. */
+/** When the success that `memory.successLogicalTime` stands for happened. Undefined if that was by a clock set ahead. */
 export function successTimeOf(memory: Memory, runs: readonly Run[], now: Instant): Instant | undefined {
-  const finish = runs.find(({ state }) => state.finish && state.finish.ticket === memory.successTicket)?.state.finish;
+  const finish = runs.find(({ state }) => state.finish && state.finish.logicalTime === memory.successLogicalTime)?.state
+    .finish;
   const at = finish?.at ?? memory.lastSuccessAt;
   return at !== undefined && at <= now ? at : undefined;
 }
@@ -63,45 +64,48 @@ function noteClaimed(stored: Memory, run: Run, { once }: Definition): Memory {
   if (!claim) return stored;
   const memory = noteOutcome(noteClaim(stored, claim), run, claim);
   const isDone = phase === "Succeeded" || once?.until === "started";
-  return claim.basis.once && isDone ? withOnceKey(memory, claim.basis.once.key) : memory;
+  return claim.inputs.once && isDone ? withOnceKey(memory, claim.inputs.once.key) : memory;
 }
 
 function noteLastRun(memory: Memory, { name, trigger, state }: Run): Memory {
   const { start, finish, phase, why } = state;
-  const ticket = start?.ticket ?? finish?.ticket;
-  if (ticket === undefined || phase === "Skipped") return memory;
+  const logicalTime = start?.logicalTime ?? finish?.logicalTime;
+  if (logicalTime === undefined || phase === "Skipped") return memory;
   const last = memory.lastRun;
-  // Runs that another operator started can share a ticket. Without a winner, neither would ever count as recorded.
-  if (last && (ticket < last.ticket || (ticket === last.ticket && name < last.name))) return memory;
+  // Runs that another operator started can share a logical time. Without a winner, neither would ever count as recorded.
+  if (last && (logicalTime < last.logicalTime || (logicalTime === last.logicalTime && name < last.name))) return memory;
   const reason = finish && why?.reason;
   const cause = trigger.cause.type;
-  return { ...memory, lastRun: { ticket, name, phase, reason, cause, startedAt: start?.at, finishedAt: finish?.at } };
+  return {
+    ...memory,
+    lastRun: { logicalTime, name, phase, reason, cause, startedAt: start?.at, finishedAt: finish?.at },
+  };
 }
 
-function noteClaim(memory: Memory, { ticket, basis }: Claim): Memory {
+function noteClaim(memory: Memory, { logicalTime, inputs }: Claim): Memory {
   const { served, requests } = memory;
-  if (served && ticket <= served.ticket) return memory;
-  const again = served && !served.stale && changedParts(served.revision, basis.revision).length === 0;
-  const streak = again ? { since: served.since, succeeded: served.succeeded } : { since: ticket };
-  const after = Object.entries(basis.after ?? {}).map(([name, seen]) => [
+  if (served && logicalTime <= served.logicalTime) return memory;
+  const again = served && !served.stale && changedParts(served.revision, inputs.revision).length === 0;
+  const streak = again ? { since: served.since, succeeded: served.succeeded } : { since: logicalTime };
+  const after = Object.entries(inputs.after ?? {}).map(([name, seen]) => [
     name,
     Math.max(seen, own(memory.after, name) ?? 0),
   ]);
   return {
     ...memory,
-    served: { revision: basis.revision, once: basis.once, ticket, ...streak },
+    served: { revision: inputs.revision, once: inputs.once, logicalTime, ...streak },
     after: after.length > 0 ? { ...memory.after, ...Object.fromEntries(after) } : memory.after,
-    rollouts: basis.rollouts ? { ...memory.rollouts, ...basis.rollouts } : memory.rollouts,
-    requests: requests && { ...requests, served: Math.max(requests.served, basis.requests ?? 0) },
+    rollouts: inputs.rollouts ? { ...memory.rollouts, ...inputs.rollouts } : memory.rollouts,
+    requests: requests && { ...requests, served: Math.max(requests.served, inputs.requests ?? 0) },
   };
 }
 
-function noteOutcome(memory: Memory, { name, state }: Run, { ticket }: Claim): Memory {
+function noteOutcome(memory: Memory, { name, state }: Run, { logicalTime }: Claim): Memory {
   const { served } = memory;
   if (!served || !state.finish) return memory;
-  const update = (change: Partial<Served>): Memory => ({ ...memory, served: { ...served, ...change } });
-  if (state.phase === "Succeeded") return ticket >= served.since ? update({ succeeded: true }) : memory;
-  if (ticket !== served.ticket) return memory;
+  const update = (change: Partial<LastHandledInputs>): Memory => ({ ...memory, served: { ...served, ...change } });
+  if (state.phase === "Succeeded") return logicalTime >= served.since ? update({ succeeded: true }) : memory;
+  if (logicalTime !== served.logicalTime) return memory;
   const { reason, message } = state.why ?? { reason: relayed(state.phase), message: "" };
   return update({ failure: { reason, message: `Run ${name} did not succeed: ${message}` } });
 }
@@ -112,14 +116,16 @@ function noteFinish(stored: Memory, run: Run, definition: Definition): Memory {
   let memory = stored;
   for (const { kind, name } of outputs) {
     const target = `${kind}/${name}`;
-    if (start.ticket > (own(memory.outputs, target) ?? 0)) {
-      memory = { ...memory, outputs: { ...memory.outputs, [target]: start.ticket } };
+    if (start.logicalTime > (own(memory.outputs, target) ?? 0)) {
+      memory = { ...memory, outputs: { ...memory.outputs, [target]: start.logicalTime } };
     }
   }
   if (phase !== "Succeeded" || !countsForAlarms(run, definition)) return memory;
   return {
     ...memory,
     lastSuccessAt: Math.max(memory.lastSuccessAt ?? 0, finish.at),
-    successTicket: claim ? Math.max(memory.successTicket ?? 0, finish.ticket) : memory.successTicket,
+    successLogicalTime: claim
+      ? Math.max(memory.successLogicalTime ?? 0, finish.logicalTime)
+      : memory.successLogicalTime,
   };
 }

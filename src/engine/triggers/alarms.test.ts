@@ -3,21 +3,25 @@ import { absorb } from "./absorb.js";
 import { alarmResultOf } from "./result.js";
 
 const triggered = { createdAt: 0, alarmsFollowTriggers: true };
-const claim = (ticket) => ({ ticket, basis: { revision: { keyId: "k", parts: {} } } });
+const claim = (logicalTime) => ({ logicalTime, inputs: { revision: { keyId: "k", parts: {} } } });
 const KINDS = {
-  slot: (ticket) => [{ cause: { type: "Schedule" }, slot: ticket }, { claim: claim(ticket) }],
-  plain: (ticket) => [{ cause: { type: "Manual" } }, { claim: claim(ticket) }],
+  slot: (logicalTime) => [{ cause: { type: "Schedule" }, slot: logicalTime }, { claim: claim(logicalTime) }],
+  plain: (logicalTime) => [{ cause: { type: "Manual" } }, { claim: claim(logicalTime) }],
   dry: () => [{ cause: { type: "Manual" } }, {}],
 };
 
-/** Each as `kind phase` or `kind phase reason`, a ticket apart. One with a reason never started. */
+/** Each as `kind phase` or `kind phase reason`, a logical time apart. One with a reason never started. */
 function runsOf(history) {
   return history.map((text, place) => {
     const [kind, phase, reason] = text.split(" ");
-    const ticket = place + 1;
-    const [trigger, extra] = KINDS[kind](ticket);
-    const started = reason ? { why: { reason } } : { ...extra, start: { at: ticket, ticket } };
-    return { name: `r${ticket}`, trigger, state: { phase, attempts: [], ...started, finish: { at: ticket, ticket } } };
+    const logicalTime = place + 1;
+    const [trigger, extra] = KINDS[kind](logicalTime);
+    const started = reason ? { why: { reason } } : { ...extra, start: { at: logicalTime, logicalTime } };
+    return {
+      name: `r${logicalTime}`,
+      trigger,
+      state: { phase, steps: [], ...started, finish: { at: logicalTime, logicalTime } },
+    };
   });
 }
 
@@ -64,7 +68,7 @@ test.each([
 });
 
 test("a failure that an earlier release stored outlasts a dry run", () => {
-  const lastRun = { ticket: 0.5, name: "old", phase: "Failed", cause: "Schedule", finishedAt: 0 };
+  const lastRun = { logicalTime: 0.5, name: "old", phase: "Failed", cause: "Schedule", finishedAt: 0 };
   const memory = absorb({ lastRun }, runsOf(["dry Succeeded"]), triggered, 9);
   expect(alarmResultOf({ definition: triggered, memory, runs: [] })).toBe("Failed");
 });

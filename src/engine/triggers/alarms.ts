@@ -17,32 +17,32 @@ export function countsForAlarms(
 /** Comes before the run is noted as `lastRun`. */
 export function noteTriggeredResult(memory: Memory, run: Run, definition: Definition): Memory {
   const { start, finish, phase } = run.state;
-  const ticket = start?.ticket ?? finish?.ticket;
-  if (!definition.alarmsFollowTriggers || ticket === undefined) return memory;
+  const logicalTime = start?.logicalTime ?? finish?.logicalTime;
+  if (!definition.alarmsFollowTriggers || logicalTime === undefined) return memory;
   const last = lastTriggeredOf(memory);
-  const isNewer = finish && phase !== "Skipped" && ticket > (last?.ticket ?? 0);
-  return { ...memory, lastTriggered: isNewer && countsForAlarms(run, definition) ? { ticket, phase } : last };
+  const isNewer = finish && phase !== "Skipped" && logicalTime > (last?.logicalTime ?? 0);
+  return { ...memory, lastTriggered: isNewer && countsForAlarms(run, definition) ? { logicalTime, phase } : last };
 }
 
 /** Until one is stored, the last run stands in, if a trigger made it. */
 export function lastTriggeredOf({ lastTriggered, lastRun }: Memory): Memory["lastTriggered"] {
   if (lastTriggered || lastRun?.finishedAt === undefined || lastRun.cause === "Manual") return lastTriggered;
-  return { ticket: lastRun.ticket, phase: lastRun.phase };
+  return { logicalTime: lastRun.logicalTime, phase: lastRun.phase };
 }
 
 /** Counts the slots whose runs gave way to others before they had done anything. */
 export function noteCrowdedOut(memory: Memory, runs: readonly Run[], { alarmsFollowTriggers }: Definition): Memory {
   if (!alarmsFollowTriggers) return memory;
-  const tickets = runs
+  const logicalTimes = runs
     .filter(({ trigger, state }) => trigger.slot !== undefined && CROWDED_OUT.includes(state.why?.reason))
-    .flatMap(({ state }) => (state.finish && !hasDoneWork(state) ? state.finish.ticket : []))
-    .filter((ticket) => ticket > (memory.lastCrowdedOut ?? 0));
-  if (tickets.length === 0) return memory;
-  return { ...memory, missed: (memory.missed ?? 0) + tickets.length, lastCrowdedOut: Math.max(...tickets) };
+    .flatMap(({ state }) => (state.finish && !hasDoneWork(state) ? state.finish.logicalTime : []))
+    .filter((logicalTime) => logicalTime > (memory.lastCrowdedOut ?? 0));
+  if (logicalTimes.length === 0) return memory;
+  return { ...memory, missed: (memory.missed ?? 0) + logicalTimes.length, lastCrowdedOut: Math.max(...logicalTimes) };
 }
 
 /** What the oldest run that has yet to do any work waits for. */
-export function obstacleOf(runs: readonly Run[]): string | undefined {
+export function whatOldestAwaits(runs: readonly Run[]): string | undefined {
   const [oldest] = runs
     .filter(({ state }) => !state.finish && state.why && !hasDoneWork(state))
     .sort((a, b) => a.createdAt - b.createdAt);

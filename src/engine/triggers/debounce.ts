@@ -10,13 +10,13 @@ type Window = NonNullable<Memory["pending"]>;
 /** The window that merges `cause` with what follows it, or undefined if it runs at once. */
 export function windowFor(
   cause: Cause,
-  { definition, memory, basis }: DefinitionFacts,
+  { definition, memory, inputs }: DefinitionFacts,
   now: Instant,
 ): Window | undefined {
   const { debounce } = definition;
   const applies = debounce?.of === "everything" || (debounce && cause.type === "Change" && memory.served);
   if (!applies) return undefined;
-  const digest = shortHash(canonicalJson(basis?.revision.parts ?? {}));
+  const digest = shortHash(canonicalJson(inputs?.revision.parts ?? {}));
   const open = memory.pending;
   // The clock may have been set back.
   const since = Math.min(open?.since ?? now, now);

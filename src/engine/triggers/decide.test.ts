@@ -17,13 +17,13 @@ class Cluster {
   runs = [];
   /** The input and key of each run that started. */
   started = [];
-  #ticket = 0;
+  #logicalTime = 0;
 
   constructor(definition) {
     this.definition = { createdAt: 0, ...definition };
   }
 
-  get basis() {
+  get inputs() {
     const { once } = this.definition;
     const digest = this.input && `${this.keyId}:${this.input}`;
     return {
@@ -33,8 +33,8 @@ class Cluster {
   }
 
   facts(stored = this.memory) {
-    const { definition, runs, basis } = this;
-    const facts = { definition, runs, basis, memory: absorb(stored, runs, definition, this.now) };
+    const { definition, runs, inputs } = this;
+    const facts = { definition, runs, inputs, memory: absorb(stored, runs, definition, this.now) };
     return { ...facts, memory: remember(facts) };
   }
 
@@ -46,7 +46,7 @@ class Cluster {
     if (trigger) {
       const name = `run-${trigger.sequence}`;
       if (!this.runs.some((run) => run.name === name))
-        this.runs.push({ name, trigger, state: { phase: "Queued", attempts: [] } });
+        this.runs.push({ name, trigger, state: { phase: "Queued", steps: [] } });
       decision = ask(noteHandled(decision.memory, trigger));
     }
     if (!crash) this.memory = JSON.parse(JSON.stringify(decision.memory));
@@ -56,19 +56,19 @@ class Cluster {
   start() {
     const run = this.runs.find(({ state }) => !state.finish);
     if (!run || run.state.start) return;
-    const ticket = ++this.#ticket;
+    const logicalTime = ++this.#logicalTime;
     if (isNeedless(run, this.facts())) {
-      run.state = { ...run.state, phase: "Skipped", finish: { at: this.now, ticket } };
+      run.state = { ...run.state, phase: "Skipped", finish: { at: this.now, logicalTime } };
       return;
     }
-    const claim = { ticket, basis: { ...this.basis, revision: knownOnly(this.basis.revision) } };
-    run.state = { ...run.state, phase: "Running", start: { at: this.now, ticket, gates: [] }, claim };
+    const claim = { logicalTime, inputs: { ...this.inputs, revision: knownOnly(this.inputs.revision) } };
+    run.state = { ...run.state, phase: "Running", start: { at: this.now, logicalTime, gates: [] }, claim };
     this.started.push(this.definition.once?.key ?? this.input);
   }
 
   finish(phase = "Succeeded") {
     const run = this.runs.find(({ state }) => state.start && !state.finish);
-    if (run) run.state = { ...run.state, phase, finish: { at: this.now, ticket: ++this.#ticket } };
+    if (run) run.state = { ...run.state, phase, finish: { at: this.now, logicalTime: ++this.#logicalTime } };
   }
 
   /** History of 0: a run goes as soon as its finalizer lets it. */
@@ -116,7 +116,7 @@ describe("onChange", () => {
     cluster.settle();
     const { runs, memory } = cluster;
     const definition = { ...cluster.definition, problem: { reason: "Invalid", message: "" } };
-    cluster.memory = remember({ definition, runs, memory, basis: { revision: { keyId: "k", parts: {} } } });
+    cluster.memory = remember({ definition, runs, memory, inputs: { revision: { keyId: "k", parts: {} } } });
     cluster.settle();
     expect(cluster.started).toEqual(["A"]);
   });
@@ -223,7 +223,10 @@ describe("a chain", () => {
 
 test("history keeps the newest of each outcome, and none past its time", () => {
   const phases = ["Succeeded", "Failed", "Canceled", "Succeeded", "Skipped", "Succeeded"];
-  const runs = phases.map((phase, i) => ({ name: `${i}`, state: { phase, finish: { at: i * 10, ticket: i + 1 } } }));
+  const runs = phases.map((phase, i) => ({
+    name: `${i}`,
+    state: { phase, finish: { at: i * 10, logicalTime: i + 1 } },
+  }));
   const active = { name: "active", state: { phase: "Running" } };
   const { expired, wakeAt } = prune([active, ...runs], { succeeded: 3, failed: 1, skipped: 0, ttlMs: 100 }, 105);
   expect([expired.map(({ name }) => name), wakeAt]).toEqual([["4", "1", "0"], 120]);

@@ -88,6 +88,6 @@ function decideOwedRun(facts: DefinitionFacts, now: Instant, hold: () => Reason 
   if (waiting) return { pending, waiting };
   return {
     pending,
-    trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1, rollouts: rolledOut(facts.basis) },
+    trigger: { cause, at: dueAt, sequence: (memory.sequence ?? 0) + 1, rollouts: rolledOut(facts.inputs) },
   };
 }

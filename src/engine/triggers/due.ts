@@ -1,6 +1,6 @@
 /** The triggers that follow from state: requests, `once`, `onChange`, `after` and `afterRollout`. */
 
-import type { Definition, Memory, Served } from "../../model/definition.js";
+import type { Definition, LastHandledInputs, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
 import { type Cause, isActive, isQueued, type Run } from "../../model/run.js";
 import { type Instant, SECOND } from "../../model/time.js";
@@ -14,7 +14,7 @@ export interface DefinitionFacts {
   readonly memory: Memory;
   readonly runs: readonly Run[];
   /** Absent if no trigger looks at it. */
-  readonly basis?: TriggerInputs;
+  readonly inputs?: TriggerInputs;
   /** When each errand in `after` last succeeded. Needed only for those that have no cursor yet. */
   readonly upstreamSuccessTimes?: ReadonlyMap<string, Instant | undefined>;
   /** The newest write of each upstream that has stored an output. Only for a follower with `onChange`. */
@@ -36,42 +36,42 @@ function awaitBaseline({ definition: { baselineAt }, memory }: DefinitionFacts):
   return memory.awaitsBaseline ? { ...memory, awaitsBaseline: undefined } : memory;
 }
 
-function takeBaseline({ definition, memory, basis }: DefinitionFacts): Memory {
-  if (!definition.baseline || memory.served || !basis) return memory;
-  const served: Served = { revision: basis.revision, ticket: 0, since: 0, succeeded: true };
-  return basis.once ? withOnceKey({ ...memory, served }, basis.once.key) : { ...memory, served };
+function takeBaseline({ definition, memory, inputs }: DefinitionFacts): Memory {
+  if (!definition.baseline || memory.served || !inputs) return memory;
+  const served: LastHandledInputs = { revision: inputs.revision, logicalTime: 0, since: 0, succeeded: true };
+  return inputs.once ? withOnceKey({ ...memory, served }, inputs.once.key) : { ...memory, served };
 }
 
 function trackRevision(facts: DefinitionFacts): Memory {
-  const { definition, memory, basis, runs } = facts;
+  const { definition, memory, inputs, runs } = facts;
   // A spec that was refused may not show all its inputs, and they must not look new once it is mended.
-  if (!memory.served || !basis || definition.problem) return memory;
+  if (!memory.served || !inputs || definition.problem) return memory;
   // Going to another key and back is an edit like any other.
-  const once = memory.served.once?.key === basis.once?.key ? memory.served.once : undefined;
+  const once = memory.served.once?.key === inputs.once?.key ? memory.served.once : undefined;
   const served = { ...memory.served, once };
   if (changes(facts).length === 0) {
-    return { ...memory, served: { ...served, revision: rebase(served.revision, basis.revision) } };
+    return { ...memory, served: { ...served, revision: rebase(served.revision, inputs.revision) } };
   }
-  const underWay = runs.some((run) => isActive(run) && run.state.claim?.ticket === served.ticket);
+  const underWay = runs.some((run) => isActive(run) && run.state.claim?.logicalTime === served.logicalTime);
   return { ...memory, served: definition.onChange && underWay ? { ...served, stale: true } : served };
 }
 
 /** A new edge starts at the upstream's latest success, unless that came after this definition was created. */
-function trackUpstreams({ definition, memory, basis, upstreamSuccessTimes }: DefinitionFacts): Memory {
-  if (!basis?.after) return { ...memory, after: undefined };
+function trackUpstreams({ definition, memory, inputs, upstreamSuccessTimes }: DefinitionFacts): Memory {
+  if (!inputs?.after) return { ...memory, after: undefined };
   const since = definition.unedited ? definition.createdAt + SECOND : Number.POSITIVE_INFINITY;
   const isNews = (name: string): boolean => (upstreamSuccessTimes?.get(name) ?? 0) > since;
-  const cursors = Object.entries(basis.after).map(([name, ticket]) => [
+  const cursors = Object.entries(inputs.after).map(([name, logicalTime]) => [
     name,
-    own(memory.after, name) ?? (isNews(name) ? 0 : ticket),
+    own(memory.after, name) ?? (isNews(name) ? 0 : logicalTime),
   ]);
   return { ...memory, after: Object.fromEntries(cursors) };
 }
 
 /** A rollout that is complete at first sight counts as served. */
-function trackRollouts({ definition: { afterRollout }, memory, basis }: DefinitionFacts): Memory {
+function trackRollouts({ definition: { afterRollout }, memory, inputs }: DefinitionFacts): Memory {
   const cursors = afterRollout?.flatMap((label) => {
-    const [served, current] = [own(memory.rollouts, label), own(basis?.rollouts, label)];
+    const [served, current] = [own(memory.rollouts, label), own(inputs?.rollouts, label)];
     const rollout = served === undefined || (current && isSameRollout(served, current)) ? current : served;
     return rollout === undefined ? [] : [[label, rollout] as const];
   });
@@ -85,10 +85,10 @@ function trackRequests({ definition, memory }: DefinitionFacts): Memory {
 }
 
 /** The parts of the revision that differ from the one last served. */
-export function changes({ definition, memory: { served }, basis }: DefinitionFacts): string[] {
-  if (!served || !basis) return [];
-  const changed = changedParts(served.revision, basis.revision);
-  return changed.length > 0 && definition.onChange?.counts?.(served.revision, basis.revision) === false ? [] : changed;
+export function changes({ definition, memory: { served }, inputs }: DefinitionFacts): string[] {
+  if (!served || !inputs) return [];
+  const changed = changedParts(served.revision, inputs.revision);
+  return changed.length > 0 && definition.onChange?.counts?.(served.revision, inputs.revision) === false ? [] : changed;
 }
 
 function dueToRequest({ memory: { requests } }: DefinitionFacts): Cause | undefined {
@@ -103,7 +103,7 @@ export function dueOnce(facts: DefinitionFacts): Cause | undefined {
   const { definition, memory, runs } = facts;
   if (!definition.once || onceIsDone(facts)) return undefined;
   const { key, edit } = definition.once;
-  if (runs.some((run) => isActive(run) && run.state.claim?.basis.once?.key === key)) return undefined;
+  if (runs.some((run) => isActive(run) && run.state.claim?.inputs.once?.key === key)) return undefined;
   const tried = memory.served?.once?.key === key && memory.served.once.edit === edit && changes(facts).length === 0;
   return tried
     ? undefined
@@ -119,17 +119,17 @@ export function dueToChange(facts: DefinitionFacts): Cause | undefined {
   return memory.served.stale ? { type: "Change", message: "The revision changed during the last run" } : undefined;
 }
 
-function dueAfter({ memory, basis }: DefinitionFacts): Cause | undefined {
-  const succeeded = Object.entries(basis?.after ?? {}).filter(
-    ([name, ticket]) => ticket > (own(memory.after, name) ?? ticket),
+function dueAfter({ memory, inputs }: DefinitionFacts): Cause | undefined {
+  const succeeded = Object.entries(inputs?.after ?? {}).filter(
+    ([name, logicalTime]) => logicalTime > (own(memory.after, name) ?? logicalTime),
   );
   return succeeded.length > 0
     ? { type: "After", message: `${listOf(succeeded.map(([name]) => name))} succeeded` }
     : undefined;
 }
 
-function dueToRollout({ memory, basis }: DefinitionFacts): Cause | undefined {
-  const labels = Object.entries(rolledOut(basis) ?? {})
+function dueToRollout({ memory, inputs }: DefinitionFacts): Cause | undefined {
+  const labels = Object.entries(rolledOut(inputs) ?? {})
     .filter(([label, template]) => template !== (own(memory.rollouts, label) ?? template))
     .map(([label]) => label);
   return labels.length > 0 ? { type: "Rollout", message: `${listOf(labels)} finished rolling out` } : undefined;

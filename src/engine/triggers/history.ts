@@ -17,10 +17,10 @@ export function prune<R extends Run>(
     skipped: history.skipped,
     unstartedResume: history.failed,
   };
-  const ticketOf = (run: R): number => run.state.finish?.ticket ?? 0;
+  const logicalTimeOf = (run: R): number => run.state.finish?.logicalTime ?? 0;
   const expired: R[] = [];
   const expiries: Instant[] = [];
-  for (const run of runs.toSorted((a, b) => ticketOf(b) - ticketOf(a))) {
+  for (const run of runs.toSorted((a, b) => logicalTimeOf(b) - logicalTimeOf(a))) {
     const { start, finish, phase } = run.state;
     if (!finish) break;
     // A resume that is refused must not push out the run that it was to carry on from.

@@ -4,7 +4,7 @@ import { dueCause, remember } from "./due.js";
 import { influenceOf } from "./readiness.js";
 
 const revision = (work) => ({ keyId: "k", parts: { work } });
-const failed = { revision: revision("v1"), ticket: 1, since: 1, failure: { reason: "Error", message: "" } };
+const failed = { revision: revision("v1"), logicalTime: 1, since: 1, failure: { reason: "Error", message: "" } };
 const edited = { revision: revision("v2") };
 
 test.each([
@@ -14,8 +14,8 @@ test.each([
   ["an errand that is due again", { onChange: {} }, edited, "busy"],
   ["one that is due again but suspended", { onChange: {}, suspended: true }, edited, "failed"],
   ["one that is due again but invalid", { onChange: {}, problem: { reason: "Invalid" } }, edited, "failed"],
-])("after a failure, %s", (_name, definition, basis, want) => {
-  expect(influenceOf({ definition, basis, memory: { served: failed }, runs: [] }, 0)).toBe(want);
+])("after a failure, %s", (_name, definition, inputs, want) => {
+  expect(influenceOf({ definition, inputs, memory: { served: failed }, runs: [] }, 0)).toBe(want);
 });
 
 test.each([
@@ -23,13 +23,13 @@ test.each([
   ["after it was made", 15_000, "After"],
   ["by a clock that was set ahead", 90_000_000, undefined],
 ])("a new follower, and a success %s, whose logical time is a day ahead", (_name, lastSuccessAt, want) => {
-  const successTicket = 90_000_001;
+  const successLogicalTime = 90_000_001;
   const facts = {
     definition: { createdAt: 10_000, unedited: true, after: ["a"] },
     memory: {},
     runs: [],
-    basis: { revision: revision("v1"), after: { a: successTicket } },
-    upstreamSuccessTimes: new Map([["a", successTimeOf({ successTicket, lastSuccessAt }, [], 20_000)]]),
+    inputs: { revision: revision("v1"), after: { a: successLogicalTime } },
+    upstreamSuccessTimes: new Map([["a", successTimeOf({ successLogicalTime, lastSuccessAt }, [], 20_000)]]),
   };
   expect(dueCause({ ...facts, memory: remember(facts) })?.type).toBe(want);
 });

@@ -22,12 +22,14 @@ export function requestKeyGate(definition: string, requestKey: string): Gate {
 
 /** A run takes its key for good once it has left the queue, however it ends. */
 export function noteKey(memory: Memory, { key, name, requestDigest = "", state }: Run): Memory {
-  const ticket = state.start?.ticket ?? state.finish?.ticket;
-  if (key === undefined || ticket === undefined || state.why?.reason === DUPLICATE) return memory;
+  const logicalTime = state.start?.logicalTime ?? state.finish?.logicalTime;
+  if (key === undefined || logicalTime === undefined || state.why?.reason === DUPLICATE) return memory;
   const digest = keyDigest(key);
   const known = own(memory.keys, digest);
-  const record: KeyRecord = state.finish ? [ticket, name, requestDigest, state.phase] : [ticket, name, requestDigest];
-  if (known && (known[0] !== ticket || known.length >= record.length)) return memory;
+  const record: KeyRecord = state.finish
+    ? [logicalTime, name, requestDigest, state.phase]
+    : [logicalTime, name, requestDigest];
+  if (known && (known[0] !== logicalTime || known.length >= record.length)) return memory;
   const keys = Object.entries({ ...memory.keys, [digest]: record });
   const kept = keys.length > MAX_KEYS ? keys.sort(([, a], [, b]) => b[0] - a[0]).slice(0, MAX_KEYS) : keys;
   return { ...memory, keys: Object.fromEntries(kept) };

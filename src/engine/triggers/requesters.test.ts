@@ -1,7 +1,13 @@
 import { expect, test } from "vitest";
 import { MAX_REQUESTERS, noteRequesters, requestersSince } from "./requesters.js";
 
-const done = { phase: "Succeeded", start: { ticket: 5 }, finish: { ticket: 7 }, claim: {}, requesters: ["ana"] };
+const done = {
+  phase: "Succeeded",
+  start: { logicalTime: 5 },
+  finish: { logicalTime: 7 },
+  claim: {},
+  requesters: ["ana"],
+};
 const outputs = [{ kind: "ConfigMap", name: "plan" }];
 
 test.each([

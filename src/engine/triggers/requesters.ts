@@ -14,13 +14,15 @@ export function noteRequesters(memory: Memory, { state, requestedBy }: Run): Mem
   const names = state.requesters ?? (requestedBy ? [requestedBy] : []);
   const setsOff = outputs.length > 0 || (phase === "Succeeded" && claim !== undefined);
   if (!start || !setsOff || names.length === 0) return memory;
-  const { ticket } = finish ?? start;
+  const { logicalTime } = finish ?? start;
   const known: Entries<string> = (memory.requesters ?? []).map(([name, at]) => [at, name]);
-  const entries = names.reduce((kept, name) => withEntry(kept, ticket, name, MAX_REQUESTERS), known);
+  const entries = names.reduce((kept, name) => withEntry(kept, logicalTime, name, MAX_REQUESTERS), known);
   return entries === known ? memory : { ...memory, requesters: entries.map(([at, name]) => [name, at]) };
 }
 
 /** Those behind the upstreams' runs that a follower has not served yet. */
 export function requestersSince(upstreams: readonly Memory["requesters"][], served: LogicalTime): string[] {
-  return upstreams.flatMap((requesters = []) => requesters.flatMap(([name, ticket]) => (ticket > served ? name : [])));
+  return upstreams.flatMap((requesters = []) =>
+    requesters.flatMap(([name, logicalTime]) => (logicalTime > served ? name : [])),
+  );
 }

@@ -12,10 +12,10 @@ export function resultOf(facts: DefinitionFacts): Phase | undefined {
   const { memory, runs } = facts;
   const { lastRun, lastSuccessAt = 0 } = memory;
   if (!lastRun) return undefined;
-  const standing = (ticket: LogicalTime, phase: Phase): Phase =>
-    ticket === rolledBackRun(facts) ? "Succeeded" : phase;
+  const standing = (logicalTime: LogicalTime, phase: Phase): Phase =>
+    logicalTime === rolledBackRun(facts) ? "Succeeded" : phase;
   if (!runs.some(({ name, state }) => name === lastRun.name && !state.finish))
-    return standing(lastRun.ticket, lastRun.phase);
+    return standing(lastRun.logicalTime, lastRun.phase);
   const before = runs
     .filter(({ state }) => state.finish && state.phase !== "Skipped")
     .reduce<Run | undefined>((newest, run) => (newest && turnOf(newest) > turnOf(run) ? newest : run), undefined);
@@ -28,16 +28,16 @@ export function resultOf(facts: DefinitionFacts): Phase | undefined {
 export function alarmResultOf(facts: DefinitionFacts): Phase | undefined {
   if (!facts.definition.alarmsFollowTriggers) return resultOf(facts);
   const last = lastTriggeredOf(facts.memory);
-  return last && (last.ticket === rolledBackRun(facts) ? "Succeeded" : last.phase);
+  return last && (last.logicalTime === rolledBackRun(facts) ? "Succeeded" : last.phase);
 }
 
 /** The last run to finish, if it did not succeed but was for a `once` key that has given way to one that had. */
 export function rolledBackRun(facts: DefinitionFacts): LogicalTime | undefined {
   const { lastRun, rolledBack } = facts.memory;
-  if (lastRun?.finishedAt === undefined || lastRun.ticket === rolledBack) return rolledBack;
+  if (lastRun?.finishedAt === undefined || lastRun.logicalTime === rolledBack) return rolledBack;
   const wasForKey = lastRun.cause === "Once" || lastRun.cause === "Manual";
-  return wasForKey && lastRun.ticket === facts.memory.served?.ticket && isRolledBack(facts)
-    ? lastRun.ticket
+  return wasForKey && lastRun.logicalTime === facts.memory.served?.logicalTime && isRolledBack(facts)
+    ? lastRun.logicalTime
     : undefined;
 }
 
@@ -50,5 +50,5 @@ function isRolledBack(facts: DefinitionFacts): boolean {
 }
 
 function turnOf({ state }: Run): LogicalTime {
-  return state.start?.ticket ?? state.finish?.ticket ?? 0;
+  return state.start?.logicalTime ?? state.finish?.logicalTime ?? 0;
 }

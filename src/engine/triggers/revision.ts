@@ -33,8 +33,8 @@ export function knownOnly({ keyId, parts }: Revision): Revision {
 }
 
 /** The workloads whose rollouts are complete. */
-export function rolledOut(basis: TriggerInputs | undefined): TriggerInputs["rollouts"] {
-  const rollouts = basis?.rollouts;
+export function rolledOut(inputs: TriggerInputs | undefined): TriggerInputs["rollouts"] {
+  const rollouts = inputs?.rollouts;
   return rollouts && Object.fromEntries(Object.entries(rollouts).filter(([, template]) => template !== NOT_ROLLED_OUT));
 }
 
@@ -60,9 +60,9 @@ function haveSameRollouts(
 const digests = new WeakMap<TriggerInputs, string>();
 
 /** Names the `once` key and the revision. It is stored, so what is hashed cannot change. */
-export function digestOf(basis: TriggerInputs): string {
+export function inputsDigest(inputs: TriggerInputs): string {
   // Each reconcile of a definition asks this of all its runs.
-  const digest = digests.get(basis) ?? shortHash(canonicalJson([basis.once?.key, knownOnly(basis.revision)]), 12);
-  digests.set(basis, digest);
+  const digest = digests.get(inputs) ?? shortHash(canonicalJson([inputs.once?.key, knownOnly(inputs.revision)]), 12);
+  digests.set(inputs, digest);
   return digest;
 }

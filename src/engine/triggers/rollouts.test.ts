@@ -17,7 +17,7 @@ const basisOf = (rollout = "") => ({ revision: { keyId: "k", parts: {} }, rollou
 function isDueAfter(served, ...seen) {
   let facts = { definition: { afterRollout: [LABEL] }, memory: { rollouts: { [LABEL]: served } }, runs: [] };
   for (const workload of seen) {
-    const next = { ...facts, basis: basisOf(finishedRollout(deployment(workload))) };
+    const next = { ...facts, inputs: basisOf(finishedRollout(deployment(workload))) };
     facts = { ...next, memory: remember(next) };
   }
   return dueCause(facts) !== undefined;

@@ -17,12 +17,12 @@ function askedAgain({ fromFile, requestedBy, createdAt }: Run, { runs }: Definit
 }
 
 function dueAgain({ state: { claim } }: Run, facts: DefinitionFacts): string | undefined {
-  const { definition, basis } = facts;
-  if (!claim || !basis || definition.suspended || definition.problem) return undefined;
-  const isChanged = changedParts(claim.basis.revision, basis.revision).length > 0;
-  if (basis.once && !onceIsDone(facts)) {
-    if (basis.once.key !== claim.basis.once?.key) return `key ${basis.once.key}`;
-    if (isChanged || basis.once.edit !== claim.basis.once.edit) return "an edit";
+  const { definition, inputs } = facts;
+  if (!claim || !inputs || definition.suspended || definition.problem) return undefined;
+  const isChanged = changedParts(claim.inputs.revision, inputs.revision).length > 0;
+  if (inputs.once && !onceIsDone(facts)) {
+    if (inputs.once.key !== claim.inputs.once?.key) return `key ${inputs.once.key}`;
+    if (isChanged || inputs.once.edit !== claim.inputs.once.edit) return "an edit";
   }
   return definition.onChange && isChanged ? "a new revision" : undefined;
 }

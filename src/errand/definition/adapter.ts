@@ -24,7 +24,7 @@ import { perObject } from "../../model/memoize.js";
 import { labelValue, shortHash } from "../../model/names.js";
 import { ok, type Result } from "../../model/result.js";
 import { workloadLabel } from "../../model/rollout.js";
-import { statusMemory } from "../../model/stored/status.js";
+import { storedMemoryOf } from "../../model/stored/status.js";
 import { parseTime } from "../../model/time.js";
 import type { Revision } from "../../model/trigger-inputs.js";
 import { create } from "../../model/write.js";
@@ -65,7 +65,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
     const definition = first ? { ...written, ...first } : written;
     return cluster.now < (definition.resumesAt ?? 0) ? { ...definition, suspended: true } : definition;
   },
-  memory: (errand) => statusMemory.decodeOrSkip(errand) ?? {},
+  memory: (errand) => storedMemoryOf(errand),
   runs: (errand, cluster) =>
     cluster
       .list(errandRuns, BY_ERRAND, `${errand.metadata.namespace}/${errand.metadata.name}`)

@@ -7,10 +7,10 @@ const FORMATS = { pager: "pagerduty", heartbeat: "ping", chat: "slack" };
 const channels = { formatOf: (name) => FORMATS[name] };
 const ready = { readiness: { state: "ready", why: { reason: "Valid", message: "" } } };
 
-const run = (ticket, phase, more = {}) => ({
-  name: `run-${ticket}`,
+const run = (logicalTime, phase, more = {}) => ({
+  name: `run-${logicalTime}`,
   trigger: { cause: { type: "Schedule" }, slot: 0 },
-  state: { phase, attempts: [], steps: [], finish: { ticket, at: 0 } },
+  state: { phase, attempts: [], steps: [], finish: { logicalTime, at: 0 } },
   ...more,
 });
 const dry = { trigger: { cause: { type: "Manual" } } };

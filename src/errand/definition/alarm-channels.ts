@@ -18,7 +18,7 @@ import { announcementOf, announcementsOf } from "./announce.js";
 /** A channel that is added later must not take an old success for a sign of life. */
 const RECENT_MS = HOUR;
 
-const finishOf = ({ state }: Run): LogicalTime => state.finish?.ticket ?? 0;
+const finishOf = ({ state }: Run): LogicalTime => state.finish?.logicalTime ?? 0;
 
 function alarmChannelsOf({ spec }: Errand, { channels }: DefinitionView): string[] {
   return spec.notify?.map(({ channel }) => channel).filter((name) => followsAlarms(channels.formatOf(name))) ?? [];

@@ -9,6 +9,7 @@ import { own } from "../../model/json.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { isActive, isQueued } from "../../model/run.js";
+import { encodeMemory } from "../../model/stored/memory.js";
 import { statusMemory } from "../../model/stored/status.js";
 import { formatOptional, parseTime } from "../../model/time.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
@@ -58,7 +59,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
     missed: memory.missed ?? 0,
     publicKey: errand.spec.parameters?.some(({ type }) => type === "secret") ? cluster.publicKey : undefined,
     memory: statusMemory.encode({
-      ...memory,
+      ...encodeMemory(memory),
       readinessAbout: readiness.about,
       failing: isFailing(errand, view),
       announced: announcedUpTo(errand, view),

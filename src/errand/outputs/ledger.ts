@@ -1,6 +1,7 @@
 /** What each errand last wrote to a target. It is kept on the target, so that it changes together with the data. */
 import { compareStamp } from "../../engine/run/stamp.js";
 import { isRecord } from "../../model/json.js";
+import { fromTicket } from "../../model/stored/memory.js";
 import type { Target } from "./data.js";
 
 export const LEDGER_ANNOTATION = "errand.dev/written";
@@ -8,7 +9,7 @@ export const LEDGER_ANNOTATION = "errand.dev/written";
 export interface LedgerEntry {
   readonly errand: string;
   readonly definitionUid: string;
-  readonly ticket: number;
+  readonly logicalTime: number;
   readonly keys: readonly string[];
   readonly labels: readonly string[];
   readonly annotations: readonly string[];
@@ -18,13 +19,24 @@ export interface LedgerEntry {
 export function ledgerOf(target: Target | undefined): LedgerEntry[] {
   try {
     const ledger: unknown = JSON.parse(target?.metadata.annotations?.[LEDGER_ANNOTATION] ?? "[]");
-    return Array.isArray(ledger) && ledger.every(isEntry) ? ledger : [];
+    return Array.isArray(ledger) && ledger.every(isEntry) ? ledger.map(fromTicket) : [];
   } catch {
     return [];
   }
 }
 
-function isEntry(value: unknown): value is LedgerEntry {
+export function ledgerText(ledger: readonly LedgerEntry[]): string {
+  return JSON.stringify(
+    ledger.map(({ errand, definitionUid, logicalTime, ...rest }) => ({
+      errand,
+      definitionUid,
+      ticket: logicalTime,
+      ...rest,
+    })),
+  );
+}
+
+function isEntry(value: unknown): value is Omit<LedgerEntry, "logicalTime"> & { ticket: number } {
   if (!isRecord(value)) return false;
   const { errand, definitionUid, ticket, keys, labels, annotations } = value;
   return Number.isFinite(ticket) && [[errand, definitionUid], keys, labels, annotations].every(isTextList);

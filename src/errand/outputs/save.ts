@@ -73,13 +73,13 @@ function writesFor(
 ): Result<Storing> {
   const { namespace, uid: runUid } = object.metadata;
   const errandName = object.spec.errand;
-  const ticket = run.state.start?.ticket ?? 0;
+  const logicalTime = run.state.start?.logicalTime ?? 0;
   // The stamp on a target goes with the target if someone deletes it; the Errand's copy does not.
   const newest = own(
     statusMemory.decodeOrSkip(cluster.get(errands, { namespace, name: errandName }) ?? {})?.outputs,
     `${output.kind}/${output.name}`,
   );
-  if (newest !== undefined && newest > ticket) return ok({ kind: "superseded" });
+  if (newest !== undefined && newest > logicalTime) return ok({ kind: "superseded" });
 
   const resource = resourceOf(output);
   const named = (name: string): Target | undefined => cluster.get(resource, { namespace, name });
@@ -91,7 +91,7 @@ function writesFor(
     errandName,
     namespace,
     runUid,
-    stamp: { definitionUid: work.errandUid, ticket },
+    stamp: { definitionUid: work.errandUid, logicalTime },
     precededBy: work.precededBy,
     existing: named(output.name),
     versions,

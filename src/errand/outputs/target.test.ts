@@ -22,15 +22,15 @@ function objectsFrom(...initial) {
   const objects = new Map(initial.map((object) => [object.metadata.name, object]));
   let count = 0;
 
-  function plan(output, values, ticket, errandName = "rotate") {
+  function plan(output, values, logicalTime, errandName = "rotate") {
     const versions = [...objects.values()].filter(({ metadata }) => metadata.labels?.[VERSION_OF_LABEL]);
     return storingOf({
       output,
       data: new Map(Object.entries(values).map(([key, value]) => [key, Buffer.from(value)])),
       errandName,
       namespace: "ns",
-      runUid: `run-${ticket}`,
-      stamp: { definitionUid: errandName, ticket },
+      runUid: `run-${logicalTime}`,
+      stamp: { definitionUid: errandName, logicalTime },
       existing: objects.get(output.name),
       versions,
       latestVersion: newestVersion(output, versions),
@@ -149,7 +149,7 @@ test("makes a version for each change and prunes only its own", () => {
   const copy = { metadata: { name: "backup", labels: { [VERSION_OF_LABEL]: "db", "errand.dev/version": "1" } } };
   const { objects, save } = objectsFrom(copy, { metadata: { name: "db-v2" } });
   const output = { ...configMap, versions: 2 };
-  expect(["a", "a", "b", "a"].map((key, ticket) => save(output, { key }, ticket))).toEqual([
+  expect(["a", "a", "b", "a"].map((key, logicalTime) => save(output, { key }, logicalTime))).toEqual([
     ["create", "create"],
     ["patch"],
     ["patch", "create"],
@@ -161,7 +161,10 @@ test("makes a version for each change and prunes only its own", () => {
 
 test("a crash after any chore changes nothing, and the newest run wins", () => {
   const values = fc.dictionary(fc.constantFrom("a", "b"), fc.constantFrom("1", "2", "\0"), { minKeys: 1 });
-  const runs = fc.uniqueArray(fc.tuple(values, fc.nat(20)), { selector: ([, ticket]) => ticket, minLength: 1 });
+  const runs = fc.uniqueArray(fc.tuple(values, fc.nat(20)), {
+    selector: ([, logicalTime]) => logicalTime,
+    minLength: 1,
+  });
   const outputs = fc.record({
     kind: fc.constantFrom("Secret", "ConfigMap"),
     name: fc.constantFrom("db", "n".repeat(253)),

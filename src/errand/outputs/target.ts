@@ -19,7 +19,7 @@ import {
   typeOf,
   unmetNeed,
 } from "./data.js";
-import { LEDGER_ANNOTATION, type LedgerEntry, ledgerOf, recorded, verdictOn } from "./ledger.js";
+import { LEDGER_ANNOTATION, type LedgerEntry, ledgerOf, ledgerText, recorded, verdictOn } from "./ledger.js";
 import { type VersionFacts, versionWrites } from "./versions.js";
 
 const OWNER_ANNOTATION = "errand.dev/owner";
@@ -82,7 +82,7 @@ export function storingOf(facts: SaveFacts): Result<Storing> {
   const ledger = ledgerOf(existing);
   const mine = entryOf(facts);
   const kind = verdictOn(
-    ledger.filter(({ ticket }) => !precededBy.includes(ticket)),
+    ledger.filter(({ logicalTime }) => !precededBy.includes(logicalTime)),
     mine,
   );
   if (kind === "superseded") return ok({ kind });
@@ -94,7 +94,7 @@ export function storingOf(facts: SaveFacts): Result<Storing> {
   const content = contentOf(output, existing);
   for (const key of previous?.keys ?? []) content.delete(key);
   for (const [key, value] of facts.data) content.set(key, value);
-  const annotations = { ...output.annotations, [LEDGER_ANNOTATION]: JSON.stringify(recorded(ledger, mine)) };
+  const annotations = { ...output.annotations, [LEDGER_ANNOTATION]: ledgerText(recorded(ledger, mine)) };
   const unfit = whyUnfit(output, content, { ...existing?.metadata.annotations, ...annotations });
   if (unfit) return unfit;
   const write = existing ? update(facts, existing, previous, annotations) : creation(facts, annotations);
@@ -105,11 +105,11 @@ function titleOf({ kind, name }: Output): string {
   return `${kind} ${name}`;
 }
 
-function entryOf({ errandName, stamp: { definitionUid, ticket }, data, output }: SaveFacts): LedgerEntry {
+function entryOf({ errandName, stamp: { definitionUid, logicalTime }, data, output }: SaveFacts): LedgerEntry {
   return {
     errand: errandName,
     definitionUid,
-    ticket,
+    logicalTime,
     keys: [...data.keys()].sort(),
     labels: Object.keys(output.labels ?? {}),
     annotations: Object.keys(output.annotations ?? {}),

@@ -34,7 +34,7 @@ function setUp(spec) {
   };
   const start = async () => {
     const { work, proposal } = await freeze();
-    const run = { ...dialect.runs.read(object), state: { work, approval: proposal, attempts: [] } };
+    const run = { ...dialect.runs.read(object), state: { work, approval: proposal, steps: [] } };
     return {
       copies: () => ask((cluster) => missingCopies(object, run, work, cluster)),
       podOf: async (step) =>

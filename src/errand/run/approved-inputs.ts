@@ -33,7 +33,7 @@ import { ancestorsOf, tasksOf } from "./tasks.js";
 import { readBy, targetOf } from "./work.js";
 
 type Keys = ApprovedInput["keys"];
-type Steps = RunState["steps"];
+type Steps = RunState["steps"] | undefined;
 
 function contentText(config: ConfigMap | undefined, keys: Keys): string {
   return canonicalJson(contentAt(config, keys));

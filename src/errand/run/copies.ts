@@ -13,7 +13,7 @@ import { controllerOf } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { hasOurFinalizer, SIGNATURE_ANNOTATION } from "../../model/marks.js";
 import type { Run } from "../../model/run.js";
-import { statusMemory } from "../../model/stored/status.js";
+import { storedMemoryOf } from "../../model/stored/status.js";
 
 export function isCopy(object: ErrandRun, run: Run, errand: Errand, cluster: ClusterReader): boolean {
   const { uid, annotations = {} } = object.metadata;
@@ -27,5 +27,5 @@ export function isCopy(object: ErrandRun, run: Run, errand: Errand, cluster: Clu
   // A triggered run cannot be given its own UID without one more write. It is made with a finalizer and an owner.
   if (!isSigned(object, errand, run.trigger, cluster)) return false;
   const isStripped = !hasOurFinalizer(object) || !controllerOf(object);
-  return (!hasStatus && isStripped) || isCreatedAgain(run, statusMemory.decodeOrSkip(errand) ?? {});
+  return (!hasStatus && isStripped) || isCreatedAgain(run, storedMemoryOf(errand));
 }

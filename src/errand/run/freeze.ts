@@ -15,7 +15,7 @@ import { perObject } from "../../model/memoize.js";
 import { shortHash } from "../../model/names.js";
 import { invalid, ok, type Reason } from "../../model/result.js";
 import type { Results, Run } from "../../model/run.js";
-import { statusMemory } from "../../model/stored/status.js";
+import { storedMemoryOf } from "../../model/stored/status.js";
 import { MINUTE } from "../../model/time.js";
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
 import { exceptedDays, whyExcepted } from "../definition/except.js";
@@ -46,7 +46,7 @@ const ERRAND_PATIENCE_MS = MINUTE;
 /** What a run must know of an output's target before it starts. */
 const TARGET = extraction("target", (existing, { output, errand }: { output: Output; errand: string }) => ({
   refusal: refusal(output, existing, errand),
-  stamps: ledgerOf(existing).map(({ ticket }) => ticket),
+  stamps: ledgerOf(existing).map(({ logicalTime }) => logicalTime),
 }));
 
 const digestsOf = perObject(({ spec: { steps } }: Errand) => {
@@ -103,7 +103,7 @@ function duplicateOf(
   const rivals = cluster
     .list(errandRuns, BY_KEY, `${metadata.namespace}/${spec.errand}/${spec.key}`)
     .filter((other) => other.metadata.uid !== metadata.uid && belongsTo(errand, other));
-  return whyDuplicate(run, rivals.map(readRun), statusMemory.decodeOrSkip(errand) ?? {});
+  return whyDuplicate(run, rivals.map(readRun), storedMemoryOf(errand));
 }
 
 function exceptionOf({ trigger: { slot } }: Run, errand: Errand, cluster: ClusterReader): Freeze<never> | undefined {
@@ -136,7 +136,7 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
     ([name, value]) => own(object.spec.parameters, name) !== value,
   );
   const stamps = targets.flatMap(({ stamps }) => stamps);
-  const ahead = [...new Set(stamps.filter((ticket) => ticket >= cluster.now))];
+  const ahead = [...new Set(stamps.filter((logicalTime) => logicalTime >= cluster.now))];
   const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts } =
     spec;
   const work = {
@@ -206,16 +206,16 @@ function resumed(
     outputs: writtenBy(earlier, errand.spec),
     redone: redone.length > 0 ? redone : undefined,
   };
-  const basis = earlier.run.state.claim?.basis;
+  const inputs = earlier.run.state.claim?.inputs;
   const isEdited = takenOver.some(({ name = "" }) => own(earlier.work.digests, name) !== own(work.digests, name));
   // Steps have digests of their own, so the rest of the work may have been mended.
   const mended: Record<string, string> =
     work.steps || takenOver.length === 0 ? { [WORK_PART]: workDigest(errand, cluster) } : {};
   return ok({
     work: { ...work, resumed: taken },
-    counts: counts && basis !== undefined && !isEdited,
+    counts: counts && inputs !== undefined && !isEdited,
     headStart: { ...state, startedOn: startedOn(earlier.run) },
-    doneFor: basis && { ...basis, revision: { ...basis.revision, parts: { ...basis.revision.parts, ...mended } } },
+    doneFor: inputs && { ...inputs, revision: { ...inputs.revision, parts: { ...inputs.revision.parts, ...mended } } },
   });
 }
 
@@ -226,11 +226,11 @@ function overwritten(
   earlier: Earlier,
   cluster: ClusterReader,
 ): string | undefined {
-  const since = earlier.run.state.start?.ticket ?? 0;
+  const since = earlier.run.state.start?.logicalTime ?? 0;
   const passed = passedOutputs(errand.spec);
   const lost = tasks
     .flatMap(({ outputs = [] }) => outputs.map(targetOf))
     .filter((output) => passed.has(inputLabel(output)))
-    .find((output) => stateOfTarget(output, errand, cluster).stamps.some((ticket) => ticket > since));
+    .find((output) => stateOfTarget(output, errand, cluster).stamps.some((logicalTime) => logicalTime > since));
   return lost && inputLabel(lost);
 }

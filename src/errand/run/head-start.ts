@@ -7,7 +7,7 @@ import type { Frozen } from "../../model/freeze.js";
 import { own } from "../../model/json.js";
 import { isHandler } from "../../model/pipeline.js";
 import { ok, type Result } from "../../model/result.js";
-import { type Attempt, type Results, type StepState, stepsOf } from "../../model/run.js";
+import type { Attempt, Results, StepState } from "../../model/run.js";
 import { indexCount, indexEnv, type KeyedWork, withKeys } from "./parallel.js";
 import { parametersOf } from "./plan.js";
 import { cannotResume, type Earlier, writtenBy } from "./resume.js";
@@ -28,7 +28,7 @@ export function headStartOf(
   redo: ReadonlySet<string | undefined>,
 ): Result<HeadStart> {
   const { state } = earlier.run;
-  const before = new Map(stepsOf(state).map((step) => [step.name, step]));
+  const before = new Map(state.steps.map((step) => [step.name, step]));
   const results: Record<string, string> = Object.create(null);
   const steps: StepState[] = [];
   const takenOver: Task[] = [];
@@ -56,8 +56,6 @@ export function headStartOf(
       .find((label) => passed.has(label) && !written.includes(label));
     if (unwritten) return cannotResume(earlier.run.name, `${subject} did not write ${unwritten} then. ${cure}`);
   }
-  const [only] = steps;
-  if (!work.steps) return ok({ state: { attempts: only?.attempts ?? [], gathered: only?.gathered }, takenOver });
   const hasResults = Object.keys(results).length > 0;
   return ok({ state: { steps, results: hasResults ? { ...results } : undefined }, takenOver });
 }

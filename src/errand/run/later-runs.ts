@@ -9,7 +9,7 @@ import type { Memory } from "../../model/definition.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
-import { statusMemory } from "../../model/stored/status.js";
+import { storedMemoryOf } from "../../model/stored/status.js";
 import type { Instant } from "../../model/time.js";
 import { definitionOf, errandDefinitions } from "../definition/adapter.js";
 import { targetsOf } from "./work.js";
@@ -20,7 +20,7 @@ export interface RunHistory {
   /** The runs that have started and not finished, and the backfills that are queued. */
   readonly unfinished: readonly {
     readonly name: string;
-    readonly ticket?: LogicalTime;
+    readonly logicalTime?: LogicalTime;
     readonly slot?: Instant;
     readonly handlers?: readonly string[];
   }[];
@@ -28,15 +28,15 @@ export interface RunHistory {
 
 export function historyOf(errand: Errand, runs: readonly Run[]): RunHistory {
   // The time bears only on the triggers' cursors, which are left out.
-  const { outputs, slotRecord, resumeRecord } = absorb(
-    statusMemory.decodeOrSkip(errand) ?? {},
-    runs,
-    definitionOf(errand),
-    0,
-  );
+  const { outputs, slotRecord, resumeRecord } = absorb(storedMemoryOf(errand), runs, definitionOf(errand), 0);
   const unfinished = runs
     .filter(({ state, trigger }) => !state.finish && (state.start || trigger.backfill))
-    .map((run) => ({ name: run.name, ticket: run.state.start?.ticket, slot: slotOf(run), handlers: run.handlers }));
+    .map((run) => ({
+      name: run.name,
+      logicalTime: run.state.start?.logicalTime,
+      slot: slotOf(run),
+      handlers: run.handlers,
+    }));
   return { memory: { outputs, slotRecord, resumeRecord }, unfinished };
 }
 
@@ -63,14 +63,14 @@ export function awaitedRun(
   errand: Errand,
   { unfinished }: RunHistory,
 ): Reason | undefined {
-  const [since, slot] = [earlier.state.start?.ticket ?? 0, slotOf(earlier)];
+  const [since, slot] = [earlier.state.start?.logicalTime ?? 0, slotOf(earlier)];
   const hasOutputs = targetsOf(errand.spec).length > 0;
-  for (const { name, ticket, slot: its } of unfinished) {
-    if (name === resume || (ticket !== undefined && ticket <= since)) continue;
+  for (const { name, logicalTime, slot: its } of unfinished) {
+    if (name === resume || (logicalTime !== undefined && logicalTime <= since)) continue;
     const clash =
       slot !== undefined && its === slot
         ? "is for the same slot"
-        : hasOutputs && ticket
+        : hasOutputs && logicalTime
           ? "writes the same outputs"
           : undefined;
     if (clash) return { reason: "LaterRun", message: `Waiting for run ${name}, which ${clash}` };

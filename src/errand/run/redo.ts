@@ -58,7 +58,7 @@ export function redoChoiceOf(errand: Errand, object: ErrandRun): RedoChoice {
 export function stepsWithWork({ state }: Run, spec: WorkSpec): string[] {
   const hasWork = ({ phase, attempts }: StepState): boolean =>
     phase === "Succeeded" || attempts.some(({ verdict }) => verdict === "succeeded");
-  const done = new Set(state.steps?.filter(hasWork).map(({ name }) => name));
+  const done = new Set(state.steps.filter(hasWork).map(({ name }) => name));
   return (spec.steps ?? []).filter((step) => !isHandler(step) && done.has(step.name)).map(({ name }) => name);
 }
 

@@ -3,6 +3,7 @@ import { errandSpec } from "../../api/errand/spec.js";
 import { EMPTY_CLUSTER } from "../../client/cluster-reader.js";
 import { absorb } from "../../engine/triggers/absorb.js";
 import { servesTheSame } from "../../engine/triggers/revision.js";
+import { encodeMemory } from "../../model/stored/memory.js";
 import { errandDefinitions } from "../definition/adapter.js";
 import { freeze } from "./freeze.js";
 import { redoChoiceOf } from "./redo.js";
@@ -37,7 +38,7 @@ function clusterOf(...objects) {
   return Object.assign(cluster, { specs: cluster });
 }
 
-const basisOf = (errand) => ({ revision: errandDefinitions.stateTriggers.revision(errand, clusterOf()) });
+const inputsOf = (errand) => ({ revision: errandDefinitions.stateTriggers.revision(errand, clusterOf()) });
 
 /** As the cache keeps a run in which `list` and the key `b` succeeded. */
 function failedRun({ spec = {}, resumedBy = "second/uid-second", state = {}, handlers = [] } = {}) {
@@ -57,11 +58,14 @@ function failedRun({ spec = {}, resumedBy = "second/uid-second", state = {}, han
     { name: "load", phase: "Failed", finish: { at: 2 }, attempts },
     ...handlers.map(({ name }) => ({ name, phase: "Succeeded", start: { at: 2 }, finish: { at: 2 }, attempts: [] })),
   ];
-  const times = { start: { at: 1, ticket: 10 }, finish: { at: 2, ticket: 11 }, claim: { basis: basisOf(errand) } };
+  const times = {
+    start: { at: 1, logicalTime: 10 },
+    finish: { at: 2, logicalTime: 11 },
+    claim: { inputs: inputsOf(errand) },
+  };
   const outputs = [{ kind: "Secret", name: "token", keys: [] }];
   const ended = {
     phase: "Failed",
-    attempts: [],
     work: { ...work, rules: 2 },
     outputs,
     steps,
@@ -85,13 +89,12 @@ const resume = (errand, ...others) => resumeWith(undefined, errand, ...others);
 function laterRun({ spec = {}, errand = errandOf([list, load]), ...state } = {}) {
   const object = runOf("later", spec);
   const { work } = freeze(object, readRun(object), clusterOf(errand)).value;
-  const times = { start: { at: 3, ticket: 20 }, finish: { at: 4, ticket: 21 } };
+  const times = { start: { at: 3, logicalTime: 20 }, finish: { at: 4, logicalTime: 21 } };
   const all = {
     phase: "Succeeded",
-    attempts: [],
     steps: [],
     work,
-    claim: { basis: basisOf(errand) },
+    claim: { inputs: inputsOf(errand) },
     ...times,
     ...state,
   };
@@ -101,7 +104,7 @@ function laterRun({ spec = {}, errand = errandOf([list, load]), ...state } = {})
 /** The Errand once it has recorded the run, which may then be pruned. */
 const recording = (errand, run) => ({
   ...errand,
-  status: { memory: absorb({}, [readRun(run)], errandDefinitions.read(errand, clusterOf()), 5) },
+  status: { memory: encodeMemory(absorb({}, [readRun(run)], errandDefinitions.read(errand, clusterOf()), 5)) },
 });
 
 test("takes over the parameters, the time, the claim and what succeeded, wherever its key now stands", () => {
@@ -135,7 +138,7 @@ test.each([
 ])("after %s, that it decides Ready is %s", (_name, steps, want) => {
   const errand = errandOf(steps);
   const { counts, doneFor } = resume(errand, failedRun()).value;
-  expect(counts && servesTheSame(doneFor, basisOf(errand))).toBe(want);
+  expect(counts && servesTheSame(doneFor, inputsOf(errand))).toBe(want);
 });
 
 const rewritten = { memory: { outputs: { "Secret/token": 12 } } };
@@ -220,14 +223,14 @@ test("a handler that has not started undoes nothing, but that of a later run doe
     undone: ["load"],
     kept: ["list"],
   });
-  const earlier = laterRun({ errand, steps, start: { at: 0, ticket: 1 }, finish: { at: 0, ticket: 2 } });
+  const earlier = laterRun({ errand, steps, start: { at: 0, logicalTime: 1 }, finish: { at: 0, logicalTime: 2 } });
   expect(takenOver(resume(errand, failedRun(), earlier))).toEqual(["list", "load"]);
 });
 
 const slot = { scheduledTime: "2027-01-01T00:00:00Z" };
 const mended = errandOf([list, { ...load, script: script("mended") }]);
 const wrote = [{ kind: "ConfigMap", name: "report", keys: [] }];
-const withKey = { basis: { ...basisOf(errandOf([list, load])), once: { key: "v2" } } };
+const withKey = { inputs: { ...inputsOf(errandOf([list, load])), once: { key: "v2" } } };
 
 test.each([
   ["has written ConfigMap report", { phase: "Failed", outputs: wrote }],
@@ -238,7 +241,7 @@ test.each([
   [undefined, { errand: mended, phase: "Failed" }],
   [undefined, { errand: mended, claim: undefined }],
   [undefined, { spec: { scheduledTime: "2027-01-02T00:00:00Z" } }],
-  [undefined, { spec: slot, errand: mended, outputs: wrote, start: { at: 0, ticket: 1 } }],
+  [undefined, { spec: slot, errand: mended, outputs: wrote, start: { at: 0, logicalTime: 1 } }],
 ])("it is refused if a later run %s (%#), whether or not that is pruned", (message, state) => {
   const [errand, earlier, later] = [errandOf([list, load]), failedRun({ spec: slot }), laterRun(state)];
   for (const { why } of [resume(errand, earlier, later), resume(recording(errand, later), earlier)])
@@ -259,6 +262,6 @@ test("undoes is no part of the revision, and no edit of a once", () => {
   const [before, after] = [undefined, ["list"]].map((undoes) =>
     errandOf([list, undo(undoes)], { triggers: { once: {} } }),
   );
-  expect(basisOf(after)).toEqual(basisOf(before));
+  expect(inputsOf(after)).toEqual(inputsOf(before));
   expect(errandDefinitions.read(after, clusterOf()).once).toEqual(errandDefinitions.read(before, clusterOf()).once);
 });

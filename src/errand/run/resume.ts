@@ -38,9 +38,7 @@ export function resumable(name: string, object: ErrandRun | undefined, errand: E
 /** The labels of the outputs that the run, or one that it resumed, has written. */
 export function writtenBy({ run: { state }, work }: Earlier, spec: WorkSpec): string[] | undefined {
   // Release 1.x kept no such list, but a step that it took over had stored all its outputs.
-  const takenOver = new Set(
-    hasOldRules(work) ? state.steps?.flatMap(({ name, resumed }) => (resumed ? name : [])) : [],
-  );
+  const takenOver = new Set(hasOldRules(work) ? state.steps.flatMap(({ name, resumed }) => (resumed ? name : [])) : []);
   const implied = tasksOf(spec).flatMap(({ name, outputs = [] }) => (takenOver.has(name) ? outputs.map(targetOf) : []));
   const labels = new Set([...(work.resumed?.outputs ?? []), ...[...implied, ...(state.outputs ?? [])].map(inputLabel)]);
   return labels.size > 0 ? [...labels] : undefined;

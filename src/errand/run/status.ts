@@ -1,4 +1,4 @@
-/** An ErrandRun's status is the engine's state, spelt for people. */
+/** The codec of an ErrandRun's status: the engine's state, spelt for people. */
 
 import type { ErrandWork } from "../../api/errand/frozen-work.js";
 import { type ErrandRun, FROM_FILE_ANNOTATION } from "../../api/errand/resources.js";
@@ -18,6 +18,7 @@ import {
   type StepState,
   type Verdict,
 } from "../../model/run.js";
+import { decodeRun, encodeRun } from "../../model/stored/run.js";
 import { opaqueRun, statusMemory } from "../../model/stored/status.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../model/time.js";
 import { conditionsOf } from "../conditions.js";
@@ -82,12 +83,12 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
     const at = hasOurFinalizer(object) ? undefined : finishedAt;
     return opaqueRun(memory.why, {
       phase: status.phase ?? "Queued",
-      finish: at === undefined ? at : { at, ticket: 0 },
+      finish: at === undefined ? at : { at, logicalTime: 0 },
     });
   }
   const { startedOn, thawedAt, slow } = memory.value ?? {};
   const { arrival, claim, ending, gathered, notes, gates = [], startTicket = 0, finishTicket = 0 } = memory.value ?? {};
-  return {
+  return decodeRun({
     phase: status.phase ?? "Queued",
     why: whyOf(status),
     arrival,
@@ -107,7 +108,7 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
     thawedAt,
     slow,
     finish: finishedAt === undefined ? undefined : { at: finishedAt, ticket: finishTicket },
-  };
+  });
 }
 
 function readApproval({ approval }: RunStatus): ApprovalState | undefined {
@@ -210,7 +211,7 @@ function memoryOfSteps(steps: readonly StepState[]): Record<string, ProgressMemo
 }
 
 export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant): RunStatus {
-  const { trigger, state } = run;
+  const state = encodeRun(run.state);
   const { phase, why, start, finish, attempts, steps, arrival, claim } = state;
   const condition = conditionsOf(object, now);
   const brief = { reason: relayed(phase), message: finish ? (why?.message ?? "") : "" };
@@ -219,7 +220,7 @@ export function renderRun(object: ErrandRun, run: Run<ErrandWork>, now: Instant)
     observedGeneration: object.metadata.generation ?? 0,
     phase,
     ...why,
-    cause: trigger.cause,
+    cause: run.trigger.cause,
     scheduledTime: scheduledTimeOf(run),
     startTime: formatOptional(start?.at),
     finishTime: formatOptional(finish?.at),

@@ -17,7 +17,7 @@ export function valuesFor(object: ErrandRun, state: RunState, work: ErrandWork, 
   const values = { ...parametersOf(object, work), ...Object.fromEntries(results) };
   if (!isHandler(task) || hasOldRules(work)) return values;
 
-  const needed = state.steps?.filter((step) => ancestors.some(({ name }) => name === step.name)) ?? [];
+  const needed = state.steps.filter((step) => ancestors.some(({ name }) => name === step.name));
   const partial = pipelineFor(object, work).steps.flatMap(({ name, plan }) => {
     const step = needed.find((each) => each.name === name && each.phase !== "Succeeded");
     return step ? Object.entries(partialResultsOf(step, plan)) : [];

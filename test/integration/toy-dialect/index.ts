@@ -4,9 +4,11 @@ import { buildCrd, open } from "../../../src/api/crd.js";
 import type { DialectDescriptor } from "../../../src/dialects/contract/descriptor.js";
 import type { Dialect } from "../../../src/dialects/contract/dialect.js";
 import { pods } from "../../../src/kube/objects.js";
+import { singleStep } from "../../../src/model/pipeline.js";
 import { NO_RETRY } from "../../../src/model/plan.js";
 import { invalid, ok } from "../../../src/model/result.js";
 import { NEW_RUN } from "../../../src/model/run.js";
+import { decodeRun, encodeRun } from "../../../src/model/stored/run.js";
 import { statusErrand } from "../../../src/model/stored/status.js";
 import { create } from "../../../src/model/write.js";
 
@@ -22,29 +24,31 @@ const dialectWith = ({ toyImage = "" }): Dialect => ({
     resource: toys,
     read(object) {
       const at = Date.parse(object.metadata.creationTimestamp);
+      const stored = statusErrand.decodeOrSkip(object);
       const trigger = { cause: { type: "Manual", message: "A Toy was made" }, at };
       return {
         name: object.metadata.name,
         definition: object.metadata.name,
         trigger,
         createdAt: at,
-        state: statusErrand.decodeOrSkip(object) ?? NEW_RUN,
+        state: stored ? decodeRun(stored) : NEW_RUN,
       };
     },
     controls: () => ({ gates: [] }),
     freeze: ({ spec }) => ok({ work: spec, counts: false }),
-    plan: () => ({
-      workload: "Pod",
-      taskContainers: ["toy"],
-      indexes: 1,
-      parallelism: 1,
-      until: "AllSucceed",
-      retry: NO_RETRY,
-      timeouts: {},
-      stopBy: "delete",
-      collect: "never",
-      strict: true,
-    }),
+    plan: () =>
+      singleStep({
+        workload: "Pod",
+        taskContainers: ["toy"],
+        indexes: 1,
+        parallelism: 1,
+        until: "AllSucceed",
+        retry: NO_RETRY,
+        timeouts: {},
+        stopBy: "delete",
+        collect: "never",
+        strict: true,
+      }),
     attemptName: ({ metadata }) => metadata.name,
     attempt: ({ metadata }, _run, { command }) => ({
       workload: create(pods, {
@@ -57,7 +61,7 @@ const dialectWith = ({ toyImage = "" }): Dialect => ({
         },
       }),
     }),
-    render: (_object, { state }) => ({ verdict: state.phase, errand: statusErrand.encode(state) }),
+    render: (_object, { state }) => ({ verdict: state.phase, errand: statusErrand.encode(encodeRun(state)) }),
   },
 });
 

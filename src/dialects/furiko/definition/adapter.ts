@@ -7,6 +7,7 @@ import { type Event, normal, warning } from "../../../model/event.js";
 import { relayed } from "../../../model/reasons.js";
 import type { Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Trigger } from "../../../model/run.js";
+import { decodeMemory } from "../../../model/stored/memory.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { formatTime } from "../../../model/time.js";
 import { type Creation, create } from "../../../model/write.js";
@@ -41,7 +42,7 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
         schedule: read?.kind === "ok" ? read.value.schedule : undefined,
       };
     },
-    memory: (config) => statusErrand.decodeOrSkip(config)?.memory ?? {},
+    memory: (config) => decodeMemory(statusErrand.decodeOrSkip(config)?.memory),
     runs: runsOf,
     trialWorkloads(config) {
       const workload = trialPod(config);

@@ -2,6 +2,7 @@ import type { Job, JobConfig, JobConfigStatus } from "../../../api/furiko/resour
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { invalid, type Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
+import { encodeMemory } from "../../../model/stored/memory.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { latest, parseTime, SECOND } from "../../../model/time.js";
 import type { DefinitionView } from "../../contract/definitions.js";
@@ -58,7 +59,7 @@ export function configStatusOf(
     lastScheduled: timeText(latest([parseTime(status?.lastScheduled), ...slots])),
     lastExecuted: timeText(latest([parseTime(status?.lastExecuted), ...starts])),
     errand: statusErrand.encode({
-      memory,
+      memory: encodeMemory(memory),
       cron: cron.values,
       jobs: jobs.values,
       jobConfigs: jobConfigs.values,

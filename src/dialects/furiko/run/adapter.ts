@@ -15,9 +15,12 @@ import {
 import { controlledBy, type ObjectMeta, type PodTemplateSpec, pods } from "../../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { singleStep } from "../../../model/pipeline.js";
 import type { Controls, Gate, Plan } from "../../../model/plan.js";
 import { ok } from "../../../model/result.js";
 import type { Run, RunState } from "../../../model/run.js";
+import { attemptsOf } from "../../../model/run.js";
+import { decodeRun } from "../../../model/stored/run.js";
 import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
 import { formatTime, parseTime, SECOND } from "../../../model/time.js";
 import { create, patch } from "../../../model/write.js";
@@ -40,10 +43,10 @@ export function jobDialect(settings: Settings): RunDialect<Job, PodTemplateSpec>
     read: runOf,
     controls: (job, run, cluster) => controlsOf(job, run, cluster, settings),
     freeze: (job, _run, cluster) => freeze(job, cluster, settings),
-    plan: (job, pod, cluster) => planOf(job, pod, cluster, settings),
-    attemptName: (job, run, _pod, id) => podName(job, run.state.attempts, id),
+    plan: (job, pod, cluster) => singleStep(planOf(job, pod, cluster, settings)),
+    attemptName: (job, run, _pod, id) => podName(job, attemptsOf(run.state), id),
     attempt: (job, run, pod, id) => ({
-      workload: create(pods, podOf(job, pod, podName(job, run.state.attempts, id), id)),
+      workload: create(pods, podOf(job, pod, podName(job, attemptsOf(run.state), id), id)),
     }),
     render: (job, run, cluster) => jobStatusOf(job, run, cluster.list(pods, BY_OWNER, job.metadata.uid), cluster.now),
     adoption: { finalizer: { name: JOB_FINALIZER, until: "deleted" }, missingMetadata: linkToConfig },
@@ -57,6 +60,7 @@ export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
   const createdAt = Date.parse(creationTimestamp);
   const slot = slotOf(job);
   const stored = statusErrand.decode(job);
+  const known = stored.kind === "ok" ? stored.value?.state : undefined;
   const inherited = (): RunState<PodTemplateSpec> => inheritedState(job, () => cluster.list(pods, BY_OWNER, uid));
   return {
     name,
@@ -67,7 +71,7 @@ export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
         : { cause: { type: "Schedule", message: `Scheduled for ${formatTime(slot)}` }, at: slot, slot },
     createdAt,
     startAfter: parseTime(job.spec?.startPolicy?.startAfter),
-    state: stored.kind === "ok" ? (stored.value?.state ?? inherited()) : opaqueRun(stored.why, inherited()),
+    state: stored.kind === "ok" ? (known ? decodeRun(known) : inherited()) : opaqueRun(stored.why, inherited()),
   };
 }
 

@@ -13,6 +13,7 @@ import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import { own } from "../../../model/json.js";
 import { relayed } from "../../../model/reasons.js";
 import { type Attempt, NEW_RUN, type Outcome, type RunState, type Verdict } from "../../../model/run.js";
+import { withOneStep } from "../../../model/stored/run.js";
 import { type Instant, parseTime } from "../../../model/time.js";
 import { indexesOf, indexIdentity } from "./indexes.js";
 
@@ -34,20 +35,20 @@ export function inheritedState(job: Job, podsOf: () => readonly Pod[]): RunState
   const startedAt = parseTime(status.startTime);
   const configUid = metadata.labels?.[CONFIG_UID_LABEL];
   const gates = configUid ? [gateKey(configUid)] : [];
-  const start = startedAt === undefined ? undefined : { at: startedAt, ticket: startedAt, gates };
+  const start = startedAt === undefined ? undefined : { at: startedAt, logicalTime: startedAt, gates };
 
   const outcome = own(OUTCOMES, status.phase ?? "");
   if (outcome) {
     const { finishTime = metadata.creationTimestamp, reason, message = "" } = status.condition?.finished ?? {};
     const at = Date.parse(finishTime);
     const why = { reason: relayed(reason ?? outcome), message };
-    return { phase: outcome, why, start, attempts: [], finish: { at, ticket: at } };
+    return { phase: outcome, why, start, steps: [], finish: { at, logicalTime: at } };
   }
   // With a reason to wait, it keeps its place even in a queue that is over the limit.
   if (!start) return { ...NEW_RUN, why: { reason: "Queued", message: "Waiting for its turn" } };
   const attempts = inheritedAttempts(job, podsOf());
   const phase = attempts.some((attempt) => attempt.startedAt !== undefined) ? "Running" : "Pending";
-  return { phase, start, work: spec?.template?.taskTemplate.pod ?? {}, attempts };
+  return withOneStep({ phase, start, work: spec?.template?.taskTemplate.pod ?? {}, attempts });
 }
 
 /** `status.tasks` is the record, even where the pods are gone. An owned pod that it lacks is an attempt too. */

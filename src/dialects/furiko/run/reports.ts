@@ -5,6 +5,7 @@ import type { KubeObject } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import { type Instrument, type Measurement, measurement } from "../../../model/measurement.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
+import { attemptsOf } from "../../../model/run.js";
 import { type Instant, SECOND } from "../../../model/time.js";
 import { unusedOptions } from "./admission.js";
 import { admissionErrorOf } from "./status.js";
@@ -20,8 +21,8 @@ const firstTaskLatency: Instrument = {
 };
 
 export function jobEvents(job: Job, { state: before }: Run, { state: after }: Run): Event[] {
-  const earlier = new Map(before.attempts.map((attempt) => [attempt.name, attempt]));
-  const ofTasks = after.attempts.flatMap((attempt) => taskEvents(job, earlier.get(attempt.name), attempt));
+  const earlier = new Map(attemptsOf(before).map((attempt) => [attempt.name, attempt]));
+  const ofTasks = attemptsOf(after).flatMap((attempt) => taskEvents(job, earlier.get(attempt.name), attempt));
   const unused = unusedOptions(job);
   const ofStart = [normal("Started", "Started the Job"), ...(unused ? [warning("UnknownOption", unused)] : [])];
   return [
@@ -65,7 +66,7 @@ function endForConfig(job: Job, { start }: RunState): Event[] {
 
 /** `now` is when the change was stored, which is just after the pod was created. */
 export function jobMeasurements(job: Job, { state: before }: Run, { state: after }: Run, now: Instant): Measurement[] {
-  const hasPod = ({ attempts }: RunState): boolean => attempts.some(({ uid }) => uid !== undefined);
+  const hasPod = (state: RunState): boolean => attemptsOf(state).some(({ uid }) => uid !== undefined);
   if (!after.start || hasPod(before) || !hasPod(after)) return [];
   const attributes = { namespace: job.metadata.namespace, job_type: job.spec?.type || "Adhoc" };
   return [measurement(firstTaskLatency, Math.max(0, now - after.start.at) / SECOND, attributes)];

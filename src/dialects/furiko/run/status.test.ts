@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { MAX_TEMPLATE_BYTES } from "../../../api/furiko/limits.js";
+import { withOneStep } from "../../../model/stored/run.js";
 import { formatTime } from "../../../model/time.js";
 import { settingsIn } from "../settings.js";
 import { jobDialect } from "./adapter.js";
@@ -9,8 +10,8 @@ import { templateProblem } from "./template.js";
 
 const at = (seconds) => Date.parse("2030-01-01T00:00:00Z") + seconds * 1000;
 const time = (seconds) => formatTime(at(seconds));
-const start = { at: at(0), ticket: 1, gates: [] };
-const finish = { at: at(9), ticket: 2 };
+const start = { at: at(0), logicalTime: 1, gates: [] };
+const finish = { at: at(9), logicalTime: 2 };
 const why = { reason: "Because", message: "because" };
 const pod = { spec: { containers: [{ name: "task" }] } };
 
@@ -22,7 +23,9 @@ const ended = (verdict, index, number) => ({ ...running(index, number), verdict,
 function statusOf(state, { spec, annotations, startAfter, pods = [], status } = {}) {
   const template = { taskTemplate: { pod }, parallelism: { withCount: 2 }, maxAttempts: 2 };
   const job = { metadata: { annotations }, spec: { template, ...spec }, status };
-  return JSON.parse(JSON.stringify(jobStatusOf(job, { startAfter, state: { attempts: [], ...state } }, pods, at(5))));
+  return JSON.parse(
+    JSON.stringify(jobStatusOf(job, { startAfter, state: withOneStep({ attempts: [], ...state }) }, pods, at(5))),
+  );
 }
 
 const live = (...attempts) => ({ start, attempts });
@@ -211,7 +214,7 @@ test("a pod that Furiko wrote off, but that exists, is followed again", () => {
   const lost = { name: "t", creationTimestamp: time(1), finishTimestamp: time(1), retryIndex: 0 };
   const status = { startTime: time(0), tasks: [{ ...lost, status: { state: "DeletedFinalStateUnknown" } }] };
   const cluster = { list: () => [{ metadata: { name: "t", uid: "u" } }] };
-  const [attempt] = dialect.read({ metadata: {}, status }, cluster).state.attempts;
+  const [attempt] = dialect.read({ metadata: {}, status }, cluster).state.steps[0].attempts;
   expect([attempt.uid, attempt.verdict, attempt.endedAt]).toEqual(["u", undefined, undefined]);
 });
 
@@ -248,7 +251,7 @@ test("at every limit at once the status stays under 1 MiB, and still counts ever
 
 test("the latency of the first task is measured once", () => {
   const job = { metadata: { namespace: "ns" }, spec: { type: "Scheduled" } };
-  const [before, after] = [{ state: live(unborn(0)) }, { state: live(starting(0)) }];
+  const [before, after] = [unborn(0), starting(0)].map((attempt) => ({ state: withOneStep(live(attempt)) }));
   expect(jobMeasurements(job, before, after, at(0.25))).toMatchObject([
     { value: 0.25, attributes: { namespace: "ns", job_type: "Scheduled" } },
   ]);

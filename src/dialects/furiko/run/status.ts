@@ -3,6 +3,8 @@
 import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
+import { attemptsOf } from "../../../model/run.js";
+import { encodeRun } from "../../../model/stored/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
 import { admittedPod, unusedOptions } from "./admission.js";
@@ -18,8 +20,8 @@ const MAX_STATUS_BYTES = 1023 * 1024;
 
 export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly Pod[], now: Instant): JobStatus {
   const { state } = run;
-  const tasks = tasksOf(job, state.attempts, pods);
-  const indexes = state.start || hasSettledIndexes(job) ? indexStatuses(job, state.attempts) : undefined;
+  const tasks = tasksOf(job, attemptsOf(state), pods);
+  const indexes = state.start || hasSettledIndexes(job) ? indexStatuses(job, attemptsOf(state)) : undefined;
   const summary = state.finish ? finished(job, state, tasks) : unfinished(job, run, indexes ?? [], tasks, now);
   const warning = unusedOptions(job);
   const status: JobStatus = {
@@ -30,7 +32,7 @@ export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly 
     runningTasks: tasks.filter((task) => task.runningTimestamp && !task.finishTimestamp).length,
     parallelStatus: indexes && job.spec?.template?.parallelism && { ...completion(job, indexes), indexes },
     errand: statusErrand.encode({
-      state,
+      state: encodeRun(state),
       admitted: state.start || state.finish ? undefined : admittedPod(job),
       warnings: warning ? [warning] : undefined,
     }),
@@ -46,9 +48,10 @@ export function stateOf({ finished, running, waiting }: Condition): string {
 }
 
 /** Why the Job was refused, or its pods were, if that is how it ended. */
-export function admissionErrorOf(job: Job, { phase, start, attempts, why }: RunState): string | undefined {
+export function admissionErrorOf(job: Job, state: RunState): string | undefined {
+  const { phase, start, why } = state;
   if (phase === "Canceled") return job.metadata.annotations?.[ADMISSION_ERROR_ANNOTATION];
-  const wasRefused = !start || attempts.some(isRefused);
+  const wasRefused = !start || attemptsOf(state).some(isRefused);
   return phase === "Skipped" || (phase === "Failed" && wasRefused) ? why?.message : undefined;
 }
 
@@ -118,7 +121,7 @@ function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
 }
 
 function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly Task[], now: Instant): Summary {
-  const { start, ending, why, attempts } = run.state;
+  const { start, ending, why } = run.state;
   const message = why?.message;
   if (!start) {
     const inLine = job.spec?.startPolicy?.concurrencyPolicy === "Enqueue" ? "Queued" : undefined;
@@ -136,7 +139,7 @@ function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly 
   // The engine's outcome can come before the end of the task that decides it. Furiko's never does.
   const { complete } = completion(job, indexes);
   const terminatingTasks = count("Starting") + count("Running");
-  if (terminatingTasks > 0 && (complete || attempts.some(isRefused))) {
+  if (terminatingTasks > 0 && (complete || attemptsOf(run.state).some(isRefused))) {
     return { phase: "Terminating", condition: { running: { ...running, terminatingTasks } } };
   }
   if (tasks.length === 0) return waiting("Starting", "PendingCreation");

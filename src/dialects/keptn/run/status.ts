@@ -6,7 +6,16 @@ import { type Job, jobs } from "../../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
 import { relayed } from "../../../model/reasons.js";
 import type { Reason } from "../../../model/result.js";
-import { type Attempt, isUnobstructed, NEW_RUN, type Outcome, type Run, type RunState } from "../../../model/run.js";
+import {
+  type Attempt,
+  attemptsOf,
+  isUnobstructed,
+  NEW_RUN,
+  type Outcome,
+  type Run,
+  type RunState,
+} from "../../../model/run.js";
+import { decodeRun, encodeRun, withOneStep } from "../../../model/stored/run.js";
 import { opaqueRun, statusErrand } from "../../../model/stored/status.js";
 import { formatSeconds, type Instant, parseTime } from "../../../model/time.js";
 
@@ -38,7 +47,7 @@ function stateOf(task: KeptnTask, createdAt: Instant, cluster: ClusterReader): R
   const stored = statusErrand.decode(task);
   if (stored.kind === "invalid") return opaqueRun(stored.why, inheritedState(task, createdAt, cluster));
   if (!stored.value) return inheritedState(task, createdAt, cluster);
-  const { format: _, ...state } = stored.value;
+  const state = decodeRun(stored.value);
   // If Keptn was put back for a while and took up a task that we had left waiting, its status wins over our record.
   return state.start || state.finish || isUntouched(task) ? state : inheritedState(task, createdAt, cluster);
 }
@@ -52,12 +61,12 @@ function isUntouched(task: KeptnTask): boolean {
 function inheritedState(task: KeptnTask, createdAt: Instant, cluster: ClusterReader): RunState<TaskWork> {
   const { status, jobName, startTime, endTime, reason, message = "" } = task.status ?? {};
   const startedAt = parseTime(startTime) ?? createdAt;
-  const start = { at: startedAt, ticket: startedAt, gates: [] };
+  const start = { at: startedAt, logicalTime: startedAt, gates: [] };
   const outcome = FINISHED.get(status);
   if (outcome) {
     const at = parseTime(endTime) ?? startedAt;
     const why = { reason: relayed(reason ?? outcome), message };
-    return { phase: outcome, why, start, attempts: [], finish: { at, ticket: at } };
+    return { phase: outcome, why, start, steps: [], finish: { at, logicalTime: at } };
   }
   const job = inheritedJob(task, cluster);
   if (!job && isUntouched(task)) return NEW_RUN;
@@ -69,12 +78,12 @@ function inheritedState(task: KeptnTask, createdAt: Instant, cluster: ClusterRea
     createdAt: parseTime(job?.metadata.creationTimestamp) ?? startedAt,
   };
   const container = job?.spec.template.spec?.containers[0]?.name ?? "";
-  return {
+  return withOneStep({
     phase: "Pending",
     start,
     work: { container, ...(endTime && { finishedBefore: true }) },
     attempts: [attempt],
-  };
+  });
 }
 
 /** Keptn could lose a Job's name, and then made a second one. */
@@ -102,7 +111,7 @@ export function taskStatus(
   cluster: ClusterReader,
 ): NonNullable<KeptnTask["status"]> {
   const { now } = cluster;
-  const [attempt] = state.attempts;
+  const [attempt] = attemptsOf(state);
   const hasJob = attempt?.uid !== undefined;
   const startTime = task.status?.startTime ?? formatSeconds(now);
   const common = {
@@ -110,7 +119,7 @@ export function taskStatus(
     jobName: hasJob && attempt.uid !== VANISHED && !isFinished(task) ? attempt.name : task.status?.jobName,
     startTime,
     endTime: task.status?.endTime,
-    errand: statusErrand.encode(state),
+    errand: statusErrand.encode(encodeRun(state)),
   } as const;
   const result = resultOf(state);
   if (!result) {

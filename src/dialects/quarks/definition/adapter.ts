@@ -7,11 +7,12 @@ import { canonicalJson } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
 import type { Reason } from "../../../model/result.js";
 import { NEW_RUN } from "../../../model/run.js";
+import { decodeMemory, encodeMemory } from "../../../model/stored/memory.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import type { DefinitionDialect } from "../../contract/definitions.js";
 import { definitionEvents } from "../events.js";
 import { createdAt } from "../run/children.js";
-import { inferMemory, runOf } from "../run/inherited.js";
+import { inferMemory, runOf, toRecord } from "../run/inherited.js";
 import { jobOf } from "../run/job.js";
 import { jobName } from "../run/names.js";
 import { isMonitored } from "../selection.js";
@@ -46,14 +47,14 @@ export function quarksDefinitions(settings: QuarksSettings): DefinitionDialect<Q
     spawn(object, trigger, cluster) {
       const name = jobName(object, trigger.sequence ?? 0);
       const run = { name, definition: object.metadata.name, trigger, createdAt: cluster.now, state: NEW_RUN };
-      const errand = statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run });
+      const errand = statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run: toRecord(run) });
       return { kind: "embed", object: { ...object, status: { ...object.status, errand } } };
     },
 
     render: (object, { memory }, cluster) =>
       statusOf(
         object,
-        statusErrand.encode({ monitoredId, memory, run: runOf(object, cluster) }),
+        statusErrand.encode({ monitoredId, memory: encodeMemory(memory), run: toRecord(runOf(object, cluster)) }),
         problemOf(object, memory),
       ),
   };
@@ -68,7 +69,7 @@ export function definitionOf(object: QuarksJob, windowMs: number, cluster: Clust
     key: ONCE_KEY,
     edit: shortHash(canonicalJson(object.spec?.template ?? {})),
     // `once` is spent by a Job, whatever its result, and not by a run whose Job was refused.
-    until: runOf(object, cluster)?.state.attempts.some(({ uid }) => uid) ? "started" : "succeeded",
+    until: runOf(object, cluster)?.state.steps[0]?.attempts.some(({ uid }) => uid) ? "started" : "succeeded",
   } as const;
   return {
     createdAt: createdAt(object),
@@ -84,7 +85,8 @@ export function definitionOf(object: QuarksJob, windowMs: number, cluster: Clust
 }
 
 function memoryOf(object: QuarksJob, cluster: ClusterReader): Memory {
-  const memory = statusErrand.decodeOrSkip(object)?.memory ?? inferMemory(object, cluster);
+  const stored = statusErrand.decodeOrSkip(object)?.memory;
+  const memory = stored ? decodeMemory(stored) : inferMemory(object, cluster);
   const strategy = strategyOf(object);
   if (strategy === "done") return { ...memory, onceKeys: [ONCE_KEY] };
   const { made = 0, served = 0 } = memory.requests ?? {};

@@ -4,13 +4,14 @@ import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
 import { ONCE_KEY, type QuarksJob, type Strategy, setStrategy, strategyOf } from "../../../api/quarks/resources.js";
 import { controlledBy, type Job, jobs, type Pod, pods } from "../../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../../model/cluster-reader.js";
-import type { Memory } from "../../../model/definition.js";
 import type { Event } from "../../../model/event.js";
 import type { Run } from "../../../model/run.js";
+import type { StoredMemory } from "../../../model/stored/memory.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { patch, remove, type Write } from "../../../model/write.js";
 import { cleanupEvent } from "../events.js";
 import { deletesPods, endOf, jobsOf, orphansOf } from "../run/children.js";
+import { storedRunOf } from "../run/inherited.js";
 
 interface Tasks {
   readonly writes: readonly Write[];
@@ -18,7 +19,7 @@ interface Tasks {
 }
 
 export function upkeepOf(object: QuarksJob, cluster: ClusterReader): Tasks {
-  const { memory, run } = statusErrand.decodeOrSkip(object) ?? {};
+  const [memory, run] = [statusErrand.decodeOrSkip(object)?.memory, storedRunOf(object)];
   // Until the memory is stored, the old Jobs and pods are the only record of what has run.
   if (!memory || object.metadata.deletionTimestamp) return { writes: [] };
   const strategy = nextStrategy(strategyOf(object), memory);
@@ -32,7 +33,7 @@ export function upkeepOf(object: QuarksJob, cluster: ClusterReader): Tasks {
   return { writes: tasks.flatMap(({ writes }) => writes), events: tasks.flatMap(({ events }) => events ?? []) };
 }
 
-function nextStrategy(strategy: Strategy | undefined, memory: Memory): Strategy | undefined {
+function nextStrategy(strategy: Strategy | undefined, memory: StoredMemory): Strategy | undefined {
   if (strategy === "now") return memory.requests?.open ? "manual" : undefined;
   return strategy === "once" && memory.onceKeys?.includes(ONCE_KEY) ? "done" : undefined;
 }

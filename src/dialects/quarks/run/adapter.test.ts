@@ -60,6 +60,6 @@ test.each([
   ["now", { key: "once" }, undefined],
   ["done", { key: "once" }, undefined],
 ])("before its Job, strategy %s under a run that serves %j becomes %s", (given, once, strategy) => {
-  const write = dialect.runs.beforeWorkload(stored(quarksJob("q", given)), { state: { claim: { basis: { once } } } });
+  const write = dialect.runs.beforeWorkload(stored(quarksJob("q", given)), { state: { claim: { inputs: { once } } } });
   expect(write?.patch).toEqual(strategy && { metadata: { resourceVersion: "1" }, spec: { trigger: { strategy } } });
 });

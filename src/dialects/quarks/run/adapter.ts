@@ -4,6 +4,7 @@ import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
 import { type QuarksJob, quarksJobs, setStrategy, strategyOf } from "../../../api/quarks/resources.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Freeze, Frozen } from "../../../model/freeze.js";
+import { singleStep } from "../../../model/pipeline.js";
 import { NO_RETRY, type Plan } from "../../../model/plan.js";
 import { ok, type Reason } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
@@ -17,7 +18,7 @@ import type { QuarksSettings } from "../settings.js";
 import { workOf } from "../spec.js";
 import { reportedProblem, statusOf } from "../status.js";
 import { endOf, jobsOf } from "./children.js";
-import { runOf } from "./inherited.js";
+import { runOf, toRecord } from "./inherited.js";
 import { jobOf } from "./job.js";
 import { withLatestVersions, writtenReferences } from "./references.js";
 
@@ -26,7 +27,7 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
   return {
     resource: quarksJobs,
     controls: (object, run) => ({ gates: [], cancelAt: cancelTime(object, run.name) }),
-    plan: (_object, work) => planOf(work),
+    plan: (_object, work) => singleStep(planOf(work)),
     attemptName: (_object, run) => run.name,
     reporting: { events: (_object, before, after) => runEvents(before, after) },
 
@@ -42,7 +43,7 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
 
     // A `once` that was set after the run had started is not this run's to spend.
     beforeWorkload: (object, { state }) =>
-      strategyOf(object) === "once" && state.claim?.basis.once ? setStrategy(object, "done") : undefined,
+      strategyOf(object) === "once" && state.claim?.inputs.once ? setStrategy(object, "done") : undefined,
 
     outputs: {
       save: (object, _run, work, harvest, cluster) =>
@@ -52,7 +53,7 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
     render: (object, run) =>
       statusOf(
         object,
-        statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run }),
+        statusErrand.encode({ ...statusErrand.decodeOrSkip(object), monitoredId, run: toRecord(run) }),
         reportedProblem(object),
       ),
   };

@@ -1,11 +1,12 @@
 /** What quarks-job had done, inferred from the little that it stored. */
 
 import type { QuarksWork } from "../../../api/quarks/frozen-work.js";
-import { ONCE_KEY, type QuarksJob, strategyOf } from "../../../api/quarks/resources.js";
+import { ONCE_KEY, type QuarksJob, type Records, strategyOf } from "../../../api/quarks/resources.js";
 import type { Job } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Memory } from "../../../model/definition.js";
 import type { Run } from "../../../model/run.js";
+import { decodeRun, encodeRun, withOneStep } from "../../../model/stored/run.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { MINUTE, parseTime, SECOND } from "../../../model/time.js";
 import { createdAt, deletesPods, endOf, jobsOf, orphansOf } from "./children.js";
@@ -30,7 +31,16 @@ export function inferMemory(object: QuarksJob, cluster: ClusterReader): Memory {
 }
 
 export function runOf(object: QuarksJob, cluster: ClusterReader): Run<QuarksWork> | undefined {
-  return object.status?.errand ? statusErrand.decodeOrSkip(object)?.run : inferRun(object, cluster);
+  return object.status?.errand ? storedRunOf(object) : inferRun(object, cluster);
+}
+
+export function storedRunOf(object: QuarksJob): Run<QuarksWork> | undefined {
+  const run = statusErrand.decodeOrSkip(object)?.run;
+  return run && { ...run, state: decodeRun(run.state) };
+}
+
+export function toRecord(run: Run<QuarksWork> | undefined): Records["run"] {
+  return run && { ...run, state: encodeRun(run.state) };
 }
 
 /** The newest Job, as a run under way: the engine then finds out how it ends. Older ones are only waited for. */
@@ -44,12 +54,12 @@ function inferRun(object: QuarksJob, cluster: ClusterReader): Run<QuarksWork> | 
     definition: object.metadata.name,
     trigger: { cause: { type: "Manual", message: "Started by quarks-job" }, at },
     createdAt: at,
-    state: {
+    state: withOneStep({
       phase: "Running",
-      start: { at, ticket: at, gates: [] },
+      start: { at, logicalTime: at, gates: [] },
       work: { kind: "adopted", containers: job.spec.template.spec?.containers.map(({ name }) => name) ?? [] },
       attempts: [{ index: 0, number: 1, name, uid, createdAt: at }],
-    },
+    }),
   };
 }
 
