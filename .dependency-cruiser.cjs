@@ -31,7 +31,7 @@ const mayImport = {
   dev: ["model", "kube"],
   client: ["kube", ...pure],
   archive: ["client", "runtime", "dialects", "workload", "engine", "model", "kube"],
-  server: ["archive", "client", "api", "engine", "model", "kube"],
+  server: ["archive", "client", "errand", "api", "engine", "model", "kube"],
   library: ["server", "client", "model", "kube"],
   web: ["server", "client", "dialects", "model"],
 };

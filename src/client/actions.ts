@@ -5,6 +5,7 @@ import type { ClientAdapter, StartRequest } from "../dialects/contract/client-ad
 import type { Client } from "../kube/client/client.js";
 import { hasStatus, NetworkError } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
+import { SENDER_PREFIX } from "../model/sender.js";
 import type { Instant } from "../model/time.js";
 import type { Write } from "../model/write.js";
 import { actorOf, serverTimeOf } from "./actor.js";
@@ -100,6 +101,8 @@ function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapt
   if (request.key !== undefined && !isNative) throw new UserError(`the run of a ${kind} has no place for a key`);
   if (request.key === "" || (request.key?.length ?? 0) > MAX_KEY_LENGTH)
     throw new UserError(`a key has 1 to ${MAX_KEY_LENGTH} characters`);
+  if (request.key?.startsWith(SENDER_PREFIX))
+    throw new UserError(`keys that begin with ${SENDER_PREFIX} are kept for webhooks`);
   if (request.overrideFreeze && !isNative) throw new UserError(`the run of a ${kind} cannot override a freeze`);
 }
 

@@ -104,6 +104,10 @@ export class DialectCache {
     return [...this.runCache.all()].flatMap((object) => this.runOf(object) ?? []);
   }
 
+  runsNaming(definition: Address): OwnedRun[] {
+    return this.runCache.byIndex(BY_DEFINITION, keyOf(definition)).flatMap((run) => this.runOf(run) ?? []);
+  }
+
   run(at: Address): OwnedRun | undefined {
     const [object] = this.runCache.byIndex(BY_RUN, keyOf(at));
     return object && this.runOf(object);
@@ -131,13 +135,11 @@ export class DialectCache {
     const { adapter } = this;
     const reader = readerOver(this.#informers);
     const { definitions } = adapter.dialect;
-    const named = (): OwnedRun[] =>
-      this.runCache.byIndex(BY_DEFINITION, keyOf(object.metadata)).flatMap((run) => this.runOf(run) ?? []);
     const { now } = reader;
     const definition = definitions?.read(object, reader) ?? {
       createdAt: Date.parse(object.metadata.creationTimestamp),
     };
-    const runs = (definitions?.runs(object, reader) ?? named()).sort(newestFirst);
+    const runs = (definitions?.runs(object, reader) ?? this.runsNaming(object.metadata)).sort(newestFirst);
     const memory = absorb(definitions?.memory(object, reader) ?? {}, runs, definition, now);
     return { adapter, object, description: this.#describe(object), definition, memory, runs, now };
   }

@@ -3,6 +3,7 @@ import { pause } from "../kube/backoff.js";
 import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address } from "../kube/objects.js";
 import type { Calendar } from "../model/calendar.js";
+import type { Run } from "../model/run.js";
 import { formatTime } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
 import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
@@ -132,6 +133,11 @@ export class View {
       .flatMap((cache) => cache.runs().map((run) => ({ adapter: cache.adapter, run })))
       .sort((a, b) => newestFirst(a.run, b.run))
       .map(({ adapter, run }) => summarizeRun(adapter, run));
+  }
+
+  /** The runs that name a definition, unsorted. It costs far less than their summaries. */
+  storedRuns(ref: Ref): Run[] {
+    return this.#caches.get(ref.dialect)?.runsNaming(ref) ?? [];
   }
 
   /** For its attempts and parameters, use `findRun`. */

@@ -4,7 +4,7 @@ import { SECOND } from "../model/time.js";
 import type { Channels } from "./channels.js";
 
 /** A mounted Secret changes by a swap of links, which a file watch does not follow. */
-const POLL_MS = 5 * SECOND;
+const POLL_MS = SECOND;
 
 /** Which channels there are, so that a definition can be told that it names another. */
 export interface ChannelNames extends ChannelFormats {

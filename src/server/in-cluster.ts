@@ -21,6 +21,8 @@ import { type Backend, openHistory } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { strictHeaders } from "./guards.js";
 import { page } from "./page.js";
+import { webhooks } from "./webhooks/route.js";
+import { followSenders } from "./webhooks/senders.js";
 
 export interface ServerOptions extends ConnectionOptions, CallerOptions, Omit<SignInOptions, "oidcIssuer"> {
   readonly listen: { readonly host: string; readonly port: number };
@@ -28,6 +30,8 @@ export interface ServerOptions extends ConnectionOptions, CallerOptions, Omit<Si
   /** Besides the native one. */
   readonly dialects: readonly string[];
   readonly oidcIssuer?: string;
+  /** The path of the file of senders. */
+  readonly senders?: string;
   /** How long an answer about a token or a right is trusted. */
   readonly accessCache: number;
 }
@@ -43,6 +47,9 @@ export async function runServer(options: ServerOptions, log: Logger, signal: Abo
   const { oidcIssuer, accessCache, dialects, listen } = options;
   const onFault = (error: unknown): void =>
     log.warn({ error: error instanceof ArchiveUnavailable ? error.detail : messageOf(error) }, "cannot answer");
+  const senders = await followSenders(options.senders, (error) =>
+    log.warn({ error }, "keeping the senders as they were"),
+  );
   const connection = await loadConnection(options);
   // A client of their own, so that a crowd of readers cannot delay the end of a right or a session.
   const accessClient = new Client(connection, { userAgent: "errand-server" });
@@ -71,6 +78,7 @@ export async function runServer(options: ServerOptions, log: Logger, signal: Abo
     .use(strictHeaders, logWrites(log))
     .use("/api/*", callers(reviews, signIn, options))
     .route("/api", api(backend))
+    .route("/hooks", webhooks({ backend, reviews, senders, log }))
     .route("/auth", signIn?.routes ?? new Hono())
     .route("/", await page(signIn ? "oidc" : "none"))
     .onError((error, c) => answerError(backend, error, c));

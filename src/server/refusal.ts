@@ -37,16 +37,21 @@ export function refuseLargeBody(bytes: number): void {
   if (bytes > MAX_BODY_MIB * 2 ** 20) throw new Refusal(413, `a request may have at most ${MAX_BODY_MIB} MiB`);
 }
 
-/** A chunked body does not say how long it is. One that is too long is read to its end, to keep the connection usable. */
-async function textOf({ req }: Context): Promise<string> {
-  const chunks: Uint8Array[] = [];
+/**
+ * A chunked body does not say how long it is. One that is refused is read to its end, to keep the connection usable.
+ * `mayHold` is asked about the size of each piece before that is kept.
+ */
+export async function bytesOf({ req }: Context, mayHold = (_size: number): boolean => true): Promise<Buffer> {
+  let chunks: Uint8Array[] | undefined = [];
   let bytes = 0;
   for await (const chunk of req.raw.body ?? []) {
     bytes += chunk.length;
-    if (bytes <= MAX_BODY_MIB * 2 ** 20) chunks.push(chunk);
+    if (chunks && bytes <= MAX_BODY_MIB * 2 ** 20 && mayHold(chunk.length)) chunks.push(chunk);
+    else chunks = undefined;
   }
   refuseLargeBody(bytes);
-  return new Blob(chunks).text();
+  if (!chunks) throw new Refusal(503, "too many large requests are under way. Send it again");
+  return Buffer.concat(chunks);
 }
 
 /** To ignore a name, or one of its values, would do something other than what was asked for. */
@@ -64,7 +69,7 @@ export function queryOf<T>(c: Context, schema: z.ZodObject & z.ZodType<T>): T {
 
 /** Whatever its content type says, since to ignore a body would start a run with other parameters. */
 export async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  const text = await textOf(c);
+  const text = new TextDecoder().decode(await bytesOf(c));
   const parse = async (): Promise<unknown> => (text ? JSON.parse(text) : {});
   // The parser's own message quotes the text, which may hold a secret.
   return checked(await parse().catch(() => undefined), schema);

@@ -90,7 +90,7 @@ test.concurrent("a dry run neither clears Overdue nor sends Recovered, and a rea
   const after = await ns.untilObject("Errand", "backup", ({ status }) => status.lastRun.phase === "Succeeded");
   expect(after.status).toMatchObject({ lastRun: { name: dry.metadata.name }, memory: { failing: true } });
   expect([after.status.lastSuccessTime, conditionOf(after, "Overdue").status]).toEqual([undefined, "True"]);
-  expect((await ns.cli("list")).stdout).toMatch(/backup +Failed/);
+  await ns.until(async () => /backup +Failed/.test((await ns.cli("list")).stdout));
 
   await ns.create({
     apiVersion: "errand.dev/v1",

@@ -56,6 +56,8 @@
         messageExpression: "'spec.requestedBy must be your user name, ' + request.userInfo.username"
       - expression: "request.operation == 'DELETE' || ['errand.dev/trigger', 'errand.dev/errand-uid'].all(key, object.metadata.?annotations[?key].orValue('') == (oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')))"
         message: only the operator sets the annotations errand.dev/trigger and errand.dev/errand-uid; leave them out
+      - expression: request.operation != 'CREATE' || variables.namesAnyone || !object.spec.?key.orValue('').startsWith('errand:sender:')
+        message: "keys that begin with errand:sender: are kept for webhooks; use another"
       - expression: request.operation != 'CREATE' || !object.metadata.name.matches('-[0-9]+-[0-9a-f]{6}$')
         message: names that end in -<number>-<six hex digits> are kept for triggered runs; use metadata.generateName
 - name: restart.<install>.errand.dev

@@ -1,4 +1,5 @@
 /** The ValidatingAdmissionPolicies. The chart has a generated copy, and `errand dev` applies them as they are. */
+import { SENDER_PREFIX } from "../../model/sender.js";
 import { COPY_LABEL, ERRAND_LABEL, ERRAND_UID_ANNOTATION, TRIGGER_ANNOTATION } from "./resources.js";
 
 export interface AdmissionSettings {
@@ -116,6 +117,11 @@ const AGAINST_FORGERY: readonly Validation[] = [
       "object.metadata.?annotations[?key].orValue('') == " +
       "(oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')))",
     message: `only the operator sets the annotations ${TRIGGER_ANNOTATION} and ${ERRAND_UID_ANNOTATION}; leave them out`,
+  },
+  // Whoever took a sender's key first would have its delivery pass for a repeat.
+  {
+    expression: `${NO_CREATE} || variables.namesAnyone || !object.spec.?key.orValue('').startsWith('${SENDER_PREFIX}')`,
+    message: `keys that begin with ${SENDER_PREFIX} are kept for webhooks; use another`,
   },
   // Whoever holds the name of a triggered run keeps that run from being made.
   {

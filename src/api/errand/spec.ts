@@ -12,6 +12,7 @@ import type { script } from "./script.js";
 import { type step, steps, workspace } from "./steps.js";
 import { combinationRules, task } from "./task.js";
 import { triggers } from "./triggers.js";
+import { webhook } from "./webhook.js";
 
 export type ErrandSpec = z.output<typeof errandFields>;
 export type ParameterSpec = z.output<typeof parameter>;
@@ -42,6 +43,7 @@ const errandFields = z.strictObject({
     .describe("Sets the condition Overdue when nothing succeeds for this long, unless it is suspended."),
   warnAfter: positiveDuration.optional().describe("A run that takes longer gets the condition Slow, and goes on."),
   approval: approval.optional().describe("Each run waits until it is approved. Needs the admission policy."),
+  webhook: webhook.optional().describe("How a POST to the server's /hooks/SENDER/NAMESPACE/ERRAND becomes runs."),
   notify: notify.optional().describe("Which of the operator's channels are told of what."),
 });
 

@@ -15,6 +15,7 @@ import { resolveParameters } from "../../errand/run/parameters.js";
 import { workProblem } from "../../errand/run/problems.js";
 import { unknownStepIn } from "../../errand/run/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
+import { webhookWarnings } from "../../errand/webhook/problems.js";
 import { isA } from "../../kube/objects.js";
 import { chainWarnings } from "./chains.js";
 
@@ -54,6 +55,7 @@ const errand: ManifestKind<Errand> = {
       warnings: [
         ...(isOver ? ["spec.triggers.schedule: it has no slot left. Check notAfter"] : []),
         ...[...parametersWithoutValue(spec), ...unclearSkips(spec)].map(({ message }) => message),
+        ...webhookWarnings(spec),
         ...chainWarnings(object, context),
       ],
     };

@@ -10,13 +10,17 @@ import type { LookFlags } from "../program/flags.js";
 import { sign } from "../render/marks.js";
 import { printData } from "../terminal/data.js";
 import { printLines, styled } from "../terminal/print.js";
+import { previewDelivery, previewLines } from "./check-webhook.js";
 
 interface CheckFlags extends LookFlags {
   readonly upgrade?: boolean;
+  readonly webhook?: string;
+  readonly header?: readonly string[];
 }
 
 export async function check(paths: readonly string[], flags: CheckFlags): Promise<ExitCode> {
-  const { output, upgrade } = flags;
+  const { output, upgrade, webhook, header = [] } = flags;
+  if (header.length > 0 && !webhook) throw new UserError("--header goes with --webhook");
   const inspection = await (paths.length > 0 ? inspectFiles(paths, flags.namespace) : inspectStored(flags));
   const { entries, findings } = upgrade ? withUpgradeFindings(inspection) : inspection;
   const errors = errorsIn(findings);
@@ -28,10 +32,11 @@ export async function check(paths: readonly string[], flags: CheckFlags): Promis
     findings.length > errors ? `, ${count(findings.length - errors, "warning")}` : "",
     skipped > 0 && errors === 0 ? styled("dim", `; ${skipped} of other kinds passed over`) : "",
   ];
+  const items = webhook && errors === 0 ? await previewDelivery(inspection, webhook, header) : undefined;
   await (output
-    ? printData({ checked, skipped, findings }, output)
-    : printLines([...findingLines(findings, upgrade ? Infinity : undefined), verdict]));
-  return errors > 0 ? EXIT.badInput : EXIT.success;
+    ? printData({ checked, skipped, findings, items }, output)
+    : printLines([...findingLines(findings, upgrade ? Infinity : undefined), verdict, ...previewLines(items ?? [])]));
+  return errors > 0 || items?.some(({ result }) => result === "Invalid") ? EXIT.badInput : EXIT.success;
 }
 
 function inspectStored(flags: CheckFlags): Promise<Inspection> {

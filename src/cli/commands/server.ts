@@ -69,6 +69,7 @@ const serverFlags = (): Option[] => [
   flag("--token-audiences <names>", "a program's token must be for one of these")
     .default(["errand"], "errand")
     .argParser(audiences),
+  flag("--senders <file>", "who may send webhooks: each sender's type and secret, as YAML"),
   flag("--oidc-issuer <url>", "where people sign in. It also needs ERRAND_SESSION_KEY"),
   flag("--oidc-client-id <id>", "the client's secret, if it has one, goes in ERRAND_OIDC_CLIENT_SECRET"),
   flag("--oidc-client-auth <method>", "how the secret is sent (default: by POST if the provider takes that)").choices([

@@ -14,6 +14,12 @@ export function registerOffline(program: Command): void {
     .description("Find mistakes in manifests, typos in pod templates included")
     .argument("[file...]", FILES)
     .option("--upgrade", "list what this release's changed defaults touch: in the files, or with none in the cluster")
+    .option("--webhook <body>", "show what a delivery with the JSON in this file would start")
+    .option(
+      "--header <NAME: VALUE>",
+      "with --webhook, a header of the delivery; repeat it for more",
+      (line, earlier: string[] = []) => [...earlier, line],
+    )
     .option("-A, --all-namespaces", "with --upgrade, look in every namespace");
   withClusterFlags(check)
     .addOption(outputOption())

@@ -20,10 +20,11 @@ test("every field of the schema is named, or is listed here as left out", () => 
     "script.strict",
     "steps.undoes",
     "steps.script.strict",
+    "webhook",
   ]);
   expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["except", "catchUp"]);
   expect(leftOut(schema, WORK_FIELDS).join(" ")).toBe(
-    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.retry steps.timeouts retry timeouts history overdueAfter warnAfter approval notify",
+    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.retry steps.timeouts retry timeouts history overdueAfter warnAfter approval webhook notify",
   );
 });
 

@@ -2,6 +2,7 @@ import type { Errand } from "../../api/errand/resources.js";
 import { requestKeyGate } from "../../engine/triggers/request-keys.js";
 import type { Gate } from "../../model/plan.js";
 import type { Results, Run } from "../../model/run.js";
+import { senderOf } from "../../model/sender.js";
 import { locksOf } from "./locks.js";
 
 const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wait" } as const;
@@ -9,7 +10,7 @@ const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wai
 /** Gates go by name, so that a re-created Errand still waits for its predecessor's pods. */
 export function gatesOf(
   { metadata: { name }, spec }: Errand,
-  { trigger, key }: Pick<Run, "trigger" | "key">,
+  { trigger, key, requestedBy }: Pick<Run, "trigger" | "key" | "requestedBy">,
   parameters: Results | undefined,
 ): Gate[] {
   const { policy, limit, maxQueued } = spec.concurrency;
@@ -18,13 +19,15 @@ export function gatesOf(
   const locks = named.kind === "ok" ? named.value : [];
   // What `once`, `onChange` and `after` ask for stays due until it has run, so skipping it would only lose time.
   const owed = trigger.sequence !== undefined;
+  // A sender has been told that its run is stored, and will not send it again. The server bounds how many there are.
+  const isPromised = owed || senderOf(requestedBy) !== undefined;
   const own: Gate = {
     key: `errand/${name}`,
     label: policy === "Allow" ? `errand ${name}` : `errand ${name} (concurrency limit ${limit})`,
     reason: "ConcurrencyLimit",
     limit: policy === "Allow" ? Number.POSITIVE_INFINITY : limit,
-    whenFull: trigger.backfill || (owed && policy === "Skip") ? "wait" : WHEN_FULL[policy],
-    maxWaiting: trigger.backfill || owed || policy === "Replace" ? undefined : maxQueued,
+    whenFull: trigger.backfill || (isPromised && policy === "Skip") ? "wait" : WHEN_FULL[policy],
+    maxWaiting: trigger.backfill || isPromised || policy === "Replace" ? undefined : maxQueued,
     reasonBehindWaiters: trigger.slot === undefined ? undefined : "QueueFull",
     keepsPlace: owed,
   };

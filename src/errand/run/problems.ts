@@ -7,6 +7,7 @@ import { inputLabel } from "../../dialects/shared/inputs.js";
 import { MAX_INDEXES } from "../../model/pipeline.js";
 import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
+import { webhookProblem } from "../webhook/problems.js";
 import { unpinnedScript } from "./approval.js";
 import { indexCount } from "./parallel.js";
 import { checkParameterSpecs } from "./parameters.js";
@@ -23,6 +24,7 @@ export function workProblem(spec: ErrandSpec): Reason | undefined {
     tasksOf(spec).map(taskProblem).find(Boolean) ??
     checkParameterSpecs(spec.parameters ?? []) ??
     stepsProblem(spec) ??
+    webhookProblem(spec) ??
     variablesProblem(spec) ??
     unpinnedScript(spec) ??
     tooManyInputs(spec) ??

@@ -4,6 +4,7 @@ import { ERRAND_UID_ANNOTATION, type ErrandRun, TRIGGER_ANNOTATION } from "../..
 import { isRecord } from "../../model/json.js";
 import { childName, shortHash } from "../../model/names.js";
 import type { Cause, Trigger } from "../../model/run.js";
+import { senderOf } from "../../model/sender.js";
 import { parseTime, SECOND } from "../../model/time.js";
 
 const TRIGGERED: readonly Cause["type"][] = ["Once", "Change", "Schedule", "After", "Rollout"];
@@ -25,7 +26,11 @@ export function triggerOf({ metadata, spec }: ErrandRun): Trigger {
   const claimed = text === undefined || isAsked ? undefined : parseTrigger(text);
   if (claimed && runName(spec.errand, errandUid, claimed) === metadata.name) return claimed;
   const resuming = spec.resume ? `, to resume ${spec.resume}` : spec.backfill ? ", as a backfill" : "";
-  const message = `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}${resuming}${spec.note ? `: ${spec.note}` : ""}`;
+  const sender = senderOf(spec.requestedBy);
+  const origin = sender
+    ? `Webhook from sender ${sender}`
+    : `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}`;
+  const message = `${origin}${resuming}${spec.note ? `: ${spec.note}` : ""}`;
   const at = parseTime(spec.startAfter ?? metadata.creationTimestamp) ?? 0;
   return {
     cause: { type: "Manual", message },

@@ -45,6 +45,7 @@ describe("an ID token", () => {
     [{ sub: "a", hd: "b", tid: "other" }, requiring("hd=b", "tid=ours"), "claim tid"],
     [overage, requiring("groups=x"), "overage"],
     [{ sub: "system:admin" }, bare, "may not start"],
+    [{ sub: "errand:sender:ci" }, bare, "may not start"],
   ])("%j is refused", (claims, rules, why) => {
     expect(() => identityOf(claims, { ...usual, ...rules })).toThrow(why);
   });

@@ -1,5 +1,6 @@
 /** Makes a Kubernetes user of a person's claims. The names are those of the API server's `--oidc-*` flags. */
 import { isRecord } from "../../model/json.js";
+import { SENDER_PREFIX, senderOf } from "../../model/sender.js";
 import { Refusal } from "../refusal.js";
 import type { Identity } from "./reviews.js";
 
@@ -34,6 +35,7 @@ export function identityOf(claims: Claims, rules: ClaimRules): Identity {
   const usualPrefix = claim === "email" ? "" : `${oidcIssuer}#`;
   const username = (oidcUsernamePrefix === "-" ? "" : oidcUsernamePrefix || usualPrefix) + name;
   if (isReserved(username)) throw new Refusal(403, 'a user name may not start with "system:"');
+  if (senderOf(username) !== undefined) throw new Refusal(403, `a user name may not start with "${SENDER_PREFIX}"`);
   const groups = [oidcGroupsClaim ? claims[oidcGroupsClaim] : []]
     .flat()
     .filter((group) => typeof group === "string")

@@ -1418,6 +1418,43 @@ spec:
                           message: must be a duration such as 500ms, 90s, 1h30m or 7d
                         - rule: self.matches('[1-9]')
                           message: must be longer than zero; for no practical limit write a long one, such as 365d
+                webhook:
+                  description: How a POST to the server's /hooks/SENDER/NAMESPACE/ERRAND becomes runs.
+                  type: object
+                  properties:
+                    each:
+                      description: A list in the body. Each of its items, at most 100, gets a run, and pointers start at the item.
+                      type: string
+                      maxLength: 512
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^(/([^~]|~[01])*)?$')
+                          message: must be a JSON pointer, such as /labels/pod. Write ~ as ~0, and a / inside a name as ~1
+                    match:
+                      description: For each JSON pointer or header:NAME, the value that it must have, or a list of those that it may.
+                      type: object
+                      maxProperties: 32
+                      x-kubernetes-preserve-unknown-fields: true
+                    parameters:
+                      description: For each parameter, a JSON pointer to its value.
+                      type: object
+                      maxProperties: 100
+                      additionalProperties:
+                        type: string
+                        maxLength: 512
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^(/([^~]|~[01])*)?$')
+                            message: must be a JSON pointer, such as /labels/pod. Write ~ as ~0, and a / inside a name as ~1
+                    key:
+                      description: JSON pointers. Items that have the same values there make one run. By default, the delivery's ID.
+                      minItems: 1
+                      maxItems: 8
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 512
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^(/([^~]|~[01])*)?$')
+                            message: must be a JSON pointer, such as /labels/pod. Write ~ as ~0, and a / inside a name as ~1
                 notify:
                   description: Which of the operator's channels are told of what.
                   maxItems: 8
