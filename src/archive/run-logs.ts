@@ -2,7 +2,7 @@
 import { containersOf, restartsKept } from "../client/container-logs.js";
 import type { Api } from "../kube/api.js";
 import type { Pod } from "../kube/objects.js";
-import { COLLECTOR_CONTAINER } from "../workload/collector.js";
+import { isOurContainer } from "../model/collector.js";
 import { LogReader, type ReaderLimits } from "./log-reader.js";
 import { idOf, type LogOwner, type LogState, OpenLog } from "./open-log.js";
 
@@ -46,8 +46,7 @@ export class RunLogs {
     this.#early?.set(podUid, [attempt, pod]);
     if (this.#early || this.#seen.has(pod)) return;
     this.#seen.add(pod);
-    // The collector's log holds nothing but sealed outputs.
-    const own = containersOf(pod).filter((status) => status.name !== COLLECTOR_CONTAINER);
+    const own = containersOf(pod).filter((status) => !isOurContainer(status.name));
     const containers = own.map((status) => status.name);
     for (const status of own) {
       const ofPod = { attempt, pod: name, podUid, podCreated, containers };

@@ -1,7 +1,7 @@
 /** Which logs a run has, and what each is called. */
 
 import type { Pod } from "../kube/objects.js";
-import { COLLECTOR_CONTAINER } from "../workload/collector.js";
+import { isOurContainer } from "../model/collector.js";
 import { containersOf, restartsKept } from "./container-logs.js";
 import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
 
@@ -38,9 +38,8 @@ function jobOf({ metadata }: Pod): string | undefined {
   return metadata.generateName ? job : undefined;
 }
 
-/** The collector's log holds nothing but sealed outputs. */
 export function sourcesOf(run: RunDetail, attempt: AttemptSummary, pod: Pod, onlyStep?: string): LogSource[] {
-  const own = containersOf(pod).filter(({ name }) => name !== COLLECTOR_CONTAINER);
+  const own = containersOf(pod).filter(({ name }) => !isOurContainer(name));
   const source = sourceOf(run, attempt, onlyStep, jobOf(pod) && pod.metadata.name);
   return own.flatMap((status) => {
     const container = status.name;

@@ -25,6 +25,7 @@ import { slimJob, slimPod, withMarks } from "../dialects/shared/slim.js";
 import { podEnded } from "../engine/observe/pod.js";
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from "../kube/objects.js";
 import type { Watch } from "../model/cluster-reader.js";
+import { LAUNCHER_ANNOTATION, TASK_ENDED_ANNOTATION } from "../model/collector.js";
 import { SIGNATURE_ANNOTATION } from "../model/marks.js";
 import { policyWatches } from "../workload/namespace-policy.js";
 import type { PodSettings } from "../workload/pod-settings.js";
@@ -81,7 +82,7 @@ const podWatch: Watch<Pod> = {
   trim: (pod) =>
     podEnded(pod) && !pod.metadata.finalizers?.length && controllerOf(pod)?.kind !== jobs.kind
       ? undefined
-      : slimPod(pod),
+      : slimPod(pod, [LAUNCHER_ANNOTATION, TASK_ENDED_ANNOTATION]),
 };
 
 const jobWatch: Watch<Job> = { resource: jobs, labelSelector: RUN_LABEL, trim: slimJob };

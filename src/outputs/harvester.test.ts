@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../kube/clock.js";
+import { COLLECTOR_CONTAINER } from "../model/collector.js";
 import { invalid, ok } from "../model/result.js";
-import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import { Harvester } from "./harvester.js";
 
 const podIn = (namespace) => ({

@@ -1,19 +1,22 @@
 import { text } from "node:stream/consumers";
+import type { ContainerStateTerminated } from "kubernetes-types/core/v1.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import type { ContainerStatus, Pod } from "../kube/objects.js";
 import { LaneLimiter } from "../kube/queue/limiter.js";
+import { COLLECTOR_CONTAINER, launcherOf, ordinaryCollectorOf } from "../model/collector.js";
 import type { Collected } from "../model/output.js";
 import { invalid, type Result } from "../model/result.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../model/time.js";
-import { COLLECTOR_CONTAINER } from "../workload/collector.js";
 import type { Keys } from "./keys.js";
 
 /** How long a node may be out of reach before its pod's output counts as lost. */
 const UNREACHABLE_LIMIT_MS = 5 * MINUTE;
 const MAX_LOG_BYTES = 16 * 1024 * 1024;
+/** The exit code after SIGKILL. */
+const KILLED = 137;
 const READ_TIMEOUT_MS = 30 * SECOND;
 /** Logs that are read at once. While those hang, each other namespace may still read one. */
 const READS = { all: 8, perNamespace: 4, spare: 128 };
@@ -92,8 +95,7 @@ export class Harvester {
 
   async #read(pod: Pod, { followed, dropped }: PendingOutput, taskEndedAt = 0): Promise<Result<Collected>> {
     const exit = collectorOf(pod)?.terminated;
-    // A collector that stopped before the task did has sealed files that were not finished.
-    if (!exit || (parseTime(exit.finishedAt) ?? 0) < taskEndedAt) {
+    if (!exit || !sawTheEnd(pod, exit, taskEndedAt)) {
       return invalid("OutputLost", `The collector of pod ${pod.metadata.name} was not running when the task ended`);
     }
     const unseal = (sealed: string): Promise<Result<Collected>> => this.#keys.unseal(sealed, pod.metadata.uid);
@@ -131,6 +133,16 @@ export class Harvester {
   }
 }
 
-function collectorOf({ status }: Pod): ContainerStatus["state"] {
-  return status?.initContainerStatuses?.find(({ name }) => name === COLLECTOR_CONTAINER)?.state;
+function collectorOf(pod: Pod): ContainerStatus["state"] {
+  const sidecar = pod.status?.initContainerStatuses?.find(({ name }) => name === COLLECTOR_CONTAINER);
+  return (sidecar ?? ordinaryCollectorOf(pod))?.state;
+}
+
+/** A collector that stopped before the task did has sealed files that were not finished. */
+function sawTheEnd(pod: Pod, { exitCode, finishedAt }: ContainerStateTerminated, taskEndedAt: Instant): boolean {
+  const launcher = launcherOf(pod)?.state?.terminated;
+  // It has waited for the launcher's mark, which comes just before the launcher's own exit.
+  if (launcher && exitCode === 0) return true;
+  const wereKilledTogether = launcher?.exitCode === KILLED && exitCode === KILLED;
+  return (parseTime(finishedAt) ?? 0) + (wereKilledTogether ? SECOND : 0) >= taskEndedAt;
 }

@@ -6,9 +6,9 @@ import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Informer } from "../../src/kube/cache/informer.js";
 import { Client } from "../../src/kube/client/client.js";
 import { type Container, type ContainerStatus, type Pod, pods } from "../../src/kube/objects.js";
+import { COLLECTOR_CONTAINER } from "../../src/model/collector.js";
 import { formatSeconds } from "../../src/model/time.js";
 import { sealerFor } from "../../src/outputs/collector/envelope.js";
-import { COLLECTOR_CONTAINER } from "../../src/workload/collector.js";
 
 export interface TaskResult {
   readonly exitCode: number;
@@ -108,14 +108,16 @@ async function finalStatus(
   const sealed = message ?? (await seal(pod, files));
   const finishedAt = formatSeconds(Date.now());
   return statusOf(pod, exitCode === 0 ? "Succeeded" : "Failed", (container) => {
-    const code = pod.spec.containers.includes(container) ? exitCode : 0;
+    const code = pod.spec.containers.includes(container) && container.name !== COLLECTOR_CONTAINER ? exitCode : 0;
     const exit = { exitCode: code, reason: code === 0 ? "Completed" : "Error", startedAt, finishedAt };
     return { terminated: { ...exit, message: container.name === COLLECTOR_CONTAINER ? sealed : undefined } };
   });
 }
 
 async function seal({ metadata, spec }: Pod, texts: Readonly<Record<string, string>>): Promise<string | undefined> {
-  const collector = spec.initContainers?.find(({ name }) => name === COLLECTOR_CONTAINER);
+  const collector = [...spec.containers, ...(spec.initContainers ?? [])].find(
+    ({ name }) => name === COLLECTOR_CONTAINER,
+  );
   const publicKey = collector?.env?.find(({ name }) => name === "ERRAND_PUBLIC_KEY")?.value;
   if (!publicKey) return undefined;
   const files = new Map(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]));

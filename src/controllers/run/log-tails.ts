@@ -1,9 +1,9 @@
 import type { Action, StepReplies } from "../../engine/run/decision.js";
 import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
+import { isOurContainer } from "../../model/collector.js";
 import type { Attempt } from "../../model/run.js";
 import { SECOND } from "../../model/time.js";
-import { COLLECTOR_CONTAINER } from "../../workload/collector.js";
 import type { ReconcileContext } from "../context.js";
 import { podOf } from "./harvest.js";
 
@@ -33,9 +33,8 @@ export async function readLogTails(
   return { logTails: new Map(tails) };
 }
 
-/** The collector's log holds nothing but sealed outputs. */
 function failedContainer({ status }: Pod): string | undefined {
   return [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].find(
-    ({ name, state }) => name !== COLLECTOR_CONTAINER && state?.terminated?.exitCode,
+    ({ name, state }) => !isOurContainer(name) && state?.terminated?.exitCode,
   )?.name;
 }

@@ -9,12 +9,14 @@ import { hasStatus, Unanswered } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";
 import { sizeOf } from "../../kube/queue/byte-budget.js";
 import { settleAll } from "../../kube/settle.js";
+import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
+import { formatTime } from "../../model/time.js";
 import type { Creation, Write } from "../../model/write.js";
 import type { Signals } from "../../runtime/calls.js";
 import { refusalOf } from "../../runtime/refusals.js";
@@ -189,16 +191,16 @@ export async function stopWorkload(
   }
 }
 
-async function send(
-  { writer }: ReconcileContext,
-  { kind }: Stop,
-  workload: Workload,
-  timeoutMs?: number,
-): Promise<void> {
+async function send({ writer }: ReconcileContext, stop: Stop, workload: Workload, timeoutMs?: number): Promise<void> {
   const resource = resourceOf(workload);
   const { metadata } = workload;
   const { uid } = metadata;
-  switch (kind) {
+  switch (stop.kind) {
+    case "tellCollector": {
+      const annotations = { [TASK_ENDED_ANNOTATION]: formatTime(stop.at) };
+      await writer.patch(resource, metadata, { metadata: { uid, annotations } }, { timeoutMs });
+      break;
+    }
     case "deadline":
       await writer.patch(resource, metadata, { metadata: { uid }, spec: { activeDeadlineSeconds: 1 } }, { timeoutMs });
       break;

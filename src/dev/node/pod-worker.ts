@@ -14,7 +14,7 @@ import { type Host, logPathOf, startInstance, volumesDirOf } from "./runtime.js"
 import { abandoned, hasEnded, isSidecar, type PodProgress, reportedContainers, unstarted } from "./status.js";
 import { StatusWriter } from "./status-writer.js";
 import { DeadlineTimer, RETRY_MS } from "./timers.js";
-import { setUpVolume } from "./volumes.js";
+import { setUpVolume, updateDownwardApi } from "./volumes.js";
 
 /** Takes one pod from its binding to its end. */
 export class PodWorker {
@@ -66,8 +66,10 @@ export class PodWorker {
       this.#status.write();
     } else if (deletionTimestamp || hasEnded(pod)) {
       this.#close(deletionGracePeriodSeconds * SECOND);
-    } else if (activeDeadlineSeconds && !this.#closing.signal.aborted) {
-      this.#deadline.set(this.#startedAt + activeDeadlineSeconds * SECOND);
+    } else if (!this.#closing.signal.aborted) {
+      // As on a kubelet, the volumes of a pod that is being stopped stay as they are.
+      updateDownwardApi(pod, volumesDirOf(this.dir));
+      if (activeDeadlineSeconds) this.#deadline.set(this.#startedAt + activeDeadlineSeconds * SECOND);
     }
   }
 
@@ -132,6 +134,7 @@ export class PodWorker {
       }
     });
     await Promise.all(setUp);
+    updateDownwardApi(this.pod, folders.volumesDir);
   }
 
   async #initialize(): Promise<boolean> {

@@ -1,4 +1,15 @@
-import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { ConfigMapProjection, ServiceAccountTokenProjection, VolumeProjection } from "kubernetes-types/core/v1.js";
 import type { Container, Pod, Volume } from "../../kube/objects.js";
@@ -26,7 +37,7 @@ interface ProjectedFile {
   readonly mode?: number;
 }
 
-/** Makes the volume's folder under `volumesDir`. Its files are a snapshot: later changes do not reach them. */
+/** Makes the volume's folder under `volumesDir`. Later changes of a Secret or ConfigMap do not reach it. */
 export async function setUpVolume(
   pod: Pod,
   volume: Volume,
@@ -46,6 +57,21 @@ export async function setUpVolume(
     rmSync(file, { force: true });
     writeFileSync(file, content);
     chmodSync(file, mode);
+  }
+}
+
+/** Brings the pod's labels and annotations up to date in the volumes that are set up. Each file changes at once. */
+export function updateDownwardApi(pod: Pod, volumesDir: string): void {
+  for (const { name, downwardAPI, projected } of pod.spec.volumes ?? []) {
+    const sources = projected?.sources ?? [{ downwardAPI }];
+    for (const { path, fieldRef } of sources.flatMap((source) => source.downwardAPI?.items ?? [])) {
+      const file = join(volumesDir, name, path);
+      const content = fieldRef && podField(pod, fieldRef.fieldPath);
+      if (content === undefined || !existsSync(file) || readFileSync(file, "utf8") === content) continue;
+      const next = join(volumesDir, name, "..next");
+      writeFileSync(next, content, { mode: statSync(file).mode });
+      renameSync(next, file);
+    }
   }
 }
 

@@ -25,8 +25,12 @@ export interface Observation {
   /** Nothing of it runs, or ever will. */
   readonly ended: boolean;
   readonly endedAt?: Instant;
-  /** Its task is done, but an injected container will run until it is stopped. */
+  /** Its task is done, but another container will run until it is stopped. */
   readonly lingering?: boolean;
+  /** Its task has exited, and the collector beside it runs on. */
+  readonly awaitsCollector?: boolean;
+  /** Its task has exited 0 before the collector could start, so it is held to the time limit for starting. */
+  readonly pending?: boolean;
   readonly exitCode?: number;
   readonly why?: Reason;
   /** `why` lacks the cause, because the pod that showed it is gone. */

@@ -1,4 +1,5 @@
 import type { ContainerStatus, Pod } from "../../kube/objects.js";
+import { launcherOf, ordinaryCollectorOf, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { earliest, type Instant, latest, parseTime } from "../../model/time.js";
@@ -18,13 +19,31 @@ interface Exit {
 
 /** Leaves room, within the limit on a status message, for what a run says around it. */
 const MAX_EXCERPT_LENGTH = 700;
+const SUCCESS: Judgement = { verdict: "succeeded", exitCode: 0 };
 const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
 
-export function podEnded({ metadata, spec, status }: Pod): boolean {
-  if (status?.phase === "Succeeded" || status?.phase === "Failed") return true;
+export function podEnded(pod: Pod): boolean {
+  const { metadata, spec, status } = pod;
+  if (status?.phase === "Succeeded" || status?.phase === "Failed" || endedBeforeItsPhase(pod)) return true;
   if (!metadata.deletionTimestamp) return false;
   // A deleted pod is never scheduled. Whoever force-deletes one declares it gone.
   return !spec.nodeName || (metadata.deletionGracePeriodSeconds === 0 && spec.terminationGracePeriodSeconds !== 0);
+}
+
+/** The kubelet gives the final phase a second after the last exit. It adds nothing where the verdict is certain. */
+function endedBeforeItsPhase(pod: Pod): boolean {
+  if (!scriptSucceeded(pod) && !pod.metadata.annotations?.[TASK_ENDED_ANNOTATION]) return false;
+  const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  return (
+    containerStatuses.every((container) => container.state?.terminated && !willRestart(pod, container)) &&
+    initContainerStatuses.every(({ state }) => state?.terminated)
+  );
+}
+
+/** Whatever has happened to its pod: a launcher that was told to stop never exits 0. */
+function scriptSucceeded(pod: Pod): boolean {
+  const launcher = launcherOf(pod);
+  return launcher?.state?.terminated !== undefined && !failureOf(launcher);
 }
 
 /** Judges by the task's containers, not by the phase, which also reflects sidecars and hides a disruption. */
@@ -33,7 +52,10 @@ export function observePod(pod: Pod, taskContainers: readonly string[]): Observa
   const names = taskContainers.filter((name) => !isSidecar(pod, name));
   const tasks = statuses.filter(({ name }) => names.includes(name));
   const ended = podEnded(pod);
-  const facts = { uid: pod.metadata.uid, startedAt: earliest(tasks.map(startOf)), ended };
+  const collector = ordinaryCollectorOf(pod);
+  // A launcher holds its script back until the collector runs.
+  const isHeld = collector && launcherOf(pod) && startOf(collector) === undefined;
+  const facts = { uid: pod.metadata.uid, startedAt: isHeld ? undefined : earliest(tasks.map(startOf)), ended };
   if (names.length === 0 && taskContainers.length > 0)
     return { ...facts, lingering: !ended, ...endless(taskContainers) };
 
@@ -42,13 +64,28 @@ export function observePod(pod: Pod, taskContainers: readonly string[]): Observa
     tasks.every((task) => task.state?.terminated && (ended || !willRestart(pod, task)));
   if (!exited) {
     const disruption = stoppedByKubelet(pod) ?? stoppedByDeletion(pod, ended, undefined);
+    const uncollectable = !disruption && !ended && collector && collectorFailure(pod, collector);
+    if (uncollectable) return { ...facts, lingering: true, ...uncollectable };
     const judgement = disruption ? lost(disruption) : ended ? neverFinished(pod) : obstacle(pod);
     return { ...facts, lingering: false, ...judgement };
   }
   const exit = { at: latest(tasks.map(endOf)), tasks, others: statuses.filter((each) => !tasks.includes(each)) };
   const lingering = !ended && exit.others.some((other) => !other.state?.terminated);
   const closing = !ended && !lingering && LIVE_PHASES.includes(pod.status?.phase);
-  return { ...facts, endedAt: exit.at, lingering, ...afterExit(pod, exit, closing) };
+  const judgement = scriptSucceeded(pod) ? SUCCESS : afterExit(pod, exit, closing);
+  // The files stay in the pod, so a collector that can start after all still finds them.
+  if (judgement.verdict === "succeeded" && !ended && collector?.state?.waiting)
+    return { ...facts, pending: true, ...obstacle(pod) };
+  const awaitsCollector = collector?.state?.running && !ended;
+  return { ...facts, endedAt: exit.at, lingering, ...(awaitsCollector && { awaitsCollector }), ...judgement };
+}
+
+/** An ordinary container is not restarted, so nothing that the task writes from now on could be stored. */
+function collectorFailure(pod: Pod, collector: ContainerStatus): Judgement | undefined {
+  const failure = failureOf(collector)?.why;
+  if (!failure || willRestart(pod, collector)) return undefined;
+  const message = `${failure.message}. The task was stopped, since its files could not be collected. See that container's log`;
+  return { verdict: "failed", why: { reason: "OutputLost", message } };
 }
 
 /** The runtime reports the epoch for a container that never started. */
@@ -87,7 +124,7 @@ function afterExit(pod: Pod, exit: Exit, closing: boolean): Judgement {
   const overruled = ownAccord
     ? undefined
     : (podFailure(pod, failure?.exitCode ?? 0) ?? (failure ? undefined : unconfirmed(pod)));
-  const result: Judgement = overruled ?? failure ?? { verdict: "succeeded", exitCode: 0 };
+  const result: Judgement = overruled ?? failure ?? SUCCESS;
   const clean = result.verdict === "succeeded";
   const confirmBy = closing && clean ? (exit.at ?? 0) + longestStop(pod) : undefined;
   const deletion = stoppedByDeletion(pod, podEnded(pod), exit.at);

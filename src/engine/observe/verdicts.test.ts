@@ -44,6 +44,10 @@ const collector = {
   initContainerStatuses: [up("c")],
 };
 
+const script = (metadata) => ({ metadata: { annotations: { "errand.dev/launcher": "task" }, ...metadata } });
+const beside = up("errand-collector");
+const unpulled = { name: "errand-collector", state: { waiting: { reason: "ImagePullBackOff" } } };
+
 const own = (restartPolicy, ...restartPolicyRules) => ({
   spec: { containers: [{ name: "task", restartPolicy, restartPolicyRules }] },
 });
@@ -61,6 +65,18 @@ const WAYS = {
   "out of memory": [[pod("Failed", [exit(137, { reason: "OOMKilled" })])], "failed OOMKilled"],
   "a child out of memory": [[pod("Succeeded", [exit(0, { reason: "OOMKilled" })])], "failed OOMKilled"],
   "a liveness probe's kill": [[running, pod("Failed", [exit(143)])], "failed Error"],
+
+  "a script's exit 0, at once": [[pod("Running", [exit(0)], script())], "succeeded"],
+  "a script's exit 0 as its pod is deleted": [[pod("Running", [exit(0)], script(deleted(9)))], "succeeded"],
+  "a script's exit 143, which the node has yet to explain": [[pod("Running", [exit(143)], script())], "open"],
+  "a script whose child ran out of memory": [
+    [pod("Succeeded", [exit(0, { reason: "OOMKilled" })], script())],
+    "failed OOMKilled",
+  ],
+  "an exit 0 beside the collector": [[pod("Running", [exit(0), beside])], "succeeded"],
+  "an exit 0 before the collector can start": [[pod("Pending", [exit(0), unpulled])], "open"],
+  "a collector that fails first": [[pod("Running", [up(), exit(1, { name: beside.name })])], "failed OutputLost"],
+  "a collector that is seen to end first": [[pod("Running", [up(), exit(0, { name: beside.name })], script())], "open"],
 
   "a shutdown, with exit 0": [[running, closing, shutDown], "lost NodeShutdown"],
   "a shutdown, with exit 143": [
@@ -237,4 +253,16 @@ test.each(Object.entries(WAYS))("%s", (_name, [steps, want]) => {
   const [{ verdict = "open", why }] = state.attempts;
   expect([verdict, why?.reason].join(" ").trim()).toBe(want);
   expect(state.ending?.outcome === "Succeeded").toBe(want === "succeeded");
+});
+
+const toldOfEnd = { metadata: { annotations: { "errand.dev/task-ended": at(10) } } };
+
+test.each([
+  ["a script that exited 0", pod("Running", [exit(0)], script()), true],
+  ["a script whose collector runs", pod("Running", [exit(0), beside], script()), false],
+  ["a script with a native sidecar", pod("Running", [exit(0)], { ...collector, ...script() }), false],
+  ["a template", closing, false],
+  ["a template whose collector was told", pod("Running", [exit(0), exit(0, { name: beside.name })], toldOfEnd), true],
+])("whether a pod has ended before its final phase: %s", (_name, given, ended) => {
+  expect(observePod(given, ["task"]).ended).toBe(ended);
 });

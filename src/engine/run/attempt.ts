@@ -104,7 +104,7 @@ function timeLimit(
     const message = `${subject} was not admitted within ${formatDuration(heldMs)}, and its run must end${standing}`;
     return { at: attempt.createdAt + heldMs, why: { reason: "PendingTimeout", message } };
   }
-  if (attempt.startedAt !== undefined) {
+  if (attempt.startedAt !== undefined && !seen?.pending) {
     if (attemptMs === undefined) return undefined;
     const message = `${subject} ran for longer than ${formatDuration(attemptMs)}${plan.restarts ? standing : ""}`;
     // The kubelet rounds the start down to a second, and an attempt is never cut short for that.

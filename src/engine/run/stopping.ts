@@ -1,4 +1,5 @@
 import { isA, type Job, type Pod, pods } from "../../kube/objects.js";
+import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import type { Plan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../../model/time.js";
@@ -7,10 +8,14 @@ import type { ObservedWorkload } from "./workload.js";
 
 /** Whatever the wall clock says, a kubelet gets up to this long after the grace period to end its pod. */
 const KILL_MARGIN_MS = MINUTE;
+/** A collector that has not heard of the annotation by then gets SIGTERM, at which it seals the files too. */
+const COLLECTOR_MS = 30 * SECOND;
 
 type StopRules = Pick<Plan, "stopBy" | "forceAfterMs">;
 
 export type Stop =
+  /** Annotates a pod whose task has ended, so that the collector beside it seals the files and exits. */
+  | { readonly kind: "tellCollector"; readonly at: Instant }
   /** Ends a Job, or a scheduled pod, which keeps its logs and exit codes. */
   | { readonly kind: "deadline" }
   | { readonly kind: "delete" }
@@ -24,8 +29,17 @@ export function mustStop({ verdict }: Attempt, { ended, lingering }: Observation
   return !ended && verdict !== undefined && (verdict === "stopped" || verdict === "lost" || lingering === true);
 }
 
-export function stopOf({ workload, terminatingMs = 0 }: ObservedWorkload, plan: StopRules, now: Instant): Stop {
-  return isA(pods, workload) ? stopPod(workload, terminatingMs, plan, now) : stopJob(workload);
+export function stopOf(observed: ObservedWorkload, plan: StopRules, now: Instant): Stop {
+  const { workload, observation, terminatingMs = 0 } = observed;
+  if (!isA(pods, workload)) return stopJob(workload);
+  return (observation.awaitsCollector && finishCollector(workload, now)) || stopPod(workload, terminatingMs, plan, now);
+}
+
+function finishCollector({ metadata, spec }: Pod, now: Instant): Stop | undefined {
+  if (metadata.deletionTimestamp || spec.activeDeadlineSeconds === 1) return undefined;
+  const toldAt = parseTime(metadata.annotations?.[TASK_ENDED_ANNOTATION]);
+  if (toldAt === undefined) return { kind: "tellCollector", at: now };
+  return now < toldAt + COLLECTOR_MS ? { kind: "wait", until: toldAt + COLLECTOR_MS } : undefined;
 }
 
 function stopPod({ metadata, spec }: Pod, terminatingMs: number, plan: StopRules, now: Instant): Stop {
@@ -51,6 +65,7 @@ export function stopJob({ metadata }: Job): Stop {
  * be full, and an admission policy may forbid either the edit or the deletion.
  */
 export function otherStop({ kind }: Stop, { spec }: Pod | Job): Stop | undefined {
+  if (kind === "tellCollector") return { kind: "deadline" };
   if (kind === "deadline") return { kind: "delete" };
   const enforced = kind === "deleteWithPods" || (kind === "delete" && "nodeName" in spec && Boolean(spec.nodeName));
   return enforced && spec.activeDeadlineSeconds !== 1 ? { kind: "deadline" } : undefined;
