@@ -152,6 +152,8 @@ export interface Rule<T> {
   readonly message: string;
   /** CEL that gives a more exact message. */
   readonly messageExpression?: string;
+  /** The field that a refusal names, from the rule's own place. */
+  readonly fieldPath?: string;
   /** The same rule for checks with no cluster. A rule about `oldSelf` has none. */
   readonly holds?: (self: T) => boolean;
 }
@@ -159,10 +161,11 @@ export interface Rule<T> {
 /** Call it once for a schema, with all its rules. */
 export function withRules<S extends z.ZodType>(schema: S, ...rules: readonly Rule<z.output<S>>[]): S {
   const refined = rules.reduce((all, { holds, message }) => (holds ? all.refine(holds, message) : all), schema);
-  const validations = rules.map(({ rule, message, messageExpression }) => ({
+  const validations = rules.map(({ rule, message, messageExpression, fieldPath }) => ({
     rule: escapeReservedFields(rule),
     message,
     ...(messageExpression && { messageExpression: escapeReservedFields(messageExpression) }),
+    ...(fieldPath && { fieldPath }),
   }));
   return refined.meta({ ...schema.meta(), [RULES]: validations });
 }

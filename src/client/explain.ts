@@ -1,5 +1,7 @@
 /** Why it ran, why it waits, and what would start it, from stored status alone. */
+
 import { inputLabel } from "../dialects/shared/inputs.js";
+import { AWAITING_APPROVAL } from "../model/approval.js";
 import { formatDuration } from "../model/duration.js";
 import { isActive, isQueued } from "../model/run.js";
 import type { Instant } from "../model/time.js";
@@ -40,7 +42,8 @@ export function explainRun(run: RunDetail, now: Instant, resume?: Offer): Explan
     ...(finishTime ? [standing] : []),
     ...[causeOf(run), ...actorsOf(run), ...stepNewsOf(run)].map(sentence),
   ];
-  const next = resume ? resumingOf(name, resume).map(sentence) : [];
+  const approving = run.reason === AWAITING_APPROVAL ? [`To let it go on, use "errand approve ${name}"`] : [];
+  const next = (resume ? resumingOf(name, resume) : approving).map(sentence);
   return { dialect, kind, namespace, name, last, now: finishTime ? [] : [standing], next };
 }
 
@@ -92,7 +95,8 @@ function statusOf(
 function causeOf({ cause: { type, message }, scheduledTime }: RunSummary): string {
   const slot = scheduledTime ? `, for the slot at ${scheduledTime}` : "";
   if (type === "Manual") return (message || CAUSES.Manual) + slot;
-  return slot || !message || type === "Once" ? CAUSES[type] + slot : `${CAUSES[type]}: ${message}`;
+  if (type === "Once") return CAUSES.Once;
+  return slot || !message ? CAUSES[type] + slot : `${CAUSES[type]}: ${message}`;
 }
 
 /** Its last run started with other than the default parameters, and so serves no trigger. */

@@ -2,6 +2,7 @@ import type { Upkeep } from "../dialects/contract/dialect.js";
 import { ApiError, hasStatus } from "../kube/errors.js";
 import { jobs, type KubeObject, pods } from "../kube/objects.js";
 import type { Write } from "../model/write.js";
+import { namespaceIsTerminating } from "../runtime/refusals.js";
 import { BOOKKEEPING } from "../runtime/writer.js";
 import type { ReconcileContext } from "./context.js";
 
@@ -11,7 +12,11 @@ export async function keepUp(context: ReconcileContext, upkeep: Upkeep, object: 
   const isEarly = context.archive && due.some(isToWorkload) && (await awaitsArchive(context, upkeep, object));
   const writes = isEarly ? due.filter((write) => !isToWorkload(write)) : due;
   for (const write of writes) {
-    await writer.perform(write).catch(async (error: unknown) => {
+    try {
+      await writer.perform(write);
+    } catch (error) {
+      // The object is about to go with its namespace, which takes nothing new until then.
+      if (namespaceIsTerminating(error)) return undefined;
       // The cache had not heard of it, and the retry would otherwise ask for the same create.
       if (write.kind === "create" && hasStatus(error, 409)) {
         await cache.read(write.resource, {
@@ -23,7 +28,7 @@ export async function keepUp(context: ReconcileContext, upkeep: Upkeep, object: 
         recorder.record(object, upkeep.refused?.(object, error.message) ?? []);
       }
       throw error;
-    });
+    }
   }
   if (writes.length > 0 && !isEarly) recorder.record(object, events);
   if (notice) recorder.recordIfNew(object, notice);

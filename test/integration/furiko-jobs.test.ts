@@ -84,7 +84,7 @@ test.concurrent("what the webhooks refused ends as AdmissionError, and can be de
 
   const cases = [
     [job("unknown", { configName: "nope" }), "there is no JobConfig nope"],
-    [job("missing", { configName: "strict" }), "option id is required"],
+    [job("missing", { configName: "strict", type: "" }), "option id is required"],
     [job("number", { configName: "strict", optionValues: "id: 123" }), "option id must be a string"],
     [job("owned", { template: task("true") }, { ownerReferences }), "option id is required"],
     [job("label", { configName: "mislabelled" }), "metadata.labels"],
@@ -95,6 +95,7 @@ test.concurrent("what the webhooks refused ends as AdmissionError, and can be de
   for (const [manifest] of cases) await ns.create(manifest);
   for (const [{ metadata }, message] of cases) expect(await refusalOf(ns, metadata.name)).toContain(message);
   expect(await ns.list("Pod")).toEqual([]);
+  expect((await ns.get(JOB, "missing")).spec.type).toBe("Adhoc");
   const listed = await ns.list(JOB, `${KEY}/job-config-uid=${metadata.uid}`);
   expect(listed.map((found) => found.metadata.name)).toEqual(["missing", "number"]);
   await ns.delete(JOB);
@@ -129,6 +130,8 @@ test.concurrent("a kill has no effect before its time or after the end, and ends
   await untilJob(ns, "timed", "Killed");
   expect((await untilJob(ns, "queued", "Killed")).status.condition.finished.finishTime).toBe(killTimestamp);
   await expect(ns.patch(JOB, "queued", { spec: { killTimestamp: null } })).rejects.toThrow("once the Job is killed");
+  const overridden = ns.patch(JOB, "queued", { spec: { killTimestamp: secondsFromNow(60) } });
+  await expect(overridden).rejects.toThrow("is invalid: spec.killTimestamp: ");
   expect((await ns.get(JOB, "early")).status).toEqual(status);
 });
 

@@ -113,6 +113,17 @@ test.concurrent("an inline script's ConfigMap is adopted, repaired and removed",
   expect((await ns.get("ConfigMap", "late")).metadata.ownerReferences).toBeUndefined();
 });
 
+test.concurrent("the scripts of a namespace that is being deleted are not stored again", async () => {
+  const doomed = await operator.namespace();
+  const names = ["doomed-a", "doomed-b", "doomed-c"];
+  await doomed.apply(...names.map((name) => keptnDefinition(name, { python: inline("1") })));
+  for (const name of names) await doomed.untilObject("ConfigMap", `keptnfn-${name}`, Boolean);
+  await doomed.delete("Namespace", doomed.name);
+  await doomed.delete("ConfigMap");
+  await doomed.untilGone("KeptnTaskDefinition");
+  expect(operator.log()).not.toContain("keptnfn-doomed");
+});
+
 test.concurrent("a script that cannot be stored is reported", async ({ ns }) => {
   await ns.apply({ ...configMap("keptnfn-check", { code: "stale" }), immutable: true });
   await ns.apply(keptnDefinition("check", { python: inline("fresh") }));

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { age, buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../crd.js";
-import { jobEdits, jobSpec } from "./job.js";
+import { jobEdits, jobSpec, killEdits } from "./job.js";
 import { jobConfigSpec } from "./job-config.js";
 import { GROUP, jobConfigs, jobs, VERSION } from "./resources.js";
 import { jobConfigStatus, jobStatus } from "./status.js";
@@ -13,6 +13,7 @@ export const jobSchema = withRules(
   z.object({ spec: jobSpec, status: jobStatus.optional() }).describe("One run of a task, with its retries."),
   nameWithin(60),
   jobEdits,
+  killEdits,
 );
 
 export const jobConfigSchema = withRules(

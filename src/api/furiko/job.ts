@@ -73,6 +73,11 @@ export const jobEdits: Rule<unknown> = onEdit(
     ...Object.entries(FINAL).map(([field, empty]) => fixed("is admitted", field, empty)),
     fixed("has started", "startPolicy.concurrencyPolicy", "''"),
     fixed("has started", "startPolicy.startAfter", "0", "int"),
-    fixed("is killed", "killTimestamp", "0", "int"),
   ],
 );
+
+/** A rule of its own, since `furiko kill` shows which field a refusal names. */
+export const killEdits: Rule<unknown> = {
+  ...fixed("is killed", "killTimestamp", "0", "int"),
+  fieldPath: ".spec.killTimestamp",
+};

@@ -1,6 +1,7 @@
 import { skippedSteps } from "../../client/steps.js";
 import { type DefinitionSummary, keyOf, type RunDetail, type RunSummary, type Triggers } from "../../client/types.js";
 import { ago, ahead, gist, span, took } from "../../client/words.js";
+import { AWAITING_APPROVAL } from "../../model/approval.js";
 import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal/print.js";
 import { strip, word } from "./marks.js";
@@ -86,11 +87,13 @@ export function runTable(
 
 /** A run's message, unless its phase says it all. */
 export function newsOf({
+  name,
   phase,
   reason,
   message,
   steps,
-}: Pick<RunDetail, "reason" | "message" | "steps"> & { phase: string }): string | undefined {
+}: Pick<RunDetail, "name" | "reason" | "message" | "steps"> & { phase: string }): string | undefined {
   const news = message ?? reason;
+  if (reason === AWAITING_APPROVAL) return `${news}. Use errand approve ${name}`;
   return (phase === "Succeeded" && skippedSteps({ steps }).length === 0) || news === phase ? undefined : news;
 }

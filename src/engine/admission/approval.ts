@@ -57,7 +57,7 @@ export function refusalOf({ rejectedBy, expiresAt }: ApprovalDemand, now: Instan
 }
 
 /** Undefined once it has enough. */
-export function whyUnapproved(name: string, { count, by, seen }: ApprovalState): Reason | undefined {
+export function whyUnapproved({ count, by, seen }: ApprovalState): Reason | undefined {
   if (by.length >= count) return undefined;
   const note =
     seen > by.length
@@ -65,7 +65,7 @@ export function whyUnapproved(name: string, { count, by, seen }: ApprovalState):
       : "";
   return {
     reason: AWAITING_APPROVAL,
-    message: `It has ${by.length} of ${count} approvals. Use errand approve ${name}${note}`,
+    message: `It has ${by.length} of ${count} approvals${note}`,
   };
 }
 

@@ -106,7 +106,7 @@ function decide(snapshot: Snapshot): RunDecision {
   const policies = controls.overridesFreeze ? [] : snapshot.policies;
   const frozenSlot = run.trigger.slot === undefined ? undefined : freezeAt(policies, run.trigger.slot);
   if (frozenSlot) return end(snapshot, { outcome: "Skipped", why: frozenSlot.why });
-  const unapproved = reading.kind === "ok" && run.state.approval && whyUnapproved(run.name, run.state.approval);
+  const unapproved = reading.kind === "ok" && run.state.approval && whyUnapproved(run.state.approval);
   if (unapproved) return waitAside(snapshot, unapproved);
   const freeze = freezeAt(policies, now);
   if (freeze) return waitAside(snapshot, freeze.why, freeze.until);

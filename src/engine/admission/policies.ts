@@ -8,6 +8,8 @@ import { formatTime, type Instant } from "../../model/time.js";
 type Labels = Readonly<Record<string, string>> | undefined;
 
 export const FROZEN = "Frozen";
+/** More than a day of stretches that begin each minute. */
+const MOST_IN_A_ROW = 1500;
 
 export function appliesTo({ namespaceSelector, selector }: Policy, namespace: Labels, definition: Labels): boolean {
   return selects(namespaceSelector, namespace) && selects(selector, definition);
@@ -29,16 +31,30 @@ export function stretchAfter(freeze: FreezeTimes, at: Instant): { from: Instant;
   return from === undefined ? undefined : { from, until: from + freeze.durationMs };
 }
 
-/** A freeze that is in force at `at`. Another may follow at `until`. */
+/** A freeze that is in force at `at`. Another may follow at `until`, and the message says when none does. */
 export function freezeAt(policies: readonly Policy[], at: Instant): { why: Reason; until?: Instant } | undefined {
+  const first = stretchAt(policies, at);
+  if (!first) return undefined;
+  const { label, until } = first;
+  const told = (rest: string): Reason => ({ reason: FROZEN, message: `${label} ${rest}` });
+  if (until === undefined) return { why: told("cannot be read, and holds until it is mended") };
+  let end: Instant | undefined = until;
+  let lasts = "lasts";
+  for (let left = MOST_IN_A_ROW; end !== undefined && left > 0; left--) {
+    const next = stretchAt(policies, end);
+    if (!next) return { why: told(`${lasts} until ${formatTime(end)}`), until };
+    if (next.label !== label) lasts = "and those that follow it last";
+    end = next.until;
+  }
+  return { why: told("is followed by others, with no end in sight"), until };
+}
+
+function stretchAt(policies: readonly Policy[], at: Instant): { label: string; until?: Instant } | undefined {
   for (const policy of policies) {
     for (const freeze of policy.freezes) {
       const stretch = stretchAfter(freeze, at);
-      if (!stretch || stretch.from > at) continue;
-      const { until } = stretch;
-      const end =
-        until === undefined ? "cannot be read, and holds until it is mended" : `lasts until ${formatTime(until)}`;
-      return { why: { reason: FROZEN, message: `Freeze ${freeze.name} of ErrandPolicy ${policy.name} ${end}` }, until };
+      if (stretch && stretch.from <= at)
+        return { label: `Freeze ${freeze.name} of ErrandPolicy ${policy.name}`, until: stretch.until };
     }
   }
   return undefined;

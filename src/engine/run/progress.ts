@@ -8,8 +8,6 @@ import { type Followed, follow, type Sighting, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
 import type { EventFacts } from "./pod-events.js";
 
-const SAVING: Reason = { reason: "Saving", message: "Storing the outputs" };
-
 interface AdvanceFacts {
   readonly now: Instant;
   readonly plan: Plan;
@@ -37,7 +35,7 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
     const stopped = attempts.map((attempt) => stop(attempt, outcome ? notNeeded(outcome) : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
     const awaited = live && !plan.restarts ? `; waiting for ${subjectOf(plan, live)} to end` : "";
-    const why: Reason = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored);
+    const why: Reason = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored, plan);
     return {
       state: { ...stored, phase: phaseOf(stopped), why, attempts: bounded(stopped), ending: clipEnding(ending) },
     };
@@ -108,8 +106,9 @@ export function refuse(state: StepState, refusals: ReadonlyMap<string, CreateRef
 }
 
 /** A step that had come this far already keeps what its failing save has said. */
-function saving(stored: StepState): Reason {
-  return (conclusion(stored) && stored.why) ?? SAVING;
+function saving(stored: StepState, { collect, results }: Plan): Reason {
+  const message = collect !== "never" ? "Storing the outputs" : results ? "Storing the results" : "Finishing";
+  return (conclusion(stored) && stored.why) ?? { reason: "Saving", message };
 }
 
 export function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {

@@ -105,9 +105,7 @@ export function dueOnce(facts: DefinitionFacts): Cause | undefined {
   const { key, edit } = definition.once;
   if (runs.some((run) => isActive(run) && run.state.claim?.inputs.once?.key === key)) return undefined;
   const tried = memory.served?.once?.key === key && memory.served.once.edit === edit && changes(facts).length === 0;
-  return tried
-    ? undefined
-    : { type: "Once", message: key ? `Key ${key} has not succeeded yet` : "It has not succeeded yet" };
+  return tried ? undefined : { type: "Once", message: key ? `Its one run for key ${key}` : "Its one run" };
 }
 
 export function dueToChange(facts: DefinitionFacts): Cause | undefined {

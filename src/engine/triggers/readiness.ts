@@ -41,7 +41,10 @@ export function readinessOf(facts: DefinitionFacts, waiting: Reason | undefined,
   const owed = dueOnce(facts) ?? dueToChange(facts);
   if (owed && waiting) return { state: "reconciling", why: waiting, about: "trigger" };
   if (run) return { state: "reconciling", why: progressOf(run), about: "run" };
-  if (owed) return { state: "reconciling", why: { reason: "Due", message: owed.message }, about: "trigger" };
+  if (owed) {
+    const message = owed.type === "Once" ? `${owed.message} is due` : owed.message;
+    return { state: "reconciling", why: { reason: "Due", message }, about: "trigger" };
+  }
   const failure = memory.served?.failure;
   return failure
     ? { state: "stalled", why: failure, about: "run" }

@@ -42,16 +42,29 @@ export function withKeys(work: KeyedWork, { parallel }: Task, values: Results): 
   return { ...parallel, keysFrom: undefined, keys: keys.kind === "ok" ? keys.value : [] };
 }
 
-/** The variables that tell an index which one it is. In a matrix the name that sorts last varies fastest. */
+/** The variables that tell an index which one it is. */
 export function indexEnv(parallel: ParallelSpec | undefined, index: number): Record<string, string> {
   if (!parallel) return {};
   const env: Record<string, string> = { ERRAND_INDEX: String(index) };
   if (parallel.keys) env.ERRAND_KEY = String(parallel.keys[index]);
-  const axes = Object.entries(parallel.matrix ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  let stride = axes.reduce((product, [, values]) => product * values.length, 1);
-  for (const [name, values] of axes) {
-    stride /= values.length;
-    env[`ERRAND_MATRIX_${name.toUpperCase()}`] = String(values[Math.floor(index / stride) % values.length]);
-  }
+  for (const [name, value] of matrixValues(parallel, index)) env[`ERRAND_MATRIX_${name.toUpperCase()}`] = value;
   return env;
+}
+
+/** What people call an index: its key, or its values of the matrix. */
+export function keyOfIndex(parallel: ParallelSpec | undefined, index: number): string | undefined {
+  if (!parallel?.matrix) return parallel?.keys?.[index]?.toString();
+  return matrixValues(parallel, index)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(",");
+}
+
+/** The name that sorts last varies fastest. */
+function matrixValues({ matrix = {} }: ParallelSpec, index: number): [name: string, value: string][] {
+  const axes = Object.entries(matrix).sort(([a], [b]) => (a < b ? -1 : 1));
+  let stride = axes.reduce((product, [, values]) => product * values.length, 1);
+  return axes.map(([name, values]) => {
+    stride /= values.length;
+    return [name, String(values[Math.floor(index / stride) % values.length])];
+  });
 }

@@ -9,7 +9,7 @@ import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
 import type { Plan } from "../../model/plan.js";
 import type { Results } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
-import { indexesOf, keyFormatOf } from "./parallel.js";
+import { indexesOf, keyFormatOf, keyOfIndex } from "./parallel.js";
 import { roomForAttempts, roomForResults } from "./room.js";
 import { ancestorsOf, hasOldRules, tasksOf } from "./tasks.js";
 import { millisecondsOf, readsOfTask, templateOf } from "./work.js";
@@ -69,6 +69,7 @@ export function planOf(task: Task): Plan {
     restarts: restart,
     taskContainers: templateOf(task).spec?.containers.map(({ name }) => name) ?? [],
     indexes: indexesOf(task),
+    keyOf: (index) => keyOfIndex(parallel, index),
     parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,
     until: parallel?.until ?? "AllSucceed",
     keepsGoing: parallel?.failFast === false,

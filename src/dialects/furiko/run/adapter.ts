@@ -177,7 +177,9 @@ export const finishedJobUpkeep: Upkeep<Job> = {
     if (!status?.condition || !finished) return { writes: [] };
     if (finished.result === "AdmissionError" && metadata.annotations?.[ADMISSION_ERROR_ANNOTATION] === undefined) {
       const annotations = { [ADMISSION_ERROR_ANNOTATION]: finished.message ?? "" };
-      return { writes: [patch(jobs, job, { metadata: { annotations } })] };
+      // Furiko's CLI sends an empty type, which only an admission would have filled in.
+      const spec = job.spec?.type === "" ? { type: "Adhoc" } : undefined;
+      return { writes: [patch(jobs, job, { metadata: { annotations }, spec })] };
     }
     return { writes: [], status: status.state ? undefined : { ...status, state: stateOf(status.condition) } };
   },
