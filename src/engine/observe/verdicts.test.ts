@@ -74,7 +74,7 @@ const WAYS = {
     "failed OOMKilled",
   ],
   "an exit 0 beside the collector": [[pod("Running", [exit(0), beside])], "succeeded"],
-  "an exit 0 before the collector can start": [[pod("Pending", [exit(0), unpulled])], "open"],
+  "an exit 0 before the collector can start": [[pod("Pending", [exit(0), unpulled])], "open ImagePullBackOff"],
   "a collector that fails first": [[pod("Running", [up(), exit(1, { name: beside.name })])], "failed OutputLost"],
   "a collector that is seen to end first": [[pod("Running", [up(), exit(0, { name: beside.name })], script())], "open"],
 
