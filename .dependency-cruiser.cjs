@@ -1,20 +1,33 @@
 /** The folders of `src/` that each one may import. `kube/objects.ts` holds only shapes, so it is open to all. */
-const pure = ["errand", "dialects", "workload", "calendar", "api", "engine", "model"];
+const pure = ["errand", "facts", "dialects", "workload", "calendar", "api", "engine", "model"];
 const mayImport = {
   kube: [],
   model: [],
   engine: ["model"],
   api: ["model"],
   calendar: ["api", "model"],
-  workload: ["model"],
-  dialects: ["check", "migrate", "workload", "calendar", "api", "engine", "model"],
-  errand: ["check", "dialects", "workload", "calendar", "api", "engine", "model"],
+  workload: ["engine", "model"],
+  dialects: ["workload", "calendar", "api", "engine", "model"],
+  facts: ["dialects", "engine", "model"],
+  errand: ["facts", "dialects", "workload", "calendar", "api", "engine", "model"],
   telemetry: ["model"],
   outputs: ["workload", "model", "kube"],
   notify: ["telemetry", "model", "kube"],
   runtime: ["outputs", "notify", "telemetry", "dialects", "engine", "model", "kube"],
-  controllers: ["runtime", "outputs", "notify", "telemetry", "dialects", "workload", "engine", "model", "kube"],
+  controllers: [
+    "facts",
+    "runtime",
+    "outputs",
+    "notify",
+    "telemetry",
+    "dialects",
+    "workload",
+    "engine",
+    "model",
+    "kube",
+  ],
   manager: [
+    "facts",
     "archive",
     "controllers",
     "runtime",
@@ -26,14 +39,14 @@ const mayImport = {
     "model",
     "kube",
   ],
-  check: ["migrate", "client", "kube", ...pure],
+  check: ["client", "kube", ...pure],
   migrate: ["check", "manager", "runtime", "kube", ...pure],
   dev: ["model", "kube"],
   client: ["kube", ...pure],
   archive: ["client", "runtime", "dialects", "workload", "engine", "model", "kube"],
   server: ["archive", "client", "errand", "api", "engine", "model", "kube"],
   library: ["server", "client", "model", "kube"],
-  web: ["server", "client", "dialects", "model"],
+  web: ["server", "client", "model"],
 };
 
 module.exports = {
@@ -49,6 +62,12 @@ module.exports = {
       severity: "error",
       from: { path: "^src/dialects/([^/]+)/" },
       to: { path: "^src/dialects/[^/]+/", pathNot: "^src/dialects/($1|shared|contract)/" },
+    },
+    {
+      name: "facts-know-no-dialect",
+      severity: "error",
+      from: { path: "^src/facts/" },
+      to: { path: "^src/dialects/", pathNot: "^src/dialects/contract/" },
     },
     {
       name: "decisions-do-no-io",

@@ -2,12 +2,12 @@
 
 import { objectName } from "../api/errand/fields.js";
 import { errands } from "../api/errand/resources.js";
-import type { CheckContext } from "../dialects/contract/manifest.js";
 import { isA } from "../kube/objects.js";
 import { isGateKey } from "../model/gate-key.js";
 import { isRecord } from "../model/json.js";
 import { gateName, parseGate } from "../model/scheduling-gate.js";
 import type { Path } from "./documents.js";
+import type { CheckContext } from "./manifest-kind.js";
 import type { Report } from "./shapes.js";
 
 /** A gate with this in its name is meant for us. If it is malformed, nothing will ever remove it. */

@@ -1,6 +1,5 @@
 /** Checks the objects in some documents, with no cluster. */
 
-import type { CheckContext, ManifestKind } from "../dialects/contract/manifest.js";
 import type { KubeObject } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { perObject } from "../model/memoize.js";
@@ -10,6 +9,7 @@ import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
 import { reviewGates } from "./gates.js";
 import { MANIFEST_KINDS } from "./kinds/index.js";
+import type { CheckContext, ManifestKind } from "./manifest-kind.js";
 import { conform, type Report, shapeOf } from "./shapes.js";
 
 export interface Finding extends Partial<Position> {

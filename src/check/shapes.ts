@@ -1,12 +1,12 @@
 /** Finds unknown fields and wrong types, where a CRD's schema says nothing and where the API server would drop them. */
 
 import { z } from "zod";
-import type { ManifestKind } from "../dialects/contract/manifest.js";
 import { isRecord, own } from "../model/json.js";
 import { closest } from "../model/spelling.js";
 import { cureFor } from "./cures.js";
 import type { Path } from "./documents.js";
 import TYPES from "./kubernetes-fields.json" with { type: "json" };
+import type { ManifestKind } from "./manifest-kind.js";
 
 export type Shape =
   | { readonly is: "string" | "integer" | "boolean" | "scalar" | "any" }

@@ -1,11 +1,12 @@
 /** Approving and rejecting a run. An approval names the digest of what its approver was shown. */
-import { contentAt, inputLabel } from "../dialects/shared/inputs.js";
+
 import { hasStatus } from "../kube/errors.js";
 import { configMaps } from "../kube/objects.js";
 import { retryOnConflict } from "../kube/retry.js";
 import { type ApprovedInput, isRequester } from "../model/approval.js";
 import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
+import { contentAt, inputLabel } from "../workload/inputs.js";
 import { definitionOf, perform } from "./actions.js";
 import { ANONYMOUS, actorOf } from "./actor.js";
 import type { Cluster } from "./cluster.js";

@@ -1,6 +1,5 @@
 import type { ClientAdapter, Description } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
-import { withoutLastApplied } from "../dialects/shared/slim.js";
 import { absorb } from "../engine/triggers/absorb.js";
 import type { Informer, InformerOptions } from "../kube/cache/informer.js";
 import { type Indexes, keyOf } from "../kube/cache/store.js";
@@ -9,6 +8,7 @@ import { type Address, controllerOf, type KubeObject, type Resource } from "../k
 import { BY_OWNER } from "../model/cluster-reader.js";
 import { perObject } from "../model/memoize.js";
 import { unsupportedFormat } from "../model/stored/status.js";
+import { withoutLastApplied } from "../workload/trim.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { readerOver } from "./cluster-reader.js";
 import type { Facts } from "./definitions.js";

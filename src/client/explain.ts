@@ -1,10 +1,10 @@
 /** Why it ran, why it waits, and what would start it, from stored status alone. */
 
-import { inputLabel } from "../dialects/shared/inputs.js";
 import { AWAITING_APPROVAL } from "../model/approval.js";
 import { formatDuration } from "../model/duration.js";
 import { isActive, isQueued } from "../model/run.js";
 import type { Instant } from "../model/time.js";
+import { inputLabel } from "../workload/inputs.js";
 import { delayOf, type Facts, obstacleOf, rollbackOf, summarize } from "./definitions.js";
 import type { Offer } from "./permissions.js";
 import { whatIsUndone, whyAsked } from "./run-words.js";

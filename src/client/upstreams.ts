@@ -1,10 +1,10 @@
 /** What a definition's upstreams mean for it. The engine's own functions decide that, from stored state. */
 
 import type { DefinitionDialect } from "../dialects/contract/definitions.js";
-import { definitionFactsOf, upstreamsOf } from "../dialects/shared/definition-facts.js";
 import { chainsOf, heldBy, type Influence } from "../engine/triggers/chain.js";
 import { influenceOf, runsUnderWay } from "../engine/triggers/readiness.js";
 import { resultOf } from "../engine/triggers/result.js";
+import { definitionFactsOf, upstreamsOf } from "../facts/definition-facts.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import { own } from "../model/json.js";

@@ -20,15 +20,15 @@ import {
   TRIGGER_ANNOTATION,
 } from "../api/errand/resources.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
-import { inputLabel } from "../dialects/shared/inputs.js";
-import { slimJob, slimPod, withMarks } from "../dialects/shared/slim.js";
 import { podEnded } from "../engine/observe/pod.js";
 import { controllerOf, type Job, jobs, type KubeObject, type Pod, pods } from "../kube/objects.js";
 import type { Watch } from "../model/cluster-reader.js";
 import { LAUNCHER_ANNOTATION, TASK_ENDED_ANNOTATION } from "../model/collector.js";
 import { SIGNATURE_ANNOTATION } from "../model/marks.js";
+import { inputLabel } from "../workload/inputs.js";
 import { policyWatches } from "../workload/namespace-policy.js";
 import type { PodSettings } from "../workload/pod-settings.js";
+import { slimJob, slimPod, withMarks } from "../workload/trim.js";
 import { errandDefinitions, mayFollow, probesOf } from "./definition/adapter.js";
 import { DEPLOY_MARKS } from "./deploy-marks.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";

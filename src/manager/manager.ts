@@ -5,7 +5,7 @@ import { ClusterGates } from "../controllers/gate-queues.js";
 import { reconcilersOf } from "../controllers/index.js";
 import { LogicalClock } from "../controllers/logical-clock.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
-import { watchesForPolicies } from "../dialects/shared/policies.js";
+import { watchesForPolicies } from "../facts/policies.js";
 import { onAbort } from "../kube/abort.js";
 import type { Api } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";

@@ -8,12 +8,12 @@ import { takeSnapshot } from "../controllers/run/snapshot.js";
 import { furikoDialect } from "../dialects/furiko/dialect.js";
 import { keptnDialect } from "../dialects/keptn/dialect.js";
 import { quarksDialect } from "../dialects/quarks/dialect.js";
-import { definitionFactsOf, holdOf } from "../dialects/shared/definition-facts.js";
-import { inputDigests } from "../dialects/shared/inputs.js";
 import { decideCleanup } from "../engine/run/cleanup.js";
 import { errandDialect } from "../errand/dialect.js";
+import { definitionFactsOf, holdOf } from "../facts/definition-facts.js";
 import { systemClock } from "../kube/clock.js";
 import { configMaps, jobs, pods, secrets } from "../kube/objects.js";
+import { inputDigests } from "../workload/inputs.js";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage = runInNewContext("gc");

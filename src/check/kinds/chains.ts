@@ -1,14 +1,14 @@
 /** What the files show to be wrong with the links between their Errands. Others may exist in the cluster. */
 
 import { type Errand, errands } from "../../api/errand/resources.js";
-import type { CheckContext } from "../../dialects/contract/manifest.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import { type Chains, chainsOf } from "../../engine/triggers/chain.js";
 import { mayFollow } from "../../errand/definition/adapter.js";
 import { revisionInputs, targetOf } from "../../errand/run/work.js";
 import { isA } from "../../kube/objects.js";
 import { memoize, perObject } from "../../model/memoize.js";
 import { closest } from "../../model/spelling.js";
+import { inputLabel } from "../../workload/inputs.js";
+import type { CheckContext } from "../manifest-kind.js";
 
 interface Namespace {
   readonly names: ReadonlySet<string>;

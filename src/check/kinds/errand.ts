@@ -7,7 +7,6 @@ import {
   errandRuns,
   errands,
 } from "../../api/errand/resources.js";
-import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { calendarOf } from "../../errand/definition/calendar.js";
 import { parametersWithoutValue } from "../../errand/definition/warnings.js";
 import { policyProblems } from "../../errand/policy.js";
@@ -17,6 +16,7 @@ import { unknownStepIn } from "../../errand/run/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
 import { webhookWarnings } from "../../errand/webhook/problems.js";
 import { isA } from "../../kube/objects.js";
+import type { ManifestKind } from "../manifest-kind.js";
 import { chainWarnings } from "./chains.js";
 
 /** The parts of a task that are Kubernetes' own types. */

@@ -1,12 +1,12 @@
 import { jobConfigSchema, jobSchema } from "../../api/furiko/crds.js";
 import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
 import { type Job, type JobConfig, jobConfigs, jobs } from "../../api/furiko/resources.js";
-import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { scheduleOf } from "../../dialects/furiko/definition/schedule.js";
 import { specProblem } from "../../dialects/furiko/definition/status.js";
 import { cronSettingsOf } from "../../dialects/furiko/definition/timetable.js";
 import { parseMap } from "../../dialects/furiko/document.js";
 import { templateProblem } from "../../dialects/furiko/run/template.js";
+import type { ManifestKind } from "../manifest-kind.js";
 
 function podAt(path: string): Record<string, string> {
   return { [`${path}.taskTemplate.pod.metadata`]: "ObjectMeta", [`${path}.taskTemplate.pod.spec`]: "PodSpec" };

@@ -1,5 +1,5 @@
-import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { cronJobs, jobs } from "../../kube/objects.js";
+import type { ManifestKind } from "../manifest-kind.js";
 import { errandKinds } from "./errand.js";
 import { furikoKinds } from "./furiko.js";
 import { keptnKinds } from "./keptn.js";

@@ -1,8 +1,8 @@
 import { definitions, GROUP, type KeptnTask, type KeptnTaskDefinition, tasks } from "../../api/keptn/resources.js";
 import { VERSIONS } from "../../api/keptn/spec.js";
-import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { runtimeOf } from "../../dialects/keptn/definition/lookup.js";
 import { timeoutSeconds } from "../../dialects/keptn/run/timeout.js";
+import type { ManifestKind } from "../manifest-kind.js";
 
 function timeoutProblem(timeout: string | undefined): string | undefined {
   const seconds = timeoutSeconds(timeout ?? "0");

@@ -1,7 +1,7 @@
 import { schema } from "../../api/quarks/crds.js";
 import { type QuarksJob, quarksJobs } from "../../api/quarks/resources.js";
-import type { ManifestKind } from "../../dialects/contract/manifest.js";
 import { workOf } from "../../dialects/quarks/spec.js";
+import type { ManifestKind } from "../manifest-kind.js";
 
 const quarksJob: ManifestKind<QuarksJob> = {
   ...quarksJobs,

@@ -1,5 +1,5 @@
-import type { CheckContext } from "../../dialects/contract/manifest.js";
 import { isA, type KubeObject, type Resource } from "../../kube/objects.js";
+import type { CheckContext } from "../manifest-kind.js";
 
 /**
  * Finds what one changed default does to an object, which has passed its schema. Each sentence begins with the path of

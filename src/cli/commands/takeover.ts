@@ -1,7 +1,7 @@
 import { UserError } from "../../client/errors.js";
 import { series } from "../../client/words.js";
-import type { Danger } from "../../dialects/contract/handover.js";
 import { planCronJobs } from "../../migrate/cronjobs/plan.js";
+import type { Danger } from "../../migrate/takeover/handover/handover.js";
 import { planRelease } from "../../migrate/takeover/release.js";
 import type { Step } from "../../migrate/takeover/steps.js";
 import { planTakeover } from "../../migrate/takeover/takeover.js";

@@ -1,9 +1,9 @@
 import { confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
 import { whatIsUndone, whyAsked } from "../../client/run-words.js";
 import type { Parameter, Values } from "../../client/types.js";
-import { joinChoices } from "../../dialects/contract/choices.js";
 import type { RedoChoice } from "../../dialects/contract/client-adapter.js";
 import type { Signature } from "../../library/link.js";
+import { joinChoices } from "../../model/choices.js";
 import { render } from "./print.js";
 
 /** Asks for each required parameter that has no value. Undefined if the user gives up. */

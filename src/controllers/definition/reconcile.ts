@@ -1,13 +1,13 @@
 /** The definition controller: it makes the runs that are due, stores the status, and prunes what that has on record. */
 
 import type { DefinitionDialect, OwnedRun, TriggerOutcome } from "../../dialects/contract/definitions.js";
-import { definitionFactsOf, holdOf } from "../../dialects/shared/definition-facts.js";
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
 import { clip } from "../../engine/run/progress.js";
 import { whatOldestAwaits, withUnknownChannel } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
 import { deletable, prune } from "../../engine/triggers/history.js";
+import { definitionFactsOf, holdOf } from "../../facts/definition-facts.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";

@@ -1,6 +1,6 @@
 import type { DefinitionDialect, TriggerOutcome } from "../../dialects/contract/definitions.js";
-import { isSigned, sign } from "../../dialects/shared/signature.js";
 import { noteHandled, noteRun, noteSkipped, predatesSlot, skipsInvalidRun } from "../../engine/triggers/cursors.js";
+import { isSigned, sign } from "../../facts/signature.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";

@@ -1,13 +1,13 @@
 /** The part of a run's snapshot that comes from its definition. */
 
 import type { DefinitionDialect, Requirements } from "../../dialects/contract/definitions.js";
-import { definitionFactsOf, holdOf, triggerInputsOf } from "../../dialects/shared/definition-facts.js";
-import { verified } from "../../dialects/shared/signature.js";
 import type { AdmissionFacts } from "../../engine/admission/decide.js";
 import type { RunFacts } from "../../engine/run/decision.js";
 import { isRecorded } from "../../engine/triggers/absorb.js";
 import { isNeedless } from "../../engine/triggers/due.js";
 import { successorOf } from "../../engine/triggers/successor.js";
+import { definitionFactsOf, holdOf, triggerInputsOf } from "../../facts/definition-facts.js";
+import { verified } from "../../facts/signature.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Reason } from "../../model/result.js";

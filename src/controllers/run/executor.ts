@@ -1,4 +1,3 @@
-import { CONFIG_RESOURCES } from "../../dialects/shared/inputs.js";
 import { deferUntil } from "../../engine/deferral.js";
 import type { Action, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
 import { adoptionRefused, amendmentRefused, type RefusedWrite, statusRefused } from "../../engine/run/refusals.js";
@@ -15,6 +14,7 @@ import type { OutboxDispatcher } from "../../notify/dispatcher.js";
 import { replyOf } from "../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
+import { CONFIG_RESOURCES } from "../../workload/inputs.js";
 import type { ReconcileContext } from "../context.js";
 import { readResults } from "./harvest.js";
 import { first, type RunWrite } from "./in-flight.js";

@@ -1,7 +1,6 @@
 /** Reads all that a decision about one run needs, at one instant. */
 
 import type { Requirements } from "../../dialects/contract/definitions.js";
-import { policiesFor, whyPoliciesUnknown } from "../../dialects/shared/policies.js";
 import { type AdmissionFacts, unmetReading } from "../../engine/admission/decide.js";
 import { gatesOf } from "../../engine/admission/policies.js";
 import { newestFirst, observeJob } from "../../engine/observe/job.js";
@@ -13,6 +12,7 @@ import type { RunFacts } from "../../engine/run/decision.js";
 import { withExpected } from "../../engine/run/expectations.js";
 import { mayBeStuck } from "../../engine/run/stuck.js";
 import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "../../engine/run/workload.js";
+import { policiesFor, whyPoliciesUnknown } from "../../facts/policies.js";
 import { isA, jobs, type KubeObject, type ObjectMeta, type Pod, pods, type Resource } from "../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../model/cluster-reader.js";
 import { sameJson } from "../../model/json.js";

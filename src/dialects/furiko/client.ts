@@ -1,14 +1,14 @@
 import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
 import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../../api/furiko/resources.js";
+import { joinChoices, splitChoices } from "../../model/choices.js";
 import { childName, shorten } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, ok } from "../../model/result.js";
 import { formatOptional, formatSeconds } from "../../model/time.js";
 import { create } from "../../model/write.js";
-import { joinChoices, splitChoices } from "../contract/choices.js";
+import { referencesOf } from "../../workload/inputs.js";
 import type { ClientAdapter, Description, Parameter } from "../contract/client-adapter.js";
 import { edit, inputsOf } from "../shared/describe.js";
-import { referencesOf } from "../shared/inputs.js";
 import { timetableOf } from "./definition/timetable.js";
 import { furikoDialect } from "./dialect.js";
 import { parseMap } from "./document.js";

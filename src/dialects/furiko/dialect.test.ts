@@ -2,8 +2,8 @@
 import { describe, expect, test } from "vitest";
 import { job, jobConfig, task } from "../../../test/support/furiko.js";
 import { decideDefinition } from "../../engine/triggers/decide.js";
+import { definitionFactsOf } from "../../facts/definition-facts.js";
 import { MINUTE } from "../../model/time.js";
-import { definitionFactsOf } from "../shared/definition-facts.js";
 import { furikoDialect } from "./dialect.js";
 
 const { definitions, runs } = furikoDialect({});

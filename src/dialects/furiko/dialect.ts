@@ -9,8 +9,8 @@ import {
 import { type Pod, pods } from "../../kube/objects.js";
 import type { Watch } from "../../model/cluster-reader.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
+import { slimPod } from "../../workload/trim.js";
 import type { Dialect } from "../contract/dialect.js";
-import { slimPod } from "../shared/slim.js";
 import { BY_CONFIG, configKeysOf, jobConfigDialect } from "./definition/adapter.js";
 import { finishedJobUpkeep, jobDialect } from "./run/adapter.js";
 import type { FurikoFlags } from "./settings.js";

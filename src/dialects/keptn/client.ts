@@ -11,12 +11,12 @@ import {
 import { childName } from "../../model/names.js";
 import { invalid, ok } from "../../model/result.js";
 import { create } from "../../model/write.js";
+import { type Reference, referencesOf } from "../../workload/inputs.js";
 import { containerProblem } from "../../workload/pod-shape.js";
 import type { ClientAdapter, Description } from "../contract/client-adapter.js";
 import type { RunDialect } from "../contract/runs.js";
 import { waysToCancel } from "../shared/cancel.js";
 import { inputsOf } from "../shared/describe.js";
-import { type Reference, referencesOf } from "../shared/inputs.js";
 import { runtimeOf } from "./definition/lookup.js";
 import { keptnDialect, taskRuns } from "./dialect.js";
 import { RUNNER } from "./run/containers.js";

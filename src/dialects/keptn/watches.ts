@@ -2,7 +2,7 @@ import { GROUP, JOB_LABEL, type KeptnTask, tasks } from "../../api/keptn/resourc
 import { controllerOf, type Job, jobs, type Pod, pods } from "../../kube/objects.js";
 import type { Watch } from "../../model/cluster-reader.js";
 import { statusErrand } from "../../model/stored/status.js";
-import { slimJob, slimPod, withoutLastApplied } from "../shared/slim.js";
+import { slimJob, slimPod, withoutLastApplied } from "../../workload/trim.js";
 import { sharedScriptIndexes } from "./definition/shared-script.js";
 import { CONTEXT_VARIABLE } from "./run/containers.js";
 

@@ -3,8 +3,8 @@ import cronstrue from "cronstrue";
 import type { Address, Resource } from "../../kube/objects.js";
 import { memoize } from "../../model/memoize.js";
 import type { Write } from "../../model/write.js";
+import { inputLabel, type Reference } from "../../workload/inputs.js";
 import type { Input } from "../contract/client-adapter.js";
-import { inputLabel, type Reference } from "./inputs.js";
 
 const inWords = memoize(1000, (cron: string): string => {
   try {

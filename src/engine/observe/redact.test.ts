@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { slimPod } from "../../dialects/shared/slim.js";
+import { slimPod } from "../../workload/trim.js";
 import { observePod } from "./pod.js";
 import { withoutTaskText } from "./redact.js";
 

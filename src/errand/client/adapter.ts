@@ -8,13 +8,13 @@ import type {
   Values,
 } from "../../dialects/contract/client-adapter.js";
 import { cronInWords, edit, inputsOf } from "../../dialects/shared/describe.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { Readiness } from "../../model/definition.js";
 import { labelValue } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import { ok } from "../../model/result.js";
 import { formatOptional, parseTime } from "../../model/time.js";
 import { patch } from "../../model/write.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { conditionIn } from "../conditions.js";
 import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";

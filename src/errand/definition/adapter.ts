@@ -15,7 +15,6 @@ import {
   TRIGGER_ANNOTATION,
 } from "../../api/errand/resources.js";
 import type { DefinitionDialect, OwnedRun, TrialWorkload } from "../../dialects/contract/definitions.js";
-import { inputDigests, inputLabel } from "../../dialects/shared/inputs.js";
 import { controlledBy } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Definition, Schedule } from "../../model/definition.js";
@@ -28,6 +27,7 @@ import { storedMemoryOf } from "../../model/stored/status.js";
 import { parseTime } from "../../model/time.js";
 import type { Revision } from "../../model/trigger-inputs.js";
 import { create } from "../../model/write.js";
+import { inputDigests, inputLabel } from "../../workload/inputs.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { isKeptInSync } from "../deploy-marks.js";
 import { rolloutsOf } from "../rollouts/after-rollout.js";

@@ -1,7 +1,6 @@
 import type { Errand } from "../../api/errand/resources.js";
 import type { ErrandStatus } from "../../api/errand/status.js";
 import type { DefinitionView, TriggerOutcome } from "../../dialects/contract/definitions.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { formatDuration } from "../../model/duration.js";
 import { type Event, normal, warning } from "../../model/event.js";
@@ -12,6 +11,7 @@ import { isActive, isQueued } from "../../model/run.js";
 import { encodeMemory } from "../../model/stored/memory.js";
 import { statusMemory } from "../../model/stored/status.js";
 import { formatOptional, parseTime } from "../../model/time.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
 import { resourceOf } from "../outputs/data.js";
 import { millisecondsOf, targetsOf } from "../run/work.js";

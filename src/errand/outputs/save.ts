@@ -1,7 +1,6 @@
 import type { ErrandWork } from "../../api/errand/frozen-work.js";
 import { BY_VERSION_OF, type ErrandRun, errands } from "../../api/errand/resources.js";
 import type { CollectedOutput } from "../../dialects/contract/runs.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { own } from "../../model/json.js";
 import { labelValue } from "../../model/names.js";
@@ -9,6 +8,7 @@ import { ok, type Reason, type Result } from "../../model/result.js";
 import type { Run, StoredOutput } from "../../model/run.js";
 import type { Save, SaveTarget } from "../../model/save.js";
 import { statusMemory } from "../../model/stored/status.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { taskNamed } from "../run/tasks.js";
 import { passedOutputs, targetOf } from "../run/work.js";
 import { type Data, type Output, resourceOf, type Target } from "./data.js";

@@ -10,14 +10,6 @@ import {
   errands,
 } from "../../api/errand/resources.js";
 import type { ConfigName } from "../../dialects/contract/client-adapter.js";
-import {
-  CONFIG_RESOURCES,
-  contentAt,
-  extractFrom,
-  inputLabel,
-  type Reference,
-  withInputsRenamed,
-} from "../../dialects/shared/inputs.js";
 import { type ConfigMap, controlledBy, controllerOf, type PodTemplateSpec } from "../../kube/objects.js";
 import type { ApprovedInput } from "../../model/approval.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
@@ -27,6 +19,14 @@ import { childName, labelValue, shortHash } from "../../model/names.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Run, RunState } from "../../model/run.js";
 import { type Creation, create } from "../../model/write.js";
+import {
+  CONFIG_RESOURCES,
+  contentAt,
+  extractFrom,
+  inputLabel,
+  type Reference,
+  withInputsRenamed,
+} from "../../workload/inputs.js";
 import { ledgerOf } from "../outputs/ledger.js";
 import { VERSION_OF_LABEL } from "../outputs/versions.js";
 import { ancestorsOf, tasksOf } from "./tasks.js";

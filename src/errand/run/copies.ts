@@ -7,8 +7,8 @@ import {
   RUN_UID_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "../../api/errand/resources.js";
-import { isSigned } from "../../dialects/shared/signature.js";
 import { isCreatedAgain } from "../../engine/triggers/copies.js";
+import { isSigned } from "../../facts/signature.js";
 import { controllerOf } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { hasOurFinalizer, SIGNATURE_ANNOTATION } from "../../model/marks.js";

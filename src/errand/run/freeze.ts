@@ -2,7 +2,6 @@
 
 import type { ErrandWork, Task } from "../../api/errand/frozen-work.js";
 import { BY_KEY, type Errand, type ErrandRun, errandRuns, errands } from "../../api/errand/resources.js";
-import { extractFrom, inputLabel, missingInput } from "../../dialects/shared/inputs.js";
 import { COPY_OF_RUN } from "../../engine/triggers/copies.js";
 import { whyDuplicate } from "../../engine/triggers/request-keys.js";
 import { startedOn } from "../../engine/triggers/resume-record.js";
@@ -17,6 +16,7 @@ import { invalid, ok, type Reason } from "../../model/result.js";
 import type { Results, Run } from "../../model/run.js";
 import { storedMemoryOf } from "../../model/stored/status.js";
 import { MINUTE } from "../../model/time.js";
+import { extractFrom, inputLabel, missingInput } from "../../workload/inputs.js";
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
 import { exceptedDays, whyExcepted } from "../definition/except.js";
 import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";

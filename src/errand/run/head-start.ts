@@ -2,12 +2,12 @@
 
 import type { Task } from "../../api/errand/frozen-work.js";
 import type { ParallelSpec } from "../../api/errand/spec.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { Frozen } from "../../model/freeze.js";
 import { own } from "../../model/json.js";
 import { isHandler } from "../../model/pipeline.js";
 import { ok, type Result } from "../../model/result.js";
 import type { Attempt, Results, StepState } from "../../model/run.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { indexCount, indexEnv, type KeyedWork, withKeys } from "./parallel.js";
 import { parametersOf } from "./plan.js";
 import { cannotResume, type Earlier, writtenBy } from "./resume.js";

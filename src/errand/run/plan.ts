@@ -2,13 +2,13 @@
 
 import type { ErrandWork, Task } from "../../api/errand/frozen-work.js";
 import type { ErrandRun } from "../../api/errand/resources.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { Container, PodSpec } from "../../kube/objects.js";
 import { perObject } from "../../model/memoize.js";
 import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
 import type { Plan } from "../../model/plan.js";
 import type { Results } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { indexesOf, keyFormatOf, keyOfIndex } from "./parallel.js";
 import { roomForAttempts, roomForResults } from "./room.js";
 import { ancestorsOf, hasOldRules, tasksOf } from "./tasks.js";

@@ -3,10 +3,10 @@
 import type { Task } from "../../api/errand/frozen-work.js";
 import { MAX_ATTEMPTS_PER_RUN } from "../../api/errand/limits.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import { MAX_INDEXES } from "../../model/pipeline.js";
 import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { webhookProblem } from "../webhook/problems.js";
 import { unpinnedScript } from "./approval.js";
 import { indexCount } from "./parallel.js";

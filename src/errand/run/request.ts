@@ -1,7 +1,7 @@
 /** What the operator makes of a queued run's request: the values that it will get, and who is behind it. */
 
 import { type Errand, type ErrandRun, errandRuns } from "../../api/errand/resources.js";
-import { upstreamRequestersOf } from "../../dialects/shared/definition-facts.js";
+import { upstreamRequestersOf } from "../../facts/definition-facts.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { type ResolvedRequest, type Results, type Run, UNNAMED } from "../../model/run.js";
 import { belongsTo, errandDefinitions } from "../definition/adapter.js";

@@ -2,9 +2,9 @@
 
 import type { ErrandWork, WorkSpec } from "../../api/errand/frozen-work.js";
 import type { Errand, ErrandRun } from "../../api/errand/resources.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { readRun } from "./status.js";
 import { hasOldRules, tasksOf } from "./tasks.js";
 import { targetOf } from "./work.js";

@@ -2,7 +2,7 @@
 
 import type { ErrandWork } from "../../api/errand/frozen-work.js";
 import type { RunStatus } from "../../api/errand/status.js";
-import { sharing } from "../../dialects/shared/slim.js";
+import { sharing } from "../../workload/trim.js";
 import { startedHandlers } from "./status.js";
 
 type Attempts = RunStatus["attempts"];

@@ -3,8 +3,8 @@
 import type { Task } from "../../api/errand/frozen-work.js";
 import { MAX_OUTPUTS, MAX_RESULTS } from "../../api/errand/limits.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
-import { inputLabel } from "../../dialects/shared/inputs.js";
 import type { Reason } from "../../model/result.js";
+import { inputLabel } from "../../workload/inputs.js";
 import { ancestorsOf, skipSourcesOf, tasksOf } from "./tasks.js";
 import { passedOutputs, targetOf, targetsOf } from "./work.js";
 

@@ -2,10 +2,10 @@
 
 import type { Task, WorkSpec } from "../../api/errand/frozen-work.js";
 import type { ErrandSpec, OutputSpec } from "../../api/errand/spec.js";
-import { inputLabel, isInputOf, type Reference, referencesOf } from "../../dialects/shared/inputs.js";
 import type { PodTemplateSpec } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { isRecord } from "../../model/json.js";
+import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workload/inputs.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
 import type { Output } from "../outputs/data.js";
 import { scriptTemplate, scriptVolumesProblem } from "./script.js";

@@ -3,7 +3,7 @@
 import { BASELINE_ANNOTATION, errands } from "../../api/errand/resources.js";
 import type { Parsed } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type ManifestEntry } from "../../check/inspect.js";
-import type { CheckContext } from "../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../check/manifest-kind.js";
 import type { KubeObject, ObjectMeta } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";

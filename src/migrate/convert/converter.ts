@@ -1,6 +1,6 @@
 /** What `errand convert` needs to know of one kind of object. All of it is pure. */
 
-import type { CheckContext } from "../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../check/manifest-kind.js";
 import type { KubeObject, Manifest, ObjectMeta } from "../../kube/objects.js";
 import type { Result } from "../../model/result.js";
 

@@ -1,9 +1,9 @@
 /** What someone should know before a CronJob's schedule is moved. */
 
 import type { ErrandRun } from "../../api/errand/resources.js";
-import type { Danger } from "../../dialects/contract/handover.js";
 import { deployToolsOf } from "../../errand/deploy-marks.js";
 import { controllerOf } from "../../kube/objects.js";
+import type { Danger } from "../takeover/handover/handover.js";
 import { titleOf } from "../takeover/resources.js";
 import { hasLostErrand } from "./moves.js";
 import { handedBack, isOurs, isStandby, type Pair, takenOver } from "./state.js";

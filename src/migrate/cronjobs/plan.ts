@@ -1,10 +1,10 @@
 import { errands } from "../../api/errand/resources.js";
-import type { Danger } from "../../dialects/contract/handover.js";
 import type { Client } from "../../kube/client/client.js";
 import { ApiError, hasStatus, messageOf } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { MINUTE, SECOND } from "../../model/time.js";
+import type { Danger } from "../takeover/handover/handover.js";
 import { unservedAmong } from "../takeover/operators.js";
 import { titleOf } from "../takeover/resources.js";
 import type { Step } from "../takeover/steps.js";

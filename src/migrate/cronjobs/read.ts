@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { type Errand, type ErrandRun, errandRuns, errands } from "../../api/errand/resources.js";
-import { LAST_APPLIED } from "../../dialects/shared/slim.js";
 import { belongsTo } from "../../errand/definition/adapter.js";
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import { type Address, type CronJob, controllerOf, cronJobs, type Job, jobs } from "../../kube/objects.js";
+import { LAST_APPLIED } from "../../workload/trim.js";
 import type { Pair } from "./state.js";
 
 const ownsSuspend = z.object({ "f:spec": z.object({ "f:suspend": z.object({}) }) });

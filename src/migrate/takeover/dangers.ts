@@ -1,8 +1,8 @@
 /** The dangers that every takeover shares. */
 
 import type { Crd } from "../../api/crd.js";
-import type { Danger } from "../../dialects/contract/handover.js";
 import type { KubeObject } from "../../kube/objects.js";
+import type { Danger } from "./handover/handover.js";
 import { type StoredCrd, titleOf } from "./resources.js";
 
 /** `owned` are the CRDs, and the namespaces that hold their objects. */

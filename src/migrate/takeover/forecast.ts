@@ -2,16 +2,16 @@
 
 import type { DefinitionDialect } from "../../dialects/contract/definitions.js";
 import type { Dialect } from "../../dialects/contract/dialect.js";
-import type { ClusterSurvey } from "../../dialects/contract/handover.js";
 import type { RunDialect } from "../../dialects/contract/runs.js";
-import { definitionFactsOf } from "../../dialects/shared/definition-facts.js";
 import { cancellation, queueLimit } from "../../engine/admission/waiting.js";
 import { dueCause } from "../../engine/triggers/due.js";
 import { decideSlots } from "../../engine/triggers/schedule.js";
+import { definitionFactsOf } from "../../facts/definition-facts.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { isActive, isQueued, type Run } from "../../model/run.js";
 import { formatTime } from "../../model/time.js";
+import type { ClusterSurvey } from "./handover/handover.js";
 import { titleOf } from "./resources.js";
 
 export interface Forecast {

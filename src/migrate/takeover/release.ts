@@ -1,5 +1,5 @@
 /** Removes the finalizers that an uninstalled operator left, so that nothing is stuck when it is deleted. */
-import type { Danger } from "../../dialects/contract/handover.js";
+
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import { jobs, type KubeObject, pods, type Resource } from "../../kube/objects.js";
@@ -8,6 +8,7 @@ import { isRecord } from "../../model/json.js";
 import { FINALIZER } from "../../model/marks.js";
 import { isOurGate } from "../../model/scheduling-gate.js";
 import { FOREIGN_DIALECTS, loadDialects } from "../../registry.js";
+import type { Danger } from "./handover/handover.js";
 import { liveLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
 import type { Step } from "./steps.js";

@@ -2,12 +2,12 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Crd } from "../../api/crd.js";
-import type { Retirement } from "../../dialects/contract/handover.js";
 import type { Client } from "../../kube/client/client.js";
 import { type Deployment, deployments, LIVE_PODS, pods } from "../../kube/objects.js";
 import { sameJson } from "../../model/json.js";
 import { selectorText } from "../../model/selector.js";
 import { MINUTE } from "../../model/time.js";
+import type { Retirement } from "./handover/handover.js";
 import { crds, mutatingWebhooks, type StoredCrd, titleOf, validatingWebhooks } from "./resources.js";
 
 const STOP_WITHIN_MS = 5 * MINUTE;

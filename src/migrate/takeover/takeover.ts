@@ -1,6 +1,5 @@
 import type { Crd } from "../../api/crd.js";
 import type { Dialect } from "../../dialects/contract/dialect.js";
-import type { ClusterSurvey, Danger, Handover } from "../../dialects/contract/handover.js";
 import type { Client } from "../../kube/client/client.js";
 import { systemClock } from "../../kube/clock.js";
 import { type Deployment, deployments, isA, leases, namespaces, pods } from "../../kube/objects.js";
@@ -15,6 +14,7 @@ import type { PodSettings } from "../../workload/pod-settings.js";
 import { helmDangers, versionDangers } from "./dangers.js";
 import { type Forecast, forecast } from "./forecast.js";
 import { furikoHandover } from "./handover/furiko.js";
+import type { ClusterSurvey, Danger, Handover } from "./handover/handover.js";
 import { keptnHandover } from "./handover/keptn.js";
 import { quarksHandover } from "./handover/quarks.js";
 import { crds, type StoredCrd } from "./resources.js";

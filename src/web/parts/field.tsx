@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Parameter } from "../../client/types.js";
 import { sentence } from "../../client/words.js";
-import { joinChoices, splitChoices } from "../../dialects/contract/choices.js";
+import { joinChoices, splitChoices } from "../../model/choices.js";
 
 interface FieldProps {
   readonly id: string;

@@ -1,12 +1,12 @@
 import { type Errand, errandRuns, errands } from "../../../api/errand/resources.js";
 import { series } from "../../../client/words.js";
-import { inputLabel } from "../../../dialects/shared/inputs.js";
 import { mayFollow } from "../../../errand/definition/adapter.js";
 import { isSecret } from "../../../errand/run/secret-parameters.js";
 import { tasksOf } from "../../../errand/run/tasks.js";
 import { podInputs, targetsOf } from "../../../errand/run/work.js";
 import { isA } from "../../../kube/objects.js";
 import { partsOf } from "../../../model/envelope.js";
+import { inputLabel } from "../../../workload/inputs.js";
 import { forKind } from "../upgrade-check.js";
 
 export const restartNeedsItsWritersRight = forKind(errands, ({ spec }) =>

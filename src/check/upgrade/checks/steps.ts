@@ -1,13 +1,13 @@
 import type { Task } from "../../../api/errand/frozen-work.js";
 import { errandRuns, errands } from "../../../api/errand/resources.js";
 import type { ErrandSpec } from "../../../api/errand/spec.js";
-import { inputLabel } from "../../../dialects/shared/inputs.js";
 import { defaultOf } from "../../../errand/run/parameters.js";
 import { ancestorsOf, taskNamed, tasksOf } from "../../../errand/run/tasks.js";
 import { readsOfTask, templateOf } from "../../../errand/run/work.js";
 import { sameJson } from "../../../model/json.js";
 import { keysIn } from "../../../model/keys.js";
 import { isHandler } from "../../../model/pipeline.js";
+import { inputLabel } from "../../../workload/inputs.js";
 import { forKind, type UpgradeCheck } from "../upgrade-check.js";
 
 /** `find` gives the rest of a sentence that begins with the handler's field. */

@@ -4,7 +4,7 @@ import { configMap, envFrom, secret, shell } from "../../../../test/support/mani
 import { monitored, Q, quarksJob, versionLabels } from "../../../../test/support/quarks.js";
 import { clusterOf, dialect, NOW, secondsAgo, stored } from "../../../../test/support/quarks-objects.js";
 import { decideDefinition } from "../../../engine/triggers/decide.js";
-import { definitionFactsOf } from "../../shared/definition-facts.js";
+import { definitionFactsOf } from "../../../facts/definition-facts.js";
 
 /** Reviews each state in turn, keeping the status, and gives the last decision. */
 function review(...states) {

@@ -9,7 +9,7 @@ import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { extraction } from "../../../model/memo.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Revision, UNKNOWN_PART } from "../../../model/trigger-inputs.js";
-import { extractFrom, inputDigests, inputLabel, isInputOf, type Reference } from "../../shared/inputs.js";
+import { extractFrom, inputDigests, inputLabel, isInputOf, type Reference } from "../../../workload/inputs.js";
 import { splitVersion } from "../outputs/versions.js";
 import { asSubdomain } from "../run/names.js";
 import { type Resolved, resolve, writtenReferences } from "../run/references.js";

@@ -4,7 +4,7 @@ import { NAME_LABEL, type QuarksJob } from "../../../api/quarks/resources.js";
 import { type Job, jobs, type KubeObject, type Pod, pods } from "../../../kube/objects.js";
 import { BY_OWNER, type ClusterReader, type Watch } from "../../../model/cluster-reader.js";
 import { type Instant, parseTime } from "../../../model/time.js";
-import { slimJob, slimPod } from "../../shared/slim.js";
+import { slimJob, slimPod } from "../../../workload/trim.js";
 
 const ORPHANS = "quarksOrphans";
 const DELETE_LABEL = "delete";

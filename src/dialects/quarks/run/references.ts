@@ -2,7 +2,7 @@
 import type { Container, PodSpec, Volume } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { ok, type Result } from "../../../model/result.js";
-import { inputLabel, type Reference, referencesOf } from "../../shared/inputs.js";
+import { inputLabel, type Reference, referencesOf } from "../../../workload/inputs.js";
 import { latestVersion, splitVersion, versionName } from "../outputs/versions.js";
 
 export interface Resolved extends Reference {

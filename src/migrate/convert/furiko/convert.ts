@@ -8,7 +8,7 @@ import {
   type JobTemplate,
   type Option,
 } from "../../../api/furiko/resources.js";
-import type { CheckContext } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../check/manifest-kind.js";
 import type { Variables } from "../../../dialects/furiko/run/substitution.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";

@@ -1,6 +1,6 @@
 /** A workload's pre- and post-deployment tasks as two Errands: one that a gate waits for, and one after the rollout. */
 
-import type { CheckContext } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../check/manifest-kind.js";
 import { contextJson } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { gateKeyFor } from "../../../model/gate-key.js";

@@ -8,7 +8,7 @@ import {
   SCRIPT_KEY,
 } from "../../../api/keptn/resources.js";
 import type { DefinitionSpec, TaskSpec } from "../../../api/keptn/spec.js";
-import type { CheckContext } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../check/manifest-kind.js";
 import { runtimeOf } from "../../../dialects/keptn/definition/lookup.js";
 import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../../../dialects/keptn/run/containers.js";
 import { timeoutSeconds } from "../../../dialects/keptn/run/timeout.js";

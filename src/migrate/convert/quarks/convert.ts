@@ -2,7 +2,7 @@
 
 import type { OwnWork } from "../../../api/quarks/frozen-work.js";
 import { type QuarksJob, quarksJobs, strategyOf } from "../../../api/quarks/resources.js";
-import type { CheckContext } from "../../../dialects/contract/manifest.js";
+import type { CheckContext } from "../../../check/manifest-kind.js";
 import { watchesConfig } from "../../../dialects/quarks/definition/revision.js";
 import { splitVersion } from "../../../dialects/quarks/outputs/versions.js";
 import { asSubdomain } from "../../../dialects/quarks/run/names.js";

@@ -1,9 +1,9 @@
 import { type JobConfig, jobConfigs } from "../../../api/furiko/resources.js";
-import type { ClusterSurvey, Danger, Handover } from "../../../dialects/contract/handover.js";
 import { scheduleOf } from "../../../dialects/furiko/definition/schedule.js";
 import type { FurikoFlags } from "../../../dialects/furiko/settings.js";
 import { type CronSettings, DEFAULT_NAMESPACE, type Section, settingsIn } from "../../../dialects/furiko/settings.js";
 import { formatTime, MINUTE, parseTime } from "../../../model/time.js";
+import type { ClusterSurvey, Danger, Handover } from "./handover.js";
 
 /** A schedule that is further behind than this was not being served. */
 const DORMANT_AFTER_MS = 10 * MINUTE;

@@ -1,4 +1,4 @@
-import { type Danger, type Handover, runsImage } from "../../../dialects/contract/handover.js";
+import { type Danger, type Handover, runsImage } from "./handover.js";
 
 const OPT_IN = "keptn.sh/lifecycle-toolkit";
 const GATE = "keptn-prechecks-gate";

@@ -1,6 +1,6 @@
 import { MONITORED_LABEL, quarksJobs } from "../../../api/quarks/resources.js";
-import { type Danger, type Handover, runsImage } from "../../../dialects/contract/handover.js";
 import { inferMemory } from "../../../dialects/quarks/run/inherited.js";
+import { type Danger, type Handover, runsImage } from "./handover.js";
 
 export const quarksHandover: Handover = {
   retirement: [{ kind: "stop", matches: runsImage("quarks-job") }],

@@ -6,12 +6,12 @@ import {
   type Resource,
   type Secret,
   secrets,
-} from "../../kube/objects.js";
-import type { ClusterReader } from "../../model/cluster-reader.js";
-import { canonicalJson, own } from "../../model/json.js";
-import { type Extraction, extraction } from "../../model/memo.js";
-import type { Reason } from "../../model/result.js";
-import { UNKNOWN_PART } from "../../model/trigger-inputs.js";
+} from "../kube/objects.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
+import { canonicalJson, own } from "../model/json.js";
+import { type Extraction, extraction } from "../model/memo.js";
+import type { Reason } from "../model/result.js";
+import { UNKNOWN_PART } from "../model/trigger-inputs.js";
 
 export type ConfigKind = "Secret" | "ConfigMap";
 

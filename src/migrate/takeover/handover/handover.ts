@@ -1,6 +1,6 @@
 /** What `errand takeover` must know of an old operator. All of it is pure. */
-import type { Deployment, KubeObject, Namespace, Pod, Resource } from "../../kube/objects.js";
-import type { ClusterReader } from "../../model/cluster-reader.js";
+import type { Deployment, KubeObject, Namespace, Pod, Resource } from "../../../kube/objects.js";
+import type { ClusterReader } from "../../../model/cluster-reader.js";
 
 export interface Danger {
   /** What could go wrong, and what to do about it. */

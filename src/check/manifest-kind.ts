@@ -1,7 +1,7 @@
 /** What `errand check` needs to know of one kind of object. All of it is pure. */
 import type { z } from "zod";
-import type { KubeObject } from "../../kube/objects.js";
-import type { Instant } from "../../model/time.js";
+import type { KubeObject } from "../kube/objects.js";
+import type { Instant } from "../model/time.js";
 
 export interface CheckContext {
   readonly now: Instant;

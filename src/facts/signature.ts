@@ -1,11 +1,12 @@
 /** Tells the runs that a definition made from those that a user dressed up as such. */
-import { isAhead } from "../../engine/triggers/cursors.js";
-import type { KubeObject, Manifest } from "../../kube/objects.js";
-import type { ClusterReader } from "../../model/cluster-reader.js";
-import type { Memory } from "../../model/definition.js";
-import { SIGNATURE_ANNOTATION } from "../../model/marks.js";
-import type { Trigger } from "../../model/run.js";
-import type { OwnedRun } from "../contract/definitions.js";
+
+import type { OwnedRun } from "../dialects/contract/definitions.js";
+import { isAhead } from "../engine/triggers/cursors.js";
+import type { KubeObject, Manifest } from "../kube/objects.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
+import type { Memory } from "../model/definition.js";
+import { SIGNATURE_ANNOTATION } from "../model/marks.js";
+import type { Trigger } from "../model/run.js";
 
 export function sign(run: Manifest, definition: KubeObject, trigger: Trigger, cluster: ClusterReader): Manifest {
   const annotations = {

@@ -1,22 +1,22 @@
 /** Gathers, through a dialect, what the engine needs to know about a definition and its upstreams. */
 
-import { absorb, successTimeOf } from "../../engine/triggers/absorb.js";
-import { type Answers, type Chains, chainsOf, type Influence } from "../../engine/triggers/chain.js";
-import { type DefinitionFacts, followsState, remember } from "../../engine/triggers/due.js";
-import { influenceOf } from "../../engine/triggers/readiness.js";
-import { requestersSince } from "../../engine/triggers/requesters.js";
-import type { Address, KubeObject } from "../../kube/objects.js";
-import { type ClusterReader, type Derivation, derivation } from "../../model/cluster-reader.js";
-import type { Definition, Memory } from "../../model/definition.js";
-import { own } from "../../model/json.js";
-import type { LogicalTime } from "../../model/logical-time.js";
-import { perObject } from "../../model/memoize.js";
-import type { Reason } from "../../model/result.js";
-import { isQueued } from "../../model/run.js";
-import { unsupportedFormat } from "../../model/stored/status.js";
-import { earliest, type Instant, parseTime } from "../../model/time.js";
-import type { TriggerInputs } from "../../model/trigger-inputs.js";
-import type { DefinitionDialect, OwnedRun } from "../contract/definitions.js";
+import type { DefinitionDialect, OwnedRun } from "../dialects/contract/definitions.js";
+import { absorb, successTimeOf } from "../engine/triggers/absorb.js";
+import { type Answers, type Chains, chainsOf, type Influence } from "../engine/triggers/chain.js";
+import { type DefinitionFacts, followsState, remember } from "../engine/triggers/due.js";
+import { influenceOf } from "../engine/triggers/readiness.js";
+import { requestersSince } from "../engine/triggers/requesters.js";
+import type { Address, KubeObject } from "../kube/objects.js";
+import { type ClusterReader, type Derivation, derivation } from "../model/cluster-reader.js";
+import type { Definition, Memory } from "../model/definition.js";
+import { own } from "../model/json.js";
+import type { LogicalTime } from "../model/logical-time.js";
+import { perObject } from "../model/memoize.js";
+import type { Reason } from "../model/result.js";
+import { isQueued } from "../model/run.js";
+import { unsupportedFormat } from "../model/stored/status.js";
+import { earliest, type Instant, parseTime } from "../model/time.js";
+import type { TriggerInputs } from "../model/trigger-inputs.js";
 import { verified } from "./signature.js";
 
 export interface OwnedFacts extends DefinitionFacts {

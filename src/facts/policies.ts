@@ -1,11 +1,12 @@
 /** Finds the policies that apply to a run, of whatever dialect. */
-import { appliesTo } from "../../engine/admission/policies.js";
-import { type KubeObject, type Namespace, namespaces, type Resource } from "../../kube/objects.js";
-import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
-import type { Policy } from "../../model/policy.js";
-import type { Reason } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
-import type { Dialect, PolicyDialect } from "../contract/dialect.js";
+
+import type { Dialect, PolicyDialect } from "../dialects/contract/dialect.js";
+import { appliesTo } from "../engine/admission/policies.js";
+import { type KubeObject, type Namespace, namespaces, type Resource } from "../kube/objects.js";
+import type { ClusterReader, Watch } from "../model/cluster-reader.js";
+import type { Policy } from "../model/policy.js";
+import type { Reason } from "../model/result.js";
+import type { Run } from "../model/run.js";
 
 const ALL = "all";
 const BY_NAME = "name";
