@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseParameters } from "./parameters.js";
+import { parseParameters, readParameters } from "./parameters.js";
 
 const values = { VERSION: "3.10", CODE: "007", COUNTRY: "no", REGIONS: "eu,us" };
 
@@ -26,3 +26,16 @@ test.each([
   expect(why.message).toMatch(message);
   expect(why.message).not.toContain("hunter2");
 });
+
+test.each(["TOKEN=token.txt", "TOKEN=-"])("--params-file %s points to --parameter-file", (path) =>
+  expect(readParameters(path)).rejects.toThrow("use --parameter-file NAME=FILE"),
+);
+
+test.each(["hunter2\n", "c2VjcmV0LXRva2VuLTEyMzQ=\n", "c2VjcmV0LXRva2VuLTEyMw=="])(
+  "a file with only %j points to --parameter-file, and is not quoted",
+  (text) => {
+    const refusal = JSON.stringify(parseParameters(text, "token.txt"));
+    expect(refusal).toContain("use --parameter-file NAME=FILE");
+    expect(refusal).not.toContain(text.slice(0, 7));
+  },
+);

@@ -1,5 +1,6 @@
 /** `--params-file`. No message quotes a value. */
 
+import { existsSync } from "node:fs";
 import { parseDocuments } from "../../check/documents.js";
 import { orRefuse, UserError } from "../../client/errors.js";
 import type { Values } from "../../client/types.js";
@@ -9,16 +10,22 @@ import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { MAX_PARAMETERS_MIB, readText, shownName } from "./read.js";
 
+const ONE_VALUE = "For a file that holds one value, use --parameter-file NAME=FILE";
+/** Its padding would make it a name with no value, and a later message would show that name. */
+const BASE64_TOKEN = /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{15,}={1,2}$/;
+
 export async function readParameters(path: string): Promise<Values> {
   const text = await readText(path, MAX_PARAMETERS_MIB);
-  if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
-  return orRefuse(parseParameters(text.value, shownName(path)));
+  if (text.kind === "ok") return orRefuse(parseParameters(text.value, shownName(path)));
+  if (/^\w+=/.test(path) && !existsSync(path)) throw new UserError(`--params-file takes only a file's name. ${ONE_VALUE}`);
+  throw new UserError(`${shownName(path)}: ${text.why.message}`);
 }
 
 /** Values stay as they were typed, so `3.10`, `007` and `no` do not turn into something else. */
 export function parseParameters(text: string, file: string): Result<Values> {
   const refuse = (line: number, problem: string): Result<never> =>
     invalid("InvalidParameters", `${file}:${line}: ${problem}`);
+  if (BASE64_TOKEN.test(text.trim())) return refuse(1, `it looks like a token. ${ONE_VALUE}`);
   const first = text.split("\n").find((line) => !/^\s*(#|$)/.test(line)) ?? "";
   return /^\s*(export\s+)?[\w.-]+\s*=/.test(first) ? fromEnv(text, refuse) : fromYaml(text, refuse);
 }
@@ -47,7 +54,7 @@ function fromYaml(text: string, refuse: Refuse): Result<Values> {
   if (extra)
     return refuse((extra.kind === "value" ? extra.locate([]) : extra.at).line, "a second document begins. Keep one");
   if (!isRecord(document.value))
-    return refuse(document.locate([]).line, "write each parameter as NAME: value, or as NAME=value");
+    return refuse(document.locate([]).line, `write each parameter as NAME: value, or as NAME=value. ${ONE_VALUE}`);
   const values: [string, string][] = [];
   for (const [name, value] of Object.entries(document.value)) {
     const parts: unknown[] = [value].flat();

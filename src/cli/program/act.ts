@@ -1,7 +1,7 @@
 /** The commands that start and stop work. Each loads its code when it is called. */
 import { type Command, Option } from "commander";
 import { SERVER_FLAG, withClusterFlags } from "../connect/session.js";
-import { addAssignment, duration, futureInstant, outputOption, pastBound } from "./arguments.js";
+import { addAssignment, addFileAssignment, duration, futureInstant, outputOption, pastBound } from "./arguments.js";
 import { finish } from "./exit.js";
 
 function withWaitFlags(command: Command): Command {
@@ -18,7 +18,7 @@ function withRequestFlags(command: Command): Command {
     .option(
       "--parameter-file <NAME=FILE>",
       "one value from a file, or - for standard input; for secrets",
-      addAssignment,
+      addFileAssignment,
     )
     .option("--params-file <file>", "values from a YAML, JSON or .env file, or - for standard input")
     .option("--note <text>", "why, for those who see the run")

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { durationOfAtLeast, instant, pastBound, withCommandFirst } from "./arguments.js";
+import { addFileAssignment, durationOfAtLeast, instant, pastBound, withCommandFirst } from "./arguments.js";
 
 test.each([
   ["-n prod --context=eu run a -p X=1", "run -n prod --context=eu a -p X=1"],
@@ -38,4 +38,8 @@ test.each([
 
 test.each(["2027-02-30", "2027-01-31T09:00", "31/01/2027", "+2h", ""])("%j bounds no past period", (text) => {
   expect(() => pastBound(text)).toThrow("Give a day");
+});
+
+test.each(["values.yaml", "-", "TOKEN=", "=token.txt"])("--parameter-file %s points to --params-file", (text) => {
+  expect(() => addFileAssignment(text)).toThrow("NAME=FILE. For a file of names and values, use --params-file");
 });

@@ -31,6 +31,12 @@ export function addAssignment(text: string, earlier: readonly Assignment[] = [])
   return [...earlier, [name, text.slice(split + 1)]];
 }
 
+/** `--parameter-file`, which is easily taken for `--params-file`. */
+export function addFileAssignment(text: string, earlier?: readonly Assignment[]): Assignment[] {
+  if (/^[^=]+=./.test(text)) return addAssignment(text, earlier);
+  throw new InvalidArgumentError("Write it as NAME=FILE. For a file of names and values, use --params-file.");
+}
+
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
