@@ -17,7 +17,8 @@ const BASE64_TOKEN = /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{15,}={1,2}$/;
 export async function readParameters(path: string): Promise<Values> {
   const text = await readText(path, MAX_PARAMETERS_MIB);
   if (text.kind === "ok") return orRefuse(parseParameters(text.value, shownName(path)));
-  if (/^\w+=/.test(path) && !existsSync(path)) throw new UserError(`--params-file takes only a file's name. ${ONE_VALUE}`);
+  if (/^\w+=/.test(path) && !existsSync(path))
+    throw new UserError(`--params-file takes only a file's name. ${ONE_VALUE}`);
   throw new UserError(`${shownName(path)}: ${text.why.message}`);
 }
 
