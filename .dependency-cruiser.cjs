@@ -13,7 +13,7 @@ const mayImport = {
   telemetry: ["model"],
   outputs: ["workload", "model", "kube"],
   notify: ["telemetry", "model", "kube"],
-  runtime: ["outputs", "notify", "telemetry", "dialects", "engine", "model", "kube"],
+  runtime: ["dialects", "workload", "model", "kube"],
   controllers: [
     "facts",
     "runtime",
@@ -43,7 +43,7 @@ const mayImport = {
   migrate: ["check", "manager", "runtime", "kube", ...pure],
   dev: ["model", "kube"],
   client: ["kube", ...pure],
-  archive: ["client", "runtime", "dialects", "workload", "engine", "model", "kube"],
+  archive: ["client", "controllers", "dialects", "workload", "engine", "model", "kube"],
   server: ["archive", "client", "errand", "api", "engine", "model", "kube"],
   library: ["server", "client", "model", "kube"],
   web: ["server", "client", "model"],

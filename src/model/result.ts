@@ -18,3 +18,10 @@ export function ok<T>(value: T): { kind: "ok"; value: T } {
 export function invalid(reason: ReasonName, message: string): { kind: "invalid"; why: Reason } {
   return { kind: "invalid", why: { reason, message } };
 }
+
+export const MAX_MESSAGE_LENGTH = 1000;
+
+/** Shortens the message to what a status or an event may hold. */
+export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {
+  return { reason, message: message.length > length ? `${message.slice(0, length - 1)}…` : message };
+}

@@ -1,5 +1,4 @@
 import type { Logger } from "pino";
-import { clip } from "../engine/run/progress.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
 import { messageOf } from "../kube/errors.js";
@@ -7,6 +6,7 @@ import { type KubeEvent, type KubeObject, events as kubeEvents, type Manifest } 
 import type { Event } from "../model/event.js";
 import { memoize } from "../model/memoize.js";
 import { shorten } from "../model/names.js";
+import { clip } from "../model/result.js";
 import { formatSeconds } from "../model/time.js";
 import { BOOKKEEPING } from "./writer.js";
 

@@ -1,10 +1,10 @@
 import type { DefinitionDialect, TrialWorkload } from "../../dialects/contract/definitions.js";
-import { clip } from "../../engine/run/progress.js";
 import type { Api } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
+import { clip } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
 import { replyOf, type Signals } from "../../runtime/calls.js";
 import { faultsOf, isInvalid, isMalformed } from "../../runtime/refusals.js";

@@ -3,7 +3,6 @@
 import type { DefinitionDialect, OwnedRun, TriggerOutcome } from "../../dialects/contract/definitions.js";
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
 import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
-import { clip } from "../../engine/run/progress.js";
 import { whatOldestAwaits, withUnknownChannel } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
 import { deletable, prune } from "../../engine/triggers/history.js";
@@ -15,6 +14,7 @@ import { settleAll } from "../../kube/settle.js";
 import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
 import { withOutbox } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
+import { clip } from "../../model/result.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { ChannelNames } from "../../notify/channel-names.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";

@@ -4,6 +4,7 @@ import type { Freeze, Frozen } from "../../model/freeze.js";
 import { sameJson } from "../../model/json.js";
 import type { Policy } from "../../model/policy.js";
 import type { Reason } from "../../model/result.js";
+import { clip } from "../../model/result.js";
 import type { Claim, Ending } from "../../model/run.js";
 import { earliest, type Instant, SECOND } from "../../model/time.js";
 import type { TriggerInputs } from "../../model/trigger-inputs.js";
@@ -17,7 +18,7 @@ import {
   type RunFacts,
 } from "../run/decision.js";
 import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
-import { clip, finish } from "../run/progress.js";
+import { finish } from "../run/progress.js";
 import { stopJob } from "../run/stopping.js";
 import { NO_WORKLOADS } from "../run/workload.js";
 import { COPY_OF_RUN } from "../triggers/copies.js";

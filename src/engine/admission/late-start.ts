@@ -1,9 +1,9 @@
 /** A start that the last leader sent can land after this one has given the run's gates to others. */
+import { clip } from "../../model/result.js";
 import { attemptsOf } from "../../model/run.js";
 import { earliest } from "../../model/time.js";
 import { decideProgress, interruptionOf, type ProgressFacts, runLimit } from "../run/decide.js";
 import type { LocalFacts, RunDecision } from "../run/decision.js";
-import { clip } from "../run/progress.js";
 import { admit } from "./gates.js";
 import { placeAs, turnOf } from "./place.js";
 

@@ -1,7 +1,9 @@
 /** How the attempts of one step go on, up to its outcome. */
+
 import type { LogicalTime } from "../../model/logical-time.js";
 import { type Plan, subjectOf } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
+import { clip } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, RunState, StepState } from "../../model/run.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
 import { type Followed, follow, type Sighting, stop } from "./attempt.js";
@@ -131,15 +133,8 @@ function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | un
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }
 
-export const MAX_MESSAGE_LENGTH = 1000;
+export { MAX_MESSAGE_LENGTH } from "../../model/result.js";
 export const MAX_ATTEMPT_MESSAGES = 20;
-
-export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {
-  return {
-    reason,
-    message: message.length > length ? `${message.slice(0, length - 1)}…` : message,
-  };
-}
 
 function clipEnding(ending: Ending): Ending {
   return { ...ending, why: clip(ending.why) };

@@ -1,6 +1,8 @@
 /** What one started step does next. Each choice is stored before it is acted on, so a crash repeats only the act. */
+
 import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
 import type { Plan } from "../../model/plan.js";
+import { clip } from "../../model/result.js";
 import type { Attempt, Ending, StepState } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { Action, StepDecision, StepFacts } from "./decision.js";
@@ -10,7 +12,7 @@ import { awaitingTails, withTails } from "./log-tails.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
 import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "./patience.js";
 import { awaitingEvents } from "./pod-events.js";
-import { advance, clip, conclusion, finishStep, refuse } from "./progress.js";
+import { advance, conclusion, finishStep, refuse } from "./progress.js";
 import { decideRestart } from "./restart.js";
 import { awaitsResults, gather } from "./results.js";
 import { mustStop, stopOf } from "./stopping.js";

@@ -2,9 +2,10 @@
 
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
+import { clip } from "../../model/result.js";
 import { type Ending, isStepUnobstructed, isUnderWay, type RunState, type StepState } from "../../model/run.js";
 import { isTimeout } from "./handlers.js";
-import { bounded, clip, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
+import { bounded, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
 export const LONG_STEP_MESSAGES = 10;
 export const SHORT_MESSAGE_LENGTH = 120;
