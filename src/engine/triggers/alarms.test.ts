@@ -1,5 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { activeRun, because, finishedRun, queuedRun, unstartedRun } from "../../../test/support/engine.js";
 import { absorb } from "./absorb.js";
+import { lastTriggeredOf, noteCrowdedOut, noteTriggeredResult, whatOldestAwaits } from "./alarms.js";
 import { alarmResultOf } from "./result.js";
 
 const triggered = { createdAt: 0, alarmsFollowTriggers: true };
@@ -71,4 +73,62 @@ test("a failure that an earlier release stored outlasts a dry run", () => {
   const lastRun = { logicalTime: 0.5, name: "old", phase: "Failed", cause: "Schedule", finishedAt: 0 };
   const memory = absorb({ lastRun }, runsOf(["dry Succeeded"]), triggered, 9);
   expect(alarmResultOf({ definition: triggered, memory, runs: [] })).toBe("Failed");
+});
+
+describe("the result that alarms go by", () => {
+  const following = { alarmsFollowTriggers: true };
+  const slotted = { trigger: { slot: 60_000 } };
+  const lastTriggered = { logicalTime: 5, phase: "Succeeded" };
+
+  test.each([
+    ["a newer run of a slot", finishedRun(6, "Failed", slotted), following, { logicalTime: 6, phase: "Failed" }],
+    ["one that never started", unstartedRun(7, "Failed", slotted), following, { logicalTime: 7, phase: "Failed" }],
+    ["not one as old", finishedRun(5, "Failed", slotted), following, lastTriggered],
+    ["not one under way", activeRun(6, slotted), following, lastTriggered],
+    ["not a queued one", queuedRun(slotted), following, lastTriggered],
+    ["not a skipped one", unstartedRun(6, "Skipped", slotted), following, lastTriggered],
+    ["not a dry run", finishedRun(6, "Failed"), following, lastTriggered],
+    ["none where every run counts", finishedRun(6, "Failed", slotted), {}, lastTriggered],
+  ])("is %s", (_name, run, definition, want) => {
+    expect(noteTriggeredResult({ lastTriggered }, run, definition)).toEqual({ lastTriggered: want });
+  });
+
+  test.each([
+    [{ cause: "Schedule", finishedAt: 1 }, lastTriggered],
+    [{ cause: "Manual", finishedAt: 1 }, undefined],
+    [{ cause: "Schedule" }, undefined],
+  ])("falls back on the last run %j", (lastRun, want) => {
+    expect(lastTriggeredOf({ lastRun: { ...lastTriggered, ...lastRun } })).toEqual(want);
+  });
+
+  test("each slot that gave way before it did anything is missed once", () => {
+    const [replaced, full] = [{ why: because("Replaced") }, { why: because("QueueFull") }];
+    const runs = [
+      unstartedRun(3, "Skipped", { ...slotted, state: full }),
+      unstartedRun(6, "Skipped", { ...slotted, state: full }),
+      unstartedRun(4, "Canceled", { ...slotted, state: replaced }),
+      unstartedRun(7, "Skipped", { state: full }),
+      unstartedRun(8, "Skipped", slotted),
+      finishedRun(8, "Canceled", { ...slotted, state: { ...replaced, steps: [{ attempts: [{ startedAt: 1 }] }] } }),
+      activeRun(9, { ...slotted, state: replaced }),
+    ];
+    const counted = { missed: 12, lastCrowdedOut: 6 };
+    expect(noteCrowdedOut({ missed: 10, lastCrowdedOut: 3 }, runs, following)).toEqual(counted);
+    expect(noteCrowdedOut(counted, runs, following)).toEqual(counted);
+    expect(noteCrowdedOut({}, runs, {})).toEqual({});
+  });
+
+  test("an alarm names what the oldest waiting run waits for", () => {
+    const waiting = (name, createdAt, state) =>
+      queuedRun({ name, createdAt, state: { why: because("Frozen", `Why ${name}`), ...state } });
+    const others = [
+      queuedRun(),
+      waiting("done", 0, { finish: {} }),
+      waiting("working", 0, { steps: [{ resumed: true }] }),
+    ];
+    expect(whatOldestAwaits([...others, waiting("new", 2), waiting("old", 1), waiting("newest", 3)])).toBe(
+      "Run old: Why old",
+    );
+    expect(whatOldestAwaits(others)).toBeUndefined();
+  });
 });

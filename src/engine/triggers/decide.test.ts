@@ -1,5 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import {
+  activeRun,
+  because,
+  definitionFacts,
+  finishedRun,
+  inputsAt,
+  minutelySchedule,
+  queuedRun,
+  servedAt,
+  unstartedRun,
+} from "../../../test/support/engine.js";
 import { absorb, isRecorded } from "./absorb.js";
 import { chainsOf, holdOn } from "./chain.js";
 import { noteHandled } from "./cursors.js";
@@ -244,4 +255,113 @@ test("missed slots are stored before any run is made, also one for a key that is
   expect([cluster.runs, cluster.memory.missed, cluster.memory.owedSlots]).toEqual([[], 4, [300_000]]);
   cluster.reconcile();
   expect(cluster.runs.map(({ name }) => name)).toEqual(["run-1"]);
+});
+
+describe("one decision", () => {
+  const decideAt = (now, given, hold) => decideDefinition(definitionFacts(given), { now, upSince: 0 }, () => hold);
+  const changed = (definition, memory, others) => ({
+    definition: { onChange: {}, ...definition },
+    memory: { served: servedAt("a"), ...memory },
+    inputs: inputsAt("b"),
+    ...others,
+  });
+  const debounce = { quietMs: 10, maxMs: 100, of: "changes" };
+
+  test.each([
+    [
+      changed({ baselineAt: 70 }, { served: undefined }),
+      "Debouncing",
+      "The first revision; waiting for the inputs applied with it",
+      70,
+    ],
+    [
+      changed({ suspended: true, resumesAt: 80 }),
+      "Suspended",
+      "Secret db changed; it runs when the suspension ends",
+      80,
+    ],
+    [changed({ debounce }), "Debouncing", "Secret db changed; waiting for further changes", 60],
+    [
+      changed({}, { requests: { open: true } }),
+      "Requested",
+      "Secret db changed; waiting for the request to be reset",
+      undefined,
+    ],
+    [
+      changed({ singleRun: true }, {}, { runs: [finishedRun(0, "Failed"), activeRun(1)] }),
+      "RunActive",
+      "Secret db changed; waiting for the present run to finish",
+      undefined,
+    ],
+  ])("a due run waits (%#)", (given, reason, message, wakeAt) => {
+    const decision = decideAt(50, given);
+    expect([decision.trigger, decision.standing.readiness.why, decision.wakeAt]).toEqual([
+      undefined,
+      { reason, message },
+      wakeAt,
+    ]);
+  });
+
+  test("a run is due when its window closes, with the next number and the finished rollouts", () => {
+    const { pending } = decideAt(50, changed({ debounce })).memory;
+    const inputs = inputsAt("b", { rollouts: { api: "1", web: "" } });
+    const given = changed(
+      { debounce, singleRun: true, baselineAt: 0 },
+      { pending, sequence: 4 },
+      { inputs, runs: [finishedRun(0, "Failed")] },
+    );
+    const cause = { type: "Change", message: "Secret db changed" };
+    expect(decideAt(60, given).trigger).toEqual({ cause, at: 60, sequence: 5, rollouts: { api: "1" } });
+    const held = decideAt(60, given, because("UpstreamFailed"));
+    expect([held.trigger, held.memory.pending, held.standing.readiness.why]).toEqual([
+      undefined,
+      pending,
+      because("UpstreamFailed"),
+    ]);
+  });
+
+  test.each([
+    ["a problem", changed({ problem: because("Invalid") }), false],
+    ["a queued run that it can share", changed({}, {}, { runs: [queuedRun({ trigger: { sequence: 1 } })] }), false],
+    ["a run under way", changed({}, {}, { runs: [activeRun(1)] }), true],
+  ])("whether a change makes a run beside %s", (_name, given, want) => {
+    expect(decideAt(50, given).trigger !== undefined).toBe(want);
+  });
+
+  test.each([
+    [{}, {}, 50, undefined, undefined],
+    [{ createdAt: 10, overdueMs: 40 }, {}, 49, false, 50],
+    [{ createdAt: 10, overdueMs: 40 }, {}, 50, true, undefined],
+    [{ overdueMs: 40 }, { lastSuccessAt: 30 }, 50, false, 70],
+    [{ overdueMs: 40, suspended: true }, {}, 50, false, undefined],
+  ])("whether %j after %j is overdue at %i", (definition, memory, now, overdue, wakeAt) => {
+    const decision = decideAt(now, { definition, memory });
+    expect([decision.standing.overdue, decision.wakeAt]).toEqual([overdue, wakeAt]);
+  });
+
+  test("it wakes when a queued run is to start", () => {
+    expect(
+      decideAt(50, { runs: [unstartedRun(1, "Canceled", { startAfter: 60 }), queuedRun({ startAfter: 70 })] }).wakeAt,
+    ).toBe(70);
+  });
+
+  test("missed slots are stored before any run is made", () => {
+    const given = changed({ schedule: minutelySchedule({ since: 0 }) });
+    expect(decideAt(290_000, given)).toMatchObject({ trigger: undefined, memory: { missed: 3, owedSlots: [240_000] } });
+  });
+
+  test("a clock that went back is the reason only where nothing else is", () => {
+    const [schedule, memory] = [minutelySchedule(), { lastSlot: 600_000 }];
+    const reasonOf = (definition, others) => {
+      const { standing, wakeAt } = decideAt(
+        0,
+        { definition: { schedule, ...definition }, memory: { ...memory, ...others } },
+        because("Held"),
+      );
+      return [standing.readiness.state, standing.readiness.why.reason, standing.warning.reason, wakeAt];
+    };
+    expect(reasonOf({})).toEqual(["ready", "ClockWentBack", "ClockWentBack", 600_000]);
+    expect(reasonOf({}, { requests: { made: 1, served: 0 } })).toEqual(["ready", "Held", "ClockWentBack", 600_000]);
+    expect(reasonOf({ problem: because("Invalid") })).toEqual(["stalled", "Invalid", "ClockWentBack", 600_000]);
+  });
 });

@@ -75,7 +75,7 @@ function decideOwedRun(facts: DefinitionFacts, now: Instant, hold: () => Reason 
   const wait = (reason: ReasonName, message: string): Reason => ({ reason, message: `${cause.message}; ${message}` });
   if (definition.baselineAt !== undefined && !memory.served)
     return { waiting: wait("Debouncing", "waiting for the inputs applied with it") };
-  if (definition.suspended) return { waiting: wait("Suspended", "it runs when the triggers are resumed") };
+  if (definition.suspended) return { waiting: wait("Suspended", "it runs when the suspension ends") };
 
   const pending = windowFor(cause, facts, now);
   const dueAt = pending ? closesAt(pending, definition) : now;

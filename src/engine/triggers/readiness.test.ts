@@ -1,7 +1,16 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import {
+  activeRun,
+  because,
+  definitionFacts,
+  finishedRun,
+  inputsAt,
+  queuedRun,
+  servedAt,
+} from "../../../test/support/engine.js";
 import { successTimeOf } from "./absorb.js";
 import { dueCause, remember } from "./due.js";
-import { influenceOf } from "./readiness.js";
+import { influenceOf, readinessOf } from "./readiness.js";
 
 const revision = (work) => ({ keyId: "k", parts: { work } });
 const failed = { revision: revision("v1"), logicalTime: 1, since: 1, failure: { reason: "Error", message: "" } };
@@ -32,4 +41,96 @@ test.each([
     upstreamSuccessTimes: new Map([["a", successTimeOf({ successLogicalTime, lastSuccessAt }, [], 20_000)]]),
   };
   expect(dueCause({ ...facts, memory: remember(facts) })?.type).toBe(want);
+});
+
+describe("how a definition stands", () => {
+  const once = { key: "v1", edit: "e" };
+  const failure = because("Error");
+  const keyed = (memory, runs = []) => ({ definition: { once }, memory, runs, inputs: inputsAt("a", { once }) });
+  const changing = (served, digest = "a", definition = {}) => ({
+    definition: { onChange: {}, ...definition },
+    memory: { served: servedAt("a", served) },
+    inputs: inputsAt(digest),
+  });
+  const tried = (others) => ({ served: servedAt("a", { once, ...others }) });
+  const running = { why: because("Running"), steps: [{ start: {}, attempts: [{}] }] };
+  const waiting = because("Debouncing");
+
+  test.each([
+    [{}, undefined, ["ready", because("Valid", "The spec is valid")], "settled"],
+    [{}, waiting, ["ready", waiting, "trigger"], "settled"],
+    [{ definition: { problem: failure } }, undefined, ["stalled", failure, "problem"], "settled"],
+    [
+      keyed({ onceKeys: ["v1"] }),
+      undefined,
+      ["ready", because("Succeeded", "The present key has succeeded")],
+      "settled",
+    ],
+    [
+      changing({ succeeded: true }),
+      undefined,
+      ["ready", because("Succeeded", "The present revision has succeeded")],
+      "settled",
+    ],
+    [
+      changing({ succeeded: true }, "b"),
+      undefined,
+      ["reconciling", because("Due", "Secret db changed"), "trigger"],
+      "busy",
+    ],
+    [
+      { definition: { onChange: {} } },
+      undefined,
+      ["reconciling", because("Due", "The first revision"), "trigger"],
+      "busy",
+    ],
+    [keyed({}, [activeRun(1)]), waiting, ["reconciling", waiting, "trigger"], "busy"],
+    [
+      keyed(tried(), [queuedRun({ startAfter: 50 })]),
+      waiting,
+      ["reconciling", because("Queued", "Run run is queued"), "run"],
+      "busy",
+    ],
+    [
+      keyed({}, [activeRun(1, { name: "claimed", inputs: inputsAt("a"), state: running }), queuedRun()]),
+      undefined,
+      ["reconciling", because("Running", "Run claimed is under way"), "run"],
+      "busy",
+    ],
+    [
+      keyed({}, [
+        activeRun(1),
+        queuedRun({ name: "shared", trigger: { sequence: 1 }, state: { why: because("Frozen") } }),
+      ]),
+      undefined,
+      ["reconciling", because("Frozen", "Run shared: It happened"), "run"],
+      "busy",
+    ],
+    [
+      keyed(tried({ failure }), [queuedRun({ startAfter: 51 }), finishedRun(1, "Failed")]),
+      undefined,
+      ["stalled", failure, "run"],
+      "failed",
+    ],
+    [
+      changing({}),
+      undefined,
+      ["stalled", because("RunLost", "The last run vanished; ask for another"), "problem"],
+      "failed",
+    ],
+  ])("case %#", (given, wait, [state, why, about], influence) => {
+    const facts = definitionFacts(given);
+    expect([readinessOf(facts, wait, 50), influenceOf(facts, 50)]).toEqual([{ state, why, about }, influence]);
+  });
+
+  test.each([
+    ["a suspended change", changing({ succeeded: true }, "b", { suspended: true }), "settled"],
+    ["an edit that stalls it after a failure", changing({ failure }, "b", { problem: failure }), "failed"],
+    ["a failed repeat of a success", changing({ failure, succeeded: true }), "settled"],
+    ["the same in a follower", changing({ failure, succeeded: true }, "a", { after: ["up"] }), "failed"],
+    ["a rollback", keyed({ ...tried({ failure }), onceKeys: ["v1"] }), "settled"],
+    ["a failure with no trigger", { memory: tried({ failure }) }, "failed"],
+  ])("what %s means downstream", (_name, given, want) => {
+    expect(influenceOf(definitionFacts(given), 50)).toBe(want);
+  });
 });

@@ -1,7 +1,8 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { because, minutelySchedule } from "../../../test/support/engine.js";
 import { noteHandled } from "./cursors.js";
-import { decideSlots } from "./schedule.js";
+import { decideSlots, mayBeCaughtUp, scheduleInForce } from "./schedule.js";
 
 const every = (step, asked = { times: 0 }) => ({
   next: (after) => {
@@ -92,4 +93,70 @@ test("a clock that jumps a day ahead and back repeats no slot, and the schedule 
     why: { reason: "ClockWentBack", message: expect.stringContaining("1970-01-02T00:00:00Z") },
   });
   expect(decideSlots(schedule, ahead.memory, { now: day, upSince: 0 }).silence).toBeUndefined();
+});
+
+describe("slots each minute", () => {
+  const from = (cursor, others) => ({ schedule: { fingerprint: "f", cursor }, ...others });
+  const decideAt = (now, memory, schedule = {}, upSince = 0) =>
+    decideSlots(minutelySchedule(schedule), memory, { now, upSince });
+  const trigger = (words, others) => ({
+    cause: { type: "Schedule", message: `${words} 1970-01-01T00:01:00Z` },
+    at: 60_000,
+    slot: 60_000,
+    ...others,
+  });
+
+  test("one on time runs, and one 30 s late is caught up", () => {
+    expect(decideAt(89_999, from(0))).toEqual({ memory: from(0), trigger: trigger("Scheduled for"), nextSlot: 60_000 });
+    const memory = from(60_000, { owedSlots: [60_000] });
+    expect(decideAt(90_000, from(0))).toEqual({ memory, nextSlot: 120_000, mustStore: true });
+    expect(decideAt(90_000, memory)).toEqual({ memory, trigger: trigger("Catching up the slot", { catchUp: true }) });
+  });
+
+  test("owed slots are missed once the schedule is gone", () => {
+    expect(decideSlots(undefined, from(0, { owedSlots: [1, 2], missed: 3 }), {})).toEqual({ memory: { missed: 5 } });
+    expect(decideSlots(undefined, from(0), {})).toEqual({ memory: {} });
+  });
+
+  test("a calendar can end", () => {
+    expect(decideAt(90_000, from(0), { calendar: { next: () => undefined } })).toEqual({ memory: from(0) });
+  });
+
+  test("a clock more than 30 s behind the cursor is reported", () => {
+    expect(decideAt(30_000, from(60_000)).silence).toBeUndefined();
+    expect(decideAt(29_999, from(60_000)).silence).toEqual({
+      until: 60_000,
+      why: because(
+        "ClockWentBack",
+        expect.stringMatching(/up to 1970-01-01T00:01:00Z .* ask for the runs that you need/),
+      ),
+    });
+  });
+
+  test("a suspension that ends by itself takes only the slots before its end", () => {
+    const schedule = minutelySchedule();
+    expect([{ schedule }, { schedule, suspended: true }, { resumesAt: 1 }].map(scheduleInForce)).toEqual([
+      schedule,
+      undefined,
+      undefined,
+    ]);
+    const { calendar, fingerprint } = scheduleInForce({ schedule, suspended: true, resumesAt: 180_000 });
+    expect([calendar.next(0), calendar.next(200_000), calendar.count(0, 300_000), fingerprint]).toEqual([
+      180_000,
+      240_000,
+      3,
+      "f/180000",
+    ]);
+  });
+
+  test.each([
+    ["an owed slot", 60_000, {}, true],
+    ["a slot past the cursor", 180_000, {}, true],
+    ["not the slot at it", 120_000, {}, false],
+    ["no other instant", 181_000, {}, false],
+    ["none while suspended", 180_000, { suspended: true }, false],
+  ])("the operator may yet run %s", (_name, slot, definition, want) => {
+    const memory = from(120_000, slot === 60_000 && { owedSlots: [slot] });
+    expect(mayBeCaughtUp(slot, { schedule: minutelySchedule(), ...definition }, memory, 600_000)).toBe(want);
+  });
 });
