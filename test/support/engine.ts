@@ -51,7 +51,6 @@ export function minutelySchedule(others = {}) {
   return { calendar, fingerprint: "f", pattern: "p", catchUp, ...others };
 }
 
-
 export function because(reason, message = "It happened") {
   return { reason, message };
 }

@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { because, inputsAt, queuedRun } from "../../../test/support/engine.js";
 import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
-import { decideAdmission } from "./decide.js";
+import { decideAdmission, unmetReading } from "./decide.js";
 
 const now = 100_000;
 const lock = { key: "lock/db", label: "lock db", reason: "WaitingForLock", limit: 1, whenFull: "wait" };
@@ -116,4 +117,185 @@ test("one write holds the work, the gates, the claim and the first attempt", () 
       },
     },
   ]);
+});
+
+describe("a queued run in full", () => {
+  const decideWith = ({ run: own, controls, value, ...given }) =>
+    decideAdmission({
+      ...ready,
+      run: queuedRun({ createdAt: now - 5000, ...own }),
+      controls: { gates: [lock], ...controls },
+      reading: { kind: "ok", value: { ...ready.reading.value, ...value } },
+      ...given,
+    });
+  const writeOf = ({ stages }) => stages.flat().find(({ kind }) => kind === "storeState");
+  const frozen = (from, until) => ({ policies: [{ name: "p", freezes: [{ name: "f", kind: "once", from, until }] }] });
+  const deleted = { object: { metadata: { ...ready.object.metadata, deletionTimestamp: "1970-01-01T00:00:01Z" } } };
+  const approval = { count: 1, expiresAt: now + 60, entries: [] };
+  const approved = { ...approval, entries: [{ by: "bo", digest: "d" }] };
+  const shown = {
+    run: { state: { approval: { digest: "d", by: [], seen: 0 } } },
+    value: { proposal: { digest: "d" } },
+  };
+  const probed = (entries, isEnforced) => ({
+    ...shown,
+    controls: { approval: approved },
+    replies: { approvalProbe: { entries, isEnforced } },
+  });
+  const missing = { reading: { kind: "wait", why: why("Input"), until: now + 9 } };
+  const later = { ...free, waiters: [{ name: "later", rank: [now, 0] }] };
+  const crowded = { controls: { gates: [{ ...lock, maxWaiting: 0 }] } };
+  const waited = { run: { state: { why: why("Input") } } };
+  const started = "holding Pending/Starting createWorkloads";
+
+  test.each([
+    [
+      "is skipped as its dialect says",
+      { reading: { kind: "skip", why: why("Excepted") } },
+      "- Skipped/Excepted releaseGates",
+    ],
+    [
+      "is canceled by its deletion, even if incomplete",
+      { ...deleted, reading: { kind: "patchFirst" } },
+      "- Canceled/Deleted releaseGates",
+    ],
+    ["fails without room for its marks", { replies: { adoptionRefused: why("Large") } }, "- Failed/Large releaseGates"],
+    ["does nothing until policies are read", { policies: undefined }, "-"],
+    ["says so if they cannot be", { policiesUnknown: why("Unreadable") }, "blocked Queued/Unreadable"],
+    [
+      "waits out a freeze, however long",
+      { ...frozen(0, now + 5), controls: { queuedTimeoutMs: 1 } },
+      "blocked Queued/Frozen",
+      5,
+    ],
+    ["or overrides it", { ...frozen(0, now + 5), controls: { overridesFreeze: true } }, started],
+    [
+      "is skipped for a slot that was frozen",
+      { ...frozen(0, 10), run: { trigger: { slot: 5 } } },
+      "- Skipped/Frozen releaseGates",
+    ],
+    [
+      "has its time in the queue afresh after a freeze",
+      { queueAt: () => held, run: { state: { why: why("Frozen") } }, controls: { queuedTimeoutMs: 10 } },
+      "ready Queued/WaitingForLock",
+      10,
+    ],
+    [
+      "and not afresh again",
+      {
+        queueAt: () => held,
+        run: { state: { why: why("Input"), thawedAt: now - 3 } },
+        controls: { queuedTimeoutMs: 10 },
+      },
+      "ready Queued/WaitingForLock",
+      7,
+    ],
+    [
+      "counts that time from when it is due",
+      { run: { startAfter: now }, hold: why("Up"), controls: { queuedTimeoutMs: 10 } },
+      "blocked Queued/Up",
+      10,
+    ],
+    ["wakes for its time", { ...missing, run: { startAfter: now + 3 } }, "blocked Queued/NotYetDue", 3],
+    ["for another look at an input", missing, "blocked Queued/Input", 9],
+    ["for a cancel to come", { ...missing, controls: { cancelAt: now + 1 } }, "blocked Queued/Input", 1],
+    ["which acts at its time", { controls: { cancelAt: now } }, "- Canceled/Canceled releaseGates"],
+    ["looks again at a start in doubt", { place: inDoubt([lock]), hold: why("Up") }, "holding Queued/Up", 15_000],
+    ["until that can no longer land", statusDenied(now - 120_000), "blocked", 250],
+    ["awaits approval", { controls: { approval } }, "blocked Queued/AwaitingApproval", 60],
+    ["but first its inputs", { ...missing, controls: { approval } }, "blocked Queued/Input", 9],
+    [
+      "is skipped once rejected",
+      { controls: { approval: { ...approval, rejectedBy: "bo" } } },
+      "- Skipped/Rejected releaseGates",
+    ],
+    [
+      "fails if anyone could approve it",
+      { controls: { approval }, run: { state: { requesters: [""] } } },
+      "- Failed/RequesterUnknown releaseGates",
+    ],
+    ["tries a forged approval after each new one", probed(0, true), "- probeApprovals"],
+    ["starts if that is refused", probed(1, true), started],
+    ["and not if it passes", probed(1, false), "blocked Queued/AwaitingApproval", 60],
+    ["starts once approval is no longer needed", shown, started],
+    [
+      "is skipped at a gate that skips",
+      { queueAt: () => held, controls: { gates: [{ ...lock, whenFull: "skip" }] } },
+      "ready Skipped/WaitingForLock releaseGates",
+    ],
+    ["or a full queue", { ...crowded, queueAt: () => held }, "ready Skipped/QueueFull releaseGates"],
+    ["also while it is blocked", { ...crowded, ...missing }, "blocked Skipped/QueueFull releaseGates"],
+    ["unless it was waiting already", { ...crowded, ...missing, ...waited }, "blocked Queued/Input", 9],
+    [
+      "gives way to a newer run",
+      { ...missing, queueAt: () => later, controls: { gates: [{ ...lock, keepsNewest: true }] } },
+      "blocked Skipped/Replaced releaseGates",
+    ],
+    [
+      "stops the inherited Jobs that it replaces",
+      {
+        controls: { gates: [{ ...lock, whenFull: "replace" }] },
+        queueAt: () => ({
+          ...held,
+          inheritedJobs: new Map([
+            ["a", { metadata: {}, spec: {} }],
+            ["b", { metadata: { ...deleted.object.metadata, finalizers: ["foregroundDeletion"] }, spec: {} }],
+          ]),
+        }),
+      },
+      "ready stopWorkload Queued/WaitingForLock",
+    ],
+  ])("%s", (_name, given, want, wakesIn = undefined) => {
+    const decision = decideWith(given);
+    expect([outline(decision), decision.wakeAt]).toEqual([want, wakesIn && now + wakesIn]);
+  });
+
+  const inputs = inputsAt("a", { rollouts: { api: "2", web: "" } });
+  const claim = { logicalTime: 7, inputs: inputsAt("a", { rollouts: { api: "2", web: "1" } }) };
+  const triggered = { run: { trigger: { sequence: 1, rollouts: { api: "1", web: "1" } } } };
+  const digest = expect.stringMatching(/^\w{12}$/);
+  test.each([
+    ["its inputs, and the rollouts that it was made for", triggered, { claim }],
+    ["nothing with other parameters", { value: { counts: false } }, { startedOn: digest }],
+    ["what the run that it resumes began on", { ...triggered, value: { doneFor: inputs } }, { claim }],
+    [
+      "nothing if that has changed",
+      { value: { doneFor: inputsAt("b"), headStart: { startedOn: "old" } } },
+      { startedOn: "old" },
+    ],
+    ["its trigger even by a cancel", { ...triggered, controls: { cancelAt: 0 } }, { claim }],
+    ["but not as a request", { controls: { cancelAt: 0 } }, {}],
+    ["or as a copy", { ...triggered, reading: { kind: "skip", why: why("CopyOfRun") } }, {}],
+    ["though by any other skip", { ...triggered, reading: { kind: "skip", why: why("Excepted") } }, { claim }],
+  ])("claims %s", (_name, given, want) => {
+    const { claim, startedOn } = writeOf(decideWith({ inputs, ...given })).state;
+    expect({ claim, startedOn }).toEqual(want);
+  });
+
+  test.each([
+    [{ controls: { cancelAt: 0 } }, "The run was canceled"],
+    [deleted, "The run was deleted"],
+    [{ run: { startAfter: 120_000 } }, "Waiting until 1970-01-01T00:02:00Z"],
+    [{ hold: because("Up", "Upstream"), controls: { queuedTimeoutMs: 5000 } }, "Still queued after 5s: Upstream"],
+  ])("says why (%#)", (given, message) => {
+    expect(writeOf(decideWith(given)).state.why.message).toBe(message);
+  });
+
+  test("stores a wait in the background, and takes a turn only at a cluster-wide gate", () => {
+    const waiting = (clusterWide) =>
+      decideWith({ adoption: {}, queueAt: () => held, controls: { gates: [{ ...lock, clusterWide }] } });
+    expect(waiting().stages).toMatchObject([
+      [{ urgent: false, state: { arrival: 3 } }],
+      [{ kind: "adopt", urgent: false }],
+    ]);
+    expect([waiting().place.turn, waiting(true).place.turn]).toEqual([undefined, 1]);
+  });
+
+  test("fails for what the install lacks, unless that would use a change up", () => {
+    const reading = (trigger) => unmetReading({ run: queuedRun({ trigger }), now: 5 }, why("Off"), 10);
+    expect([reading({}), reading({ sequence: 1 })]).toEqual([
+      { kind: "invalid", why: why("Off") },
+      { kind: "wait", why: why("Off"), until: 15 },
+    ]);
+  });
 });

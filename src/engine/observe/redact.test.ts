@@ -46,3 +46,19 @@ test("a task's own termination message can be withheld, and its exit code stays"
   expect(why.message).toMatch(/exited with code 3.*withheld/);
   expect(why.message).not.toContain("hunter2");
 });
+
+test.each([
+  [
+    { reason: "Error", message: "The token is x" },
+    { reason: "Error", message: expect.stringMatching(/^its message is withheld/) },
+  ],
+  [{ reason: "Error" }, { reason: "Error" }],
+  [
+    { reason: "StartError", message: "permission denied" },
+    { reason: "StartError", message: "permission denied" },
+  ],
+])("with a secret parameter, %j keeps only what the runtime wrote", (terminated, want) => {
+  const { status } = withoutTaskText({ status: { containerStatuses: [{ state: { terminated } }] } });
+  expect(status.containerStatuses).toEqual([{ state: { terminated: want } }]);
+  expect(withoutTaskText({})).toEqual({});
+});

@@ -184,3 +184,11 @@ describe("what a definition learns from a run", () => {
     );
   });
 });
+
+test.each([
+  ["m", "z"],
+  ["z", "m"],
+])("of two runs with one logical time, the later name is the last (%s first)", (...names) => {
+  const runs = names.map((name) => finishedRun(1, "Failed", { name }));
+  expect(absorb({}, runs, {}, 0).lastRun.name).toBe("z");
+});

@@ -140,7 +140,7 @@ test.each([
   expect(remember(definitionFacts(given))).toEqual(want);
 });
 
-const untried = ["Once", "Key v1 has not succeeded yet"];
+const untried = ["Once", "Its one run for key v1"];
 const claiming = (key) => ({ inputs: inputsAt("a", { once: key && { key } }) });
 const changedParts = (names) => ({
   ...onChange,
@@ -153,7 +153,7 @@ test.each([
   ["a request", { memory: { requests: { made: 2, served: 1 } } }, ["Manual", "Asked for"]],
   ["no served request", { memory: { requests: { made: 2, served: 2 } } }, undefined],
   ["a new key", withOnce, untried],
-  ["once with no key", { definition: { once: { key: "", edit: "e" } } }, ["Once", "It has not succeeded yet"]],
+  ["once with no key", { definition: { once: { key: "", edit: "e" } } }, ["Once", "Its one run"]],
   ["no key that is done", { ...withOnce, memory: { onceKeys: ["v1"] } }, undefined],
   ["none that is under way", { ...withOnce, runs: [queuedRun(), activeRun(1, claiming("v1"))] }, undefined],
   [

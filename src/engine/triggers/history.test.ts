@@ -48,7 +48,9 @@ test("an expired run stays while something keeps it", () => {
     synced: { isKeptInSync: true },
     resumed: {},
     unarchived: {},
-    notifying: { object: { metadata: {}, status: { outbox: [{ id: "", time: "", channel: "", type: "", source: "", text: "" }] } } },
+    notifying: {
+      object: { metadata: {}, status: { outbox: [{ id: "", time: "", channel: "", type: "", source: "", text: "" }] } },
+    },
     deleted: { object: { metadata: { deletionTimestamp: "2030-01-01T00:00:00Z" } } },
     later: { object: { metadata: {}, status: { memory: { format: 99 } } } },
   }).map(([name, others]) => ended(1, "Failed", { name, object: { metadata: {} }, ...others }));

@@ -46,3 +46,7 @@ test("runs with one key start one at a time", () => {
   const gate = { label: "a run with the same key", reason: "WaitingForLock", limit: 1, whenFull: "wait" };
   expect(requestKeyGate("refund", "ticket")).toEqual({ ...gate, key: `key/refund/${keyDigest("ticket")}` });
 });
+
+test("a key's digest is short, and tells keys apart", () => {
+  expect([keyDigest("a").length, keyDigest("a") === keyDigest("b")]).toEqual([20, false]);
+});

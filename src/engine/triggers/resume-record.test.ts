@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { activeRun, finishedRun, inputsAt, minutelySchedule, unstartedRun } from "../../../test/support/engine.js";
 import { prune } from "./history.js";
-import { noteForResuming, whySuperseded } from "./resume-record.js";
+import { handlersSince, noteForResuming, startedOn, whySuperseded, withEntry } from "./resume-record.js";
 import { inputsDigest } from "./revision.js";
 import { noteSlot } from "./slot-record.js";
 
@@ -49,4 +50,72 @@ test("refused resumes push each other out of the history, and not the run that t
   expect(prune([run(10, "Failed"), ...refused], { succeeded: 1, failed: 1, skipped: 1 }, 0).expired).toEqual([
     refused[0],
   ]);
+});
+
+describe("the record for resuming", () => {
+  const resumable = { isResumable: true };
+  const handlers = ["undo"];
+  const backfill = { backfill: true, repeats: 60_000 };
+
+  test.each([
+    [
+      "a handler",
+      finishedRun(1, "Failed", { handlers, inputs: inputsAt("a"), trigger: backfill }),
+      resumable,
+      { handlers: [[2, "undo"]] },
+    ],
+    ["a request's slot", finishedRun(1, "Succeeded", { trigger: backfill }), resumable, { slots: [[1, 60_000]] }],
+    ["not a schedule's own", finishedRun(1, "Succeeded", { trigger: { slot: 60_000 } }), resumable, undefined],
+    ["nothing of a run under way", activeRun(1, { handlers }), resumable, undefined],
+    ["or of one that never started", unstartedRun(1, "Failed", { handlers }), resumable, undefined],
+    ["or in another API", finishedRun(1, "Failed", { handlers }), {}, undefined],
+  ])("keeps %s", (_name, run, definition, want) => {
+    expect(noteForResuming({}, run, definition).resumeRecord).toEqual(want);
+  });
+
+  test.each([
+    [3, "b", "5a 4b"],
+    [6, "b", "6b 5a"],
+    [6, "c", "6c 5a"],
+    [4, "ab", "5a 4ab"],
+    [4, "c", "5a 4b"],
+  ])("has the two newest entries after %i %s", (logicalTime, value, want) => {
+    const entries = withEntry(
+      [
+        [5, "a"],
+        [4, "b"],
+      ],
+      logicalTime,
+      value,
+      2,
+    );
+    expect(entries.map((entry) => entry.join("")).join(" ")).toBe(want);
+  });
+
+  test("counts the handlers that ended after a run had started", () => {
+    expect(
+      handlersSince(activeRun(5), {
+        resumeRecord: {
+          handlers: [
+            [6, "later"],
+            [5, "earlier"],
+          ],
+        },
+      }),
+    ).toEqual(["later"]);
+    expect(startedOn(activeRun(5))).toBe("");
+  });
+
+  const slotRecord = { pattern: "p", since: 0, ranges: [[0, 120_000]] };
+  const doneSlot = "has succeeded for its slot, 1970-01-01T00:01:00Z";
+  test.each([
+    [{}, { outputs: { "Secret/old": 5, "Secret/db": 6 } }, "has written Secret db"],
+    [{}, { slotRecord }, undefined],
+    [backfill, { resumeRecord: { slots: [[6, 60_000]] } }, doneSlot],
+    [backfill, { slotRecord }, undefined],
+    [{ slot: 60_000 }, { slotRecord }, doneSlot],
+    [{ slot: 61_000 }, { slotRecord }, undefined],
+  ])("says what a later run has done for %j, by %j", (trigger, memory, want) => {
+    expect(whySuperseded(finishedRun(5, "Failed", { trigger }), memory, { schedule: minutelySchedule() })).toBe(want);
+  });
 });
