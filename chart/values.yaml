@@ -78,6 +78,10 @@ server:
   url: ""
   # A program's token must be for one of these.
   tokenAudiences: [errand]
+  # Who may send webhooks, as name: {type, secret}: see docs/webhooks.md. They are stored in a Secret.
+  senders: {}
+  # Or a Secret of yours that has the same under the key senders.yaml, which keeps the secrets out of values.
+  sendersSecret: ""
   oidc:
     # Empty lets in only programs.
     issuer: ""

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { admissionPolicies } from "../src/api/errand/admission-policies.js";
 import { CHANNEL_FORMATS } from "../src/model/outbox.js";
 import { DIALECTS, FOREIGN_DIALECTS } from "../src/registry.js";
+import { SENDER_TYPES } from "../src/server/webhooks/senders.js";
 import { POD_USERS } from "../src/workload/namespace-policy.js";
 
 const text = z.string();
@@ -86,6 +87,11 @@ const values = fields({
       requestTimeout: matching("^([0-9]{1,5}(h|m|s|ms)){0,4}$"),
     }),
     networkPolicy: fields({ enabled: z.boolean(), from: anyObjects, egress: anyObjects }),
+    senders: z.record(
+      text,
+      z.strictObject({ type: z.enum(SENDER_TYPES), secret: text.or(z.array(text).min(1).max(2)) }),
+    ),
+    sendersSecret: text,
     rateLimit: z.int().min(1).max(1_000_000),
     replicas: z.int().min(0).max(100),
     resources: anyObject,

@@ -8,6 +8,9 @@
 {{- if eq .Values.serviceAccount.name "errand-server" }}
 {{- fail "errand-server is the server's own account. Give serviceAccount.name another name" }}
 {{- end }}
+{{- if and $server.senders $server.sendersSecret }}
+{{- fail "Set server.senders or server.sendersSecret, not both" }}
+{{- end }}
 {{- $selector := include "errand.serverSelector" . | fromYaml }}
 {{- $metadata := include "errand.serverMetadata" (list . dict) | fromYaml }}
 {{- $labels := $metadata.labels }}
@@ -16,6 +19,14 @@
 {{- $_ = set $flags "dialects" (join "," .Values.dialects) }}
 {{- $_ = set $flags "token-audiences" (join "," $server.tokenAudiences) }}
 {{- $_ = set $flags "trusted-proxies" (join "," $server.trustedProxies) }}
+{{- $volumes := concat ($server.extraVolumes | default list) $ca.volumes }}
+{{- $mounts := concat ($server.extraVolumeMounts | default list) $ca.mounts }}
+{{- with ternary $server.sendersSecret "errand-server" (empty $server.senders) }}
+{{- $items := list (dict "key" "senders.yaml" "path" "senders.yaml") }}
+{{- $volumes = append $volumes (dict "name" "senders" "secret" (dict "secretName" . "items" $items)) }}
+{{- $mounts = append $mounts (dict "name" "senders" "mountPath" "/etc/errand-senders" "readOnly" true) }}
+{{- $_ = set $flags "senders" "/etc/errand-senders/senders.yaml" }}
+{{- end }}
 {{- if $oidc.issuer }}
 {{- $_ = set $flags "oidc-scopes" (join "," $oidc.scopes) }}
 {{- $_ = set $flags "session-duration" $oidc.sessionDuration }}
@@ -26,6 +37,14 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- toYaml $metadata | nindent 2 }}
+{{- with $server.senders }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- toYaml $metadata | nindent 2 }}
+data:
+  senders.yaml: {{ toJson . | b64enc }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -111,10 +130,10 @@ spec:
           resources: {{- toYaml $server.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
-          {{- with concat ($server.extraVolumeMounts | default list) $ca.mounts }}
+          {{- with $mounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
-      {{- with concat ($server.extraVolumes | default list) $ca.volumes }}
+      {{- with $volumes }}
       volumes: {{- toYaml . | nindent 8 }}
       {{- end }}
 {{- end }}

@@ -90,6 +90,7 @@ const ERRAND = [
   ["Missed slots that are caught up", errand("triggers.schedule.catchUp.limit")],
   ["Locks", errand("concurrency.locks")],
   ["Notification channels", errand("notify")],
+  ["`webhook`", `${errand("webhook.match")} entries in \`match\`, and ${errand("webhook.key")} in \`key\``],
   ["A script's `source`", size(MAX_SOURCE_BYTES)],
   ["Parameters", `${errand("parameters")}, of which ${MAX_SECRET_PARAMETERS} secret`],
   ["`approval.count`", errand("approval.count")],

@@ -1,8 +1,10 @@
 /** The whole local cluster: control plane, node and operator. */
+
 import { execFile } from "node:child_process";
 import { mkdir, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
+import { SERVER_CONTEXT } from "../kube/auth/connection.js";
 import { messageOf } from "../kube/errors.js";
 import { startControlPlane } from "./control-plane.js";
 import { type LocalDatabase, startDatabase } from "./database.js";
@@ -14,8 +16,8 @@ export interface ClusterOptions {
   readonly dir: string;
   readonly errandCommand: readonly [program: string, ...args: string[]];
   readonly dialects: readonly string[];
-  /** The admission policies, given the operator's user name. */
-  readonly admission: (operator: string) => readonly object[];
+  /** The admission policies, given the user names of the operator and the server. */
+  readonly admission: (operator: string, server: string) => readonly object[];
   /** Run PostgreSQL, and archive finished runs in it. */
   readonly archive?: boolean;
   readonly progress: (line: string) => void;
@@ -37,7 +39,7 @@ export interface LocalCluster {
 /** These could turn the operator, or a command, to another cluster, another archive or other kinds. */
 const ELSEWHERE = /^ERRAND_(KUBECONFIG|CONTEXT|DIALECTS|ARCHIVE_URL|SERVER|TOKEN)$/;
 const MARKER = "errand-dev";
-/** The admission policy tells the operator from people by name, and approval takes a second person. */
+/** The admission policy tells the operator and the server from people by name, and approval takes a second person. */
 const [OPERATOR, COLLEAGUE] = ["errand-operator", "colleague"];
 
 export async function startCluster(options: ClusterOptions): Promise<LocalCluster> {
@@ -59,8 +61,8 @@ export async function startCluster(options: ClusterOptions): Promise<LocalCluste
     const controlPlane = await startControlPlane({
       dir,
       crds: (await printing).stdout,
-      manifests: admission(OPERATOR),
-      users: [OPERATOR, COLLEAGUE],
+      manifests: admission(OPERATOR, SERVER_CONTEXT),
+      users: [OPERATOR, SERVER_CONTEXT, COLLEAGUE],
       progress,
     });
     parts.push(controlPlane);

@@ -8,7 +8,7 @@ import { ArchiveUnavailable } from "../archive/unavailable.js";
 import { discover } from "../client/cluster.js";
 import { UserError } from "../client/errors.js";
 import { View } from "../client/view.js";
-import { type ConnectionOptions, loadConnection } from "../kube/auth/connection.js";
+import { type Connection, type ConnectionOptions, loadConnection, SERVER_CONTEXT } from "../kube/auth/connection.js";
 import { Client } from "../kube/client/client.js";
 import { messageOf } from "../kube/errors.js";
 import { HOUR, SECOND } from "../model/time.js";
@@ -50,7 +50,7 @@ export async function runServer(options: ServerOptions, log: Logger, signal: Abo
   const senders = await followSenders(options.senders, (error) =>
     log.warn({ error }, "keeping the senders as they were"),
   );
-  const connection = await loadConnection(options);
+  const connection = await connect(options);
   // A client of their own, so that a crowd of readers cannot delay the end of a right or a session.
   const accessClient = new Client(connection, { userAgent: "errand-server" });
   const sessions = new Sessions(accessClient, connection.namespace);
@@ -96,6 +96,15 @@ export async function runServer(options: ServerOptions, log: Logger, signal: Abo
   if (!signal.aborted) await once(signal, "abort");
   setTimeout(() => server.closeAllConnections(), DRAIN_MS).unref();
   await once(server.close(), "close");
+}
+
+/** Unless a context is named, it prefers the one that is made for it, if that leads to the same cluster. */
+async function connect({ kubeconfig, context }: ConnectionOptions): Promise<Connection> {
+  const usual = await loadConnection({ kubeconfig, context });
+  const own = context
+    ? undefined
+    : await loadConnection({ kubeconfig, context: SERVER_CONTEXT }).catch(() => undefined);
+  return own?.server === usual.server ? own : usual;
 }
 
 /** The API server's audit log knows only the server's account. No body is logged: it may hold a secret. */

@@ -21,13 +21,14 @@ import {
 } from "../support/index.js";
 import { freePort } from "../support/metrics.js";
 import { Release } from "../support/release.js";
-import { grant } from "../support/server.js";
+import { ask, grant } from "../support/server.js";
 import { kubectlProgram } from "../support/tools.js";
 
 const { newPage } = useBrowser();
 const [database, release, port] = [new Database(), new Release("named namespaces"), await freePort()];
 const url = `http://127.0.0.1:${port}`;
 const cleanups: (() => unknown)[] = [() => database.remove(), () => release.remove()];
+const SENDER_SECRET = "a secret that GitLab has too";
 let ns: Namespace;
 let provider: IdentityProvider;
 
@@ -67,6 +68,7 @@ beforeAll(async () => {
     enabled: true,
     url,
     replicas: 1,
+    senders: { ci: { type: "gitlab", secret: SENDER_SECRET } },
     oidc: {
       issuer: provider.issuer,
       clientId: "errand",
@@ -125,4 +127,17 @@ test("the restore example: a script asks twice, a second person approves, and it
   await playRestore(ns, url, await openPage(), database);
   const logs = (await release.log()).split("\n");
   expect(logs.filter((line) => line.includes(SECRET) || line.includes("forbidden"))).toEqual([]);
+});
+
+test("a sender from the chart's values starts a run", async () => {
+  await ns.apply(errand("deploy", { webhook: {}, template: shell("true") }));
+  await grant(ns, "ci", { kind: "User", name: "errand:sender:ci" }, ["start"], "deploy");
+  const { body } = await ask(
+    url,
+    undefined,
+    `POST /hooks/ci/${ns.name}/deploy`,
+    {},
+    { "x-gitlab-token": SENDER_SECRET },
+  );
+  expect((await ns.untilFinished(body.items[0].run)).status.phase).toBe("Succeeded");
 });

@@ -84,3 +84,12 @@ test.concurrent("the archive's CA is mounted where both programs look for it", a
     expect(containers[0].env).toContainEqual({ name: "PGSSLROOTCERT", value: `${mountPath}/${secret.items[0].path}` });
   }
 });
+
+test.concurrent("senders are mounted from a Secret, and are nowhere else", async () => {
+  const senders = { alerts: { type: "bearer", secret: "0123456789abcdef" } };
+  const [own, theirs] = await Promise.all([render({ senders }), render({ sendersSecret: "mine" })]);
+  expect(JSON.parse(atob(own.Secret.data["senders.yaml"]))).toEqual(senders);
+  expect(JSON.stringify(own.Deployment)).not.toContain(senders.alerts.secret);
+  const mounted = [own, theirs].map(({ Deployment }) => Deployment.spec.template.spec.volumes[0].secret.secretName);
+  expect([mounted, theirs.Secret]).toEqual([["errand-server", "mine"], undefined]);
+});

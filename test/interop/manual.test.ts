@@ -53,7 +53,11 @@ async function readerOf(name: string): Promise<Reader> {
   const cwd = join(root, name);
   await mkdir(cwd);
   await symlink(join(repositoryRoot, "examples"), join(cwd, "examples"));
-  const env = { KUBECONFIG: join(cwd, "kubeconfig"), PATH: `${root}/cluster/bin:${process.env.PATH}`, NO_COLOR: "1" };
+  const env = {
+    KUBECONFIG: join(cwd, "kubeconfig"),
+    PATH: `${root}/cluster/bin:${await condaTool("curl")}/bin:${process.env.PATH}`,
+    NO_COLOR: "1",
+  };
   await copyFile(join(root, "cluster/kubeconfig"), env.KUBECONFIG);
   const enter = `kubectl create namespace ${name} && kubectl config set-context --current --namespace ${name}`;
   await outputOf("sh", ["-c", enter], { env });
@@ -69,7 +73,11 @@ async function readerOf(name: string): Promise<Reader> {
 test.concurrent.each(pages)("%s works as written", async (page) => {
   const name = basename(page, ".md");
   const text = await readFile(join(docs, page), "utf8");
-  await follow(await readerOf(name), instructionsOf(text));
+  const reader = await readerOf(name);
+  // A page that fails halfway has not stopped the server that it started.
+  await follow(reader, instructionsOf(text)).finally(() =>
+    type(reader, "test ! -e server.pid || kill $(cat server.pid)"),
+  );
   const message = /^In the channel:\s*```text\n(.*)/m.exec(text)?.[1]?.replace("default/", `${name}/`);
   if (message)
     await until(

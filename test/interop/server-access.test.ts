@@ -1,14 +1,21 @@
 /** The server lets no one in where they do not belong. The cases are made of its own route table. */
 import { beforeAll, describe, expect, test } from "vitest";
 import { api } from "../../src/server/api.js";
+import { webhooks } from "../../src/server/webhooks/route.js";
 import { configMap, envFrom, errand, type Namespace, shell, until } from "../support/index.js";
 import { useServedOperator } from "../support/served.js";
 import { grant, type Server, tokenOf, tokenWith } from "../support/server.js";
+import { settingsFile } from "../support/settings-file.js";
 
 const { operator, serve } = useServedOperator();
 const ROUTES = [
   ...new Set(api({}).routes.flatMap(({ method, path }) => (method === "ALL" ? [] : `${method} /api${path}`))),
 ];
+const HOOKS = webhooks({}).routes.map(({ method, path }) => `${method} /hooks${path}`);
+const SECRETS = { insider: "the secret of the insider", outsider: "the secret of the outsider" };
+const senders = settingsFile(
+  Object.fromEntries(Object.entries(SECRETS).map(([name, secret]) => [name, { type: "bearer", secret }])),
+);
 /** It is in the name of everything that outsiders must not learn of, and in its messages, parameters and logs. */
 const HIDDEN = "payroll";
 const ALL_VERBS = ["get", "start", "cancel", "approve", "override", "logs"];
@@ -25,6 +32,7 @@ const payroll = (script) =>
     parameters: [{ name: "WHO", default: "nobody" }],
     triggers: { schedule: { cron: [`0 0 ${new Date(SLOT).getUTCDate()} * *`] } },
     concurrency: { policy: "Allow" },
+    webhook: { match: { "/never": true } },
     template: shell(`echo ${HIDDEN} log; ${script}`, envFrom("ConfigMap", `${HIDDEN}-settings`)),
   });
 
@@ -44,8 +52,9 @@ async function start(namespace, token) {
 }
 
 beforeAll(async () => {
-  server = await serve();
+  server = await serve(["--senders", senders.path]);
   ns = await operator.namespace();
+  await grant(ns, "insider", { kind: "User", name: "errand:sender:insider" }, ALL_VERBS);
   await ns.apply(configMap(`${HIDDEN}-settings`, {}), payroll("true"));
   await ns.apply(errand("public", { triggers: { suspend: true }, template: shell("true") }));
   tokens = {
@@ -63,9 +72,9 @@ beforeAll(async () => {
 });
 
 /** Reads a stream only up to its first event. */
-async function call(route, token, { run = runs.live, namespace = ns.name, name = HIDDEN } = {}) {
+async function call(route, token, { run = runs.live, namespace = ns.name, name = HIDDEN, sender = "insider" } = {}) {
   const [method, pattern] = route.split(" ");
-  const values = { dialect: "errand", namespace, name: pattern.includes("/runs/") ? run : name, id: "any" };
+  const values = { dialect: "errand", sender, namespace, name: pattern.includes("/runs/") ? run : name, id: "any" };
   const week = pattern.endsWith("/calendar") ? `?from=${SLOT}&to=${SLOT + 1000}&hour=${SLOT}` : "";
   const path = pattern.replace(/:(\w+)/g, (_, key) => values[key] ?? expect.unreachable(`no value for :${key}`));
   const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
@@ -98,7 +107,7 @@ describe.each(ROUTES)("%s", (route) => {
 
   test("needs a token that is valid, and meant for this server", async () => {
     const others = [await tokenOf(ns, "owner", []), await tokenOf(ns, "owner", ["vault"])];
-    for (const token of [undefined, "", "nonsense", `${tokens.owner}x`, ...others]) {
+    for (const token of [undefined, "", "nonsense", `${tokens.owner}x`, SECRETS.insider, ...others]) {
       expect((await call(route, token)).status).toBe(401);
     }
   });
@@ -129,6 +138,22 @@ describe.each(ROUTES)("%s", (route) => {
       await until(async () => (await call(route, tokens.owner)).text.includes(HIDDEN));
     },
   );
+});
+
+describe.each(HOOKS)("%s", (route) => {
+  test("lets in a sender that has the right, and gives all others one answer", async () => {
+    expect((await call(route, SECRETS.insider)).status).toBe(200);
+    const answers = await Promise.all([
+      ...[undefined, "", tokens.owner, SECRETS.outsider, `${SECRETS.insider}x`].map((token) => call(route, token)),
+      call(route, SECRETS.outsider, { sender: "outsider" }),
+      call(route, SECRETS.insider, { sender: "unknown" }),
+      call(route, SECRETS.insider, { name: "absent" }),
+      call(route, SECRETS.insider, { name: "public" }),
+      call(route, SECRETS.insider, { namespace: "default" }),
+    ]);
+    expect(answers).toEqual(answers.map(() => ({ status: 401, text: answers[0].text })));
+    expect(answers[0].text).not.toContain(HIDDEN);
+  });
 });
 
 test("none of those calls started or canceled anything", async () => {

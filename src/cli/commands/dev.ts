@@ -39,7 +39,8 @@ async function dev(command: string[], { dir, dialects, archive, shell = false }:
     shell,
     archive,
     dialects: chosen,
-    admission: (operator) => admissionManifests({ install: "errand-system", operator, server: "", checksVerbs: false }),
+    admission: (operator, server) =>
+      admissionManifests({ install: "errand-system", operator, server, checksVerbs: false }),
     serveDashboard: ({ kubeconfig, archiveUrl }) => startDashboard({ kubeconfig, archiveUrl, allNamespaces: true }),
     errandCommand: [process.execPath, realpathSync(process.argv[1] ?? "")],
     progress: (line) => process.stderr.write(`${line}\n`),

@@ -6,6 +6,9 @@ import { inCluster } from "./in-cluster.js";
 
 export type { Connection };
 
+/** `errand dev` makes this context, for the user whom its admission policy lets act in other people's names. */
+export const SERVER_CONTEXT = "errand-server";
+
 export interface ConnectionOptions {
   readonly kubeconfig?: string;
   readonly context?: string;

@@ -4,13 +4,13 @@ import { Webhook } from "standardwebhooks";
 import { followFile } from "../../kube/mounted-file.js";
 import { type Entry, parseSettings, refuseUnknownFields } from "../../model/settings.js";
 
-const TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
+export const SENDER_TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
 const MIN_SECRET_LENGTH = 16;
 /** The old one and the new one, while it is rotated. */
 const MAX_SECRETS = 2;
 
 export interface Sender {
-  readonly type: (typeof TYPES)[number];
+  readonly type: (typeof SENDER_TYPES)[number];
   readonly secrets: readonly string[];
 }
 
@@ -50,8 +50,8 @@ function readSender(name: string, entry: Entry): Sender {
       "a sender's name has at most 63 lower-case letters, digits and -, with a letter or digit at each end",
     );
   refuseUnknownFields(name, entry, ["type", "secret"]);
-  const type = TYPES.find((known) => known === entry.type);
-  if (!type) throw new Error(`${name}.type must be one of ${TYPES.join(", ")}`);
+  const type = SENDER_TYPES.find((known) => known === entry.type);
+  if (!type) throw new Error(`${name}.type must be one of ${SENDER_TYPES.join(", ")}`);
   // A secret that is written as a YAML block ends in a line break.
   const secrets = [entry.secret].flat().map((secret) => (typeof secret === "string" ? secret.trim() : ""));
   if (secrets.length === 0 || secrets.length > MAX_SECRETS)
