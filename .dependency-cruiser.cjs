@@ -46,7 +46,7 @@ const mayImport = {
   archive: ["client", "controllers", "dialects", "workload", "engine", "model", "kube"],
   server: ["archive", "client", "errand", "api", "engine", "model", "kube"],
   library: ["server", "client", "model", "kube"],
-  web: ["server", "client", "model"],
+  web: ["server", "client", "dialects", "model"],
 };
 
 module.exports = {

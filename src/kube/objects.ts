@@ -135,3 +135,5 @@ export const LIVE_PODS = "status.phase!=Failed,status.phase!=Succeeded";
 export type CronJob = KubeObject & { spec: CronJobSpec; status?: CronJobStatus };
 
 export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };
+
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";

@@ -3,8 +3,15 @@ import { type Errand, type ErrandRun, errandRuns, errands } from "../../api/erra
 import { belongsTo } from "../../errand/definition/adapter.js";
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
-import { type Address, type CronJob, controllerOf, cronJobs, type Job, jobs } from "../../kube/objects.js";
-import { LAST_APPLIED } from "../../workload/trim.js";
+import {
+  type Address,
+  type CronJob,
+  controllerOf,
+  cronJobs,
+  type Job,
+  jobs,
+  LAST_APPLIED,
+} from "../../kube/objects.js";
 import type { Pair } from "./state.js";
 
 const ownsSuspend = z.object({ "f:spec": z.object({ "f:suspend": z.object({}) }) });
