@@ -6,6 +6,14 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
 
+const withoutEncryption = {
+  name: "without encryption",
+  setup: (build) =>
+    build.onResolve({ filter: /\/hpke\.js$/ }, () => ({
+      path: fileURLToPath(new URL("../test/simulator/hpke.ts", import.meta.url)),
+    })),
+};
+
 /** Bundles the simulator with the operator's source into `folder`, and gives the program's path. */
 export async function buildSimulator(folder, plugins = []) {
   const outfile = join(folder, "simulator.mjs");
@@ -13,7 +21,7 @@ export async function buildSimulator(folder, plugins = []) {
     absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
     entryPoints: ["test/simulator/main.ts"],
     outfile,
-    plugins,
+    plugins: [withoutEncryption, ...plugins],
     ...bundleOptions,
   });
   return outfile;

@@ -8,7 +8,7 @@ import { CONFIG_MAPS, LEASES, NAMESPACES } from "./cluster/resources.js";
 import type { History } from "./history.js";
 import type { Network, Request } from "./network.js";
 import { Process } from "./process.js";
-import { loadDialects, runReplica } from "./product.js";
+import { loadDialects, openParameter, runReplica } from "./product.js";
 import type { Random } from "./random.js";
 import { type Scheduler, SECOND } from "./scheduler.js";
 
@@ -34,6 +34,7 @@ const KEYS = {
   publicKey: "public",
   digest: (text: string) => createHash("sha256").update(text).digest("base64url").slice(0, 16),
   unseal,
+  openParameter: (envelope: string, binding: Json) => openParameter(envelope, "private", binding),
 };
 const OBSERVER = { runChanged() {}, measured() {}, traceparent: () => undefined };
 

@@ -61,7 +61,8 @@ function noNeedlessAttempt(tenant: Tenant): Judge {
       const attempt = before || origin.late ? 0 : Number(variableOf(pod, "ERRAND_ATTEMPT") ?? 0);
       if (attempt < 2 || isA(JOBS, ownerOf(pod))) return;
       const { retry, timeouts } = tenant.get(ownerOf(pod), ownerOf(pod).name)?.status.work ?? {};
-      if (attempt > retry?.maxAttempts) tenant.fail("P1", pod, `is attempt ${attempt} of ${retry.maxAttempts}`);
+      const most = retry?.maxAttempts + (retry?.disruptions ?? 0);
+      if (attempt > most) tenant.fail("P1", pod, `is attempt ${attempt} of ${most}`);
       // A timeout may be decided just before the task ends.
       if (!timeouts || timeouts.attempt || tenant.clockJumped) return;
       const done = tenant.executions.find(

@@ -16,8 +16,8 @@ import { WORKLOADS } from "./workloads/index.js";
 const USAGE =
   "npm run simulate -- [--seed N] [--seeds N] [--triggers N] [--jobs N] [--workloads A,B] [--stress A,B] [--only A,B] [--pairs] [--each-seed] [--no-shrink] [--keep-going] [--full-trace]";
 const TRACE_LINES = 40;
-/** Nearly all that a simulation allocates dies young. */
-const WORKER_FLAGS = ["--max-semi-space-size=64"];
+/** Nearly all that a simulation allocates dies young, and the other cores have simulations of their own. */
+const WORKER_FLAGS = ["--max-semi-space-size=64", "--single-threaded-gc"];
 
 function readFlags() {
   try {

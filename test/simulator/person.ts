@@ -5,7 +5,7 @@ import type { Json } from "../support/cluster.js";
 import { clientOf } from "./client.js";
 import type { ApiServer } from "./cluster/api-server.js";
 import * as product from "./product.js";
-import type { Scheduler } from "./scheduler.js";
+import { type Scheduler, timestamp } from "./scheduler.js";
 
 /** The client takes its time and the names of its runs from the process. Gives a function that puts those back. */
 export function simulateClientsOf(scheduler: Scheduler): () => void {
@@ -33,7 +33,9 @@ export class Person {
   ) {
     const wire = { send: async (_from: Json, _request: Json, carryOut: Json) => carryOut(server) };
     const list = async (kind: Json, options: Json) => server.list(kind, options);
-    const client = { ...clientOf(wire as Json, undefined as Json), list };
+    // Its one request of another kind is the review of itself, for the API server's time.
+    const request = async () => ({ metadata: { creationTimestamp: timestamp(Date.now()) } });
+    const client = { ...clientOf(wire as Json, undefined as Json), list, request };
     this.cluster = { client, adapters: [product.errandAdapter], user: name, signal: new AbortController().signal };
   }
 

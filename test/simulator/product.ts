@@ -18,4 +18,5 @@ export { Informer } from "../../src/kube/cache/informer.js";
 export type { Clock } from "../../src/kube/clock.js";
 export { ApiError, NetworkError } from "../../src/kube/errors.js";
 export { runReplica } from "../../src/manager/replica.js";
+export { openParameter } from "../../src/model/sealed-parameter.js";
 export { loadCrds, loadDialects } from "../../src/registry.js";

@@ -176,10 +176,20 @@ function podOf({ apiVersion, kind, metadata: { namespace, name, uid }, spec: { t
 
 /** The Job's status once the pod has ended. One that was deleted while it ran has failed, whatever its phase. */
 function counted({ spec, status: { startTime, failed = 0 } }: Json, { status }: Json, now: string): Json {
-  const ended = (type: string, reason: string): Json => [{ type, status: "True", reason, lastTransitionTime: now }];
+  const ended = (type: string, reason: string, message: string): Json => [
+    { type, status: "True", reason, message, lastTransitionTime: now },
+  ];
   if (status.phase === "Succeeded" && status.observedGeneration === 1) {
-    return { startTime, succeeded: 1, completionTime: now, conditions: ended("Complete", "CompletionsReached") };
+    return {
+      startTime,
+      succeeded: 1,
+      completionTime: now,
+      conditions: ended("Complete", "CompletionsReached", "Reached expected number of succeeded pods"),
+    };
   }
-  const conditions = failed < spec.backoffLimit ? undefined : ended("Failed", "BackoffLimitExceeded");
+  const conditions =
+    failed < spec.backoffLimit
+      ? undefined
+      : ended("Failed", "BackoffLimitExceeded", "Job has reached the specified backoff limit");
   return { startTime, failed: failed + 1, conditions };
 }

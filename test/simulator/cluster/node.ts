@@ -16,10 +16,12 @@ export interface Execution {
   completed: boolean;
   /** Makes it end by itself, sooner than it would. */
   readonly endNow: () => void;
+  /** The kubelet stops it and gives this reason, unless it is being stopped already. */
+  readonly evict: (reason: string) => void;
   /** Whoever hears of its start may set these two, which then stand for what its `task` says. */
   takesMs?: number;
   /** Called as it ends by itself. */
-  work?: () => { readonly succeeds: boolean; readonly files: Record<string, string> };
+  work?: () => { readonly exitCode: number; readonly files: Record<string, string> };
 }
 
 const NAME = "node";
@@ -39,7 +41,7 @@ export async function unseal(sealed: string): Promise<Json> {
 
 export class Node {
   /** By the pod's UID. */
-  private readonly running = new Map<string, { execution: Execution; stopping: boolean }>();
+  private readonly running = new Map<string, { execution: Execution; stopping: boolean; evicted?: string }>();
 
   constructor(
     private readonly server: ApiServer,
@@ -65,16 +67,21 @@ export class Node {
   }
 
   private changed(pod: Json, isNew: boolean): void {
-    const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
-    const run = this.running.get(uid);
+    const { deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
     if (hasEnded(pod)) {
       if (deletionGracePeriodSeconds) this.later(this.random.spread(2, 500), pod, (ended) => this.remove(ended));
     } else if (isNew) {
       this.later(this.random.spread(2, 800), pod, (pending) => this.start(pending));
-    } else if (run && !run.stopping && (deletionTimestamp || pod.spec.activeDeadlineSeconds === 1)) {
-      run.stopping = true;
-      this.later(this.random.spread(10, 5 * SECOND), pod, (stopped) => this.end(stopped));
+    } else if (deletionTimestamp || pod.spec.activeDeadlineSeconds === 1) {
+      this.stop(pod);
     }
+  }
+
+  private stop(pod: Json, evicted?: string): void {
+    const run = this.running.get(pod.metadata.uid);
+    if (!run || run.stopping) return;
+    Object.assign(run, { stopping: true, evicted });
+    this.later(this.random.spread(10, 5 * SECOND), pod, (stopped) => this.end(stopped));
   }
 
   private remove(pod: Json): void {
@@ -91,7 +98,8 @@ export class Node {
     const task: Task = JSON.parse(String(taskTextOf(pod.spec)));
     const input = (pod.spec.containers[0].envFrom ?? []).map((source: Json) => this.read(pod, source)).join(",");
     const endNow = (): void => this.later(0, pod, (done) => this.end(done));
-    const execution: Execution = { pod, task, input, completed: false, endNow };
+    const evict = (reason: string): void => this.stop(pod, reason);
+    const execution: Execution = { pod, task, input, completed: false, endNow, evict };
     this.running.set(pod.metadata.uid, { execution, stopping: false });
     this.onExecution(execution);
     const state = { running: { startedAt: timestamp(this.scheduler.now) } };
@@ -105,22 +113,23 @@ export class Node {
     const run = this.running.get(uid);
     if (!run || !pod.spec.nodeName) return;
     this.running.delete(uid);
-    const { execution, stopping } = run;
+    const { execution, stopping, evicted } = run;
     const done = stopping ? undefined : execution.work?.();
-    execution.completed = !stopping && (done?.succeeds ?? !this.random.chance(execution.task.failureRate ?? 0));
+    execution.completed =
+      !stopping && (done ? done.exitCode === 0 : !this.random.chance(execution.task.failureRate ?? 0));
     // A task that is told to stop may well exit 0.
-    const exitCode = stopping ? this.random.pick([0, 143]) : execution.completed ? 0 : 1;
+    const exitCode = stopping ? this.random.pick([0, 143]) : (done?.exitCode ?? +!execution.completed);
     const times = { ...pod.status.containerStatuses[0].state.running, finishedAt: timestamp(this.scheduler.now) };
     const files = execution.work ? (done?.files ?? {}) : filesOf(execution.task, execution.input, uid);
     const message = pod.spec.initContainers && seal(files);
-    const timedOut = stopping && !deletionTimestamp;
+    const reason = evicted ?? (stopping && !deletionTimestamp ? "DeadlineExceeded" : undefined);
     const status = statusOf(
       pod,
-      exitCode === 0 && !timedOut ? "Succeeded" : "Failed",
+      exitCode === 0 && !reason ? "Succeeded" : "Failed",
       { terminated: { ...times, exitCode, reason: exitCode === 0 ? "Completed" : "Error" } },
       { terminated: { ...times, exitCode: 0, reason: "Completed", message } },
     );
-    this.server.overwrite(pod, { status: { ...status, reason: timedOut ? "DeadlineExceeded" : undefined } });
+    this.server.overwrite(pod, { status: { ...status, reason } });
   }
 
   private read({ metadata: { namespace } }: Json, { secretRef, configMapRef }: Json): string {
@@ -130,9 +139,10 @@ export class Node {
   }
 }
 
-function statusOf({ metadata, spec }: Json, phase: string, task: Json, sidecar: Json): Json {
+function statusOf({ metadata, spec, status }: Json, phase: string, task: Json, sidecar: Json): Json {
   return {
     phase,
+    conditions: status.conditions,
     observedGeneration: metadata.generation,
     initContainerStatuses: spec.initContainers?.map(({ name }: Json) => ({ name, restartCount: 0, state: sidecar })),
     containerStatuses: spec.containers.map(({ name }: Json) => ({ name, restartCount: 0, state: task })),

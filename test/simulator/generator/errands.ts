@@ -14,6 +14,8 @@ export class DrawnErrand {
   /** The slots of its schedule. */
   readonly slots: number[] = [];
   readonly spec: Json;
+  /** It has the secret parameter TOKEN. */
+  readonly hasSecret: boolean;
   private readonly frame: Frame;
   private keys = 1;
   private edits = 0;
@@ -39,6 +41,7 @@ export class DrawnErrand {
     };
     const isSerial = concurrency.limit === 1 && concurrency.policy !== "Allow";
     this.frame = { name, hasParameters: random.chance(0.5), isSerial, timeouts };
+    this.hasSecret = this.frame.hasParameters && random.chance(0.5);
     this.drafts = someWork(random, this.frame);
     const isOneJob = this.drafts[0].form === "job";
     // A restart has no pod that would read the ConfigMap.
@@ -54,10 +57,14 @@ export class DrawnErrand {
         afterRollout: maybe(0.25, [{ kind: DEPLOYMENTS.kind, name }]),
       },
       parameters: this.frame.hasParameters ? this.someParameters() : undefined,
-      retry: isOneJob ? undefined : { maxAttempts: random.pick([1, 2]), delay: random.pick(["0s", "1s"]) },
+      retry: isOneJob ? undefined : this.someRetry(),
+      warnAfter: maybe(0.15, "2s"),
       history: { succeeded: random.pick([0, 3]), failed: random.pick([1, 3, 3]), skipped: 0 },
       approval: maybe(0.3, { count: random.pick([1, 1, 2]), expiresAfter: random.pick(["20s", "60s"]) }),
-      workspace: this.drafts[0].form === "restart" ? undefined : maybe(0.3, { size: "1Gi" }),
+      workspace:
+        this.drafts[0].form === "restart"
+          ? undefined
+          : maybe(0.3, { size: "1Gi", accessMode: maybe(0.3, "ReadWriteMany") }),
     };
   }
 
@@ -124,12 +131,24 @@ export class DrawnErrand {
     tenant.apply({ ...manifest, metadata: { name, labels } });
   }
 
+  private someRetry(): Json {
+    const { random } = this.tenant;
+    return {
+      maxAttempts: random.pick([1, 1, 1, 2, 2, 3]),
+      delay: random.pick(["0s", "1s"]),
+      ...random.pick([{}, { backoff: 3, maxDelay: "2s" }]),
+      exceptExitCodes: random.pick([undefined, [3]]),
+      disruptions: random.pick([undefined, 1]),
+    };
+  }
+
   private someParameters(): Json[] {
     const { random } = this.tenant;
     return [
       { name: "WANTED", default: random.pick(["true", "true", "false"]) },
       { name: "LIST", default: "x\ny" },
       { name: "TARGET", default: `usual-${this.tenant.next()}` },
+      ...(this.hasSecret ? [{ name: "TOKEN", type: "secret" }] : []),
     ];
   }
 
@@ -149,6 +168,15 @@ export class DrawnErrand {
   }
 }
 
-function summaryOf({ name, form, fields, task, reads, declares, isHeld }: Draft): Json {
-  return { ...task, name, form, ...fields, reads, declares: declares || undefined, isHeld: isHeld || undefined };
+function summaryOf({ name, form, runtime, fields, task, reads, declares, isHeld }: Draft): Json {
+  return {
+    ...task,
+    name,
+    form,
+    runtime,
+    ...fields,
+    reads,
+    declares: declares || undefined,
+    isHeld: isHeld || undefined,
+  };
 }

@@ -22,6 +22,7 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   after: hasTrigger("after"),
   afterRollout: hasTrigger("afterRollout"),
   parameters: ({ object }) => object.spec.parameters,
+  secret: ({ secret }) => secret,
   key: ({ object }) => object.spec.key,
   rerun: ({ object }) => object.spec.note === "rerun",
   resume: ({ earlier }) => earlier,
@@ -33,12 +34,15 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   handler: ran(({ isHandler }) => isHandler),
   if: ran(({ spec }) => spec.if),
   parallel: ran(({ spec }) => spec.parallel),
+  matrix: ran(({ spec }) => spec.parallel?.matrix),
+  script: ran(({ spec }) => spec.script),
   job: ran(({ spec }) => spec.jobTemplate),
   restart: ran(({ spec }) => spec.restart),
   outputs: ({ object }) => object.status.outputs,
   workspace: (run) => editionFor(run).spec.workspace,
   retry: hadAttempt(({ number }) => number > 1),
   timeout: hadAttempt(({ reason }) => /Timeout$/.test(reason)),
+  eviction: hadAttempt(({ reason }) => reason === "Evicted" || reason === "Preempted"),
   cancel: ({ object, deleted }) => object.spec.cancel || deleted,
 };
 

@@ -13,6 +13,8 @@ export interface Draft {
   readonly fields: Json;
   /** All that it needs, directly or not. */
   readonly ancestors: readonly Draft[];
+  /** Its pod is written as a `script` of this runtime. */
+  readonly runtime?: string;
   /** The Secret that it reads. */
   readonly reads?: string;
   task: ToyTask;
@@ -30,6 +32,8 @@ export interface Frame {
   readonly isSerial: boolean;
   readonly timeouts: Json;
 }
+
+const INDEXES = [{ keys: ["a", "b"] }, { count: 2 }, { matrix: { size: [1, "2"], db: ["x", "y"] } }];
 
 export const isHandler = ({ fields }: Pick<Draft, "fields">): boolean => ["Failure", "Always"].includes(fields.when);
 
@@ -70,7 +74,7 @@ function someStep(
   const isParallel = form === "pod" && !isFirst && random.chance(0.4);
   const keysFrom = random.pick(sources("KEYS", "LIST"));
   const parallel = isParallel && {
-    ...(keysFrom ? { keysFrom } : { keys: ["a", "b"] }),
+    ...(keysFrom ? { keysFrom } : random.pick(INDEXES)),
     ...random.pick([{}, { failFast: false }, { failFast: false, limit: 1 }, { until: "AnySucceeds" }]),
   };
   const fields = {
@@ -94,7 +98,8 @@ function someStep(
     takesBack: when === "Failure" ? ancestors.filter(isUndone).map((draft) => draft.name) : undefined,
     asksWhatFailed: (handles && random.chance(0.5)) || undefined,
   } as ToyTask;
-  const draft: Draft = { name, form, fields, ancestors, reads: minter?.task.writes, task };
+  const runtime = form === "pod" && random.chance(0.25) ? random.pick(["shell", "python", "deno"]) : undefined;
+  const draft: Draft = { name, form, runtime, fields, ancestors, reads: minter?.task.writes, task };
   rewrite(draft, random, frame, 0, random.pick([0, 0, 0.3, 0.6]));
   return draft;
 }
@@ -103,8 +108,8 @@ function someStep(
 export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit: number, failureRate: number): void {
   const { name, form, task } = draft;
   const decisions = name === "s0" && {
-    KEYS: random.pick(["", "a", "a\nb", " c\n\nb\na", '["a",2]']),
-    FLAG: random.pick(["true", "true", "false", "True "]),
+    KEYS: random.chance(0.04) ? "a\na" : random.pick(["", "a", "a\nb", " c\n\nb\na", '["a",2]']),
+    FLAG: random.chance(0.04) ? "maybe" : random.pick(["true", "true", "false", "True "]),
   };
   // Only what a timeout ends may go on for ever. A handler is not stopped by `timeouts.run`.
   const mayHang = timeouts.attempt || (timeouts.run && !isHandler(draft));
@@ -112,6 +117,7 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
     ...task,
     edit,
     failureRate,
+    exitCode: random.pick([undefined, undefined, 3]),
     takesMs: random.pick([50, 50, 1000, 3000]),
     hangs: (mayHang && random.chance(0.12)) || undefined,
     gives: form === "pod" && !isHandler(draft) ? { [`OF_${name}`]: "*", ...decisions } : undefined,
@@ -120,13 +126,16 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
   draft.declares = isHandler(draft) && random.chance(0.6);
 }
 
-export function manifestOf({ name, form, fields, reads, task, declares, isHeld }: Draft): Json {
+export function manifestOf({ name, form, runtime, fields, reads, task, declares, isHeld }: Draft): Json {
   const inputs = [fromConfigMap(task.name), ...(reads ? [fromSecret(reads)] : [])];
-  const template = { spec: { restartPolicy: "Never", containers: [containerFor(task, inputs)] } };
+  const { env, envFrom, ...container } = containerFor(task, inputs);
+  const metadata = { labels: { author: "drawn" } };
+  const template = { metadata, spec: { containers: [{ ...container, env, envFrom }] } };
+  const script = { runtime, source: "echo $(ERRAND_RUN) $$", env, envFrom, pod: metadata };
   const published = task.does === "publish" ? [{ configMap: `${task.name}-${name}-page` }] : undefined;
   const work = {
     pod: {
-      template,
+      ...(runtime ? { script } : { template }),
       results: task.gives && Object.keys(task.gives),
       outputs: task.writes ? [{ secret: task.writes }] : published,
     },

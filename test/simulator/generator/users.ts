@@ -1,4 +1,5 @@
 /** What people do with the drawn Errands. The model judges what the client tells them, refusals included. */
+import { CONFIDENTIAL } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
 import { type Errand, hasSucceeded, newestOf, parametersOf, type Run, scheduledTimeOf } from "../model/ledger.js";
 import type { Model } from "../model/model.js";
@@ -36,14 +37,18 @@ export class Users {
     const { random, now } = this.tenant;
     const errand = random.pick(this.errands);
     const startAfter = random.chance(0.08) ? (Math.floor(now / SECOND) + random.between(1, 15)) * SECOND : undefined;
-    const wishes = { ...this.someWishes(), parameters: this.someParameters(errand), startAfter };
+    const wishes = {
+      ...this.someWishes(),
+      parameters: { ...this.someParameters(errand), ...this.someSecret(errand.name) },
+      startAfter,
+    };
     await this.request(`run ${errand.name}`, wishes, () => this.requester.run(errand.name, wishes));
   }
 
   async rerun(): Promise<void> {
     const earlier = this.someRun(({ ended, earlier, start }) => ended && (start || !earlier));
     if (!earlier) return;
-    const wishes = { ...this.someWishes(), note: "rerun" };
+    const wishes = { ...this.someWishes(), note: "rerun", parameters: this.someSecret(earlier.errand.name) };
     const run = await this.request(`rerun ${earlier.name}`, wishes, () => this.requester.rerun(earlier.name, wishes));
     if (!run) return;
     const given = earlier.earlier ? parametersOf(earlier) : (earlier.object.spec.parameters ?? {});
@@ -61,7 +66,7 @@ export class Users {
     const { undone, drafts } = this.errands.find(({ name }) => name === earlier.errand.name) as DrawnErrand;
     const extra = random.chance(0.2) ? [random.pick(drafts).name].filter(Boolean) : [];
     const redo = drafts[0].name && random.chance(0.6) ? [...new Set([...undone, ...extra])] : undefined;
-    const wishes = { ...this.someWishes(), redo };
+    const wishes = { ...this.someWishes(), redo, parameters: this.someSecret(earlier.errand.name) };
     const request = { earlier, redo, editions: [newestOf(earlier.errand)], known: this.model.ledger.now };
     const mayRefuse = refusalsOf(request).may.length > 0;
     await this.request(
@@ -84,7 +89,7 @@ export class Users {
     if (!drawn) return;
     const from = Math.min(gap?.slot ?? random.pick(drawn.slots), now);
     const range = { from, to: from + random.between(0, 20) * SECOND, again: random.chance(0.15) };
-    const wishes = { parameters: this.someParameters(drawn) };
+    const wishes = { parameters: { ...this.someParameters(drawn), ...this.someSecret(drawn.name) } };
     const errand = this.model.ledger.errands.get(drawn.name) as Errand;
     for (const { time, state, wanted } of await this.requester.planBackfill(drawn.name, range)) {
       const slot = Date.parse(time);
@@ -170,8 +175,21 @@ export class Users {
 
   private someParameters({ spec }: DrawnErrand): Json {
     const { random } = this.tenant;
-    const choices = [{}, { TARGET: "other" }, { TARGET: "third", WANTED: "FALSE" }, { TARGET: "fourth", LIST: "y\nz" }];
+    const choices = [
+      {},
+      { TARGET: "$(ERRAND_RUN) $$" },
+      { TARGET: "third", WANTED: "FALSE" },
+      { TARGET: "fourth", LIST: "y\nz" },
+    ];
     return spec.parameters ? random.pick(choices) : {};
+  }
+
+  /** The key to seal it to comes with the operator's first look. */
+  private someSecret(errand: string): Json {
+    const { tenant, model } = this;
+    const takesOne =
+      this.errands.find(({ name }) => name === errand)?.hasSecret && model.ledger.errands.get(errand)?.seen;
+    return takesOne && tenant.random.chance(0.4) ? { TOKEN: `${CONFIDENTIAL}${tenant.next()}` } : {};
   }
 
   /** Gives the run, if a new one was made. */
@@ -194,7 +212,9 @@ export class Users {
     });
     if (refusal && !mayRefuse && !isKeyUsed && !tenant.setting.storm.restored)
       tenant.setting.fail(`Client: in ${tenant.namespace}, "errand ${deed}" is wrongly refused: ${refusal.message}`);
-    return run && run.made > before ? run : undefined;
+    if (!run || run.made <= before) return undefined;
+    run.secret = wishes.parameters?.TOKEN;
+    return run;
   }
 
   /** Gives the client's refusal, if it refuses. */

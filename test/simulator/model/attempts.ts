@@ -1,11 +1,12 @@
 /** docs/runs.md and docs/parameters.md: how the attempts and the indexes of one step must end. */
 import { ownerOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
-import { chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf } from "./ledger.js";
+import { chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
-import type { Breaches, Facts } from "./rules.js";
+import { type Breaches, differences, type Facts } from "./rules.js";
 
 const CLEAN_UP = "600s";
+const DISRUPTIONS = ["Evicted", "Preempted", "NodeShutdown"];
 
 /** The reasons for which the step could have been stopped. */
 export function stopsOf(run: Run, step: Step, { clockJumped }: Facts): string[] {
@@ -38,7 +39,7 @@ export function podOf({ pods }: Run, { uid }: Json): Pod | undefined {
 
 /** Each attempt's result is what its task did, unless something got in the way. */
 export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
-  const { retry, timeouts } = editionFor(run).spec;
+  const { timeouts } = editionFor(run).spec;
   const attempts = attemptsOf(run, step);
   const { finishTime } = statusOf(run, step);
   const limit = timeouts.attempt ?? (step.isHandler ? CLEAN_UP : undefined);
@@ -50,6 +51,8 @@ export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
       result === "Succeeded"
         ? completed
         : (result === "Failed" && pod?.wrote && !completed) ||
+          (result === "Lost" && reason === pod?.disruption) ||
+          (result === "Failed" && step.spec.jobTemplate && pod?.disruption) ||
           (result !== "Stopped" && (pod?.isDeleted || run.deleted)) ||
           (/Timeout$/.test(reason) && limit && (facts.clockJumped || hasLasted(createTime, finishTime, limit))) ||
           (result === "Stopped" && reason === "NotNeeded" && step.spec.parallel) ||
@@ -60,7 +63,8 @@ export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
         result === "Succeeded" ? "P9" : "Attempts",
         `calls attempt ${name} ${result} (${reason}), which it was not`,
       ];
-    if (number > (retry?.maxAttempts ?? 1)) yield ["Attempts", `made too many attempts, up to ${name}`];
+    if (pod && step.spec.jobTemplate === undefined) yield* recordBreaches(attempt, pod);
+    yield* retryBreaches(run, step, attempt);
     if (result === "Succeeded" && attempts.some((other) => other.index === index && other.number > number))
       yield ["P9", `tried the work of ${name} again`];
     const beside = attempts.flatMap((other) => podOf(run, other) ?? []);
@@ -68,6 +72,58 @@ export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
     if (live.length > (step.spec.parallel ? (step.spec.parallel.limit ?? Infinity) : 1))
       yield ["P3", `made ${name} while too many pods of its step were live`];
   }
+}
+
+/** The status of an attempt repeats that of its pod. */
+function* recordBreaches(attempt: Json, pod: Pod): Breaches {
+  const { name, number, result, reason, message, exitCode, startTime, finishTime } = attempt;
+  const { metadata, status } = pod.object;
+  const exit = status.containerStatuses?.[0].state.terminated;
+  const isUndisturbed = exit && !pod.isDeleted && !status.reason && result !== "Stopped" && result !== "Lost";
+  yield* differences("Status", `has attempt ${name} with`, {
+    name: [name, metadata.name],
+    number: [`${number}`, variablesOf(pod).ERRAND_ATTEMPT],
+    ...(isUndisturbed && {
+      exitCode: [exitCode, exit.exitCode],
+      reason: [reason, exit.exitCode === 0 ? undefined : "Error"],
+      "its code in the message": [message?.includes(`code ${exitCode}`) ?? false, exit.exitCode !== 0],
+      times: [
+        [startTime, finishTime],
+        [exit.startedAt, exit.finishedAt],
+      ],
+    }),
+    ...(status.reason === "Evicted" &&
+      !pod.isDeleted &&
+      result !== "Stopped" && {
+        result: [`${result} ${reason}`, "Lost Evicted"],
+      }),
+  });
+}
+
+/** How many attempts of the index, up to this one, count against `maxAttempts`. */
+function spentBy(run: Run, step: Step, { index, number }: Json): number {
+  const { disruptions = 0 } = editionFor(run).spec.retry ?? {};
+  const disrupted = attemptsOf(run, step).filter(
+    (other) => other.index === index && other.number <= number && DISRUPTIONS.includes(other.reason),
+  );
+  return number - Math.min(disrupted.length, disruptions);
+}
+
+/** Whether its index must not be tried again after this attempt, which did not succeed. */
+function isLast(run: Run, step: Step, attempt: Json): boolean {
+  const { maxAttempts = 1, exceptExitCodes = [] } = editionFor(run).spec.retry ?? {};
+  const isHopeless = attempt.result === "Failed" && exceptExitCodes.includes(attempt.exitCode);
+  return Boolean(step.spec.jobTemplate) || isHopeless || spentBy(run, step, attempt) >= maxAttempts;
+}
+
+function* retryBreaches(run: Run, step: Step, { name, index, number, createTime }: Json): Breaches {
+  if (number === 1) return;
+  const last = attemptsOf(run, step).find((other) => other.index === index && other.number === number - 1);
+  if (!last || isLast(run, step, last)) return yield ["Attempts", `made too many attempts, up to ${name}`];
+  const { delay, backoff, maxDelay } = editionFor(run).spec.retry;
+  const grown = millisecondsIn(delay) * backoff ** Math.max(spentBy(run, step, last) - 1, 0);
+  if (!(Date.parse(createTime) - Date.parse(last.finishTime) >= Math.min(grown, millisecondsIn(maxDelay))))
+    yield ["Attempts", `made ${name} before its delay had passed`];
 }
 
 /** A deletion can take away what a step still needed, and so can an edit of an approved input before it is copied. */
@@ -83,9 +139,8 @@ export function outcomeOfIndexes(run: Run, step: Step, keys: string[], done: str
   const { until, failFast = true } = step.spec.parallel ?? {};
   const needed = until === "AnySucceeds" ? Math.min(keys.length, 1) : keys.length;
   if (done.length >= needed) return "Succeeded";
-  const most = step.spec.jobTemplate ? 1 : (editionFor(run).spec.retry?.maxAttempts ?? 1);
   const spent = attemptsOf(run, step).filter(
-    ({ number, result, reason }) => number >= most && result !== "Succeeded" && reason !== "NotNeeded",
+    (attempt) => attempt.result !== "Succeeded" && attempt.reason !== "NotNeeded" && isLast(run, step, attempt),
   ).length;
   const open = keys.length - done.length - spent;
   return done.length + open < needed && (failFast || open === 0) ? "Failed" : undefined;

@@ -34,6 +34,8 @@ export interface Pod {
   readonly isLate: boolean;
   ended?: number;
   isDeleted?: boolean;
+  /** The reason for which the cluster set out to stop it, as a run would give that. */
+  disruption?: string;
   execution?: Execution;
   /** The results that it wrote, even if it then failed. */
   wrote?: Record<string, string>;
@@ -66,6 +68,8 @@ export interface Run {
   seen?: number;
   /** `sent` is when the write left, which the operator had decided on by then. */
   start?: { readonly sent: number; readonly stored: number; readonly edition: Edition };
+  /** The write that started it, or finished it without a start. */
+  leftQueue?: { readonly sent: number; readonly stored: number };
   /** When it finished, or was removed without. */
   ended?: number;
   /** The time of that. */
@@ -78,6 +82,8 @@ export interface Run {
   work: Work;
   /** The steps that it took over whole. */
   takenOver: ReadonlySet<string>;
+  /** The value of its secret parameter. */
+  secret?: string;
   /** It was asked for although its slot had a run. */
   isAgain?: boolean;
 }
@@ -125,8 +131,12 @@ export class Ledger {
     return undefined;
   }
 
-  placeOf({ pod }: Execution): { pod: Pod; run: Run } | undefined {
+  placeOf(pod: Json): { pod: Pod; run: Run } | undefined {
     return this.pods.get(pod.metadata.uid);
+  }
+
+  runOf(uid: string): Run | undefined {
+    return this.owners.get(uid);
   }
 
   private noteRun({ before, after, object, version, origin }: Change): Run | undefined {
@@ -143,6 +153,7 @@ export class Ledger {
       const edition = errand.editions.findLast(({ spec }) => spec.timeouts.pending === status.work.timeouts.pending);
       run.start = { sent: Number(origin.sentAt), stored: version, edition: edition as Edition };
     }
+    if (status.phase && status.phase !== "Queued") run.leftQueue ??= { sent: Number(origin.sentAt), stored: version };
     for (const { name, startTime, resumed } of status.steps ?? [])
       if (startTime && !resumed && !run.stepStarts.has(name)) run.stepStarts.set(name, version);
     if (!after || metadata.deletionTimestamp) run.deleted ??= { stored: version, byOperator: "sentAt" in origin };
@@ -232,6 +243,13 @@ export function statusOf({ object: { status } }: Run, { name }: Step): Json {
   return name ? status.steps.find((step: Json) => step.name === name) : status;
 }
 
+/** As the kubelet does it: `$(NAME)` stands for a variable, and `$$` for `$`. */
+export function expanded(text: string, variables: Record<string, string | undefined>): string {
+  return text.replace(/\$\$|\$\((\w+)\)/g, (found, name) => (name ? (variables[name] ?? found) : "$"));
+}
+
 export function variablesOf({ object }: Pod): Record<string, string | undefined> {
-  return Object.fromEntries(object.spec.containers[0].env.map(({ name, value }: Json) => [name, value]));
+  const variables: Record<string, string | undefined> = {};
+  for (const { name, value } of object.spec.containers[0].env) variables[name] = value && expanded(value, variables);
+  return variables;
 }

@@ -6,11 +6,15 @@ import type { Execution } from "../cluster/node.js";
 import { MINUTE } from "../scheduler.js";
 import type { Judge, Tenant } from "../tenant.js";
 import { inputBreaches, refusalBreaches, startBreaches } from "./admission.js";
+import { Events } from "./events.js";
 import { editionFor, hasSucceeded, Ledger, type Run } from "./ledger.js";
 import { millisecondsIn, type ToyTask } from "./plan.js";
+import { type Lookup, leftoverBreaches, secretBreaches, templateBreaches } from "./pods.js";
 import { pruningBreaches, takeoverBreaches } from "./resume.js";
 import type { Breaches, Facts } from "./rules.js";
+import { endingBreaches, statusBreaches } from "./status.js";
 import { stepBreaches, stopBreaches } from "./steps.js";
+import { summaryBreaches } from "./summary.js";
 import { causeBreaches, mayBeHeld, restBreaches } from "./triggers.js";
 import { World } from "./world.js";
 
@@ -24,6 +28,8 @@ export class Model implements Judge, Facts {
   /** Told of each run that has ended as it must. */
   onEnd: (run: Run) => void = () => undefined;
   private readonly world: World;
+  private readonly events = new Events();
+  private readonly lookUp: Lookup = (kind, name) => this.tenant.get({ apiVersion: "v1", kind }, name);
   private readonly startedAt = new Map<Run, number>();
   private readonly random;
 
@@ -44,6 +50,10 @@ export class Model implements Judge, Facts {
     return this.tenant.clockJumped;
   }
 
+  get now(): number {
+    return this.tenant.now;
+  }
+
   /** The model knows nothing of a round in which etcd was restored. */
   report(object: Json, breaches: Breaches): void {
     if (this.tenant.setting.storm.restored) return;
@@ -58,6 +68,10 @@ export class Model implements Judge, Facts {
     const run = this.ledger.note(change);
     this.world.note(object, before);
     if (run) this.report(object, this.breachesOf(run, change));
+    const made = before ? undefined : this.ledger.placeOf(object);
+    if (made) this.report(made.run.object, templateBreaches(made.run, made.pod, this.lookUp));
+    const subject = this.ledger.runOf(object.involvedObject?.uid);
+    if (subject) this.report(subject.object, this.events.breachesOf(subject, object));
   }
 
   private *breachesOf(run: Run, { before, after, version }: Change): Breaches {
@@ -67,10 +81,12 @@ export class Model implements Judge, Facts {
       if (run.earlier) yield* takeoverBreaches(run, run.earlier);
       yield* startBreaches(run, this);
     }
+    if (before && after && before.status !== after.status) yield* statusBreaches(run, before, this);
     if (run.start) yield* stopBreaches(run, before, this);
     if (run.deleted?.stored === version && run.deleted.byOperator) yield* pruningBreaches(run);
     if (run.ended !== version || !after || !outcomeOf(after)) return;
     yield* run.start ? stepBreaches(run, this) : refusalBreaches(run, this);
+    if (run.start) yield* endingBreaches(run);
     if (hasSucceeded(run)) yield* this.world.breachesOf(run);
     this.onEnd(run);
   }
@@ -79,13 +95,14 @@ export class Model implements Judge, Facts {
     const task: ToyTask = execution.task;
     if (!this.ledger.errands.has(task.name)) return;
     if (task.hangs) execution.takesMs = NEVER_MS;
-    const { run, pod } = this.ledger.placeOf(execution) ?? {};
+    const { run, pod } = this.ledger.placeOf(execution.pod) ?? {};
     if (!run || !pod) return;
     pod.execution = execution;
     this.report(run.object, inputBreaches(run, execution));
+    this.report(run.object, secretBreaches(run, pod, this.lookUp));
     execution.work = () => {
       const succeeds = !this.random.chance(task.failureRate ?? 0);
-      return { succeeds, files: this.world.perform(run, pod, task, succeeds) };
+      return { exitCode: succeeds ? 0 : (task.exitCode ?? 1), files: this.world.perform(run, pod, task, succeeds) };
     };
   }
 
@@ -93,7 +110,9 @@ export class Model implements Judge, Facts {
   waiting(calmSince: number): void {
     for (const [run, startedAt] of this.startedAt) {
       const { spec, steps } = editionFor(run);
-      const handlerMs = Math.min(millisecondsIn(spec.timeouts.attempt), 10 * MINUTE) * (spec.retry?.maxAttempts ?? 1);
+      const handlerMs =
+        Math.min(millisecondsIn(spec.timeouts.attempt), 10 * MINUTE) *
+        ((spec.retry?.maxAttempts ?? 1) + (spec.retry?.disruptions ?? 0));
       const limitMs = millisecondsIn(spec.timeouts.run) + 2 * handlerMs * steps.filter((step) => step.isHandler).length;
       if (run.ended) this.startedAt.delete(run);
       else if (this.tenant.now > Math.max(startedAt, calmSince) + limitMs + SLACK_MS)
@@ -107,7 +126,10 @@ export class Model implements Judge, Facts {
         if (!mayBeHeld(errand, this) || run.object.status.reason !== "UpstreamFailed")
           this.report(run.object, [["P1", `waits for ever as ${run.object.status.reason}`]]);
       }
+      for (const run of errand.runs) this.report(run.object, leftoverBreaches(run, this.lookUp));
       this.report(errand.object, restBreaches(errand, this));
+      this.report(errand.object, summaryBreaches(errand, this));
+      this.report(errand.object, this.events.lossesAmong(errand.runs));
     }
   }
 }

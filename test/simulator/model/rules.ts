@@ -1,4 +1,5 @@
 /** What the model's rules share. */
+import { isDeepStrictEqual } from "node:util";
 import type { Json } from "../../support/cluster.js";
 import type { Ledger } from "./ledger.js";
 
@@ -11,6 +12,8 @@ export interface Facts {
   /** The ErrandPolicy that selects all the errands, and when the operator had read it. */
   readonly policy?: { readonly spec: Json; readonly read?: number };
   readonly clockJumped: boolean;
+  /** The true time. */
+  readonly now: number;
 }
 
 /**
@@ -20,6 +23,19 @@ export interface Facts {
 export interface Bounds<T> {
   readonly must: T;
   readonly may: T;
+}
+
+/** A breach for each field that is not as it is due. */
+export function* differences(
+  promise: string,
+  lead: string,
+  fields: Record<string, readonly [actual: unknown, due: unknown]>,
+): Breaches {
+  for (const name in fields) {
+    const [actual, due] = fields[name];
+    if (actual !== due && !isDeepStrictEqual(actual, due))
+      yield [promise, `${lead} ${name}: ${JSON.stringify(actual)}, and not ${JSON.stringify(due)}`];
+  }
 }
 
 export function listed(names: Iterable<string>): string {

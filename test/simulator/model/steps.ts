@@ -12,7 +12,7 @@ import {
   statusOf,
   variablesOf,
 } from "./ledger.js";
-import { keysOf, type Step } from "./plan.js";
+import { indexVariablesOf, keysOf, type Step } from "./plan.js";
 import { type Breaches, type Facts, listed } from "./rules.js";
 
 type Values = Record<string, string | undefined>;
@@ -32,17 +32,19 @@ export function* stepBreaches(run: Run, facts: Facts): Breaches {
 }
 
 function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
-  const { phase, reason, startTime } = statusOf(run, step);
+  const { phase, reason, startTime, indexes } = statusOf(run, step);
   const title = step.name ? `step ${step.name}` : "its work";
   const isStopped = stopsOf(run, step, facts).includes(reason);
   const values = { ...parametersOf(run), ...resultsOf(run, step.ancestors) };
   const keys = keysOf(step, values);
-  const skip = whySkipped(run, step, values) ?? (keys ? undefined : "it has no keys");
+  const obstacles = obstaclesOf(run, step, values, keys);
   const attempts = attemptsOf(run, step);
-  if (skip && (attempts.length > 0 || (phase !== "Skipped" && !isStopped)))
-    return yield ["Steps", `has ${title} ${phase}, but it must be skipped, since ${skip}`];
-  if (skip || !keys) return;
+  if (obstacles.length > 0 && (attempts.length > 0 || !(obstacles.includes(`${phase} ${reason}`) || isStopped)))
+    return yield ["Steps", `has ${title} ${phase} (${reason}), but it must not run, as ${listed(obstacles)}`];
+  if (obstacles.length > 0 || !keys) return;
   if (phase === "Skipped") return yield ["P9", `skipped ${title} (${reason}), which must run`];
+  if (step.spec.parallel?.keysFrom && startTime && indexes !== keys.length)
+    yield ["Status", `says that ${title} has ${indexes} indexes, and not ${keys.length}`];
 
   yield* attemptBreaches(run, step, facts);
   const done = run.work.get(step.name) ?? new Map();
@@ -51,7 +53,7 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
     const [key, pod] = [keys[attempt.index], podOf(run, attempt)];
     if (done.has(key)) yield ["P9", `ran ${attempt.name}, whose index had succeeded`];
     if (attempt.result === "Succeeded") done.set(key, pod);
-    if (pod) yield* podBreaches(run, step, pod, { ...values, ERRAND_KEY: key || undefined });
+    if (pod) yield* podBreaches(run, step, pod, { ...values, ...indexVariablesOf(step, key, attempt.index) });
   }
   const ranOut = reason === "RunTimeout" && startTime;
   const due = isStopped ? (ranOut ? "Failed" : "Canceled") : outcomeOfIndexes(run, step, keys, [...done.keys()]);
@@ -63,16 +65,30 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
     ];
 }
 
-function whySkipped(run: Run, step: Step, values: Values): string | undefined {
+/** The ways in which the step may end without running. It must run if there is none. */
+function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | undefined): string[] {
   const { when, ancestors, reads, spec } = step;
   const outcome = outcomeAmong(run, ancestors);
-  if (when === "Failure" && outcome !== "Failed") return "nothing that it needs has failed";
-  if (!step.isHandler && outcome !== "Succeeded") return "a step that it needs has failed";
-  if (when === "Success" && followsSkip(run, step)) return "a step that it needs was skipped";
-  if (spec.if && values[spec.if]?.trim().toLowerCase() !== "true") return "its if is not true";
-  if (reads.some((writer) => statusOf(run, writer).phase !== "Succeeded"))
-    return "this run did not write the Secret that it reads";
-  return undefined;
+  const condition = spec.if ? values[spec.if]?.trim().toLowerCase() : "true";
+  const skips = {
+    NothingFailed: when === "Failure" && outcome !== "Failed",
+    NeedFailed: !step.isHandler && outcome !== "Succeeded",
+    NeedSkipped: when === "Success" && followsSkip(run, step),
+    ConditionFalse: condition === "false",
+    NoResult: condition === undefined || !keys,
+    NoOutput: reads.some((writer) => statusOf(run, writer).phase !== "Succeeded"),
+  };
+  const failures = {
+    InvalidCondition:
+      !["true", "false", undefined].includes(condition) &&
+      !skips.NothingFailed &&
+      !skips.NeedFailed &&
+      !skips.NeedSkipped,
+    InvalidParallel: keys && new Set(keys).size < keys.length && !Object.values(skips).some(Boolean),
+  };
+  return Object.entries({ Skipped: skips, Failed: failures }).flatMap(([phase, reasons]) =>
+    Object.entries(reasons).flatMap(([reason, holds]) => (holds ? `${phase} ${reason}` : [])),
+  );
 }
 
 function followsSkip(run: Run, { needs }: Step): boolean {

@@ -14,7 +14,7 @@ export function isOwed({ object }: Run): boolean {
 /** Whether it takes the place of a triggered run, and so decides `Ready` and starts followers. */
 export function counts(run: Run): Bounds<boolean> {
   const { earlier, object, errand, start } = run;
-  if (!start) return { must: false, may: false };
+  if (!start || object.spec.sealedParameters) return { must: false, may: false };
   if (!earlier) {
     const given = Object.entries(object.spec.parameters ?? {});
     const declared = start.edition.spec.parameters ?? [];

@@ -22,6 +22,21 @@ function somePolicy(tenant: Tenant, matchLabels: object): object {
   return { apiVersion: "errand.dev/v1", kind: "ErrandPolicy", spec };
 }
 
+/** By the kubelet, or by a drain or the scheduler, which announce their deletion in a condition. */
+function evictSomePod(tenant: Tenant, { ledger }: Model): void {
+  const { random, server } = tenant;
+  const pods = [...ledger.runs.values()].flatMap((run) => run.pods);
+  const pod = random.pick(pods.filter((it) => it.execution && !it.ended && !it.isDeleted && !it.disruption));
+  const object = pod && server.current(pod.object);
+  if (!object) return;
+  const reason = random.pick([undefined, "EvictionByEvictionAPI", "PreemptionByScheduler"]);
+  pod.disruption = reason === "PreemptionByScheduler" ? "Preempted" : "Evicted";
+  tenant.tell(`${object.metadata.name} is ${pod.disruption} by ${reason ?? "the kubelet"}`);
+  const conditions = [{ type: "DisruptionTarget", status: "True", reason, lastTransitionTime: timestamp(tenant.now) }];
+  if (reason) tenant.delete(server.overwrite(object, { status: { ...object.status, conditions } }));
+  else pod.execution?.evict("Evicted");
+}
+
 export const combined: Workload = (tenant) => {
   const { random } = tenant;
   const labels = { drawn: tenant.namespace };
@@ -63,6 +78,7 @@ export const combined: Workload = (tenant) => {
       rollOut: [1, change((errand) => errand.deploy(errand.name), "afterRollout")],
       suspendOrResume: [0.5, () => users.suspend(random.pick(errands), random.chance(0.4))],
       deleteRun: [0.7, () => deleteSomehow(tenant, users.someRun()?.object)],
+      evictPod: [3, () => evictSomePod(tenant, model)],
       deletePod: [0.7, () => deleteSomePod(tenant, random.pick(names))],
     },
     observe({ before, object }) {
