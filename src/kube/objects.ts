@@ -137,3 +137,9 @@ export type CronJob = KubeObject & { spec: CronJobSpec; status?: CronJobStatus }
 export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };
 
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+export function withoutLastApplied<T extends KubeObject>(object: T): T {
+  if (object.metadata.annotations?.[LAST_APPLIED] === undefined) return object;
+  const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations;
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}

@@ -1,13 +1,12 @@
 /** What is kept of the Secrets and ConfigMaps that something reads. The watch on them brings only metadata. */
 
-import type { Address, KubeObject, Resource } from "../kube/objects.js";
+import { type Address, type KubeObject, type Resource, withoutLastApplied } from "../kube/objects.js";
 import { sizeOf } from "../kube/queue/byte-budget.js";
 import { LaneLimiter } from "../kube/queue/limiter.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import { isOlder } from "../kube/resource-version.js";
 import { settleAll } from "../kube/settle.js";
 import type { Extraction } from "../model/memo.js";
-import { withoutLastApplied } from "../workload/trim.js";
 import { objectTopic, sourceOf } from "./topics.js";
 
 /** For whole objects, which spare a request to a reader that comes just after another. */

@@ -1,16 +1,10 @@
 /** Trims for watches: what is left is what the engine reads. */
 import { redactPod } from "../engine/observe/redact.js";
-import { type Job, type KubeObject, LAST_APPLIED, type Pod } from "../kube/objects.js";
+import type { Job, KubeObject, Pod } from "../kube/objects.js";
 import { own, sameJson } from "../model/json.js";
 import { GATES_ANNOTATION } from "../model/marks.js";
 import { memoize } from "../model/memoize.js";
 import type { ContainerWithRules } from "../model/restart-rules.js";
-
-export function withoutLastApplied<T extends KubeObject>(object: T): T {
-  if (object.metadata.annotations?.[LAST_APPLIED] === undefined) return object;
-  const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations;
-  return { ...object, metadata: { ...object.metadata, annotations } };
-}
 
 type Strings = Record<string, string>;
 

@@ -1,12 +1,12 @@
 /** A KeptnTask is a run of one attempt, which is a Job. Its definition has no triggers, so it is only looked up. */
 
 import { definitions, type KeptnTask, type TaskWork, tasks } from "../../api/keptn/resources.js";
+import { withoutLastApplied } from "../../kube/objects.js";
 import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { ok } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
 import { policyWatches } from "../../workload/namespace-policy.js";
-import { withoutLastApplied } from "../../workload/trim.js";
 import type { Dialect } from "../contract/dialect.js";
 import type { RunDialect } from "../contract/runs.js";
 import { cancelTime } from "../shared/cancel.js";

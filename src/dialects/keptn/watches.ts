@@ -1,8 +1,8 @@
 import { GROUP, JOB_LABEL, type KeptnTask, tasks } from "../../api/keptn/resources.js";
-import { controllerOf, type Job, jobs, type Pod, pods } from "../../kube/objects.js";
+import { controllerOf, type Job, jobs, type Pod, pods, withoutLastApplied } from "../../kube/objects.js";
 import type { Watch } from "../../model/cluster-reader.js";
 import { statusErrand } from "../../model/stored/status.js";
-import { slimJob, slimPod, withoutLastApplied } from "../../workload/trim.js";
+import { slimJob, slimPod } from "../../workload/trim.js";
 import { sharedScriptIndexes } from "./definition/shared-script.js";
 import { CONTEXT_VARIABLE } from "./run/containers.js";
 
