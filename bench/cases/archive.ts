@@ -114,7 +114,7 @@ async function dashboards(bench: Bench): Promise<void> {
       const headers = { authorization: `Bearer ${await tokenWith(ns, `user-${n}`, ["get", "logs"])}` };
       const run = { metadata: { name: `run-${n}` }, spec: { errand: `errand-${n}` } };
       await ns.create({ apiVersion: "errand.dev/v1", kind: "ErrandRun", ...run });
-      for (const path of ["overview", `runs/errand/default/run-${n}`]) {
+      for (const path of ["overview", `v1/namespaces/default/runs/run-${n}/events?logs=true`]) {
         const response = await fetch(`${server.url}/api/${path}`, { headers });
         if (!response.ok) throw new Error(await response.text());
         response.body?.pipeTo(new WritableStream()).catch(() => {});

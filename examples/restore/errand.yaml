@@ -26,14 +26,14 @@ kind: Role
 metadata:
   name: restore-requester
 rules:
-  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, start, cancel] }
+  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, start, cancel, logs] }
   - { apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, create, patch] }
-  - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list, watch] } # for logs; covers every pod here
+  - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list, watch] } # for logs by kubeconfig; covers every pod here
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: restore-approver
 rules:
-  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, approve] } # and get on any ConfigMap that it reads
+  - { apiGroups: [errand.dev], resources: [errands], resourceNames: [restore], verbs: [get, approve, logs] } # and get on any ConfigMap that it reads
   - { apiGroups: [errand.dev], resources: [errandruns], verbs: [get, list, watch, patch] }

@@ -12,15 +12,16 @@ import { actorOf, serverTimeOf } from "./actor.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { NotFound, orRefuse, UserError } from "./errors.js";
 import {
+  definitionOf,
   type FoundDefinition,
   type FoundRun,
-  findDefinition,
   findRun,
   type RunLocation,
   readable,
   refTo,
 } from "./find.js";
 import { digestOf, prunedRunOf, refuseOtherRequest } from "./request-keys.js";
+import { type EarlierRun, prunedRefusal, repetitionOf } from "./rerun.js";
 import { detailOfRun, runIn, unstoredRun } from "./runs.js";
 import type { RunDetail, Values } from "./types.js";
 
@@ -32,6 +33,7 @@ export type RunRequest = Pick<
   | "startAfter"
   | "note"
   | "earlier"
+  | "repeats"
   | "resume"
   | "redo"
   | "key"
@@ -81,8 +83,8 @@ export async function prepareRun(cluster: Cluster, found: FoundDefinition, reque
         return { run: detailIn(first), isNew: false };
       }
       if (!(error instanceof NetworkError)) throw error;
-      const look = `errand get ${start.run} -n ${at.namespace}`;
-      throw new Error(`${error.message}. The run may exist all the same: look with "${look}" before you ask again`);
+      const look = cluster.user ? `for run ${start.run}` : `with "errand get ${start.run} -n ${at.namespace}"`;
+      throw new Error(`${error.message}. The run may exist all the same: look ${look} before you ask again`);
     }
   };
   const holder = embedsRuns(adapter) ? at : address;
@@ -106,16 +108,17 @@ function refuseUnsupported({ definitions: { kind }, can, isNative }: ClientAdapt
   if (request.overrideFreeze && !isNative) throw new UserError(`the run of a ${kind} cannot override a freeze`);
 }
 
-/** A new run with the same parameters, of the definition as it is now. `changes` go over those. */
-export async function prepareRerun(cluster: Cluster, found: FoundRun, changes: RunRequest): Promise<PreparedRun> {
+/** A new run with the same values, of the definition as it is now. `changes` go over those. */
+export async function prepareRerun(cluster: Cluster, earlier: EarlierRun, changes: RunRequest): Promise<PreparedRun> {
   if (changes.redo) throw new UserError("redo goes with resume. Without that, every step runs again");
-  const earlier = found.run.object;
-  const parameters = { ...(changes.complete ? {} : found.adapter.parametersOf(earlier)), ...changes.parameters };
-  return prepareRun(cluster, await definitionOf(cluster, found), { ...changes, parameters, earlier });
+  const { definition, request } = await repetitionOf(cluster, earlier);
+  const parameters = { ...(changes.complete ? {} : request.parameters), ...changes.parameters };
+  return prepareRun(cluster, definition, { ...changes, ...request, parameters });
 }
 
 /** A new run that carries on from a failed one, with the definition as it is now. */
-export async function prepareResume(cluster: Cluster, found: FoundRun, request: RunRequest): Promise<PreparedRun> {
+export async function prepareResume(cluster: Cluster, found: EarlierRun, request: RunRequest): Promise<PreparedRun> {
+  if ("archived" in found) throw prunedRefusal(found.archived);
   const { adapter, run } = found;
   if (!adapter.resumerOf)
     throw new UserError(`the run of a ${adapter.definitions.kind} cannot be resumed. Run it again without --failed`);
@@ -140,11 +143,6 @@ export async function prepareResume(cluster: Cluster, found: FoundRun, request: 
       throw new UserError(`run ${name} has already resumed ${run.name}. Resume that one, or start a new run`);
   }
   return prepareRun(cluster, definition, { ...request, earlier: run.object, resume: true });
-}
-
-export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {
-  if (!run.definition) throw new UserError(`run ${run.name} has no ${adapter.definitions.kind} to be made from again`);
-  return findDefinition(cluster, refTo(adapter, { ...run.object.metadata, name: run.definition }));
 }
 
 /** False if the run had already finished. */

@@ -7,11 +7,11 @@ import { type ApprovedInput, isRequester } from "../model/approval.js";
 import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
 import { contentAt, inputLabel } from "../workload/inputs.js";
-import { definitionOf, perform } from "./actions.js";
+import { perform } from "./actions.js";
 import { ANONYMOUS, actorOf } from "./actor.js";
 import type { Cluster } from "./cluster.js";
 import { Conflict, UserError } from "./errors.js";
-import { type FoundRun, findRun, locationOf, readable } from "./find.js";
+import { definitionOf, type FoundRun, findRun, locationOf, readable } from "./find.js";
 import type { Values } from "./types.js";
 
 /** What will run. */

@@ -4,9 +4,11 @@ import type { ClientAdapter, Description } from "../dialects/contract/client-ada
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { DefinitionFacts } from "../engine/triggers/due.js";
 import { alarmResultOf, resultOf, rolledBackRun } from "../engine/triggers/result.js";
+import { hasSucceeded, slotRecordOf } from "../engine/triggers/slot-record.js";
 import type { KubeObject } from "../kube/objects.js";
+import type { Calendar } from "../model/calendar.js";
 import { isActive, isQueued } from "../model/run.js";
-import { formatOptional, type Instant } from "../model/time.js";
+import { earliest, formatOptional, type Instant } from "../model/time.js";
 import { briefOf, summarizeRun } from "./runs.js";
 import type { DefinitionDetail, DefinitionSummary, RunBrief, Triggers } from "./types.js";
 
@@ -70,6 +72,21 @@ export function slotsOf({ description, now }: Facts, count: number): Instant[] {
     slots.push(slot);
   }
   return slots;
+}
+
+/** A schedule, and what is on record of its past. */
+export interface KnownSchedule {
+  readonly calendar: Calendar;
+  /** From when its slots are known to have been these. */
+  readonly since?: Instant;
+  hasSucceeded(slot: Instant): boolean;
+}
+
+export function knownScheduleOf({ description, definition, memory }: Facts): KnownSchedule | undefined {
+  const calendar = description.schedule?.calendar;
+  const record = slotRecordOf(memory, definition);
+  const bounds = [definition.unedited ? definition.createdAt : undefined, record?.since, record?.ranges[0]?.[0]];
+  return calendar && { calendar, since: earliest(bounds), hasSucceeded: (slot) => hasSucceeded(record, slot) };
 }
 
 /** What keeps it from running as it should, other than a run that failed. */

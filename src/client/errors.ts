@@ -14,6 +14,9 @@ export class NotFound extends UserError {
   }
 }
 
+/** Only a parameter's value is at fault, which a form can mend. */
+export class InvalidParameter extends UserError {}
+
 /** The request is at odds with what exists, such as a key that was used with other parameters. */
 export class Conflict extends UserError {}
 
@@ -32,13 +35,19 @@ export function present<T>(value: T | undefined, { name }: { readonly name: stri
 }
 
 export function orRefuse<T>(result: Result<T>): T {
-  if (result.kind === "invalid") throw new UserError(result.why.message);
+  if (result.kind === "invalid") throw new (result.parameter ? InvalidParameter : UserError)(result.why.message);
   return result.value;
 }
 
-/** What went wrong, and what to do about it. */
-export function explainError(error: unknown): string {
+export const SERVER_IS_CUT_OFF = "the server cannot reach the cluster";
+
+/** What went wrong, and what to do about it. A `user` of the server has no kubeconfig, and no flags to check. */
+export function explainError(error: unknown, { user }: { readonly user?: string } = {}): string {
   const message = messageOf(error);
+  if (user !== undefined) {
+    if (error instanceof NetworkError) return `${SERVER_IS_CUT_OFF} (${message})`;
+    return hasStatus(error, 401) ? "the cluster does not accept the server's credentials" : message;
+  }
   if (error instanceof NetworkError) {
     return `cannot reach the cluster (${message}). Check that it is up, and --context or --kubeconfig`;
   }

@@ -163,3 +163,8 @@ export function locationOf({ adapter, run }: FoundRun): RunLocation {
   const { namespace, name, uid } = run.object.metadata;
   return { adapter, ref: refTo(adapter, { namespace, name: run.name }), holder: { namespace, name }, uid };
 }
+
+export async function definitionOf(cluster: Cluster, { adapter, run }: FoundRun): Promise<FoundDefinition> {
+  if (!run.definition) throw new UserError(`run ${run.name} has no ${adapter.definitions.kind} to be made from again`);
+  return findDefinition(cluster, refTo(adapter, { ...run.object.metadata, name: run.definition }));
+}

@@ -34,7 +34,7 @@ export async function followRun(
   cluster: Cluster,
   target: FoundRun | RunLocation,
   options: FollowOptions,
-  send: (event: RunEvent) => Promise<void>,
+  send: (event: RunEvent) => Promise<void> | void,
   openUpdates = (place: RunLocation): Promise<AsyncIterable<RunUpdate>> => watchRun(cluster, place, options.logs),
 ): Promise<RunEnd> {
   const place = "run" in target ? locationOf(target) : target;
@@ -47,7 +47,7 @@ export async function followRun(
   /** False once nothing more will come. */
   async function apply(update: RunUpdate): Promise<boolean> {
     if ("error" in update) {
-      const message = `Still trying: ${explainError(update.error)}`;
+      const message = `Still trying: ${explainError(update.error, cluster)}`;
       if (message !== lastWarning) await send({ type: "warning", message });
       lastWarning = message;
       return true;
@@ -79,7 +79,7 @@ export async function followRun(
       logs.open(seen.run, await cluster.client.list(pods, { namespace: ref.namespace, labelSelector }));
     } catch (error) {
       if (!logs.options.follow) throw error;
-      await send({ type: "warning", message: `Some logs may be missing: ${explainError(error)}` });
+      await send({ type: "warning", message: `Some logs may be missing: ${explainError(error, cluster)}` });
     }
   }
   return { type: "end", deleted: options.follow && !seen?.run.finishTime, coverage: await logs?.drain() };

@@ -55,9 +55,9 @@ export function labelOf(attempt: LogSource, container: string, containers: numbe
 
 /** Of an attempt as a whole, which is all that is known once its pod is gone. */
 export function sourceOf(run: RunDetail, attempt: AttemptSummary, onlyStep?: string, podOfJob?: string): LogSource {
-  const { name, step, index, number } = attempt;
+  const { name, step, index, key, number } = attempt;
   const { indexes = 1 } = run.steps?.find(({ name }) => name === step) ?? run;
-  const origin = podOfJob ?? (indexes > 1 && `${index}`);
+  const origin = podOfJob ?? (indexes > 1 && (key || `${index}`));
   const label = [step !== onlyStep && step, origin].filter(Boolean).join("/");
   return { pod: podOfJob ?? name, container: "", step, index, attempt: number, restart: 0, label };
 }

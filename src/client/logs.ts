@@ -28,7 +28,7 @@ export class RunLogs {
     private readonly cluster: Cluster,
     readonly options: LogReadOptions,
     /** The next line waits for the promise, so a slow reader slows the stream. */
-    private readonly send: (event: RunEvent) => Promise<void>,
+    private readonly send: (event: RunEvent) => Promise<void> | void,
   ) {}
 
   /** Takes up the containers that have started, or started again, since it was last called. */
@@ -85,7 +85,7 @@ export class RunLogs {
         for await (const line of lines()) await this.send({ type: "line", line: { ...source, ...line } });
       })
       .catch(async (error: unknown) => {
-        const message = `Cannot read all the log of pod ${source.pod}: ${explainError(error)}`;
+        const message = `Cannot read all the log of pod ${source.pod}: ${explainError(error, this.cluster)}`;
         if (!this.cluster.signal.aborted) await this.send({ type: "warning", message });
       });
     this.#lanes.set(lane, done);

@@ -7,11 +7,11 @@ import { isRequester } from "../model/approval.js";
 import type { Result } from "../model/result.js";
 import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
-import { definitionOf, perform, prepareResume } from "./actions.js";
+import { perform, prepareResume } from "./actions.js";
 import { actorOf } from "./actor.js";
 import type { Cluster } from "./cluster.js";
-import { UserError } from "./errors.js";
-import type { FoundDefinition, FoundRun } from "./find.js";
+import { InvalidParameter, UserError } from "./errors.js";
+import { definitionOf, type FoundDefinition, type FoundRun } from "./find.js";
 import { detailOfRun } from "./runs.js";
 
 /** `why` is a clause for the user. */
@@ -35,10 +35,11 @@ export async function offerToResume(cluster: Cluster, found: FoundRun): Promise<
   const { phase, steps, indexes = 1 } = detailOfRun(found.adapter, found.run);
   if (!found.adapter.resumerOf || !["Failed", "Canceled"].includes(phase) || (!steps && indexes <= 1)) return undefined;
   try {
-    // Secret parameters are for a form to fill in.
     const { object } = await definitionOf(cluster, found);
-    const asksAgain = object && found.adapter.describe(object).parameters.some(({ type }) => type === "secret");
-    if (!asksAgain) await prepareResume(cluster, found, { parameters: {}, redo: [] });
+    await prepareResume(cluster, found, { parameters: {}, redo: [] }).catch((error: unknown) => {
+      // Secret parameters are for a form to fill in.
+      if (!(error instanceof InvalidParameter)) throw error;
+    });
     return { possible: true, redo: object && found.adapter.redoChoiceOf?.(object, found.run.object) };
   } catch (error) {
     if (error instanceof UserError) return { possible: false, why: error.message };

@@ -1,10 +1,12 @@
 /** ErrandPolicies as plain JSON, and which of them apply to a definition. */
+
 import { type ErrandPolicy, errandPolicies } from "../api/errand/resources.js";
 import { appliesTo, freezeAt, stretchAfter } from "../engine/admission/policies.js";
 import { errandPolicyDialect, policyProblems } from "../errand/policy.js";
 import { hasStatus } from "../kube/errors.js";
 import { namespaces } from "../kube/objects.js";
 import type { Policy } from "../model/policy.js";
+import type { Reason } from "../model/result.js";
 import { selectorText } from "../model/selector.js";
 import { formatOptional, formatTime, type Instant } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
@@ -29,6 +31,8 @@ export interface PolicySummary {
   /** Over all installs. */
   readonly active: number;
   readonly queued: number;
+  /** False where no install has policies switched on, and for a moment after it was created or edited. */
+  readonly isApplied: boolean;
   /** Says which freeze is in force. */
   readonly frozen?: string;
   readonly problems: readonly string[];
@@ -41,6 +45,8 @@ export class Policies {
   readonly #cluster: Cluster;
   readonly #objects: readonly ErrandPolicy[];
   readonly #labels = new Map<string, Promise<Record<string, string> | undefined>>();
+  /** Many errands share their policies and their slots. */
+  readonly #freezes = new Map<string, Reason | undefined>();
 
   private constructor(
     cluster: Cluster,
@@ -73,7 +79,8 @@ export class Policies {
         limit: policy.limit,
         active: total("active"),
         queued: total("queued"),
-        frozen: freezeAt([policy], now)?.why.message,
+        isApplied: this.isSeen(policy) && object.status?.observedGeneration === object.metadata.generation,
+        frozen: this.freezeAt([policy], now)?.message,
         problems: policyProblems(object),
         freezes: stretchesOf(policy, now, Number.POSITIVE_INFINITY, 1),
       };
@@ -82,7 +89,17 @@ export class Policies {
 
   /** The stretches of all freezes that reach into a period. */
   freezes(from: Instant, to: Instant): FreezeStretch[] {
-    return this.#objects.flatMap((object) => stretchesOf(errandPolicyDialect.read(object), from, to, MAX_STRETCHES));
+    const seen = this.#objects.map(errandPolicyDialect.read).filter((policy) => this.isSeen(policy));
+    return seen.flatMap((policy) => stretchesOf(policy, from, to, MAX_STRETCHES));
+  }
+
+  /** Why these policies let nothing start then. One that no operator has seen freezes nothing. */
+  freezeAt(policies: readonly Policy[], at: Instant): Reason | undefined {
+    const seen = policies.filter((policy) => policy.freezes.length > 0 && this.isSeen(policy));
+    if (seen.length === 0) return undefined;
+    const key = [at, ...seen.map(({ name }) => name)].join();
+    if (!this.#freezes.has(key)) this.#freezes.set(key, freezeAt(seen, at)?.why);
+    return this.#freezes.get(key);
   }
 
   async applyingTo({ namespace, labels }: Pick<DefinitionSummary, "namespace" | "labels">): Promise<Policy[]> {

@@ -61,6 +61,7 @@ const attempt = z.object({
   name: text.describe("Of its pod or Job."),
   step: text.optional(),
   index: z.int(),
+  key: text.optional().describe("Its index's key, or its values of the matrix."),
   number: z.int(),
   resumed,
   phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Lost", "Stopped"]),

@@ -1,8 +1,9 @@
 /** Wording about runs that the command line and the dashboard share. It runs in a browser too. */
 
 import type { RedoChoice } from "../dialects/contract/client-adapter.js";
+import { senderOf } from "../model/sender.js";
 import type { ShownInput } from "./approval.js";
-import type { LogLine } from "./types.js";
+import type { AttemptSummary, LogLine, Parameter, RunSummary } from "./types.js";
 import { series } from "./words.js";
 
 export function listingsOf(input: ShownInput): { title: string; text: string }[] {
@@ -35,3 +36,19 @@ export function startOf({ attempt, restart }: Pick<LogLine, "attempt" | "restart
 }
 
 export const FIRST_START = startOf({ attempt: 1, restart: 0 });
+
+/** Such as `2 (refunds)`. */
+export function indexNameOf({ index, key }: Pick<AttemptSummary, "index" | "key">): string {
+  return key === undefined ? `${index}` : `${index} (${key})`;
+}
+
+/** The operator stores a webhook's run as a request of its sender. */
+export function causeNameOf({ cause, requestedBy }: Pick<RunSummary, "cause" | "requestedBy">): string {
+  return cause.type === "Manual" && senderOf(requestedBy) !== undefined ? "Webhook" : cause.type;
+}
+
+/** For a value that a rerun keeps. Undefined if a new run would get the same. */
+export function changedDefaultOf({ default: usual = "", required }: Parameter, value: string): string | undefined {
+  if (value === usual || (required && !usual)) return undefined;
+  return usual ? `Today's default is ${JSON.stringify(usual)}` : "Today it is empty by default";
+}

@@ -3,13 +3,16 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { Address, KubeObject } from "../kube/objects.js";
+import { own } from "../model/json.js";
+import { keysIn } from "../model/keys.js";
 import type { Step } from "../model/pipeline.js";
+import type { Plan } from "../model/plan.js";
 import { workloadLabel } from "../model/rollout.js";
 import { type Attempt, attemptsOf, peopleOf, RESULTS, type Run, type StepState } from "../model/run.js";
 import { namedSteps } from "../model/stored/run.js";
 import { formatOptional, formatTime, type Instant } from "../model/time.js";
 import { EMPTY_CLUSTER } from "./cluster-reader.js";
-import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary } from "./types.js";
+import type { AttemptSummary, RunBrief, RunDetail, RunSummary, StepSummary, Values } from "./types.js";
 
 export function runIn({ dialect }: ClientAdapter, object: KubeObject): OwnedRun | undefined {
   const run = dialect.runs.read(object, EMPTY_CLUSTER);
@@ -71,13 +74,16 @@ export function detailOfRun(adapter: ClientAdapter, run: OwnedRun): RunDetail {
   const { work, results, outputs = [] } = run.state;
   const plan = work === undefined ? undefined : adapter.dialect.runs.plan(run.object, work, EMPTY_CLUSTER);
   const planned = new Map(plan?.steps.map((step) => [step.name, step]));
+  const keys = new Map(plan?.steps.map((step) => [step.name, keysOf(step, { ...plan.parameters, ...results })]));
   return {
     ...summarizeRun(adapter, run),
     parameters: adapter.resolvedParametersOf?.(run.object) ?? adapter.parametersOf(run.object),
     indexes: planned.get(undefined)?.plan.indexes,
     steps: namedSteps(run.state)?.map((step) => summarizeStep(step, planned.get(step.name))),
     results,
-    attempts: attemptsOf(run.state).map((attempt) => summarizeAttempt(attempt, planned.get(attempt.step))),
+    attempts: attemptsOf(run.state).map((attempt) =>
+      summarizeAttempt(attempt, planned.get(attempt.step), keys.get(attempt.step)?.(attempt.index)),
+    ),
     outputs,
   };
 }
@@ -89,6 +95,12 @@ export function unstoredRun({ dialect }: ClientAdapter, at: Address, definition:
     ...{ phase: "Queued", cause: { type: "Manual", message: "Asked for" }, createTime: formatTime(now) },
     ...{ parameters: {}, attempts: [], outputs: [] },
   };
+}
+
+function keysOf({ keysFrom, keyFormat, plan }: Step, values: Values): Plan["keyOf"] {
+  const text = keysFrom === undefined ? undefined : own(values, keysFrom);
+  const keys = text === undefined ? undefined : keysIn(text, keyFormat);
+  return keys?.kind === "ok" ? (index) => keys.value[index] : plan.keyOf;
 }
 
 function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
@@ -108,13 +120,14 @@ function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
   };
 }
 
-function summarizeAttempt(attempt: Attempt, planned: Step | undefined): AttemptSummary {
+function summarizeAttempt(attempt: Attempt, planned: Step | undefined, key: string | undefined): AttemptSummary {
   const { name, step, index, number, resumed, verdict, why, exitCode, logTail, ...times } = attempt;
   const target = planned?.plan.restarts?.[index];
   return {
     name,
     step,
     index,
+    key,
     number,
     resumed,
     phase: verdict ? RESULTS[verdict] : times.startedAt === undefined ? "Pending" : "Running",

@@ -1,6 +1,5 @@
 /** Which slots of a schedule get no run, and why. */
 
-import { freezeAt } from "../engine/admission/policies.js";
 import { datesIn, whyExcepted } from "../errand/definition/except.js";
 import { hasStatus } from "../kube/errors.js";
 import { configMaps } from "../kube/objects.js";
@@ -15,7 +14,7 @@ export interface Skips {
   whySkipped(slot: Instant): Reason | undefined;
   /** Says which excepted days are not known. */
   readonly doubt?: string;
-  /** The policies with freezes that no operator has seen. Their slots are marked, but would run. */
+  /** The policies with freezes that no operator has seen. They skip no slot. */
   readonly unseen: readonly string[];
 }
 
@@ -35,7 +34,7 @@ export async function skipsOf({ client }: Cluster, policies: Policies, summary: 
   return {
     whySkipped: (slot) =>
       whyExcepted(slot, timeZone, days) ??
-      freezeAt(applying, slot)?.why ??
+      policies.freezeAt(applying, slot) ??
       (now < slot && slot < resumesAt ? suspension : undefined),
     unseen: applying.filter((policy) => policy.freezes.length > 0 && !policies.isSeen(policy)).map(({ name }) => name),
     doubt:

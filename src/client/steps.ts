@@ -1,5 +1,7 @@
 /** Ways to look at a run's steps, for the command line and the page alike. */
+import { isHandler } from "../model/pipeline.js";
 import type { RunDetail, StepSummary } from "./types.js";
+import { series } from "./words.js";
 
 /** The run as if this step were all of it. */
 export function withinStep(run: RunDetail, name: string | undefined): RunDetail {
@@ -37,4 +39,30 @@ export function withDirectNeeds(steps: readonly StepSummary[]): StepSummary[] {
 /** Not a `Failure` step that had nothing to handle: that is no news. */
 export function skippedSteps({ steps = [] }: Pick<RunDetail, "steps">): StepSummary[] {
   return steps.filter(({ phase, reason }) => phase === "Skipped" && reason !== "NothingFailed");
+}
+
+/** Whether the chosen step or index was done by the run that this one resumes, which then has its log. */
+export function isTakenOver(
+  { steps, attempts }: RunDetail,
+  { step, index }: { step?: string; index?: number },
+): boolean {
+  if (steps?.some(({ name, resumed }) => name === step && resumed)) return true;
+  const chosen = attempts.filter((attempt) => attempt.step === step && attempt.index === index);
+  return chosen.length > 0 && chosen.every(({ resumed }) => resumed);
+}
+
+/** When a handler runs and what it takes back, or which handlers have taken back an ordinary step's work. */
+export function roleOf({ name, when, undoes = [] }: StepSummary, steps: readonly StepSummary[]): string | undefined {
+  if (isHandler({ when })) {
+    const undone = undoes.length > 0 ? `, and undoes ${series(undoes, "and")}` : "";
+    return `Runs ${when === "Always" ? "always" : "after a failure"}${undone}`;
+  }
+  const handlers = steps.filter((step) => step.startTime && step.undoes?.includes(name));
+  const verb = handlers.every(({ phase }) => phase === "Succeeded") ? "Undone" : "May be undone";
+  return handlers.length > 0
+    ? `${verb} by ${series(
+        handlers.map((step) => step.name),
+        "and",
+      )}`
+    : undefined;
 }

@@ -103,6 +103,8 @@ export interface GraphNode {
   /** Both are absent for a Secret or a ConfigMap. */
   readonly dialect?: string;
   readonly state?: State;
+  /** An errand that the reader may not see, so it has no state even if it exists. */
+  readonly hidden?: boolean;
 }
 
 /** Edges point the way that work flows. `triggers` is a read whose change starts a run. */
@@ -161,6 +163,12 @@ export type ViewEvent =
 
 export function keyOf({ dialect, namespace, name }: Ref): string {
   return `${dialect}/${namespace}/${name}`;
+}
+
+/** By namespace, and then by name. */
+export function byName(a: Omit<Ref, "dialect">, b: Omit<Ref, "dialect">): number {
+  const compare = (x: string, y: string): number => Number(x > y) - Number(x < y);
+  return compare(a.namespace, b.namespace) || compare(a.name, b.name);
 }
 
 /** Without what else a summary holds. */

@@ -2,18 +2,18 @@ import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { pause } from "../kube/backoff.js";
 import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
 import type { Address } from "../kube/objects.js";
-import type { Calendar } from "../model/calendar.js";
 import type { Run } from "../model/run.js";
 import { formatTime } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
-import { detailOf, type Facts, slotsOf, summarize } from "./definitions.js";
+import { detailOf, type Facts, type KnownSchedule, knownScheduleOf, slotsOf, summarize } from "./definitions.js";
 import { DialectCache } from "./dialect-cache.js";
 import { explainError, NotInstalled } from "./errors.js";
 import { explain } from "./explain.js";
-import { type FoundDefinition, readable, refTo } from "./find.js";
+import { type FoundDefinition, type FoundRun, readable, refTo } from "./find.js";
 import { graphOf } from "./graph.js";
 import { newestFirst, summarizeRun } from "./runs.js";
 import {
+  byName,
   type DefinitionDetail,
   type DefinitionSummary,
   type Explanation,
@@ -45,6 +45,8 @@ export class View {
   #problem: string | undefined;
   /** The kinds of definition that are installed, but closed to this user. */
   forbidden: readonly string[] = [];
+  /** Set while the cluster refuses all of them, after it had allowed some. */
+  refusal: string | undefined;
 
   private constructor(cluster: Cluster, namespaces: readonly string[] | undefined, atLeast?: Address) {
     this.#cluster = cluster;
@@ -112,8 +114,8 @@ export class View {
     return this.#read(ref, (facts) => slotsOf(facts, count).map(formatTime)) ?? [];
   }
 
-  calendar(ref: Ref): Calendar | undefined {
-    return this.#read(ref, ({ description }) => description.schedule?.calendar);
+  scheduleOf(ref: Ref): KnownSchedule | undefined {
+    return this.#read(ref, knownScheduleOf);
   }
 
   /** No edge crosses namespaces, so one can be drawn alone. */
@@ -124,7 +126,7 @@ export class View {
 
   /** Of these definitions alone. */
   graphAmong(refs: readonly Ref[]): Graph {
-    return graphOfFacts(refs.flatMap((ref) => this.#read(ref, (facts) => facts) ?? []).sort(byName));
+    return graphOfFacts(refs.flatMap((ref) => this.#read(ref, (facts) => facts) ?? []).sort(byFactsName));
   }
 
   /** Newest first, those without a definition included. */
@@ -138,6 +140,13 @@ export class View {
   /** The runs that name a definition, unsorted. It costs far less than their summaries. */
   storedRuns(ref: Ref): Run[] {
     return this.#caches.get(ref.dialect)?.runsNaming(ref) ?? [];
+  }
+
+  /** Oldest first. The caches keep these whole. */
+  unfinishedRuns(): FoundRun[] {
+    return [...this.#caches.values()]
+      .flatMap((cache) => cache.runs().flatMap((run) => (run.state.finish ? [] : { adapter: cache.adapter, run })))
+      .sort((a, b) => newestFirst(b.run, a.run));
   }
 
   /** For its attempts and parameters, use `findRun`. */
@@ -154,7 +163,7 @@ export class View {
   }
 
   #all(): Facts[] {
-    return [...this.#caches.values()].flatMap((cache) => cache.definitions()).sort(byName);
+    return [...this.#caches.values()].flatMap((cache) => cache.definitions()).sort(byFactsName);
   }
 
   #read<T>(ref: Ref, answer: (facts: Facts, cache: DialectCache) => T): T | undefined {
@@ -227,6 +236,11 @@ export class View {
         await probe(this.#cluster);
         if (this.#problem !== undefined) await this.#recover();
       } catch (error) {
+        // One watch that is refused may be of one kind. Only reading everything anew shows that nothing is left.
+        if (this.refusal === undefined && hasStatus(error, 401, 403) && (await isReady(this.#cluster))) {
+          this.refusal = explainError(error);
+          this.#problem = undefined;
+        }
         if (!signal.aborted) this.#lose(error);
       }
     }
@@ -237,9 +251,12 @@ export class View {
     const before = { definitions: this.definitions(), runs: this.runs() };
     await this.#fill();
     for (const what of ["definitions", "runs"] as const) {
-      for (const summary of [...before[what], ...this[what]()]) this.#touch(what, refOf(summary));
+      for (const summary of [...before[what], ...this[what]()]) {
+        // What may no longer be listed has not been deleted.
+        if (this.#caches.has(summary.dialect)) this.#touch(what, refOf(summary));
+      }
     }
-    this.#problem = undefined;
+    [this.#problem, this.refusal] = [undefined, undefined];
     this.#emit({ type: "connection" });
   }
 }
@@ -251,9 +268,8 @@ export async function viewAround(cluster: Cluster, found: FoundDefinition): Prom
   return { view, ref: refTo(found.adapter, found.at) };
 }
 
-function byName(a: Facts, b: Facts): number {
-  const key = ({ object: { metadata } }: Facts): string => `${metadata.namespace} ${metadata.name}`;
-  return Number(key(a) > key(b)) - Number(key(a) < key(b));
+function byFactsName(a: Facts, b: Facts): number {
+  return byName(a.object.metadata, b.object.metadata);
 }
 
 function graphOfFacts(all: readonly Facts[]): Graph {
@@ -270,4 +286,13 @@ async function probe({ client, signal }: Cluster): Promise<void> {
     if (patience.aborted) throw new NetworkError(`no answer within ${PROBE.patienceMs / 1000} s`);
     if (!(error instanceof ApiError)) throw error;
   }
+}
+
+/** An API server that is starting refuses everyone, until it has read its roles. */
+function isReady({ client }: Cluster): Promise<boolean> {
+  const signal = AbortSignal.timeout(PROBE.patienceMs);
+  return client.request({ method: "GET", path: "/readyz", signal }).then(
+    () => true,
+    (error: unknown) => hasStatus(error, 401),
+  );
 }

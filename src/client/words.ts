@@ -58,3 +58,12 @@ export const PODS_ARE_GONE = "Some logs are missing, since their pods are gone";
 
 export const ENDINGS = ["Succeeded", "Failed", "Canceled", "Skipped"] as const satisfies readonly Phase[];
 export const PHASES = ["Queued", "Pending", "Running", ...ENDINGS] as const satisfies readonly Phase[];
+
+/** Whether some texts hold every word of a search, in any case. */
+export function searchFor(query: string): (texts: readonly (string | false | undefined)[]) => boolean {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  return (texts) => {
+    const all = words.length > 0 ? texts.filter(Boolean).join(" ").toLowerCase() : "";
+    return words.every((word) => all.includes(word));
+  };
+}

@@ -1,19 +1,14 @@
 /** The way by kubeconfig. */
-import {
-  cancelRun,
-  definitionOf,
-  type PreparedRun,
-  prepareRerun,
-  prepareResume,
-  prepareRun,
-} from "../client/actions.js";
+
+import { cancelRun, type PreparedRun, prepareRerun, prepareResume, prepareRun } from "../client/actions.js";
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { type Cluster, discover } from "../client/cluster.js";
 import { present } from "../client/errors.js";
-import { type FoundDefinition, findDefinition, findRun, locationOf, refTo, runsOf } from "../client/find.js";
+import { type FoundDefinition, findDefinition, findRun, locationOf, type Name, refTo, runsOf } from "../client/find.js";
 import { runEvents } from "../client/follow.js";
 import { findEither, nameIn } from "../client/names.js";
 import { offerToResume } from "../client/permissions.js";
+import { type EarlierRun, repetitionOf } from "../client/rerun.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { Values } from "../client/types.js";
 import { View, viewAround } from "../client/view.js";
@@ -36,7 +31,7 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
     async signature(source, signal) {
       const cluster = until(signal);
       if ("errand" in source) return signatureOf(await findDefinition(cluster, source.errand));
-      return signatureOf(await definitionOf(cluster, await findRun(cluster, source.run)));
+      return signatureOf((await repetitionOf(cluster, await earlierRunIn(cluster, source))).definition);
     },
     async start(source, request, signal, reading) {
       const prepared = await prepare(until(signal), source, request);
@@ -44,9 +39,9 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
       // The watch comes first: a quick run may be pruned before a later one could see it.
       const events = reading && !pruned ? await runEvents(until(signal), prepared, reading) : undefined;
       signal.throwIfAborted();
-      const { isNew } = await prepared.submit();
+      const { isNew, run } = await prepared.submit();
       const { kind } = adapter.dialect.runs.resource;
-      return { ref: { ...ref, kind }, isNew, pruned, events };
+      return { ref: { ...ref, kind }, parameters: run.parameters, isNew, pruned, events };
     },
     offerToResume: async (run, signal) => offerToResume(until(signal), await findRun(until(signal), run)),
     get: (name, signal) => findRun(until(signal), name).then(({ adapter, run }) => detailOfRun(adapter, run)),
@@ -73,7 +68,14 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
 
 async function prepare(cluster: Cluster, source: RunSource, request: RunOptions): Promise<PreparedRun> {
   if ("errand" in source) return prepareRun(cluster, await findDefinition(cluster, source.errand), request);
-  return (source.resume ? prepareResume : prepareRerun)(cluster, await findRun(cluster, source.run), request);
+  return (source.resume ? prepareResume : prepareRerun)(cluster, await earlierRunIn(cluster, source), request);
+}
+
+async function earlierRunIn(
+  cluster: Cluster,
+  { run, archived }: Extract<RunSource, { run: Name }>,
+): Promise<EarlierRun> {
+  return archived ? { archived } : findRun(cluster, run);
 }
 
 function signatureOf({ adapter, at, object }: FoundDefinition): Signature {

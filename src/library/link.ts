@@ -10,9 +10,12 @@ import type { Explanation, Parameter, Ref, RunDetail, RunEvent, RunSummary, Valu
 import type { View } from "../client/view.js";
 
 /** What a run is made from: an errand, or an earlier run that it repeats or, with `resume`, carries on from. */
-export type RunSource = { readonly errand: Name } | { readonly run: Name; readonly resume?: boolean };
+export type RunSource =
+  | { readonly errand: Name }
+  /** `archived` is the archive's copy, for a link that cannot read the archive itself. */
+  | { readonly run: Name; readonly resume?: boolean; readonly archived?: RunDetail };
 
-export type RunOptions = Omit<RunRequest, "earlier" | "resume" | "backfill">;
+export type RunOptions = Omit<RunRequest, "earlier" | "repeats" | "resume" | "backfill">;
 
 /** What an errand takes and gives. Of one that the caller may not get, nothing is known. */
 export interface Signature {
@@ -26,6 +29,7 @@ export interface Signature {
 
 export interface StartResult {
   readonly ref: Ref & { readonly kind: string };
+  readonly parameters: Values;
   /** False if an earlier request with the same key made it. */
   readonly isNew: boolean;
   /** All that is known of it, if it was pruned before this request. */

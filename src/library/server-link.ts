@@ -81,7 +81,7 @@ export class ServerLink implements Link {
     const ref = { ...refOf(run), kind: run.kind };
     const pruned = run.reason === "Pruned" ? run : undefined;
     const events = reading && !pruned ? this.#events(ref, reading, signal, true) : undefined;
-    return { ref, isNew: status === 201, pruned, events };
+    return { ref, parameters: run.parameters, isNew: status === 201, pruned, events };
   }
 
   async offerToResume(run: Name, signal: AbortSignal): Promise<Offer | undefined> {
@@ -167,14 +167,16 @@ export class ServerLink implements Link {
     const logs = new LogResumer();
     const openedAt = new Date().toISOString();
     let [hasBegun, lastWarning] = [false, ""];
+    let errand: string | undefined;
     for (; ; await pause(SECOND, signal)) {
       // The end of a log is no fixed place, so a later stream has all of it.
       const tail = hasBegun ? undefined : options.tail;
       logs.restart(tail === options.tail ? undefined : openedAt);
       try {
-        const query = { ...call.query, ...options, tail };
+        const query = { ...call.query, ...options, tail, errand };
         for await (const message of this.#calls.events<RunEvent>({ ...call, query }, signal)) {
           [hasBegun, lastWarning] = [true, ""];
+          if (message.type === "run") errand = message.run.definition;
           yield* logs.take(message);
           if (message.type === "end") return;
         }

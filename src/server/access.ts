@@ -2,13 +2,20 @@
 
 import { errands } from "../api/errand/resources.js";
 import type { Cluster } from "../client/cluster.js";
-import { NotFound, UserError } from "../client/errors.js";
+import { NotFound, SERVER_IS_CUT_OFF, UserError } from "../client/errors.js";
 import { type FoundDefinition, type FoundRun, findDefinition, findRun, type Name, refTo } from "../client/find.js";
 import type { Ref, RunDetail } from "../client/types.js";
+import type { View } from "../client/view.js";
 import { isDnsLabel, startsObjectName } from "../model/names.js";
 import type { Backend } from "./backend.js";
 import type { Caller, Verb } from "./caller.js";
 import { Refusal } from "./refusal.js";
+
+/** `errand` is what the caller says that the run belongs to. */
+export type RunName = Name & { readonly errand?: string };
+
+/** It does not exist, or the caller may not see it, and to say which would tell them what exists. */
+export class NotVisible extends NotFound {}
 
 const WRITES: readonly Verb[] = ["start", "cancel", "approve", "override"];
 
@@ -30,6 +37,22 @@ export class Access {
     readonly caller: Caller,
   ) {
     this.cluster = { ...backend.cluster, user: caller.name };
+  }
+
+  /** What the server has cached. It is not given out once the cluster has withdrawn the right to read it. */
+  get view(): View {
+    const { view, shared } = this.backend;
+    if (view.refusal !== undefined) throw new Refusal(shared ? 503 : 403, view.refusal);
+    return view;
+  }
+
+  /** Why the view lacks a definition that the caller may get. */
+  absenceOf(ref: Ref): Error {
+    const { view, cluster } = this;
+    const kind = cluster.adapters.find(({ dialect }) => dialect.name === ref.dialect)?.definitions.kind ?? "";
+    if (view.forbidden.includes(kind))
+      return new Refusal(403, `${kind} objects may not be listed. Ask an administrator`);
+    return view.problem ? new Refusal(503, this.backend.shared ? SERVER_IS_CUT_OFF : view.problem) : noErrand(ref);
   }
 
   /** An empty name or namespace stands for all. */
@@ -91,14 +114,20 @@ export class Access {
   }
 
   /** A run that the caller may not see gets the same answer as one that does not exist. */
-  async run(at: Name, verb: Verb): Promise<FoundRun> {
-    const found = await findRun(this.cluster, this.within(at)).catch((error: unknown) => {
-      throw this.backend.shared && error instanceof UserError ? noRun(at) : error;
+  async run(at: RunName, verb: Verb): Promise<FoundRun> {
+    const { namespace, name, dialect = "errand", errand } = this.within(at);
+    if (errand) await this.require("get", { dialect, namespace, name: errand });
+    const absence = async (): Promise<NotFound> =>
+      errand || (await this.may("get", { dialect, namespace, name: "" }))
+        ? new NotFound(`no run "${name}"${errand ? ` of ${errand}` : ""} in namespace "${namespace}"`)
+        : new NotVisible(`no run "${name}" in namespace "${namespace}" that you may see`);
+    const found = await findRun(this.cluster, at).catch(async (error: unknown) => {
+      throw this.backend.shared && error instanceof UserError ? await absence() : error;
     });
     const owner = ownerOfFound(found);
     const why = await this.denial(verb, owner);
     if (!why) return found;
-    throw (await this.may("get", owner)) ? new Refusal(403, why) : noRun(at);
+    throw (await this.may("get", owner)) ? new Refusal(403, why) : await absence();
   }
 
   /** An approver sees what will run, so they must also be able to get it. */
@@ -120,8 +149,4 @@ export function withoutLogs(run: RunDetail): RunDetail {
 
 export function noErrand({ namespace, name }: Name): NotFound {
   return new NotFound(`no errand "${name}" in namespace "${namespace}"`);
-}
-
-function noRun({ namespace, name }: Name): NotFound {
-  return new NotFound(`no run "${name}" in namespace "${namespace}" that you may see`);
 }

@@ -1,6 +1,8 @@
 /** All that is under /api. It expects a caller to have been set. */
+
 import { type Context, Hono } from "hono";
 import { explainError } from "../client/errors.js";
+import { NotVisible } from "./access.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { Feeds } from "./feeds.js";
@@ -24,10 +26,11 @@ export function api(backend: Backend): Hono<WithCaller> {
     .onError((error, c) => answerError(backend, error, c));
 }
 
-export function answerError({ onFault }: Pick<Backend, "onFault">, error: unknown, c: Context): Response {
+export function answerError({ onFault, shared }: Backend, error: unknown, c: Context): Response {
   const status = statusOf(error);
   if (status >= 500 && status !== 501) onFault?.(error);
   if (status === 401) c.header("WWW-Authenticate", "Bearer");
   if (status === 429) c.header("Retry-After", "1");
-  return c.json({ error: explainError(error) }, status);
+  const message = explainError(error, { user: shared && "" });
+  return c.json({ error: message, hidden: error instanceof NotVisible || undefined }, status);
 }

@@ -16,7 +16,8 @@ export async function historyPage(access: Access, query: HistoryQuery): Promise<
   const { history } = access.backend;
   if (!history) throw new Refusal(501, "this server has no archive. Set the chart's archive.urlSecret");
   const owners = await history.owners({ namespace: query.namespace, name: query.errand, dialect: query.dialect });
-  return history.page(await visibleOwners(access, owners), query);
+  // A row shows namespace/name, and the archive has the two as words.
+  return history.page(await visibleOwners(access, owners), { ...query, q: query.q?.replaceAll("/", " ") });
 }
 
 export async function archivedRun(access: Access, at: Name): Promise<ArchivedRun | undefined> {

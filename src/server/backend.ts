@@ -7,7 +7,7 @@ import type { Scope } from "./protocol.js";
 export interface Backend {
   readonly cluster: Cluster;
   readonly view: View;
-  readonly scope: Scope;
+  readonly scope: Pick<Scope, "cluster" | "namespace" | "hasArchive">;
   readonly history?: History;
   /** Set for `errand server`, which acts for many people with an account of its own. */
   readonly shared?: {

@@ -4,14 +4,14 @@ import { hoursOf } from "./calendar-hours.js";
 
 test("sums each hour: what is skipped piles nothing up, and a freeze ends on its hour", () => {
   const slots = [
-    { at: HOUR + MINUTE, run: { phase: "Failed" } },
+    { at: HOUR + MINUTE, phase: "Failed" },
     { at: HOUR },
     { at: HOUR + 1000 },
     { at: HOUR, skipped: "It is suspended" },
-    { at: HOUR, run: { phase: "Skipped" } },
+    { at: HOUR, phase: "Skipped" },
   ];
   const freezes = [{ from: formatTime(MINUTE), until: formatTime(HOUR) }, { from: formatTime(2 * HOUR) }];
-  const { hours, chosen } = hoursOf(slots, freezes, { from: 0, to: 3 * HOUR, hour: HOUR });
+  const { hours, chosen } = hoursOf(slots, freezes, { from: 0, to: 3 * HOUR, hour: HOUR, now: 0 });
   const empty = { slots: 0, skipped: 0, failed: 0, together: 0, frozen: true };
   expect(hours).toEqual([
     { at: 0, ...empty },

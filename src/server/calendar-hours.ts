@@ -6,21 +6,24 @@ import type { CalendarHour, CalendarSlot } from "./protocol.js";
 export function hoursOf(
   slots: readonly CalendarSlot[],
   freezes: readonly FreezeStretch[],
-  { from, to, hour }: { readonly from: Instant; readonly to: Instant; readonly hour?: Instant },
+  { from, to, hour, now }: Readonly<Record<"from" | "to" | "now", Instant>> & { readonly hour?: Instant },
 ): { hours: CalendarHour[]; chosen: CalendarSlot[] } {
   const placeOf = (at: Instant): number => Math.floor((at - from) / HOUR);
   const groups = Array.from({ length: Math.ceil((to - from) / HOUR) }, (): CalendarSlot[] => []);
   for (const slot of slots) groups[placeOf(slot.at)]?.push(slot);
   const hours = groups.map((group, place): CalendarHour => {
     const at = from + place * HOUR;
-    const running = group.filter(({ skipped, run }) => !skipped && run?.phase !== "Skipped");
+    const running = group.filter(({ skipped, phase }) => !skipped && phase !== "Skipped");
     return {
       at,
       slots: group.length,
       skipped: group.length - running.length,
-      failed: group.filter(({ run }) => run?.phase === "Failed").length,
+      failed: group.filter(({ phase }) => phase === "Failed").length,
       together: mostInOneMinute(running),
-      frozen: freezes.some((it) => Date.parse(it.from) < at + HOUR && (!it.until || Date.parse(it.until) > at)),
+      // What a policy says today tells nothing of the past.
+      frozen:
+        at + HOUR > now &&
+        freezes.some((it) => Date.parse(it.from) < at + HOUR && (!it.until || Date.parse(it.until) > at)),
     };
   });
   const chosen = hour === undefined ? [] : (groups[placeOf(hour)] ?? []);

@@ -10,7 +10,8 @@ import type { Access } from "./access.js";
 import { BATCH_SIZE, type Batch } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 
-export type Send<T> = (message: T) => Promise<void>;
+/** The next message waits for the promise, so a slow reader slows the feed. */
+export type Send<T> = (message: T) => Promise<void> | void;
 
 /** Starts from the whole truth, so a reader that comes back has missed nothing. `gone` aborts when the reader leaves. */
 export type Feed<T> = (send: Send<T>, gone: AbortSignal) => Promise<void>;

@@ -68,7 +68,7 @@ export async function runServer(options: ServerOptions, log: Logger, signal: Abo
   const cluster = { ...found, adapters };
   const namespaces = options.namespaces?.length ? options.namespaces : undefined;
   const view = await View.open(cluster, namespaces);
-  const scope = { cluster: "", forbidden: view.forbidden, hasArchive: history !== undefined };
+  const scope = { cluster: "", hasArchive: history !== undefined };
   const shared = { namespaces, recheckMs: Math.min(RECHECK_MS, accessCache) };
   const backend: Backend = { cluster, view, scope, history, shared, onFault };
   const reviews = new Reviews(accessClient, options.tokenAudiences, accessCache);

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { readFile, writeFile } from "node:fs/promises";
 import { createServer, type Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
@@ -14,6 +15,7 @@ import { type Backend, openHistory } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { ownPageOnly, strictHeaders, tokenRequired } from "./guards.js";
 import { page } from "./page.js";
+import type { SignIn } from "./protocol.js";
 
 export interface DashboardOptions extends ConnectionOptions {
   readonly namespace?: string;
@@ -22,6 +24,8 @@ export interface DashboardOptions extends ConnectionOptions {
   readonly port?: number;
   /** For a cluster that is all the user's own: nothing limits who reads the archive. */
   readonly archiveUrl?: string;
+  /** For `errand dev`: where the address is kept, so that an open page outlasts a restart. */
+  readonly addressFile?: string;
 }
 
 export interface Dashboard {
@@ -35,6 +39,7 @@ export interface Dashboard {
 /** The same for everyone, so that a link works on a colleague's machine. */
 const USUAL_PORT = 7373;
 const HOST = "127.0.0.1";
+const TOKEN = /^#token=([\w-]{32})$/;
 
 export async function startDashboard(options: DashboardOptions): Promise<Dashboard> {
   const connection = await loadConnection(options);
@@ -52,13 +57,19 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
     const view = await View.open(cluster, namespace);
     const history = await openHistory(options.archiveUrl);
     const { host } = new URL(connection.server);
-    const scope = { cluster: host, namespace, forbidden: view.forbidden, hasArchive: history !== undefined };
-    const token = randomBytes(24).toString("base64url");
-    const app = await application({ cluster, view, scope, history }, token);
+    const scope = { cluster: host, namespace, hasArchive: history !== undefined };
+    const { addressFile } = options;
+    const last = await lastAddress(addressFile);
+    const port = await listen(server, options.port, Number(last?.port) || USUAL_PORT);
+    // Whoever has taken the old port may have been sent the old token.
+    const token = (last?.port === `${port}` && TOKEN.exec(last.hash)?.[1]) || randomBytes(24).toString("base64url");
+    const app = await application({ cluster, view, scope, history }, token, addressFile ? "dev" : "ui");
     server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-    const origin = `http://${HOST}:${await listen(server, options.port)}`;
+    const origin = `http://${HOST}:${port}`;
+    const url = `${origin}/#token=${token}`;
+    if (addressFile) await writeFile(addressFile, url, { mode: 0o600 });
     return {
-      url: `${origin}/#token=${token}`,
+      url,
       env: history ? { ERRAND_SERVER: origin, ERRAND_TOKEN: token } : {},
       stop,
     };
@@ -68,17 +79,22 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   }
 }
 
-async function application(backend: Backend, token: string): Promise<Hono<WithCaller>> {
+async function lastAddress(file: string | undefined): Promise<URL | undefined> {
+  const text = file ? await readFile(file, "utf8").catch(() => "") : "";
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
+async function application(backend: Backend, token: string, signIn: SignIn): Promise<Hono<WithCaller>> {
   return new Hono<WithCaller>()
     .use(strictHeaders, ownPageOnly)
     .use("/api/*", tokenRequired(token))
     .route("/api", api(backend))
-    .route("/", await page("token"));
+    .route("/", await page(signIn));
 }
 
-async function listen(server: Server, port: number | undefined): Promise<number> {
+async function listen(server: Server, port: number | undefined, preferred = 0): Promise<number> {
   try {
-    await once(server.listen(port ?? USUAL_PORT, HOST), "listening");
+    await once(server.listen(port ?? preferred, HOST), "listening");
   } catch (error) {
     if (port === undefined && hasCode(error, "EADDRINUSE")) return listen(server, 0);
     throw new UserError(`cannot serve on that port (${messageOf(error)}). Choose another with --port`);

@@ -3,11 +3,13 @@
 import type { ArchivedRun } from "../archive/history.js";
 import { uidOf } from "../archive/uid.js";
 import { NotFound } from "../client/errors.js";
-import { type FoundRun, findAwaited, type Name, type RunLocation, refTo } from "../client/find.js";
+import { type FoundRun, findAwaited, type RunLocation, refTo } from "../client/find.js";
+import { type EarlierRun, prunedRefusal } from "../client/rerun.js";
 import { detailOfRun } from "../client/runs.js";
 import type { Ref, RunDetail } from "../client/types.js";
-import { type Access, ownerOf, ownerOfFound } from "./access.js";
+import { type Access, ownerOf, ownerOfFound, type RunName } from "./access.js";
 import { archivedRun } from "./archived.js";
+import type { Verb } from "./caller.js";
 
 export type LocatedRun =
   | { readonly kind: "live"; readonly owner: Ref; readonly detail: RunDetail; readonly found: FoundRun }
@@ -15,18 +17,28 @@ export type LocatedRun =
 
 type AwaitedRun = { readonly kind: "awaited"; readonly owner: Ref; readonly place: RunLocation };
 
-/** The UID of an archived run may stand for its name. */
-export async function locateRun(access: Access, at: Name): Promise<LocatedRun> {
+/**
+ * The UID of an archived run may stand for its name. With `errand`, which a reader knows who has seen the run before,
+ * the answer tells a lost right from a deletion.
+ */
+export async function locateRun(access: Access, at: RunName, verb: Verb = "get"): Promise<LocatedRun> {
   try {
-    return live(await access.run(at, "get"));
+    return live(await access.run(at, verb));
   } catch (error) {
     const run = error instanceof NotFound ? await archivedRun(access, at) : undefined;
     if (!run) throw error;
     const { detail } = run;
-    const found = detail.name === at.name ? undefined : await access.run(detail, "get").catch(() => undefined);
+    await access.require(verb, ownerOf(detail));
+    const found = detail.name === at.name ? undefined : await access.run(detail, verb).catch(() => undefined);
     if (found && uidOf({ object: found.run.object, run: found.run }) === run.uid) return live(found);
     return { kind: "archived", owner: ownerOf(detail), detail, run };
   }
+}
+
+export function earlierRunOf(located: LocatedRun, toResume: boolean): EarlierRun {
+  if (located.kind === "live") return located.found;
+  if (toResume) throw prunedRefusal(located.detail);
+  return { archived: located.detail };
 }
 
 function live(found: FoundRun): LocatedRun {
@@ -34,7 +46,7 @@ function live(found: FoundRun): LocatedRun {
 }
 
 /** In this order, a run that is made between the two reads is found by the second. */
-export async function locateOrAwait(access: Access, at: Name): Promise<LocatedRun | AwaitedRun> {
+export async function locateOrAwait(access: Access, at: RunName): Promise<LocatedRun | AwaitedRun> {
   const awaited = await findAwaited(access.cluster, access.within(at));
   const owner = awaited && refTo(awaited.adapter, awaited.at);
   if (!awaited || !owner || !(await access.may("get", owner))) return locateRun(access, at);

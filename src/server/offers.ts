@@ -1,8 +1,6 @@
 /** Which buttons can work: the caller needs the verb, and the credentials that the server acts with the right. */
-import { definitionOf } from "../client/actions.js";
-import type { Cluster } from "../client/cluster.js";
+import { actorOf } from "../client/actor.js";
 import { UserError } from "../client/errors.js";
-import type { FoundDefinition } from "../client/find.js";
 import {
   type Offer,
   offerToApprove,
@@ -12,13 +10,14 @@ import {
   offerToStart,
   offerToSuspend,
 } from "../client/permissions.js";
-import { Policies } from "../client/policies.js";
-import type { Ref } from "../client/types.js";
-import { freezeAt } from "../engine/admission/policies.js";
-import type { Access } from "./access.js";
+import { repetitionOf } from "../client/rerun.js";
+import { summarizeRun } from "../client/runs.js";
+import type { Ref, RunSummary } from "../client/types.js";
+import { AWAITING_APPROVAL } from "../model/approval.js";
+import { type Access, ownerOfFound, type RunName } from "./access.js";
 import type { Verb } from "./caller.js";
-import { locateRun } from "./locate-run.js";
-import type { Offers } from "./protocol.js";
+import { earlierRunOf, locateRun } from "./locate-run.js";
+import { type Offers, RUNS_LISTED } from "./protocol.js";
 
 export async function offersOnDefinition(access: Access, ref: Ref): Promise<Offers> {
   const { cluster, backend } = access;
@@ -27,25 +26,33 @@ export async function offersOnDefinition(access: Access, ref: Ref): Promise<Offe
     allowed(access, "start", ref, offerToStart(cluster, found)),
     backend.shared ? undefined : offerToSuspend(cluster, found),
   ]);
-  const mayOverride = start?.possible && (await access.may("override", ref)) && (await isFrozen(cluster, found));
-  return { start, suspend, override: mayOverride ? start : undefined };
+  return { start, suspend };
 }
 
-async function isFrozen(cluster: Cluster, { adapter, at, object }: FoundDefinition): Promise<boolean> {
-  if (!adapter.isNative) return false;
-  const policies = await Policies.read(cluster);
-  return freezeAt(await policies.applyingTo({ ...at, labels: object?.metadata.labels }), Date.now()) !== undefined;
+/** The runs that wait for an approval which this caller can give, oldest first. */
+export async function approvalsFor(access: Access): Promise<RunSummary[]> {
+  const waiting = access.view.unfinishedRuns().filter(({ run }) => run.state.why?.reason === AWAITING_APPROVAL);
+  const visible = await access.visible(waiting, ownerOfFound);
+  const cluster = visible.length > 0 ? { ...access.cluster, user: await actorOf(access.cluster) } : access.cluster;
+  const runs: RunSummary[] = [];
+  for (const found of visible) {
+    if (runs.length === RUNS_LISTED) break;
+    const isMine =
+      (await access.may("approve", ownerOfFound(found))) && (await offerToApprove(cluster, found))?.possible;
+    if (isMine) runs.push(summarizeRun(found.adapter, found.run));
+  }
+  return runs;
 }
 
-export async function offersOnRun(access: Access, ref: Ref): Promise<Offers> {
+export async function offersOnRun(access: Access, at: RunName): Promise<Offers> {
   const { cluster } = access;
-  const located = await locateRun(access, ref);
-  if (located.kind === "archived") return {};
-  const { found, owner } = located;
-  const again = definitionOf(cluster, found).then(
-    (definition) => offerToStart(cluster, definition),
+  const located = await locateRun(access, at);
+  const again = repetitionOf(cluster, earlierRunOf(located, false)).then(
+    ({ definition }) => offerToStart(cluster, definition),
     (error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)),
   );
+  if (located.kind === "archived") return { start: await allowed(access, "start", located.owner, again) };
+  const { found, owner } = located;
   const [start, cancel, approve, reject] = await Promise.all([
     allowed(access, "start", owner, again),
     allowed(access, "cancel", owner, offerToCancel(cluster, found)),

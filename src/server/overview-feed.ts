@@ -1,5 +1,6 @@
 /** The errands that a caller may see, as they change. */
 
+import { SERVER_IS_CUT_OFF } from "../client/errors.js";
 import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
 import type { Access } from "./access.js";
 import type { Feed } from "./feeds.js";
@@ -27,13 +28,13 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
     gone.addEventListener("abort", () => wake());
 
     /** A right that is given or taken away shows as an errand that comes or goes. */
-    async function delta(): Promise<Pick<OverviewMessage, "changed" | "removed">> {
+    async function delta(mayRead: boolean): Promise<Pick<OverviewMessage, "changed" | "removed">> {
       const news = new Map(touched);
       const all = rightsDue ? view.refs().map((ref) => [keyOf(ref), ref] as const) : [];
       const asked = new Map([...all, ...news]);
       touched.clear();
       [due, rightsDue] = [false, false];
-      const allowed = new Set((await visible([...asked.values()])).map(keyOf));
+      const allowed = new Set((await visible(mayRead ? [...asked.values()] : [])).map(keyOf));
       const [changed, removed]: [DefinitionSummary[], Ref[]] = [[], []];
       for (const [key, ref] of asked) {
         if (allowed.has(key) && shown.has(key) && !news.has(key)) continue;
@@ -47,15 +48,21 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
     }
 
     try {
-      let problem = view.problem;
-      await send({ scope: { ...scope, user: access.caller.name }, ...(await delta()), problem });
+      let [lastScope, lastProblem]: (string | undefined)[] = [];
       while (!gone.aborted) {
         if (!due) await new Promise<void>((resolve) => (wake = resolve));
-        const { changed, removed } = await delta();
+        const { forbidden, refusal } = view;
+        const seesAll = await access.may("get", { dialect: "errand", namespace: "", name: "" });
+        const now = { ...scope, forbidden, refusal: shared ? undefined : refusal, seesAll, user: access.caller.name };
+        const isAnew = JSON.stringify(now) !== lastScope;
+        if (isAnew) shown.clear();
+        rightsDue ||= isAnew;
+        const changes = await delta(now.refusal === undefined);
+        const problem = shared && view.problem ? SERVER_IS_CUT_OFF : view.problem;
         // Even an empty message would tell when someone else's errand changes.
-        if (changed.length + removed.length === 0 && problem === view.problem) continue;
-        problem = view.problem;
-        await send({ changed, removed, problem });
+        if (!isAnew && changes.changed.length + changes.removed.length === 0 && problem === lastProblem) continue;
+        [lastScope, lastProblem] = [JSON.stringify(now), problem];
+        await send({ scope: isAnew ? now : undefined, ...changes, problem });
       }
     } finally {
       clearInterval(timer);

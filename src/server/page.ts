@@ -8,14 +8,18 @@ import type { Ref } from "../client/types.js";
 import { DAY } from "../model/time.js";
 import { Access } from "./access.js";
 import type { Backend } from "./backend.js";
-import { calendarIn, policiesIn } from "./calendar.js";
+import { calendarIn } from "./calendar.js";
 import type { WithCaller } from "./caller.js";
 import type { Feeds } from "./feeds.js";
-import { offersOnDefinition, offersOnRun } from "./offers.js";
+import { logPage } from "./log-page.js";
+import { approvalsFor, offersOnDefinition, offersOnRun } from "./offers.js";
 import { overviewFeed } from "./overview-feed.js";
+import { policiesIn, policyIn } from "./policies.js";
 import type { SignIn } from "./protocol.js";
 import { definitionIn, graphIn, runsIn } from "./reads.js";
 import { bodyOf, checked, Refusal } from "./refusal.js";
+import { LogPageQuery } from "./schemas.js";
+import { formToRepeat, formToStart } from "./start-form.js";
 
 const ASSETS = { "app.js": "text/javascript", "app.css": "text/css", "icon.svg": "image/svg+xml" };
 
@@ -55,13 +59,22 @@ export function pageApi(backend: Backend, feeds: Feeds): Hono<WithCaller> {
     .get("/runs", async (c) => c.json(await runsIn(access(c), c.req.query())))
     .get("/calendar", async (c) => c.json(await calendarIn(access(c), checked(c.req.query(), Week))))
     .get("/policies", async (c) => c.json(await policiesIn(access(c))))
+    .get("/policies/:policy", async (c) => c.json(await policyIn(access(c), c.req.param("policy"))))
+    .get("/approvals", async (c) => c.json(await approvalsFor(access(c))))
+    .get(`${DEFINITION}/form`, async (c) => c.json(await formToStart(access(c), refIn(c))))
+    .get(`${RUN}/form`, async (c) => c.json(await formToRepeat(access(c), refIn(c), c.req.query("resume") === "true")))
+    .get(`${RUN}/lines`, async (c) =>
+      c.json(await logPage(access(c), refIn(c), checked(c.req.query(), LogPageQuery), c.req.raw.signal)),
+    )
     .get(DEFINITION, async (c) => c.json(await definitionIn(access(c), refIn(c))))
     .post("/feeds/:id/close", (c) => {
       feeds.close(c.req.param("id"));
       return c.json({ closed: true });
     })
     .get(`${DEFINITION}/offers`, async (c) => c.json(await offersOnDefinition(access(c), refIn(c))))
-    .get(`${RUN}/offers`, async (c) => c.json(await offersOnRun(access(c), refIn(c))))
+    .get(`${RUN}/offers`, async (c) =>
+      c.json(await offersOnRun(access(c), { ...refIn(c), errand: c.req.query("errand") })),
+    )
     .post(`${DEFINITION}/suspend`, async (c) => {
       if (backend.shared)
         throw new Refusal(403, 'this server writes only runs. Use "errand suspend" with a kubeconfig');

@@ -6,10 +6,13 @@ import type {
   DefinitionDetail,
   DefinitionSummary,
   Explanation,
+  LogLine,
   Ref,
   RunSummary,
+  Values,
   WaitProgress,
 } from "../client/types.js";
+import type { RedoChoice } from "../dialects/contract/client-adapter.js";
 import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
@@ -18,6 +21,7 @@ export const LONGEST_LOG_LINE = 8000;
 export const MOST_DRAWN = { nodes: 300, edges: 600 };
 export const SLOTS_LISTED = 200;
 export const RUNS_LISTED = 200;
+export const ERRANDS_LISTED = 200;
 /** A batch of this many messages has more behind it. */
 export const BATCH_SIZE = 2000;
 
@@ -29,8 +33,8 @@ export interface Batch<T> {
   readonly ended: boolean;
 }
 
-/** How a page's user gets in: with the token of `errand ui`, by OIDC, or not at all. */
-export type SignIn = "token" | "oidc" | "none";
+/** How a page's user gets in: with the token of `errand ui` or of `errand dev`, by OIDC, or not at all. */
+export type SignIn = "ui" | "dev" | "oidc" | "none";
 
 export interface Scope {
   /** The API server's host. Empty for `errand server`. */
@@ -39,12 +43,16 @@ export interface Scope {
   readonly namespace?: string;
   /** Kinds that this user may not list. */
   readonly forbidden: readonly string[];
+  /** Why the cluster no longer lets this user read anything. */
+  readonly refusal?: string;
+  /** The user may get every errand, so an empty list means that there are none. */
+  readonly seesAll: boolean;
   readonly hasArchive: boolean;
   /** Who is signed in to `errand server`. */
   readonly user?: string;
 }
 
-/** The first of a feed has a `scope`, and replaces all that came before. */
+/** One with a `scope`, as the first of a feed is, replaces all that came before. */
 export interface OverviewMessage {
   readonly scope?: Scope;
   readonly changed: readonly DefinitionSummary[];
@@ -69,9 +77,7 @@ export interface ProgressAnswer {
 }
 
 /** An action that makes no sense for the object is absent. */
-export type Offers = Partial<
-  Record<"start" | "resume" | "suspend" | "cancel" | "approve" | "reject" | "override", Offer>
->;
+export type Offers = Partial<Record<"start" | "resume" | "suspend" | "cancel" | "approve" | "reject", Offer>>;
 
 export interface DefinitionAnswer {
   readonly definition: DefinitionDetail;
@@ -82,9 +88,11 @@ export interface DefinitionAnswer {
 export interface CalendarSlot {
   readonly errand: Ref;
   readonly at: Instant;
-  /** Why it gets no run. */
+  /** Why a coming slot will get no run. */
   readonly skipped?: string;
-  readonly run?: Pick<RunSummary, "name" | "phase" | "message">;
+  /** How a past slot ended, as far as that is on record. */
+  readonly phase?: RunSummary["phase"];
+  readonly run?: Pick<RunSummary, "name" | "uid" | "message">;
 }
 
 export interface CalendarHour {
@@ -99,17 +107,49 @@ export interface CalendarHour {
 
 export interface CalendarAnswer {
   readonly hours: readonly CalendarHour[];
-  /** Of the hour that was asked for. */
+  /** The hour that was asked for, and its slots. */
+  readonly hour?: Instant;
   readonly slots: readonly CalendarSlot[];
   readonly freezes: readonly FreezeStretch[];
   /** Left out, since they have too many slots. */
   readonly frequent: readonly Ref[];
+  readonly frequentCount: number;
   /** What may be missing. */
   readonly notes: readonly string[];
 }
 
+export type PolicyList = readonly PolicySummary[];
+
+/** Its lists hold only what the reader may see. */
 export interface PolicyAnswer extends PolicySummary {
   readonly errands: readonly Ref[];
+  readonly errandCount: number;
+  /** The runs that hold its places, and those in line for one. */
+  readonly holding: readonly RunSummary[];
+  readonly waiting: readonly RunSummary[];
+}
+
+export interface StartForm extends Pick<DefinitionDetail, "can" | "parameters"> {
+  readonly errand: Ref;
+  /** Those of the run that is repeated. */
+  readonly values: Values;
+  readonly redo?: RedoChoice;
+  /** Says which freeze is in force. */
+  readonly freeze?: string;
+  readonly mayOverride: boolean;
+}
+
+export interface NumberedLine extends LogLine {
+  /** From 1. */
+  readonly number: number;
+}
+
+export interface LogPage {
+  /** Whose log it is. For work that was taken over, that is an earlier run. */
+  readonly run: string;
+  readonly lines: readonly NumberedLine[];
+  readonly hasMore: boolean;
+  readonly warnings: readonly string[];
 }
 
 /** Gives the messages of each piece that arrives. That is none for a heartbeat. */

@@ -1,47 +1,56 @@
 /** Answers from the view, which hold only what the caller may get. */
 
 import { around } from "../client/graph.js";
-import type { DefinitionSummary, Graph, Ref, RunSummary } from "../client/types.js";
+import { causeNameOf } from "../client/run-words.js";
+import { byName, type DefinitionSummary, type Graph, type Ref, type RunSummary } from "../client/types.js";
 import { View } from "../client/view.js";
+import { searchFor } from "../client/words.js";
 import { type Access, noErrand, ownerOf } from "./access.js";
 import { type DefinitionAnswer, type ProgressAnswer, RUNS_LISTED } from "./protocol.js";
 
 const SLOTS_SHOWN = 3;
 
 function visibleRefs(access: Access, namespace?: string): Promise<Ref[]> {
-  const refs = access.backend.view.refs().filter((ref) => !namespace || ref.namespace === namespace);
+  const refs = access.view.refs().filter((ref) => !namespace || ref.namespace === namespace);
   return access.visible(refs, (ref) => ref);
 }
 
 export async function definitionsIn(access: Access, namespace?: string): Promise<DefinitionSummary[]> {
-  const summaries = (await visibleRefs(access, namespace)).flatMap((ref) => access.backend.view.summary(ref) ?? []);
-  return summaries.sort((a, b) => a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name));
+  const summaries = (await visibleRefs(access, namespace)).flatMap((ref) => access.view.summary(ref) ?? []);
+  return summaries.sort((a, b) => byName(a, b));
 }
 
 export async function definitionIn(access: Access, ref: Ref): Promise<DefinitionAnswer> {
   await access.require("get", access.within(ref));
   const seesUpstreams = await access.may("get", { ...ref, name: "" });
-  const { view } = access.backend;
+  const { view } = access;
   const [definition, explanation] = [view.definition(ref), seesUpstreams ? view.explain(ref) : view.explainAlone(ref)];
-  if (!definition || !explanation) throw noErrand(ref);
+  if (!definition || !explanation) throw access.absenceOf(ref);
   return { definition, explanation, slots: view.slots(ref, SLOTS_SHOWN) };
 }
 
 /** Errands that are linked to nothing are left out, unless one is the focus. */
 export async function graphIn(access: Access, { namespace, focus }: Record<string, string>): Promise<Graph> {
-  const graph = access.backend.view.graphAmong(await visibleRefs(access, namespace));
+  const { nodes, edges } = access.view.graphAmong(await visibleRefs(access, namespace));
+  const marked = nodes.map(async (node) => {
+    const { dialect, state } = node;
+    return dialect && !state && !(await access.may("get", { ...node, dialect })) ? { ...node, hidden: true } : node;
+  });
+  const graph = { nodes: await Promise.all(marked), edges };
   if (focus) return around(graph, focus);
   const linked = new Set(graph.edges.flatMap(({ from, to }) => [from, to]));
   return { nodes: graph.nodes.filter(({ id }) => linked.has(id)), edges: graph.edges };
 }
 
 export async function runsIn(access: Access, { q = "", phase }: Record<string, string>): Promise<RunSummary[]> {
-  const words = q.toLowerCase().split(/\s+/);
+  const isWanted = searchFor(q);
   const matches = (run: RunSummary): boolean => {
-    const text = [run.namespace, run.name, run.definition, run.requestedBy, run.message].join(" ").toLowerCase();
-    return (!phase || run.phase === phase) && words.every((word) => text.includes(word));
+    const { namespace, name, definition, kind, requestedBy, message, cause } = run;
+    const names = [`${namespace}/${name}`, `${namespace}/${definition ?? ""}`];
+    const texts = [...names, kind, run.phase, causeNameOf(run), cause.message, requestedBy, message];
+    return (!phase || run.phase === phase) && isWanted(texts);
   };
-  return (await access.visible(access.backend.view.runs().filter(matches), ownerOf)).slice(0, RUNS_LISTED);
+  return (await access.visible(access.view.runs().filter(matches), ownerOf)).slice(0, RUNS_LISTED);
 }
 
 export async function progressIn(access: Access, ref: Ref): Promise<ProgressAnswer> {
@@ -51,7 +60,7 @@ export async function progressIn(access: Access, ref: Ref): Promise<ProgressAnsw
     const [errand, progress] = [view.definition(ref), withoutUpstreams ? view.progressAlone(ref) : view.progress(ref)];
     return errand && progress && { errand, progress, withoutUpstreams };
   };
-  const cached = answerIn(access.backend.view);
+  const cached = answerIn(access.view);
   if (cached && cached.progress.succeeded === undefined) return cached;
 
   // The cache may not have heard of a run that was just made, and an earlier success must not pass for that run's.

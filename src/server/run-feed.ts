@@ -3,11 +3,11 @@
 import { linesIn } from "../archive/excerpt.js";
 import type { ArchivedRun } from "../archive/history.js";
 import { explainError } from "../client/errors.js";
-import type { FoundRun, Name, RunLocation } from "../client/find.js";
+import type { FoundRun, RunLocation } from "../client/find.js";
 import { type FollowOptions, followRun, pollRun, watchRun } from "../client/follow.js";
 import { isChosen } from "../client/log-sources.js";
 import type { Coverage, RunEnd, RunEvent } from "../client/types.js";
-import { type Access, withoutLogs } from "./access.js";
+import { type Access, type RunName, withoutLogs } from "./access.js";
 import { copyOf, originOfLogs } from "./archived-logs.js";
 import type { Feed, GuardedFeed, Send } from "./feeds.js";
 import { locateOrAwait } from "./locate-run.js";
@@ -19,7 +19,7 @@ interface FeedOptions extends Omit<FollowOptions, "logs"> {
 }
 
 /** Rejects if there is no such run, and none is due under that name. */
-export async function runFeed(access: Access, at: Name, asked: FeedOptions): Promise<GuardedFeed<RunEvent>> {
+export async function runFeed(access: Access, at: RunName, asked: FeedOptions): Promise<GuardedFeed<RunEvent>> {
   const located = await locateOrAwait(access, at);
   const { owner } = located;
   if (asked.logs === true) await access.require("logs", owner);
@@ -54,7 +54,8 @@ export async function runFeed(access: Access, at: Name, asked: FeedOptions): Pro
     return last ? fromArchive(last) : send(end);
   };
   return {
-    feed: (send, gone) => feed(send, gone).catch((error) => send({ type: "warning", message: explainError(error) })),
+    feed: (send, gone) =>
+      feed(send, gone).catch((error) => send({ type: "warning", message: explainError(error, access.cluster) })),
     isAllowed: async () => (await access.may("get", owner)) && (!!denial || access.may("logs", owner)),
   };
 }
@@ -62,7 +63,11 @@ export async function runFeed(access: Access, at: Name, asked: FeedOptions): Pro
 function trimmed(event: RunEvent, { longestLine = Infinity }: FeedOptions, withTails: boolean): RunEvent {
   if (event.type === "run" && !withTails) return { ...event, run: withoutLogs(event.run) };
   if (event.type !== "line" || event.line.text.length <= longestLine) return event;
-  return { ...event, line: { ...event.line, text: `${event.line.text.slice(0, longestLine)}… (cut short)` } };
+  return { ...event, line: { ...event.line, text: cutShort(event.line.text, longestLine) } };
+}
+
+export function cutShort(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}… (cut short)` : text;
 }
 
 async function follow(
@@ -81,7 +86,7 @@ async function follow(
   } catch (error) {
     if (signal.aborted || !options.logs) throw error;
     // Someone who may not see pods can still follow the run.
-    await send({ type: "warning", message: explainError(error) });
+    await send({ type: "warning", message: explainError(error, access.cluster) });
     return follow(access, target, { ...options, logs: false }, send, signal);
   }
 }

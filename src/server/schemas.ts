@@ -46,8 +46,14 @@ export const LogQuery = InDialect.extend({
   follow: yesOrNo.optional().describe("Go on until the run has finished."),
 });
 
+export const LogPageQuery = LogQuery.pick({ step: true, index: true, attempt: true }).extend({
+  q: searchText.optional(),
+  after: wholeNumber.optional(),
+});
+
 export const EventQuery = LogQuery.extend({
   logs: yesOrNo.or(z.literal("ifAllowed")).optional().describe("Send the logs too, or only with the verb logs."),
+  errand: searchText.optional().describe("The run's errand, if known. A lost right to it then gives 403, and not 404."),
   longestLine: wholeNumber.optional().describe("Cut longer lines short."),
   feed: text.optional().describe("For the page of errand ui, which collects the events with short calls."),
 });
@@ -128,4 +134,7 @@ export const Proposal = z.object({
   ).describe("The ConfigMaps that it reads, and the Secrets that errands write."),
 });
 export const Recorded = z.object({ recorded: z.literal(true) });
-export const Failure = z.object({ error: text.describe("What is wrong, and what to do about it.") });
+export const Failure = z.object({
+  error: text.describe("What is wrong, and what to do about it."),
+  hidden: z.literal(true).optional().describe("With 404: it may exist all the same, out of the caller's sight."),
+});

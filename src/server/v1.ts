@@ -17,12 +17,12 @@ import { runDetail } from "../client/run-schema.js";
 import { summarizeRun } from "../client/runs.js";
 import type { Ref, RunDetail } from "../client/types.js";
 import { parseTime } from "../model/time.js";
-import { type Access, ownerOf, ownerOfFound } from "./access.js";
+import { type Access, ownerOf } from "./access.js";
 import { historyPage } from "./archived.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import type { Feeds } from "./feeds.js";
-import { locateRun } from "./locate-run.js";
+import { earlierRunOf, locateRun } from "./locate-run.js";
 import { streamLogText } from "./log-text.js";
 import { definitionIn, definitionsIn, progressIn } from "./reads.js";
 import { checked } from "./refusal.js";
@@ -95,7 +95,7 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
   table.add(
     { method: "get", path: "/runs", summary: "List runs", query: schemas.InNamespace, answer: schemas.Runs },
     async ({ access, query: { namespace } }) => {
-      const runs = backend.view.runs().filter((run) => !namespace || run.namespace === namespace);
+      const runs = access.view.runs().filter((run) => !namespace || run.namespace === namespace);
       return { runs: await access.visible(runs, ownerOf) };
     },
   );
@@ -112,10 +112,11 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       statuses: STARTS,
     },
     async ({ c, access, at, query, body }) => {
-      const found = await access.run({ ...at, ...query }, "start");
-      const { resume, ...rest } = await body();
+      const located = await locateRun(access, { ...at, ...query }, "start");
+      const { resume = false, ...rest } = await body();
+      const found = earlierRunOf(located, resume);
       const prepare = resume ? prepareResume : prepareRerun;
-      return start(c, access, ownerOfFound(found), rest, (request) => prepare(access.cluster, found, request));
+      return start(c, access, located.owner, rest, (request) => prepare(access.cluster, found, request));
     },
   );
 
@@ -151,8 +152,8 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       query: schemas.EventQuery,
       answer: "text/event-stream",
     },
-    ({ c, access, at, query: { dialect, logs = false, follow = true, ...choice } }) =>
-      feeds.serve(c, access, () => runFeed(access, { ...at, dialect }, { ...choice, follow, logs })),
+    ({ c, access, at, query: { dialect, errand, logs = false, follow = true, ...choice } }) =>
+      feeds.serve(c, access, () => runFeed(access, { ...at, dialect, errand }, { ...choice, follow, logs })),
   );
 
   table.add(

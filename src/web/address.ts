@@ -16,7 +16,7 @@ export function followLinks(): void {
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-    if (!link || modified || link.origin !== location.origin || link.hash) return;
+    if (!link || modified || link.origin !== location.origin || link.hash || link.target) return;
     event.preventDefault();
     navigate(link.href);
   });
@@ -32,12 +32,12 @@ export function navigate(href: string): void {
 /** An empty value removes its key. */
 export function setQuery(changes: Record<string, string>): void {
   const url = new URL(location.href);
+  // A page of one search is no page of another.
+  url.searchParams.delete("after");
   for (const [key, value] of Object.entries(changes)) {
     if (value) url.searchParams.set(key, value);
     else url.searchParams.delete(key);
   }
-  // A page of one search is no page of another.
-  url.searchParams.delete("after");
   history.replaceState(null, "", url);
   address.set(url);
 }

@@ -1,4 +1,5 @@
-import type { DefinitionSummary, State } from "../client/types.js";
+import { byName, type DefinitionSummary, type State, type Triggers } from "../client/types.js";
+import { searchFor, series } from "../client/words.js";
 
 export interface Filter {
   readonly q?: string;
@@ -26,17 +27,26 @@ export function alsoIn(it: DefinitionSummary): State[] {
 /** What needs attention comes first. The rest keep their place by name, so rows do not jump as runs come and go. */
 export function ordered(definitions: Iterable<DefinitionSummary>): DefinitionSummary[] {
   const calm = (it: DefinitionSummary): number => Number(!URGENT.some((state) => isIn(it, state)));
-  const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
-  return [...definitions].sort(
-    (a, b) => calm(a) - calm(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name),
-  );
+  return [...definitions].sort((a, b) => calm(a) - calm(b) || byName(a, b));
 }
 
 export function matching(all: readonly DefinitionSummary[], { q = "", namespace, kind }: Filter): DefinitionSummary[] {
-  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+  const isWanted = searchFor(q);
   return all.filter((it) => {
     if ((namespace && it.namespace !== namespace) || (kind && it.kind !== kind)) return false;
-    const text = [`${it.namespace}/${it.name}`, it.message, it.warning && `warning ${it.warning}`].join(" ");
-    return words.every((word) => text.toLowerCase().includes(word));
+    const { state, message, warning, suspended, triggers } = it;
+    const states = [state, ...alsoIn(it), suspended && "Suspended", warning && `warning ${warning}`];
+    return isWanted([`${it.namespace}/${it.name}`, it.kind, ...states, message, triggersInWords(triggers)]);
   });
+}
+
+export function triggersInWords({ schedule, onChange, after, afterRollout, once }: Triggers): string {
+  const parts = [
+    schedule && `${schedule.words} (${schedule.timeZone})`,
+    onChange && "When it or its inputs change",
+    after && `After ${series(after, "or")}`,
+    afterRollout && `After a rollout of ${series(afterRollout, "or")}`,
+    once && (once.key ? `Once for ${once.key}` : "Once"),
+  ];
+  return parts.filter(Boolean).join(" · ") || "Only when asked";
 }

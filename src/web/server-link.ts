@@ -2,25 +2,39 @@
 import type { Ref } from "../client/types.js";
 import { BATCH_SIZE, type Batch, batchesIn, type SignIn } from "../server/protocol.js";
 
-const SIGN_INS: readonly SignIn[] = ["oidc", "none"];
-export const SIGN_IN: SignIn = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "token";
+const SIGN_INS: readonly SignIn[] = ["dev", "oidc", "none"];
+export const SIGN_IN: SignIn = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "ui";
+/** The server runs on the reader's own machine, and acts as them. */
+export const IS_LOCAL = SIGN_IN === "ui" || SIGN_IN === "dev";
 
 const TOKEN = "errand-token";
-const RETRY_MS = 2000;
+export const RETRY_MS = 2000;
 /** A feed is asked soon after it has had news, and less often while it has none. */
 const REST_MS = { least: 100, most: 800 };
 /** How long a call may go unanswered. A write outwaits the server's own limit on the cluster. */
-const PATIENCE_MS = { read: 8000, write: 45_000, heartbeat: 14_000 };
+const PATIENCE_MS = { read: 8000, slow: 120_000, write: 45_000, heartbeat: 14_000 };
 
 type Query = Readonly<Record<string, string | undefined>>;
 
+/** What a page makes of an answer: it cannot be seen, is not there, cannot be read just now, or was badly asked for. */
+type ErrorKind = "signedOut" | "refused" | "absent" | "unavailable" | "invalid";
+
+const KINDS: Readonly<Record<number, ErrorKind>> = {
+  0: "unavailable",
+  401: "signedOut",
+  403: "refused",
+  404: "absent",
+  429: "unavailable",
+  501: "invalid",
+};
+
 export class CallError extends Error {
+  readonly kind: ErrorKind;
+
   /** `status` is 0 if no answer came. */
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
+  constructor(status: number, message: string) {
     super(message);
+    this.kind = KINDS[status] ?? (status >= 500 ? "unavailable" : "invalid");
   }
 }
 
@@ -34,23 +48,33 @@ export function takeToken(): void {
 
 async function call(path: string, init: RequestInit): Promise<Response> {
   const headers = new Headers({ "content-type": "application/json" });
-  if (SIGN_IN === "token") headers.set("authorization", `Bearer ${localStorage.getItem(TOKEN)}`);
+  if (IS_LOCAL) headers.set("authorization", `Bearer ${localStorage.getItem(TOKEN)}`);
   const response = await fetch(`/api${path}`, { ...init, headers });
   if (response.ok) return response;
-  const { error }: { error: string } = await response.json();
-  throw new CallError(response.status, error);
+  // The server's own words for this are meant for programs.
+  if (response.status === 401) throw new CallError(401, "your session has ended");
+  const { error, hidden }: { error: string; hidden?: true } = await response.json();
+  throw new CallError(hidden ? 403 : response.status, error);
 }
 
 export function asCallError(error: unknown): CallError {
   if (error instanceof CallError) return error;
   return new CallError(
     0,
-    `no answer from ${SIGN_IN === "token" ? '"errand ui"' : "the server"}. Check that it still runs`,
+    `no answer from ${IS_LOCAL ? `"errand ${SIGN_IN}". Check that it still runs` : "the server"}`,
   );
 }
 
-export async function get<T>(path: string, signal: AbortSignal): Promise<T> {
-  return (await call(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS.read)]) })).json();
+export async function get<T>(path: string, signal: AbortSignal, isSlow = false): Promise<T> {
+  const patience = AbortSignal.timeout(PATIENCE_MS[isSlow ? "slow" : "read"]);
+  return (await call(path, { signal: AbortSignal.any([signal, patience]) })).json();
+}
+
+/** A link could not carry the token. */
+export async function download(path: string, fileName: string): Promise<void> {
+  const href = URL.createObjectURL(await (await call(path, {})).blob());
+  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), PATIENCE_MS.slow);
 }
 
 /** Never tried again: that could start a run twice. */
@@ -60,7 +84,7 @@ export async function post<T>(path: string, body: object = {}): Promise<T> {
     return await (await call(path, { method: "POST", body: JSON.stringify(body), signal })).json();
   } catch (error) {
     if (error instanceof CallError) throw error;
-    throw new CallError(0, `${asCallError(error).message}, and whether this took effect before you ask again`);
+    throw new CallError(0, `${asCallError(error).message}. Look whether this took effect before you ask again`);
   }
 }
 
@@ -71,7 +95,7 @@ export interface Listener<T> {
 }
 
 /** Reads a feed, and opens it again when it breaks, until the returned function is called. */
-export function listen<T>(path: string, listener: Listener<T>): () => void {
+export function listen<T>(pathOf: () => string, listener: Listener<T>): () => void {
   let reading: AbortController | undefined;
   let retry: number | undefined;
   const close = (): void => {
@@ -84,12 +108,15 @@ export function listen<T>(path: string, listener: Listener<T>): () => void {
     if (document.hidden) return;
     reading = new AbortController();
     const { signal } = reading;
+    const began = performance.now();
     const broken = (error?: unknown): void => {
       if (signal.aborted) return;
-      listener.onError(asCallError(error));
-      retry = window.setTimeout(open, RETRY_MS);
+      // The server ends a feed when its reader loses a right, and only the next answer says so.
+      const hasEnded = error === undefined && performance.now() - began > RETRY_MS;
+      if (!hasEnded) listener.onError(asCallError(error));
+      retry = window.setTimeout(open, hasEnded ? 0 : RETRY_MS);
     };
-    (SIGN_IN === "token" ? read : readStream)(path, listener, signal).then(broken, broken);
+    (IS_LOCAL ? read : readStream)(pathOf(), listener, signal).then(broken, broken);
   };
   document.addEventListener("visibilitychange", open);
   open();

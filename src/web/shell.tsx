@@ -1,6 +1,11 @@
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import type { RunSummary } from "../client/types.js";
+import { SECOND } from "../model/time.js";
 import { address } from "./address.js";
 import { type Live, live } from "./live.js";
+import { afterError, LOADING, type Loaded, outages, useData } from "./load.js";
+import { ApprovalsPage } from "./pages/approvals.js";
 import { CalendarPage } from "./pages/calendar.js";
 import { DefinitionPage } from "./pages/definition.js";
 import { GraphPage } from "./pages/graph.js";
@@ -10,13 +15,16 @@ import { PolicyPage } from "./pages/policy.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
 import { NotSignedIn, SignOut } from "./parts/account.js";
-import { Empty, Loading, Notice } from "./parts/blocks.js";
+import { Empty, NoData, Notice } from "./parts/blocks.js";
+import { dialog } from "./parts/dialog.js";
 import { ThemeButton } from "./parts/theme.js";
 import { exactly } from "./parts/time.js";
+import { CallError } from "./server-link.js";
 
 const TABS = [
   { label: "Errands", href: "/", section: "errands" },
   { label: "Runs", href: "/runs", section: "runs" },
+  { label: "Approvals", href: "/approvals", section: "approvals" },
   { label: "History", href: "/history", section: "history" },
   { label: "Calendar", href: "/calendar", section: "calendar" },
   { label: "Graph", href: "/graph", section: "graph" },
@@ -25,8 +33,16 @@ const TABS = [
 export function Shell(): JSX.Element {
   const { pathname } = address.use();
   const state = live.use();
-  const { scope, error, problem, staleSince } = state;
+  const { scope, error, definitions } = state;
   const section = pathname.split("/")[1] || "errands";
+  const isClosed = error?.kind === "signedOut" || scope?.refusal !== undefined;
+  const outage = [state.outage, ...outages.use()].find(Boolean);
+  const approvals = useData<RunSummary[]>(scope && !isClosed ? "/approvals" : undefined, {
+    version: section === "approvals" ? definitions : pathname,
+    everyMs: 10 * SECOND,
+  });
+  const waiting = approvals.value?.length ?? 0;
+  useEffect(() => dialog.set(undefined), [pathname]);
   return (
     <>
       <a class="skip" href="#main">
@@ -42,49 +58,53 @@ export function Shell(): JSX.Element {
             {TABS.filter((tab) => tab.section !== "history" || scope?.hasArchive).map((tab) => (
               <a key={tab.href} href={tab.href} aria-current={tab.section === section ? "page" : undefined}>
                 {tab.label}
+                {tab.section === "approvals" && waiting > 0 && <b class="count">{waiting}</b>}
               </a>
             ))}
           </nav>
-          {scope && (
+          {scope && !isClosed && (
             <>
               <span class="scope clip">
                 {scope.user ?? `${scope.cluster} · ${scope.namespace ?? "all namespaces"}`}
               </span>
-              <span class={`pulse ${staleSince ? "bad" : "good"}`}>{staleSince ? "Stale" : "Live"}</span>
+              <span class={`pulse ${outage ? "bad" : "good"}`}>{outage ? "Stale" : "Live"}</span>
             </>
           )}
-          {scope?.user && <SignOut user={scope.user} />}
+          {scope?.user && !isClosed && <SignOut user={scope.user} />}
           <ThemeButton />
         </div>
-        {staleSince && error?.status !== 401 && (
+        {outage && scope && !isClosed && (
           <Notice tone="warn">
-            Not live since {exactly(staleSince)}, so this may be out of date: {error?.message ?? problem}. Trying again.
+            Not live since {exactly(outage.since)}, so this may be out of date: {outage.message}. Trying again.
           </Notice>
         )}
       </header>
       <main id="main" tabIndex={-1}>
-        {pageFor(pathname, state)}
+        {pageFor(pathname, state, approvals)}
       </main>
+      {dialog.use()}
     </>
   );
 }
 
-function pageFor(pathname: string, { scope, error }: Live): JSX.Element {
-  if (error?.status === 401) return <NotSignedIn />;
-  if (!scope) return <Loading />;
+function pageFor(pathname: string, { scope, error }: Live, approvals: Loaded<RunSummary[]>): JSX.Element {
+  if (error?.kind === "signedOut") return <NotSignedIn wasSignedIn={scope !== undefined} />;
+  const failure = scope ? scope.refusal && new CallError(403, scope.refusal) : error;
+  if (!scope || failure) return <NoData of={failure ? afterError(LOADING, failure) : LOADING} level={1} />;
   const [section, dialect, namespace, name, ...more] = pathname.split("/").filter(Boolean);
   if (!section) return <OverviewPage />;
   if (section === "graph" && !dialect) return <GraphPage />;
   if (section === "runs" && !dialect) return <RunsPage />;
+  if (section === "approvals" && !dialect) return <ApprovalsPage data={approvals} />;
   if (section === "history" && !dialect) return <HistoryPage />;
   if (section === "calendar" && !dialect) return <CalendarPage />;
-  if (section === "policies" && dialect && !namespace) return <PolicyPage name={dialect} />;
+  if (section === "policies" && dialect && !namespace) return <PolicyPage key={pathname} name={dialect} />;
   if (dialect && namespace && name && more.length === 0) {
     if (section === "errands") return <DefinitionPage key={pathname} at={{ dialect, namespace, name }} />;
     if (section === "runs") return <RunPage key={pathname} at={{ dialect, namespace, name }} />;
   }
   return (
-    <Empty title="There is no such page">
+    <Empty level={1} title="There is no such page">
       <a href="/">See all errands</a>
     </Empty>
   );

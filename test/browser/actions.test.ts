@@ -41,6 +41,7 @@ test("runs with the values that the form showed, whatever has been edited since"
   const { page, visit } = await openDashboard(ns);
   await visit("errands/errand/purge");
   await press(page, "Run");
+  await page.getByLabel("DRY_RUN").waitFor();
 
   const added = [...parameters(false, "all"), { name: "FORCE", default: "yes" }];
   await ns.apply(errand("purge", { parameters: added, template }));

@@ -130,6 +130,7 @@ test("starts the work of other dialects, and offers only the actions that they h
     await page.goto(url.href);
     await page.getByRole("link", { name }).click();
     await press(page, "Run");
+    await page.getByText("with your own credentials").waitFor();
     expect(await page.getByLabel("Start at").count()).toBe(startAtFields);
     await press(page, "Start run");
     await page.getByRole("log").getByText(printed).waitFor();

@@ -74,7 +74,14 @@ beforeAll(async () => {
 /** Reads a stream only up to its first event. */
 async function call(route, token, { run = runs.live, namespace = ns.name, name = HIDDEN, sender = "insider" } = {}) {
   const [method, pattern] = route.split(" ");
-  const values = { dialect: "errand", sender, namespace, name: pattern.includes("/runs/") ? run : name, id: "any" };
+  const values = {
+    dialect: "errand",
+    sender,
+    namespace,
+    name: pattern.includes("/runs/") ? run : name,
+    id: "any",
+    policy: "any",
+  };
   const week = pattern.endsWith("/calendar") ? `?from=${SLOT}&to=${SLOT + 1000}&hour=${SLOT}` : "";
   const path = pattern.replace(/:(\w+)/g, (_, key) => values[key] ?? expect.unreachable(`no value for :${key}`));
   const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };

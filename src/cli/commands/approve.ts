@@ -62,7 +62,7 @@ async function waitingRun({ link, signal }: LinkSession, name: string): Promise<
 }
 
 async function proposalPage(
-  { name, definition, cause, scheduledTime, approvedBy, approval }: RunSummary,
+  { name, definition, cause, scheduledTime, startAfter, approvedBy, approval }: RunSummary,
   { digest, parameters, work, inputs }: Proposal,
 ): Promise<Text[]> {
   return [
@@ -72,6 +72,7 @@ async function proposalPage(
       Errand: definition,
       Cause: cause.message,
       "For the slot": scheduledTime,
+      "Not before": startAfter,
       "Approved by": `${approvedBy?.join(", ") ?? "nobody yet"} (${approvedBy?.length ?? 0} of ${approval?.count})`,
       Expires: approval?.expireTime,
       Digest: digest,

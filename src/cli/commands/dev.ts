@@ -41,7 +41,8 @@ async function dev(command: string[], { dir, dialects, archive, shell = false }:
     dialects: chosen,
     admission: (operator, server) =>
       admissionManifests({ install: "errand-system", operator, server, checksVerbs: false }),
-    serveDashboard: ({ kubeconfig, archiveUrl }) => startDashboard({ kubeconfig, archiveUrl, allNamespaces: true }),
+    serveDashboard: ({ kubeconfig, archiveUrl, dir }) =>
+      startDashboard({ kubeconfig, archiveUrl, allNamespaces: true, addressFile: `${dir}/dashboard-url` }),
     errandCommand: [process.execPath, realpathSync(process.argv[1] ?? "")],
     progress: (line) => process.stderr.write(`${line}\n`),
   });

@@ -2,6 +2,7 @@ import { UserError } from "../../client/errors.js";
 import { findRun, type Name } from "../../client/find.js";
 import { attemptsByPods } from "../../client/logs.js";
 import { detailOfRun } from "../../client/runs.js";
+import { isTakenOver } from "../../client/steps.js";
 import type { Coverage, RunDetail } from "../../client/types.js";
 import { count, series } from "../../client/words.js";
 import { messageOf } from "../../kube/errors.js";
@@ -14,7 +15,7 @@ import { say, styled } from "../terminal/print.js";
 export function logs(text: string, flags: LogFlags): Promise<ExitCode> {
   const show = async (session: LinkSession): Promise<ExitCode> => {
     const name = await latestRun(session, text);
-    if (name.name !== text) say(styled("dim", `Run ${name.name}`));
+    if (name.name !== text.split("/").at(-1)) say(styled("dim", `Run ${name.name}`));
     return (await printArchived(session, name, flags)) ?? printLogs(session, name, flags);
   };
   return fromClusterOrServer(
@@ -50,6 +51,7 @@ async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFl
     if (event.type === "run") {
       run = event.run;
       refuseUnknownStep(run, flags);
+      if (run.resumes && isTakenOver(run, flags)) break;
     } else if (event.type === "warning") {
       say(event.message);
       hasFault ||= !event.notice;
@@ -57,6 +59,10 @@ async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFl
       await printLine(event.line);
       hasLines = true;
     } else if (event.type === "end") coverage = event.coverage;
+  }
+  if (run?.resumes && !coverage && isTakenOver(run, flags)) {
+    say(styled("dim", `Taken over from run ${run.resumes}`));
+    return logs(`${run.kind}/${run.resumes}`, { ...flags, namespace: run.namespace });
   }
   if (run && coverage) {
     if (tellWhatIsMissing(run, coverage, flags) !== EXIT.success) return EXIT.runDidNotSucceed;
@@ -83,10 +89,9 @@ function refuseUnknownStep({ name, startTime, steps }: RunDetail, { step }: LogF
   throw new UserError(`run ${name} has no step ${step}. ${names ? `It has ${series(names, "and")}` : "It has none"}`);
 }
 
-function whyNone({ finishTime, steps, resumes, attempts }: RunDetail, { gone }: Coverage, flags: LogFlags): string {
+function whyNone({ finishTime, steps, attempts }: RunDetail, { gone }: Coverage, flags: LogFlags): string {
   const { attempt, index } = flags;
   const step = steps?.find(({ name }) => name === flags.step);
-  if (step?.resumed) return `the step was taken over from run ${resumes}`;
   if (step && !step.startTime) return `the step is ${step.phase}`;
   if (gone > 0) return "its pods are gone";
   const asked = attempts.filter((each) => !step || each.step === step.name);

@@ -1,10 +1,12 @@
 import { basename } from "node:path";
 import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
+import { changedDefaultOf } from "../../client/run-words.js";
 import type { Values } from "../../client/types.js";
 import { series } from "../../client/words.js";
-import type { RunOptions, RunSource } from "../../library/link.js";
-import { byKubeconfig, type LinkSession, latestRun, overLink } from "../connect/link.js";
+import type { Link, RunOptions, RunSource } from "../../library/link.js";
+import { own } from "../../model/json.js";
+import { byKubeconfig, fromClusterOrServer, type LinkSession, latestRun, overLink } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { RunFlags } from "../program/flags.js";
 import { withRedo } from "../runs/redo.js";
@@ -12,6 +14,8 @@ import { eventsFor, report, reportEnd } from "../runs/report.js";
 import { requestOf } from "../runs/request.js";
 import { printData } from "../terminal/data.js";
 import { print, say, styled } from "../terminal/print.js";
+
+type Earlier = Extract<RunSource, { run: Name }>;
 
 export async function run(text: string | undefined, flags: RunFlags): Promise<ExitCode> {
   const request = { ...(await requestOf(flags)), fromFile: flags.filename && basename(flags.filename) };
@@ -25,10 +29,31 @@ export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
     throw new UserError("--redo goes with --failed. Without that, every step runs again");
   const request = await requestOf(flags);
   return overLink(flags, async (session) => {
-    const run = await latestRun(session, name);
-    const chosen = flags.failed ? await withRedo(session, run, request, flags.redo) : request;
-    return chosen ? launch(session, { run, resume: flags.failed }, chosen, flags) : EXIT.interrupted;
+    const inCluster = async (): Promise<Earlier> => ({ run: await latestRun(session, name) });
+    // A pruned run is read from the archive, and its repetition is still asked for with the kubeconfig.
+    const inArchive = async (server: Link): Promise<Earlier> => {
+      const archived = await server.get(await server.nameIn(name), session.signal);
+      return { run: archived, archived };
+    };
+    const { run, archived } = await (session.link.cluster
+      ? fromClusterOrServer(flags, inCluster, inArchive)
+      : inCluster());
+    const chosen = flags.failed && !archived ? await withRedo(session, run, request, flags.redo) : request;
+    return chosen ? launch(session, { run, archived, resume: flags.failed }, chosen, flags) : EXIT.interrupted;
   });
+}
+
+/** Tells of each value that a rerun has kept, and that a new run would not get. */
+async function sayKeptValues({ link, signal }: LinkSession, source: Earlier, kept: Values): Promise<void> {
+  if (Object.keys(kept).length === 0) return;
+  // The run has been made, so a failure here must not read as a refusal.
+  const signature = await link.signature(source, signal).catch(() => undefined);
+  for (const parameter of signature?.parameters ?? []) {
+    const value = own(kept, parameter.name);
+    const remark = value === undefined ? undefined : changedDefaultOf(parameter, value);
+    if (remark)
+      say(styled("yellow", `${parameter.name} is ${JSON.stringify(value)}, as in ${source.run.name}. ${remark}`));
+  }
 }
 
 async function nameOf(
@@ -85,6 +110,8 @@ async function launch(
   const { ref, isNew, pruned, events } = started;
   if (!isNew) say(styled("dim", "A request with this key has already made the run"));
   if (!output && !printsMore) await print(ref.name);
+  const kept = Object.entries(started.parameters).filter(([name]) => !Object.hasOwn(parameters, name));
+  if ("run" in source && !source.resume) await sayKeptValues(session, source, Object.fromEntries(kept));
   if (events) return report(session, ref, events, flags);
   if (reading) return reportEnd(ref.name, pruned, flags);
   if (output) await printData(ref, output);

@@ -1,19 +1,21 @@
 import { explainRun } from "../../client/explain.js";
 import { explainWorkload, workloadIn } from "../../client/held-pods.js";
 import type { Explanation } from "../../client/types.js";
-import { byKubeconfig, type LinkSession, overLink } from "../connect/link.js";
+import { byKubeconfig, fromClusterOrServer, type LinkSession, overLink, UNTIL_DONE } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { explanationPage } from "../render/details.js";
 import { printData } from "../terminal/data.js";
 import { printLines } from "../terminal/print.js";
 
-export function why(name: string, flags: LookFlags): Promise<ExitCode> {
-  return overLink(flags, async (session) => {
-    const explanation = await explanationOf(session, name);
-    await (flags.output ? printData(explanation, flags.output) : printLines(explanationPage(explanation)));
-    return EXIT.success;
-  });
+export async function why(name: string, flags: LookFlags): Promise<ExitCode> {
+  const explanation = await fromClusterOrServer(
+    flags,
+    () => overLink(flags, (session) => explanationOf(session, name)),
+    (link) => explanationOf({ link, signal: UNTIL_DONE }, name),
+  );
+  await (flags.output ? printData(explanation, flags.output) : printLines(explanationPage(explanation)));
+  return EXIT.success;
 }
 
 async function explanationOf(session: LinkSession, text: string): Promise<Explanation> {

@@ -4,7 +4,6 @@ import type { Name } from "../../client/find.js";
 import type { RunSummary } from "../../client/types.js";
 import type { Link } from "../../library/link.js";
 import type { ServerLink } from "../../library/server-link.js";
-import type { ExitCode } from "../program/exit.js";
 import type { NamespacedCluster } from "./cluster.js";
 import { type ClusterFlags, inSession, type ServerFlags } from "./session.js";
 
@@ -64,11 +63,11 @@ export async function asksOnlyServer(flags: ServerFlags): Promise<boolean> {
 }
 
 /** For a read. With both a kubeconfig and `ERRAND_SERVER`, the server is asked for what the cluster does not have. */
-export async function fromClusterOrServer(
+export async function fromClusterOrServer<T>(
   flags: ServerFlags,
-  fromCluster: () => Promise<ExitCode>,
-  fromServer: (link: ServerLink) => Promise<ExitCode>,
-): Promise<ExitCode> {
+  fromCluster: () => Promise<T>,
+  fromServer: (link: ServerLink) => Promise<T>,
+): Promise<T> {
   if (await asksOnlyServer(flags)) return fromServer(await serverLink(flags));
   if (!process.env.ERRAND_SERVER) return fromCluster();
   try {

@@ -1,5 +1,6 @@
 /** One definition or one run, in full. */
 
+import { causeNameOf, indexNameOf } from "../../client/run-words.js";
 import type {
   AttemptSummary,
   DefinitionDetail,
@@ -100,7 +101,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
   const news = newsOf(run);
   const columns: Column<AttemptSummary>[] = [
     { title: "STEP", optional: true, cell: ({ step }) => step },
-    { title: "INDEX", optional: true, cell: ({ step, index }) => (isSplit(step) ? String(index) : undefined) },
+    { title: "INDEX", optional: true, cell: (attempt) => (isSplit(attempt.step) ? indexNameOf(attempt) : undefined) },
     { title: "#", cell: ({ number }) => String(number) },
     { title: "NAME", cell: ({ name, restarts }) => restarts ?? name },
     { title: "PHASE", cell: ({ phase }) => word(phase) },
@@ -122,7 +123,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
       Phase: [mark(phase), news ? `  ${news}` : ""],
       Reason: phase !== "Succeeded" && run.reason ? [run.reason, styled("dim", "  see docs/reasons.md")] : undefined,
       Errand: run.definition,
-      Cause: [cause.type, styled("dim", `  ${cause.message}`)],
+      Cause: [causeNameOf(run), styled("dim", `  ${cause.message}`)],
       Key: run.key,
       Redoes: run.redone?.join(", "),
       Approved:

@@ -1,3 +1,4 @@
+import { causeNameOf } from "../../client/run-words.js";
 import { skippedSteps } from "../../client/steps.js";
 import { type DefinitionSummary, keyOf, type RunDetail, type RunSummary, type Triggers } from "../../client/types.js";
 import { ago, ahead, gist, span, took } from "../../client/words.js";
@@ -77,7 +78,7 @@ export function runTable(
     ...(namesRepeat ? [{ title: "UID", cell: ({ uid }: RunSummary) => uid }] : []),
     ...(within === "definition" ? [] : [owner]),
     { title: "PHASE", cell: ({ phase }) => word(phase) },
-    { title: "CAUSE", cell: ({ cause }) => cause.type },
+    { title: "CAUSE", cell: causeNameOf },
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (run) => took(run, now) },
     { title: "MESSAGE", optional: true, cell: (run) => gist(newsOf(run) ?? "") },

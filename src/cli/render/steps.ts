@@ -21,6 +21,7 @@ export function stepTree(run: RunDetail, now: Instant): Text[] {
     { title: "DONE", optional: true, cell: ({ step }) => tallyOf(run, step) },
     { title: "STARTED", cell: ({ step }) => step.startTime && ago(step.startTime, now) },
     { title: "TOOK", cell: ({ step }) => took(step, now) },
+    { title: "UNDOES", optional: true, cell: ({ step }) => gist(step.undoes?.join(", ") ?? "") },
     { title: "MESSAGE", optional: true, cell: ({ step }) => gist(remarkOn(step) ?? "") },
   ];
   return run.steps ? table(columns, branchesOf(withDirectNeeds(run.steps))) : [];

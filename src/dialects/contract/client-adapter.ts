@@ -68,6 +68,8 @@ export interface StartRequest<R extends KubeObject = KubeObject> {
   readonly parameters: Values;
   /** The run that this one repeats. What it was given, other than parameters, is given again. */
   readonly earlier?: R;
+  /** In place of `earlier`, once that has been pruned: the slot that it was for. */
+  readonly repeats?: Instant;
   /** Carries on from `earlier`, with its parameters, instead of repeating it. */
   readonly resume?: boolean;
   /** With `resume`: steps to run again although they succeeded. */
@@ -138,6 +140,8 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   redoChoiceOf?(definition: D, object: R): RedoChoice;
   /** The values that the run was given, in the form that `start` takes. */
   parametersOf(object: R): Values;
+  /** In that form, the values that it may have had by default. A rerun is given them, since a default can change. */
+  defaultedParametersOf?(object: R, definition: D | undefined): Values;
   /** Where the operator resolves them: the values that the work gets, defaults included. None is secret or undeclared. */
   resolvedParametersOf?(object: R): Values;
   /** Elsewhere, for the archive: those values as the task saw them, which is not always a form that `start` takes. */

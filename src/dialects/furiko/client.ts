@@ -1,13 +1,14 @@
 import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
 import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../../api/furiko/resources.js";
 import { joinChoices, splitChoices } from "../../model/choices.js";
+import { own } from "../../model/json.js";
 import { childName, shorten } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, ok } from "../../model/result.js";
 import { formatOptional, formatSeconds } from "../../model/time.js";
 import { create } from "../../model/write.js";
 import { referencesOf } from "../../workload/inputs.js";
-import type { ClientAdapter, Description, Parameter } from "../contract/client-adapter.js";
+import type { ClientAdapter, Description, Parameter, Values } from "../contract/client-adapter.js";
 import { edit, inputsOf } from "../shared/describe.js";
 import { timetableOf } from "./definition/timetable.js";
 import { furikoDialect } from "./dialect.js";
@@ -55,22 +56,14 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
     const { apiVersion, kind } = jobs;
     return ok({ run, write: create(jobs, { apiVersion, kind, metadata: { namespace, name: run }, spec }) });
   },
-  parametersOf({ spec }) {
-    const values = parseMap(spec?.optionValues ?? "");
-    // A null and an empty list both stand for the default.
-    const given = Object.entries(values.kind === "ok" ? values.value : {}).filter(
-      ([, value]) => [value ?? []].flat().length > 0,
-    );
-    return Object.fromEntries(
-      given.map(([name, value]) => [name, Array.isArray(value) ? joinChoices(value.map(asText)) : asText(value)]),
-    );
+  parametersOf,
+  defaultedParametersOf(job, config) {
+    const rendered = renderedParametersOf(job);
+    const options = config?.spec?.option?.options ?? [];
+    return Object.fromEntries(options.flatMap((option) => valueRenderedAs(option, own(rendered, option.name))));
   },
-  renderedParametersOf: ({ spec }) =>
-    Object.fromEntries(
-      Object.entries(spec?.substitutions ?? {}).flatMap(([variable, value]) =>
-        variable.startsWith("option.") ? [[variable.slice("option.".length), value]] : [],
-      ),
-    ),
+  resolvedParametersOf: (job) => ({ ...renderedParametersOf(job), ...parametersOf(job) }),
+  renderedParametersOf,
   cancel({ metadata, spec }, _run, now) {
     // Once it has passed, the time cannot be changed.
     const isKilled = Date.parse(spec?.killTimestamp ?? "") <= now;
@@ -82,6 +75,39 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
       : refuse(`${metadata.name} has no schedule`),
   podsOf: (job) => (job ? `${JOB_UID_LABEL}=${job.metadata.uid}` : JOB_UID_LABEL),
 };
+
+function parametersOf({ spec }: Job): Values {
+  const values = parseMap(spec?.optionValues ?? "");
+  // A null and an empty list both stand for the default.
+  const given = Object.entries(values.kind === "ok" ? values.value : {}).filter(
+    ([, value]) => [value ?? []].flat().length > 0,
+  );
+  return Object.fromEntries(
+    given.map(([name, value]) => [name, Array.isArray(value) ? joinChoices(value.map(asText)) : asText(value)]),
+  );
+}
+
+function renderedParametersOf({ spec }: Job): Values {
+  return Object.fromEntries(
+    Object.entries(spec?.substitutions ?? {}).flatMap(([variable, value]) =>
+      variable.startsWith("option.") ? [[variable.slice("option.".length), value]] : [],
+    ),
+  );
+}
+
+/** A Job keeps a default only as its task saw it. This is the value that gives the same, unless today's default does. */
+function valueRenderedAs(option: Option, rendered: string | undefined): [name: string, value: string][] {
+  const { name, type, multi } = option;
+  const gives = (value: unknown): boolean => {
+    const variables = evaluateOptions([option], { [name]: value });
+    return variables.kind === "ok" && variables.value[`option.${name}`] === rendered;
+  };
+  if (rendered === undefined || gives(undefined)) return [];
+  const whole =
+    type === "Multi" ? joinChoices(multi?.delimiter ? rendered.split(multi.delimiter) : [rendered]) : rendered;
+  // A value that no longer fits is given all the same, to be refused rather than replaced.
+  return [[name, (type === "Bool" && ["true", "false"].find((text) => gives(text === "true"))) || whole]];
+}
 
 function refuse(message: string): ReturnType<typeof invalid> {
   return invalid("InvalidRequest", message);

@@ -36,7 +36,8 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   start: startRun,
   redoChoiceOf,
   resumerOf: (object) => resumerOf(object)?.name,
-  parametersOf: ({ spec, status }) => (spec.resume ? status?.work?.defaults : spec.parameters) ?? {},
+  parametersOf: ({ spec }) => (spec.resume ? undefined : spec.parameters) ?? {},
+  defaultedParametersOf: resolvedParametersOf,
   resolvedParametersOf,
   cancel: ({ metadata, spec }, _run, _now, by) =>
     ok([edit(errandRuns, metadata, { cancel: true, canceledBy: spec.cancel ? undefined : by })]),

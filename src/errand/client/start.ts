@@ -33,6 +33,13 @@ export function startRun(
   const declared = definition?.spec.parameters ?? [];
   const resumes = earlier && resume ? resumable(earlier.metadata.name, earlier, definition) : undefined;
   if (resumes?.kind === "invalid") return resumes;
+  const run = childName(errand, key === undefined ? request.suffix : `k${keyDigest(key).slice(0, 12)}`);
+  const redo = request.redo && [...new Set(request.redo)];
+  // A request that is repeated with its key is not refused for what its own run has done.
+  if (resumes && definition && resumerOf(resumes.value.object)?.name !== run) {
+    const checked = stepsToRedo(resumes.value.run, definition, historyOf(definition, [resumes.value.run]), redo);
+    if (checked.kind === "invalid") return checked;
+  }
   // A run that resumes another has that run's parameters, but for the secret ones.
   const resolved = definition && resolveParameters(resumes ? declared.filter(isSecret) : declared, request.parameters);
   if (resolved?.kind === "invalid") return resolved;
@@ -43,19 +50,14 @@ export function startRun(
   const plain = given.filter(([name]) => !isSecretName(name));
   const secrets = given.filter(([name, value]) => isSecretName(name) && value !== "");
 
-  const run = childName(errand, key === undefined ? request.suffix : `k${keyDigest(key).slice(0, 12)}`);
-  const redo = request.redo && [...new Set(request.redo)];
-  // A request that is repeated with its key is not refused for what its own run has done.
-  if (resumes && definition && resumerOf(resumes.value.object)?.name !== run) {
-    const checked = stepsToRedo(resumes.value.run, definition, historyOf(definition, [resumes.value.run]), redo);
-    if (checked.kind === "invalid") return checked;
-  }
   const spec: ErrandRunSpec = {
     errand,
     parameters: plain.length > 0 ? Object.fromEntries(plain) : undefined,
     resume: resumes && earlier?.metadata.name,
     redo,
-    scheduledTime: formatOptional(backfill) ?? (earlier && !resumes ? scheduledTimeOf(readRun(earlier)) : undefined),
+    scheduledTime:
+      formatOptional(backfill ?? request.repeats) ??
+      (earlier && !resumes ? scheduledTimeOf(readRun(earlier)) : undefined),
     backfill: backfill === undefined ? undefined : true,
     overrideFreeze: request.overrideFreeze || undefined,
     startAfter: formatOptional(request.startAfter),

@@ -1,14 +1,13 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { nodeId } from "../../client/graph.js";
 import { type Explanation, type Input, keyOf, type Ref } from "../../client/types.js";
-import { SECOND } from "../../model/time.js";
 import type { DefinitionAnswer } from "../../server/protocol.js";
 import { pathOf, useTitle } from "../address.js";
-import { clock, live, useAnswer } from "../live.js";
-import { Card, Config, Empty, Fact, Heading, Loading } from "../parts/blocks.js";
+import { live } from "../live.js";
+import { useData } from "../load.js";
+import { Card, Config, Empty, Fact, Heading, NoData } from "../parts/blocks.js";
 import { graphPath } from "../parts/diagram.js";
-import { ActionDialog } from "../parts/dialog.js";
+import { ActionDialog, dialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Refusals, useOffers } from "../parts/offers.js";
 import { HistoryCard } from "../parts/plot.js";
@@ -18,25 +17,30 @@ import { Badge } from "../parts/status.js";
 import { exactly, When } from "../parts/time.js";
 import { post } from "../server-link.js";
 
-const REST_MS = 200;
-/** The explanation has ages in it. */
-const REWORD_MS = 5 * SECOND;
-
 export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
   const path = pathOf("errands", at);
   const { definitions, scope } = live.use();
   const summary = definitions.get(keyOf(at));
-  const offers = useOffers(path, JSON.stringify([summary?.createTime, summary?.triggers]));
-  const version = JSON.stringify([summary, Math.floor(clock.use() / REWORD_MS)]);
-  const { value, error } = useAnswer<DefinitionAnswer>(path, version, REST_MS);
-  const [asking, setAsking] = useState<"Run" | "Suspend" | "Resume">();
-  if (!value) return <Loading error={error} />;
+  const { offers, data: offering } = useOffers(`${path}/offers`, [summary?.createTime, summary?.triggers]);
+  const data = useData<DefinitionAnswer>(path, { version: summary ?? "" });
+  const { value } = data;
+  if (!value) return <NoData of={data} level={1} />;
 
   const { definition, explanation } = value;
   const { name, namespace, kind, state, suspended, runs } = definition;
-  const close = (): void => setAsking(undefined);
   const toggle = suspended ? "Resume" : "Suspend";
+  const toggleDialog = (
+    <ActionDialog
+      title={`${toggle} ${name}?`}
+      verb={toggle}
+      act={() => post(`${path}/suspend`, { suspended: !suspended })}
+    >
+      {suspended
+        ? "Its triggers start runs again, perhaps at once."
+        : "Its triggers start nothing until it is resumed. Runs under way go on, and you can still start one."}
+    </ActionDialog>
+  );
   const trail = (
     <>
       <a href={`/?${new URLSearchParams({ namespace })}`}>{namespace}</a> / {kind}
@@ -49,17 +53,17 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
           <Icon name="graph" /> Graph
         </a>
         {offers.suspend?.possible && (
-          <button type="button" onClick={() => setAsking(toggle)}>
+          <button type="button" onClick={() => dialog.set(toggleDialog)}>
             <Icon name={suspended ? "play" : "pause"} /> {toggle}
           </button>
         )}
         {offers.start?.possible && (
-          <button type="button" class="primary" onClick={() => setAsking("Run")}>
+          <button type="button" class="primary" onClick={() => dialog.set(<StartForm of={at} action="run" />)}>
             <Icon name="play" /> Run
           </button>
         )}
       </Heading>
-      <Refusals of={offers} />
+      <Refusals of={offers} data={offering} />
       <Why of={explanation} />
       <div class="split">
         <div>
@@ -74,21 +78,6 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
         </div>
         <Details {...value} />
       </div>
-      {asking === "Run" && (
-        <StartForm definition={definition} mayOverride={offers.override?.possible} onClose={close} />
-      )}
-      {asking && asking !== "Run" && (
-        <ActionDialog
-          title={`${asking} ${name}?`}
-          verb={asking}
-          act={() => post(`${path}/suspend`, { suspended: asking === "Suspend" })}
-          onClose={close}
-        >
-          {asking === "Suspend"
-            ? "Its triggers start nothing until it is resumed. Runs under way go on, and you can still start one."
-            : "Its triggers start runs again, perhaps at once."}
-        </ActionDialog>
-      )}
     </>
   );
 }

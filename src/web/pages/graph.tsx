@@ -2,20 +2,19 @@ import type { JSX } from "preact";
 import type { Graph } from "../../client/types.js";
 import { MOST_DRAWN } from "../../server/protocol.js";
 import { address, useQuery, useTitle } from "../address.js";
-import { live, useAnswer } from "../live.js";
-import { Empty, Loading } from "../parts/blocks.js";
+import { live } from "../live.js";
+import { useData } from "../load.js";
+import { Empty, WithData } from "../parts/blocks.js";
 import { Diagram } from "../parts/diagram.js";
-import { Choose } from "../parts/filters.js";
+import { Choose, NothingToShow } from "../parts/filters.js";
 
-const REST_MS = 3000;
 const LEGEND = { triggers: "starts a run", writes: "writes", reads: "is only read" };
 
 export function GraphPage(): JSX.Element {
   useTitle("Graph");
   const { definitions } = live.use();
   const { focus, namespace = "" } = useQuery();
-  const { value: graph, error } = useAnswer<Graph>(`/graph${address.use().search}`, definitions, REST_MS);
-  if (!graph) return <Loading error={error} />;
+  const data = useData<Graph>(`/graph${address.use().search}`);
   return (
     <>
       <h1 class="unseen">Graph</h1>
@@ -38,7 +37,7 @@ export function GraphPage(): JSX.Element {
           ))}
         </ul>
       </div>
-      <div class="card">{contentOf(graph, focus)}</div>
+      <WithData of={data}>{(graph) => <div class="card">{contentOf(graph, focus)}</div>}</WithData>
     </>
   );
 }
@@ -46,9 +45,9 @@ export function GraphPage(): JSX.Element {
 function contentOf(graph: Graph, focus: string | undefined): JSX.Element {
   if (graph.nodes.length === 0) {
     return (
-      <Empty title="Nothing is linked yet">
+      <NothingToShow what="linked errands">
         <p>An errand appears here when it reads or writes a Secret or a ConfigMap, or runs after another.</p>
-      </Empty>
+      </NothingToShow>
     );
   }
   if (graph.nodes.length > MOST_DRAWN.nodes || graph.edges.length > MOST_DRAWN.edges) {

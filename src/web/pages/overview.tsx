@@ -3,14 +3,15 @@ import { useMemo } from "preact/hooks";
 import type { DefinitionSummary, State, Triggers } from "../../client/types.js";
 import { gist, series } from "../../client/words.js";
 import { pathOf, setQuery, useQuery, useTitle } from "../address.js";
-import { alsoIn, isIn, matching, ordered } from "../filter.js";
+import { alsoIn, isIn, matching, ordered, triggersInWords } from "../filter.js";
 import { live } from "../live.js";
 import { Empty, Notice } from "../parts/blocks.js";
-import { Choose, Search } from "../parts/filters.js";
+import { Choose, NothingToShow, Search } from "../parts/filters.js";
 import { Icon } from "../parts/icon.js";
 import { LongList } from "../parts/long-list.js";
 import { Badge, LOOKS, Strip } from "../parts/status.js";
 import { Took, When } from "../parts/time.js";
+import { IS_LOCAL } from "../server-link.js";
 
 const STATES: readonly State[] = [
   "Stalled",
@@ -39,7 +40,7 @@ export function OverviewPage(): JSX.Element {
   const { definitions, scope } = live.use();
   const query = useQuery();
   const all = useMemo(() => ordered(definitions.values()), [definitions]);
-  const found = matching(all, query);
+  const found = useMemo(() => matching(all, query), [all, query.q, query.namespace, query.kind]);
   const { state } = query;
   const shown = state ? found.filter((it) => isIn(it, state)) : found;
   const only = scope?.namespace;
@@ -48,16 +49,19 @@ export function OverviewPage(): JSX.Element {
   );
   if (all.length === 0) {
     return (
-      <Empty title={only ? `No errands in ${only} yet` : "No errands yet"}>
+      <>
+        <h1 class="unseen">Errands</h1>
         {forbidden}
-        <p>Make one, and it appears here at once:</p>
-        <pre>{only ? EXAMPLE.replace("apply", `apply -n ${only}`) : EXAMPLE}</pre>
-        {only && (
-          <p>
-            To see every namespace, start with <code>errand ui -A</code>.
-          </p>
-        )}
-      </Empty>
+        <NothingToShow what="errands">
+          {IS_LOCAL && <p>Make one, and it appears here at once:</p>}
+          {IS_LOCAL && <pre>{only ? EXAMPLE.replace("apply", `apply -n ${only}`) : EXAMPLE}</pre>}
+          {only && (
+            <p>
+              To see every namespace, start with <code>errand ui -A</code>.
+            </p>
+          )}
+        </NothingToShow>
+      </>
     );
   }
   return (
@@ -154,17 +158,6 @@ function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): 
       </div>
     </div>
   );
-}
-
-function triggersInWords({ schedule, onChange, after, afterRollout, once }: Triggers): string {
-  const parts = [
-    schedule && `${schedule.words} (${schedule.timeZone})`,
-    onChange && "When it or its inputs change",
-    after && `After ${series(after, "or")}`,
-    afterRollout && `After a rollout of ${series(afterRollout, "or")}`,
-    once && (once.key ? `Once for ${once.key}` : "Once"),
-  ];
-  return parts.filter(Boolean).join(" · ") || "Only when asked";
 }
 
 function nextInWords({ onChange, after, afterRollout, once }: Triggers): string {

@@ -1,39 +1,54 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { causeNameOf } from "../../client/run-words.js";
 import { skippedSteps, withDirectNeeds, withinStep } from "../../client/steps.js";
 import { keyOf, type Ref, type RunDetail, type Values } from "../../client/types.js";
-import { SECOND } from "../../model/time.js";
-import type { DefinitionAnswer } from "../../server/protocol.js";
+import type { Offers } from "../../server/protocol.js";
 import { pathOf, useQuery, useTitle } from "../address.js";
-import { live, useAnswer } from "../live.js";
+import { live } from "../live.js";
+import type { Loaded } from "../load.js";
 import { logChoice } from "../log-choice.js";
 import { ApproveDialog, RejectDialog } from "../parts/approval.js";
-import { Card, Config, Empty, Fact, Failure, Heading, Loading, Notice } from "../parts/blocks.js";
-import { ActionDialog } from "../parts/dialog.js";
+import { Card, Config, Empty, Fact, Heading, NoData, Notice } from "../parts/blocks.js";
+import { ActionDialog, dialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Logs } from "../parts/logs.js";
 import { Refusals, useOffers } from "../parts/offers.js";
-import { ResumeDialog } from "../parts/resume.js";
 import { StartForm } from "../parts/start-form.js";
 import { Badge, LOOKS } from "../parts/status.js";
 import { StepGraph, StepTimeline } from "../parts/steps.js";
 import { exactly, Took } from "../parts/time.js";
 import { Timeline } from "../parts/timeline.js";
 import { type RunFeed, useRunFeed } from "../run-feed.js";
-import { CallError, post, v1Path } from "../server-link.js";
+import { CallError, post, v1Path, withQuery } from "../server-link.js";
 
 export function RunPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
-  const { problem } = live.use();
-  const feed = useRunFeed(at, useQuery(), problem === undefined);
-  if (feed.run) return <Run run={feed.run} feed={feed} />;
-  return feed.awaitedBy ? <Awaited by={feed.awaitedBy} at={at} /> : <Loading error={feed.error} />;
+  const data = useRunFeed(at, useQuery());
+  const { run, awaitedBy, deleted, warning } = data.value ?? {};
+  const { definitions } = live.use();
+  const definition = run?.definition ? definitions.get(keyOf({ ...run, name: run.definition })) : undefined;
+  const path = run && withQuery(`${pathOf("runs", run)}/offers`, { errand: run.definition });
+  const version = [run?.phase, run?.reason, run?.approval, run?.approvedBy, deleted, definition?.triggers];
+  const { offers, data: offering } = useOffers(path, version);
+  // A finished run's feed has ended, so only this call shows that the right to it is lost.
+  if (offering.state === "refused") return <NoData of={offering} level={1} />;
+  if (data.value && run) {
+    const feed = { ...data.value, deleted: deleted || offering.state === "absent" };
+    return <Run {...{ run, feed, definition, offers, offering }} />;
+  }
+  if (awaitedBy) return <Awaited by={awaitedBy} at={at} />;
+  return warning ? <Notice tone="warn">{warning}</Notice> : <NoData of={data} level={1} />;
 }
 
 function Awaited({ by, at }: { by: Ref; at: Ref }): JSX.Element {
   const definition = live.use().definitions.get(keyOf(by));
   const link = <a href={pathOf("errands", by)}>{by.name}</a>;
-  if (!definition) return <Empty title="This run will not be made">{by.name} has been deleted.</Empty>;
+  if (!definition)
+    return (
+      <Empty level={1} title="This run cannot be shown">
+        {by.name} has been deleted, or you may no longer see it.
+      </Empty>
+    );
   return (
     <>
       <Heading
@@ -54,21 +69,20 @@ function Awaited({ by, at }: { by: Ref; at: Ref }): JSX.Element {
   );
 }
 
-function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
-  const path = pathOf("runs", run);
-  const { definitions, problem } = live.use();
-  const [asking, setAsking] = useState<"cancel" | "rerun" | "resume" | "approve" | "reject">();
-  const { deleted, error } = feed;
-  const { name, namespace, phase, reason, message, finishTime } = run;
+interface Props {
+  readonly run: RunDetail;
+  readonly feed: RunFeed;
+  readonly definition?: Ref;
+  readonly offers: Offers;
+  readonly offering: Loaded<Offers>;
+}
+
+function Run({ run, feed, definition, offers, offering }: Props): JSX.Element {
+  const { deleted } = feed;
+  const { name, namespace, phase, message, finishTime } = run;
   const steps = run.steps && withDirectNeeds(run.steps);
   const { step } = logChoice(useQuery(), run);
   const chosen = withinStep(run, step);
-  const definition = run.definition ? definitions.get(keyOf({ ...run, name: run.definition })) : undefined;
-  const offers = useOffers(
-    path,
-    JSON.stringify([phase, reason, deleted, definition?.triggers, run.approval, run.approvedBy]),
-  );
-  const close = (): void => setAsking(undefined);
   const trail = (
     <>
       <a href={`/?${new URLSearchParams({ namespace })}`}>{namespace}</a> /{" "}
@@ -79,35 +93,34 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
     <>
       <Heading title={name} trail={trail} badge={<Badge status={phase} />}>
         {offers.approve?.possible && (
-          <button type="button" class="primary" onClick={() => setAsking("approve")}>
+          <button type="button" class="primary" onClick={() => dialog.set(<ApproveDialog run={run} />)}>
             <Icon name="check" /> Approve
           </button>
         )}
         {offers.reject?.possible && (
-          <button type="button" onClick={() => setAsking("reject")}>
+          <button type="button" onClick={() => dialog.set(<RejectDialog run={run} />)}>
             <Icon name="cross" /> Reject
           </button>
         )}
         {offers.cancel?.possible && !finishTime && !deleted && (
-          <button type="button" onClick={() => setAsking("cancel")}>
+          <button type="button" onClick={() => dialog.set(<CancelDialog run={run} />)}>
             <Icon name="stop" /> Cancel
           </button>
         )}
         {offers.resume?.possible && (
-          <button type="button" onClick={() => setAsking("resume")}>
+          <button type="button" onClick={() => dialog.set(<StartForm of={run} action="resume" />)}>
             <Icon name="play" /> Resume
           </button>
         )}
         {offers.start?.possible && definition && (
-          <button type="button" onClick={() => setAsking("rerun")}>
+          <button type="button" onClick={() => dialog.set(<StartForm of={run} action="rerun" />)}>
             <Icon name="again" /> Run again
           </button>
         )}
       </Heading>
-      <Refusals of={offers} />
+      <Refusals of={offers} data={offering} />
       {deleted && <Notice tone="warn">This run has been deleted. What follows is the last that was seen of it.</Notice>}
       {feed.archived && <Notice tone="plain">This run is no longer in the cluster. This is the archive's copy.</Notice>}
-      <Failure error={error?.status && !problem ? error : undefined} />
       {message && (phase !== "Succeeded" || skippedSteps(run).length > 0) && (
         <Notice tone={LOOKS[phase].tone === "bad" ? "bad" : "plain"}>{message}</Notice>
       )}
@@ -125,35 +138,20 @@ function Run({ run, feed }: { run: RunDetail; feed: RunFeed }): JSX.Element {
         </div>
         <Details run={run} />
       </div>
-      {asking === "rerun" && definition && <Rerun of={run} definition={definition} onClose={close} />}
-      {asking === "resume" && definition && (
-        <ResumeDialog
-          run={run}
-          definition={definition}
-          choice={offers.resume?.possible ? offers.resume.redo : undefined}
-          onClose={close}
-        />
-      )}
-      {asking === "approve" && <ApproveDialog run={run} onClose={close} />}
-      {asking === "reject" && <RejectDialog run={run} onClose={close} />}
-      {asking === "cancel" && (
-        <ActionDialog title={`Cancel ${name}?`} verb="Cancel run" danger act={() => cancel(run)} onClose={close}>
-          Its pods are told to stop, and it is not tried again. What it has already done is not undone.
-        </ActionDialog>
-      )}
     </>
   );
 }
 
-async function cancel(run: Ref): Promise<void> {
-  const { canceled } = await post<{ canceled: boolean }>(v1Path("runs", run, "cancel"));
-  if (!canceled) throw new CallError(409, "the run had already finished");
-}
-
-function Rerun({ of, definition, onClose }: { of: RunDetail; definition: Ref; onClose(): void }): JSX.Element {
-  const { value, error } = useAnswer<DefinitionAnswer>(pathOf("errands", definition), undefined, SECOND);
-  if (!value) return <Failure error={error} />;
-  return <StartForm definition={value.definition} earlier={of} onClose={onClose} />;
+function CancelDialog({ run }: { run: Ref }): JSX.Element {
+  const cancel = async (): Promise<void> => {
+    const { canceled } = await post<{ canceled: boolean }>(v1Path("runs", run, "cancel"));
+    if (!canceled) throw new CallError(409, "the run had already finished");
+  };
+  return (
+    <ActionDialog title={`Cancel ${run.name}?`} verb="Cancel run" danger act={cancel}>
+      Its pods are told to stop, and it is not tried again. What it has already done is not undone.
+    </ActionDialog>
+  );
 }
 
 function Details({ run }: { run: RunDetail }): JSX.Element {
@@ -171,7 +169,7 @@ function Details({ run }: { run: RunDetail }): JSX.Element {
       <Card title="Details">
         <dl class="body">
           <Fact title="Cause">
-            {cause.type}
+            {causeNameOf(run)}
             <p class="soft">{cause.message}</p>
           </Fact>
           <Fact title="Asked by">{requestedBy && !cause.message.includes(requestedBy) && requestedBy}</Fact>

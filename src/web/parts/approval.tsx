@@ -4,16 +4,14 @@ import { stringify } from "yaml";
 import type { Proposal } from "../../client/approval.js";
 import { listingsOf } from "../../client/run-words.js";
 import type { RunDetail } from "../../client/types.js";
-import { SECOND } from "../../model/time.js";
-import { useAnswer } from "../live.js";
+import { useData } from "../load.js";
 import { post, v1Path } from "../server-link.js";
-import { Fact, Failure } from "./blocks.js";
+import { Fact } from "./blocks.js";
 import { ActionDialog } from "./dialog.js";
 import { exactly } from "./time.js";
 
 interface Props {
   readonly run: RunDetail;
-  onClose(): void;
 }
 
 /** Characters that take no room, or that reorder the text around them. */
@@ -23,21 +21,21 @@ function plainly(text: string): string {
   return text.replace(UNSEEN, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
 }
 
-export function ApproveDialog({ run, onClose }: Props): JSX.Element {
+export function ApproveDialog({ run }: Props): JSX.Element {
   // It is read once: what is on the screen must not change under the approver's hand.
-  const { value, error } = useAnswer<Proposal>(v1Path("runs", run, "approval"), undefined, SECOND);
-  if (!value) return <Failure error={error} />;
-  const { digest, parameters, work, inputs } = value;
+  const data = useData<Proposal>(v1Path("runs", run, "approval"), { once: true });
+  const { digest, parameters = {}, work, inputs = [] } = data.value ?? {};
   return (
     <ActionDialog
       title={`Approve ${run.name}?`}
       verb="Approve run"
       act={() => post(v1Path("runs", run, "approve"), { digest })}
-      onClose={onClose}
+      needs={data}
     >
       <dl class="proposal">
         <Fact title="Cause">{plainly(run.cause.message)}</Fact>
         <Fact title="Slot">{run.scheduledTime && exactly(run.scheduledTime)}</Fact>
+        <Fact title="Starts">{run.startAfter ? `Not before ${exactly(run.startAfter)}` : "Once it is approved"}</Fact>
         <Fact title="Resumes">{run.resumes}</Fact>
         {Object.entries(parameters).map(([name, text]) => (
           <Fact key={name} title={name}>
@@ -62,14 +60,13 @@ function Listing({ title, text }: { title: string; text: string }): JSX.Element 
   );
 }
 
-export function RejectDialog({ run, onClose }: Props): JSX.Element {
+export function RejectDialog({ run }: Props): JSX.Element {
   return (
     <ActionDialog
       title={`Reject ${run.name}?`}
       verb="Reject run"
       danger
       act={() => post(v1Path("runs", run, "reject"))}
-      onClose={onClose}
     >
       It will not run, and is recorded as skipped, with your name.
     </ActionDialog>

@@ -1,10 +1,20 @@
 /** The pieces that every page is made of. */
+
 import type { ComponentChildren, JSX } from "preact";
 import type { ConfigName } from "../../client/types.js";
 import { sentence } from "../../client/words.js";
+import type { Loaded } from "../load.js";
 import type { CallError } from "../server-link.js";
 import { Icon } from "./icon.js";
 import type { Tone } from "./status.js";
+
+const TITLES: Readonly<Record<CallError["kind"], string>> = {
+  signedOut: "Your session has ended",
+  refused: "Access is missing",
+  absent: "Not found",
+  unavailable: "This cannot be read just now",
+  invalid: "This cannot be shown",
+};
 
 interface Titled {
   readonly title: string;
@@ -37,10 +47,11 @@ export function Heading(props: Titled & { trail: ComponentChildren; badge: Compo
   );
 }
 
-export function Empty({ title, children }: Titled): JSX.Element {
+/** `level` is 1 where it stands for the whole page. */
+export function Empty({ title, level = 2, children }: Titled & { level?: 1 | 2 }): JSX.Element {
   return (
     <div class="empty">
-      <h2>{title}</h2>
+      {level === 1 ? <h1>{title}</h1> : <h2>{title}</h2>}
       {children}
     </div>
   );
@@ -55,18 +66,35 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
   );
 }
 
-export function Failure({ error }: { error: CallError | undefined }): JSX.Element | null {
-  return error ? <Notice tone="bad">{inWords(error)}</Notice> : null;
+export function Failure({ error, children }: { error?: CallError; children?: ComponentChildren }): JSX.Element | null {
+  if (!error) return null;
+  return (
+    <Notice tone="bad">
+      {inWords(error)} {children}
+    </Notice>
+  );
 }
 
-/** Stands in for a page until it has something to show. */
-export function Loading({ error }: { error?: CallError }): JSX.Element {
-  if (!error) return <p class="empty loading">Loading…</p>;
+/** Stands in for data that cannot be shown, and says which of the reasons it is. */
+export function NoData({ of, level }: { of: Loaded<unknown>; level?: 1 | 2 }): JSX.Element {
+  if (!("error" in of)) return <p class="empty loading">Loading…</p>;
+  const { error } = of;
   return (
-    <Empty title={error.status === 404 ? "Not found" : "This cannot be shown"}>
-      <p>{inWords(error)}</p>
-      <a href="/">See all errands</a>
+    <Empty level={level} title={TITLES[error.kind]}>
+      <p>
+        {inWords(error)} {error.kind === "unavailable" && "Trying again."}
+      </p>
+      {level === 1 && <a href="/">See all errands</a>}
     </Empty>
+  );
+}
+
+export function WithData<T>({ of, children }: { of: Loaded<T>; children(value: T): JSX.Element }): JSX.Element {
+  if (of.value === undefined) return <NoData of={of} />;
+  return (
+    <div class="data-part" aria-busy={of.state === "live" && of.isOutdated === true}>
+      {children(of.value)}
+    </div>
   );
 }
 

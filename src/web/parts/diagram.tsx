@@ -14,7 +14,7 @@ export function Diagram({ graph, focus }: { graph: Graph; focus?: string }): JSX
   const { definitions } = live.use();
   const qualified = new Set(graph.nodes.map(({ namespace }) => namespace)).size > 1;
   const draw = (node: GraphNode, style: Record<string, string>): JSX.Element => {
-    const { id, kind, name, namespace, dialect } = node;
+    const { id, kind, name, namespace, dialect, hidden } = node;
     const ref = dialect === undefined ? undefined : { dialect, namespace, name };
     const state = ref && definitions.get(keyOf(ref))?.state;
     const look = state && LOOKS[state];
@@ -27,11 +27,11 @@ export function Diagram({ graph, focus }: { graph: Graph; focus?: string }): JSX
         aria-current={id === focus}
         style={style}
       >
-        <Icon name={look?.icon ?? (ref ? "warning" : kind === "Secret" ? "lock" : "file")} />
+        <Icon name={look?.icon ?? (ref && !hidden ? "warning" : hidden || kind === "Secret" ? "lock" : "file")} />
         <span>
           <b class="clip">{name}</b>
           <small class="clip">
-            {ref ? (state ?? "Does not exist") : kind}
+            {ref ? (state ?? (hidden ? "Not visible to you" : "Does not exist")) : kind}
             {qualified && ` · ${namespace}`}
           </small>
         </span>

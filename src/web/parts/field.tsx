@@ -16,6 +16,8 @@ interface FieldProps {
 interface ParameterProps {
   readonly parameter: Parameter;
   readonly value: string;
+  /** Stands out below the field. */
+  readonly remark?: string;
   onChange(value: string): void;
 }
 
@@ -49,6 +51,7 @@ export function ParameterField(props: ParameterProps): JSX.Element {
   return (
     <Field id={id} label={name} hint={hints.join(" ")} required={required}>
       <Control id={id} {...props} />
+      {props.remark && <p class="remark warn">{sentence(props.remark)}</p>}
     </Field>
   );
 }

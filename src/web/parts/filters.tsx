@@ -1,14 +1,17 @@
-/** Controls that keep their value in the address. */
-import type { JSX } from "preact";
+/** What lists share: controls that keep their value in the address, and the words for none. */
+
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { setQuery, useQuery } from "../address.js";
+import { live } from "../live.js";
+import { Empty } from "./blocks.js";
 import { Icon } from "./icon.js";
 
 export function Search({ label }: { label: string }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      if (event.key !== "/" || (event.target instanceof Element && event.target.closest("input, dialog"))) return;
       event.preventDefault();
       input.current?.select();
     };
@@ -43,5 +46,21 @@ export function Choose({ name, among }: { name: string; among: readonly string[]
         <option key={option}>{option}</option>
       ))}
     </select>
+  );
+}
+
+/** An empty list. Unless the reader may get every errand, that says nothing of whether there are any. */
+export function NothingToShow({ what, children }: { what: string; children?: ComponentChildren }): JSX.Element {
+  const { scope, definitions } = live.use();
+  if (scope?.seesAll)
+    return <Empty title={`No ${what}${scope.namespace ? ` in ${scope.namespace}` : ""} yet`}>{children}</Empty>;
+  return (
+    <Empty title={`No ${what} that you may see`}>
+      {definitions.size > 0 ? (
+        children
+      ) : (
+        <p>If there are any, your access is missing. Ask an administrator for the verb get on them.</p>
+      )}
+    </Empty>
   );
 }

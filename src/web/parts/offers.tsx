@@ -3,26 +3,22 @@ import type { JSX } from "preact";
 import { sentence } from "../../client/words.js";
 import { SECOND } from "../../model/time.js";
 import type { Offers } from "../../server/protocol.js";
-import { clock, live, useAnswer } from "../live.js";
+import { live } from "../live.js";
+import { type Loaded, useData } from "../load.js";
 
-const REST_MS = 200;
-/** Roles change with no sign of it on the page. */
-const RECHECK_MS = 30 * SECOND;
-
-/** `version` changes with whatever the answer depends on. A page that is not live offers nothing. */
-export function useOffers(path: string, version: string): Offers {
-  const { staleSince } = live.use();
-  const now = clock.use();
-  const round = staleSince ?? `${version} ${Math.floor(now / RECHECK_MS)}`;
-  const { value } = useAnswer<Offers>(`${path}/offers`, round, REST_MS);
-  return (!staleSince && value) || {};
+/** `version` changes with whatever the answer depends on. Each answer costs several reviews of access. */
+export function useOffers(path: string | undefined, version: unknown[]): { data: Loaded<Offers>; offers: Offers } {
+  const data = useData<Offers>(path, { version: JSON.stringify(version), everyMs: 20 * SECOND });
+  const { outage } = live.use();
+  return { data, offers: data.state === "live" && !outage ? data.value : {} };
 }
 
 /** Says why a button that one would look for is missing. */
-export function Refusals({ of }: { of: Offers }): JSX.Element | null {
+export function Refusals({ of, data }: { of: Offers; data: Loaded<Offers> }): JSX.Element | null {
   const lines = Object.entries(of).flatMap(([action, offer]) =>
     offer.possible ? [] : sentence(`Cannot ${action} it: ${offer.why}`),
   );
+  if (data.state === "failed") lines.push(sentence(`Cannot tell yet what you may do: ${data.error.message}`));
   if (lines.length === 0) return null;
   return (
     <div class="refusals soft">

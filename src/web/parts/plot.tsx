@@ -5,24 +5,25 @@ import { count, span } from "../../client/words.js";
 import { SECOND } from "../../model/time.js";
 import type { HistoryPage } from "../../server/protocol.js";
 import { pathOf } from "../address.js";
-import { clock, useAnswer } from "../live.js";
+import { useData } from "../load.js";
 import { withQuery } from "../server-link.js";
-import { Card, Failure } from "./blocks.js";
+import { Card, WithData } from "./blocks.js";
 import { Icon } from "./icon.js";
 import { LOOKS } from "./status.js";
 import { exactly } from "./time.js";
 
 const RUNS_PLOTTED = "200";
-const REFRESH_MS = 5 * SECOND;
 
 export function HistoryCard({ of: { namespace, dialect, name: errand } }: { of: Ref }): JSX.Element {
   const path = withQuery("/v1/history", { namespace, dialect, errand, limit: RUNS_PLOTTED });
-  const { value, error } = useAnswer<HistoryPage>(path, Math.floor(clock.use() / REFRESH_MS), SECOND);
+  const data = useData<HistoryPage>(path, { version: path });
   return (
     <Card title="History" tools={<a href={withQuery("/history", { namespace, errand })}>Search it</a>}>
-      <Failure error={error?.status ? error : undefined} />
-      {value?.runs.length === 0 && <p class="body soft">No run has been archived yet.</p>}
-      {value && value.runs.length > 0 && <DurationPlot runs={value.runs} />}
+      <WithData of={data}>
+        {({ runs }) =>
+          runs.length > 0 ? <DurationPlot runs={runs} /> : <p class="body soft">No run has been archived yet.</p>
+        }
+      </WithData>
     </Card>
   );
 }

@@ -1,31 +1,28 @@
 import type { JSX } from "preact";
 import type { FreezeStretch } from "../../client/policies.js";
 import { keyOf, type Ref } from "../../client/types.js";
-import { SECOND } from "../../model/time.js";
-import type { PolicyAnswer } from "../../server/protocol.js";
+import type { PolicyList } from "../../server/protocol.js";
 import { pathOf } from "../address.js";
-import { type Answer, clock, live, useAnswer } from "../live.js";
-import { Card } from "./blocks.js";
+import { live } from "../live.js";
+import { useData } from "../load.js";
+import { Card, Failure } from "./blocks.js";
 import { Badge } from "./status.js";
 import { exactly } from "./time.js";
 
-const REFRESH_MS = 5 * SECOND;
-
-export function usePolicies(): Answer<PolicyAnswer[]> {
-  return useAnswer<PolicyAnswer[]>("/policies", Math.floor(clock.use() / REFRESH_MS), SECOND);
-}
-
 /** Left out when there are none. */
 export function PolicyCard(): JSX.Element | null {
-  const { value: policies = [] } = usePolicies();
+  const data = useData<PolicyList>("/policies");
+  const policies = data.value ?? [];
+  if (data.state === "failed") return <Failure error={data.error} />;
   if (policies.length === 0) return null;
   return (
     <Card title="Policies">
       <ul class="body">
-        {policies.map(({ name, limit, active, problems }) => (
+        {policies.map(({ name, limit, active, isApplied, problems }) => (
           <li key={name}>
             <a href={`/policies/${encodeURIComponent(name)}`}>{name}</a>{" "}
-            {limit !== undefined && (
+            {!isApplied && <span class="soft">No operator applies it</span>}
+            {isApplied && limit !== undefined && (
               <span class="soft">
                 {active} of {limit} places taken
               </span>
@@ -55,7 +52,7 @@ export function Freezes({ of }: { of: readonly FreezeStretch[] }): JSX.Element {
   );
 }
 
-export function ErrandLinks({ to }: { to: readonly Ref[] }): JSX.Element {
+export function ErrandLinks({ to, total }: { to: readonly Ref[]; total: number }): JSX.Element {
   const { definitions } = live.use();
   return (
     <ul class="body">
@@ -70,6 +67,7 @@ export function ErrandLinks({ to }: { to: readonly Ref[] }): JSX.Element {
           </li>
         );
       })}
+      {total > to.length && <li class="soft">And {(total - to.length).toLocaleString()} more.</li>}
     </ul>
   );
 }

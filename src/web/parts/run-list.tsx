@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { causeNameOf } from "../../client/run-words.js";
 import type { RunSummary } from "../../client/types.js";
 import { gist } from "../../client/words.js";
 import { pathOf } from "../address.js";
@@ -17,7 +18,7 @@ export function RunList({ runs, qualified }: { runs: readonly RunSummary[]; qual
         </a>
         <p class="soft clip">{gist((run.phase !== "Succeeded" && run.message) || run.cause.message)}</p>
       </div>
-      <span class="wide-only">{run.cause.type}</span>
+      <span class="wide-only">{causeNameOf(run)}</span>
       <When time={run.createTime} />
       <span class="wide-only">
         <Took of={run} />

@@ -1,63 +1,84 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { DefinitionDetail, Parameter, Ref, RunDetail } from "../../client/types.js";
+import { changedDefaultOf } from "../../client/run-words.js";
+import type { Parameter, Ref, RunDetail } from "../../client/types.js";
+import { sentence } from "../../client/words.js";
+import { own } from "../../model/json.js";
+import type { StartForm as Form } from "../../server/protocol.js";
 import { navigate, pathOf } from "../address.js";
 import { live } from "../live.js";
+import { useData } from "../load.js";
 import { post, v1Path } from "../server-link.js";
+import { Notice } from "./blocks.js";
 import { ActionDialog } from "./dialog.js";
 import { Field, ParameterField } from "./field.js";
+import { RedoBoxes } from "./redo-boxes.js";
 
 interface Props {
-  readonly definition: DefinitionDetail;
-  /** The run that is to be repeated. */
-  readonly earlier?: RunDetail;
-  /** A freeze is in force, and the user may override it. */
-  readonly mayOverride?: boolean;
-  onClose(): void;
+  /** An errand to run, or a run to repeat or to resume. */
+  readonly of: Ref;
+  readonly action: "run" | "rerun" | "resume";
 }
 
 /** What it shows is what runs: it keeps the parameters that it opened with, and sends every value, defaults too. */
-export function StartForm({ definition, earlier, mayOverride, onClose }: Props): JSX.Element {
-  const [{ name, namespace, can, parameters }] = useState(definition);
-  const [values, setValues] = useState(() => new Map(Object.entries(earlier?.parameters ?? {})));
+export function StartForm({ of, action }: Props): JSX.Element {
+  const [section, resume] = [action === "run" ? "errands" : "runs", action === "resume"] as const;
+  const data = useData<Form>(`${pathOf(section, of)}/form${resume ? "?resume=true" : ""}`, { once: true });
+  const { errand = of, can, parameters = [], values = {}, redo: choice, freeze, mayOverride } = data.value ?? {};
   const user = live.use().scope?.user;
+  const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
+  const [redo, setRedo] = useState<readonly string[]>();
   const [note, setNote] = useState("");
   const [overrideFreeze, setOverrideFreeze] = useState(false);
   const [later, setLater] = useState("");
-  const undeclared = Object.keys(earlier?.parameters ?? {})
+  const undeclared = Object.keys(values)
     .filter((name) => !parameters.some((parameter) => parameter.name === name))
     .map((name): Parameter => {
       return { name, type: "string", required: false, description: "From the earlier run. Empty it to leave it out." };
     });
   const fields = [...parameters, ...undeclared];
-  const shown = (field: Parameter): string => values.get(field.name) ?? field.default ?? "";
+  const shown = (field: Parameter): string => typed.get(field.name) ?? own(values, field.name) ?? field.default ?? "";
+  const remarkOn = (field: Parameter): string | undefined => {
+    const isKept = own(values, field.name) === shown(field) && parameters.includes(field);
+    const changed = isKept && changedDefaultOf(field, shown(field));
+    return changed ? `As in the earlier run. ${changed}` : undefined;
+  };
 
   const start = async (): Promise<void> => {
     const given = [...parameters, ...undeclared.filter(shown)];
-    const path = earlier ? v1Path("runs", earlier, "rerun") : v1Path("errands", definition, "runs");
-    const run = await post<Ref>(path, {
+    const run = await post<RunDetail>(v1Path(section, of, action === "run" ? "runs" : "rerun"), {
       parameters: Object.fromEntries(given.map((field) => [field.name, shown(field)])),
-      complete: true,
+      ...(resume ? { resume, redo } : { complete: true }),
       overrideFreeze,
       note: note || undefined,
       startAfter: later ? new Date(later).toISOString() : undefined,
     });
     navigate(pathOf("runs", run));
   };
+  const verb = later ? "Schedule run" : resume ? "Resume run" : "Start run";
   return (
-    <ActionDialog title={`Run ${name}`} verb={later ? "Schedule run" : "Start run"} act={start} onClose={onClose}>
+    <ActionDialog title={resume ? `Resume ${of.name}?` : `Run ${errand.name}`} verb={verb} needs={data} act={start}>
       <p class="soft">
-        In namespace {namespace}, {user ? `as ${user}` : "with your own credentials"}.
-        {fields.length === 0 && " It takes no parameters."}
+        In namespace {errand.namespace}, {user ? `as ${user}` : "with your own credentials"}.{" "}
+        {resume
+          ? "A new run takes over what succeeded, with the same parameters. The rest runs as the errand is now."
+          : fields.length === 0 && "It takes no parameters."}
       </p>
+      {choice && <RedoBoxes choice={choice} redo={redo} onChange={setRedo} />}
       {fields.map((field) => (
         <ParameterField
           key={field.name}
           parameter={field}
           value={shown(field)}
-          onChange={(value) => setValues((before) => new Map(before).set(field.name, value))}
+          remark={remarkOn(field)}
+          onChange={(value) => setTyped((before) => new Map(before).set(field.name, value))}
         />
       ))}
+      {freeze && (
+        <Notice tone="plain">
+          {sentence(freeze)} {!overrideFreeze && "The run will wait."}
+        </Notice>
+      )}
       {mayOverride && (
         <div class="choices">
           <label>
@@ -67,12 +88,12 @@ export function StartForm({ definition, earlier, mayOverride, onClose }: Props):
         </div>
       )}
       <div class="extras">
-        {can.note && (
+        {can?.note && (
           <Field id="note" label="Note" hint="Kept with the run.">
             <input id="note" value={note} onInput={(event) => setNote(event.currentTarget.value)} />
           </Field>
         )}
-        {can.startAfter && (
+        {can?.startAfter && (
           <Field id="later" label="Start at" hint="Your local time. Empty for now.">
             <input
               id="later"

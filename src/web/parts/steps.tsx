@@ -1,7 +1,10 @@
 /** A run's steps: how they follow each other, and when each ran. */
+
 import type { JSX } from "preact";
-import { remarkOn, tallyOf } from "../../client/steps.js";
+import { remarkOn, roleOf, tallyOf } from "../../client/steps.js";
 import type { GraphEdge, RunDetail, StepSummary } from "../../client/types.js";
+import { sentence } from "../../client/words.js";
+import { isHandler } from "../../model/pipeline.js";
 import { setQuery } from "../address.js";
 import { Card } from "./blocks.js";
 import { Canvas } from "./canvas.js";
@@ -33,7 +36,7 @@ export function StepGraph({ run, steps, chosen }: Props): JSX.Element | null {
       <button
         key={name}
         type="button"
-        class={`node work ${LOOKS[phase].tone}`}
+        class={`node work ${LOOKS[phase].tone}${isHandler(step) ? " handler" : ""}`}
         title={`Show the log of step ${name}`}
         aria-current={name === chosen}
         style={style}
@@ -59,7 +62,7 @@ export function StepTimeline({ run, steps }: Props): JSX.Element {
   const between = useTimeScale(Date.parse(run.startTime ?? run.createTime), run.finishTime);
   const row = (step: StepSummary): JSX.Element => {
     const { name, phase, startTime, finishTime, resumed } = step;
-    const remark = remarkOn(step);
+    const remark = [roleOf(step, steps), remarkOn(step)].flatMap((text) => (text ? sentence(text) : [])).join(" ");
     return (
       <li key={name} class={LOOKS[phase].tone}>
         <button type="button" class="link" title={`Show the log of step ${name}`} onClick={() => showStep(name)}>

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { indexNameOf } from "../../client/run-words.js";
 import type { AttemptSummary, RunDetail } from "../../client/types.js";
 import { count } from "../../client/words.js";
 import { SECOND } from "../../model/time.js";
@@ -38,7 +39,7 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
           title={`Show the log of ${name}`}
           onClick={() => setQuery({ index: indexes > 1 ? String(index) : "", attempt: String(number) })}
         >
-          {indexes > 1 ? `Index ${index}, attempt ${number}` : `Attempt ${number}`}
+          {indexes > 1 ? `Index ${indexNameOf(attempt)}, attempt ${number}` : `Attempt ${number}`}
         </button>
         <Badge status={phase} />
         <span class="track" aria-hidden="true">
