@@ -17,6 +17,7 @@ import { steps } from "./cases/steps.js";
 import { TENANT_ROWS, tenants } from "./cases/tenants.js";
 import { fanout, throughput } from "./cases/volume.js";
 import { gates, policy } from "./cases/waiting.js";
+import { webhooks } from "./cases/webhooks.js";
 import { HEADER, lineOf, type Row, writePage } from "./report.js";
 import { runCase } from "./run-case.js";
 
@@ -40,6 +41,7 @@ const CASES = [
   idle,
   output,
   throughput,
+  webhooks,
   ...ARCHIVE_CASES,
 ];
 /** These time nothing, so `shipped`, which only waits on a rate limit, can run beside them. */

@@ -39,8 +39,11 @@ async function startAlertmanager(ns, hook) {
   config.set({ route: { ...route, group_wait: "1s", group_interval: "1s", repeat_interval: "1s" }, receivers });
   const address = `127.0.0.1:${await freePort()}`;
   const flags = [`--config.file=${config.path}`, `--storage.path=${folder}`, `--web.listen-address=${address}`];
-  const program = `${await debianTool("prometheus-alertmanager")}/usr/bin/prometheus-alertmanager`;
-  const { child, output } = startProcess(program, [...flags, "--cluster.listen-address="]);
+  const root = await debianTool("prometheus-alertmanager");
+  // Debian's build reads its templates from /usr/share, so it gets a mount namespace in which they are there.
+  const script = 'mount --bind "$0/usr/share" /usr/share && exec "$0/usr/bin/prometheus-alertmanager" "$@"';
+  const unshare = ["--map-root-user", "--mount", "sh", "-c", script, root];
+  const { child, output } = startProcess("unshare", [...unshare, ...flags, "--cluster.listen-address="]);
   onEnd(() => child.kill("SIGKILL"));
   await ns.until(output, (said) => expect(said).toContain("Listening"));
   return async (...instances) => {

@@ -5,6 +5,8 @@ import type { Reason } from "../../model/result.js";
 import { defaultOf } from "../run/parameters.js";
 
 export const HEADER = "header:";
+/** An Errand's author must not be able to guess at these by `match`. */
+export const CREDENTIAL_HEADERS = ["authorization", "proxy-authorization", "cookie", "x-gitlab-token"];
 
 export function webhookProblem(spec: ErrandSpec): Reason | undefined {
   const [message] = spec.webhook ? [...matchProblems(spec), ...parameterProblems(spec), ...replaceProblem(spec)] : [];
@@ -20,6 +22,8 @@ function matchProblems({ webhook }: ErrandSpec): string[] {
         : !/^(\/|$)/.test(place) || /~(?![01])/.test(place)
     )
       return `${field} must be a JSON pointer, such as /status, or header:NAME`;
+    if (CREDENTIAL_HEADERS.some((name) => HEADER + name === place.toLowerCase()))
+      return `${field} holds a credential, which the server checks itself. Remove it`;
     const values: unknown[] = [wanted].flat();
     const isExact = (value: unknown): boolean =>
       ["string", "boolean"].includes(typeof value) || Number.isSafeInteger(value);

@@ -4,21 +4,14 @@ import type { Logger } from "pino";
 import { type Errand, errands } from "../../api/errand/resources.js";
 import { itemsOf } from "../../errand/webhook/items.js";
 import { isGitHubPing, parsePayload, withoutFormEncoding } from "../../errand/webhook/payload.js";
+import { CREDENTIAL_HEADERS } from "../../errand/webhook/problems.js";
 import type { Address } from "../../kube/objects.js";
 import { SENDER_PREFIX } from "../../model/sender.js";
 import { RateLimit } from "../auth/rate-limit.js";
 import type { Reviews } from "../auth/reviews.js";
 import type { Backend } from "../backend.js";
 import { bytesOf, Refusal, refuseLargeBody } from "../refusal.js";
-import {
-  CREDENTIAL_HEADERS,
-  deliveryId,
-  type Headers,
-  isAuthentic,
-  type Sender,
-  type Senders,
-  signsBody,
-} from "./senders.js";
+import { deliveryId, type Headers, isAuthentic, type Sender, type Senders, signsBody } from "./senders.js";
 import { type ItemAnswer, RunStarter } from "./starter.js";
 
 export interface WebhookOptions {

@@ -19,9 +19,6 @@ export type Senders = ReadonlyMap<string, Sender>;
 /** By lower-case name. */
 export type Headers = ReadonlyMap<string, string>;
 
-/** An Errand's author must not be able to test these by `match`. */
-export const CREDENTIAL_HEADERS = ["authorization", "proxy-authorization", "cookie", "x-gitlab-token"];
-
 export async function followSenders(
   path: string | undefined,
   report: (fault: string) => void,
