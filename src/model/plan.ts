@@ -1,6 +1,6 @@
 import type { ApprovalDemand } from "./approval.js";
 import type { ReasonName } from "./reasons.js";
-import { type WorkloadRef, workloadLabel } from "./rollout.js";
+import type { WorkloadRef } from "./rollout.js";
 import type { Instant } from "./time.js";
 import type { Write } from "./write.js";
 
@@ -77,13 +77,8 @@ export function mostAttempts({ maxAttempts, disruptions = 0 }: Pick<Retry, "maxA
 
 export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDelayMs: 0, exceptExitCodes: [] };
 
-/** How a step proceeds. */
-export interface Plan {
-  readonly workload: "Pod" | "Job";
-  /** It has no pod or Job: each index restarts one of these. */
-  readonly restarts?: readonly WorkloadRef[];
-  /** The containers that decide the outcome. Any other was injected, and is not waited for. */
-  readonly taskContainers: readonly string[];
+/** What every kind of step has: indexes, and attempts at each. */
+export interface BasePlan {
   readonly indexes: number;
   /** How many indexes may be under way at once. */
   readonly parallelism: number;
@@ -99,11 +94,6 @@ export interface Plan {
     /** How long after its creation an attempt may still wait for admission. */
     readonly heldMs?: number;
   };
-  /** `deadline` keeps a stopped pod, with its logs. A Job is always deleted. */
-  readonly stopBy: "deadline" | "delete";
-  /** Force-deletes a pod that is still there this long after its grace period. */
-  readonly forceAfterMs?: number;
-  readonly collect: "never" | "onSuccess" | "always";
   /** What each index that succeeds must leave. With `perIndex`, a result is a JSON array. */
   readonly results?: {
     readonly names: readonly string[];
@@ -111,6 +101,19 @@ export interface Plan {
     /** A handler follows, so what the other attempts have written is read too. */
     readonly ofFailures?: boolean;
   };
+}
+
+/** Each attempt is a pod or a Job. */
+export interface WorkloadPlan extends BasePlan {
+  readonly kind: "Pod" | "Job";
+  readonly restarts?: undefined;
+  /** The containers that decide the outcome. Any other was injected, and is not waited for. */
+  readonly taskContainers: readonly string[];
+  /** `deadline` keeps a stopped pod, with its logs. A Job is always deleted. */
+  readonly stopBy: "deadline" | "delete";
+  /** Force-deletes a pod that is still there this long after its grace period. */
+  readonly forceAfterMs?: number;
+  readonly collect: "never" | "onSuccess" | "always";
   /** How many last lines of a failed attempt's log are kept. */
   readonly logTail?: number;
   /** A kubelet can stop its task and leave no trace but an Event, so an exit 0 counts only after those are read. */
@@ -119,8 +122,11 @@ export interface Plan {
   readonly strict: boolean;
 }
 
-/** What a sentence about an attempt begins with. */
-export function subjectOf({ workload, restarts }: Plan, { name, index }: { name: string; index: number }): string {
-  const target = restarts?.[index];
-  return target ? `The restart of ${workloadLabel(target)}` : `${workload} ${name}`;
+/** Each index restarts one workload. */
+export interface RestartPlan extends BasePlan {
+  readonly kind: "Restart";
+  readonly restarts: readonly WorkloadRef[];
 }
+
+/** How a step proceeds. */
+export type Plan = WorkloadPlan | RestartPlan;

@@ -16,14 +16,9 @@ import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { CONFIG_RESOURCES } from "../../workload/inputs.js";
 import type { ReconcileContext } from "../context.js";
-import { readResults } from "./harvest.js";
 import { first, type RunWrite } from "./in-flight.js";
-import { makeCopies } from "./input-copies.js";
-import { readLogTails } from "./log-tails.js";
-import { saveOutputs } from "./outputs.js";
-import { readEvents } from "./pod-events.js";
-import { restartWorkloads } from "./restart.js";
-import { createWorkloads, stopWorkload } from "./workloads.js";
+import { STEP_KINDS } from "./kinds/index.js";
+import { stopWorkload } from "./workloads.js";
 import { deleteWorkspace } from "./workspace.js";
 
 /** Waiting keeps a run from making work faster than the API server takes it. But other news must be heard too. */
@@ -78,40 +73,14 @@ export class RunExecutor {
 
   async #perform(action: Action): Promise<Replies | undefined> {
     const context = this.#context;
-    const { writer, inFlight, clock, id } = context;
-    const { steps, firstSaves, harvester } = inFlight;
+    const { writer, inFlight, id } = context;
+    const { steps, harvester } = inFlight;
     const [object, run] = [this.#object, this.#run];
     switch (action.kind) {
       case "amend":
         return this.#amend(action.write);
-      case "createWorkloads":
-        steps.start(action.step, action.kind, (signals) => createWorkloads(context, object, run, action, signals));
-        break;
-      case "restartWorkloads":
-        steps.start(action.step, action.kind, async (signals) => {
-          // A rollout takes long, and the later steps' inputs could change meanwhile. A refusal is theirs to report.
-          await makeCopies(context, object, run, signals);
-          return restartWorkloads(context.client, object, action, signals);
-        });
-        break;
-      case "readResults":
-        first(firstSaves, action.step, { at: clock.now(), interrupted: action.interrupted });
-        steps.start(action.step, action.kind, (signals) => readResults(context, object, action, signals));
-        break;
-      case "saveOutputs": {
-        const { step } = action.attempt;
-        first(firstSaves, step, { at: clock.now(), interrupted: action.interrupted });
-        steps.start(step, action.kind, (signals) => saveOutputs(context, object, run, action, signals));
-        break;
-      }
       case "withdraw":
         steps.withdraw(action.graceMs, [action.step]);
-        break;
-      case "readEvents":
-        steps.start(action.step, action.kind, () => readEvents(context, object, action));
-        break;
-      case "readLogTails":
-        steps.start(action.step, action.kind, () => readLogTails(context, object, action));
         break;
       case "deleteConfig": {
         const resource = CONFIG_RESOURCES[action.config.kind];
@@ -160,7 +129,12 @@ export class RunExecutor {
       case "delete": {
         const { metadata } = action.object;
         await writer.delete(action.resource, metadata, { uid: metadata.uid, ...priorityOf(action) });
+        break;
       }
+      default:
+        steps.start(action.step, action.kind, (signals) =>
+          STEP_KINDS[action.plan.kind].call(context, { object, run }, action, signals),
+        );
     }
     return undefined;
   }

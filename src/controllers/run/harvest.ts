@@ -2,12 +2,13 @@
 
 import { newestFirst } from "../../engine/observe/job.js";
 import { observePod } from "../../engine/observe/pod.js";
-import type { Action, StepReplies } from "../../engine/run/decision.js";
+import type { Action } from "../../engine/run/decision.js";
+import type { StepReplies } from "../../engine/run/kinds/index.js";
 import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
 import { settleAll } from "../../kube/settle.js";
 import { BY_OWNER } from "../../model/cluster-reader.js";
 import type { Collected } from "../../model/output.js";
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Attempt, ResultsLeft } from "../../model/run.js";
 import type { Signals } from "../../runtime/calls.js";
@@ -18,7 +19,7 @@ export async function harvest(
   context: ReconcileContext,
   run: KubeObject,
   attempt: Attempt,
-  plan: Plan,
+  plan: WorkloadPlan,
   signals: Signals,
 ): Promise<Result<{ pod: Pod; collected: Collected }>> {
   const pod = await podOf(context, run, attempt, plan);
@@ -55,9 +56,9 @@ export async function podOf(
   { cache }: ReconcileContext,
   object: KubeObject,
   { name, uid = "" }: Attempt,
-  plan: Plan,
+  plan: WorkloadPlan,
 ): Promise<Pod | undefined> {
-  if (plan.workload === "Job") {
+  if (plan.kind === "Job") {
     const tries = newestFirst(cache.list(pods, BY_OWNER, uid));
     return tries.find((pod) => observePod(pod, plan.taskContainers).verdict === "succeeded") ?? tries[0];
   }

@@ -1,6 +1,7 @@
-import type { LocalFacts, SlowAction, StepCalls, StepReplies } from "../../engine/run/decision.js";
-import type { Expectation } from "../../engine/run/expectations.js";
+import type { LocalFacts, StepCalls } from "../../engine/run/decision.js";
+import type { StepCall, StepReplies } from "../../engine/run/kinds/index.js";
 import { CREATE_GRACE_MS, type FirstSave } from "../../engine/run/patience.js";
+import type { Expectation } from "../../engine/run/workload.js";
 import type { Clock } from "../../kube/clock.js";
 import type { Reason } from "../../model/result.js";
 import type { Instant } from "../../model/time.js";
@@ -16,7 +17,7 @@ export type RunWrite = "amendment" | "adoption" | "status" | `outputs of ${strin
  */
 export class InFlight {
   /** Each step's create, read or save, by the step's name. No reconcile waits for them. */
-  readonly steps: Calls<SlowAction, StepReplies | undefined>;
+  readonly steps: Calls<StepCall["kind"], StepReplies | undefined>;
   /** Writes that are safe to land late, such as stopping a pod. A reconcile waits until it has something else to decide. */
   readonly writes: Calls<undefined, unknown>;
   /** A definition's dry run, by its generation. The reply is what is wrong with the template. */

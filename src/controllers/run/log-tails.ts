@@ -1,7 +1,9 @@
-import type { Action, StepReplies } from "../../engine/run/decision.js";
+import type { Call } from "../../engine/run/decision.js";
+import type { StepReplies } from "../../engine/run/kinds/index.js";
 import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import { isOurContainer } from "../../model/collector.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
 import { SECOND } from "../../model/time.js";
 import type { ReconcileContext } from "../context.js";
@@ -13,7 +15,7 @@ const PATIENCE_MS = 5 * SECOND;
 export async function readLogTails(
   context: ReconcileContext,
   run: KubeObject,
-  { attempts, plan }: Extract<Action, { kind: "readLogTails" }>,
+  { attempts, plan }: Call<"readLogTails", WorkloadPlan>,
 ): Promise<StepReplies> {
   const late = new AbortController();
   const cancel = context.clock.after(PATIENCE_MS, () => late.abort());

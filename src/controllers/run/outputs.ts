@@ -1,11 +1,12 @@
 /** Fetches a run's outputs and writes them. A failure that can pass retries the save, never the work. */
 
-import type { Action, StepReplies } from "../../engine/run/decision.js";
+import type { Action } from "../../engine/run/decision.js";
+import type { StepReplies } from "../../engine/run/kinds/index.js";
 import { targetsToProbe, targetsToWrite } from "../../engine/run/outputs.js";
 import { givesUpOutput } from "../../engine/run/refusals.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
@@ -43,7 +44,7 @@ async function save(
   object: KubeObject,
   run: Run,
   attempt: Attempt,
-  plan: Plan,
+  plan: WorkloadPlan,
   signals: Signals,
 ): Promise<Saved> {
   const { dialect, reader, writer } = context;

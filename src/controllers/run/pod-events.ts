@@ -1,6 +1,8 @@
-import type { Action, StepReplies } from "../../engine/run/decision.js";
+import type { Call } from "../../engine/run/decision.js";
+import type { StepReplies } from "../../engine/run/kinds/index.js";
 import { messageOf } from "../../kube/errors.js";
 import { events, type KubeEvent, type KubeObject } from "../../kube/objects.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import { invalid, ok } from "../../model/result.js";
 import type { ReconcileContext } from "../context.js";
 
@@ -8,10 +10,10 @@ import type { ReconcileContext } from "../context.js";
 export async function readEvents(
   { client }: ReconcileContext,
   { metadata: { namespace } }: KubeObject,
-  { attempts, plan }: Extract<Action, { kind: "readEvents" }>,
+  { attempts, plan }: Call<"readEvents", WorkloadPlan>,
 ): Promise<StepReplies> {
   const names = attempts.map(({ name }) => name);
-  const isOnePod = plan.workload === "Pod" && names.length === 1;
+  const isOnePod = plan.kind === "Pod" && names.length === 1;
   const fieldSelector = `involvedObject.kind=Pod${isOnePod ? `,involvedObject.name=${names[0]}` : ""}`;
   const found: KubeEvent[] = [];
   try {

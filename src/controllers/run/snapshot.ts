@@ -3,17 +3,13 @@
 import type { Requirements } from "../../dialects/contract/definitions.js";
 import { type AdmissionFacts, unmetReading } from "../../engine/admission/decide.js";
 import { gatesOf } from "../../engine/admission/policies.js";
-import { newestFirst, observeJob } from "../../engine/observe/job.js";
-import { observePod } from "../../engine/observe/pod.js";
-import { withoutTaskText } from "../../engine/observe/redact.js";
 import type { CleanupFacts } from "../../engine/run/cleanup.js";
 import type { Planned, ProgressFacts } from "../../engine/run/decide.js";
 import type { RunFacts } from "../../engine/run/decision.js";
-import { withExpected } from "../../engine/run/expectations.js";
 import { mayBeStuck } from "../../engine/run/stuck.js";
-import { isWorkloadOf, type ObservedWorkload, resourceOf, type Workload } from "../../engine/run/workload.js";
+import type { Workload } from "../../engine/run/workload.js";
 import { policiesFor, whyPoliciesUnknown } from "../../facts/policies.js";
-import { isA, jobs, type KubeObject, type ObjectMeta, type Pod, pods, type Resource } from "../../kube/objects.js";
+import { jobs, type KubeObject, type ObjectMeta, pods } from "../../kube/objects.js";
 import { BY_OWNER, type ClusterReader } from "../../model/cluster-reader.js";
 import { sameJson } from "../../model/json.js";
 import type { Reason } from "../../model/result.js";
@@ -23,18 +19,12 @@ import type { ReconcileContext, RestoreContext } from "../context.js";
 import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 import { isOnRecord, requirementsOf, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
-import { first } from "./in-flight.js";
+import { type DirectReads, type Doubted, observe, observeWorkloads } from "./kinds/workload.js";
 
 export type Snapshot =
   | ({ readonly stage: "queued"; readonly requirements?: Requirements } & AdmissionFacts)
   | ({ readonly stage: "started"; readonly doubted: Doubted } & ProgressFacts)
   | ({ readonly stage: "finished" } & CleanupFacts);
-
-/** The names of the workloads whose absence has to be confirmed, by kind. */
-type Doubted = ReadonlyMap<Resource<Workload>, readonly string[]>;
-
-/** Workloads as direct reads found them, by name. */
-type DirectReads = ReadonlyMap<string, Workload | undefined>;
 
 /**
  * Undefined if the object is gone or holds no run. Whatever has to be fetched is fetched first and the whole is then
@@ -158,43 +148,13 @@ function progressFacts(
   direct: DirectReads,
   cluster: ClusterReader,
 ): Snapshot {
-  const { object, run } = facts;
-  const { namespace, uid } = object.metadata;
-  const { pipeline, nameOf } = plannedOf(context, facts, run.state.work, cluster);
-  const plans = new Map(pipeline.steps.map((step) => [step.name, step.plan]));
-  const kinds = new Set([...plans.values()].map(({ workload }) => resourceOf(workload)));
-  const ownedWorkloads = [...kinds].flatMap((resource) => cluster.list(resource, BY_OWNER, uid));
-  const owned = new Map(ownedWorkloads.map((workload) => [workload.metadata.name, workload]));
-  const shown = pipeline.withholdsText ? withoutTaskText : undefined;
-  const expected = context.inFlight.expected;
-  const observed = new Map<string, ObservedWorkload>();
-  const gone = new Set<string>();
-  const doubted = new Map<Resource<Workload>, string[]>();
-  for (const attempt of run.state.steps.flatMap((step) => withExpected(step, expected).attempts)) {
-    const { name } = attempt;
-    const { workload = "Pod", taskContainers = [], restarts } = plans.get(attempt.step) ?? {};
-    if (restarts) continue;
-    const resource = resourceOf(workload);
-    const isLive = attempt.endedAt === undefined;
-    const found =
-      owned.get(name) ?? (isLive ? (cluster.get(resource, { namespace, name }) ?? direct.get(name)) : undefined);
-    if (found && isWorkloadOf(attempt, object, found))
-      observed.set(name, timed(context, observe(found, taskContainers, cluster, shown)));
-    else if (direct.has(name)) gone.add(name);
-    // An absence that would end the attempt has to be confirmed.
-    else if (isLive && (attempt.uid || attempt.verdict))
-      doubted.set(resource, [...(doubted.get(resource) ?? []), name]);
-  }
+  const { state } = facts.run;
+  const planned = plannedOf(context, facts, state.work, cluster);
   return {
     stage: "started",
-    pipeline,
-    nameOf,
-    observed,
-    gone,
-    doubted,
-    unwatched: gone.size < direct.size,
-    successor: mayBeStuck(run.state) ? successorFor(context, facts, cluster) : undefined,
-    expected,
+    ...planned,
+    ...observeWorkloads(context, facts, planned.pipeline, direct, cluster),
+    successor: mayBeStuck(state) ? successorFor(context, facts, cluster) : undefined,
     ...facts,
   };
 }
@@ -212,23 +172,4 @@ function cleanupFacts(context: ReconcileContext, facts: RunFacts, cluster: Clust
   const asks = held?.until === "recorded" || (held && deletionTimestamp);
   const unrecorded = !asks || !isOnRecord(context, facts, cluster);
   return { stage: "finished", resource, finalizer: held, workloads, unrecorded, ...facts };
-}
-
-function observe(
-  workload: Workload,
-  taskContainers: readonly string[],
-  cluster: Pick<ClusterReader, "list">,
-  shown = (pod: Pod): Pod => pod,
-): ObservedWorkload {
-  if (isA(pods, workload))
-    return { workload, pods: [workload], observation: observePod(shown(workload), taskContainers) };
-  const own = newestFirst(cluster.list(pods, BY_OWNER, workload.metadata.uid));
-  return { workload, pods: own, observation: observeJob(workload, own.map(shown), taskContainers) };
-}
-
-function timed({ inFlight, clock }: ReconcileContext, observed: ObservedWorkload): ObservedWorkload {
-  const { uid, deletionTimestamp } = observed.workload.metadata;
-  if (!deletionTimestamp) return observed;
-  const elapsed = clock.elapsed();
-  return { ...observed, terminatingMs: elapsed - first(inFlight.terminatingSince, uid, elapsed) };
 }

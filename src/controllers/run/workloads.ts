@@ -1,7 +1,8 @@
 /** Creates and stops the pods and Jobs of a run. */
 
 import type { SealedSecret } from "../../dialects/contract/runs.js";
-import type { Action, StepReplies } from "../../engine/run/decision.js";
+import type { Action, Call } from "../../engine/run/decision.js";
+import type { StepReplies } from "../../engine/run/kinds/index.js";
 import type { CreateRefusal } from "../../engine/run/progress.js";
 import { otherStop, type Stop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
@@ -12,7 +13,7 @@ import { settleAll } from "../../kube/settle.js";
 import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
@@ -33,7 +34,7 @@ const STOP_TIMEOUT_MS = 5000;
 interface Launch {
   readonly object: KubeObject;
   readonly run: Run;
-  readonly plan: Plan;
+  readonly plan: WorkloadPlan;
   readonly signals: Signals;
   /** The supporting writes so far, by kind and name. Attempts share them. */
   readonly supplied: Map<string, Promise<CreateRefusal | undefined>>;
@@ -48,7 +49,7 @@ export async function createWorkloads(
   context: ReconcileContext,
   object: KubeObject,
   run: Run,
-  { attempts, plan }: Extract<Action, { kind: "createWorkloads" }>,
+  { attempts, plan }: Call<"createWorkloads", WorkloadPlan>,
   signals: Signals,
 ): Promise<StepReplies | undefined> {
   const { cache, inFlight, writer, clock } = context;
@@ -77,7 +78,7 @@ export async function createWorkloads(
     }
   };
   await settleAll(Array.from({ length: Math.min(CREATES_AT_ONCE, attempts.length) }, sendInTurn));
-  const watched = attempts.every(({ name }) => cache.get(resourceOf(plan.workload), { namespace, name }));
+  const watched = attempts.every(({ name }) => cache.get(resourceOf(plan.kind), { namespace, name }));
   return watched && refused.size === 0 ? undefined : { createsRefused: refused };
 }
 

@@ -65,7 +65,7 @@ export function taskRuns(settings: KeptnSettings): RunDialect<KeptnTask, TaskWor
     },
     plan: (_task, { container, job }) =>
       singleStep({
-        workload: "Job",
+        kind: "Job",
         taskContainers: [container],
         indexes: 1,
         parallelism: 1,

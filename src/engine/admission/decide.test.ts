@@ -6,7 +6,7 @@ import { decideAdmission, unmetReading } from "./decide.js";
 
 const now = 100_000;
 const lock = { key: "lock/db", label: "lock db", reason: "WaitingForLock", limit: 1, whenFull: "wait" };
-const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
+const plan = { kind: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
 const run = { name: "r", createdAt: now - 5000, trigger: { at: 0 }, state: { phase: "Queued", steps: [] } };
 const free = {
   holders: new Set(),

@@ -8,7 +8,7 @@ import { placeAs } from "./place.js";
 import { gatesOf } from "./policies.js";
 
 const now = 100_000;
-const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
+const plan = { kind: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
 const lock = { key: "lock/db", label: "lock db", reason: "Locked", limit: 1, whenFull: "wait" };
 const [policy] = gatesOf([{ name: "backups", limit: 1 }]);
 

@@ -1,12 +1,13 @@
 import type { Reason } from "../../model/result.js";
-import type { AttemptNotes, RestartNote, Verdict } from "../../model/run.js";
+import type { AttemptNotes, Verdict } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 
 /** What a pod, a Job or a restarted workload shows of its attempt. */
 export interface Observation {
   /** Absent for a restart, which has no pod or Job. */
   readonly uid?: string;
-  readonly restart?: RestartNote;
+  /** To be stored in place of the attempt's. */
+  readonly notes?: AttemptNotes;
   readonly events?: AttemptNotes["events"];
   readonly startedAt?: Instant;
   /** Held back on purpose, as by a batch queue, so no time limit of the attempt runs. */

@@ -1,7 +1,9 @@
 /** Every way in which a pod or a Job ends or is held, as the statuses that Kubernetes writes one after another. */
 import { expect, test } from "vitest";
 import { NO_RETRY } from "../../model/plan.js";
+import { rulesOf } from "../run/kinds/workload.js";
 import { advance } from "../run/progress.js";
+import { recall } from "../run/workload.js";
 import { observeJob } from "./job.js";
 import { observePod } from "./pod.js";
 
@@ -235,19 +237,21 @@ const WAYS = {
 };
 
 const timeouts = { pendingMs: 1_000_000, attemptMs: 2_000_000 };
-const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts };
+const plan = { kind: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts };
 const canceled = { outcome: "Canceled", why: { reason: "Canceled", message: "" } };
 
 test.each(Object.entries(WAYS))("%s", (_name, [steps, want]) => {
   let state = { start: { at: 0 }, attempts: [{ index: 0, number: 1, name: "p", createdAt: 0 }] };
-  const facts = { now: 12_000, plan };
+  const facts = { now: 12_000, plan: rulesOf(plan) };
   for (const step of steps) {
     if (typeof step === "number") facts.now = step * 1000;
     else if (step === "cancel") facts.interrupt = canceled;
     else {
       const seen = step.job ? observeJob(step.job, step.pods, ["task"]) : observePod(step, ["task"]);
       // Only what is stored reaches the next step, as after a restart.
-      state = JSON.parse(JSON.stringify(advance(state, { ...facts, sighting: () => seen }).state));
+      state = JSON.parse(
+        JSON.stringify(advance(state, { ...facts, sighting: (attempt) => recall(attempt, seen, facts.now) }).state),
+      );
     }
   }
   const [{ verdict = "open", why }] = state.attempts;

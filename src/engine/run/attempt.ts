@@ -1,13 +1,18 @@
 import { formatDuration } from "../../model/duration.js";
-import { type Plan, subjectOf } from "../../model/plan.js";
+import type { BasePlan, WorkloadPlan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptNotes } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
-import { type EventFacts, withEvents } from "./pod-events.js";
 
-/** `gone` has been confirmed by a direct read. Undefined means that the workload is not created yet. */
-export type Sighting = Observation | "gone" | undefined;
+/** A step's plan, with the words that its kind has for it. */
+export interface AttemptRules extends BasePlan, Partial<Pick<WorkloadPlan, "collect">> {
+  /** What a sentence about an attempt begins with. */
+  subjectOf(attempt: Attempt): string;
+  readonly successMessage?: string;
+  /** Its attempts only watch work that nothing can stop, and their own messages name that work. */
+  readonly onlyWatches?: true;
+}
 
 export interface Followed {
   readonly attempt: Attempt;
@@ -17,12 +22,8 @@ export interface Followed {
   readonly closing?: true;
 }
 
-/** Brings one attempt up to date with its workload and its time limits. */
-export function follow(stored: Attempt, sighting: Sighting, plan: Plan, now: Instant, events?: EventFacts): Followed {
-  if (stored.endedAt !== undefined) return { attempt: stored };
-  if (sighting === "gone") return { attempt: vanished(stored, plan, now) };
-  const recalled = sighting && recall(stored, sighting, now);
-  const seen = recalled && events ? withEvents(stored, recalled, events, plan, now) : recalled;
+/** Brings one attempt up to date with what is seen of it, if anything, and with its time limits. */
+export function follow(stored: Attempt, seen: Observation | undefined, plan: AttemptRules, now: Instant): Followed {
   const attempt = seen ? merge(stored, seen, now) : stored;
   if (attempt.verdict) return { attempt };
   const readAt = seen?.events && seen.events.dueAt > now ? seen.events.dueAt : undefined;
@@ -36,28 +37,6 @@ export function follow(stored: Attempt, sighting: Sighting, plan: Plan, now: Ins
 /** The verdict is stored first and the workload stopped after, so that how it then exits changes nothing. */
 export function stop(attempt: Attempt, why: Reason): Attempt {
   return attempt.verdict ? attempt : { ...attempt, verdict: "stopped", why, notes: undefined };
-}
-
-function vanished(attempt: Attempt, { workload }: Plan, now: Instant): Attempt {
-  if (attempt.verdict) return { ...attempt, endedAt: now };
-  const message = `${workload} ${attempt.name} was deleted before its result was read`;
-  return {
-    ...attempt,
-    verdict: "lost",
-    why: { reason: `${workload}Deleted`, message },
-    endedAt: now,
-    notes: undefined,
-  };
-}
-
-/** Corrects what a workload shows now by what it showed before. */
-function recall({ verdict, exitCode, notes }: Attempt, seen: Observation, now: Instant): Observation {
-  if (verdict) return seen;
-  if (seen.unwitnessed && notes?.doubt) return { ...seen, verdict: "lost", why: notes.doubt, exitCode: undefined };
-  if (!seen.onlyDeleted || exitCode !== 0) return seen;
-  // The exit was seen before the deletion, so the deletion did not cause it.
-  if (seen.confirmBy === undefined) return { ...seen, verdict: "succeeded", why: undefined, exitCode };
-  return now < seen.confirmBy ? { ...seen, verdict: undefined, why: undefined, exitCode } : seen;
 }
 
 function merge(attempt: Attempt, seen: Observation, now: Instant): Attempt {
@@ -75,7 +54,7 @@ function merge(attempt: Attempt, seen: Observation, now: Instant): Attempt {
 }
 
 function notesOn({ notes = {}, startedAt }: Attempt, seen: Observation, now: Instant): AttemptNotes | undefined {
-  if (seen.restart) return { restart: seen.restart };
+  if (seen.notes) return seen.notes;
   const doubt = seen.doubt === null ? undefined : (seen.doubt ?? notes.doubt);
   if (seen.suspended) return { held: true, doubt };
   // A pod does not record its release. That was no later than its first start, or than now.
@@ -93,11 +72,11 @@ function explained({ why, unexplained }: Observation, earlier: Reason | undefine
 function timeLimit(
   attempt: Attempt,
   seen: Observation | undefined,
-  plan: Plan,
+  plan: AttemptRules,
 ): { at: Instant; why: Reason } | undefined {
   const { pendingMs, attemptMs, heldMs } = plan.timeouts;
   const freeSince = Math.max(attempt.createdAt, attempt.notes?.releasedAt ?? 0, seen?.releasedAt ?? 0);
-  const subject = subjectOf(plan, attempt);
+  const subject = plan.subjectOf(attempt);
   const standing = attempt.why ? `: ${attempt.why.message}` : "";
   if (attempt.notes?.held) {
     if (heldMs === undefined) return undefined;
@@ -106,7 +85,7 @@ function timeLimit(
   }
   if (attempt.startedAt !== undefined && !seen?.pending) {
     if (attemptMs === undefined) return undefined;
-    const message = `${subject} ran for longer than ${formatDuration(attemptMs)}${plan.restarts ? standing : ""}`;
+    const message = `${subject} ran for longer than ${formatDuration(attemptMs)}${plan.onlyWatches ? standing : ""}`;
     // The kubelet rounds the start down to a second, and an attempt is never cut short for that.
     return {
       at: Math.max(attempt.startedAt, freeSince) + attemptMs,

@@ -4,8 +4,7 @@ import { attemptsOf } from "../../model/run.js";
 import type { Action, RunDecision, RunFacts } from "./decision.js";
 import { STATUS_REFUSED } from "./progress.js";
 import { isRetained, type RetentionFacts } from "./retention.js";
-import { releaseOf } from "./step.js";
-import { stopOf } from "./stopping.js";
+import { releaseOf, stopOf } from "./stopping.js";
 import { type ObservedWorkload, resourceOf } from "./workload.js";
 
 export interface CleanupFacts extends RunFacts {

@@ -9,7 +9,7 @@ import { NO_WORKLOADS } from "./workload.js";
 
 const now = 100_000;
 const plan = {
-  workload: "Pod",
+  kind: "Pod",
   indexes: 1,
   parallelism: 1,
   until: "AllSucceed",

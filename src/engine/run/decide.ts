@@ -19,7 +19,6 @@ import {
   type StepFacts,
 } from "./decision.js";
 import { RUN_TIMEOUT } from "./handlers.js";
-import { attemptToSave } from "./outputs.js";
 import { type Denial, PATIENCE_MS, RECHECK_MS, retryAt } from "./patience.js";
 import { decidePipeline, type PipelineDecision } from "./pipeline.js";
 import { conclusion, finish } from "./progress.js";
@@ -126,10 +125,10 @@ function storeOf({ expected, calls }: Snapshot, { state, steps }: PipelineDecisi
 function withoutStatus(snapshot: Snapshot, { steps }: PipelineDecision, denial: Denial): RunDecision {
   const { run, now, calls, pipeline } = snapshot;
   const isPatient = now < denial.since + PATIENCE_MS.status;
-  const isOver = pipeline.steps.every(({ name, plan }, place) => {
-    const state = steps[place]?.state;
+  const isOver = pipeline.steps.every(({ name }, place) => {
+    const { state, hasOutputs } = steps[place] ?? {};
     if (!state || run.state.steps[place]?.finish) return true;
-    const mayYetSave = isPatient && attemptToSave(state, plan);
+    const mayYetSave = isPatient && hasOutputs;
     return (state.finish ?? conclusion(state)) && !calls.get(name)?.underway && !mayYetSave;
   });
   return { place: placeAs(isOver ? "blocked" : "holding", snapshot), stages: [], wakeAt: retryAt(denial.since, now) };

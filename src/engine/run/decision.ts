@@ -4,16 +4,13 @@ import type { LogicalTime } from "../../model/logical-time.js";
 import type { Controls, Plan, Workspace } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, Run, RunState, StepState, StoredOutput } from "../../model/run.js";
-import type { Saved } from "../../model/save.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { GateQueue } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
-import type { RestartSighting } from "../observe/rollout.js";
+import type { StepCall, StepReplies } from "./kinds/index.js";
 import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
-import type { EventsRead } from "./pod-events.js";
-import type { CreateRefusal } from "./progress.js";
-import type { ResultRoom, ResultsRead } from "./results.js";
+import type { ResultRoom } from "./results.js";
 import type { Stop } from "./stopping.js";
 import type { Workload, Workloads } from "./workload.js";
 
@@ -41,11 +38,7 @@ export interface LocalFacts {
   readonly calls: ReadonlyMap<string | undefined, StepCalls>;
 }
 
-/** The actions that go on between decisions, one at a time for each step. Their replies come to the next decision. */
-export type SlowAction =
-  "createWorkloads" | "restartWorkloads" | "readEvents" | "readLogTails" | "readResults" | "saveOutputs";
-
-/** What has come of a step's slow actions. */
+/** What has come of a step's calls. */
 export interface StepCalls {
   readonly underway?: Underway;
   readonly replies: StepReplies;
@@ -53,7 +46,7 @@ export interface StepCalls {
 }
 
 export interface Underway {
-  readonly task: SlowAction;
+  readonly task: StepCall["kind"];
   readonly since: Instant;
   readonly withdrawnAt?: Instant;
 }
@@ -72,24 +65,12 @@ export interface Replies {
   readonly statusDenied?: Denial & { readonly unansweredAt?: Instant };
 }
 
-export interface StepReplies {
-  /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
-  readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
-  /** By attempt name. */
-  readonly restartsSeen?: ReadonlyMap<string, RestartSighting>;
-  readonly eventsRead?: EventsRead;
-  readonly logTails?: ReadonlyMap<string, string>;
-  readonly resultsRead?: ResultsRead;
-  readonly saved?: Saved;
-  /** The save failed in a way that can pass. */
-  readonly saveDelayed?: Reason;
-}
-
-/** Some attempts of one step. */
-interface Batch {
+/** A call for some attempts of one step. */
+export interface Call<Kind extends string, P extends Plan> {
+  readonly kind: Kind;
   readonly step?: string;
   readonly attempts: readonly Attempt[];
-  readonly plan: Plan;
+  readonly plan: P;
 }
 
 export type Action =
@@ -103,15 +84,10 @@ export type Action =
   | { readonly kind: "adopt"; readonly metadata: ObjectMeta; readonly urgent: boolean }
   /** Completes the run's own object, as its dialect asks. */
   | { readonly kind: "amend"; readonly write: Write }
-  | ({ readonly kind: "createWorkloads" } & Batch)
-  | ({ readonly kind: "restartWorkloads" } & Batch)
-  | ({ readonly kind: "readEvents" } & Batch)
-  | ({ readonly kind: "readLogTails" } & Batch)
+  | StepCall
   | { readonly kind: "stopWorkload"; readonly workload: Workload; readonly stop: Stop }
   /** Opens the collector's log before a deletion takes it away. */
   | { readonly kind: "followLog"; readonly pod: Pod }
-  | ({ readonly kind: "readResults"; readonly interrupted: boolean } & Batch)
-  | { readonly kind: "saveOutputs"; readonly attempt: Attempt; readonly plan: Plan; readonly interrupted: boolean }
   /** Sends no more of the step's action that is under way, and cuts what is still unanswered after the grace. */
   | { readonly kind: "withdraw"; readonly step?: string; readonly graceMs: number }
   | { readonly kind: "releaseGates" }
@@ -128,9 +104,9 @@ export type Action =
     }
   | { readonly kind: "delete"; readonly resource: Resource; readonly object: KubeObject; readonly urgent: boolean };
 
-export interface StepFacts extends StepCalls {
+export interface StepFacts<P extends Plan = Plan> extends StepCalls {
   readonly now: Instant;
-  readonly plan: Plan;
+  readonly plan: P;
   readonly nameOf: (id: AttemptId) => string;
   readonly workloads: Workloads;
   readonly interrupt?: Ending;
@@ -141,6 +117,8 @@ export interface StepFacts extends StepCalls {
 
 export interface StepDecision {
   readonly state: StepState;
+  /** It has outputs to store, or has stored them since its state was last written. */
+  readonly hasOutputs?: boolean;
   /** What it has just stored. */
   readonly outputs?: readonly StoredOutput[];
   /** Absent if the state can wait for a later decision. */

@@ -1,7 +1,7 @@
-import type { Plan, Retry } from "../../model/plan.js";
-import { workloadLabel } from "../../model/rollout.js";
+import type { BasePlan, Retry } from "../../model/plan.js";
 import type { Attempt, AttemptId, Ending } from "../../model/run.js";
 import { earliest, type Instant } from "../../model/time.js";
+import type { AttemptRules } from "./attempt.js";
 
 const DISRUPTIONS: readonly (string | undefined)[] = ["Evicted", "Preempted", "NodeShutdown"];
 
@@ -13,7 +13,7 @@ interface Latest extends Attempt {
 /** The newest attempt of each index that has one. */
 export function latestAttempts(
   attempts: readonly Attempt[],
-  { retry: { disruptions = 0 } }: Plan,
+  { retry: { disruptions = 0 } }: BasePlan,
 ): Map<number, Latest> {
   const latest = new Map<number, Latest>();
   for (const attempt of attempts) {
@@ -32,18 +32,18 @@ function failedForGood({ verdict, number, exitCode, excused = 0 }: Latest, retry
 }
 
 /** A success whose results were refused is none, but its work is done and is not tried again. */
-export function isSpoiled({ verdict, why }: Attempt, { results }: Plan): boolean {
+export function isSpoiled({ verdict, why }: Attempt, { results }: BasePlan): boolean {
   return verdict === "succeeded" && why !== undefined && results !== undefined;
 }
 
 /** The step's outcome, as soon as the verdicts so far decide it. */
-export function decided(latest: ReadonlyMap<number, Latest>, plan: Plan): Ending | undefined {
+export function decided(latest: ReadonlyMap<number, Latest>, plan: AttemptRules): Ending | undefined {
   const attempts = [...latest.values()];
   const successes = attempts.filter((attempt) => attempt.verdict === "succeeded" && !isSpoiled(attempt, plan)).length;
   const needed = plan.until === "AllSucceed" ? plan.indexes : Math.min(plan.indexes, 1);
   if (successes >= needed) {
     const tally = plan.indexes === 1 ? "The task succeeded" : `${successes} of ${plan.indexes} indexes succeeded`;
-    const message = plan.restarts ? `Restarted ${plan.restarts.map(workloadLabel).join(", ")}` : tally;
+    const message = plan.successMessage ?? tally;
     return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
   }
   const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry) || isSpoiled(attempt, plan));
@@ -53,15 +53,15 @@ export function decided(latest: ReadonlyMap<number, Latest>, plan: Plan): Ending
   const { outcome, why } = failureOf(first, plan);
   const tally = `${failures.length} of ${plan.indexes} indexes failed. `;
   const stopped = ". The other indexes were stopped, since all must succeed";
-  const message = `${plan.keepsGoing && failures.length > 1 ? tally : ""}${why.message}${open > 0 && !plan.restarts ? stopped : ""}`;
+  const message = `${plan.keepsGoing && failures.length > 1 ? tally : ""}${why.message}${open > 0 && !plan.onlyWatches ? stopped : ""}`;
   return { outcome, why: { ...why, message } };
 }
 
-export function failureOf({ why, index, number, excused = 0 }: Latest, plan: Plan): Ending {
+export function failureOf({ why, index, number, excused = 0 }: Latest, plan: AttemptRules): Ending {
   const { reason, message } = why ?? { reason: "Failed", message: "The task failed" };
   const key = plan.keyOf?.(index);
   const subject =
-    key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 && !plan.restarts ? `Index ${index}: ` : "";
+    key !== undefined ? `Index ${index} (${key}): ` : plan.indexes > 1 && !plan.onlyWatches ? `Index ${index}: ` : "";
   const tries = number > 1 ? ` (attempt ${number} of ${plan.retry.maxAttempts + excused})` : "";
   return { outcome: "Failed", why: { reason, message: `${subject}${message}${tries}` } };
 }
@@ -79,7 +79,7 @@ function retryAt(
 /** The attempts to begin now, and when a retry is next due. An index keeps its place between its attempts. */
 export function nextAttempts(
   latest: ReadonlyMap<number, Latest>,
-  plan: Plan,
+  plan: BasePlan,
   now: Instant,
 ): { begin: AttemptId[]; retryAt?: Instant } {
   const begin: AttemptId[] = [];

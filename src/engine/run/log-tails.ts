@@ -1,12 +1,12 @@
 /** The last lines of failed attempts, which outlive their pods. */
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt, StepState } from "../../model/run.js";
 import { storedSize } from "./results.js";
 
 export const MAX_LOG_TAILS = 8;
 export const MAX_LOG_TAIL_BYTES = 8 * 1024;
 
-export function awaitingTails({ attempts }: StepState, { logTail }: Plan): Attempt[] {
+export function awaitingTails({ attempts }: StepState, { logTail }: WorkloadPlan): Attempt[] {
   if (!logTail) return [];
   return attempts
     .filter(({ verdict, endedAt, uid }) => verdict && verdict !== "succeeded" && endedAt !== undefined && uid)

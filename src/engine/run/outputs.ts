@@ -1,12 +1,12 @@
 /** Which of a run's outputs are written, and what that means for its outcome. */
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt, Ending, StepState } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
 
 const WARNINGS_SHOWN = 3;
 
 /** The attempt whose outputs must be stored before its step may finish. */
-export function attemptToSave({ attempts }: StepState, { collect }: Plan): Attempt | undefined {
+export function attemptToSave({ attempts }: StepState, { collect }: WorkloadPlan): Attempt | undefined {
   const last = attempts.findLast(({ uid }) => uid !== undefined);
   return collect === "always" || (collect === "onSuccess" && last?.verdict === "succeeded") ? last : undefined;
 }

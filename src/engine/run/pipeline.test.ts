@@ -5,7 +5,7 @@ import { decideProgress } from "./decide.js";
 import { partialResultsOf } from "./results.js";
 import { NO_WORKLOADS } from "./workload.js";
 
-const base = { workload: "Pod", indexes: 1, parallelism: 1000, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
+const base = { kind: "Pod", indexes: 1, parallelism: 1000, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
 const room = { attempts: 2000, resultBytes: 256 * 1024 };
 const canceled = { controls: { gates: [], cancelAt: 0 } };
 const deleted = { object: { metadata: { resourceVersion: "1", deletionTimestamp: "t" } } };

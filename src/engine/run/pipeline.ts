@@ -6,10 +6,10 @@ import { mostAttempts, type Plan } from "../../model/plan.js";
 import type { Results, RunState, StepState } from "../../model/run.js";
 import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
 import { type Interruptions, interruptOf, timeoutsOf } from "./handlers.js";
+import { STEP_KINDS } from "./kinds/index.js";
 import { withFewTails } from "./log-tails.js";
 import { including, type Lineage, lineageOf, open } from "./needs.js";
 import { heldSize, partialResultsOf, type ResultRoom, resultsOf, storedSize } from "./results.js";
-import { decideStep } from "./step.js";
 import { needsNoHandlers } from "./stuck.js";
 import { summarize } from "./summary.js";
 
@@ -52,7 +52,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
     const resultRoom = (): ResultRoom => roomForResults(pipeline, states.with(place, unstarted(step)), results);
     const given = { now, plan, nameOf, workloads, interrupt, deletion, resultRoom };
     const decision: StepDecision = opened.start
-      ? decideStep(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
+      ? STEP_KINDS[plan.kind].decide(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
       : { state: opened, store: opened === before ? undefined : "urgent" };
 
     let { state } = decision;

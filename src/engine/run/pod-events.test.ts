@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { NO_RETRY } from "../../model/plan.js";
 import { observeJob } from "../observe/job.js";
 import { observePod } from "../observe/pod.js";
-import { decideStep } from "./step.js";
+import { decideWorkloads } from "./kinds/workload.js";
 
 const at = (seconds) => new Date(seconds * 1000).toISOString();
 const pod = (name, { exitCode = 0, startedAt = 1, finishedAt = 40, restartCount = 0 } = {}) => ({
@@ -52,13 +52,13 @@ const plan = { indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY,
 function play(observed, events, interruptAt = Number.POSITIVE_INFINITY) {
   let state = { start: { at: 0 }, attempts: [{ index: 0, number: 1, name: "a", createdAt: 0 }] };
   const facts = {
-    plan: { ...plan, workload: observed.workload.kind, taskContainers: ["task"], collect: "never" },
+    plan: { ...plan, kind: observed.workload.kind, taskContainers: ["task"], collect: "never" },
     workloads: { observed: new Map([["a", observed]]), gone: new Set(), expected: new Map() },
   };
   for (let now = 50_000, replies = {}; now < 2_000_000; ) {
     const interrupt =
       now >= interruptAt ? { outcome: "Canceled", why: { reason: "Canceled", message: "" } } : undefined;
-    const decision = decideStep(state, { ...facts, now, replies, interrupt });
+    const decision = decideWorkloads(state, { ...facts, now, replies, interrupt });
     state = JSON.parse(JSON.stringify(decision.state));
     const [{ verdict, why }] = state.attempts;
     if (verdict) return [verdict, why?.reason, `after ${now / 1000 - 50} s`].filter(Boolean).join(" ");

@@ -1,6 +1,6 @@
 /** Holds an attempt's success back until the Events of its pods show that nothing stopped them. */
 import { isA, jobs, type KubeEvent } from "../../kube/objects.js";
-import type { Plan } from "../../model/plan.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Reason, Result } from "../../model/result.js";
 import type { Attempt, AttemptNotes, StepState } from "../../model/run.js";
 import { type Instant, MINUTE, SECOND } from "../../model/time.js";
@@ -39,7 +39,7 @@ export function withEvents(
   { name, verdict, notes }: Attempt,
   seen: Observation,
   { observed, read }: EventFacts,
-  plan: Plan,
+  plan: WorkloadPlan,
   now: Instant,
 ): Observation {
   if (!plan.checksEvents || verdict || (seen.verdict && seen.verdict !== "succeeded")) return seen;
@@ -48,7 +48,7 @@ export function withEvents(
   const why = answer?.kind === "ok" ? stopOf(observed, seen, answer.value, plan) : undefined;
   if (why) return { ...seen, verdict: "lost", why, confirmBy: undefined };
   if (!seen.verdict) {
-    const isRunningJob = plan.workload === "Job" && seen.startedAt !== undefined;
+    const isRunningJob = plan.kind === "Job" && seen.startedAt !== undefined;
     return isRunningJob ? { ...seen, events: stored && !answer ? stored : { dueAt: now + JOB_INTERVAL_MS } } : seen;
   }
   if (stored?.exitedAt !== undefined && answer?.kind === "ok") return seen;
@@ -59,7 +59,7 @@ export function withEvents(
       : { dueAt: now + EVENT_DELAY_MS, exitedAt, failure: answer?.kind === "invalid" ? answer.why : undefined };
   const waiting: Reason = {
     reason: "CheckingEvents",
-    message: `${plan.workload} ${name} has ended; checking that nothing stopped it`,
+    message: `${plan.kind} ${name} has ended; checking that nothing stopped it`,
   };
   const confirmBy = exitedAt + PATIENCE_MS;
   return { ...seen, verdict: undefined, ended: false, why: events.failure ?? waiting, confirmBy, events };
@@ -69,7 +69,7 @@ function stopOf(
   { workload, pods }: ObservedWorkload,
   seen: Observation,
   events: readonly KubeEvent[],
-  { taskContainers }: Plan,
+  { taskContainers }: WorkloadPlan,
 ): Reason | undefined {
   const eventsOf = (uid?: string): KubeEvent[] => events.filter(({ involvedObject }) => involvedObject.uid === uid);
   const exited = isA(jobs, workload)

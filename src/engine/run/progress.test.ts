@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_RETRY } from "../../model/plan.js";
+import { rulesOf } from "./kinds/workload.js";
 import { advance, conclusion } from "./progress.js";
+import { vanished } from "./workload.js";
 
-const plan = { workload: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} };
+const plan = rulesOf({ kind: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} });
 const retry = { maxAttempts: 4, delayMs: 100, backoff: 3, maxDelayMs: 500, exceptExitCodes: [9] };
 const started = { phase: "Queued", start: { at: 0, logicalTime: 1, gates: [] }, attempts: [] };
 const canceled = { outcome: "Canceled", why: { reason: "Canceled", message: "" } };
@@ -34,7 +36,7 @@ test.each([
   ],
   [
     "counts a vanished pod as lost",
-    { attempts: [attempt(1)], seen: "gone" },
+    { attempts: [attempt(1)], seen: vanished(attempt(1), "Pod") },
     { attempts: ["0.1 lost"], outcome: "Failed" },
   ],
   [

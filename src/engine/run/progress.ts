@@ -1,22 +1,21 @@
 /** How the attempts of one step go on, up to its outcome. */
 
 import type { LogicalTime } from "../../model/logical-time.js";
-import { type Plan, subjectOf } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, RunState, StepState } from "../../model/run.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
-import { type Followed, follow, type Sighting, stop } from "./attempt.js";
+import type { Observation } from "../observe/observation.js";
+import { type AttemptRules, type Followed, follow, stop } from "./attempt.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
-import type { EventFacts } from "./pod-events.js";
 
 interface AdvanceFacts {
   readonly now: Instant;
-  readonly plan: Plan;
+  readonly plan: AttemptRules;
   /** A wish from outside to end the run. An outcome that is already decided wins over it. */
   readonly interrupt?: Ending;
-  sighting(attempt: Attempt): Sighting;
-  events?(attempt: Attempt): EventFacts | undefined;
+  /** Asked of each attempt that has not ended. Undefined if there is nothing to see yet. */
+  sighting(attempt: Attempt): Observation | undefined;
   nameOf(id: AttemptId): string;
 }
 
@@ -24,7 +23,7 @@ interface AdvanceFacts {
 export function advance(stored: StepState, facts: AdvanceFacts): { state: StepState; wakeAt?: Instant } {
   const { now, plan } = facts;
   const followed = stored.attempts.map((attempt) =>
-    follow(attempt, facts.sighting(attempt), plan, now, facts.events?.(attempt)),
+    attempt.endedAt === undefined ? follow(attempt, facts.sighting(attempt), plan, now) : { attempt },
   );
   const attempts = followed.map(({ attempt }) => attempt);
   const latest = latestAttempts(attempts, plan);
@@ -36,7 +35,7 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
   if (ending) {
     const stopped = attempts.map((attempt) => stop(attempt, outcome ? notNeeded(outcome) : ending.why));
     const live = stopped.find(({ endedAt }) => endedAt === undefined);
-    const awaited = live && !plan.restarts ? `; waiting for ${subjectOf(plan, live)} to end` : "";
+    const awaited = live && !plan.onlyWatches ? `; waiting for ${plan.subjectOf(live)} to end` : "";
     const why: Reason = live ? { reason: "Ending", message: `${ending.why.message}${awaited}` } : saving(stored, plan);
     return {
       state: { ...stored, phase: phaseOf(stopped), why, attempts: bounded(stopped), ending: clipEnding(ending) },
@@ -57,7 +56,7 @@ function notNeeded({ outcome }: Ending): Reason {
   return { reason: "NotNeeded", message: `Stopped because another index ${cause}` };
 }
 
-function aboutToSucceed(followed: readonly Followed[], plan: Plan): boolean {
+function aboutToSucceed(followed: readonly Followed[], plan: AttemptRules): boolean {
   if (!followed.some(({ closing }) => closing)) return false;
   const hoped = followed.map(
     ({ attempt, closing }): Attempt => (closing ? { ...attempt, verdict: "succeeded" } : attempt),
@@ -108,7 +107,7 @@ export function refuse(state: StepState, refusals: ReadonlyMap<string, CreateRef
 }
 
 /** A step that had come this far already keeps what its failing save has said. */
-function saving(stored: StepState, { collect, results }: Plan): Reason {
+function saving(stored: StepState, { collect = "never", results }: AttemptRules): Reason {
   const message = collect !== "never" ? "Storing the outputs" : results ? "Storing the results" : "Finishing";
   return (conclusion(stored) && stored.why) ?? { reason: "Saving", message };
 }
@@ -117,7 +116,7 @@ export function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {
   return attempts.some(({ startedAt, resumed }) => startedAt !== undefined && !resumed) ? "Running" : "Pending";
 }
 
-function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | undefined): Reason {
+function explain(attempts: readonly Attempt[], plan: AttemptRules, retryAt: Instant | undefined): Reason {
   const live = attempts.filter(({ endedAt }) => endedAt === undefined);
   const obstacle = live.find(({ why }) => why)?.why;
   if (obstacle) return clip(obstacle);
@@ -128,7 +127,7 @@ function explain(attempts: readonly Attempt[], plan: Plan, retryAt: Instant | un
   }
   const running = live.some(({ startedAt }) => startedAt !== undefined);
   const reason = running ? "Running" : "Starting";
-  if (plan.indexes === 1) return { reason, message: `${subjectOf(plan, first)} is ${reason.toLowerCase()}` };
+  if (plan.indexes === 1) return { reason, message: `${plan.subjectOf(first)} is ${reason.toLowerCase()}` };
   const successes = attempts.filter(({ verdict }) => verdict === "succeeded").length;
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }

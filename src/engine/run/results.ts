@@ -1,7 +1,7 @@
 /** Takes what attempts have left as results into their step, within the limits. */
 import { own } from "../../model/json.js";
 import { MAX_RESULT_BYTES } from "../../model/pipeline.js";
-import type { Plan } from "../../model/plan.js";
+import type { BasePlan } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Attempt, Results, ResultsLeft, StepState } from "../../model/run.js";
 
@@ -13,7 +13,7 @@ type Gathered = StepState["gathered"];
 const CURE = "Put large data in the workspace or in an output";
 
 /** Its pod holds results that are neither stored nor refused. */
-export function awaitsResults(attempt: Attempt, { gathered, partial }: StepState, { results }: Plan): boolean {
+export function awaitsResults(attempt: Attempt, { gathered, partial }: StepState, { results }: BasePlan): boolean {
   const { verdict, why, index, number, uid } = attempt;
   if (!verdict || !results) return false;
   if (verdict !== "succeeded") return Boolean(results.ofFailures && uid) && number > (partial?.read[index] ?? 0);
@@ -21,7 +21,7 @@ export function awaitsResults(attempt: Attempt, { gathered, partial }: StepState
 }
 
 /** What handlers get of a step that did not succeed. A result that nothing wrote is left out. */
-export function partialResultsOf({ gathered, partial }: StepState, plan: Plan): Results {
+export function partialResultsOf({ gathered, partial }: StepState, plan: BasePlan): Results {
   if (!plan.results?.ofFailures) return {};
   const merged = plan.results.names.flatMap((name) => {
     const [whole = [], failed = []] = [own(gathered, name), own(partial?.results, name)];
@@ -31,17 +31,17 @@ export function partialResultsOf({ gathered, partial }: StepState, plan: Plan): 
   return writtenOf(Object.fromEntries(merged), plan);
 }
 
-function writtenOf(gathered: Gathered, plan: Plan): Results {
+function writtenOf(gathered: Gathered, plan: BasePlan): Results {
   return Object.fromEntries(Object.entries(resultsOf(gathered, plan)).filter(([name]) => own(gathered, name)));
 }
 
 /** The bytes that a step holds of results which are not the run's yet. */
-export function heldSize({ gathered, partial }: StepState, plan: Plan): number {
+export function heldSize({ gathered, partial }: StepState, plan: BasePlan): number {
   return storedSize(writtenOf(gathered, plan)) + storedSize(writtenOf(partial?.results, plan));
 }
 
 /** The step's results as texts. An index that has not succeeded is `null`. */
-export function resultsOf(gathered: Gathered, { results }: Plan): Results {
+export function resultsOf(gathered: Gathered, { results }: BasePlan): Results {
   const texts = results?.names.map((name) => {
     const values = own(gathered, name) ?? [];
     return [name, results.perIndex ? JSON.stringify(values) : (values[0] ?? "")] as const;
@@ -61,7 +61,7 @@ export interface ResultRoom {
   readonly used: number;
 }
 
-export function gather(step: StepState, plan: Plan, read: ResultsRead, room: ResultRoom): StepState {
+export function gather(step: StepState, plan: BasePlan, read: ResultsRead, room: ResultRoom): StepState {
   let state = step;
   const attempts = step.attempts.map((attempt): Attempt => {
     const left = read.get(attempt.name);
@@ -84,7 +84,7 @@ function withPartial(
   step: StepState,
   { index, number }: Attempt,
   written: Results,
-  plan: Plan,
+  plan: BasePlan,
   room: ResultRoom,
 ): StepState {
   const rest = { ...room, used: room.used + storedSize(writtenOf(step.gathered, plan)) };
@@ -97,12 +97,12 @@ function withPartial(
 }
 
 /** What a failure has left never takes the room of a success. */
-function withinRoom(step: StepState, plan: Plan, { limit, used }: ResultRoom): StepState {
+function withinRoom(step: StepState, plan: BasePlan, { limit, used }: ResultRoom): StepState {
   if (!step.partial || used + heldSize(step, plan) <= limit) return step;
   return { ...step, partial: { ...step.partial, results: {} } };
 }
 
-function withIndex(gathered: Gathered, index: number, values: Results, { indexes }: Plan): NonNullable<Gathered> {
+function withIndex(gathered: Gathered, index: number, values: Results, { indexes }: BasePlan): NonNullable<Gathered> {
   const none = Array.from({ length: indexes }, (): string | null => null);
   const changed = Object.entries(values).map(([name, value]) => [
     name,

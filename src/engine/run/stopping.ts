@@ -1,17 +1,20 @@
 import { isA, type Job, type Pod, pods } from "../../kube/objects.js";
 import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
-import type { Plan } from "../../model/plan.js";
+import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
+import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
+import type { Action } from "./decision.js";
 import type { ObservedWorkload } from "./workload.js";
+import { resourceOf, type Workload } from "./workload.js";
 
 /** Whatever the wall clock says, a kubelet gets up to this long after the grace period to end its pod. */
 const KILL_MARGIN_MS = MINUTE;
 /** A collector that has not heard of the annotation by then gets SIGTERM, at which it seals the files too. */
 const COLLECTOR_MS = 30 * SECOND;
 
-type StopRules = Pick<Plan, "stopBy" | "forceAfterMs">;
+type StopRules = Pick<WorkloadPlan, "stopBy" | "forceAfterMs">;
 
 export type Stop =
   /** Annotates a pod whose task has ended, so that the collector beside it seals the files and exits. */
@@ -69,4 +72,9 @@ export function otherStop({ kind }: Stop, { spec }: Pod | Job): Stop | undefined
   if (kind === "deadline") return { kind: "delete" };
   const enforced = kind === "deleteWithPods" || (kind === "delete" && "nodeName" in spec && Boolean(spec.nodeName));
   return enforced && spec.activeDeadlineSeconds !== 1 ? { kind: "deadline" } : undefined;
+}
+
+export function releaseOf(workload: Workload): Action[] {
+  if (!hasOurFinalizer(workload)) return [];
+  return [{ kind: "removeFinalizer", resource: resourceOf(workload), object: workload, finalizer: FINALIZER }];
 }

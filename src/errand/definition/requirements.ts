@@ -9,7 +9,7 @@ import type { ClusterReader } from "../../model/cluster-reader.js";
 import { perObject } from "../../model/memoize.js";
 import { resourceOf } from "../outputs/data.js";
 import { whyUnwatched } from "../rollouts/after-rollout.js";
-import { planOf } from "../run/plan.js";
+import { canBeStoppedUnseen } from "../run/plan.js";
 import { isSecret } from "../run/secret-parameters.js";
 import { tasksOf } from "../run/tasks.js";
 import { fieldOf, targetOf } from "../run/work.js";
@@ -55,7 +55,7 @@ function usesOf(task: Task): Use[] {
   return [
     // A lone pod's create comes before any work, and says itself why it is refused.
     ...(jobTemplate || task.name !== undefined ? [use(field, jobTemplate ? jobs : pods, "create")] : []),
-    ...(planOf(task).checksEvents ? [use(field, events, "list")] : []),
+    ...(canBeStoppedUnseen(task) ? [use(field, events, "list")] : []),
     ...(collected ? [{ ...use(`${task.field}.${collected}`, pods, "get"), subresource: "log" }] : []),
     ...outputs.map(targetOf).flatMap((target, place) => {
       const [at, resource] = [`${task.field}.outputs[${place}]`, resourceOf(target)];

@@ -2,10 +2,10 @@
 
 import type { ErrandWork, Task } from "../../api/errand/frozen-work.js";
 import type { ErrandRun } from "../../api/errand/resources.js";
-import type { Container, PodSpec } from "../../kube/objects.js";
+import type { Container } from "../../kube/objects.js";
 import { perObject } from "../../model/memoize.js";
 import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
-import type { Plan } from "../../model/plan.js";
+import type { BasePlan, Plan } from "../../model/plan.js";
 import type { Results } from "../../model/run.js";
 import { MINUTE } from "../../model/time.js";
 import { inputLabel } from "../../workload/inputs.js";
@@ -42,18 +42,11 @@ const shared = perObject((work: ErrandWork): Pipeline => {
 
 function stepOf(work: ErrandWork, task: Task, isHandled: boolean): Step {
   const { name, needs, when, undoes, parallel: { keysFrom } = {} } = task;
-  const plan = planOf(task);
-  const checksEvents = plan.checksEvents && !hasOldRules(work);
   return {
     ...{ name, needs, when, undoes, keysFrom, if: task.if },
     keyFormat: keysFrom === undefined ? undefined : keyFormatOf(work, keysFrom),
     reads: hasOldRules(work) || !work.steps ? undefined : awaitedOutputs(work, task),
-    plan: {
-      ...plan,
-      logTail: work.logTail,
-      checksEvents,
-      results: plan.results && { ...plan.results, ofFailures: isHandled },
-    },
+    plan: planOf(work, task, isHandled),
   };
 }
 
@@ -62,12 +55,25 @@ function awaitedOutputs(work: ErrandWork, task: Task): Step["reads"] {
   return readsOfTask(work, task).passed.filter((read) => !work.resumed?.outputs?.includes(inputLabel(read)));
 }
 
-export function planOf(task: Task): Plan {
-  const { jobTemplate, restart, parallel, retry, timeouts, results, outputs = [] } = task;
+function planOf(work: ErrandWork, task: Task, isHandled: boolean): Plan {
+  const { jobTemplate, restart, outputs = [] } = task;
+  const base = basePlanOf(task, isHandled);
+  if (restart) return { ...base, kind: "Restart", restarts: restart };
   return {
-    workload: jobTemplate ? "Job" : "Pod",
-    restarts: restart,
+    ...base,
+    kind: jobTemplate ? "Job" : "Pod",
     taskContainers: templateOf(task).spec?.containers.map(({ name }) => name) ?? [],
+    stopBy: "deadline",
+    collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
+    logTail: work.logTail,
+    checksEvents: !hasOldRules(work) && canBeStoppedUnseen(task),
+    strict: true,
+  };
+}
+
+function basePlanOf(task: Task, isHandled: boolean): BasePlan {
+  const { restart, parallel, retry, timeouts, results } = task;
+  return {
     indexes: indexesOf(task),
     keyOf: (index) => keyOfIndex(parallel, index),
     parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,
@@ -85,16 +91,13 @@ export function planOf(task: Task): Plan {
       pendingMs: millisecondsOf(timeouts.pending),
       attemptMs: millisecondsOf(timeouts.attempt) ?? (restart && RESTART_MS),
     },
-    stopBy: "deadline",
-    collect: outputs.length === 0 ? "never" : outputs.some(({ when }) => when === "Always") ? "always" : "onSuccess",
-    results: results && { names: results, perIndex: parallel !== undefined },
-    checksEvents: !task.script && canBeStoppedUnseen(templateOf(task).spec),
-    strict: true,
+    results: results && { names: results, perIndex: parallel !== undefined, ofFailures: isHandled },
   };
 }
 
 /** By a probe, or by an eviction for its own storage. A script's launcher never exits 0 after either. */
-function canBeStoppedUnseen(pod: PodSpec | undefined): boolean {
+export function canBeStoppedUnseen(task: Task): boolean {
+  const pod = task.script ? undefined : templateOf(task).spec;
   const isAtRisk = ({ livenessProbe, startupProbe, resources }: Container): unknown =>
     livenessProbe ?? startupProbe ?? resources?.limits?.["ephemeral-storage"];
   return Boolean(pod?.containers.some(isAtRisk) || pod?.volumes?.some(({ emptyDir }) => emptyDir?.sizeLimit));

@@ -38,7 +38,7 @@ const dialectWith = ({ toyImage = "" }): Dialect => ({
     freeze: ({ spec }) => ok({ work: spec, counts: false }),
     plan: () =>
       singleStep({
-        workload: "Pod",
+        kind: "Pod",
         taskContainers: ["toy"],
         indexes: 1,
         parallelism: 1,

@@ -154,7 +154,7 @@ function planOf(job: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings
   const indexes = indexesOf(parallelism).length;
   const delayMs = retryDelaySeconds * SECOND;
   return {
-    workload: "Pod",
+    kind: "Pod",
     taskContainers: pod.spec?.containers.map(({ name }) => name) ?? [],
     indexes,
     parallelism: indexes,

@@ -90,7 +90,7 @@ function wait(why: Reason): Freeze<never> {
 
 function planOf(work: QuarksWork): Plan {
   return {
-    workload: "Job",
+    kind: "Job",
     taskContainers: work.kind === "own" ? work.job.template.spec.containers.map(({ name }) => name) : work.containers,
     indexes: 1,
     parallelism: 1,

@@ -1,12 +1,13 @@
 /** A step that restarts workloads. Each index is one workload, and an attempt patches it at most once. */
 
-import type { ReasonName } from "../../model/reasons.js";
-import type { Reason } from "../../model/result.js";
-import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
-import type { Attempt, RestartNote, StepState } from "../../model/run.js";
-import { isOurGate } from "../../model/scheduling-gate.js";
-import { earliest, type Instant, SECOND } from "../../model/time.js";
-import type { Observation } from "../observe/observation.js";
+import type { RestartPlan } from "../../../model/plan.js";
+import type { ReasonName } from "../../../model/reasons.js";
+import type { Reason } from "../../../model/result.js";
+import { workloadLabel } from "../../../model/rollout.js";
+import type { Attempt, RestartNote, StepState } from "../../../model/run.js";
+import { isOurGate } from "../../../model/scheduling-gate.js";
+import { earliest, type Instant, SECOND } from "../../../model/time.js";
+import type { Observation } from "../../observe/observation.js";
 import {
   hasGivenUp,
   type RestartSighting,
@@ -15,25 +16,40 @@ import {
   rolloutLeft,
   whyItWouldNotRoll,
   whySubstituted,
-} from "../observe/rollout.js";
-import type { Action, StepDecision, StepFacts } from "./decision.js";
-import { CREATE_GRACE_MS, retryAt } from "./patience.js";
-import { advance, conclusion, finishStep } from "./progress.js";
+} from "../../observe/rollout.js";
+import type { AttemptRules } from "../attempt.js";
+import type { Action, Call, StepDecision, StepFacts } from "../decision.js";
+import { CREATE_GRACE_MS, retryAt } from "../patience.js";
+import { advance, conclusion, finishStep } from "../progress.js";
 
 /** Neither the workloads' pods nor, in every install, the workloads are watched. */
 const LONGEST_POLL_MS = 2 * SECOND;
 
-export function decideRestart(stored: StepState, targets: readonly WorkloadRef[], facts: StepFacts): StepDecision {
+export type RestartCall = Call<"restartWorkloads", RestartPlan>;
+
+export interface RestartReplies {
+  /** By attempt name. */
+  readonly restartsSeen?: ReadonlyMap<string, RestartSighting>;
+}
+
+export function decideRestart(stored: StepState, facts: StepFacts<RestartPlan>): StepDecision {
   if (stored.finish) return { state: stored };
   const { now, plan, nameOf, interrupt, underway } = facts;
   const { restartsSeen } = facts.replies;
-  const sighting = (attempt: Attempt): Observation | "gone" | undefined => {
+  const labels = plan.restarts.map(workloadLabel);
+  const sighting = (attempt: Attempt): Observation | undefined => {
     // A rollout that has begun cannot be stopped, so a stopped attempt has nothing to wait for.
-    if (attempt.verdict) return "gone";
-    const [seen, target] = [restartsSeen?.get(attempt.name), targets[attempt.index]];
-    return seen && target && observeRestart(attempt, workloadLabel(target), seen, now);
+    if (attempt.verdict) return { ended: true };
+    const seen = restartsSeen?.get(attempt.name);
+    return seen && observeRestart(attempt, labels[attempt.index] ?? "", seen, now);
   };
-  const { state, wakeAt } = advance(stored, { now, plan, nameOf, interrupt, sighting });
+  const rules: AttemptRules = {
+    ...plan,
+    subjectOf: ({ index }) => `The restart of ${labels[index]}`,
+    successMessage: `Restarted ${labels.join(", ")}`,
+    onlyWatches: true,
+  };
+  const { state, wakeAt } = advance(stored, { now, plan: rules, nameOf, interrupt, sighting });
   const withdraw: Action[] = underway ? [{ kind: "withdraw", step: state.name, graceMs: CREATE_GRACE_MS.gates }] : [];
   const ending = conclusion(state);
   if (ending) return { state: finishStep(state, ending, now), store: "urgent", beside: withdraw };
@@ -80,7 +96,7 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
   });
   if (seen.kind === "refused") {
     const why: Reason = { reason: "RestartRefused", message: `Cannot restart ${label}: ${seen.message}` };
-    return seen.final ? { ended: true, verdict: "failed", why } : { ended: false, why, restart: note };
+    return seen.final ? { ended: true, verdict: "failed", why } : { ended: false, why, notes: attempt.notes };
   }
   if (seen.kind === "absent" && !note)
     return fail("WorkloadNotFound", "does not exist. Create it, or correct the name");
@@ -97,7 +113,7 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
     if (note?.patched) return fail("RestartUndone", UNDONE);
     if (note && mayHaveBeenUndone(note, workload)) return fail("RestartInDoubt", IN_DOUBT);
     if (obstacle) return fail("CannotRestart", obstacle);
-    return { ended: false, restart: note ?? { uid, generation, former: restartedBy(workload) } };
+    return { ended: false, notes: { restart: note ?? { uid, generation, former: restartedBy(workload) } } };
   }
   if (hasGivenUp(workload))
     return fail(
@@ -108,7 +124,7 @@ function observeRestart(attempt: Attempt, label: string, seen: RestartSighting, 
   if (oldPods === 0) return { ended: true, verdict: "succeeded", startedAt: now };
   const left = rolloutLeft(workload) ?? `has ${oldPods} of its old pods left`;
   const why: Reason = { reason: "RollingOut", message: `${label} ${left}${gateHint(workload)}` };
-  return { ended: false, startedAt: now, why, restart: { ...note, patched: true } };
+  return { ended: false, startedAt: now, why, notes: { restart: { ...note, patched: true } } };
 }
 
 /** A gate can hold the new pods for good, as it does if it waits for this very run. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { NO_RETRY } from "../../model/plan.js";
-import { isFromBefore } from "../observe/rollout.js";
+import { NO_RETRY } from "../../../model/plan.js";
+import { isFromBefore } from "../../observe/rollout.js";
 import { awaitsPatch, decideRestart } from "./restart.js";
 
 const marked = (mark) => ({ annotations: mark && { "errand.dev/restarted-by": mark } });
@@ -55,6 +55,6 @@ test.each([
   const ours = { ...attempt(note), index: 0, number: 1 };
   const restartsSeen = new Map([["ours", workload ? { kind: "found", workload } : { kind: "absent" }]]);
   const facts = { now: ours.createdAt, plan, replies: { restartsSeen } };
-  const { state } = decideRestart({ phase: "Pending", attempts: [ours] }, restarts, facts);
+  const { state } = decideRestart({ phase: "Pending", attempts: [ours] }, facts);
   expect(state).toMatchObject({ phase: "Failed", why: { reason } });
 });

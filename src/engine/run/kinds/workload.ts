@@ -1,53 +1,79 @@
-/** What one started step does next. Each choice is stored before it is acted on, so a crash repeats only the act. */
+/** A step whose attempts are pods or Jobs. Each choice is stored before it is acted on, so a crash repeats only the act. */
 
-import { FINALIZER, hasOurFinalizer } from "../../model/marks.js";
-import type { Plan } from "../../model/plan.js";
-import { clip } from "../../model/result.js";
-import type { Attempt, Ending, StepState } from "../../model/run.js";
-import { earliest, type Instant } from "../../model/time.js";
-import type { Action, StepDecision, StepFacts } from "./decision.js";
-import { withExpected } from "./expectations.js";
-import { failureOf, isSpoiled } from "./indexes.js";
-import { awaitingTails, withTails } from "./log-tails.js";
-import { attemptToSave, endingAfter, endingAfterCut } from "./outputs.js";
-import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "./patience.js";
-import { awaitingEvents } from "./pod-events.js";
-import { advance, conclusion, finishStep, refuse } from "./progress.js";
-import { decideRestart } from "./restart.js";
-import { awaitsResults, gather } from "./results.js";
-import { mustStop, stopOf } from "./stopping.js";
-import { resourceOf, type Workload } from "./workload.js";
+import type { WorkloadPlan } from "../../../model/plan.js";
+import { clip, type Reason } from "../../../model/result.js";
+import type { Attempt, Ending, StepState } from "../../../model/run.js";
+import type { Saved } from "../../../model/save.js";
+import { earliest, type Instant } from "../../../model/time.js";
+import type { Observation } from "../../observe/observation.js";
+import type { AttemptRules } from "../attempt.js";
+import type { Action, Call, StepDecision, StepFacts } from "../decision.js";
+import { failureOf, isSpoiled } from "../indexes.js";
+import { awaitingTails, withTails } from "../log-tails.js";
+import { attemptToSave, endingAfter, endingAfterCut } from "../outputs.js";
+import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "../patience.js";
+import { awaitingEvents, type EventsRead, withEvents } from "../pod-events.js";
+import { advance, type CreateRefusal, conclusion, finishStep, refuse } from "../progress.js";
+import { awaitsResults, gather, type ResultsRead } from "../results.js";
+import { mustStop, releaseOf, stopOf } from "../stopping.js";
+import { recall, vanished, withExpected } from "../workload.js";
 
 /** Each pod's files are held in memory until its results are stored. */
 const RESULTS_AT_ONCE = 16;
 
-export function decideStep(stored: StepState, facts: StepFacts): StepDecision {
+type Facts = StepFacts<WorkloadPlan>;
+
+export type WorkloadCall =
+  | Call<"createWorkloads", WorkloadPlan>
+  | Call<"readEvents", WorkloadPlan>
+  | Call<"readLogTails", WorkloadPlan>
+  | (Call<"readResults", WorkloadPlan> & { readonly interrupted: boolean })
+  | (Omit<Call<"saveOutputs", WorkloadPlan>, "attempts"> & {
+      readonly attempt: Attempt;
+      readonly interrupted: boolean;
+    });
+
+export interface WorkloadReplies {
+  /** By attempt name. Present, even if empty, when some create did not bring its workload into the cache. */
+  readonly createsRefused?: ReadonlyMap<string, CreateRefusal>;
+  readonly eventsRead?: EventsRead;
+  readonly logTails?: ReadonlyMap<string, string>;
+  readonly resultsRead?: ResultsRead;
+  readonly saved?: Saved;
+  /** The save failed in a way that can pass. */
+  readonly saveDelayed?: Reason;
+}
+
+export function decideWorkloads(stored: StepState, facts: Facts): StepDecision {
   const { now, plan, nameOf, interrupt, workloads, replies } = facts;
-  if (plan.restarts) return decideRestart(stored, plan.restarts, facts);
   if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
   const known = withExpected(replies.logTails ? withTails(stored, replies.logTails) : stored, workloads.expected);
   const refused = replies.createsRefused ? refuse(known, replies.createsRefused) : known;
   const told = replies.resultsRead ? gather(refused, plan, replies.resultsRead, facts.resultRoom()) : refused;
-  const awaitsCreates = now < createsAwaitedUntil(facts);
-  const { state, wakeAt } = advance(told, {
-    now,
-    plan,
-    nameOf,
-    interrupt,
-    sighting: ({ name, uid }) =>
-      workloads.gone.has(name) && (uid || !awaitsCreates) ? "gone" : workloads.observed.get(name)?.observation,
-    events({ name }) {
-      const observed = workloads.observed.get(name);
-      return observed && { observed, read: replies.eventsRead };
-    },
-  });
+  const sighting = (attempt: Attempt): Observation | undefined => sightingOf(attempt, facts);
+  const { state, wakeAt } = advance(told, { now, plan: rulesOf(plan), nameOf, interrupt, sighting });
   const ending = conclusion(state);
   const next = ending ? conclude(state, ending, facts) : carryOn(stored, state, facts);
-  return { ...next, wakeAt: earliest([wakeAt, next.wakeAt]) };
+  return { ...next, wakeAt: earliest([wakeAt, next.wakeAt]), hasOutputs: attemptToSave(state, plan) !== undefined };
+}
+
+export function rulesOf(plan: WorkloadPlan): AttemptRules {
+  return { ...plan, subjectOf: ({ name }) => `${plan.kind} ${name}` };
+}
+
+function sightingOf(attempt: Attempt, facts: Facts): Observation | undefined {
+  const { now, plan, workloads, replies } = facts;
+  if (workloads.gone.has(attempt.name) && (attempt.uid || now >= createsAwaitedUntil(facts)))
+    return vanished(attempt, plan.kind);
+  const observed = workloads.observed.get(attempt.name);
+  return (
+    observed &&
+    withEvents(attempt, recall(attempt, observed.observation, now), { observed, read: replies.eventsRead }, plan, now)
+  );
 }
 
 /** Until then, that a workload does not exist yet says nothing of whether it will. */
-function createsAwaitedUntil({ underway }: StepFacts): Instant {
+function createsAwaitedUntil({ underway }: Facts): Instant {
   if (underway?.task !== "createWorkloads") return Number.NEGATIVE_INFINITY;
   return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
 }
@@ -57,17 +83,17 @@ function withdrawCreates({ name }: StepState): Action {
 }
 
 /** Nothing of the step is left running. It finishes once its results and its outputs are stored. */
-function conclude(state: StepState, decided: Ending, facts: StepFacts): StepDecision {
+function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision {
   const { plan, now, underway, deletion, firstSave } = facts;
   const { saved, saveDelayed } = facts.replies;
   const spoiled = decided.outcome === "Succeeded" && state.attempts.find((attempt) => isSpoiled(attempt, plan));
-  const ending = spoiled ? failureOf(spoiled, plan) : decided;
+  const ending = spoiled ? failureOf(spoiled, rulesOf(plan)) : decided;
   const attempt = attemptToSave(state, plan);
   const interrupted = deletion !== undefined;
   const fetch: Action | undefined =
     readResults(state, facts) ??
     readLogTails(state, facts) ??
-    (attempt && { kind: "saveOutputs", attempt, plan, interrupted });
+    (attempt && { kind: "saveOutputs", step: state.name, attempt, plan, interrupted });
   if (!fetch) return finished(state, ending, facts);
   if (saved) return { ...finished(state, endingAfter(ending, saved), facts), outputs: saved.stored };
   if (saveDelayed)
@@ -91,12 +117,12 @@ function conclude(state: StepState, decided: Ending, facts: StepFacts): StepDeci
   return { ...finished(state, endingAfterCut(ending, deletion), facts), beside: [cut] };
 }
 
-function finished(state: StepState, ending: Ending, facts: StepFacts): StepDecision {
+function finished(state: StepState, ending: Ending, facts: Facts): StepDecision {
   const last = finishStep(state, ending, facts.now);
   return { state: last, store: "urgent", ...tendAll(last, facts) };
 }
 
-function carryOn(stored: StepState, state: StepState, facts: StepFacts): StepDecision {
+function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecision {
   const { plan, now, workloads, replies, underway } = facts;
   const following = logsToFollow(state, facts);
   const stopped = newlyStopped(stored, state);
@@ -134,12 +160,12 @@ function newlyStopped(stored: StepState, { attempts }: StepState): Attempt[] {
   return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
 }
 
-function readEvents(state: StepState, { plan, now }: StepFacts): Action | undefined {
+function readEvents(state: StepState, { plan, now }: Facts): Action | undefined {
   const attempts = awaitingEvents(state, now);
   return attempts.length > 0 ? { kind: "readEvents", step: state.name, attempts, plan } : undefined;
 }
 
-function readResults(state: StepState, { plan, deletion }: StepFacts): Action | undefined {
+function readResults(state: StepState, { plan, deletion }: Facts): Action | undefined {
   const attempts = state.attempts
     .filter((attempt) => attempt.endedAt !== undefined && awaitsResults(attempt, state, plan))
     // After a deletion no handler runs.
@@ -150,20 +176,20 @@ function readResults(state: StepState, { plan, deletion }: StepFacts): Action | 
 }
 
 /** A deletion does not wait for them. */
-function readLogTails(state: StepState, { plan, deletion }: StepFacts): Action | undefined {
+function readLogTails(state: StepState, { plan, deletion }: Facts): Action | undefined {
   const attempts = deletion ? [] : awaitingTails(state, plan);
   return attempts.length > 0 ? { kind: "readLogTails", step: state.name, attempts, plan } : undefined;
 }
 
 /** The attempts whose pods hold something that is not stored yet. */
-function unharvested(state: StepState, plan: Plan): Attempt[] {
+function unharvested(state: StepState, plan: WorkloadPlan): Attempt[] {
   if (state.finish) return [];
   const toSave = attemptToSave(state, plan);
   return state.attempts.filter((attempt) => attempt === toSave || awaitsResults(attempt, state, plan));
 }
 
 /** Someone is deleting such a pod, and with it the log that holds its files. */
-function logsToFollow(state: StepState, { plan, workloads }: StepFacts): Action[] {
+function logsToFollow(state: StepState, { plan, workloads }: Facts): Action[] {
   return unharvested(state, plan).flatMap(({ name }) => {
     const [pod] = workloads.observed.get(name)?.pods ?? [];
     return pod?.metadata.deletionTimestamp ? [{ kind: "followLog", pod }] : [];
@@ -171,7 +197,7 @@ function logsToFollow(state: StepState, { plan, workloads }: StepFacts): Action[
 }
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
-function tendAll(state: StepState, facts: StepFacts): { after: Action[]; wakeAt?: Instant } {
+function tendAll(state: StepState, facts: Facts): { after: Action[]; wakeAt?: Instant } {
   const { plan, now, workloads, underway } = facts;
   // A create that is under way may be a second try. It is harmless only while the first one's workload has the name.
   const isCreating = underway?.task === "createWorkloads";
@@ -188,9 +214,4 @@ function tendAll(state: StepState, facts: StepFacts): { after: Action[]; wakeAt?
     if (attempt.endedAt !== undefined && !kept.has(attempt) && !isCreating) after.push(...releaseOf(workload));
   }
   return { after, wakeAt: earliest(waits) };
-}
-
-export function releaseOf(workload: Workload): Action[] {
-  if (!hasOurFinalizer(workload)) return [];
-  return [{ kind: "removeFinalizer", resource: resourceOf(workload), object: workload, finalizer: FINALIZER }];
 }

@@ -8,33 +8,38 @@ import {
   ROLLING,
   type Rolling,
   rolloutLeft,
-} from "../../engine/observe/rollout.js";
-import type { Action, StepReplies } from "../../engine/run/decision.js";
-import { awaitsPatch } from "../../engine/run/restart.js";
-import type { Api } from "../../kube/api.js";
-import { hasStatus } from "../../kube/errors.js";
-import { type KubeObject, LIVE_PODS, pods } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
-import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../model/rollout.js";
-import type { Attempt } from "../../model/run.js";
-import { selectorText } from "../../model/selector.js";
-import type { Signals } from "../../runtime/calls.js";
-import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
+} from "../../../engine/observe/rollout.js";
+import type { StepReplies } from "../../../engine/run/kinds/index.js";
+import { awaitsPatch, type RestartCall } from "../../../engine/run/kinds/restart.js";
+import type { Api } from "../../../kube/api.js";
+import { hasStatus } from "../../../kube/errors.js";
+import { type KubeObject, LIVE_PODS, pods } from "../../../kube/objects.js";
+import { settleAll } from "../../../kube/settle.js";
+import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../../model/rollout.js";
+import type { Attempt } from "../../../model/run.js";
+import { selectorText } from "../../../model/selector.js";
+import type { Signals } from "../../../runtime/calls.js";
+import { faultsOf, isDenied, isMalformed } from "../../../runtime/refusals.js";
+import type { ReconcileContext } from "../../context.js";
+import { makeCopies } from "../input-copies.js";
+import type { Caller } from "./index.js";
 
 /** A tool that applies the workload again removes only the fields that it owns. */
 const FIELD_MANAGER = "errand-restart";
 const LACKS_RIGHT = /cannot (get|patch) resource/;
 
 export async function restartWorkloads(
-  client: Api,
-  { metadata: { namespace } }: KubeObject,
-  { attempts, plan: { restarts = [] } }: Extract<Action, { kind: "restartWorkloads" }>,
+  context: ReconcileContext,
+  { object, run }: Caller,
+  { attempts, plan }: RestartCall,
   signals: Signals,
 ): Promise<StepReplies> {
+  // A rollout takes long, and the later steps' inputs could change meanwhile. A refusal is theirs to report.
+  await makeCopies(context, object, run, signals);
   const looks = attempts.flatMap((attempt) => {
-    const target = restarts[attempt.index];
+    const target = plan.restarts[attempt.index];
     if (!target) return [];
-    return look(client, namespace, target, attempt, signals)
+    return look(context.client, object.metadata.namespace, target, attempt, signals)
       .catch(refusalOf)
       .then((seen) => (seen ? [[attempt.name, seen] as const] : []));
   });
