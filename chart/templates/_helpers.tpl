@@ -23,9 +23,11 @@ labels: {{- include "errand.labels" . | nindent 2 }}
 {{- end }}
 
 {{- define "errand.image" -}}
+{{- $released := index $.Chart.Annotations "errand.dev/image-digest" }}
 {{- with .Values.image }}
 {{- if .digest }}{{ .repository }}@{{ .digest }}
 {{- else if kindIs "float64" .tag }}{{ .repository }}:{{ int64 .tag }}
+{{- else if and $released (not .tag) }}{{ .repository }}@{{ $released }}
 {{- else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
 {{- end }}
 {{- end }}
