@@ -61,6 +61,10 @@ policies:
   # Serve ErrandPolicy: limits across namespaces, and freezes. auto is true if the release has cluster-scoped objects anyway, and rbac.create.
   enabled: auto
 
+sets:
+  # Serve ErrandSet: one Errand in many namespaces. The operator may then create and patch Errands; see docs/sets.md.
+  enabled: false
+
 # Keep finished runs and their logs in PostgreSQL; see docs/history.md.
 archive:
   # A Secret of yours that has postgres://USER:PASSWORD@HOST/DATABASE under urlKey. Empty for no archive.

@@ -51,6 +51,7 @@ const values = fields({
   furiko: fields({ namespace: matching(`^(${LABEL})?$`) }),
   rollouts: fields({ gates: z.boolean(), afterRollout: z.boolean(), restart: z.boolean() }),
   policies: fields({ enabled: onOffOrAuto }),
+  sets: fields({ enabled: z.boolean() }),
   archive: fields({
     urlSecret: text,
     urlKey: text.min(1),

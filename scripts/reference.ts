@@ -23,6 +23,7 @@ For completion and checks in an editor, point it at [errand.json](../schema/erra
 /** Objects that have the same schema as another. */
 const TWINS = new Map([
   ...["script", "outputs[]", "retry"].map((field) => [`spec.steps[].${field}`, `spec.${field}`] as const),
+  ["status.installs[].exceptions[]", "status.exceptions[]"],
   ["status.steps[].attempts[]", "status.attempts[]"],
 ]);
 
@@ -69,6 +70,7 @@ function fieldsOf(schema: JsonSchema): [string, JsonSchema][] {
 function sections(path: string, schema: JsonSchema): string[] {
   const items = child(schema.items);
   if (items) return sections(`${path}[]`, items);
+  if (path === "spec.template.spec") return [];
   const twin = TWINS.get(path);
   if (twin) return [`### \`${path}\``, `The same as \`${twin}\`.`];
   // A field with no description is the operator's own bookkeeping.

@@ -23,6 +23,7 @@ dialects: {{ join "," .Values.dialects | quote }}
 scheduling-gates: {{ (.Values.rollouts).gates | default false | ternary "on" "off" | quote }}
 after-rollout: {{ (.Values.rollouts).afterRollout | default false | ternary "on" "off" | quote }}
 policies: {{ include "errand.servesPolicies" . | empty | ternary "off" "on" | quote }}
+sets: {{ (.Values.sets).enabled | default false | ternary "on" "off" | quote }}
 http-port: {{ .Values.httpPort | quote }}
 lease-duration: {{ .Values.leaseDuration | quote }}
 log-level: {{ .Values.logLevel | quote }}

@@ -3,7 +3,8 @@
 {{- range $dialect := prepend (.Values.dialects | default list) "errand" }}
 {{- range $path, $_ := $.Files.Glob (printf "files/crds/%s/*.yaml" $dialect) }}
 {{- /* A policy that could be applied, but that nothing served, would be a freeze that does not hold. */}}
-{{- if or (include "errand.servesPolicies" $) (not (contains "errandpolicies" $path)) }}
+{{- $isOff := or (and (contains "errandpolicies" $path) (not (include "errand.servesPolicies" $))) (and (contains "errandsets" $path) (not ($.Values.sets).enabled)) }}
+{{- if not $isOff }}
 - {{ $.Files.Get $path | fromYaml | toJson }}
 {{- end }}
 {{- end }}

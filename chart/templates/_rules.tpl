@@ -20,6 +20,9 @@
 - {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, list]}
+{{- if (.Values.sets).enabled }}
+- {apiGroups: [errand.dev], resources: [errands], verbs: [create, patch]}
+{{- end }}
 {{- if (.Values.rollouts).afterRollout }}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, watch]}
 {{- end }}
@@ -55,7 +58,12 @@
 - {apiGroups: [errand.dev], resources: [errandpolicies], verbs: [get, list, watch]}
 - {apiGroups: [errand.dev], resources: [errandpolicies/status], verbs: [patch]}
 {{- end }}
-{{- if or (include "errand.servesPolicies" .) .Values.namespaceSelector (has "quarks" .Values.dialects) (eq (include "errand.podUsers" .) "namespace") }}
+{{- if (.Values.sets).enabled }}
+- {apiGroups: [errand.dev], resources: [errandsets], verbs: [get, list, watch]}
+- {apiGroups: [errand.dev], resources: [errandsets/status], verbs: [patch]}
+- {apiGroups: [errand.dev], resources: [errandsets/finalizers], verbs: [update]}
+{{- end }}
+{{- if or (include "errand.servesPolicies" .) (.Values.sets).enabled .Values.namespaceSelector (has "quarks" .Values.dialects) (eq (include "errand.podUsers" .) "namespace") }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 {{- end }}
 {{- end }}

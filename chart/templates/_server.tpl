@@ -85,6 +85,9 @@ annotations: {{- toYaml . | nindent 2 }}
 {{- if include "errand.servesPolicies" . }}
 - {apiGroups: [errand.dev], resources: [errandpolicies], verbs: [list]}
 {{- end }}
+{{- if (.Values.sets).enabled }}
+- {apiGroups: [errand.dev], resources: [errandsets], verbs: [get, list]}
+{{- end }}
 {{- end }}
 
 {{/* The archive keeps each run under the UID of its namespace. A Role can grant this for its own namespace. */}}

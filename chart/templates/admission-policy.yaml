@@ -6,6 +6,7 @@
   | replace "<operator>" (printf "%s:%s" $account .Values.serviceAccount.name)
   | replace "<server>" $server }}
 {{- range fromYamlArray $policies }}
+{{- if or ($.Values.sets).enabled (not (contains "errandsets" (toJson .spec.matchConstraints))) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -30,5 +31,6 @@ spec:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
       {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -12,7 +12,8 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
   {{- range include "errand.crds" $ | fromYamlArray }}
-  {{- if or (eq $role "view") (eq .spec.scope "Namespaced") }}
+  {{- /* A set names other tenants and how they stand. */}}
+  {{- if or (eq .spec.scope "Namespaced") (and (eq $role "view") (ne .spec.names.kind "ErrandSet")) }}
   - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}], verbs: {{ toJson $verbs }}}
   {{- end }}
   {{- end }}

@@ -354,6 +354,18 @@ export const REASONS: readonly Group[] = [
     ],
   },
   {
+    title: "Sets",
+    introduction: "On an ErrandSet. See [One errand in many namespaces](sets.md).",
+    entries: [
+      ["MembersReady", "Each member has the template, and is Ready"],
+      ["NoNamespaces", "No served namespace matches", "Label one, or correct `namespaceSelector`"],
+      ["MembersPending", "A member is being written, or its `once` or `onChange` has not succeeded yet"],
+      ["MemberStalled", "A member is Stalled, or cannot be written", "`errand why set/NAME`"],
+      ["MemberConflict", "An Errand that is not the set's has its name", "Delete that, or deselect its namespace"],
+      ["MemberRefused", "The API server refuses a member", REFUSAL],
+    ],
+  },
+  {
     title: "Events",
     introduction: "`kubectl events --for errand/NAME` shows these, besides many of the reasons above.",
     entries: [

@@ -85,7 +85,7 @@ export async function startCluster(options: ClusterOptions): Promise<LocalCluste
       KUBECACHEDIR: join(controlPlane.dir, "kubectl-cache"),
       PATH: [binDir, inherited.PATH].filter(Boolean).join(delimiter),
     };
-    const command = [...errandCommand, "operator", "--context", OPERATOR, ...dialectFlags];
+    const command = [...errandCommand, "operator", "--context", OPERATOR, "--sets", "on", ...dialectFlags];
     const operator = await startOperator({
       controlPlane,
       command,

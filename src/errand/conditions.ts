@@ -1,11 +1,11 @@
-import type { Errand, ErrandPolicy, ErrandRun } from "../api/errand/resources.js";
+import type { Errand, ErrandPolicy, ErrandRun, ErrandSet } from "../api/errand/resources.js";
 import type { Condition } from "../api/errand/status.js";
 import type { Reason } from "../model/result.js";
 import { formatSeconds, type Instant } from "../model/time.js";
 
 /** Makes conditions for `object`. A transition time moves only when the status does. */
 export function conditionsOf(
-  object: Errand | ErrandRun | ErrandPolicy,
+  object: Errand | ErrandRun | ErrandPolicy | ErrandSet,
   now: Instant,
 ): (type: string, holds: boolean, why: Reason) => Condition {
   return (type, holds, { reason, message }) => {
@@ -16,6 +16,6 @@ export function conditionsOf(
   };
 }
 
-export function conditionIn({ status }: Errand | ErrandRun, type: string): Condition | undefined {
+export function conditionIn({ status }: Errand | ErrandRun | ErrandSet, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
 }

@@ -16,6 +16,8 @@ import {
   RESUMED_BY_ANNOTATION,
   RUN_LABEL,
   RUN_UID_ANNOTATION,
+  SET_APPLIED_ANNOTATION,
+  SET_SUSPENDED_ANNOTATION,
   SLOTS_AFTER_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "../api/errand/resources.js";
@@ -55,7 +57,13 @@ const errandWatch: Watch<Errand> = {
   resource: errands,
   // Policies select by any label.
   trim: (errand) =>
-    withMarks(errand, [BASELINE_ANNOTATION, SLOTS_AFTER_ANNOTATION, ...Object.keys(errand.metadata.labels ?? {})]),
+    withMarks(errand, [
+      BASELINE_ANNOTATION,
+      SLOTS_AFTER_ANNOTATION,
+      SET_APPLIED_ANNOTATION,
+      SET_SUSPENDED_ANNOTATION,
+      ...Object.keys(errand.metadata.labels ?? {}),
+    ]),
   indexes: {
     [FOLLOWERS]: { keysOf: (errand) => (mayFollow(errand) ? [errand.metadata.namespace] : []) },
     [BY_OUTPUT]: {

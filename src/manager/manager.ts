@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { errands } from "../api/errand/resources.js";
 import type { Archive } from "../controllers/archive.js";
 import { Controller, type Services } from "../controllers/controller.js";
 import { ClusterGates } from "../controllers/gate-queues.js";
@@ -23,6 +24,7 @@ import { EventRecorder } from "../runtime/event-recorder.js";
 import type { Observer } from "../runtime/observer.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
+import { SET_WATCHES, SetController } from "../sets/controller.js";
 import { PolicyFeeds } from "./policies.js";
 import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
 
@@ -38,6 +40,7 @@ export interface ManagerOptions extends ScopeOptions {
   readonly archive?: Archive;
   readonly systemNamespace: string;
   readonly policies?: "on" | "off";
+  readonly sets?: "on" | "off";
   readonly dialects: readonly Dialect[];
   /** Called for each dialect, when it is first served. */
   readonly onServing?: () => void;
@@ -45,7 +48,7 @@ export interface ManagerOptions extends ScopeOptions {
   readonly onRestored: () => void;
 }
 
-interface LastHandledInputs {
+interface Served {
   readonly dialect: Dialect;
   /** Besides those that all dialects share. */
   readonly sources: readonly Source[];
@@ -65,7 +68,8 @@ export class Manager {
   readonly #scope: Scope;
   readonly #config: readonly Source[];
   readonly #policies: PolicyFeeds;
-  readonly #served: readonly LastHandledInputs[];
+  readonly #served: readonly Served[];
+  readonly #sets: SetController | undefined;
 
   constructor(options: ManagerOptions) {
     const { client, clock, pacer, log, keys, observer, dialects, namespaces, onRestored } = options;
@@ -113,6 +117,11 @@ export class Manager {
         ),
       };
     });
+    const errandSource = this.#served.flatMap(({ sources }) => sources).find(({ resource }) => resource === errands);
+    if (options.sets === "on" && errandSource) {
+      const sources = dialectSources(client, { watches: SET_WATCHES }, namespaces, complaint, common);
+      this.#sets = new SetController(options, sources, errandSource, this.#scope);
+    }
   }
 
   /** Serves each dialect as soon as it can be, so none holds up another. Rejects if an old operator comes back. */
@@ -138,7 +147,13 @@ export class Manager {
       await this.#policies.untilCounted(Promise.all(restored), clock, signal);
       if (!signal.aborted) for (const { controller } of this.#served) controller.start();
     };
-    await Promise.all([this.#scope.start(signal), fill(this.#config, signal), startControllers(), ...serving]);
+    await Promise.all([
+      this.#scope.start(signal),
+      fill(this.#config, signal),
+      startControllers(),
+      this.#sets?.start(signal),
+      ...serving,
+    ]);
   }
 
   *gauges(): Iterable<Measurement> {
@@ -147,12 +162,12 @@ export class Manager {
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.#served.map(({ controller }) => controller.stop()));
+    await Promise.all([...this.#served.map(({ controller }) => controller.stop()), this.#sets?.stop()]);
   }
 
   /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
   async #serve(
-    { dialect, sources, controller }: LastHandledInputs,
+    { dialect, sources, controller }: Served,
     succession: Succession,
     { listed, onRestored }: Startup,
     signal: AbortSignal,

@@ -33,6 +33,7 @@ export interface OperatorOptions extends ScopeOptions, PodSettings {
   /** Besides the native one. */
   readonly dialects: readonly string[];
   readonly policies: "on" | "off";
+  readonly sets: "on" | "off";
   /** 0 for none. */
   readonly httpPort: number;
   readonly leaseDurationMs: number;

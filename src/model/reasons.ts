@@ -38,6 +38,8 @@ export const REASON_NAMES = [
   "WaitingForKey", "KeyFailed", "KeyUnknown", "GateOutdated", "NoOnceTrigger", "MalformedGate",
   "WorkloadNotFound", "WorkloadDeleted", "CannotRestart", "RestartRefused", "RestartUndone", "RestartInDoubt",
   "ProgressDeadlineExceeded",
+  // Sets
+  "MembersReady", "NoNamespaces", "MembersPending", "MemberStalled", "MemberConflict", "MemberRefused",
   // Events
   "Started", "Retrying", "Recovered", "Missed", "KeyLost", "NotificationDelayed", "NotificationFailed", "StopRefused",
   "ReleaseRefused", "WorkspaceKept",

@@ -19,6 +19,7 @@ export async function chartAccount({ cluster, systemNamespace, dialects = [] }: 
       keptn: { retention: "1h" },
       rollouts: { restart: true },
       policies: { enabled: true },
+      sets: { enabled: true },
     };
     const objects = await renderChart(
       { ...settings, crds: { install: false }, rbac: { aggregate: false } },

@@ -93,6 +93,8 @@
         expression: has(object.spec.restart) || object.spec.?steps.orValue([]).exists(step, has(step.restart))
       - name: spec-is-written
         expression: oldObject == null || object.spec != oldObject.spec
+      - name: not-the-operator
+        expression: request.userInfo.username != '<operator>'
     variables:
       - name: lists
         expression: "[object.spec.?restart.orValue([])] + object.spec.?steps.orValue([]).map(step, step.?restart.orValue([]))"
@@ -105,6 +107,40 @@
         reason: Forbidden
       - expression: "!variables.lists.exists(each, each.exists(workload, workload.kind == 'DaemonSet')) || authorizer.group('apps').resource('daemonsets').namespace(request.namespace).check('patch').allowed()"
         message: an Errand that restarts a DaemonSet needs the verb patch on daemonsets in its namespace
+        reason: Forbidden
+- name: restart.sets.<install>.errand.dev
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      resourceRules:
+        - apiGroups:
+            - errand.dev
+          apiVersions:
+            - "*"
+          resources:
+            - errandsets
+          operations:
+            - CREATE
+            - UPDATE
+    matchConditions:
+      - name: restarts
+        expression: has(object.spec.template.spec.restart) || object.spec.template.spec.?steps.orValue([]).exists(step, has(step.restart))
+      - name: spec-is-written
+        expression: oldObject == null || object.spec != oldObject.spec
+      - name: not-the-operator
+        expression: request.userInfo.username != '<operator>'
+    variables:
+      - name: lists
+        expression: "[object.spec.template.spec.?restart.orValue([])] + object.spec.template.spec.?steps.orValue([]).map(step, step.?restart.orValue([]))"
+    validations:
+      - expression: "!variables.lists.exists(each, each.exists(workload, workload.kind == 'Deployment')) || authorizer.group('apps').resource('deployments').check('patch').allowed()"
+        message: an Errand that restarts a Deployment needs the verb patch on deployments in all namespaces
+        reason: Forbidden
+      - expression: "!variables.lists.exists(each, each.exists(workload, workload.kind == 'StatefulSet')) || authorizer.group('apps').resource('statefulsets').check('patch').allowed()"
+        message: an Errand that restarts a StatefulSet needs the verb patch on statefulsets in all namespaces
+        reason: Forbidden
+      - expression: "!variables.lists.exists(each, each.exists(workload, workload.kind == 'DaemonSet')) || authorizer.group('apps').resource('daemonsets').check('patch').allowed()"
+        message: an Errand that restarts a DaemonSet needs the verb patch on daemonsets in all namespaces
         reason: Forbidden
 - name: copies.<install>.errand.dev
   spec:

@@ -34,7 +34,8 @@ export function admissionPolicies(settings: AdmissionSettings): AdmissionPolicy[
   const name = `${settings.install}.errand.dev`;
   return [
     { name, spec: runPolicy(settings) },
-    { name: `restart.${name}`, spec: restartPolicy() },
+    { name: `restart.${name}`, spec: restartPolicy(settings, ERRANDS) },
+    { name: `restart.sets.${name}`, spec: restartPolicy(settings, SETS) },
     { name: `copies.${name}`, spec: copyPolicy(settings) },
   ];
 }
@@ -177,25 +178,59 @@ function runPolicy({ operator, server, checksVerbs }: AdmissionSettings): object
   };
 }
 
+/** A kind that holds an Errand's spec, and where its writer needs the rights that such a spec lends. */
+interface SpecHolder {
+  readonly plural: string;
+  /** CEL for the Errand's spec. */
+  readonly spec: string;
+  /** CEL that narrows a check of rights. */
+  readonly scope: string;
+  readonly scopeInWords: string;
+}
+
+const ERRANDS: SpecHolder = {
+  plural: "errands",
+  spec: "object.spec",
+  scope: ".namespace(request.namespace)",
+  scopeInWords: "in its namespace",
+};
+const SETS: SpecHolder = {
+  plural: "errandsets",
+  spec: "object.spec.template.spec",
+  scope: "",
+  scopeInWords: "in all namespaces",
+};
+
+/** The operator writes only the members of sets, and whoever wrote the set was asked. */
+function specIsWritten({ operator }: AdmissionSettings): Record<string, string> {
+  return {
+    "spec-is-written": "oldObject == null || object.spec != oldObject.spec",
+    "not-the-operator": `request.userInfo.username != '${operator}'`,
+  };
+}
+
 /** The operator restarts workloads with its own rights, so it lends them only to those who have them too. */
-function restartPolicy(): object {
+function restartPolicy(
+  settings: AdmissionSettings,
+  { plural: holders, spec, scope, scopeInWords }: SpecHolder,
+): object {
   return {
     failurePolicy: "Fail",
-    matchConstraints: { resourceRules: [rule("errand.dev", ["errands"], "CREATE", "UPDATE")] },
+    matchConstraints: { resourceRules: [rule("errand.dev", [holders], "CREATE", "UPDATE")] },
     matchConditions: named({
-      restarts: "has(object.spec.restart) || object.spec.?steps.orValue([]).exists(step, has(step.restart))",
-      "spec-is-written": "oldObject == null || object.spec != oldObject.spec",
+      restarts: `has(${spec}.restart) || ${spec}.?steps.orValue([]).exists(step, has(step.restart))`,
+      ...specIsWritten(settings),
     }),
     variables: named({
-      lists: "[object.spec.?restart.orValue([])] + object.spec.?steps.orValue([]).map(step, step.?restart.orValue([]))",
+      lists: `[${spec}.?restart.orValue([])] + ${spec}.?steps.orValue([]).map(step, step.?restart.orValue([]))`,
     }),
     validations: ["Deployment", "StatefulSet", "DaemonSet"].map((kind): Validation => {
       const plural = `${kind.toLowerCase()}s`;
       return {
         expression:
           `!variables.lists.exists(each, each.exists(workload, workload.kind == '${kind}')) || ` +
-          `authorizer.group('apps').resource('${plural}').namespace(request.namespace).check('patch').allowed()`,
-        message: `an Errand that restarts a ${kind} needs the verb patch on ${plural} in its namespace`,
+          `authorizer.group('apps').resource('${plural}')${scope}.check('patch').allowed()`,
+        message: `an Errand that restarts a ${kind} needs the verb patch on ${plural} ${scopeInWords}`,
         reason: "Forbidden",
       };
     }),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { age, atomic, buildCrd, type Crd, type PrinterColumn } from "../crd.js";
 import { policySpec, policyStatus } from "./errand-policy.js";
+import { setSpec, setStatus } from "./errand-set.js";
 import { errandRunSpec } from "./run-spec.js";
 import { errandSpec } from "./spec.js";
 import { errandStatus, runStatus } from "./status.js";
@@ -26,6 +27,13 @@ export const errandPolicySchema = z
     status: atomic(policyStatus).prefault({}).describe("Written by the operator."),
   })
   .describe("A limit across namespaces, and times at which nothing starts.");
+
+export const errandSetSchema = z
+  .object({
+    spec: setSpec.describe("Which Errand to keep, and where."),
+    status: atomic(setStatus).prefault({}).describe("Written by the operator."),
+  })
+  .describe("Keeps an Errand of its name in each namespace that matches. Needs the chart's sets.enabled.");
 
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
 
@@ -61,6 +69,16 @@ const policyColumns: readonly PrinterColumn[] = [
   age,
 ];
 
+const setColumns: readonly PrinterColumn[] = [
+  { name: "Ready", type: "string", jsonPath: ready("status") },
+  { name: "Namespaces", type: "integer", jsonPath: ".status.namespaces" },
+  { name: "Failing", type: "integer", jsonPath: ".status.failing" },
+  { name: "Suspended", type: "integer", jsonPath: ".status.suspended" },
+  { name: "Conflicts", type: "integer", jsonPath: ".status.conflicts" },
+  age,
+  { name: "Message", type: "string", jsonPath: ready("message"), priority: 1 },
+];
+
 export function errandCrds(): Crd[] {
   // kubectl tries categories first, so one named `errand` would break `kubectl get errand NAME`.
   const shared = { group: "errand.dev", categories: ["errand-all"] };
@@ -78,13 +96,20 @@ export function errandCrds(): Crd[] {
       shortNames: ["erun"],
       versions: [{ name: "v1", schema: errandRunSchema, columns: runColumns }],
     }),
-    // In no category, since tenants may not list it.
+    // In no category, since tenants may not list these.
     buildCrd({
       group: shared.group,
       kind: "ErrandPolicy",
       plural: "errandpolicies",
       clusterScoped: true,
       versions: [{ name: "v1", schema: errandPolicySchema, columns: policyColumns }],
+    }),
+    buildCrd({
+      group: shared.group,
+      kind: "ErrandSet",
+      plural: "errandsets",
+      clusterScoped: true,
+      versions: [{ name: "v1", schema: errandSetSchema, columns: setColumns }],
     }),
   ];
 }

@@ -20,7 +20,7 @@ const requirement = withRules(
   },
 );
 
-const selector = z.strictObject({
+export const selector = z.strictObject({
   matchLabels: metadataMap(labelValue).optional().describe("Labels that must all be there."),
   matchExpressions: z.array(requirement).max(32).optional().describe("Requirements that must all be met."),
 });

@@ -1,5 +1,6 @@
 import type { KubeObject, Resource } from "../../kube/objects.js";
 import type { PolicySpec, PolicyStatus } from "./errand-policy.js";
+import type { SetSpec, SetStatus } from "./errand-set.js";
 import type { ErrandRunSpec } from "./run-spec.js";
 import type { ErrandSpec } from "./spec.js";
 import type { ErrandStatus, RunStatus } from "./status.js";
@@ -19,6 +20,11 @@ export interface ErrandPolicy extends KubeObject {
   status?: PolicyStatus;
 }
 
+export interface ErrandSet extends KubeObject {
+  spec: SetSpec;
+  status?: SetStatus;
+}
+
 const apiVersion = "errand.dev/v1";
 export const errands: Resource<Errand> = { apiVersion, kind: "Errand", plural: "errands" };
 export const errandRuns: Resource<ErrandRun> = { apiVersion, kind: "ErrandRun", plural: "errandruns" };
@@ -28,7 +34,19 @@ export const errandPolicies: Resource<ErrandPolicy> = {
   plural: "errandpolicies",
   clusterScoped: true,
 };
+export const errandSets: Resource<ErrandSet> = {
+  apiVersion,
+  kind: "ErrandSet",
+  plural: "errandsets",
+  clusterScoped: true,
+};
 
+/** On a member of an ErrandSet, with the set's name. Only the owner reference makes it a member. */
+export const SET_LABEL = "errand.dev/set";
+/** On a member: what the set last wrote, so that it can take back what leaves its template. */
+export const SET_APPLIED_ANNOTATION = "errand.dev/set-applied";
+/** On a member that the set, and no person, has suspended: why. */
+export const SET_SUSPENDED_ANNOTATION = "errand.dev/suspended-by-set";
 export const ERRAND_LABEL = "errand.dev/errand";
 export const RUN_LABEL = "errand.dev/run";
 export const STEP_LABEL = "errand.dev/step";

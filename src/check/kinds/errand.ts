@@ -1,10 +1,12 @@
-import { errandPolicySchema, errandRunSchema, errandSchema } from "../../api/errand/crds.js";
+import { errandPolicySchema, errandRunSchema, errandSchema, errandSetSchema } from "../../api/errand/crds.js";
 import {
   type Errand,
   type ErrandPolicy,
   type ErrandRun,
+  type ErrandSet,
   errandPolicies,
   errandRuns,
+  errandSets,
   errands,
 } from "../../api/errand/resources.js";
 import { calendarOf } from "../../errand/definition/calendar.js";
@@ -91,4 +93,19 @@ const policy: ManifestKind<ErrandPolicy> = {
   review: (object) => ({ problems: policyProblems(object) }),
 };
 
-export const errandKinds: readonly ManifestKind[] = [errand, run, policy];
+const set: ManifestKind<ErrandSet> = {
+  ...errandSets,
+  schema: errandSetSchema,
+  embedded: Object.fromEntries(Object.entries(errand.embedded).map(([path, type]) => [inTemplate(path), type])),
+  review({ metadata, spec: { template } }, context) {
+    const member = { ...errands, metadata: { ...metadata, ...template.metadata }, spec: template.spec };
+    const { problems = [], warnings = [] } = errand.review?.(member, context) ?? {};
+    return { problems: problems.map((problem) => problem && inTemplate(problem)), warnings: warnings.map(inTemplate) };
+  },
+};
+
+function inTemplate(path: string): string {
+  return path.startsWith("spec") ? `spec.template.${path}` : path;
+}
+
+export const errandKinds: readonly ManifestKind[] = [errand, run, policy, set];

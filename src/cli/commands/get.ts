@@ -2,6 +2,7 @@ import { present } from "../../client/errors.js";
 import { followRun } from "../../client/follow.js";
 import { findEither, nameIn } from "../../client/names.js";
 import { detailOfRun } from "../../client/runs.js";
+import { setNameIn } from "../../client/sets.js";
 import { View, viewAround } from "../../client/view.js";
 import type { ErrandView } from "../../library/link.js";
 import { inCluster } from "../connect/cluster.js";
@@ -12,8 +13,11 @@ import { definitionPage, runPage } from "../render/details.js";
 import { printData } from "../terminal/data.js";
 import { printLines, type Text } from "../terminal/print.js";
 import { isScreen, keepDrawing, keepStreaming, type Watched } from "../terminal/watch.js";
+import { printSet } from "./sets.js";
 
 export function get(name: string, flags: LookFlags): Promise<ExitCode> {
+  const set = setNameIn(name);
+  if (set !== undefined) return printSet(set, flags);
   return fromClusterOrServer(
     flags,
     () => getInCluster(name, flags),

@@ -8,6 +8,7 @@ import { definitionTable, runTable } from "../render/lists.js";
 import { printData } from "../terminal/data.js";
 import { hasColour, printLines, render, say, type Text, write } from "../terminal/print.js";
 import { isScreen, keepDrawing, keepStreaming } from "../terminal/watch.js";
+import { printSets } from "./sets.js";
 
 interface Listing<T extends Ref> {
   readonly of: "definitions" | "runs";
@@ -17,7 +18,8 @@ interface Listing<T extends Ref> {
   table(items: readonly T[]): Text[];
 }
 
-export function list(flags: LookFlags & { readonly runs?: boolean }): Promise<ExitCode> {
+export function list(flags: LookFlags & { readonly runs?: boolean; readonly sets?: boolean }): Promise<ExitCode> {
+  if (flags.sets) return printSets(flags);
   return overLink(flags, async ({ link, signal }) => {
     const isSelected = selectedBy(flags);
     const view = await link.overview(flags, signal);

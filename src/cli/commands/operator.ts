@@ -35,6 +35,7 @@ const operatorFlags = (): Option[] => [
   flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(list),
   flag("--namespace-selector <selector>", "serve only the namespaces with these labels"),
   flag("--policies <state>", "whether ErrandPolicies are served").choices(["on", "off"]).default("on"),
+  flag("--sets <state>", "whether ErrandSets are served").choices(["on", "off"]).default("off"),
   flag("--http-port <port>", "for health checks and /metrics; 0 for none").default(8080).argParser(port),
   flag("--lease-duration <duration>", "how long a standby waits for a silent leader")
     .default(15_000, "15s")

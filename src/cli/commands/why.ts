@@ -1,5 +1,6 @@
 import { explainRun } from "../../client/explain.js";
 import { explainWorkload, workloadIn } from "../../client/held-pods.js";
+import { explainSet, findSet, setNameIn } from "../../client/sets.js";
 import type { Explanation } from "../../client/types.js";
 import { byKubeconfig, fromClusterOrServer, type LinkSession, overLink, UNTIL_DONE } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
@@ -20,6 +21,8 @@ export async function why(name: string, flags: LookFlags): Promise<ExitCode> {
 
 async function explanationOf(session: LinkSession, text: string): Promise<Explanation> {
   const { link, signal } = session;
+  const set = setNameIn(text);
+  if (set !== undefined) return explainSet(await findSet(byKubeconfig(session, "explaining a set"), set));
   const workload = workloadIn(text, link.namespace);
   if (workload) return explainWorkload(byKubeconfig(session, "explaining a workload"), workload);
   const name = await link.lookUp(text, signal);

@@ -35,7 +35,7 @@ export function sayForbidden({ forbidden }: Pick<View, "forbidden">): void {
 /** Whether a definition has the labels that `-l` asks for. */
 export function selectedBy({
   selector,
-}: Pick<LookFlags, "selector">): (item: DefinitionSummary | undefined) => boolean {
+}: Pick<LookFlags, "selector">): (item: Pick<DefinitionSummary, "labels"> | undefined) => boolean {
   if (selector === undefined) return () => true;
   const parsed = parseSelector(selector);
   if (!parsed)

@@ -17,19 +17,20 @@ export function registerLook(program: Command): void {
     .option("-l, --selector <labels>", "only errands with these labels, as in kubectl")
     .option(...SERVER_FLAG)
     .option("--runs", "list runs instead, newest first")
+    .addOption(new Option("--sets", "list ErrandSets instead").conflicts("runs"))
     .option(...watching)
     .addOption(outputOption())
     .action(async (flags) => finish("list", (await import("../commands/list.js")).list(flags)));
 
   command("get", "Show an errand or a run in full")
-    .argument("<name>", "an errand or a run")
+    .argument("<name>", "an errand, a run, or set/NAME")
     .option(...SERVER_FLAG)
     .option(...watching)
     .addOption(outputOption())
     .action(async (name, flags) => finish("get", (await import("../commands/get.js")).get(name, flags)));
 
   command("why", "Say why it ran, what it waits for, and what starts it next")
-    .argument("<name>", "an errand, a run, or a workload whose pods are held, such as deployment/api")
+    .argument("<name>", "an errand, a run, set/NAME, or a workload whose pods are held, such as deployment/api")
     .option(...SERVER_FLAG)
     .addOption(outputOption())
     .action(async (name, flags) => finish("why", (await import("../commands/why.js")).why(name, flags)));

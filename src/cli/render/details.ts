@@ -1,5 +1,6 @@
 /** One definition or one run, in full. */
 
+import { SET_LABEL } from "../../api/errand/resources.js";
 import { causeNameOf, indexNameOf } from "../../client/run-words.js";
 import type {
   AttemptSummary,
@@ -21,7 +22,7 @@ const RUNS_SHOWN = 20;
 const ATTEMPTS_SHOWN = 50;
 
 function title({ kind, namespace, name }: Pick<Explanation, "kind" | "namespace" | "name">): Text {
-  return [styled("bold", name), styled("dim", `  ${kind} in ${namespace}`)];
+  return [styled("bold", name), styled("dim", `  ${kind}${namespace && ` in ${namespace}`}`)];
 }
 
 function moment(time: string | undefined, now: Instant, direction = ago): Text | undefined {
@@ -45,6 +46,7 @@ export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
     ...fields({
       State: [mark(state), message ? `  ${message}` : ""],
       Warning: item.warning && styled("yellow", item.warning),
+      Set: item.labels?.[SET_LABEL],
       Starts: [
         startsOf(triggers),
         item.suspended

@@ -35,6 +35,11 @@ export function inputsOf(references: readonly Reference[], triggers: (reference:
 }
 
 /** A change that a person asks for holds whatever the operator has written meanwhile, but never reaches a namesake. */
-export function edit(resource: Resource, { namespace, name, uid }: Address & { uid: string }, spec: object): Write {
-  return { kind: "patch", resource, at: { namespace, name }, patch: { metadata: { uid }, spec } };
+export function edit(
+  resource: Resource,
+  { namespace, name, uid }: Address & { uid: string },
+  spec: object,
+  annotations?: object,
+): Write {
+  return { kind: "patch", resource, at: { namespace, name }, patch: { metadata: { uid, annotations }, spec } };
 }

@@ -1,4 +1,11 @@
-import { type Errand, type ErrandRun, errandRuns, errands, RUN_LABEL } from "../../api/errand/resources.js";
+import {
+  type Errand,
+  type ErrandRun,
+  errandRuns,
+  errands,
+  RUN_LABEL,
+  SET_SUSPENDED_ANNOTATION,
+} from "../../api/errand/resources.js";
 import type { ParameterSpec } from "../../api/errand/spec.js";
 import type {
   ClientAdapter,
@@ -43,7 +50,10 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
     ok([edit(errandRuns, metadata, { cancel: true, canceledBy: spec.cancel ? undefined : by })]),
   suspend({ metadata, spec }, suspended, until) {
     const suspendUntil = formatOptional(until) ?? (spec.triggers.suspendUntil && null);
-    return ok(edit(errands, metadata, { triggers: { suspend: suspended && until === undefined, suspendUntil } }));
+    const triggers = { suspend: suspended && until === undefined, suspendUntil };
+    // The suspension is now the person's, so the set will not lift it.
+    const marks = metadata.annotations?.[SET_SUSPENDED_ANNOTATION] ? { [SET_SUSPENDED_ANNOTATION]: null } : undefined;
+    return ok(edit(errands, metadata, { triggers }, marks));
   },
   approving: {
     workOf({ spec }, { spec: { overrideFreeze, resume, redo, sealedParameters }, status }) {
