@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { activeRun, finishedRun } from "../../../test/support/engine.js";
+import { CREATED_AT, nativeCluster } from "../../../test/support/native.js";
+import { secrets } from "../../kube/objects.js";
 import { sealerTo } from "../../model/hpke.js";
 import { openParameter, sealParameter } from "../../model/sealed-parameter.js";
 import { generateKeyPair } from "../../outputs/keys.js";
@@ -77,4 +80,46 @@ test("a secret parameter comes from the run's Secret, and one that was not given
     },
     { name: "PIN", value: "" },
   ]);
+});
+
+describe("a run with a secret parameter", () => {
+  const errand = { parameters: [{ name: "TOKEN", type: "secret", pattern: "^t" }] };
+  const envelope = `sealed2:${CREATED_AT}:x`;
+  const asked = { requestedBy: "ana", sealedParameters: { TOKEN: envelope } };
+
+  test("has it opened for this request alone, checked, and put in a Secret of its own", async () => {
+    const { object, attempt } = nativeCluster(errand).request(asked);
+    const { values, secretOf } = (await attempt()).sealed;
+    expect(values).toEqual({
+      TOKEN: {
+        envelope,
+        binding: { namespace: "ns", definitionUid: "uid-job", run: "run", name: "TOKEN", request: object.spec },
+      },
+    });
+    expect(secretOf({ TOKEN: "t" }).value.manifest).toMatchObject({
+      kind: "Secret",
+      metadata: {
+        namespace: "ns",
+        name: expect.stringMatching(/^run-\w+-parameters$/),
+        labels: { "errand.dev/errand": "job" },
+        ownerReferences: [{ uid: "uid-run" }],
+      },
+      immutable: true,
+      data: { TOKEN: "dA==" },
+    });
+    expect(secretOf({ TOKEN: "x" }).why.reason).toBe("InvalidParameter");
+    expect((await nativeCluster(errand).request().attempt()).sealed).toBeUndefined();
+  });
+
+  test("has that Secret deleted once it has finished", async () => {
+    const { put, request } = nativeCluster(errand);
+    const { metadata } = (await request(asked).attempt()).sealed.secretOf({ TOKEN: "t" }).value.manifest;
+    const spentBy = async ({ state }) => (await request(asked, { state }).controls()).spentConfig;
+    expect(await spentBy(finishedRun(1, "Failed"))).toEqual([]);
+    put(secrets, { metadata });
+    expect([await spentBy(activeRun(1)), await spentBy(finishedRun(1, "Failed"))]).toEqual([
+      [],
+      [{ kind: "Secret", name: metadata.name }],
+    ]);
+  });
 });

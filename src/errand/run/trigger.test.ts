@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { runName, triggerOf } from "./trigger.js";
 
 test.each([
@@ -12,4 +12,56 @@ test.each([
   const annotations = { "errand.dev/errand-uid": "uid", "errand.dev/trigger": JSON.stringify(trigger) };
   const run = { metadata: { name: runName("sync", "uid", trigger), annotations }, spec: { errand: "sync" } };
   expect(triggerOf(run).cause.type).toBe(want);
+});
+
+describe("a run's trigger", () => {
+  const creationTimestamp = "1970-01-01T00:00:05Z";
+  const cause = { type: "Schedule", message: "Due" };
+
+  test.each([
+    [{}, "Asked for", {}],
+    [{ requestedBy: "ana", note: "urgent" }, "Asked for by ana: urgent", {}],
+    [{ resume: "first", startAfter: "1970-01-01T00:00:09Z" }, "Asked for, to resume first", { at: 9000 }],
+    [
+      { backfill: true, scheduledTime: "1970-01-01T00:00:01Z" },
+      "Asked for, as a backfill",
+      { backfill: true, repeats: 1000 },
+    ],
+    [{ requestedBy: "errand:sender:ci" }, "Webhook from sender ci", {}],
+  ])("is a request for %j", (spec, message, want) => {
+    expect(triggerOf({ metadata: { creationTimestamp }, spec })).toEqual({
+      cause: { type: "Manual", message },
+      at: 5000,
+      ...want,
+    });
+  });
+
+  const read = (trigger, text = JSON.stringify(trigger)) => {
+    const annotations = { "errand.dev/trigger": text, "errand.dev/errand-uid": "u" };
+    return triggerOf({ metadata: { name: runName("job", "u", trigger), annotations }, spec: { errand: "job" } });
+  };
+
+  test.each([
+    { cause, at: 0, slot: 60_000, catchUp: true },
+    { cause: { type: "Rollout", message: "" }, at: 1, sequence: 1, rollouts: { api: "t1" } },
+  ])("is read back from its annotation (%#)", (trigger) => {
+    expect(read(trigger)).toEqual(trigger);
+    expect(runName("job", "u", trigger)).toMatch(trigger.slot ? /^job-60-\w{6}$/ : /^job-1-\w{6}$/);
+  });
+
+  test.each([
+    [{ cause: "Schedule" }],
+    [{ cause: { ...cause, type: "Other" } }],
+    [{ cause: { ...cause, message: 1 } }],
+    [{ at: "1" }],
+    [{ at: -1 }],
+    [{ at: 0.5 }],
+    [{ at: 1e14 }],
+    [{ slot: 1000 }],
+    [{ sequence: undefined }],
+    [{}, "null"],
+    [{}, "{"],
+  ])("is not taken from one with %j %s", (change, text = undefined) => {
+    expect(read({ cause, at: 1, sequence: 1, ...change }, text).cause.type).toBe("Manual");
+  });
 });
