@@ -293,6 +293,7 @@ function isReady({ client }: Cluster): Promise<boolean> {
   const signal = AbortSignal.timeout(PROBE.patienceMs);
   return client.request({ method: "GET", path: "/readyz", signal }).then(
     () => true,
-    (error: unknown) => hasStatus(error, 401),
+    // Its "ok" is no JSON, so that is an error too.
+    (error: unknown) => !hasStatus(error, 403, 500, 503),
   );
 }

@@ -2,6 +2,7 @@
 
 import { type Context, Hono } from "hono";
 import { explainError } from "../client/errors.js";
+import { hasStatus } from "../kube/errors.js";
 import { NotVisible } from "./access.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
@@ -26,8 +27,10 @@ export function api(backend: Backend): Hono<WithCaller> {
     .onError((error, c) => answerError(backend, error, c));
 }
 
-export function answerError({ onFault, shared }: Backend, error: unknown, c: Context): Response {
-  const status = statusOf(error);
+export function answerError({ onFault, shared, view }: Backend, error: unknown, c: Context): Response {
+  // An API server that is starting refuses everyone, which is an outage and no lost right.
+  const isStarting = hasStatus(error, 403) && view.problem !== undefined && view.refusal === undefined;
+  const status = isStarting ? 503 : statusOf(error);
   if (status >= 500 && status !== 501) onFault?.(error);
   if (status === 401) c.header("WWW-Authenticate", "Bearer");
   if (status === 429) c.header("Retry-After", "1");

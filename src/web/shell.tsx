@@ -19,6 +19,7 @@ import { Empty, NoData, Notice } from "./parts/blocks.js";
 import { dialog } from "./parts/dialog.js";
 import { ThemeButton } from "./parts/theme.js";
 import { exactly } from "./parts/time.js";
+import { type Route, routeOf } from "./routes.js";
 import { CallError } from "./server-link.js";
 
 const TABS = [
@@ -91,18 +92,21 @@ function pageFor(pathname: string, { scope, error }: Live, approvals: Loaded<Run
   if (error?.kind === "signedOut") return <NotSignedIn wasSignedIn={scope !== undefined} />;
   const failure = scope ? scope.refusal && new CallError(403, scope.refusal) : error;
   if (!scope || failure) return <NoData of={failure ? afterError(LOADING, failure) : LOADING} level={1} />;
-  const [section, dialect, namespace, name, ...more] = pathname.split("/").filter(Boolean);
-  if (!section) return <OverviewPage />;
-  if (section === "graph" && !dialect) return <GraphPage />;
-  if (section === "runs" && !dialect) return <RunsPage />;
-  if (section === "approvals" && !dialect) return <ApprovalsPage data={approvals} />;
-  if (section === "history" && !dialect) return <HistoryPage />;
-  if (section === "calendar" && !dialect) return <CalendarPage />;
-  if (section === "policies" && dialect && !namespace) return <PolicyPage key={pathname} name={dialect} />;
-  if (dialect && namespace && name && more.length === 0) {
-    if (section === "errands") return <DefinitionPage key={pathname} at={{ dialect, namespace, name }} />;
-    if (section === "runs") return <RunPage key={pathname} at={{ dialect, namespace, name }} />;
-  }
+  const found = routeOf(pathname);
+  const [first = "", namespace = "", name = ""] = found?.values ?? [];
+  const at = { dialect: first, namespace, name };
+  const pages: Record<Route, JSX.Element> = {
+    "/": <OverviewPage />,
+    "/errands/:dialect/:namespace/:name": <DefinitionPage key={pathname} at={at} />,
+    "/runs": <RunsPage />,
+    "/runs/:dialect/:namespace/:name": <RunPage key={pathname} at={at} />,
+    "/approvals": <ApprovalsPage data={approvals} />,
+    "/history": <HistoryPage />,
+    "/calendar": <CalendarPage />,
+    "/policies/:name": <PolicyPage key={pathname} name={first} />,
+    "/graph": <GraphPage />,
+  };
+  if (found) return pages[found.route];
   return (
     <Empty level={1} title="There is no such page">
       <a href="/">See all errands</a>

@@ -32,6 +32,8 @@ export interface Observation {
   readonly awaitsCollector?: boolean;
   /** Its task has exited 0 before the collector could start, so it is held to the time limit for starting. */
   readonly pending?: boolean;
+  /** Of a pod that goes on although some of its containers have ended. It is no obstacle. */
+  readonly remark?: string;
   readonly exitCode?: number;
   readonly why?: Reason;
   /** `why` lacks the cause, because the pod that showed it is gone. */

@@ -67,7 +67,7 @@ export function observePod(pod: Pod, taskContainers: readonly string[]): Observa
     const uncollectable = !disruption && !ended && collector && collectorFailure(pod, collector);
     if (uncollectable) return { ...facts, lingering: true, ...uncollectable };
     const judgement = disruption ? lost(disruption) : ended ? neverFinished(pod) : obstacle(pod);
-    return { ...facts, lingering: false, ...judgement };
+    return { ...facts, lingering: false, remark: partlyEnded(pod, tasks), ...judgement };
   }
   const exit = { at: latest(tasks.map(endOf)), tasks, others: statuses.filter((each) => !tasks.includes(each)) };
   const lingering = !ended && exit.others.some((other) => !other.state?.terminated);
@@ -86,6 +86,14 @@ function collectorFailure(pod: Pod, collector: ContainerStatus): Judgement | und
   if (!failure || willRestart(pod, collector)) return undefined;
   const message = `${failure.message}. The task was stopped, since its files could not be collected. See that container's log`;
   return { verdict: "failed", why: { reason: "OutputLost", message } };
+}
+
+/** Such as a task beside a proxy that never ends, which "is running" would hide. */
+function partlyEnded(pod: Pod, tasks: readonly ContainerStatus[]): string | undefined {
+  const done = tasks.find((task) => task.state?.terminated && !willRestart(pod, task));
+  const other = tasks.find(({ state }) => state?.running);
+  const code = done?.state?.terminated?.exitCode;
+  return done && other && `Container ${done.name} has exited with code ${code}, and ${other.name} has not ended`;
 }
 
 /** The runtime reports the epoch for a container that never started. */

@@ -46,7 +46,7 @@ export function advance(stored: StepState, facts: AdvanceFacts): { state: StepSt
   const begun = next.begin.map((id) => (stored.name === undefined ? id : { ...id, step: stored.name }));
   const all = [...attempts, ...begun.map((id) => ({ ...id, name: facts.nameOf(id), createdAt: now }))];
   return {
-    state: { ...stored, phase: phaseOf(all), why: explain(all, plan, next.retryAt), attempts: bounded(all) },
+    state: { ...stored, phase: phaseOf(all), why: explain(all, facts, next.retryAt), attempts: bounded(all) },
     wakeAt: earliest([next.retryAt, ...followed.map(({ wakeAt }) => wakeAt)]),
   };
 }
@@ -116,7 +116,7 @@ export function phaseOf(attempts: readonly Attempt[]): "Pending" | "Running" {
   return attempts.some(({ startedAt, resumed }) => startedAt !== undefined && !resumed) ? "Running" : "Pending";
 }
 
-function explain(attempts: readonly Attempt[], plan: AttemptRules, retryAt: Instant | undefined): Reason {
+function explain(attempts: readonly Attempt[], { plan, sighting }: AdvanceFacts, retryAt: Instant | undefined): Reason {
   const live = attempts.filter(({ endedAt }) => endedAt === undefined);
   const obstacle = live.find(({ why }) => why)?.why;
   if (obstacle) return clip(obstacle);
@@ -127,7 +127,8 @@ function explain(attempts: readonly Attempt[], plan: AttemptRules, retryAt: Inst
   }
   const running = live.some(({ startedAt }) => startedAt !== undefined);
   const reason = running ? "Running" : "Starting";
-  if (plan.indexes === 1) return { reason, message: `${plan.subjectOf(first)} is ${reason.toLowerCase()}` };
+  const remark = sighting(first)?.remark;
+  if (plan.indexes === 1) return { reason, message: remark ?? `${plan.subjectOf(first)} is ${reason.toLowerCase()}` };
   const successes = attempts.filter(({ verdict }) => verdict === "succeeded").length;
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }

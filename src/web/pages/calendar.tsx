@@ -8,7 +8,7 @@ import { pathOf, setQuery, useQuery, useTitle } from "../address.js";
 import { clock, live } from "../live.js";
 import { useData } from "../load.js";
 import { Card, Notice, WithData } from "../parts/blocks.js";
-import { Choose } from "../parts/filters.js";
+import { Choose, NothingToShow, seesNothing } from "../parts/filters.js";
 import { ErrandLinks, Freezes, PolicyCard } from "../parts/policies.js";
 import { Badge } from "../parts/status.js";
 import { hourName, PILE_UP, TIME, Week } from "../parts/week.js";
@@ -46,7 +46,11 @@ export function CalendarPage(): JSX.Element {
         </button>
         <Choose name="namespace" among={[...definitions.values()].map((it) => it.namespace)} />
       </div>
-      <WithData of={data}>{(answer) => <Calendar of={answer} hour={hour} now={now} />}</WithData>
+      {seesNothing(live.get()) ? (
+        <NothingToShow what="errands" />
+      ) : (
+        <WithData of={data}>{(answer) => <Calendar of={answer} hour={hour} now={now} />}</WithData>
+      )}
     </>
   );
 }

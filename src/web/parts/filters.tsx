@@ -3,7 +3,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { setQuery, useQuery } from "../address.js";
-import { live } from "../live.js";
+import { type Live, live } from "../live.js";
 import { Empty } from "./blocks.js";
 import { Icon } from "./icon.js";
 
@@ -63,4 +63,9 @@ export function NothingToShow({ what, children }: { what: string; children?: Com
       )}
     </Empty>
   );
+}
+
+/** Their access may be missing: they see no errand, and may not get all. */
+export function seesNothing({ scope, definitions }: Live): boolean {
+  return !scope?.seesAll && definitions.size === 0;
 }
