@@ -154,9 +154,16 @@ describe("slots each minute", () => {
     ["a slot past the cursor", 180_000, {}, true],
     ["not the slot at it", 120_000, {}, false],
     ["no other instant", 181_000, {}, false],
-    ["none while suspended", 180_000, { suspended: true }, false],
+    ["one under a suspension that it has not seen", 180_000, { suspended: true }, true],
+    ["or under one that would end by itself", 180_000, { resumesAt: 900_000 }, true],
   ])("the operator may yet run %s", (_name, slot, definition, want) => {
     const memory = from(120_000, slot === 60_000 && { owedSlots: [slot] });
     expect(mayBeCaughtUp(slot, { schedule: minutelySchedule(), ...definition }, memory, 600_000)).toBe(want);
+  });
+
+  test.each([{ suspended: true }, { resumesAt: 900_000 }])("but none once it has seen %o", (suspension) => {
+    const definition = { schedule: minutelySchedule(), ...suspension };
+    const { memory } = decideSlots(scheduleInForce(definition), from(120_000), { now: 150_000, upSince: 0 });
+    expect(mayBeCaughtUp(180_000, definition, memory, 600_000)).toBe(false);
   });
 });

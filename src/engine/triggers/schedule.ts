@@ -85,7 +85,9 @@ function cursorOf({ fingerprint, since }: Schedule, stored: Memory, now: Instant
 /** Whether the operator may yet make a run for this past slot, as when it is down or behind. */
 export function mayBeCaughtUp(slot: Instant, definition: Definition, memory: Memory, now: Instant): boolean {
   if (memory.owedSlots?.includes(slot)) return true;
-  const schedule = scheduleInForce(definition);
+  // A suspension that ends before the operator has seen it takes no slot away.
+  const isUnseen = memory.schedule?.fingerprint === definition.schedule?.fingerprint;
+  const schedule = isUnseen ? definition.schedule : scheduleInForce(definition);
   return schedule?.calendar.next(slot - 1) === slot && slot > cursorOf(schedule, memory, now);
 }
 

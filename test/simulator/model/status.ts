@@ -18,7 +18,8 @@ const WAITS: Record<string, (run: Run, errand: Json, facts: Facts) => unknown> =
   PolicyLimit: (_, __, { policy }) => policy?.spec.limit,
   Frozen: ({ object }, _, { policy }) => policy && !object.spec.overrideFreeze,
   AwaitingApproval: (_, { approval }) => approval,
-  // A cache may not show the ConfigMap yet.
+  // A cache may not show the Errand or its ConfigMap yet.
+  ErrandNotFound: () => true,
   MissingInput: () => true,
   LaterRun: ({ earlier }) => earlier,
   WaitingForUpstream: (run, { triggers }) => triggers.after && isOwed(run),
