@@ -5,6 +5,7 @@ import type { ErrandSpec, OutputSpec } from "../../api/errand/spec.js";
 import type { PodTemplateSpec } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { isRecord } from "../../model/json.js";
+import { perObject } from "../../model/memoize.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workload/inputs.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
 import type { Output } from "../outputs/data.js";
@@ -52,7 +53,7 @@ export function readBy(task: Task): Reference[] {
 }
 
 /** What the pods read, apart by whether a step that the reader needs has written it. */
-function readsOf(work: WorkSpec): { outside: Reference[]; passed: Reference[] } {
+const readsOf = perObject((work: WorkSpec): { outside: readonly Reference[]; passed: readonly Reference[] } => {
   const [outside, passed]: [Reference[], Reference[]] = [[], []];
   for (const task of tasksOf(work)) {
     const reads = readsOfTask(work, task);
@@ -60,7 +61,7 @@ function readsOf(work: WorkSpec): { outside: Reference[]; passed: Reference[] } 
     passed.push(...reads.passed);
   }
   return { outside, passed };
-}
+});
 
 export function readsOfTask(work: WorkSpec, task: Task): { outside: Reference[]; passed: Reference[] } {
   const references = readBy(task);
@@ -71,7 +72,7 @@ export function readsOfTask(work: WorkSpec, task: Task): { outside: Reference[];
 }
 
 /** What must exist before a run starts. */
-export function podInputs(work: WorkSpec): Reference[] {
+export function podInputs(work: WorkSpec): readonly Reference[] {
   return readsOf(work).outside;
 }
 
