@@ -140,7 +140,7 @@ export function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "messag
 
 function triggersOf({
   definition: { once, onChange, after, afterRollout },
-  description: { schedule },
+  description: { schedule, takesWebhooks },
   memory,
 }: Facts): Triggers {
   return {
@@ -154,5 +154,6 @@ function triggersOf({
     },
     after: after?.length ? after : undefined,
     afterRollout,
+    webhook: takesWebhooks,
   };
 }

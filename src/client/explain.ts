@@ -187,6 +187,7 @@ function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams
   if (after) said.push(...followingOf(after, upstreams));
   if (triggers.afterRollout)
     said.push(`It runs when ${series(triggers.afterRollout, "or")} has rolled out a new pod template`);
+  if (triggers.webhook) said.push("It runs when a sender delivers a webhook that matches");
   if (once && definition.once?.until === "succeeded") {
     const key = once.key ? `Key ${once.key}` : "Its one run";
     said.push(

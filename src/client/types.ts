@@ -33,6 +33,7 @@ export interface Triggers {
   readonly after?: readonly string[];
   /** Such as `Deployment api`. */
   readonly afterRollout?: readonly string[];
+  readonly webhook?: true;
 }
 
 /** As much of a run as its definition remembers once it is pruned. */

@@ -13,7 +13,9 @@ export async function parseSettings(bytes: Uint8Array, noun: string): Promise<[n
   // The parser only warns of a tag, and drops it: `!abc def` would be the password `def`.
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) {
-    const cure = fault.code === "TAB_AS_INDENT" ? "Indent with spaces" : "Check its indentation and its quotes";
+    const cure = /[\t\u00a0]/.test(text.value)
+      ? "Replace tabs and no-break spaces with spaces"
+      : "Check its indentation and its quotes";
     throw new Error(`line ${fault.linePos?.[0].line} is not valid YAML (${fault.code}). ${cure}`);
   }
   let root: unknown;

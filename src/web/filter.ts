@@ -40,12 +40,13 @@ export function matching(all: readonly DefinitionSummary[], { q = "", namespace,
   });
 }
 
-export function triggersInWords({ schedule, onChange, after, afterRollout, once }: Triggers): string {
+export function triggersInWords({ schedule, onChange, after, afterRollout, once, webhook }: Triggers): string {
   const parts = [
     schedule && `${schedule.words} (${schedule.timeZone})`,
     onChange && "When it or its inputs change",
     after && `After ${series(after, "or")}`,
     afterRollout && `After a rollout of ${series(afterRollout, "or")}`,
+    webhook && "On a webhook",
     once && (once.key ? `Once for ${once.key}` : "Once"),
   ];
   return parts.filter(Boolean).join(" · ") || "Only when asked";

@@ -120,11 +120,12 @@ test("a suspended errand is not overdue until it is resumed", () =>
     }
   }));
 
-test("an unknown channel shows as stalled everywhere, and until it is added", () =>
+test("an unknown channel stalls an errand until it is added, and ends no wait", () =>
   settled({ task: { notify: [{ channel: "typo" }] } }, async (cluster) => {
     expect(await cluster.told("task")).toMatchObject({
       conditions: { Stalled: { status: "True", reason: "ChannelNotFound" } },
-      list: { state: "Stalled" },
+      list: { state: "Idle", warning: expect.stringContaining("typo") },
+      wait: { succeeded: true },
       metrics: { "errand.stalled": 1 },
     });
     cluster.deployment.addChannel("typo");

@@ -74,13 +74,14 @@ export function definitionPage(item: DefinitionDetail, now: Instant): Text[] {
   ];
 }
 
-function startsOf({ once, onChange, schedule, after, afterRollout }: Triggers): string {
+function startsOf({ once, onChange, schedule, after, afterRollout, webhook }: Triggers): string {
   const ways = [
     once && `once${once.key ? ` for key ${once.key}` : ""}${once.done ? " (done)" : ""}`,
     onChange && "on change",
     schedule && "on schedule",
     after && `after ${series(after, "or")}`,
     afterRollout && `after a rollout of ${series(afterRollout, "or")}`,
+    webhook && "on a webhook",
     "when asked",
   ];
   return ways.filter(Boolean).join(", ");

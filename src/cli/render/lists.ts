@@ -55,13 +55,14 @@ function nextOf(
   return ways.length > 0 ? ways.join(", ") : styled("dim", "when asked");
 }
 
-function eventsOf({ once, onChange, after = [], afterRollout }: Triggers): string[] {
+function eventsOf({ once, onChange, after = [], afterRollout, webhook }: Triggers): string[] {
   const upstreams = after.length > 1 ? `${after[0]} +${after.length - 1}` : after[0];
   return [
     once && !once.done && "once",
     onChange && "on change",
     upstreams && `after ${upstreams}`,
     afterRollout && "after rollout",
+    webhook && "on webhook",
   ].filter((way): way is string => Boolean(way));
 }
 

@@ -57,6 +57,7 @@ export interface Description {
   /** Mistakes that the operator has found, and that do not stop it from running. */
   readonly warning?: string;
   readonly schedule?: Timetable;
+  readonly takesWebhooks?: true;
   readonly parameters: readonly Parameter[];
   readonly inputs: readonly Input[];
   readonly outputs: readonly ConfigName[];

@@ -93,6 +93,7 @@ function describe(errand: Errand): Description {
       : undefined,
     overdue: conditionIn(errand, "Overdue")?.status === "True",
     schedule: timetableOf(errand),
+    takesWebhooks: spec.webhook && true,
     parameters: (spec.parameters ?? []).map(parameterOf),
     inputs: inputsOf([...podInputs(spec), ...followed], (input) => labels.has(inputLabel(input))),
     results: tasksOf(spec).flatMap(({ results = [] }) => results),
@@ -112,7 +113,8 @@ function readinessOf(errand: Errand): Readiness {
   }
   const why = { reason: relayed(ready.reason), message: ready.message };
   const { readinessAbout: about, served } = errand.status?.memory ?? {};
-  if (ready.status === "True") return { state: "ready", why, about };
+  // An unknown channel stops no run, so no wait may end because of it. It is shown as a warning.
+  if (ready.status === "True" || ready.reason === "ChannelNotFound") return { state: "ready", why, about };
   if (conditionIn(errand, "Stalled")?.status !== "True") return { state: "reconciling", why, about };
   // An older operator does not store what it is about.
   return { state: "stalled", why, about: about ?? (served?.failure ? "run" : "problem") };

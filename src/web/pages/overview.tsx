@@ -160,9 +160,10 @@ function Row({ of, qualified }: { of: DefinitionSummary; qualified: boolean }): 
   );
 }
 
-function nextInWords({ onChange, after, afterRollout, once }: Triggers): string {
+function nextInWords({ onChange, after, afterRollout, once, webhook }: Triggers): string {
   if (onChange) return "On a change";
   if (after) return "After another";
   if (afterRollout) return "After a rollout";
+  if (webhook) return "On a webhook";
   return once?.done ? "Done" : "When asked";
 }

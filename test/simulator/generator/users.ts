@@ -14,6 +14,7 @@ import type { DrawnErrand } from "./errands.js";
 
 export class Users {
   private readonly requester: Person;
+  private readonly sender: Person;
   private readonly approvers: Person[];
 
   constructor(
@@ -21,7 +22,7 @@ export class Users {
     private readonly model: Model,
     private readonly errands: readonly DrawnErrand[],
   ) {
-    [this.requester, ...this.approvers] = ["asker", "first", "second"].map(
+    [this.requester, this.sender, ...this.approvers] = ["asker", "errand:sender:alerts", "first", "second"].map(
       (name) => new Person(tenant.server, tenant.namespace, name),
     );
   }
@@ -42,7 +43,9 @@ export class Users {
       parameters: { ...this.someParameters(errand), ...this.someSecret(errand.name) },
       startAfter,
     };
-    await this.request(`run ${errand.name}`, wishes, () => this.requester.run(errand.name, wishes));
+    // What has a key and nothing that only a person can ask for stands for a webhook's delivery.
+    const who = wishes.key && !startAfter && !wishes.overrideFreeze ? this.sender : this.requester;
+    await this.request(`run ${errand.name} as ${who.name}`, wishes, () => who.run(errand.name, wishes));
   }
 
   async rerun(): Promise<void> {

@@ -108,18 +108,23 @@ const REFUSALS: Record<string, (run: Run, errand: Json, facts: Facts) => unknown
     run.object.status.cause.type === "Once" &&
     (run.isLate || run.errand.editions.length > 1 || rivalsOf(run).length > 0 || keysDoneOf(run.errand).may.size > 0),
   "Skipped ConcurrencyLimit": (run, { concurrency }) =>
-    concurrency.policy === "Skip" && mayBeSkipped(run) && rivalsOf(run).length >= concurrency.limit,
+    concurrency.policy === "Skip" && mayBeCrowdedOut(run) && rivalsOf(run).length >= concurrency.limit,
   "Skipped Replaced": (run, { concurrency }) =>
     concurrency.policy === "Replace" && mayBeSkipped(run) && rivalsOf(run).length > 0,
   "Skipped QueueFull": (run, { concurrency }) => {
     const rivals = rivalsOf(run);
     const waitsBehind = concurrency.policy === "Skip" ? rivals.length > 0 : rivals.some(isScheduled);
-    return mayBeSkipped(run) && (rivals.length >= concurrency.maxQueued || (isScheduled(run) && waitsBehind));
+    return mayBeCrowdedOut(run) && (rivals.length >= concurrency.maxQueued || (isScheduled(run) && waitsBehind));
   },
   "Failed QueuedTimeout": (run, { timeouts }) =>
     !run.object.spec.backfill && hasLasted(expiresFrom(run), run.object.status.finishTime, timeouts.queued),
   "Failed CannotResume": (run) => run.earlier && refusalsOf(requestOf(run, run.earlier)).may.length > 0,
 };
+
+/** A sender has been told that its run is stored. */
+function mayBeCrowdedOut(run: Run): boolean {
+  return mayBeSkipped(run) && !run.object.spec.requestedBy?.startsWith("errand:sender:");
+}
 
 function mayBeSkipped(run: Run): boolean {
   return !run.object.spec.backfill && !isOwed(run);
