@@ -1,4 +1,5 @@
 /** The engine's values, for tables that show only what differs. A run's instants are 1,000 times its logical times. */
+import { NO_RETRY } from "../../src/model/plan.js";
 
 const MANUAL = { cause: { type: "Manual", message: "Asked for" }, at: 0 };
 
@@ -53,4 +54,30 @@ export function minutelySchedule(others = {}) {
 
 export function because(reason, message = "It happened") {
   return { reason, message };
+}
+
+export function podPlan({ retry, ...others } = {}) {
+  const usual = { kind: "Pod", taskContainers: ["task"], stopBy: "deadline", collect: "never", timeouts: {} };
+  return { ...usual, indexes: 1, parallelism: 9, until: "AllSucceed", retry: { ...NO_RETRY, ...retry }, ...others };
+}
+
+/** With a verdict, it has ended. */
+export function attemptWith(verdict, { index = 0, number = 1, ...others } = {}) {
+  const ended = verdict && { uid: "u", verdict, endedAt: 5000 };
+  return { name: `p${index}-${number}`, index, number, createdAt: 1000, ...ended, ...others };
+}
+
+export function startedStep(attempts = [], others = {}) {
+  return { phase: "Running", start: { at: 0 }, attempts, ...others };
+}
+
+/** A pod as a run's snapshot has it, by name. */
+export function observedPod(name, observation, { metadata, spec } = {}) {
+  const workload = {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name, uid: "u", finalizers: ["errand.dev/until-recorded"], ...metadata },
+    spec: { nodeName: "node", ...spec },
+  };
+  return [name, { workload, pods: [workload], observation: { uid: "u", ended: false, ...observation } }];
 }

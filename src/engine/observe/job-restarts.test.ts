@@ -20,7 +20,7 @@ test.each([
   ["while its pod is being deleted", [restarted({ deletionTimestamp: "2030-01-01T09:01:00Z" })]],
   ["after its pod has gone", []],
 ])("a Job whose container was restarted in place fails with the exit code %s", (_name, pods) => {
-  const plan = { kind: "Job", timeouts: {} };
+  const plan = { subjectOf: () => "Job a", timeouts: {} };
   const before = follow({ name: "a" }, observeJob(running, [restarted()], ["c"]), plan, 0).attempt;
   expect(before.verdict).toBeUndefined();
   expect(follow(before, observeJob(failed, pods, ["c"]), plan, 0).attempt).toMatchObject({

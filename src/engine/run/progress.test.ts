@@ -1,8 +1,9 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { attemptWith, because, podPlan, startedStep } from "../../../test/support/engine.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { rulesOf } from "./kinds/workload.js";
-import { advance, conclusion } from "./progress.js";
+import { advance, bounded, conclusion, refuse } from "./progress.js";
 import { vanished } from "./workload.js";
 
 const plan = rulesOf({ kind: "Pod", indexes: 1, parallelism: 1, until: "AllSucceed", retry: NO_RETRY, timeouts: {} });
@@ -139,4 +140,103 @@ test("a parallel run says how many indexes have succeeded", () => {
   const facts = { now: 1000, plan: { ...plan, indexes: 3, parallelism: 3 }, nameOf, sighting };
   const { state } = advance({ ...started, attempts }, facts);
   expect(state.why).toEqual({ reason: "Running", message: "1 of 3 indexes have succeeded" });
+});
+
+describe("what a step says", () => {
+  const interrupt = { outcome: "Canceled", why: because("Canceled", "Told to") };
+  const error = because("Error", "Exit 3");
+  const running = (index) => attemptWith(undefined, { index, startedAt: 1 });
+  const advanced = (attempts, plan, { step, ...facts } = {}) =>
+    advance(startedStep(attempts, step), {
+      now: 5000,
+      plan: rulesOf(podPlan(plan)),
+      nameOf: () => "new",
+      sighting: () => undefined,
+      ...facts,
+    }).state;
+  const closing = { sighting: ({ index }) => (index === 0 ? { startedAt: 1, confirmBy: 6000 } : undefined), interrupt };
+
+  test.each([
+    [[], {}, {}, "Pending Starting: Pod new is starting"],
+    [[running(0)], {}, {}, "Running Running: Pod p0-1 is running"],
+    [
+      [attemptWith("succeeded", { startedAt: 1, resumed: true })],
+      { indexes: 2 },
+      {},
+      "Pending Starting: 1 of 2 indexes have succeeded",
+    ],
+    [[running(0)], { indexes: 2 }, {}, "Running Running: 0 of 2 indexes have succeeded"],
+    [[running(0), attemptWith(undefined, { index: 1, why: error })], { indexes: 2 }, {}, "Running Error: Exit 3"],
+    [
+      [attemptWith("failed", { why: error })],
+      { retry: { maxAttempts: 2, delayMs: 1000 } },
+      {},
+      "Pending RetryBackoff: Retrying at 1970-01-01T00:00:06Z. Exit 3",
+    ],
+    [
+      [attemptWith("failed")],
+      { retry: { maxAttempts: 2, delayMs: 1000 } },
+      {},
+      "Pending RetryBackoff: Retrying at 1970-01-01T00:00:06Z. The task failed",
+    ],
+    [[running(0)], {}, { interrupt }, "Running Ending: Told to; waiting for Pod p0-1 to end"],
+    [[running(0)], { onlyWatches: true }, { interrupt }, "Running Ending: Told to"],
+    [[running(0)], {}, closing, "Running Running: Pod p0-1 is running"],
+    [[running(0), running(1)], { indexes: 2 }, closing, "Running Ending: Told to; waiting for Pod p0-1 to end"],
+    [[attemptWith("succeeded")], {}, {}, "Pending Saving: Finishing"],
+    [
+      [attemptWith("succeeded")],
+      { collect: undefined, results: { names: [] } },
+      {},
+      "Pending Saving: Storing the results",
+    ],
+    [
+      [attemptWith("succeeded")],
+      { collect: "always" },
+      { step: { why: error } },
+      "Pending Saving: Storing the outputs",
+    ],
+    [
+      [attemptWith("succeeded")],
+      { collect: "always" },
+      { step: { why: error, ending: interrupt } },
+      "Pending Error: Exit 3",
+    ],
+  ])("case %#", (attempts, plan, facts, want) => {
+    const { phase, why } = advanced(attempts, plan, facts);
+    expect(`${phase} ${why.reason}: ${why.message}`).toBe(want);
+  });
+
+  test.each([
+    ["succeeded", "AnySucceeds", "succeeded, and one is enough"],
+    ["failed", "AllSucceed", "failed, and all must succeed"],
+  ])("of an index that is stopped because another has %s", (verdict, until, cause) => {
+    const { attempts } = advanced([attemptWith(verdict), running(1)], { indexes: 2, until }, { interrupt });
+    expect(attempts[1]).toMatchObject({
+      verdict: "stopped",
+      why: because("NotNeeded", `Stopped because another index ${cause}`),
+    });
+  });
+
+  test("of a refused create, which fails it only if that is final", () => {
+    const step = startedStep([
+      attemptWith(),
+      attemptWith("stopped", { index: 1 }),
+      attemptWith(undefined, { index: 2 }),
+    ]);
+    const refused = (final, given = step) =>
+      refuse(given, new Map(["p0-1", "p1-1"].map((name) => [name, { ...error, final }])));
+    const [, ...others] = step.attempts;
+    expect(refused(false)).toEqual({ ...step, attempts: [attemptWith(undefined, { why: error }), ...others] });
+    expect(refused(true)).toMatchObject({
+      attempts: [{ verdict: "failed" }, ...others],
+      ending: { outcome: "Failed", why: error },
+    });
+    expect(refused(true, { ...step, ending: interrupt }).ending).toBe(interrupt);
+  });
+
+  test("of only its newest failures in full", () => {
+    const attempts = [{ why: error }, {}, { why: error }, { why: error }];
+    expect(bounded(attempts, 2)).toEqual([{ why: because("Error", "") }, ...attempts.slice(1)]);
+  });
 });

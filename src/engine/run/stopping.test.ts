@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { observedPod, podPlan } from "../../../test/support/engine.js";
+import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { MINUTE, SECOND } from "../../model/time.js";
-import { stopOf } from "./stopping.js";
+import { mustStop, otherStop, stopOf } from "./stopping.js";
 
 const GRACE_END = Date.parse("2030-01-01T00:00:30Z");
 const workload = {
@@ -37,4 +39,49 @@ test.each([
   const pod = { ...workload, metadata, spec: { ...workload.spec, ...spec } };
   const observed = { workload: pod, observation: { awaitsCollector: true } };
   expect(stopOf(observed, { stopBy: "deadline" }, GRACE_END + late)).toEqual(want);
+});
+
+describe("stopping a workload", () => {
+  test.each([
+    [undefined, { lingering: true }, false],
+    ["stopped", {}, true],
+    ["stopped", { ended: true }, false],
+    ["lost", {}, true],
+    ["failed", {}, false],
+    ["succeeded", { lingering: true }, true],
+  ])("whether one that has %s and shows %j must be stopped", (verdict, observation, want) => {
+    expect(mustStop({ verdict }, observation)).toBe(want);
+  });
+
+  const deleted = (others) => ({ metadata: { deletionTimestamp: "1970-01-01T00:00:30Z", ...others } });
+  const told = (seconds) => ({
+    metadata: { annotations: { [TASK_ENDED_ANNOTATION]: new Date(seconds * 1000).toISOString() } },
+  });
+  const [collecting, expiring] = [{ awaitsCollector: true }, { spec: { activeDeadlineSeconds: 1 } }];
+  test.each([
+    ["a deadline", {}, {}, {}, { kind: "deadline" }],
+    ["once", {}, expiring, {}, { kind: "wait" }],
+    ["a deletion, with no node", {}, { spec: { nodeName: undefined } }, {}, { kind: "delete" }],
+    ["or where its API says so", {}, {}, { stopBy: "delete" }, { kind: "delete" }],
+    ["nothing while it is deleted", collecting, deleted(), {}, { kind: "wait" }],
+    ["or was forced", {}, deleted({ deletionGracePeriodSeconds: 0 }), { forceAfterMs: 0 }, { kind: "wait" }],
+    ["word that its task has ended", collecting, {}, {}, { kind: "tellCollector", at: 40_000 }],
+    ["then 30 s for its collector", collecting, told(11), {}, { kind: "wait", until: 41_000 }],
+    ["then a deadline", collecting, told(10), {}, { kind: "deadline" }],
+    ["no word after a deadline", collecting, expiring, {}, { kind: "wait" }],
+  ])("a pod gets %s", (_name, observation, pod, plan, want) => {
+    expect(stopOf(observedPod("p", observation, pod)[1], podPlan(plan), 40_000)).toEqual(want);
+  });
+
+  test.each([
+    ["tellCollector", {}, "deadline"],
+    ["deadline", {}, "delete"],
+    ["delete", { nodeName: "node" }, "deadline"],
+    ["delete", { nodeName: "node", activeDeadlineSeconds: 1 }, undefined],
+    ["delete", { nodeName: "" }, undefined],
+    ["deleteWithPods", {}, "deadline"],
+    ["force", { nodeName: "node" }, undefined],
+  ])("what follows a refused %s of %j", (kind, spec, want) => {
+    expect(otherStop({ kind }, { spec })?.kind).toBe(want);
+  });
 });

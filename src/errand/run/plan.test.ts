@@ -1,0 +1,143 @@
+import { describe, expect, test } from "vitest";
+import { nativeCluster, nativeRuns, shellScript } from "../../../test/support/native.js";
+
+const step = (name, others) => ({ name, script: shellScript(), ...others });
+const container = (others) => ({ name: "task", image: "busybox", ...others });
+const template = (own, others) => ({
+  template: { spec: { containers: [container({ name: "plain" }), container(own)], ...others } },
+});
+const pipelineOf = (spec, ...run) =>
+  nativeCluster(spec)
+    .request(...run)
+    .pipeline();
+
+test("a script has one strict attempt, in a pod that is stopped by a deadline", async () => {
+  const { steps, ...pipeline } = await pipelineOf({ timeouts: { run: "1h" } });
+  expect(pipeline).toEqual({
+    withholdsText: false,
+    hasOldRules: false,
+    runMs: 3_600_000,
+    room: { attempts: 0, resultBytes: 0 },
+  });
+  expect(steps).toMatchObject([{ needs: [], when: "Success", reads: undefined, keyFormat: undefined }]);
+  expect(steps[0].plan).toMatchObject({
+    kind: "Pod",
+    taskContainers: ["script"],
+    indexes: 1,
+    parallelism: Number.POSITIVE_INFINITY,
+    until: "AllSucceed",
+    keepsGoing: false,
+    stopBy: "deadline",
+    collect: "never",
+    checksEvents: false,
+    strict: true,
+    retry: { exceptExitCodes: [] },
+    timeouts: { attemptMs: undefined },
+  });
+});
+
+const restart = [
+  { kind: "Deployment", name: "api" },
+  { kind: "Deployment", name: "web" },
+];
+const probe = { exec: { command: ["true"] } };
+test.each([
+  [
+    { retry: { maxAttempts: 3, delay: "2s", backoff: 3, maxDelay: "1m", exceptExitCodes: [2], disruptions: 1 } },
+    { retry: { maxAttempts: 3, delayMs: 2000, backoff: 3, maxDelayMs: 60_000, exceptExitCodes: [2], disruptions: 1 } },
+  ],
+  [{ timeouts: { pending: "1s", attempt: "2s" } }, { timeouts: { pendingMs: 1000, attemptMs: 2000 } }],
+  [
+    { parallel: { count: 3, limit: 2, until: "AnySucceeds" }, results: ["R"] },
+    { indexes: 3, parallelism: 2, until: "AnySucceeds", keepsGoing: false, results: { names: ["R"], perIndex: true } },
+  ],
+  [{ parallel: { count: 3, failFast: false } }, { keepsGoing: true }],
+  [
+    { outputs: [{ secret: "a" }], results: ["R"] },
+    { collect: "onSuccess", results: { perIndex: false, ofFailures: false } },
+  ],
+  [{ outputs: [{ secret: "a" }, { secret: "b", when: "Always" }] }, { collect: "always" }],
+  [{ restart }, { kind: "Restart", restarts: restart, indexes: 2, timeouts: { attemptMs: 1_800_000 } }],
+  [{ jobTemplate: { spec: template() } }, { kind: "Job", taskContainers: ["plain", "task"], checksEvents: false }],
+  [template({ livenessProbe: probe }), { checksEvents: true }],
+  [template({ startupProbe: probe }), { checksEvents: true }],
+  [template({ resources: { limits: { "ephemeral-storage": "1Gi" } } }), { checksEvents: true }],
+  [
+    template(
+      {},
+      {
+        volumes: [
+          { name: "a", emptyDir: {} },
+          { name: "b", emptyDir: { sizeLimit: "1Gi" } },
+        ],
+      },
+    ),
+    { checksEvents: true },
+  ],
+])("the plan of %j", async (spec, want) => {
+  expect((await pipelineOf(spec)).steps[0].plan).toMatchObject(want);
+});
+
+test.each([
+  [undefined, undefined],
+  [{ count: 2 }, undefined],
+  [{ keys: ["eu", 7] }, "7"],
+  [{ matrix: { node: [20, 22], db: ["pg"] } }, "db=pg,node=22"],
+])("what messages call an index of %j", async (parallel, want) => {
+  expect((await pipelineOf({ parallel })).steps[0].plan.keyOf(1)).toBe(want);
+});
+
+describe("steps", () => {
+  const spec = {
+    parameters: [
+      { name: "REGIONS", type: "choices", values: ["eu"], default: ["eu"] },
+      { name: "OTHER", type: "choices", values: ["a"] },
+      { name: "LIST" },
+    ],
+    steps: [
+      step("mint", { outputs: [{ secret: "token" }], results: ["KEYS"] }),
+      step("use", {
+        script: shellScript({ envFrom: [{ secretRef: { name: "token" } }] }),
+        parallel: { keysFrom: "KEYS" },
+        results: ["EACH"],
+      }),
+      step("undo", { when: "Failure", needs: ["mint"], undoes: ["mint"], if: "KEYS" }),
+      ...["EACH", "REGIONS", "LIST"].map((keysFrom) =>
+        step(keysFrom.toLowerCase(), { needs: ["use"], parallel: { keysFrom } }),
+      ),
+    ],
+  };
+  const outline = ({ steps }) => ({
+    formats: steps.flatMap(({ keyFormat }) => keyFormat ?? []),
+    reads: steps[1].reads?.map(({ name }) => name),
+    handled: steps.slice(0, 2).map(({ plan }) => plan.results.ofFailures),
+  });
+  const present = {
+    formats: ["linesOrJson", "indexResults", "choices", "linesOrJson"],
+    reads: ["token"],
+    handled: [true, false],
+  };
+
+  test.each([
+    ["as they are frozen", {}, present],
+    ["in a resume that has the output", { resumed: { outputs: ["Secret token"] } }, { ...present, reads: [] }],
+    ["under the old rules", { rules: undefined }, { formats: Array(4).fill("lines"), handled: [false, false] }],
+  ])("read keys, outputs and a failure's results %s", async (_name, change, want) => {
+    const { object, work } = nativeCluster(spec).request();
+    expect(outline(nativeRuns.plan(object, { ...(await work()), ...change }))).toEqual(want);
+  });
+
+  test("have the run's values, and share its room", async () => {
+    const { steps, parameters, room } = await pipelineOf(spec, { parameters: { LIST: "a" } });
+    expect(steps[2]).toMatchObject({ name: "undo", needs: ["mint"], when: "Failure", undoes: ["mint"], if: "KEYS" });
+    expect([parameters, room]).toEqual([
+      { REGIONS: "eu", OTHER: "", LIST: "a" },
+      { attempts: 2000, resultBytes: 128 * 1024 },
+    ]);
+  });
+});
+
+test("a run with a secret parameter withholds its tasks' text", async () => {
+  const { object, work } = nativeCluster().request();
+  expect(nativeRuns.plan({ ...object, spec: { sealedParameters: {} } }, await work()).withholdsText).toBe(true);
+});
