@@ -9,6 +9,8 @@ const GENERAL = "cli.md";
 export const PAGES: Readonly<Record<string, string>> = {
   why: "tasks/find-out-why-it-failed.md",
   logs: "tasks/find-out-why-it-failed.md",
+  debug: "debugging.md",
+  cp: "debugging.md",
   get: "reasons.md",
   history: "history.md",
   next: "schedules.md",
@@ -51,7 +53,19 @@ export function pageOf(command: string): string {
 }
 
 /** Their pages give the rules that their refusals come from. Another command's refusal says all there is to say. */
-const EXPLAINED = ["history", "backfill", "approve", "reject", "ungate", "convert", "dev", "takeover", "release"];
+const EXPLAINED = [
+  "debug",
+  "cp",
+  "history",
+  "backfill",
+  "approve",
+  "reject",
+  "ungate",
+  "convert",
+  "dev",
+  "takeover",
+  "release",
+];
 
 function pageForError(command: string, error: unknown): string | undefined {
   if (error instanceof NotInstalled) return ERROR_PAGES.install;

@@ -1,7 +1,17 @@
 /** The commands that start and stop work. Each loads its code when it is called. */
 import { type Command, Option } from "commander";
+import { SECOND } from "../../model/time.js";
 import { SERVER_FLAG, withClusterFlags } from "../connect/session.js";
-import { addAssignment, addFileAssignment, duration, futureInstant, outputOption, pastBound } from "./arguments.js";
+import {
+  addAssignment,
+  addFileAssignment,
+  duration,
+  durationOfAtLeast,
+  futureInstant,
+  outputOption,
+  pastBound,
+  wholeNumber,
+} from "./arguments.js";
 import { finish } from "./exit.js";
 
 function withWaitFlags(command: Command): Command {
@@ -39,6 +49,12 @@ function withSelection(command: Command): Command {
     .argument("[errand]", "one errand")
     .option("-l, --selector <labels>", "the errands with these labels, as in kubectl")
     .option("-A, --all-namespaces", "in every namespace; without -l, every errand there");
+}
+
+function withPodFlags(command: Command): Command {
+  return command
+    .option("--image <image>", "for the pod, where the run's own image has no shell or tar")
+    .option("--timeout <duration>", "end the pod after this long (default: 1h)", durationOfAtLeast(SECOND));
 }
 
 export function registerAct(program: Command): void {
@@ -107,6 +123,22 @@ export function registerAct(program: Command): void {
     .option("--apply", "make the runs; without it nothing is changed")
     .addOption(outputOption())
     .action(async (name, flags) => finish("backfill", (await import("../commands/backfill.js")).backfill(name, flags)));
+
+  withPodFlags(command("debug", "Open a shell in a copy of a failed attempt's pod"))
+    .argument("<name>", "a run, or an errand for its latest run")
+    .argument("[command...]", "after --, what to run in place of the shell")
+    .option("--step <name>", "an attempt of this step")
+    .option("--attempt <number>", "this attempt, from 1", wholeNumber(1, 1e6))
+    .option("--index <number>", "an attempt of this index, from 0", wholeNumber(0, 1e6))
+    .option("-c, --container <name>", "this container (default: the one that failed)")
+    .action(async (name, words, flags) =>
+      finish("debug", (await import("../commands/debug.js")).debug(name, words, flags)),
+    );
+
+  withPodFlags(command("cp", "Copy a file or a folder out of a run's workspace"))
+    .argument("<run:path>", "a run, or an errand for its latest run, and a path in the workspace")
+    .argument("<dest>", "where to put it, or - for standard output")
+    .action(async (source, dest, flags) => finish("cp", (await import("../commands/cp.js")).cp(source, dest, flags)));
 
   command("ungate", "Free the pods that wait for a migration while no operator runs")
     .argument("<workload>", "such as deployment/api")

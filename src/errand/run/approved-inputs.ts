@@ -10,7 +10,7 @@ import {
   errands,
 } from "../../api/errand/resources.js";
 import type { ConfigName } from "../../dialects/contract/client-adapter.js";
-import { type ConfigMap, controlledBy, controllerOf, type PodTemplateSpec } from "../../kube/objects.js";
+import { type ConfigMap, controlledBy, controllerOf, type PodSpec, type PodTemplateSpec } from "../../kube/objects.js";
 import type { ApprovedInput } from "../../model/approval.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { canonicalJson } from "../../model/json.js";
@@ -109,6 +109,13 @@ export function withCopies(
 ): PodTemplateSpec {
   const names = new Map(copiedFor(run, work, [task]).map((input) => [inputLabel(input), copyName(object, input)]));
   return template.spec && names.size > 0 ? { ...template, spec: withInputsRenamed(template.spec, names) } : template;
+}
+
+/** Undoes `withCopies`, for a pod that is made after the copies have gone with their run's end. */
+export function withOriginals(spec: PodSpec, object: ErrandRun, { state }: Run): PodSpec {
+  const { inputs = [] } = state.approval ?? {};
+  const names = inputs.map((input) => [inputLabel({ ...input, name: copyName(object, input) }), input.name] as const);
+  return withInputsRenamed(spec, new Map(names));
 }
 
 /** The copies that are yet to be made, for all steps at once. None is made of content that was not approved. */

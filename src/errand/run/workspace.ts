@@ -10,7 +10,11 @@ import { attemptsOf, type Run } from "../../model/run.js";
 import { create, type Write } from "../../model/write.js";
 import { withMount } from "../../workload/container.js";
 
-const MOUNT = { name: "errand-workspace", mountPath: "/errand/workspace", variable: "ERRAND_WORKSPACE" };
+export const WORKSPACE_MOUNT = {
+  name: "errand-workspace",
+  mountPath: "/errand/workspace",
+  variable: "ERRAND_WORKSPACE",
+};
 
 export function claimName({ metadata }: ErrandRun, { resumed }: ErrandWork): string {
   return resumed?.claim ?? childName(metadata.name, shortHash(metadata.uid, 4));
@@ -64,9 +68,9 @@ export function withWorkspace(
     spec: {
       ...spec,
       ...(accessMode !== "ReadWriteMany" && { affinity: { ...spec.affinity, ...affinity } }),
-      initContainers: spec.initContainers?.map((container) => withMount(container, MOUNT)),
-      containers: spec.containers.map((container) => withMount(container, MOUNT)),
-      volumes: [...(spec.volumes ?? []), { name: MOUNT.name, persistentVolumeClaim: { claimName: claim } }],
+      initContainers: spec.initContainers?.map((container) => withMount(container, WORKSPACE_MOUNT)),
+      containers: spec.containers.map((container) => withMount(container, WORKSPACE_MOUNT)),
+      volumes: [...(spec.volumes ?? []), { name: WORKSPACE_MOUNT.name, persistentVolumeClaim: { claimName: claim } }],
     },
   };
 }
