@@ -7,6 +7,8 @@ export interface Bench {
   readonly apis: readonly Api[];
   /** The rows that were picked, if any were. */
   readonly rows?: readonly string[];
+  /** The `errand.js` of an earlier build, to compare with. */
+  readonly baseline?: string;
   /** A size at full scale, as `--scale` has it. */
   size(full: number): number;
   /** A new control plane, with a stand-in node and no operator yet. */
@@ -20,8 +22,6 @@ export interface Bench {
 
 export interface Case {
   readonly name: string;
-  /** Its part of the time limit. What it leaves goes to the cases after it. */
-  readonly share: number;
   run(bench: Bench): Promise<void>;
 }
 

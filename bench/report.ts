@@ -11,6 +11,8 @@ export interface Row {
   readonly samples: readonly number[];
   readonly baseline?: { readonly name: string; readonly samples: readonly number[] };
   readonly target?: Target;
+  /** It explains another row, and is left out of the table. */
+  readonly isDetail?: true;
   /** Further figures of the same round. The row meets its target only if they meet theirs. */
   readonly also?: readonly { readonly unit: string; readonly value: number; readonly target?: Target }[];
 }
@@ -42,10 +44,10 @@ export function costRow(what: string, costs: readonly Cost[]): Row {
     { unit: "ms of the operator's CPU", value: median(of("operatorMs")) },
     { unit: "ms of all other", value: median(of("othersMs")) },
   ];
-  return { what, unit: "writes", samples: of("writes"), also };
+  return { what, unit: "writes", samples: of("writes"), also, isDetail: true };
 }
 
-export const HEADER = "| Case | Measured | Baseline | Target | Met | Rounds |\n| --- | --- | --- | --- | --- | --- |";
+const HEADER = "| Case | Measured | Baseline | Target | Met | Rounds |\n| --- | --- | --- | --- | --- | --- |";
 const PAGE = "docs/performance.md";
 const MARKED = /(<!-- results -->\n)[\s\S]*(<!-- end of results -->)/;
 
@@ -66,10 +68,15 @@ export function lineOf({ what, unit, samples, baseline, target, also = [] }: Row
   return `| ${cells.join(" | ")} |`;
 }
 
+export function tableOf(rows: readonly Row[]): string {
+  return [HEADER, ...rows.filter(({ isDetail }) => !isDetail).map(lineOf)].join("\n");
+}
+
 export async function writePage(rows: readonly Row[], args: readonly string[]): Promise<void> {
   const hardware = `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  const setting = `From \`npm run bench -- ${args.join(" ")}\` on ${hardware}, with Node ${process.versions.node}.`;
-  const results = ["", setting, "", HEADER, ...rows.map(lineOf), "", ""].join("\n");
+  const flags = args.join(" ").replace(/(--baseline[ =])\S+/, "$1PATH");
+  const setting = `From \`npm run bench -- ${flags}\` on ${hardware}, with Node ${process.versions.node}.`;
+  const results = ["", setting, "", tableOf(rows), "", ""].join("\n");
   const page = await readFile(PAGE, "utf8");
   await writeFile(
     PAGE,

@@ -22,6 +22,8 @@ export interface RigOptions {
   readonly files?: Readonly<Record<string, string>>;
   /** The APIs that the operator serves. By default only the native one. */
   readonly apis?: readonly Api[];
+  /** The `errand.js` of another build, which also gives the CRDs. */
+  readonly program?: string;
 }
 
 export interface Request {

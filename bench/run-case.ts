@@ -7,7 +7,7 @@ import { startControlPlane } from "../src/dev/control-plane.js";
 import { loadConnection } from "../src/kube/auth/connection.js";
 import { Client } from "../src/kube/client/client.js";
 import { messageOf } from "../src/kube/errors.js";
-import { errandProgram } from "../test/support/process.js";
+import { errandProgram, outputOf } from "../test/support/process.js";
 import { startStandInNode } from "../test/support/stand-in-node.js";
 import { type Api, native } from "./apis.js";
 import type { Case } from "./case.js";
@@ -20,35 +20,26 @@ export interface Settings {
   readonly apis: readonly Api[];
   readonly rows?: readonly string[];
   readonly crds: string;
+  readonly baseline?: string;
+  /** A case is given up after this long. */
+  readonly limitMs: number;
   /** A shell command to run in place of Errand. */
   readonly operator?: string;
 }
 
-/** In epoch ms. No long round begins that would end after `planned`, and the case is given up at `latest`. */
-interface Deadlines {
-  readonly planned: number;
-  readonly latest: number;
-}
-
 /** High enough that Kubernetes' own controllers never wait for it. */
 const LIFTED_QPS = 10_000;
-const SHORT_ROUND_MS = 20_000;
 
-function operatorCommand({ operator }: Settings, apis: readonly Api[]): string[] {
+function operatorCommand({ operator }: Settings, apis: readonly Api[], program = errandProgram): string[] {
   if (operator) return ["/bin/sh", "-c", `exec ${operator}`];
   const dialects = apis.flatMap((api) => (api === native ? [] : api.name)).join(",");
-  return [process.execPath, errandProgram, "operator", "--http-port=0", "--merge-window=0s", `--dialects=${dialects}`];
+  return [process.execPath, program, "operator", "--http-port=0", "--merge-window=0s", `--dialects=${dialects}`];
 }
 
 /** Never throws: a case that fails is reported as a row, and leaves its clusters' folders behind. */
-export async function runCase(
-  { name, run }: Case,
-  settings: Settings,
-  { planned, latest }: Deadlines,
-  report: (row: Row) => void,
-): Promise<void> {
+export async function runCase({ name, run }: Case, settings: Settings, report: (row: Row) => void): Promise<void> {
   const ended = new AbortController();
-  const timer = setTimeout(() => ended.abort(new Error("out of time")), latest - Date.now());
+  const timer = setTimeout(() => ended.abort(new Error("out of time")), settings.limitMs);
   setMaxListeners(0, ended.signal);
   const stops: (() => unknown)[] = [];
   const dirs: string[] = [];
@@ -60,11 +51,13 @@ export async function runCase(
     failsCommand,
     files,
     apis = [],
+    program,
   }: RigOptions = {}): Promise<Rig> {
     ended.signal.throwIfAborted();
     const dir = await mkdtemp(join(tmpdir(), "errand-bench-"));
     dirs.push(dir);
-    const plane = await startControlPlane({ dir, audit, controllerQps, crds: settings.crds });
+    const crds = program ? await outputOf(process.execPath, [program, "crds"]) : settings.crds;
+    const plane = await startControlPlane({ dir, audit, controllerQps, crds });
     stops.push(() => plane.stop());
     const { kubeconfig } = plane;
     const node = await startStandInNode({
@@ -76,7 +69,7 @@ export async function runCase(
       },
     });
     const client = new Client(await loadConnection({ kubeconfig }), { userAgent: BENCH_AGENT, timeoutMs: 120_000 });
-    const made = new Rig(client, plane, operatorCommand(settings, apis), ended);
+    const made = new Rig(client, plane, operatorCommand(settings, apis, program), ended);
     stops.push(
       node.stop,
       () => client.close(),
@@ -91,7 +84,7 @@ export async function runCase(
     const done: T[][] = [];
     const order = [...sides.keys()];
     while (done.length < settings.repeats) {
-      const [began, round]: [number, T[]] = [Date.now(), []];
+      const round: T[] = [];
       try {
         for (const side of order) round[side] = await sides[side]();
       } catch (error) {
@@ -101,8 +94,6 @@ export async function runCase(
       }
       done.push(round);
       order.reverse();
-      const took = Date.now() - began;
-      if (took > SHORT_ROUND_MS && Date.now() + took > planned) break;
     }
     return sides.map((_side, index) => done.map((round) => round[index]));
   }
@@ -114,7 +105,16 @@ export async function runCase(
 
   const size = (full: number): number => Math.max(Math.round(full * settings.scale), 2);
   try {
-    await run({ apis: settings.apis, rows: settings.rows, size, rig, clear, rounds, report });
+    await run({
+      apis: settings.apis,
+      rows: settings.rows,
+      baseline: settings.baseline,
+      size,
+      rig,
+      clear,
+      rounds,
+      report,
+    });
   } catch (error) {
     report({ what: `The case \`${name}\` did not finish`, unit: "", samples: [] });
     const logs = dirs.splice(0).map((dir) => join(dir, "logs"));

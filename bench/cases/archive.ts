@@ -158,8 +158,8 @@ function onDatabase(measure: (bench: Bench, database: Database) => Promise<void>
 }
 
 export const ARCHIVE_CASES: readonly Case[] = [
-  { name: "history", share: 40, run: onDatabase(pages) },
-  { name: "dashboards", share: 40, run: dashboards },
-  { name: "archive", share: 200, run: onDatabase(floods) },
-  { name: "logs", share: 100, run: onDatabase(printing) },
+  { name: "history", run: onDatabase(pages) },
+  { name: "dashboards", run: dashboards },
+  { name: "archive", run: onDatabase(floods) },
+  { name: "logs", run: onDatabase(printing) },
 ];

@@ -83,7 +83,6 @@ async function restart(rig: Rig, fleetSpace: Space): Promise<Record<string, numb
 
 export const fleet: Case = {
   name: "fleet",
-  share: 260,
   async run(bench) {
     const count = bench.size(10_000);
     const of = (rounds: Record<string, number>[], field: string): number[] => rounds.map((round) => round[field]);
@@ -117,7 +116,6 @@ export const fleet: Case = {
 
 export const idle: Case = {
   name: "idle",
-  share: 200,
   async run(bench) {
     const count = bench.size(100_000);
     const rig = await bench.rig({ audit: true });

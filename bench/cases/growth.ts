@@ -38,7 +38,6 @@ async function cpuForEach(rig: Rig, load: Load, size: number): Promise<number> {
 
 export const growth: Case = {
   name: "growth",
-  share: 100,
   async run(bench) {
     const rig = await bench.rig();
     await rig.serve();

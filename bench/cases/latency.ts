@@ -68,7 +68,6 @@ const toStatus = (samples: Delays[]): number[] => samples.flatMap((each) => each
 
 export const latency: Case = {
   name: "latency",
-  share: 40,
   async run(bench) {
     const count = bench.size(21);
     const [rig, bare] = await Promise.all([bench.rig({ podMs: POD_MS }), bench.rig({ podMs: POD_MS })]);
@@ -92,7 +91,6 @@ export const latency: Case = {
 
 export const delays: Case = {
   name: "delays",
-  share: 45,
   async run(bench) {
     const { apis } = bench;
     const rig = await bench.rig({ podMs: POD_MS, apis });

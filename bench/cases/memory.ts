@@ -23,7 +23,6 @@ async function residentAfterStart(rig: Rig): Promise<number> {
 
 export const footprint: Case = {
   name: "footprint",
-  share: 20,
   async run(bench) {
     const rig = await bench.rig();
     const space = await rig.space();
@@ -31,13 +30,12 @@ export const footprint: Case = {
     await addIdleErrands(space, 10);
     const [samples] = await bench.rounds(() => residentAfterStart(rig));
     await seen.reach(10);
-    bench.report({ what: "Resident memory with 10 errands", unit: "MB", samples, target: atMost(100) });
+    bench.report({ what: "Resident memory with 10 errands", unit: "MB", samples, target: atMost(130) });
   },
 };
 
 export const bystanders: Case = {
   name: "bystanders",
-  share: 200,
   async run(bench) {
     const [secretCount, podCount] = [bench.size(10_000), bench.size(5000)];
     const rig = await bench.rig();

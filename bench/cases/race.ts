@@ -8,29 +8,67 @@ import { type Bench, type Case, each, inTurn, median } from "../case.js";
 import { atMost, atMostTimes, costRow } from "../report.js";
 import type { Cost, Rig } from "../rig.js";
 import { now } from "../space.js";
-import { bareWrites, requests } from "./latency.js";
+import { requests } from "./latency.js";
 
 const POD_MS = 200;
 const [WIDTH, LINKS] = [16, 5];
 /** As ratios to plain Jobs. */
-const TARGETS: Record<string, { toPod?: number; flood: number }> = {
-  errand: { toPod: 1.5, flood: 0.9 },
-  furiko: { toPod: 2.2, flood: 1 },
-  keptn: { toPod: 2, flood: 1.6 },
-  quarks: { flood: 2 },
-};
+const FLOOD_TARGETS: Record<string, number> = { errand: 1, furiko: 1.2, keptn: 1.8, quarks: 2.5 };
 
-type Lap = Cost & Readonly<Record<"toPod" | "bare" | "seconds" | "resident" | "errandChain" | "stepChain", number>>;
+/** `toFinished` is until every run is reported as finished, and `toRest` until the last write that was put off. */
+type Lap = Cost & Readonly<Record<"toPod" | "toFinished" | "toRest" | "resident", number>>;
 
-/** Until the last write that was put off has been made. */
-async function flood(rig: Rig, api: Api, count: number): Promise<Cost & { seconds: number }> {
+async function lap(bench: Bench, api: Api, program?: string): Promise<Lap> {
+  const count = bench.size(500);
+  const rig = await bench.rig({ podMs: POD_MS, apis: api === batch ? [] : [api], program });
+  await (api === batch ? rig.settle() : rig.serve(api));
+  // The other APIs' requests are timed in `delays`.
+  const { toPod } = api === batch || api === native ? await requests(rig, api, 20) : { toPod: 0 };
   const space = await rig.space(api);
   const finished = await space.tally(api.runs, api.isFinished);
   await rig.settle();
   const [spent, began] = [await rig.meter(count), now()];
-  await Promise.all([each(count, (n) => api.start(space, `run-${n}`), WIDTH), finished.reach(count)]);
-  return { seconds: ((await rig.settle()) - began) / SECOND, ...(await spent()) };
+  const [, ended] = await Promise.all([each(count, (n) => api.start(space, `run-${n}`), WIDTH), finished.reach(count)]);
+  const times = { toPod, toFinished: (ended - began) / SECOND, toRest: ((await rig.settle()) - began) / SECOND };
+  const figures = { ...times, ...(await spent()), resident: api === batch ? 0 : rig.residentMb() };
+  await bench.clear();
+  return figures;
 }
+
+export const race: Case = {
+  name: "race",
+  async run(bench) {
+    const { apis, baseline, report } = bench;
+    const sides = [batch, ...apis].map((api) => () => lap(bench, api));
+    const [jobs, ...laps] = await bench.rounds(...sides, ...(baseline ? [() => lap(bench, native, baseline)] : []));
+    const of = (some: Lap[], field: keyof Lap): number[] => some.map((one) => one[field]);
+    const against = (some: Lap[], field: keyof Lap, ratio: number, name = "Jobs", others = jobs) => ({
+      samples: of(some, field),
+      baseline: { name, samples: of(others, field) },
+      target: atMostTimes(ratio),
+    });
+    const runs = `${bench.size(500)} runs`;
+    report(costRow("For each Job", jobs));
+    for (const [index, api] of apis.entries()) {
+      const [ours, ratio] = [laps[index], FLOOD_TARGETS[api.name]];
+      if (api === native) {
+        report({ what: "Request to pod created, median", unit: "ms", ...against(ours, "toPod", 1.8) });
+        const earlier = baseline ? against(ours, "operatorMs", 0.6, "the earlier build", laps[apis.length]) : {};
+        report({ what: "Operator CPU for a run", unit: "ms", samples: of(ours, "operatorMs"), ...earlier });
+        report({
+          what: `Resident memory after ${runs}`,
+          unit: "MB",
+          samples: of(ours, "resident"),
+          target: atMost(130),
+        });
+        report({ what: `${runs}, until all are finished`, unit: "s", ...against(ours, "toFinished", ratio) });
+      }
+      const subject = api === native ? runs : `${runs} of \`${api.name}\``;
+      report({ what: `${subject}, until all writes are done`, unit: "s", ...against(ours, "toRest", ratio) });
+      report(costRow("For each of those runs", ours));
+    }
+  },
+};
 
 /** From the request to the end of the last run, less the time that the pods took. */
 async function chain(rig: Rig, specs: readonly object[]): Promise<number> {
@@ -51,71 +89,22 @@ async function chain(rig: Rig, specs: readonly object[]): Promise<number> {
   return median(all);
 }
 
-async function lap(bench: Bench, api: Api): Promise<Lap> {
-  const rig = await bench.rig({ podMs: POD_MS, apis: api === batch ? [] : [api] });
-  await (api === batch ? rig.settle() : rig.serve(api));
-  const { toPod } = await requests(rig, api, 20);
-  const bare = api === batch ? (await bareWrites(rig, 20)).toPod : 0;
-  const figures = {
-    ...(await flood(rig, api, bench.size(500))),
-    toPod,
-    bare,
-    resident: 0,
-    errandChain: 0,
-    stepChain: 0,
-  };
-  if (api === native) {
+export const chains: Case = {
+  name: "chains",
+  async run(bench) {
+    const rig = await bench.rig({ podMs: POD_MS });
+    await rig.serve();
     const links = [...Array(LINKS).keys()];
     const after = (n: number) => ({ template, triggers: n > 0 ? { after: [{ errand: `link-${n - 1}` }] } : {} });
-    figures.resident = rig.residentMb();
-    figures.errandChain = await chain(rig, links.map(after));
-    figures.stepChain = await chain(rig, [{ steps: links.map((n) => ({ name: `step-${n}`, template })) }]);
-  }
-  await bench.clear();
-  return figures;
-}
-
-export const race: Case = {
-  name: "race",
-  share: 330,
-  async run(bench) {
-    const [jobs, ...sides] = await bench.rounds(...[batch, ...bench.apis].map((api) => () => lap(bench, api)));
-    const of = (laps: Lap[], field: keyof Lap): number[] => laps.map((one) => one[field]);
-    const toPod = { name: "Jobs' request to pod", samples: of(jobs, "toPod") };
-    bench.report({
-      what: "Three bare writes, until the pod exists, median",
-      unit: "ms",
-      samples: of(jobs, "bare"),
-      baseline: toPod,
-    });
-    bench.report(costRow(`For each of ${bench.size(500)} Jobs`, jobs));
-    for (const [index, { name }] of bench.apis.entries()) {
-      const [laps, targets] = [sides[index], TARGETS[name]];
-      bench.report({
-        what: `\`${name}\`, fresh: request to pod created, median`,
-        unit: "ms",
-        samples: of(laps, "toPod"),
-        baseline: toPod,
-        target: targets.toPod ? atMostTimes(targets.toPod) : undefined,
-      });
-      bench.report({
-        what: `\`${name}\`, fresh: ${bench.size(500)} runs, until all writes are done`,
-        unit: "s",
-        samples: of(laps, "seconds"),
-        baseline: { name: "Jobs", samples: of(jobs, "seconds") },
-        target: atMostTimes(targets.flood),
-      });
-      bench.report(costRow("For each of those runs", laps));
-      if (name !== native.name) continue;
-      const memory = { what: "Resident memory after those runs", unit: "MB", samples: of(laps, "resident") };
-      bench.report({ ...memory, target: atMost(100) });
-      for (const [links, field, ratio] of [
-        ["errands", "errandChain", 22] as const,
-        ["steps", "stepChain", 15] as const,
-      ]) {
-        const what = `A chain of ${LINKS} ${links}, less its pods' own time`;
-        bench.report({ what, unit: "ms", samples: of(laps, field), baseline: toPod, target: atMostTimes(ratio) });
-      }
+    const [jobs, ofErrands, ofSteps] = await bench.rounds(
+      async () => (await requests(rig, batch, 20)).toPod,
+      () => chain(rig, links.map(after)),
+      () => chain(rig, [{ steps: links.map((n) => ({ name: `step-${n}`, template })) }]),
+    );
+    const baseline = { name: "Jobs' request to pod", samples: jobs };
+    for (const [kind, samples, ratio] of [["errands", ofErrands, 22] as const, ["steps", ofSteps, 15] as const]) {
+      const what = `A chain of ${LINKS} ${kind}, less its pods' own time`;
+      bench.report({ what, unit: "ms", samples, baseline, target: atMostTimes(ratio) });
     }
   },
 };

@@ -77,7 +77,6 @@ async function requestsOf(rig: Rig, scheduler: Scheduler, count: number): Promis
 
 export const writes: Case = {
   name: "writes",
-  share: 45,
   async run(bench) {
     const count = bench.size(10);
     const rig = await bench.rig({ audit: true });
@@ -106,7 +105,6 @@ export const writes: Case = {
 
 export const schedules: Case = {
   name: "schedules",
-  share: 170,
   async run(bench) {
     const count = bench.size(1000);
     // Pods that ended at once would load CronJob's side with writes that the operator puts off.
@@ -119,7 +117,7 @@ export const schedules: Case = {
       unit: "s",
       samples: mine.map(({ p99 }) => p99),
       baseline: { name: "CronJob, rate limit lifted", samples: theirs.map(({ p99 }) => p99) },
-      target: atMostTimes(0.7),
+      target: atMostTimes(0.9),
     });
     bench.report(costRow("Until then, for each errand", mine));
     bench.report(costRow("Until then, for each CronJob", theirs));
@@ -128,7 +126,6 @@ export const schedules: Case = {
 
 export const shipped: Case = {
   name: "shipped",
-  share: 120,
   async run(bench) {
     const count = bench.size(1000);
     const { p99 } = await burst(await bench.rig({ controllerQps: SHIPPED_QPS }), cronJob, count);

@@ -26,7 +26,6 @@ async function handOver(rig: Rig): Promise<number> {
 
 export const startup: Case = {
   name: "startup",
-  share: 15,
   async run(bench) {
     const [samples, bare] = await bench.rounds(
       () => timeOfNode(errandProgram, "--help"),

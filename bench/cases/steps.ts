@@ -36,25 +36,24 @@ async function chain(rig: Rig, count: number, runs: number): Promise<Figures> {
 
 export const steps: Case = {
   name: "steps",
-  share: 60,
   async run(bench) {
     const rig = await bench.rig({ podMs: POD_MS });
     await rig.serve();
-    const [many, few] = [Math.max(bench.size(100), 2), 10];
+    const [many, few] = [100, 10];
     const [long, short] = await bench.rounds(
       () => chain(rig, many, 1),
-      () => chain(rig, few, Math.ceil(many / few)),
+      () => chain(rig, few, many / few),
     );
     for (const [count, figures] of [[few, short] as const, [many, long] as const]) {
       const what = `One step's end to the next one's pod, of ${count} steps, median`;
-      bench.report({ what, unit: "ms", samples: figures.map(({ gapMs }) => gapMs), target: under(25) });
+      bench.report({ what, unit: "ms", samples: figures.map(({ gapMs }) => gapMs), target: under(25), isDetail: true });
     }
     bench.report({
       what: `Operator CPU for a step, in a run of ${many}`,
       unit: "ms",
       samples: long.map(({ cpuMs }) => cpuMs),
       baseline: { name: `of ${few}`, samples: short.map(({ cpuMs }) => cpuMs) },
-      target: atMostTimes(1.5),
+      target: atMostTimes(1.2),
     });
   },
 };

@@ -3,10 +3,10 @@ import { messageOf } from "../../src/kube/errors.js";
 import { SECOND } from "../../src/model/time.js";
 import { conditionOf, errand } from "../../test/support/manifests.js";
 import { native, runOf } from "../apis.js";
-import { type Bench, type Case, each, inTurn } from "../case.js";
+import { type Bench, type Case, each, inTurn, median } from "../case.js";
 import { hangAdmission } from "../hanging-webhook.js";
 import { EXCESSES, LOADS, type Load, OUTPUT_FILES } from "../loads.js";
-import { atMost, under } from "../report.js";
+import { atMost, type Row, under } from "../report.js";
 import type { Rig } from "../rig.js";
 import { now, type Space } from "../space.js";
 
@@ -28,8 +28,32 @@ interface Scene {
   impose(): Promise<unknown>;
 }
 
+interface Figures {
+  readonly what: string;
+  readonly wait: number;
+  readonly peakMb: number;
+  readonly stallMs: number;
+}
+
+function rowOf(rounds: readonly Figures[]): Row {
+  return {
+    what: rounds[0].what,
+    unit: "s",
+    samples: rounds.map(({ wait }) => wait),
+    target: atMost(1),
+    also: [
+      { unit: "MB", value: median(rounds.map(({ peakMb }) => peakMb)), target: under(250) },
+      { unit: "ms", value: median(rounds.map(({ stallMs }) => stallMs)), target: under(100) },
+    ],
+  };
+}
+
 /** Starts an operator for these namespaces and a bystander's, who asks for one run after another meanwhile. */
-async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", prelude, impose }: Scene): Promise<void> {
+async function measure(
+  bench: Bench,
+  rig: Rig,
+  { what, spaces, dialect = "", prelude, impose }: Scene,
+): Promise<Figures> {
   const bystander = await rig.space(native);
   const served = await bystander.podsCreated();
   const waitForPod = async (): Promise<number> => {
@@ -56,33 +80,29 @@ async function measure(bench: Bench, rig: Rig, { what, spaces, dialect = "", pre
     if (state.failure) throw state.failure;
   } while (!state.isDone && now() < until && rig.peakMb() < MEMORY_CAP_MB);
 
-  const stall = await rig.longestStallMs();
-  bench.report({
-    what: `Beside ${what}${state.isDone ? "" : " (cut short)"}`,
-    unit: "s",
-    samples: [Math.max(...waits)],
-    target: atMost(1),
-    also: [
-      { unit: "MB", value: rig.peakMb(), target: under(250) },
-      { unit: "ms", value: stall, target: under(100) },
-    ],
-  });
+  const figures = { wait: Math.max(...waits), stallMs: await rig.longestStallMs(), peakMb: rig.peakMb() };
   await rig.halt();
-  rig.closeSpaces();
+  bystander.close();
+  return { what: `Beside ${what}${state.isDone ? "" : " (cut short)"}`, ...figures };
+}
+
+async function sceneOf(rig: Rig, load: Load, size: number, copies: number): Promise<Scene> {
+  const space = await rig.space();
+  await load.prepare?.(space, size, copies);
+  const what = `${copies > 1 ? `${copies} times ` : ""}${size} ${load.what}`;
+  return { what, spaces: [space], dialect: load.dialect, impose: () => load.impose(space, size, copies) };
 }
 
 async function underLoad(bench: Bench, rig: Rig, load: Load): Promise<void> {
   const steps = [[Math.ceil(load.most / 10), 1], [load.most, 1], ...(load.fillsEtcd ? [] : [[load.most, 10]])];
   for (const [size, copies] of steps) {
-    const space = await rig.space();
-    await load.prepare?.(space, size, copies);
-    const what = `${copies > 1 ? `${copies} times ` : ""}${size} ${load.what}`;
-    const impose = (): Promise<unknown> => load.impose(space, size, copies);
-    await measure(bench, rig, { what, spaces: [space], dialect: load.dialect, impose });
+    bench.report(rowOf([await measure(bench, rig, await sceneOf(rig, load, size, copies))]));
+    rig.closeSpaces();
   }
 }
 
-async function hanging(bench: Bench, rig: Rig): Promise<void> {
+/** The moment when many namespaces whose admission hangs ask for runs, and the time after. */
+async function hangingScenes(bench: Bench, rig: Rig): Promise<{ asking: Scene; waiting(): Scene }> {
   const spaces = await Promise.all(Array.from({ length: bench.size(50) }, () => rig.space(native)));
   const held = await hangAdmission(
     rig,
@@ -91,7 +111,7 @@ async function hanging(bench: Bench, rig: Rig): Promise<void> {
   const untilHeld = async (): Promise<void> => {
     while (held.calls < spaces.length) await rig.pause(BYSTANDER_PAUSE_MS);
   };
-  await measure(bench, rig, {
+  const asking: Scene = {
     what: `${spaces.length} namespaces whose admission hangs, as each asks for ${RUNS_THAT_HANG} runs at once`,
     spaces,
     async impose() {
@@ -101,14 +121,23 @@ async function hanging(bench: Bench, rig: Rig): Promise<void> {
       await untilHeld();
       await rig.settle();
     },
-  });
-  held.calls = 0;
-  await measure(bench, rig, {
-    what: "the same, while the creates of those runs' pods hang",
-    spaces,
-    prelude: () => untilHeld().then(() => rig.settle()),
-    impose: () => rig.pause((bench.size(WINDOW_SECONDS) * SECOND) / 2),
-  });
+  };
+  const waiting = (): Scene => {
+    held.calls = 0;
+    return {
+      what: "the same, while the creates of those runs' pods hang",
+      spaces,
+      prelude: () => untilHeld().then(() => rig.settle()),
+      impose: () => rig.pause((bench.size(WINDOW_SECONDS) * SECOND) / 2),
+    };
+  };
+  return { asking, waiting };
+}
+
+async function hanging(bench: Bench, rig: Rig): Promise<void> {
+  const { asking, waiting } = await hangingScenes(bench, rig);
+  bench.report(rowOf([await measure(bench, rig, asking)]));
+  bench.report(rowOf([await measure(bench, rig, waiting())]));
 }
 
 async function refusals(bench: Bench, rig: Rig): Promise<void> {
@@ -136,7 +165,6 @@ async function refusals(bench: Bench, rig: Rig): Promise<void> {
 
 export const tenants: Case = {
   name: "tenants",
-  share: 700,
   async run(bench) {
     const rows: (readonly [string, (rig: Rig) => Promise<void>])[] = [
       ...LOADS.map((load) => [load.name, (rig: Rig) => underLoad(bench, rig, load)] as const),
@@ -156,5 +184,37 @@ export const tenants: Case = {
       rig.closeSpaces();
       await bench.clear();
     }
+  },
+};
+
+/** The rows of `tenants` that come nearest to a target, or miss it. */
+const HARDEST: Record<string, readonly [size: number, copies: number]> = {
+  chain: [500, 10],
+  indexes: [1000, 10],
+  "annotated-runs": [20, 1],
+  spec: [858, 10],
+  parameters: [100, 10],
+};
+
+export const neighbors: Case = {
+  name: "neighbors",
+  async run(bench) {
+    const isPicked = (name: string): boolean => bench.rows?.includes(name) ?? true;
+    const play = async (sceneOn: (rig: Rig) => Promise<Scene>, isKept = false): Promise<void> => {
+      const rig = await bench.rig();
+      const kept = isKept ? await sceneOn(rig) : undefined;
+      const [rounds] = await bench.rounds(async () => {
+        const figures = await measure(bench, rig, kept ?? (await sceneOn(rig)));
+        if (!kept) rig.closeSpaces();
+        return figures;
+      });
+      bench.report(rowOf(rounds));
+      await bench.clear();
+    };
+    for (const load of LOADS.filter(({ name }) => name in HARDEST && isPicked(name))) {
+      // Storing the chain takes longer than all its rounds.
+      await play((rig) => sceneOf(rig, load, ...HARDEST[load.name]), load.name === "chain");
+    }
+    if (isPicked("hanging")) await play(async (rig) => (await hangingScenes(bench, rig)).asking);
   },
 };

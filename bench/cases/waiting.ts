@@ -30,7 +30,6 @@ async function release(rig: Rig, count: number): Promise<number> {
 
 export const gates: Case = {
   name: "gates",
-  share: 20,
   async run(bench) {
     const rig = await bench.rig({ podMs: 50 });
     await rig.serve();
@@ -82,7 +81,6 @@ async function drain(bench: Bench, count: number): Promise<{ gapMs: number; cpuM
 
 export const policy: Case = {
   name: "policy",
-  share: 250,
   async run(bench) {
     const [many, few] = [1000, 100].map((full) => Math.max(bench.size(full), 2 * LIMIT));
     const [large, small] = await bench.rounds(...[many, few].map((count) => () => drain(bench, count)));

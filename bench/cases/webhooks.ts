@@ -69,7 +69,6 @@ async function flood(rig: Rig, start: () => Promise<Server>, seconds: number) {
 
 export const webhooks: Case = {
   name: "webhooks",
-  share: 150,
   async run(bench) {
     const servers: Server[] = [];
     async function prepare(): Promise<{ rig: Rig; start: () => Promise<Server> }> {
