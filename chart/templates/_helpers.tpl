@@ -66,7 +66,7 @@ labels: {{- include "errand.labels" . | nindent 2 }}
 
 {{/* Empty if the release would have no cluster-scoped object, and so needs no right to make one. */}}
 {{- define "errand.isClusterScoped" -}}
-{{- $needsClusterRole := or (not .Values.namespaces) (eq (include "errand.podUsers" .) "namespace") .Values.namespaceSelector (has "quarks" .Values.dialects) (.Values.server).enabled }}
+{{- $needsClusterRole := or (not .Values.namespaces) (eq (include "errand.podUsers" .) "namespace") .Values.namespaceSelector (has "quarks" .Values.dialects) (.Values.server).enabled (.Values.sets).enabled }}
 {{- if or .Values.crds.install .Values.rbac.aggregate .Values.admissionPolicy.enabled (and .Values.rbac.create $needsClusterRole) }}true{{ end }}
 {{- end }}
 

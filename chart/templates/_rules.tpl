@@ -16,6 +16,7 @@
 - {apiGroups: [errand.dev], resources: [errands/finalizers, errandruns/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods, secrets, configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
 - {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}

@@ -139,6 +139,12 @@ export const REASONS: readonly Group[] = [
     introduction: "These stop nothing, and go when their cause does.",
     entries: [
       ["Overdue", "Nothing has succeeded for `overdueAfter`", "`errand why NAME`"],
+      [
+        "CronJobChanged",
+        "The CronJob that it took over has been edited since",
+        "[Replace it in its source](cronjobs.md)",
+      ],
+      ["CronJobResumed", "That CronJob runs again, beside it", "`errand takeover cronjob NAME --apply`"],
       ["OutputDeleted", "A Secret or ConfigMap that it wrote is gone", "Restore it, or `errand run NAME`"],
       [
         "UnclearSkip",

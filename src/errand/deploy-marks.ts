@@ -9,10 +9,15 @@ const TOOLS: Readonly<Record<string, readonly string[]>> = {
   Flux: ["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"],
 };
 /** Argo CD before version 3 leaves no other mark than this label, which Helm's charts set too. */
-const INSTANCE_LABEL = "app.kubernetes.io/instance";
+export const INSTANCE_LABEL = "app.kubernetes.io/instance";
 const HOOKS = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 export const DEPLOY_MARKS: readonly string[] = [...Object.values(TOOLS).flat(), INSTANCE_LABEL, ...HOOKS];
+
+export const KEPT_BY_ARGO_CD: Readonly<Record<string, string>> = {
+  "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+  "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+};
 
 function hasAny({ labels, annotations }: Marked, keys: readonly string[]): boolean {
   return keys.some((key) => (labels?.[key] ?? annotations?.[key]) !== undefined);

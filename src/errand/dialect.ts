@@ -19,6 +19,7 @@ import {
   SET_APPLIED_ANNOTATION,
   SET_SUSPENDED_ANNOTATION,
   SLOTS_AFTER_ANNOTATION,
+  TAKEN_SPEC_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "../api/errand/resources.js";
 import type { Dialect } from "../dialects/contract/dialect.js";
@@ -32,6 +33,7 @@ import { policyWatches } from "../workload/namespace-policy.js";
 import type { PodSettings } from "../workload/pod-settings.js";
 import { slimJob, slimPod, withMarks } from "../workload/trim.js";
 import { errandDefinitions, mayFollow, probesOf } from "./definition/adapter.js";
+import { takenOverWatch } from "./definition/taken-over.js";
 import { DEPLOY_MARKS } from "./deploy-marks.js";
 import { VERSION_OF_LABEL } from "./outputs/versions.js";
 import { errandPolicyDialect } from "./policy.js";
@@ -60,6 +62,7 @@ const errandWatch: Watch<Errand> = {
     withMarks(errand, [
       BASELINE_ANNOTATION,
       SLOTS_AFTER_ANNOTATION,
+      TAKEN_SPEC_ANNOTATION,
       SET_APPLIED_ANNOTATION,
       SET_SUSPENDED_ANNOTATION,
       ...Object.keys(errand.metadata.labels ?? {}),
@@ -112,7 +115,7 @@ export function errandDialect(settings: PodSettings & RolloutSettings): Dialect 
   ];
   return {
     name: "errand",
-    watches: [errandWatch, runWatch, podWatch, jobWatch, ...policyWatches(settings), ...forRollouts],
+    watches: [errandWatch, runWatch, podWatch, jobWatch, takenOverWatch, ...policyWatches(settings), ...forRollouts],
     upkeep: releasesPods ? [gatedPodUpkeep] : [],
     config: { indexes: { [BY_VERSION_OF]: byLabel(VERSION_OF_LABEL), [BY_COPY_FOR]: byLabel(COPY_LABEL) } },
     definitions: {

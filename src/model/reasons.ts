@@ -18,7 +18,7 @@ export const REASON_NAMES = [
   "MissingRight", "RestoredWithoutStatus", "CannotWatch",
   // Warnings
   "Overdue", "OutputDeleted", "UnclearSkip", "ParameterWithoutValue", "UpstreamNotFound", "ChannelNotFound",
-  "ClockWentBack",
+  "ClockWentBack", "CronJobChanged", "CronJobResumed",
   // A run failed
   "Error", "Failed", "JobFailed", "QueuedTimeout", "PendingTimeout", "AttemptTimeout", "RunTimeout", "Evicted",
   "Preempted", "NodeShutdown", "ProbeFailed", "PodDeleted", "PodLost", "JobDeleted",

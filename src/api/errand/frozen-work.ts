@@ -20,6 +20,8 @@ export interface ErrandWork extends WorkSpec {
   /** The declarations of its secret parameters. */
   readonly secrets?: readonly ParameterSpec[];
   readonly logTail?: number;
+  /** Those that `propagateLabels` names. A network policy can go by them, so an approval covers them. */
+  readonly labels?: Readonly<Record<string, string>>;
   /** The parameters of type `choices` that a `keysFrom` names. */
   readonly choices?: readonly string[];
   /** What it has from the run that it resumes. */

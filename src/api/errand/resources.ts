@@ -63,6 +63,10 @@ export const RUN_UID_ANNOTATION = "errand.dev/run-uid";
 export const FROM_FILE_ANNOTATION = "errand.dev/from-file";
 /** On an Errand that takes a schedule over: the newest slot that has been run elsewhere. */
 export const SLOTS_AFTER_ANNOTATION = "errand.dev/slots-after";
+/** On a CronJob, while an Errand runs its schedule. It is a label too, by which the operator watches. */
+export const TAKEN_OVER_ANNOTATION = "errand.dev/taken-over";
+/** On that Errand: a digest of the CronJob's spec as it was copied, and the Errand's generation after the copy. */
+export const TAKEN_SPEC_ANNOTATION = "errand.dev/taken-spec";
 export const TRIGGER_ANNOTATION = "errand.dev/trigger";
 /** On a run: the name and UID of the one run that may resume it. */
 export const RESUMED_BY_ANNOTATION = "errand.dev/resumed-by";

@@ -17,7 +17,7 @@ import { workProblem } from "../../errand/run/problems.js";
 import { unknownStepIn } from "../../errand/run/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
 import { webhookWarnings } from "../../errand/webhook/problems.js";
-import { isA } from "../../kube/objects.js";
+import { isA, type ObjectMeta } from "../../kube/objects.js";
 import type { ManifestKind } from "../manifest-kind.js";
 import { chainWarnings } from "./chains.js";
 
@@ -64,6 +64,13 @@ const errand: ManifestKind<Errand> = {
   },
 };
 
+const UNNAMED_HOOK =
+  "metadata.generateName: Argo CD loses sight of such a hook once its Errand owns it, and the sync waits for ever. Give it a name, and argocd.argoproj.io/hook-delete-policy: BeforeHookCreation";
+
+function isUnnamedHook({ generateName, annotations }: ObjectMeta, hook: string): boolean {
+  return Boolean(generateName && annotations?.[hook]);
+}
+
 const run: ManifestKind<ErrandRun> = {
   ...errandRuns,
   schema: errandRunSchema,
@@ -81,7 +88,9 @@ const run: ManifestKind<ErrandRun> = {
       problems: [
         resolved?.kind === "invalid" ? `spec.parameters: ${resolved.why.message}` : undefined,
         unknown && `spec.redo: ${unknown}`,
+        isUnnamedHook(metadata, "argocd.argoproj.io/hook") ? UNNAMED_HOOK : undefined,
       ],
+      warnings: isUnnamedHook(metadata, "helm.sh/hook") ? [UNNAMED_HOOK] : [],
     };
   },
 };

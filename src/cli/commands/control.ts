@@ -11,7 +11,8 @@ import { overLink } from "../connect/link.js";
 import type { ServerFlags } from "../connect/session.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
-import { print, say } from "../terminal/print.js";
+import { print, say, styled } from "../terminal/print.js";
+import { whoWillUndo } from "./undone.js";
 
 export function cancel(name: string, flags: ServerFlags & { readonly all?: boolean }): Promise<ExitCode> {
   return overLink(flags, async ({ link, signal }) => {
@@ -55,8 +56,12 @@ export function suspend(
       const shown = `${allNamespaces ? `${target.namespace}/` : ""}${target.name}`;
       const why = summary && whySpared(found, summary, suspended, until);
       if (why) return say(`${shown} is left as it is: ${why}. Name it to change it`);
+      const { object, adapter } = found;
+      const undoer =
+        object && adapter.isNative && (await whoWillUndo(place.client, object, suspended && until === undefined));
       await setSuspended(place, found, suspended, until);
       await print(`${shown} ${done}`);
+      if (undoer) say(styled("yellow", `${shown}: ${undoer}`));
     };
     if (name !== undefined) return change(nameIn(place, name)).then(() => EXIT.success);
 

@@ -59,12 +59,13 @@ async function sayKeptValues({ link, signal }: LinkSession, source: Earlier, kep
 async function nameOf(
   session: LinkSession,
   text: string | undefined,
-  { filename, namespace }: RunFlags,
+  { filename, namespace, scratch }: RunFlags,
 ): Promise<Name> {
   if (filename !== undefined) {
     const place = byKubeconfig(session, "applying a file");
-    return (await import("../files/apply.js")).applyFile(place, filename, text, namespace);
+    return (await import("../files/apply.js")).applyFile(place, filename, text, { namespace, scratch });
   }
+  if (scratch) throw new UserError("--scratch goes with -f");
   if (text === undefined) throw new UserError("name an errand, or give its file with -f");
   const name = await session.link.nameIn(text);
   if (name.isRun) throw new UserError(`${text} is a run. To repeat it, use "errand rerun ${text}"`);

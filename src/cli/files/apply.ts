@@ -10,25 +10,21 @@ import { series } from "../../client/words.js";
 import { configMaps, type Resource, secrets } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
+import type { RunFlags } from "../program/flags.js";
 import { say, styled } from "../terminal/print.js";
+import { type Item, mayApply, scratchCopy } from "./managed.js";
 import { errorsIn, findingLines } from "./manifests.js";
 import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
 const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];
 const OPERATOR_PATIENCE_MS = 5000;
 
-interface Item {
-  readonly resource: Resource;
-  readonly at: Name;
-  readonly manifest: object;
-}
-
 /** Nothing is applied unless all of it is sound. `wanted` picks among several Errands. */
 export async function applyFile(
   place: NamespacedCluster,
   path: string,
   wanted: string | undefined,
-  named: string | undefined,
+  { namespace: named, scratch }: Pick<RunFlags, "namespace" | "scratch">,
 ): Promise<Name> {
   const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];
   if (text.kind === "invalid") throw new UserError(`${file}: ${text.why.message}`);
@@ -42,24 +38,25 @@ export async function applyFile(
   );
   const stray = items.find(({ at }) => named && at.namespace !== named);
   if (stray) throw new UserError(`${file} puts ${stray.at.name} in namespace ${stray.at.namespace}. Leave out -n`);
-  const all = items.filter(({ resource }) => resource === errands).map(({ at }) => at);
-  const [chosen, other] = all.filter(({ name }) => name === (wanted ?? name));
+  const all = items.filter(({ resource }) => resource === errands);
+  const [chosen, other] = all.filter(({ at: { name } }) => name === (wanted ?? name));
   const names = series(
-    all.map(({ name }) => name),
+    all.map(({ at }) => at.name),
     "or",
   );
   if (!chosen || other)
     throw new UserError(all.length > 0 ? `name the errand in ${file} to run: ${names}` : `${file} has no Errand`);
 
+  const target = scratch ? scratchCopy(chosen) : chosen;
   // Errands come last, so that no trigger fires on half of the file.
-  for (const { resource, at, manifest } of RESOURCES.flatMap((each) =>
-    items.filter((item) => item.resource === each),
-  )) {
+  const ordered = [...items.filter(({ resource }) => resource !== errands), ...(scratch ? [target] : all)];
+  const isApplied = await Promise.all(ordered.map((item) => mayApply(place.client, item)));
+  for (const { resource, at, manifest } of ordered.filter((_item, position) => isApplied[position])) {
     await place.client.patch(resource, at, manifest, { type: "apply" });
     say(styled("dim", `${resource.kind} ${at.name} applied`));
   }
-  await untilObserved(place, chosen);
-  return { ...chosen, dialect: "errand" };
+  await untilObserved(place, target.at);
+  return { ...target.at, dialect: "errand" };
 }
 
 function itemOf(manifest: unknown, usualNamespace: string, file: string): Item {

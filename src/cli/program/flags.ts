@@ -31,6 +31,7 @@ export interface RunFlags extends WaitFlags {
   /** Each value is a path. */
   readonly parameterFile?: readonly Assignment[];
   readonly filename?: string;
+  readonly scratch?: boolean;
   readonly key?: string;
   readonly overrideFreeze?: boolean;
   readonly paramsFile?: string;

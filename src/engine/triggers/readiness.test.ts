@@ -134,3 +134,12 @@ describe("how a definition stands", () => {
     expect(influenceOf(definitionFacts(given), 50)).toBe(want);
   });
 });
+
+test.each([
+  ["v2", "reconciling"],
+  ["v1", "ready"],
+])("with key v1 done, a run under way for key %s leaves it %s", (key, want) => {
+  const runs = [{ name: "a", state: { ...activeRun(1).state, claim: { inputs: { once: { key } } } } }];
+  const facts = { definition: { once: { key: "v1" } }, memory: { onceKeys: ["v1"] }, runs };
+  expect(readinessOf(facts, undefined, 0).state).toBe(want);
+});

@@ -25,11 +25,23 @@ function progressOf({ name, state }: Run): Reason {
     : { reason: state.why.reason, message: `Run ${name}: ${state.why.message}` };
 }
 
+/** After a rollback, the migration that was rolled back may still be at work. */
+function runForOtherKey({ definition: { once }, runs }: DefinitionFacts): Reason | undefined {
+  for (const run of once ? runs.filter(isActive) : []) {
+    const key = run.state.claim?.inputs.once?.key;
+    if (key !== undefined && key !== once?.key)
+      return { reason: "Running", message: `Run ${run.name} is still under way for the former key "${key}"` };
+  }
+  return undefined;
+}
+
 /** `waiting` says why a trigger that is due has no run yet. */
 export function readinessOf(facts: DefinitionFacts, waiting: Reason | undefined, now: Instant): Readiness {
   const { definition, memory, runs } = facts;
   if (definition.problem) return { state: "stalled", why: definition.problem, about: "problem" };
   if (isAchieved(facts)) {
+    const outdated = runForOtherKey(facts);
+    if (outdated) return { state: "reconciling", why: outdated, about: "run" };
     const ready: Reason =
       definition.once || definition.onChange
         ? { reason: "Succeeded", message: `The present ${definition.onChange ? "revision" : "key"} has succeeded` }

@@ -25,6 +25,7 @@ import { inputLabel } from "../../workload/inputs.js";
 import { conditionIn } from "../conditions.js";
 import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
+import { labelsForPods } from "../labels.js";
 import { defaultOf } from "../run/parameters.js";
 import { parametersOf } from "../run/plan.js";
 import { redoChoiceOf } from "../run/redo.js";
@@ -56,9 +57,11 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
     return ok(edit(errands, metadata, { triggers }, marks));
   },
   approving: {
-    workOf({ spec }, { spec: { overrideFreeze, resume, redo, sealedParameters }, status }) {
-      const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } = spec;
+    workOf(errand, { spec: { overrideFreeze, resume, redo, sealedParameters }, status }) {
+      const { template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } =
+        errand.spec;
       const asked = {
+        labels: labelsForPods(errand),
         overrideFreeze,
         resume,
         redo: status?.approval?.redone ?? redo,

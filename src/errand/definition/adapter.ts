@@ -30,6 +30,7 @@ import { create } from "../../model/write.js";
 import { inputDigests, inputLabel } from "../../workload/inputs.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { isKeptInSync } from "../deploy-marks.js";
+import { labelsForRuns } from "../labels.js";
 import { rolloutsOf } from "../rollouts/after-rollout.js";
 import { firstInputsOf } from "../rollouts/first-inputs.js";
 import { workProblem } from "../run/problems.js";
@@ -76,7 +77,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
     const metadata = {
       namespace,
       name: runName(name, uid, trigger),
-      labels: { [ERRAND_LABEL]: labelValue(name) },
+      labels: { ...labelsForRuns(errand), [ERRAND_LABEL]: labelValue(name) },
       annotations: { [ERRAND_UID_ANNOTATION]: uid, [TRIGGER_ANNOTATION]: JSON.stringify(trigger) },
       ownerReferences: [controlledBy(errand)],
       finalizers: [FINALIZER],

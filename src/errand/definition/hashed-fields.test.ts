@@ -20,11 +20,12 @@ test("every field of the schema is named, or is listed here as left out", () => 
     "script.strict",
     "steps.undoes",
     "steps.script.strict",
+    "propagateLabels",
     "webhook",
   ]);
   expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["except", "catchUp"]);
   expect(leftOut(schema, WORK_FIELDS).join(" ")).toBe(
-    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.retry steps.timeouts retry timeouts history overdueAfter warnAfter approval webhook notify",
+    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.retry steps.timeouts retry timeouts history propagateLabels overdueAfter warnAfter approval webhook notify",
   );
 });
 

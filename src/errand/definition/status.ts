@@ -36,7 +36,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
   return {
     observedGeneration: errand.metadata.generation ?? 0,
     conditions: [
-      condition("Ready", readiness.state === "ready", readiness.why),
+      condition("Ready", readiness.state === "ready", withReservations(errand, view, cluster)),
       inState("Reconciling", "reconciling"),
       inState("Stalled", "stalled"),
       ...(overdue === undefined ? [] : [condition("Overdue", overdue, lateness)]),
@@ -65,6 +65,19 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
       announced: announcedUpTo(errand, view),
     }),
   };
+}
+
+/** These leave it Ready, so that they block no deploy. A deploy tool shows only this message, so it must tell of them. */
+function withReservations(errand: Errand, { standing }: DefinitionView, cluster: ClusterReader): Reason {
+  const { readiness, overdue, result } = standing;
+  if (readiness.state !== "ready" || readiness.about) return readiness.why;
+  const reservations = [
+    isSuspended(errand, cluster) && "its triggers are suspended",
+    overdue && "it is overdue",
+    result === "Failed" && "its last run failed",
+  ].filter(Boolean);
+  const { reason, message } = readiness.why;
+  return { reason, message: reservations.length > 0 ? `${message}, but ${reservations.join(" and ")}` : message };
 }
 
 function isSuspended({ spec: { triggers } }: Errand, { now }: ClusterReader): boolean {

@@ -9,6 +9,7 @@ import { missingWorkloads } from "../rollouts/after-rollout.js";
 import { defaultOf } from "../run/parameters.js";
 import { unclearSkips } from "../run/step-problems.js";
 import { exceptedDays } from "./except.js";
+import { cronJobWarnings } from "./taken-over.js";
 
 /** Keeps the condition's message short, however much is wrong. */
 const MAX_SHOWN = 5;
@@ -17,6 +18,7 @@ const MAX_SHOWN = 5;
 export function warningOf(errand: Errand, view: DefinitionView, cluster: ClusterReader): Reason | undefined {
   const days = exceptedDays(errand, cluster);
   const all = [
+    ...cronJobWarnings(errand, cluster),
     ...parametersWithoutValue(errand.spec),
     ...unclearSkips(errand.spec),
     ...missingUpstreams(errand, cluster),

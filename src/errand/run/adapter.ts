@@ -23,6 +23,7 @@ import { MINUTE } from "../../model/time.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { belongsTo } from "../definition/adapter.js";
 import { announcementsOf } from "../definition/announce.js";
+import { labelsForRuns } from "../labels.js";
 import { readResults } from "../outputs/results.js";
 import { saveOutputs } from "../outputs/save.js";
 import { demandOf, errandApprovals } from "./approval.js";
@@ -137,7 +138,7 @@ function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | u
   const others = ownerReferences.filter((owner) => owner.uid !== errand.metadata.uid);
   const controller = controllerOf({ metadata: { ownerReferences: others } }) === undefined;
   return {
-    labels: { [ERRAND_LABEL]: labelValue(errand.metadata.name) },
+    labels: { ...labelsForRuns(errand), [ERRAND_LABEL]: labelValue(errand.metadata.name) },
     // A copy keeps the marks that show it to be one.
     annotations: annotations?.[ERRAND_UID_ANNOTATION]
       ? {}

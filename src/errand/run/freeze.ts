@@ -20,6 +20,7 @@ import { extractFrom, inputLabel, missingInput } from "../../workload/inputs.js"
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
 import { exceptedDays, whyExcepted } from "../definition/except.js";
 import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";
+import { labelsForPods } from "../labels.js";
 import type { Output } from "../outputs/data.js";
 import { ledgerOf } from "../outputs/ledger.js";
 import { refusal } from "../outputs/target.js";
@@ -144,6 +145,7 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
     precededBy: ahead.length > 0 ? ahead : undefined,
     defaults: unset.length > 0 ? Object.fromEntries(unset) : undefined,
     digests: digestsOf(errand),
+    labels: labelsForPods(errand),
     choices: choicesForKeys(spec),
     secrets: secrets.length > 0 ? secrets : undefined,
     // A log could show a secret parameter.

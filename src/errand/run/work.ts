@@ -8,6 +8,7 @@ import { isRecord } from "../../model/json.js";
 import { perObject } from "../../model/memoize.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workload/inputs.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
+import { KEPT_BY_ARGO_CD } from "../deploy-marks.js";
 import type { Output } from "../outputs/data.js";
 import { scriptTemplate, scriptVolumesProblem } from "./script.js";
 import { ancestorsOf, tasksOf } from "./tasks.js";
@@ -28,7 +29,9 @@ export function millisecondsOf(duration: string | undefined): number | undefined
 }
 
 export function targetOf({ secret, configMap = "", ...rest }: OutputSpec): Target {
-  return { ...rest, ...namedIn({ secret, configMap }) };
+  // Argo CD can be set to track by any label, and then prunes what has it and is not in Git.
+  const kept = rest.labels && { annotations: { ...KEPT_BY_ARGO_CD, ...rest.annotations } };
+  return { ...rest, ...kept, ...namedIn({ secret, configMap }) };
 }
 
 /** What all of its tasks write. */

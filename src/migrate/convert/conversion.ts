@@ -4,11 +4,12 @@ import { BASELINE_ANNOTATION, errands } from "../../api/errand/resources.js";
 import type { Parsed } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type ManifestEntry } from "../../check/inspect.js";
 import type { CheckContext } from "../../check/manifest-kind.js";
-import type { KubeObject, ObjectMeta } from "../../kube/objects.js";
+import { isA, jobs, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { formatTime, type Instant, latest, parseTime, SECOND } from "../../model/time.js";
 import { fromCronJob, fromJob } from "./batch/convert.js";
+import { asSteps, type Hook, inOrder, isHook, partlyBefore } from "./batch/hook-order.js";
 import { forErrand, isOwnershipMark } from "./batch/marks.js";
 import type { Conversion, Converter, ErrandManifest } from "./converter.js";
 import { convertJob, convertJobConfig } from "./furiko/convert.js";
@@ -51,6 +52,7 @@ export function convertAll({ entries, context }: Inspection, cutover?: Cutover):
   const leftOut: string[] = [];
   const refused: string[] = [];
   const findings: Finding[] = [];
+  const hooks: ConvertedHook[] = [];
   const taken = new Map<string, string>();
   for (const { label, about, isSound, ...entry } of entries) {
     const source = entry.object ?? entry.foreign;
@@ -64,10 +66,7 @@ export function convertAll({ entries, context }: Inspection, cutover?: Cutover):
       const { spec, notes } = withCutover(conversion, cutover);
       const metadata = { ...source.metadata, ...conversion.metadata };
       const errand = errandOf(metadata, { ...conversion, spec });
-      const documents = [valueDocument(errand)];
-      for (const { field, message, severity } of inspect([{ file: "", documents }], "", context.now).findings) {
-        found.push(about(`as an Errand, ${field}: ${message}`, severity));
-      }
+      found.push(...checkResult(errand, about, context));
       const address = `${metadata.namespace}/${metadata.name}`;
       if (taken.has(address))
         found.push(about(`metadata.name: ${taken.get(address)} becomes the same Errand. Rename one`, "error"));
@@ -77,8 +76,44 @@ export function convertAll({ entries, context }: Inspection, cutover?: Cutover):
     findings.push(...found);
     if (found.some(({ severity }) => severity === "error")) refused.push(label);
     else converted.push(...made);
+    const [only] = made;
+    if (only && only === converted.at(-1) && isA(jobs, source) && isHook(source.metadata))
+      hooks.push({ source: source.metadata, errand: only.errand, converted: only, about });
   }
-  return { converted, leftOut, refused, findings };
+  return withHooksInOrder({ converted, leftOut, refused, findings }, hooks, context);
+}
+
+interface ConvertedHook extends Hook, Pick<ManifestEntry, "about"> {
+  readonly converted: Converted;
+}
+
+function withHooksInOrder(all: Conversions, hooks: readonly ConvertedHook[], context: CheckContext): Conversions {
+  const [refused, findings] = [[...all.refused], [...all.findings]];
+  const replaced = new Map<Converted, Converted[]>();
+  for (const group of inOrder(hooks)) {
+    const last = group.at(-1);
+    if (!last) continue;
+    const found = group.flatMap((hook) => {
+      const first = partlyBefore(hook, hooks)?.converted.from;
+      const problem = `metadata.annotations: ${first} runs before it, but they are not hooks of the same moments, so no Errand keeps that order. Give both the same hook to make them steps, or convert each by itself`;
+      return first ? hook.about(problem, "error") : [];
+    });
+    const parts = group.map(({ converted }) => converted);
+    const names = parts.map(({ from }) => from);
+    const notes = ["The hooks are now steps, in the order in which they ran", ...parts.flatMap(({ notes }) => notes)];
+    const merged = { from: names.join(", "), errand: asSteps(group, last), notes: [...new Set(notes)] };
+    if (group.length > 1) found.push(...checkResult(merged.errand, last.about, context));
+    findings.push(...found);
+    for (const part of parts) replaced.set(part, []);
+    if (found.some(({ severity }) => severity === "error")) refused.push(...names);
+    else replaced.set(last.converted, [group.length > 1 ? merged : last.converted]);
+  }
+  return { ...all, converted: all.converted.flatMap((each) => replaced.get(each) ?? each), refused, findings };
+}
+
+function checkResult(errand: ErrandManifest, about: ManifestEntry["about"], { now }: CheckContext): Finding[] {
+  const { findings } = inspect([{ file: "", documents: [valueDocument(errand)] }], "", now);
+  return findings.map(({ field, message, severity }) => about(`as an Errand, ${field}: ${message}`, severity));
 }
 
 /** An object that comes from no file. */

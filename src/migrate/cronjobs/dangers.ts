@@ -1,6 +1,7 @@
 /** What someone should know before a CronJob's schedule is moved. */
 
 import type { ErrandRun } from "../../api/errand/resources.js";
+import { editsSinceTakeover } from "../../errand/definition/taken-over.js";
 import { deployToolsOf } from "../../errand/deploy-marks.js";
 import { controllerOf } from "../../kube/objects.js";
 import type { Danger } from "../takeover/handover/handover.js";
@@ -19,22 +20,15 @@ export function obstacleTo(pair: Pair): string | undefined {
   );
 }
 
-/** With `isDeclaredActive`, the CronJob's source says `suspend: false`, which the next sync will put back. */
-export function dangersOver(pair: Pair, isDeclaredActive = false): Danger[] {
+/** `declaredSuspend` is what the CronJob's source says, which the next sync will put back. */
+export function dangersOver(pair: Pair, declaredSuspend?: unknown): Danger[] {
   const { cronJob, errand } = pair;
   const title = titleOf(cronJob);
-  const tools = deployToolsOf(cronJob.metadata);
   const owner = controllerOf(cronJob);
   const bothRun = errand && isOurs(errand) && !errand.spec.triggers.suspend && !cronJob.spec.suspend;
   return [
-    ...(tools.length > 0
-      ? [
-          {
-            message: `${tools.join(" or ")} ${isDeclaredActive ? "will" : "may"} resume ${title}, and slots would then run twice. In its source, ${isDeclaredActive ? "remove suspend: false" : "set suspend: true or replace it by the Errand"}`,
-            blocks: isDeclaredActive || undefined,
-          },
-        ]
-      : []),
+    ...fromSource(pair, declaredSuspend),
+    ...lostEdits(pair),
     ...(owner
       ? [
           {
@@ -46,6 +40,36 @@ export function dangersOver(pair: Pair, isDeclaredActive = false): Danger[] {
     ...(bothRun ? [{ message: `${title} was resumed beside its Errand, so slots may have run twice` }] : []),
     ...lostErrand(pair),
   ];
+}
+
+function fromSource(pair: Pair, declaredSuspend: unknown): Danger[] {
+  const title = titleOf(pair.cronJob);
+  const tools = deployToolsOf(pair.cronJob.metadata).join(" or ");
+  const twice = "and slots would then run twice";
+  const replace = "Afterwards, once its Jobs have ended, replace it there by what errand convert prints";
+  if (declaredSuspend === false) {
+    const message = `${tools || "kubectl apply"} will resume ${title}, ${twice}. First remove suspend: false from its source, and deploy that`;
+    return [{ message, blocks: tools ? true : undefined }];
+  }
+  if (declaredSuspend === true && takenOver(pair)?.suspended === false) {
+    const message = `The source of ${title} says suspend: true, which errand convert would copy. Remove triggers.suspend from what it prints, or the schedule stops`;
+    return [{ message }];
+  }
+  return tools
+    ? [
+        {
+          message: `${tools} may resume ${title} if its source sets suspend, ${twice}. Leave that field out. ${replace}`,
+        },
+      ]
+    : [];
+}
+
+function lostEdits(pair: Pair): Danger[] {
+  const { cronJob, errand } = pair;
+  if (!errand || handedBack(pair)) return [];
+  const edited = editsSinceTakeover(cronJob, errand);
+  const message = `${titleOf(errand)} has been edited too, and would get the CronJob's spec. Make the CronJob's change in it yourself, and delete the CronJob`;
+  return edited.cronJob && edited.errand ? [{ message, blocks: true }] : [];
 }
 
 export function dangersBack(pair: Pair): Danger[] {

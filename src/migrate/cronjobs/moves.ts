@@ -5,6 +5,7 @@
  */
 import { type Errand, RUN_LABEL } from "../../api/errand/resources.js";
 import { jobSettled } from "../../engine/observe/job.js";
+import { editsSinceTakeover } from "../../errand/definition/taken-over.js";
 import type { Job } from "../../kube/objects.js";
 import { formatSeconds, formatTime, type Instant, parseTime, SECOND } from "../../model/time.js";
 import {
@@ -31,6 +32,7 @@ export type Move =
   | {
       readonly kind:
         | "createErrand"
+        | "updateErrand"
         | "awaitAcceptance"
         | "awaitJob"
         | "awaitOperator"
@@ -55,7 +57,10 @@ export function movesOver(pair: Pair, now: Instant): Move[] {
   const confirm: Move = { kind: "confirm", mark: { ...mark, created: true } };
   const back = handedBack(pair);
   const present = errand?.metadata.deletionTimestamp || back ? undefined : errand;
-  if (present && !isStandby(present)) return [...stop, ...count, ...(mark.created ? [] : [confirm])];
+  if (present && !isStandby(present)) {
+    const update: Move[] = editsSinceTakeover(cronJob, present).cronJob ? [{ kind: "updateErrand" }] : [];
+    return [...stop, ...count, ...update, ...(mark.created ? [] : [confirm])];
+  }
 
   const suspended = mark.created && back ? back.suspended : mark.suspended;
   const slot = handoverSlot(pair, now);

@@ -1,17 +1,17 @@
 /** Makes one move. Each write is guarded by the version that it was decided from. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { errands, RUN_LABEL } from "../../api/errand/resources.js";
+import { type Errand, errands, RUN_LABEL, TAKEN_OVER_ANNOTATION } from "../../api/errand/resources.js";
 import { slotsAfterAnnotation } from "../../errand/definition/slots-after.js";
+import { takenSpecAnnotation } from "../../errand/definition/taken-over.js";
 import type { Client } from "../../kube/client/client.js";
-import { cronJobs, jobs, type KubeObject } from "../../kube/objects.js";
+import { type Address, cronJobs, jobs, type KubeObject } from "../../kube/objects.js";
 import { GATES_ANNOTATION } from "../../model/marks.js";
 import { formatSeconds } from "../../model/time.js";
-import { TAKEN_OVER_ANNOTATION } from "../convert/batch/marks.js";
 import type { ErrandManifest } from "../convert/converter.js";
 import { titleOf } from "../takeover/resources.js";
-import { type Converter, type Start, successorOf } from "./errand.js";
+import { type Converter, type Start, successorOf, updatedSpec } from "./errand.js";
 import type { Move } from "./moves.js";
-import { HANDED_BACK_ANNOTATION, isStandby, type Mark, newestSlot, type Pair } from "./state.js";
+import { HANDED_BACK_ANNOTATION, isStandby, type Mark, newestSlot, type Pair, TAKEN_FROM_ANNOTATION } from "./state.js";
 
 const POLL_MS = 250;
 
@@ -22,6 +22,7 @@ export async function perform(client: Client, pair: Pair, move: Move, convert: C
     case "suspendCronJob":
     case "forgetErrand":
     case "confirm":
+      if (move.kind === "confirm") await disown(client, metadata);
       return client.patch(cronJobs, metadata, marked(cronJob, TAKEN_OVER_ANNOTATION, move.mark, { suspend: true }));
     case "resumeCronJob":
       return client.patch(
@@ -65,15 +66,17 @@ export async function perform(client: Client, pair: Pair, move: Move, convert: C
       if (!errand) return undefined;
       // The CronJob may have been edited since the standby was made, so the whole spec is set.
       const { spec } = manifestOf(pair, move, convert);
-      const { uid, resourceVersion, annotations } = errand.metadata;
+      const { uid } = errand.metadata;
       // A suspended schedule has nothing to catch up, and no object has generation 0.
       const slotsAfter = slotsAfterAnnotation(move.slotsAfter, { uid, generation: move.suspended ? 0 : 2 });
-      const patch = [
-        { op: "replace", path: "/metadata/resourceVersion", value: resourceVersion },
-        { op: "replace", path: "/metadata/annotations", value: { ...annotations, ...slotsAfter } },
-        { op: "replace", path: "/spec", value: spec },
-      ];
-      return client.patch(errands, metadata, patch, { type: "json", strict: true });
+      return replaceSpec(client, errand, spec, { ...slotsAfter, ...takenSpecAnnotation(cronJob, errand) });
+    }
+    case "updateErrand": {
+      if (!errand) return undefined;
+      const spec = updatedSpec(cronJob, errand, convert);
+      if (spec.kind === "invalid") throw new Error(`${titleOf(cronJob)}: ${spec.why.message}`);
+      await replaceSpec(client, errand, spec.value, takenSpecAnnotation(cronJob, errand));
+      return disown(client, metadata);
     }
     case "awaitAcceptance":
     case "awaitJob":
@@ -81,6 +84,31 @@ export async function perform(client: Client, pair: Pair, move: Move, convert: C
     case "awaitDeletion":
       return sleep(POLL_MS);
   }
+}
+
+function replaceSpec(client: Client, { metadata }: Errand, spec: object, marks: object): Promise<unknown> {
+  const patch = [
+    { op: "replace", path: "/metadata/resourceVersion", value: metadata.resourceVersion },
+    { op: "replace", path: "/metadata/annotations", value: { ...metadata.annotations, ...marks } },
+    { op: "replace", path: "/spec", value: spec },
+  ];
+  return client.patch(errands, metadata, patch, { type: "json", strict: true });
+}
+
+/**
+ * Gives up the Errand's fields, or each server-side apply that changed one would conflict with us, as Helm 4's does.
+ * One entry stays: with none, the API server would give all fields to a manager of its own.
+ */
+function disown(client: Client, at: Address): Promise<unknown> {
+  const fieldsV1 = { "f:metadata": { "f:annotations": { [`f:${TAKEN_FROM_ANNOTATION}`]: {} } } };
+  const entry = {
+    manager: "errand",
+    operation: "Update",
+    apiVersion: errands.apiVersion,
+    fieldsType: "FieldsV1",
+    fieldsV1,
+  };
+  return client.patch(errands, at, { metadata: { managedFields: [entry] } });
 }
 
 function manifestOf({ cronJob }: Pair, start: Start, convert: Converter): ErrandManifest {
@@ -95,7 +123,8 @@ function marked(
   mark: Mark | undefined,
   spec: object,
 ): object {
-  return { metadata: { resourceVersion, annotations: { [key]: mark ? JSON.stringify(mark) : null } }, spec };
+  const labels = key === TAKEN_OVER_ANNOTATION ? { [key]: mark ? "true" : null } : undefined;
+  return { metadata: { resourceVersion, labels, annotations: { [key]: mark ? JSON.stringify(mark) : null } }, spec };
 }
 
 export function describe(pair: Pair, move: Move): string {
@@ -125,6 +154,8 @@ export function describe(pair: Pair, move: Move): string {
       return `Label ${titleOf(move.job)}, so that it counts against the Errand's limit`;
     case "createErrand":
       return `Create ${errand}, suspended`;
+    case "updateErrand":
+      return `Give ${errand} the spec that ${title} has now`;
     case "awaitAcceptance":
       return `Wait until an operator has accepted ${errand}`;
     case "startErrand":

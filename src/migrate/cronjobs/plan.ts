@@ -9,10 +9,10 @@ import { unservedAmong } from "../takeover/operators.js";
 import { titleOf } from "../takeover/resources.js";
 import type { Step } from "../takeover/steps.js";
 import { dangersBack, dangersOver, obstacleTo } from "./dangers.js";
-import { type Converter, successorOf } from "./errand.js";
+import { type Converter, driftOf, successorOf } from "./errand.js";
 import { type Move, movesBack, movesOver } from "./moves.js";
 import { describe, perform } from "./perform.js";
-import { isDeclaredActive, readPair, readPairs, type Selection } from "./read.js";
+import { declaredSuspend, readPair, readPairs, type Selection } from "./read.js";
 import { type Pair, whyStalled } from "./state.js";
 
 const STEP_WITHIN_MS = MINUTE;
@@ -24,7 +24,7 @@ export interface Direction {
 }
 
 export interface CronJobPlan {
-  /** How each Errand that will be made differs from its CronJob. */
+  /** How each Errand differs, or will differ, from its CronJob. */
   readonly differences: readonly { readonly from: string; readonly notes: readonly string[] }[];
   readonly dangers: readonly Danger[];
   /** One CronJob after another, so that an interruption leaves at most one schedule with neither side. */
@@ -54,7 +54,7 @@ export async function planCronJobs(client: Client, selection: Selection, directi
       dangers.push(
         ...(direction.undo
           ? dangersBack(pair)
-          : dangersOver(pair, await isDeclaredActive(client, pair.cronJob.metadata))),
+          : dangersOver(pair, await declaredSuspend(client, pair.cronJob.metadata))),
       );
     for (const [position, move] of moves.entries()) {
       const later = moves.slice(position + 1);
@@ -81,7 +81,7 @@ async function rehearse(
   const { namespace = "" } = pair.cronJob.metadata;
   if (moves.length > 0 && unserved.has(namespace)) return invalid("CannotMove", notServed(namespace));
   const start = moves.find((move) => move.kind === "startErrand");
-  if (!start) return ok([]);
+  if (!start) return driftOf(pair, convert);
   const successor = successorOf(pair.cronJob, start, convert);
   if (successor.kind === "invalid") return successor;
   try {

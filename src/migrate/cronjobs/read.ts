@@ -1,20 +1,10 @@
-import { z } from "zod";
 import { type Errand, type ErrandRun, errandRuns, errands } from "../../api/errand/resources.js";
 import { belongsTo } from "../../errand/definition/adapter.js";
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
-import {
-  type Address,
-  type CronJob,
-  controllerOf,
-  cronJobs,
-  type Job,
-  jobs,
-  LAST_APPLIED,
-} from "../../kube/objects.js";
+import { type Address, type CronJob, controllerOf, cronJobs, type Job, jobs } from "../../kube/objects.js";
+import { declaredValue, readWithManagers } from "../deploy-source.js";
 import type { Pair } from "./state.js";
-
-const ownsSuspend = z.object({ "f:spec": z.object({ "f:suspend": z.object({}) }) });
 
 export interface Selection {
   /** Absent for all. */
@@ -52,15 +42,10 @@ export async function readPair(client: Client, address: Address): Promise<Pair> 
   return pairOf(cronJob, allJobs, errand, runs);
 }
 
-/** Whether the manifest that was last applied says `suspend: false`. Helm 3 keeps its own elsewhere. */
-export async function isDeclaredActive(client: Client, { namespace, name }: Address): Promise<boolean> {
-  // The client's other reads drop managedFields.
-  const path = `/apis/${cronJobs.apiVersion}/namespaces/${namespace}/${cronJobs.plural}/${name}`;
-  const { metadata, spec } = await client.request<CronJob>({ method: "GET", path });
-  const isOwned = metadata.managedFields?.some(
-    ({ operation, fieldsV1 }) => operation === "Apply" && ownsSuspend.safeParse(fieldsV1).success,
-  );
-  return (isOwned && !spec.suspend) || /"suspend":false/.test(metadata.annotations?.[LAST_APPLIED] ?? "");
+/** `spec.suspend` as the CronJob's source has it, if it has it. */
+export async function declaredSuspend(client: Client, at: Address): Promise<unknown> {
+  const live = await readWithManagers(client, cronJobs, at);
+  return live && declaredValue(client, live, ["spec", "suspend"]);
 }
 
 function pairOf(cronJob: CronJob, all: readonly Job[], errand: Errand | undefined, runs: readonly ErrandRun[]): Pair {

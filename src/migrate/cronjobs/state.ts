@@ -1,7 +1,12 @@
 /** Where a schedule stands between a CronJob and its Errand. All of it is stored, so any later command can go on. */
 
 import { z } from "zod";
-import { type Errand, type ErrandRun, SLOTS_AFTER_ANNOTATION } from "../../api/errand/resources.js";
+import {
+  type Errand,
+  type ErrandRun,
+  SLOTS_AFTER_ANNOTATION,
+  TAKEN_OVER_ANNOTATION,
+} from "../../api/errand/resources.js";
 import { calendarOf } from "../../errand/definition/calendar.js";
 import { isTakeoverOriginal } from "../../errand/definition/slots-after.js";
 import { triggerOf } from "../../errand/run/trigger.js";
@@ -9,7 +14,6 @@ import type { CronJob, Job, KubeObject } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { type Instant, latest, parseTime } from "../../model/time.js";
 import { EVERY, readCronJobSchedule } from "../convert/batch/cronjob-schedule.js";
-import { TAKEN_OVER_ANNOTATION } from "../convert/batch/marks.js";
 import { titleOf } from "../takeover/resources.js";
 
 /** On an Errand that a takeover made: the CronJob. */

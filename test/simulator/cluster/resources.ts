@@ -33,6 +33,7 @@ export function resourcesWith(crds: readonly Json[]): Resource[] {
     { ...PODS, hasStatus: true, prepare: preparePod },
     { ...JOBS, hasStatus: true, prepare: prepareJob },
     { ...SECRETS, prepare: (secret) => ({ ...secret, type: secret.type ?? "Opaque" }) },
+    { apiVersion: "batch/v1", kind: "CronJob", hasStatus: true },
     CONFIG_MAPS,
     { ...NAMESPACES, clusterScoped: true },
     LEASES,

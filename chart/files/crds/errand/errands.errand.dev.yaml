@@ -1382,6 +1382,17 @@ spec:
                       type: integer
                       minimum: 0
                       maximum: 1000
+                propagateLabels:
+                  description: The keys of its own labels that its runs, pods, Jobs and workspaces get too. No part of the revision.
+                  maxItems: 32
+                  type: array
+                  x-kubernetes-list-type: set
+                  items:
+                    type: string
+                    maxLength: 317
+                    x-kubernetes-validations:
+                      - rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        message: must be a label's key, such as team or example.com/team
                 overdueAfter:
                   description: Sets the condition Overdue when nothing succeeds for this long, unless it is suspended.
                   type: string

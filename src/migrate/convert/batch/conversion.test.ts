@@ -129,7 +129,7 @@ describe("annotations", () => {
     ["helm.sh/hook", "pre-rollback", /Keep the hook/],
     ["helm.sh/hook", "test", /Keep the hook/],
     ["helm.sh/hook", "pre-install", /triggers.once: \{\}/],
-    ["helm.sh/hook", "pre-install, pre-upgrade", /each upgrade, set triggers.once.key .*Release.Revision/],
+    ["helm.sh/hook", "pre-install, pre-upgrade", /^(?!.*once: \{\}).*triggers.once.key .* image's tag/s],
     ["helm.sh/hook", "post-install,post-upgrade", /triggers.afterRollout/],
     ["argocd.argoproj.io/hook", "PreSync", /each release, set triggers.once.key/],
     ["argocd.argoproj.io/hook", "PostSync", /triggers.afterRollout/],

@@ -1,5 +1,5 @@
 /** Jobs and CronJobs as Errands. The Job's spec stays whole, so Kubernetes goes on retrying it as it did. */
-import { ERRAND_LABEL } from "../../../api/errand/resources.js";
+import { ERRAND_LABEL, TAKEN_OVER_ANNOTATION } from "../../../api/errand/resources.js";
 import { type CronJob, controllerOf, type Job, type JobSpec, type ObjectMeta } from "../../../kube/objects.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
@@ -92,6 +92,8 @@ export function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): 
   // Forbid starts a slot late, once the last Job has ended, unless the deadline has passed by then.
   const policy = concurrencyPolicy !== "Forbid" ? concurrencyPolicy : deadline === undefined ? "Queue" : "Skip";
   const holds = holdsOn(annotations);
+  // A takeover suspends the CronJob, and notes whether it was suspended before.
+  const isSuspended = spec.suspend === true && !annotations[TAKEN_OVER_ANNOTATION]?.includes('"suspended":false');
   const watched = Object.keys(without(forErrand(annotations), isDirective));
   const notes = [
     ...surprises,
@@ -99,7 +101,9 @@ export function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): 
       ? ["Its schedule names no date that exists, so it has no trigger. Start it with errand run"]
       : clockNotes(cron, timeZone)),
     holds.length > 0 && `It is suspended, because a deploy tool chose when the CronJob existed (${holds.join("; ")})`,
-    spec.suspend === true && "Resuming it runs no past slot, where a CronJob runs the last one that it missed",
+    isSuspended && "Resuming it runs no past slot, where a CronJob runs the last one that it missed",
+    isSuspended &&
+      "It is suspended, as the CronJob is. If an Errand has taken that over, remove triggers.suspend, or the schedule stops",
     policy === "Skip" && "A slot that meets a running Job is now skipped, even if that Job ends within the deadline",
     deadline !== undefined &&
       deadline < SHORTEST_SAFE_DEADLINE_SECONDS &&
@@ -114,7 +118,7 @@ export function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): 
     catchUp: { limit: 1, within: fromSeconds(deadline) ?? NO_LIMIT },
   };
   const kept = { succeeded: spec.successfulJobsHistoryLimit ?? 3, failed: spec.failedJobsHistoryLimit ?? 1 };
-  const suspend = spec.suspend || holds.length > 0 || undefined;
+  const suspend = isSuspended || holds.length > 0 || undefined;
   return ok({
     spec: {
       triggers: schedule ? { schedule, suspend } : suspend && { suspend },

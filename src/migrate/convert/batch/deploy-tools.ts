@@ -32,8 +32,10 @@ const GATE_CURE = "To hold new pods until it has succeeded, give them the schedu
 /** How to get each moment back. */
 const CURES: readonly (readonly [moment: RegExp, cure: string])[] = [
   [/^(pre-)?install$/, "To run it once, at install, set triggers.once: {}"],
-  [/^(pre-)?upgrade$/, `To run it on each upgrade, set triggers.once.key to "{{ .Release.Revision }}". ${GATE_CURE}`],
-  [/^(pre)?sync$/, `To run it on each release, set triggers.once.key to the release's version. ${GATE_CURE}`],
+  [
+    /^((pre-)?upgrade|(pre)?sync)$/,
+    `To run it for each release, set triggers.once.key to a value that changes with what it does, such as the image's tag. Helm's .Release.Revision will not do: Argo CD always renders it as 1. ${GATE_CURE}`,
+  ],
   [/^post-install$/, "To run it once, set triggers.once: {}. It then no longer waits for the rest of the release"],
   [
     /^(post-upgrade|postsync)$/,
@@ -55,8 +57,17 @@ export function holdsOn(annotations: Strings): string[] {
 }
 
 export function hookCures(annotations: Strings): string[] {
-  const moments = HOOKS.flatMap((key) => annotations[key]?.toLowerCase().split(",") ?? []);
-  return CURES.filter(([moment]) => moments.some((each) => moment.test(each.trim()))).map(([, cure]) => cure);
+  const all = hookMoments(annotations);
+  // A key also runs at install, and `once: {}` in its place would never run again.
+  const moments = all.filter((each) => !(each.endsWith("install") && all.includes(each.replace("install", "upgrade"))));
+  return CURES.filter(([moment]) => moments.some((each) => moment.test(each))).map(([, cure]) => cure);
+}
+
+/** Such as `pre-install` or `presync`, sorted. */
+export function hookMoments(annotations: Strings): string[] {
+  return HOOKS.flatMap((key) => annotations[key]?.toLowerCase().split(",") ?? [])
+    .map((each) => each.trim())
+    .sort();
 }
 
 export function replacersOn(annotations: Strings): string[] {

@@ -1,9 +1,9 @@
 /** Labels and annotations that belong to one stored object, and must not pass to what it is converted to. */
 
-type Strings = Readonly<Record<string, string>>;
+import { TAKEN_OVER_ANNOTATION } from "../../../api/errand/resources.js";
+import { INSTANCE_LABEL } from "../../../errand/deploy-marks.js";
 
-/** On a CronJob, while an Errand runs its schedule. */
-export const TAKEN_OVER_ANNOTATION = "errand.dev/taken-over";
+type Strings = Readonly<Record<string, string>>;
 
 /** These belong to the old object's history, or would make a tool delete the Errand after a deploy. */
 const STALE =
@@ -18,9 +18,6 @@ const OWNERSHIP = [
   /^(applyset\.kubernetes\.io\/part-of|config\.k8s\.io\/owning-inventory|objectset\.rio\.cattle\.io\/.*)$/,
 ];
 
-/** Argo CD can prune by this label too, but on a Job it also serves to select. */
-const INSTANCE_LABEL = "app.kubernetes.io/instance";
-
 export function isOwnershipMark(key: string): boolean {
   return key === INSTANCE_LABEL || OWNERSHIP.some((pattern) => pattern.test(key));
 }
@@ -29,6 +26,7 @@ export function forErrand(map: Strings = {}): Strings {
   return without(map, (key) => STALE.test(key) || isOwnershipMark(key) || key === TAKEN_OVER_ANNOTATION);
 }
 
+/** Argo CD can prune by the instance label too, but on a Job it also serves to select. */
 export function forJob(map: Strings = {}): Strings {
   return without(map, (key) => STALE.test(key) || (isOwnershipMark(key) && key !== INSTANCE_LABEL));
 }
