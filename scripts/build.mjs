@@ -2,7 +2,7 @@ import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
 import { writeLibraryTypes } from "./library-types.mjs";
-import { thirdPartyNotices } from "./notices.mjs";
+import { sbom, thirdPartyNotices } from "./notices.mjs";
 
 /** zod's translations are half its size, and every command that reads a kubeconfig would parse them. */
 const englishOnly = {
@@ -44,3 +44,4 @@ await chmod("dist/errand.js", 0o755);
 // The image holds dist/ alone, and Node must know there, too, that these are ES modules.
 await writeFile("dist/package.json", '{ "type": "module" }\n');
 await writeFile("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices([program.metafile, dashboard.metafile]));
+await writeFile("dist/sbom.cdx.json", sbom([program.metafile, dashboard.metafile]));
