@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { activeRun, attemptWith, because, podPlan, startedStep } from "../../../test/support/engine.js";
 import { FINALIZER } from "../../model/marks.js";
 import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
@@ -227,5 +228,128 @@ describe("a finished run", () => {
     ["is kept for a notification", { ...expired, object: { ...object, status: { outbox: [notification] } } }, ""],
   ])("%s", (_name, given, want) => {
     expect(outline(decideCleanup({ ...finished, ...given }))).toBe(`releaseGates ${want}`.trim());
+  });
+});
+
+describe("a run of several steps", () => {
+  const step = (name, others, plan) => ({ name, needs: [], when: "Success", plan: podPlan(plan), ...others });
+  const at = (name, verdict, others) => startedStep([attemptWith(verdict, { name, uid: "u", ...others })], { name });
+  const decideFor = (steps, states, { state, pipeline, controls, ...given } = {}) => {
+    const decision = decideProgress({
+      ...started,
+      run: activeRun(0, { state: { steps: states, ...state } }),
+      pipeline: { steps, ...pipeline },
+      controls: { gates: [], ...controls },
+      calls: new Map(),
+      nameOf: ({ step }) => step,
+      ...given,
+    });
+    const write = decision.stages.flat().find(({ kind }) => kind === "storeState");
+    return { ...decision, write, state: write?.state };
+  };
+  const one = (given, attempt) => decideFor([step("a")], [at("a", undefined, attempt)], given);
+
+  test.each([
+    ["nothing", {}, undefined],
+    ["a cancel to come", { controls: { cancelAt: now + 1 } }, 1],
+    ["not one that has come", { controls: { cancelAt: now } }, undefined],
+    ["its timeout", { pipeline: { runMs: now + 2 } }, 2],
+    ["turning slow", { controls: { warnAfterMs: now + 3 } }, 3],
+    ["a pod that no watch shows", { unwatched: true }, 15_000],
+    ["another try at its finalizer", adoptionDenied(0), 250],
+  ])("wakes for %s", (_name, given, ms) => {
+    expect(one(given).wakeAt).toBe(ms && now + ms);
+  });
+
+  test("is stored as slow at its time, even while it creates", () => {
+    const calls = new Map([["a", { underway: creating, replies: {} }]]);
+    const slowAfter = (warnAfterMs, state) => one({ controls: { warnAfterMs }, calls, state }).state?.slow;
+    expect([slowAfter(now), slowAfter(now + 1), slowAfter(undefined), slowAfter(now, { slow: true })]).toEqual([
+      true,
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test("says that it took too long, and finishes at this logical time", () => {
+    expect(one({ pipeline: { runMs: now } }).state.ending).toEqual({
+      outcome: "Failed",
+      why: because("RunTimeout", "The run took longer than 1m40s"),
+    });
+    const { stages, state } = decideFor([step("a")], [at("a", "succeeded")], { adoption: {} });
+    expect([state.finish, stages.flat().map(({ urgent }) => urgent)]).toEqual([
+      { at: now, logicalTime: 7 },
+      [true, true, undefined],
+    ]);
+  });
+
+  test("lets its status wait for news of its new pods, unless a create failed", () => {
+    const expected = new Map([["a", { uid: "u", at: 5 }]]);
+    const calls = new Map([
+      ["b", { replies: {} }],
+      ["a", { replies: { createsRefused: new Map() } }],
+    ]);
+    expect([one({ expected }).write.awaited, one({ expected, calls }).write.awaited]).toEqual([[5], undefined]);
+  });
+
+  test("gives way to a successor once it is stuck, and runs no handler then", () => {
+    const steps = [step("a"), step("tell", { needs: ["a"], when: "Always" })];
+    const stuckSince = (createdAt, successor, others) =>
+      decideFor(steps, [at("a", undefined, { createdAt, why: because("Unschedulable"), ...others })], { successor });
+    const ending = {
+      outcome: "Canceled",
+      why: because("ReplacedWhileStuck", "It could not start, and gave way to key v2"),
+    };
+    expect([stuckSince(now - 59_999, "key v2").wakeAt, stuckSince(now - 59_999).wakeAt]).toEqual([now + 1, undefined]);
+    expect([stuckSince(now - 60_000, "key v2").state.ending, stuckSince(0).state.ending]).toEqual([ending, undefined]);
+    const handlerAfter = (startedAt) =>
+      decideFor(steps, [{ ...at("a", "stopped", { startedAt }), ending }], { state: { ending } }).state.steps[1].phase;
+    expect([handlerAfter(undefined), handlerAfter(1)]).toEqual(["Canceled", "Pending"]);
+  });
+
+  test.each([
+    ["while a step runs", [at("a", "failed"), at("b")], 0, "holding"],
+    ["while its outputs may yet be stored", [at("a", "failed"), at("b", "succeeded")], 599_999, "holding"],
+    ["but not for ever", [at("a", "failed"), at("b", "succeeded")], 600_000, "blocked"],
+    ["nor for those that are stored", [at("a", "failed"), { ...at("b", "succeeded"), finish: {} }], 0, "blocked"],
+  ])("that may store no status keeps its gates %s", (_name, states, ms, want) => {
+    const steps = [step("a"), step("b", {}, { collect: "onSuccess" })];
+    expect(decideFor(steps, states, { replies: { statusDenied: { since: now - ms } } }).place.state).toBe(want);
+  });
+
+  test("stores a skip at once, and nothing for a step that only waits", () => {
+    const calls = new Map([["a", { underway: creating, replies: {} }]]);
+    const beside = (other) => decideFor([step("a"), step("b", other)], [at("a")], { calls }).write?.urgent;
+    expect([beside({ if: "GO" }), beside({ needs: ["a"] })]).toEqual([true, undefined]);
+  });
+
+  test("starts a reader in the write that stores what it reads", () => {
+    const [old, db] = ["old", "db"].map((name) => ({ kind: "Secret", name }));
+    const steps = [step("a", {}, { collect: "onSuccess" }), step("b", { needs: ["a"], reads: [db] })];
+    const calls = new Map([["a", { replies: { saved: { stored: [db] } } }]]);
+    const { state } = decideFor(steps, [at("a", "succeeded")], { calls, state: { outputs: [old] } });
+    expect([state.outputs, state.steps[1].attempts]).toMatchObject([[old, db], [{ name: "b", step: "b" }]]);
+  });
+
+  test("shares the room for attempts and results between its steps", () => {
+    const steps = [
+      step("a", {}, { indexes: 2, retry: { maxAttempts: 2 } }),
+      step("b", { keysFrom: "KEYS", keyFormat: "lines" }, { indexes: 0 }),
+    ];
+    const withRoom = (attempts) =>
+      decideFor(steps, [], { pipeline: { parameters: { KEYS: "x\ny" }, room: { attempts } } }).state.steps[1].phase;
+    expect([withRoom(6), withRoom(5)]).toEqual(["Pending", "Failed"]);
+
+    const giving = (name) => step(name, {}, { results: { names: [name] } });
+    const calls = new Map([["b", { replies: { resultsRead: new Map([["b", { written: { b: "1" } }]]) } }]]);
+    const states = [{ ...at("a"), gathered: { a: ["12"] } }, at("b", "succeeded")];
+    const withBytes = (resultBytes) =>
+      decideFor([giving("a"), giving("b")], states, {
+        calls,
+        state: { results: { c: "123" } },
+        pipeline: { room: { resultBytes } },
+      }).state.steps[1].phase;
+    expect([withBytes(6), withBytes(5)]).toEqual(["Succeeded", "Failed"]);
   });
 });

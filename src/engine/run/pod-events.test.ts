@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { because, podPlan } from "../../../test/support/engine.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { observeJob } from "../observe/job.js";
 import { observePod } from "../observe/pod.js";
 import { decideWorkloads } from "./kinds/workload.js";
+import { withEvents } from "./pod-events.js";
 
 const at = (seconds) => new Date(seconds * 1000).toISOString();
 const pod = (name, { exitCode = 0, startedAt = 1, finishedAt = 40, restartCount = 0 } = {}) => ({
@@ -120,4 +122,68 @@ test.each([
 test("a cancel waits for the Events of a task that has exited 0, but not for ever", () => {
   expect(play(alone(pod("a")), [], 0)).toBe("succeeded after 3 s");
   expect(play(alone(pod("a")), unreadable, 0)).toBe("stopped Canceled after 30 s");
+});
+
+describe("what Events change of an observation", () => {
+  const success = { verdict: "succeeded", ended: true };
+  const corrected = (seen, { stored, events, kind = "Pod", status, pods = [] } = {}) => {
+    const workload = { apiVersion: kind === "Pod" ? "v1" : "batch/v1", kind, metadata: { name: "j" }, status };
+    const read = events && { attempts: ["j"], events };
+    return withEvents(
+      { name: "j", notes: { events: stored } },
+      seen,
+      { observed: { workload, pods }, read },
+      podPlan({ kind, checksEvents: true }),
+      10_000,
+    );
+  };
+  const none = { kind: "ok", value: [] };
+  const checking = because("CheckingEvents", "Pod j has ended; checking that nothing stopped it");
+  const held = (why, events) => ({ ended: false, why, confirmBy: events.exitedAt + 30_000, events });
+
+  test.each([
+    ["a success waits 3 s for them", {}, held(checking, { dueAt: 13_000, exitedAt: 10_000 })],
+    [
+      "even if they were read before its exit",
+      { stored: { dueAt: 1 }, events: none },
+      held(checking, { dueAt: 13_000, exitedAt: 10_000 }),
+    ],
+    [
+      "or before they were due",
+      { stored: { dueAt: 10_001, exitedAt: 7 }, events: none },
+      held(checking, { dueAt: 10_001, exitedAt: 7 }),
+    ],
+    [
+      "says why they cannot be read",
+      { stored: { dueAt: 1, exitedAt: 7 }, events: { kind: "invalid", why: because("Denied") } },
+      held(because("Denied"), { dueAt: 13_000, exitedAt: 7, failure: because("Denied") }),
+    ],
+  ])("%s", (_name, given, want) => {
+    expect(corrected(success, given)).toEqual(want);
+  });
+
+  test("only a Job that runs has them read meanwhile", () => {
+    const cases = [
+      ["Job", 1],
+      ["Job", undefined],
+      ["Pod", 1],
+    ];
+    expect(cases.map(([kind, startedAt]) => corrected({ startedAt }, { kind }).events?.dueAt)).toEqual([
+      1_210_000,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test.each([
+    ["it counted as a success", "j-x", 0, [], "lost"],
+    ["not another Job's", "jj-x", 0, [], "succeeded"],
+    ["nor one that it counted as a failure", "j-x", 1, ["Succeeded"], "succeeded"],
+    ["unless that failure was another pod's", "j-x", 1, ["Failed"], "lost"],
+  ])("a Job is lost for a vanished pod's eviction that %s", (_name, name, failed, phases, want) => {
+    const events = { kind: "ok", value: [{ reason: "Evicted", involvedObject: { name, uid: "gone" } }] };
+    const pods = phases.map((phase) => ({ metadata: { uid: "here" }, spec: {}, status: { phase } }));
+    const given = { kind: "Job", stored: { dueAt: 1, exitedAt: 1 }, events, status: { failed }, pods };
+    expect(corrected({ ...success, unwitnessed: true }, given).verdict).toBe(want);
+  });
 });

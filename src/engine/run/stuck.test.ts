@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { attemptWith, because, startedStep } from "../../../test/support/engine.js";
 import { successorOf } from "../triggers/successor.js";
 import { stuckFrom } from "./stuck.js";
 
@@ -52,4 +53,32 @@ test.each([
   ["another dialect", started(), { onChange: {} }, inputs(undefined, "b"), undefined],
 ])("successor: %s", (_name, run, definition, now, want) => {
   expect(successorOf(run, { definition, inputs: now, memory: { onceKeys: ["v0"] }, runs: [again] })).toBe(want);
+});
+
+describe("a run of two attempts", () => {
+  const pulling = attemptWith(undefined, { why: because("ErrImagePull") });
+  const second = (others) => attemptWith(undefined, { index: 1, ...others });
+  const seen = (observation, initContainerStatuses) => [
+    { observation: {}, pods: [] },
+    {
+      observation,
+      pods: [{ spec: { initContainers: [{ name: "c", restartPolicy: "Always" }] }, status: { initContainerStatuses } }],
+    },
+  ];
+  const sidecar = { name: "c", state: { running: {} } };
+
+  test.each([
+    ["is stuck if one is", second(), [], 1000],
+    ["not if the other is held", second({ notes: { held: true } }), [], undefined],
+    ["or has just started", second(), seen({ startedAt: 1 }), undefined],
+    [
+      "or has run an init container",
+      second(),
+      seen({}, [sidecar, { name: "i", state: { terminated: {} } }]),
+      undefined,
+    ],
+    ["which a sidecar is not", second(), seen({}, [sidecar, { name: "i", state: { waiting: {} } }]), 1000],
+  ])("%s", (_name, other, observed, want) => {
+    expect(stuckFrom({ steps: [startedStep([pulling, other])] }, { observed: new Map(observed.entries()) })).toBe(want);
+  });
 });
