@@ -9,6 +9,8 @@ export interface Bench {
   readonly rows?: readonly string[];
   /** The `errand.js` of an earlier build, to compare with. */
   readonly baseline?: string;
+  /** How many rounds `rounds` makes. */
+  readonly repeats: number;
   /** A size at full scale, as `--scale` has it. */
   size(full: number): number;
   /** A new control plane, with a stand-in node and no operator yet. */

@@ -9,9 +9,9 @@ import { APIS } from "./apis.js";
 import { ARCHIVE_CASES } from "./cases/archive.js";
 import { fleet, idle } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
+import { kubelet } from "./cases/kubelet.js";
 import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
-import { output } from "./cases/output.js";
 import { chains, race } from "./cases/race.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
 import { startup } from "./cases/startup.js";
@@ -24,7 +24,7 @@ import { lineOf, type Row, tableOf, writePage } from "./report.js";
 import { runCase } from "./run-case.js";
 
 /** The table of docs/performance.md, in its order. */
-const TABLE = [output, race, fanout, schedules, steps, neighbors];
+const TABLE = [kubelet, race, fanout, schedules, steps, neighbors];
 const CASES = [
   ...TABLE,
   latency,

@@ -1,4 +1,4 @@
-# No image is published: build the Dockerfile and push it. Pods with outputs run the same image as a sidecar.
+# No image is published: build the Dockerfile and push it. Pods with outputs run the same image as their collector.
 image:
   repository: errand
   # The chart's appVersion if empty.

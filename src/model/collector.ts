@@ -7,7 +7,7 @@ export const PREPARE_CONTAINER = "errand-prepare";
 
 /** Names the container whose first process is the launcher, which never exits 0 once it has been told to stop. */
 export const LAUNCHER_ANNOTATION = "errand.dev/launcher";
-/** The time when the operator, having stored the attempt's verdict, told the collector that the task has ended. */
+/** Tells the collector to seal: the time when the operator saw that the task had ended while the collector ran on. */
 export const TASK_ENDED_ANNOTATION = "errand.dev/task-ended";
 
 /** Their logs hold nothing of the task's but sealed outputs. */

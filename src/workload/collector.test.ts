@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { COLLECTOR_CONTAINER, withCollector } from "./collector.js";
+import { COLLECTOR_CONTAINER } from "../model/collector.js";
+import { withCollector } from "./collector.js";
 
 const settings = { image: "errand:1", pullPolicy: "Never", publicKey: "key" };
 const volume = { name: "out", containers: ["init", "main"], mountPath: "/out", variable: "OUT" };
@@ -76,4 +77,17 @@ test.each([
     seccompProfile: { type: "RuntimeDefault" },
     ...want,
   });
+});
+
+const placed = (placement) => withCollector(plain, settings, { ...options, placement });
+const namesOf = (containers = []) => containers.map(({ name }) => name);
+
+test.each([
+  ["withLauncher", [], "--launcher=/errand/launcher", { name: "errand-launcher", mountPath: "/errand/launcher" }],
+  ["withTask", [], "--task-ended=/errand/task-ended/at", { name: "out", subPath: "db", mountPath: "/out/db" }],
+  ["afterInit", ["errand-prepare"], "--task-ended=/errand/task-ended/at", { name: "out", mountPath: "/out" }],
+])("%s is an ordinary container, after the task's", (placement, inits, lastArgument, lastMount) => {
+  const { initContainers, containers } = placed(placement);
+  expect([namesOf(initContainers), namesOf(containers)]).toEqual([inits, ["main", COLLECTOR_CONTAINER]]);
+  expect([containers[1].args.at(-1), containers[0].volumeMounts.at(-1)]).toEqual([lastArgument, lastMount]);
 });

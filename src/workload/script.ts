@@ -1,7 +1,14 @@
 /** Runs a script on a stock image. A few lines of `sh` put the script in a file, then start its interpreter. */
 import type { Container, EnvVar, Volume } from "../kube/objects.js";
 import { literal } from "./container.js";
-import { CHOOSE_STRICT_SHELL, FAIL, STRICT_SHELL, supervised, TERMINATION_LOG } from "./launcher.js";
+import {
+  CHOOSE_STRICT_SHELL,
+  FAIL,
+  type LauncherOptions,
+  STRICT_SHELL,
+  supervised,
+  TERMINATION_LOG,
+} from "./launcher.js";
 
 type ScriptRuntime = "shell" | "python" | "deno";
 
@@ -23,8 +30,8 @@ export interface ScriptOptions {
   readonly mirror?: string | undefined;
   /** Go before the script's path. For Deno they replace `--allow-all`. */
   readonly interpreterArgs?: readonly string[] | undefined;
-  /** Without it, the interpreter is the container's first process. `strict` is for a shell script. */
-  readonly launcher?: { readonly strict: boolean } | undefined;
+  /** Without it, the interpreter is the container's first process. */
+  readonly launcher?: LauncherOptions | undefined;
 }
 
 /** In full, because CRI-O refuses a short name. */
@@ -35,6 +42,8 @@ export const STOCK_IMAGES = {
   python: "docker.io/library/python:3.13-alpine",
   deno: "docker.io/denoland/deno:alpine-2.5.6",
 } as const;
+
+export const SCRIPT_CONTAINER = "script";
 
 const TEMP = "/tmp";
 const MOUNT = "/errand-script";
@@ -104,9 +113,14 @@ export function scriptContainer(script: ScriptOptions): { container: Container; 
     volumeMounts.push({ name: "script", mountPath: MOUNT, readOnly: true });
   }
   const container: Container = {
-    name: "script",
+    name: SCRIPT_CONTAINER,
     image: script.image ?? mirrored(stockImage(script), script.mirror),
-    command: ["sh", "-c", literal(script.launcher ? supervised(body, strict) : body), "script"],
+    command: [
+      "sh",
+      "-c",
+      literal(script.launcher ? supervised(body, script.launcher, runtime === "shell") : body),
+      "script",
+    ],
     args,
     workingDir: TEMP,
     env: Object.entries(env).map(([name, value]): EnvVar => ({ name, value })),

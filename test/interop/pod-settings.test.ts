@@ -23,7 +23,7 @@ describe.concurrent("with a mirror, resources for the collector, and users left 
     await ns.start("make");
     const { spec } = await ns.until(async () => (await ns.list("Pod"))[0]);
     expect(spec.containers[0].image).toBe("mirror.example.com:5000/hub/library/busybox:1.37");
-    expect(spec.initContainers[0].resources).toEqual({
+    expect(spec.containers[1].resources).toEqual({
       requests: { cpu: "20m", memory: "200Mi" },
       limits: { cpu: "20m", memory: "200Mi" },
     });

@@ -49,6 +49,7 @@ async function start(script, variables = {}, files = {}) {
   const [program, ...args] = [...container.command, ...container.args].map(expanded).map(mapped);
   const options = {
     cwd: mapped(container.workingDir),
+    detached: true,
     env: { PATH, ...env, no_proxy: "127.0.0.1", NO_PROXY: "127.0.0.1" },
   };
   const running = startProcess(program, args, options);
@@ -162,13 +163,18 @@ describe.concurrent.each([
     ["a command that reads its input", "cat\necho after", { code: 0, stdout: "after\n" }],
     ["a trap that cleans up", "trap 'echo clean' EXIT; exit 5", { code: 5, stdout: "clean\n" }],
     ["a script that is killed", "kill -s KILL $$", { code: 137, stderr: "" }],
+    ["a job that ends soon after it", "(sleep 0.3; echo late) &", { code: 0, stdout: "late\n" }],
+    ["a job that it kills", "while :; do sleep 9; done >/dev/null 2>&1 & sleep 0.2; kill $!", { code: 0 }],
+    ["a job that it leaves", "(sleep 60; :) >/dev/null 2>&1 &", { code: 1, message: expect.stringMatching(/job \w+/) }],
     ["a script that saves a script", "echo : >script.sh\nexit 4", { code: 4 }],
   ])("%s", async (_case, text, want) => {
     expect(await (await shell(text)).ended).toMatchObject(want);
   });
 
   test("strict: false goes on after a failure", async () => {
-    const { ended } = await shell("false\nfalse | cat", { launcher: { strict: false } });
+    const { ended } = await shell("false\nfalse | cat\n(sleep 8; :) >/dev/null 2>&1 &", {
+      launcher: { strict: false },
+    });
     expect(await ended).toMatchObject({ code: 0 });
   });
 

@@ -13,7 +13,7 @@ export function stepJudge(tenant: Tenant, errand: string): Judge {
   /** As last seen, by name. They outlast their objects. */
   const runs = new Map<string, Json>();
   /** The pods that were made in time, as last seen, by the name of their run and then by UID. */
-  const pods = new Map<string, Map<string, { pod: Json; isLive: boolean }>>();
+  const pods = new Map<string, Map<string, { pod: Json; isLive: boolean; isLate: boolean }>>();
   const resumedBy = new Map<string, string>();
 
   const specOf = (run: Json, step: string): Json => run.status.work.steps.find(({ name }: Json) => name === step);
@@ -105,10 +105,16 @@ export function stepJudge(tenant: Tenant, errand: string): Judge {
       const known = pods.get(run) ?? new Map();
       if (!before && !origin.late) judgeNewPod(object, runs.get(run));
       else if (!known.has(object.metadata.uid)) return;
+      // A create can land after its attempt was given up, and the status may then come to show its UID.
+      const isLate = known.get(object.metadata.uid)?.isLate ?? wasStopped(runs.get(run), object.metadata.name);
       const neverStarts = object.metadata.deletionTimestamp && !object.spec.nodeName;
       pods.set(
         run,
-        known.set(object.metadata.uid, { pod: object, isLive: after && !outcomeOf(object) && !neverStarts }),
+        known.set(object.metadata.uid, {
+          pod: object,
+          isLive: after && !outcomeOf(object) && !neverStarts && !isLate,
+          isLate,
+        }),
       );
     },
   };

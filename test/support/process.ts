@@ -9,6 +9,8 @@ export interface ProcessOptions {
   readonly env?: Record<string, string | undefined>;
   readonly cwd?: string;
   readonly input?: string;
+  /** In a session of its own, as a container's first process is. */
+  readonly detached?: boolean;
 }
 
 export interface Exit {
@@ -28,7 +30,7 @@ export interface Running {
 export function startProcess(program: string, args: readonly string[], options: ProcessOptions = {}): Running {
   // The null device stands in for a forgotten KUBECONFIG, so no test can reach the developer's own cluster.
   const env = { ...process.env, KUBECONFIG: "/dev/null", ...options.env };
-  const child = spawn(program, args, { cwd: options.cwd ?? repositoryRoot, env });
+  const child = spawn(program, args, { cwd: options.cwd ?? repositoryRoot, env, detached: options.detached });
   const text = { stdout: "", stderr: "", both: "" };
   for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (chunk: string) => {

@@ -13,7 +13,7 @@ import {
 import { foreignOutputValues } from "./checks/outputs.js";
 import { dormantPolicy } from "./checks/policies.js";
 import { afterRolloutNeedsItsWatch, noRestartAtCreation, restartNeedsItsRight } from "./checks/rollouts.js";
-import { handledSigterm, strictShell } from "./checks/scripts.js";
+import { handledSigterm, jobsLeftRunning, strictShell } from "./checks/scripts.js";
 import {
   failureAfterTimeout,
   handlerNeeds,
@@ -34,6 +34,7 @@ export const UPGRADE_CHECKS: readonly UpgradeCheck[] = [
   // Scripts and templates
   strictShell,
   handledSigterm,
+  jobsLeftRunning,
   exitsAreConfirmed,
   // Restarts and rollouts
   restartNeedsItsRight,

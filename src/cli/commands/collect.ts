@@ -8,18 +8,24 @@ interface CollectFlags {
   readonly podUid: string;
   readonly terminationLog: string;
   readonly awaitReady?: number;
+  readonly prepare?: boolean;
+  readonly taskEnded?: string;
+  readonly launcher?: string;
 }
 
 export function registerCollect(program: Command): void {
   program
     .command("collect")
-    .description("Seal a task's output files when it ends (the sidecar that the operator adds to pods)")
+    .description("Seal a task's output files when it ends (the operator adds it to pods)")
     .option("--root <folder>", "where the output volumes are mounted", "/errand/output")
     .option("--path <path...>", "a file or folder under the root to collect")
     .option("--folder <path...>", "a folder under the root to make for the task, and collect")
     .addOption(new Option("--public-key <base64>", "the operator's sealing key").env("ERRAND_PUBLIC_KEY"))
     .addOption(new Option("--pod-uid <uid>", "the UID of this pod").env("ERRAND_POD_UID").makeOptionMandatory())
     .option("--termination-log <file>", "the container's termination message", "/dev/termination-log")
+    .option("--task-ended <file>", "collect once this file has content, and not only at SIGTERM")
+    .option("--launcher <folder>", "collect once a script's launcher has marked its end in this folder")
+    .option("--prepare", "only make the folders")
     .option(
       "--await-ready <seconds>",
       "only wait, at most this long, until this pod's collector is ready",
@@ -42,8 +48,8 @@ async function collect({
   ...flags
 }: CollectFlags): Promise<void> {
   if (seconds === undefined) {
-    const { runSidecar } = await import("../../outputs/collector/collect.js");
-    return runSidecar({ ...flags, paths: path, folders: folder, publicKey });
+    const collector = await import("../../outputs/collector/collect.js");
+    return collector.collect({ ...flags, paths: path, folders: folder, publicKey });
   }
   const { awaitReady } = await import("../../outputs/collector/readiness.js");
   if (!(await awaitReady(flags.podUid, seconds * 1000))) {

@@ -46,7 +46,9 @@ function mirror(text: string): string {
 
 export function podFlags(): Option[] {
   return [
-    flag("--collector-image <image>", "the image of the sidecar that collects outputs: Errand's own").default("errand"),
+    flag("--collector-image <image>", "the image of the container that collects outputs: Errand's own").default(
+      "errand",
+    ),
     flag("--collector-pull-policy <policy>", "its pull policy").choices(["Always", "IfNotPresent", "Never"]),
     flag("--collector-resources <list>", "its resources, as in requests.cpu=100m,limits.memory=256Mi").argParser(
       resources,

@@ -32,12 +32,16 @@ export function podEnded(pod: Pod): boolean {
 
 /** The kubelet gives the final phase a second after the last exit. It adds nothing where the verdict is certain. */
 function endedBeforeItsPhase(pod: Pod): boolean {
-  if (!scriptSucceeded(pod) && !pod.metadata.annotations?.[TASK_ENDED_ANNOTATION]) return false;
+  if (!scriptSucceeded(pod) && !wasSeenToEnd(pod)) return false;
   const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   return (
     containerStatuses.every((container) => container.state?.terminated && !willRestart(pod, container)) &&
     initContainerStatuses.every(({ state }) => state?.terminated)
   );
+}
+
+function wasSeenToEnd({ metadata }: Pod): boolean {
+  return metadata.annotations?.[TASK_ENDED_ANNOTATION] !== undefined;
 }
 
 /** Whatever has happened to its pod: a launcher that was told to stop never exits 0. */
@@ -125,7 +129,7 @@ function endless([name]: readonly string[]): Judgement {
  */
 function afterExit(pod: Pod, exit: Exit, closing: boolean): Judgement {
   const failure = exit.tasks.map(failureOf).find(Boolean);
-  const ownAccord = outlived(pod, exit);
+  const ownAccord = wasSeenToEnd(pod) || outlived(pod, exit);
   const disruption = ownAccord ? undefined : stoppedByKubelet(pod);
   if (disruption) return lost(disruption);
 

@@ -1,5 +1,6 @@
 import type { ScriptSpec } from "../../api/errand/spec.js";
 import type { PodTemplateSpec } from "../../kube/objects.js";
+import { LAUNCHER_VOLUME, TASK_ENDED_VOLUME } from "../../workload/collector.js";
 import { type NamespacePolicy, NO_POLICY } from "../../workload/namespace-policy.js";
 import { volumesProblem } from "../../workload/pod-shape.js";
 import { type ScriptSource, scriptContainer } from "../../workload/script.js";
@@ -11,11 +12,11 @@ export function scriptTemplate(
   script: ScriptSpec,
   policy: NamespacePolicy = NO_POLICY,
   mirror?: string,
-  hasLauncher = true,
+  { hasLauncher = true, hasCollector = false } = {},
 ): PodTemplateSpec {
   const { runtime, image, env = [], envFrom, resources, serviceAccountName } = script;
   const { labels, annotations, containerSecurityContext, volumes = [], volumeMounts = [], ...pod } = script.pod ?? {};
-  const launcher = hasLauncher ? { strict: script.strict ?? true } : undefined;
+  const launcher = hasLauncher ? { strict: script.strict ?? true, hasCollector } : undefined;
   const usual = scriptContainer({ runtime, image, mirror, launcher, source: sourceOf(script) });
   const { env: usualEnv = [], volumeMounts: usualMounts = [] } = usual.container;
   const container = {
@@ -48,7 +49,8 @@ export function scriptVolumesProblem(script: ScriptSpec, field: string): string 
   const { volumes = [], volumeMounts = [] } = script.pod;
   const malformed = volumesProblem({ volumes, volumeMounts }, `${field}.pod`);
   if (malformed) return malformed;
-  const ours = [...scriptContainer({ runtime: script.runtime, source: sourceOf(script) }).volumes, OUTPUT_VOLUME];
+  const { volumes: usual } = scriptContainer({ runtime: script.runtime, source: sourceOf(script) });
+  const ours = [...usual, OUTPUT_VOLUME, LAUNCHER_VOLUME, TASK_ENDED_VOLUME];
   const taken = volumes.findIndex(({ name }, i) => [...ours, ...volumes.slice(0, i)].some((it) => it.name === name));
   if (taken >= 0)
     return `${field}.pod.volumes[${taken}].name: the pod already has a volume of this name. Choose another`;

@@ -12,6 +12,7 @@ import {
   pods,
 } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
+import { LAUNCHER_ANNOTATION, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { labelValue } from "../../model/names.js";
 import type { AttemptId, Run } from "../../model/run.js";
 import { type Creation, create } from "../../model/write.js";
@@ -20,16 +21,18 @@ import { literal } from "../../workload/container.js";
 import { type NamespacePolicy, policyOf } from "../../workload/namespace-policy.js";
 import { collectorSettings, type PodSettings } from "../../workload/pod-settings.js";
 import { withScriptResources } from "../../workload/resources.js";
+import { SCRIPT_CONTAINER } from "../../workload/script.js";
 import { withVolumeGroup } from "../../workload/security-context.js";
 import { collectorOptionsFor, OUTPUT_VOLUME } from "../outputs/files.js";
 import { RESULTS_FOLDER } from "../outputs/results.js";
 import { withCopies } from "./approved-inputs.js";
+import { placementOf } from "./collector.js";
 import { indexEnv, withKeys } from "./parallel.js";
 import { scriptTemplate } from "./script.js";
 import { secretEnv } from "./secret-parameters.js";
 import { scheduledTimeOf } from "./status.js";
 import { valuesFor } from "./step-values.js";
-import { taskNamed } from "./tasks.js";
+import { hasOldRules, taskNamed } from "./tasks.js";
 import { targetOf, templateOf } from "./work.js";
 import { claimName, withWorkspace } from "./workspace.js";
 
@@ -60,13 +63,7 @@ export function attemptWorkload(
   };
   const { namespace } = object.metadata;
   const policy = (): NamespacePolicy => policyOf(namespace, settings, cluster);
-  const own = withCopies(
-    templateIn(namespace, task, settings, cluster, work.rules !== undefined),
-    object,
-    run,
-    work,
-    task,
-  );
+  const own = withCopies(templateIn(namespace, task, settings, cluster, !hasOldRules(work)), object, run, work, task);
   const template = workspace ? withWorkspace(own, claimName(object, work), workspace) : own;
   return workloadOf(task, template, {}, labels, (bare) => {
     const spec = {
@@ -76,7 +73,10 @@ export function attemptWorkload(
     };
     if (!isCollected(task)) return spec;
     const options = collectorOptionsFor(spec, task.outputs?.map(targetOf) ?? [], task.results !== undefined);
-    return withCollector(spec, collectorSettings(settings, policy(), cluster), options);
+    return withCollector(spec, collectorSettings(settings, policy(), cluster), {
+      ...options,
+      placement: placementOf(work, task),
+    });
   });
 }
 
@@ -108,11 +108,24 @@ function templateIn(
   cluster: ClusterReader,
   hasLauncher = true,
 ): PodTemplateSpec {
-  if (!task.script) return templateOf(task);
+  if (!task.script) return withMarks(templateOf(task));
   const policy = policyOf(namespace, settings, cluster);
-  const { spec, ...template } = scriptTemplate(task.script, policy, settings.imageMirror, hasLauncher);
+  const { spec, ...template } = scriptTemplate(task.script, policy, settings.imageMirror, {
+    hasLauncher,
+    hasCollector: hasLauncher && isCollected(task),
+  });
   const collector = isCollected(task) ? (settings.collectorResources ?? {}) : undefined;
-  return { ...template, spec: spec && withScriptResources(spec, policy, collector) };
+  const fitted = { ...template, spec: spec && withScriptResources(spec, policy, collector) };
+  return withMarks(fitted, hasLauncher ? SCRIPT_CONTAINER : undefined);
+}
+
+/** Verdicts rest on these annotations, so a template that was copied from one of our pods must not bring them along. */
+function withMarks(template: PodTemplateSpec, launcher?: string): PodTemplateSpec {
+  const given = template.metadata?.annotations;
+  if (!given && !launcher) return template;
+  const { [LAUNCHER_ANNOTATION]: _launcher, [TASK_ENDED_ANNOTATION]: _ended, ...own } = given ?? {};
+  const annotations = launcher ? { ...own, [LAUNCHER_ANNOTATION]: launcher } : own;
+  return { ...template, metadata: { ...template.metadata, annotations } };
 }
 
 function workloadOf(

@@ -14,6 +14,9 @@ const PART_CHARACTERS = 8000;
 /** The full stop shows that a line is whole. Whatever else is in the log is passed over. */
 const LINE = /errand-output:(?:(\d{1,4}):(\d{1,4})\/(\d{1,4}):([^\s.:]*)\.)?/g;
 
+/** Voids the envelopes before it in a log. */
+export const NO_ENVELOPE = "errand-output:\n";
+
 /** Rejects a bad key now, so that the collector fails before the task starts rather than after its work is done. */
 export async function sealerFor(publicKey: string, podUid: string): Promise<(collected: Collected) => Promise<string>> {
   const seal = await sealerTo(publicKey, bindingTo(podUid));
@@ -68,7 +71,7 @@ function fromLines(text: string): Result<Buffer> {
         "Give --collector-image the operator's own version.",
     );
   }
-  // An earlier envelope is from before a restart, when the task had not finished: never fall back on it.
+  // An earlier envelope is from before the task had finished: never fall back on it.
   const lines = all.slice(-last.parts);
   if (lines.length === last.parts && lines.every((line, index) => line.part === index + 1)) {
     return ok(Buffer.from(lines.map((line) => line.base64).join(""), "base64"));

@@ -25,6 +25,9 @@ export interface Execution {
 }
 
 const NAME = "node";
+const COLLECTOR = "errand-collector";
+const LAUNCHER = "errand.dev/launcher";
+const TASK_ENDED = "errand.dev/task-ended";
 const SEAL = "sealed:";
 
 /** Stands for the collector's encryption, which is slow and takes no seed. Hex hides the values from the leak check. */
@@ -42,6 +45,8 @@ export async function unseal(sealed: string): Promise<Json> {
 export class Node {
   /** By the pod's UID. */
   private readonly running = new Map<string, { execution: Execution; stopping: boolean; evicted?: string }>();
+  /** What the collector will send, by the UID of a pod whose task has ended. */
+  private readonly uncollected = new Map<string, string>();
 
   constructor(
     private readonly server: ApiServer,
@@ -72,6 +77,9 @@ export class Node {
       if (deletionGracePeriodSeconds) this.later(this.random.spread(2, 500), pod, (ended) => this.remove(ended));
     } else if (isNew) {
       this.later(this.random.spread(2, 800), pod, (pending) => this.start(pending));
+    } else if (pod.status?.containerStatuses?.[0].state.terminated) {
+      if (pod.metadata.annotations?.[TASK_ENDED] || deletionTimestamp || pod.spec.activeDeadlineSeconds === 1)
+        this.later(this.random.spread(10, 900), pod, (told) => this.endCollector(told));
     } else if (deletionTimestamp || pod.spec.activeDeadlineSeconds === 1) {
       this.stop(pod);
     }
@@ -117,19 +125,39 @@ export class Node {
     const done = stopping ? undefined : execution.work?.();
     execution.completed =
       !stopping && (done ? done.exitCode === 0 : !this.random.chance(execution.task.failureRate ?? 0));
-    // A task that is told to stop may well exit 0.
-    const exitCode = stopping ? this.random.pick([0, 143]) : (done?.exitCode ?? +!execution.completed);
+    const hasLauncher = pod.metadata.annotations?.[LAUNCHER] !== undefined;
+    // A task that is told to stop may well exit 0, but a launcher never does.
+    const exitCode = stopping
+      ? this.random.pick([hasLauncher ? 143 : 0, 143])
+      : (done?.exitCode ?? +!execution.completed);
     const times = { ...pod.status.containerStatuses[0].state.running, finishedAt: timestamp(this.scheduler.now) };
     const files = execution.work ? (done?.files ?? {}) : filesOf(execution.task, execution.input, uid);
-    const message = pod.spec.initContainers && seal(files);
+    const message = seal(files);
+    const task = { terminated: { ...times, exitCode, reason: exitCode === 0 ? "Completed" : "Error" } };
+    const collector = pod.status.containerStatuses.find(({ name }: Json) => name === COLLECTOR);
+    if (collector && !stopping && !hasLauncher) {
+      this.uncollected.set(uid, message);
+      this.server.overwrite(pod, { status: statusOf(pod, "Running", task, collector.state) });
+      return;
+    }
     const reason = evicted ?? (stopping && !deletionTimestamp ? "DeadlineExceeded" : undefined);
-    const status = statusOf(
-      pod,
-      exitCode === 0 && !reason ? "Succeeded" : "Failed",
-      { terminated: { ...times, exitCode, reason: exitCode === 0 ? "Completed" : "Error" } },
-      { terminated: { ...times, exitCode: 0, reason: "Completed", message } },
-    );
+    const status = statusOf(pod, exitCode === 0 && !reason ? "Succeeded" : "Failed", task, {
+      terminated: { ...times, exitCode: 0, reason: "Completed", message },
+    });
     this.server.overwrite(pod, { status: { ...status, reason } });
+  }
+
+  /** A collector beside a template's task ends when the operator tells it to, or with its pod. */
+  private endCollector(pod: Json): void {
+    if (hasEnded(pod)) return;
+    const { uid } = pod.metadata;
+    const task = pod.status.containerStatuses[0].state;
+    const exit = { exitCode: 0, reason: "Completed", message: this.uncollected.get(uid) };
+    const collector = { terminated: { ...task.terminated, ...exit, finishedAt: timestamp(this.scheduler.now) } };
+    this.uncollected.delete(uid);
+    this.server.overwrite(pod, {
+      status: statusOf(pod, task.terminated.exitCode ? "Failed" : "Succeeded", task, collector),
+    });
   }
 
   private read({ metadata: { namespace } }: Json, { secretRef, configMapRef }: Json): string {
@@ -139,12 +167,16 @@ export class Node {
   }
 }
 
-function statusOf({ metadata, spec, status }: Json, phase: string, task: Json, sidecar: Json): Json {
+function statusOf({ metadata, spec, status }: Json, phase: string, task: Json, collector: Json): Json {
+  const prepared = { terminated: { exitCode: 0, reason: "Completed" } };
+  const report =
+    (state: Json) =>
+    ({ name }: Json) => ({ name, restartCount: 0, state: name === COLLECTOR ? collector : state });
   return {
     phase,
     conditions: status.conditions,
     observedGeneration: metadata.generation,
-    initContainerStatuses: spec.initContainers?.map(({ name }: Json) => ({ name, restartCount: 0, state: sidecar })),
-    containerStatuses: spec.containers.map(({ name }: Json) => ({ name, restartCount: 0, state: task })),
+    initContainerStatuses: spec.initContainers?.map(report(prepared)),
+    containerStatuses: spec.containers.map(report(task)),
   };
 }

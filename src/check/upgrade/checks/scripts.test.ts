@@ -35,6 +35,11 @@ test.each([
   [{ configMap: { name: "scripts", key: "main" } }, [/^spec.script: .*set -e/]],
   [{ source: "dump", image: "mine" }, [/^spec.script.image: .*bash/]],
   [{ source: "set -e; trap 'exit 0' TERM" }, [/^spec.script.source: .*143/]],
+  [{ source: "upload &" }, [/^spec.script.source: .*background job/]],
+  [{ source: "upload &", strict: false }, []],
+  [{ source: "upload & wait $!" }, []],
+  [{ source: "dump 2>&1 && get 'a?b&c' &>log" }, []],
+  [{ source: "subprocess.Popen(['upload'])", runtime: "python" }, [/background job/]],
 ])("the script %j", async (script, want) => {
   const findings = await upgradeFindings(errand("a", { script: { runtime: "shell", ...script } }));
   expect(findings).toEqual(want.map((pattern) => expect.stringMatching(pattern)));

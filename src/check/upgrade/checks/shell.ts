@@ -21,6 +21,12 @@ const SETS_ERREXIT = /^set\s(?:.*\s)?(?:[-+][a-df-zA-Z]*e|errexit)/;
 const SETS_PIPEFAIL = /^set\s.*pipefail/;
 const PIPE = /^\|(?!\|)/;
 
+/** It starts a job, and has no `wait` or `kill` for any. */
+export function mayLeaveJob(script: string): boolean {
+  const code = script.replace(OPAQUE, " _ ");
+  return /(?<![<>&])&(?![>&])/.test(code) && !/\b(wait|kill|pkill|killall)\b/.test(script);
+}
+
 export function dependsOnStrictness(script: string): boolean {
   const commands = script
     .replace(OPAQUE, (text) => (text.startsWith("#") ? "" : PIPE.test(text) ? " | " : " _ "))

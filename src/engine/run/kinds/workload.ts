@@ -145,7 +145,7 @@ function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecisio
   return {
     state,
     store: unborn.length > 0 || state.ending ? "urgent" : "background",
-    beside: [...(withdraws ? [withdrawCreates(state)] : []), ...following],
+    beside: [...(withdraws ? [withdrawCreates(state)] : []), ...following, ...tending.beside],
     after: [...(call ? [call] : []), ...tending.after],
     wakeAt: earliest([
       hasTried ? retryAt(waitingSince, now) : undefined,
@@ -197,12 +197,12 @@ function logsToFollow(state: StepState, { plan, workloads }: Facts): Action[] {
 }
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
-function tendAll(state: StepState, facts: Facts): { after: Action[]; wakeAt?: Instant } {
+function tendAll(state: StepState, facts: Facts): { beside: Action[]; after: Action[]; wakeAt?: Instant } {
   const { plan, now, workloads, underway } = facts;
   // A create that is under way may be a second try. It is harmless only while the first one's workload has the name.
   const isCreating = underway?.task === "createWorkloads";
   const kept = new Set([...unharvested(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
-  const after: Action[] = [];
+  const [beside, after]: [Action[], Action[]] = [[], []];
   const waits: (Instant | undefined)[] = [];
   for (const attempt of state.attempts) {
     const observed = workloads.observed.get(attempt.name);
@@ -210,8 +210,9 @@ function tendAll(state: StepState, facts: Facts): { after: Action[]; wakeAt?: In
     const { workload, observation } = observed;
     const stop = mustStop(attempt, observation) ? stopOf(observed, plan, now) : undefined;
     if (stop?.kind === "wait") waits.push(stop.until);
-    else if (stop) after.push({ kind: "stopWorkload", workload, stop });
+    // A kubelet that hears of the annotation within moments of its own report passes it on a second sooner.
+    else if (stop) (stop.kind === "tellCollector" ? beside : after).push({ kind: "stopWorkload", workload, stop });
     if (attempt.endedAt !== undefined && !kept.has(attempt) && !isCreating) after.push(...releaseOf(workload));
   }
-  return { after, wakeAt: earliest(waits) };
+  return { beside, after, wakeAt: earliest(waits) };
 }
