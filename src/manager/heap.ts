@@ -2,8 +2,8 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 
-/** Any smaller, and its collections take a fifth of the CPU time in a burst. */
-const WORKING_YOUNG_BYTES = 8 * 2 ** 20;
+/** A smaller young generation is collected so often in a burst that most of what is under way gets promoted. */
+const WORKING_YOUNG_BYTES = 16 * 2 ** 20;
 
 /** Call it before the caches are filled, and the function that it gives once they are. */
 export function restrainHeap(): () => void {

@@ -6,6 +6,7 @@ import type { ProgressMemory, RunStatus } from "../../api/errand/status.js";
 import type { ApprovalState } from "../../model/approval.js";
 import { own } from "../../model/json.js";
 import { hasOurFinalizer } from "../../model/marks.js";
+import { perObject } from "../../model/memoize.js";
 import { isHandler } from "../../model/pipeline.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
@@ -38,7 +39,7 @@ const VERDICTS: Record<Result, Verdict> = {
 const MAX_KEYS_SHOWN = 100;
 export const SLOW: Reason = { reason: "Slow", message: "The run has taken longer than warnAfter" };
 
-export function readRun(object: ErrandRun): Run<ErrandWork> {
+export const readRun = perObject((object: ErrandRun): Run<ErrandWork> => {
   const { metadata, spec, status } = object;
   const { scheduledTime, inheritsSlot, redone } = status?.work?.resumed ?? {};
   const trigger = triggerOf(object);
@@ -59,7 +60,7 @@ export function readRun(object: ErrandRun): Run<ErrandWork> {
     handlers: status && startedHandlers(status),
     state: stateOf(object),
   };
-}
+});
 
 export function scheduledTimeOf({ trigger, state }: Run<ErrandWork>): string | undefined {
   return state.work?.resumed?.scheduledTime ?? formatOptional(trigger.slot ?? trigger.repeats);

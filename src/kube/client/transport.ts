@@ -1,6 +1,7 @@
+import { createHash } from "node:crypto";
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
-import { createSecureContext, type SecureContext } from "node:tls";
+import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { onAbort } from "../abort.js";
 import type { Connection, Credentials } from "../auth/credentials.js";
@@ -187,9 +188,6 @@ export class Transport {
 
   #prepare(call: Call, credentials: Credentials, agent: http.Agent): ClientRequest {
     return this.#protocol.request({
-      ...this.#host,
-      ...credentials.tls,
-      ...(this.#protocol === https && { secureContext: secureContextOf(credentials) }),
       agent,
       method: call.method,
       path: this.#prefix + withQuery(call.path, call.query),
@@ -198,6 +196,8 @@ export class Transport {
         accept: call.accept ?? "application/json, */*",
         "user-agent": this.#options.userAgent ?? "errand",
       },
+      ...this.#host,
+      ...(this.#protocol === https ? tlsOptionsOf(credentials, this.#connection) : credentials.tls),
     });
   }
 
@@ -265,13 +265,20 @@ export class Transport {
   }
 }
 
-const secureContexts = new WeakMap<Credentials, SecureContext>();
+const tlsOptions = new WeakMap<Credentials, RequestOptions & ConnectionOptions>();
 
-/** Node would otherwise parse the certificates again for each connection. */
-function secureContextOf(credentials: Credentials): SecureContext {
-  const context = secureContexts.get(credentials) ?? createSecureContext(credentials.tls);
-  secureContexts.set(credentials, context);
-  return context;
+/**
+ * Given the certificates, Node would parse them for each connection, and copy them into its pool's key several times for
+ * each request. Their digest keeps the connections of different credentials apart.
+ */
+function tlsOptionsOf(credentials: Credentials, { proxy }: Connection): RequestOptions & ConnectionOptions {
+  const known = tlsOptions.get(credentials);
+  if (known) return known;
+  const { ca, cert, key: _, ...rest } = credentials.tls;
+  const sessionIdContext = createHash("sha256").update(`${ca} ${cert}`).digest("base64url").slice(0, 32);
+  const options = { ...rest, ca: proxy && ca, sessionIdContext, secureContext: createSecureContext(credentials.tls) };
+  tlsOptions.set(credentials, options);
+  return options;
 }
 
 function finish(request: ClientRequest, { body, contentType = "application/json" }: Call): void {
