@@ -1,6 +1,6 @@
 import type { Resource } from "../kube/objects.js";
 
-export type Verb = "get" | "start" | "cancel" | "approve" | "override" | "logs";
+export type Verb = "get" | "list" | "start" | "cancel" | "approve" | "override" | "logs";
 
 /** Without a name it stands for all in the namespace, and without a namespace for all in the cluster. */
 export interface Target {

@@ -5,6 +5,7 @@ import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
 import type { Access } from "./access.js";
 import type { Feed } from "./feeds.js";
 import type { OverviewMessage } from "./protocol.js";
+import { maySeeSets } from "./sets.js";
 
 export function overviewFeed(access: Access): Feed<OverviewMessage> {
   const { view, scope, shared } = access.backend;
@@ -53,7 +54,14 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
         if (!due) await new Promise<void>((resolve) => (wake = resolve));
         const { forbidden, refusal } = view;
         const seesAll = await access.may("get", { dialect: "errand", namespace: "", name: "" });
-        const now = { ...scope, forbidden, refusal: shared ? undefined : refusal, seesAll, user: access.caller.name };
+        const now = {
+          ...scope,
+          forbidden,
+          refusal: shared ? undefined : refusal,
+          seesAll,
+          seesSets: await maySeeSets(access),
+          user: access.caller.name,
+        };
         const isAnew = JSON.stringify(now) !== lastScope;
         if (isAnew) shown.clear();
         rightsDue ||= isAnew;

@@ -19,6 +19,7 @@ import type { SignIn } from "./protocol.js";
 import { definitionIn, graphIn, runsIn } from "./reads.js";
 import { bodyOf, checked, Refusal } from "./refusal.js";
 import { LogPageQuery } from "./schemas.js";
+import { setIn, setsIn } from "./sets.js";
 import { formToRepeat, formToStart } from "./start-form.js";
 
 const ASSETS = { "app.js": "text/javascript", "app.css": "text/css", "icon.svg": "image/svg+xml" };
@@ -60,6 +61,8 @@ export function pageApi(backend: Backend, feeds: Feeds): Hono<WithCaller> {
     .get("/calendar", async (c) => c.json(await calendarIn(access(c), checked(c.req.query(), Week))))
     .get("/policies", async (c) => c.json(await policiesIn(access(c))))
     .get("/policies/:policy", async (c) => c.json(await policyIn(access(c), c.req.param("policy"))))
+    .get("/sets", async (c) => c.json(await setsIn(access(c))))
+    .get("/sets/:set", async (c) => c.json(await setIn(access(c), c.req.param("set"))))
     .get("/approvals", async (c) => c.json(await approvalsFor(access(c))))
     .get(`${DEFINITION}/form`, async (c) => c.json(await formToStart(access(c), refIn(c))))
     .get(`${RUN}/form`, async (c) => c.json(await formToRepeat(access(c), refIn(c), c.req.query("resume") === "true")))

@@ -2,6 +2,7 @@
 
 import type { Offer } from "../client/permissions.js";
 import type { FreezeStretch, PolicySummary } from "../client/policies.js";
+import type { SetSummary } from "../client/sets.js";
 import type {
   DefinitionDetail,
   DefinitionSummary,
@@ -47,6 +48,7 @@ export interface Scope {
   readonly refusal?: string;
   /** The user may get every errand, so an empty list means that there are none. */
   readonly seesAll: boolean;
+  readonly seesSets: boolean;
   readonly hasArchive: boolean;
   /** Who is signed in to `errand server`. */
   readonly user?: string;
@@ -127,6 +129,12 @@ export interface PolicyAnswer extends PolicySummary {
   /** The runs that hold its places, and those in line for one. */
   readonly holding: readonly RunSummary[];
   readonly waiting: readonly RunSummary[];
+}
+
+export interface SetAnswer extends SetSummary {
+  /** Those that the reader may see. */
+  readonly members: readonly Ref[];
+  readonly memberCount: number;
 }
 
 export interface StartForm extends Pick<DefinitionDetail, "can" | "parameters"> {

@@ -9,6 +9,8 @@ export const ROUTES = [
   "/calendar",
   "/policies/:name",
   "/graph",
+  "/sets",
+  "/sets/:name",
 ] as const;
 
 export type Route = (typeof ROUTES)[number];

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { RunSummary } from "../client/types.js";
 import { SECOND } from "../model/time.js";
 import { address } from "./address.js";
@@ -14,6 +14,7 @@ import { OverviewPage } from "./pages/overview.js";
 import { PolicyPage } from "./pages/policy.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
+import { SetPage, SetsPage, setOf } from "./pages/sets.js";
 import { NotSignedIn, SignOut } from "./parts/account.js";
 import { Empty, NoData, Notice } from "./parts/blocks.js";
 import { dialog } from "./parts/dialog.js";
@@ -29,6 +30,7 @@ const TABS = [
   { label: "History", href: "/history", section: "history" },
   { label: "Calendar", href: "/calendar", section: "calendar" },
   { label: "Graph", href: "/graph", section: "graph" },
+  { label: "Sets", href: "/sets", section: "sets" },
 ];
 
 export function Shell(): JSX.Element {
@@ -43,6 +45,11 @@ export function Shell(): JSX.Element {
     everyMs: 10 * SECOND,
   });
   const waiting = approvals.value?.length ?? 0;
+  const hasMembers = useMemo(() => [...definitions.values()].some(setOf), [definitions]);
+  const isOffered: Partial<Record<string, boolean>> = {
+    history: scope?.hasArchive === true,
+    sets: scope?.seesSets === true && hasMembers,
+  };
   useEffect(() => dialog.set(undefined), [pathname]);
   return (
     <>
@@ -56,7 +63,7 @@ export function Shell(): JSX.Element {
             <span>Errand</span>
           </a>
           <nav aria-label="Sections">
-            {TABS.filter((tab) => tab.section !== "history" || scope?.hasArchive).map((tab) => (
+            {TABS.filter((tab) => isOffered[tab.section] ?? true).map((tab) => (
               <a key={tab.href} href={tab.href} aria-current={tab.section === section ? "page" : undefined}>
                 {tab.label}
                 {tab.section === "approvals" && waiting > 0 && <b class="count">{waiting}</b>}
@@ -105,6 +112,8 @@ function pageFor(pathname: string, { scope, error }: Live, approvals: Loaded<Run
     "/calendar": <CalendarPage />,
     "/policies/:name": <PolicyPage key={pathname} name={first} />,
     "/graph": <GraphPage />,
+    "/sets": <SetsPage />,
+    "/sets/:name": <SetPage key={pathname} name={first} />,
   };
   if (found) return pages[found.route];
   return (

@@ -194,3 +194,16 @@ test("lets someone who may only delete Jobs stop a Keptn task", async ({ ns }) =
   await press(page, "Cancel run");
   await untilBadge(page, "Failed");
 });
+
+test("clears the page when the kubeconfig's right is lost, and fills it again when that is back", async ({ ns }) => {
+  await ns.apply(errand("backup", { template: shell("true") }));
+  const { page, url } = await openDashboard(ns, ...(await flagsOfUser(ns)));
+  await page.goto(url.href);
+  const row = page.getByRole("link", { name: "backup" });
+  await row.waitFor();
+  await ns.delete("Role", "user");
+  await page.getByRole("heading", { name: "Access is missing" }).waitFor();
+  expect(await row.count()).toBe(0);
+  await grant(ns);
+  await row.waitFor();
+});

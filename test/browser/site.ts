@@ -9,13 +9,14 @@ import type { Server } from "../support/server.js";
 import { button, press } from "./browser.js";
 
 /** Two replicas of the server behind a balancer that takes them in turn, and their identity provider. */
-export async function useSite({ serve }: ServedSuite) {
+export async function useSite({ serve, operator }: ServedSuite) {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   let provider: IdentityProvider;
   let replicas: Server[] = [];
-  let turn = 0;
+  let [turn, isCut] = [0, false];
   const balancer = createServer((incoming, outgoing) => {
+    if (isCut) return void outgoing.destroy();
     const { method, headers } = incoming;
     const onward = request(replicas[turn++ % replicas.length].url + incoming.url, { method, headers }, (answer) => {
       answer.on("error", () => outgoing.destroy()).pipe(outgoing.writeHead(answer.statusCode, answer.headers));
@@ -37,7 +38,23 @@ export async function useSite({ serve }: ServedSuite) {
     balancer.close().closeAllConnections();
     provider.close();
   });
-  return { url, replace, origins: () => [url, provider.issuer] };
+  return {
+    url,
+    replace,
+    origins: () => [url, provider.issuer],
+    cut(): void {
+      isCut = true;
+      balancer.closeAllConnections();
+    },
+    mend(): void {
+      isCut = false;
+    },
+    async endSessions(): Promise<void> {
+      const system = await operator.system();
+      for (const { metadata } of await system.list("Lease"))
+        if (metadata.name.startsWith("errand-session-")) await system.delete("Lease", metadata.name);
+    },
+  };
 }
 
 export async function signIn(page: Page, address: string, name: string): Promise<void> {

@@ -81,6 +81,7 @@ async function call(route, token, { run = runs.live, namespace = ns.name, name =
     name: pattern.includes("/runs/") ? run : name,
     id: "any",
     policy: "any",
+    set: "any",
   };
   const week = pattern.endsWith("/calendar") ? `?from=${SLOT}&to=${SLOT + 1000}&hour=${SLOT}` : "";
   const path = pattern.replace(/:(\w+)/g, (_, key) => values[key] ?? expect.unreachable(`no value for :${key}`));
@@ -139,7 +140,7 @@ describe.each(ROUTES)("%s", (route) => {
     expect((await call(route, tokens.reader)).status).toBe(403);
   });
 
-  test.runIf(route.startsWith("GET") && !/openapi|offers|approval|resuming|policies/.test(route))(
+  test.runIf(route.startsWith("GET") && !/openapi|offers|approval|resuming|policies|sets/.test(route))(
     "does show it to its owner",
     async () => {
       await until(async () => (await call(route, tokens.owner)).text.includes(HIDDEN));

@@ -17,9 +17,12 @@ export interface ServedSuite extends Suite {
 export function useServedOperator({
   dialects = [],
   args = [],
+  values = {},
 }: {
   dialects?: string[];
   args?: string[];
+  /** More of the chart's. */
+  values?: Json;
 } = {}): ServedSuite {
   const database = new Database();
   afterAll(() => database.remove());
@@ -28,7 +31,7 @@ export function useServedOperator({
   let kubeconfigs: Record<string, string>;
   beforeAll(async () => {
     await database.start();
-    kubeconfigs = await chartRights(suite.operator, { dialects });
+    kubeconfigs = await chartRights(suite.operator, { dialects, ...values });
     Object.assign(env, database.env, { KUBECONFIG: kubeconfigs.operator });
   });
   const suite = useOperator({ dialects, args, env });

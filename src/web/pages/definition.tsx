@@ -16,6 +16,7 @@ import { StartForm } from "../parts/start-form.js";
 import { Badge } from "../parts/status.js";
 import { exactly, When } from "../parts/time.js";
 import { post } from "../server-link.js";
+import { setOf } from "./sets.js";
 
 export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
   useTitle(at.name);
@@ -100,6 +101,7 @@ function Why({ of: { last, now, next } }: { of: Explanation }): JSX.Element {
 function Details({ definition, slots }: DefinitionAnswer): JSX.Element {
   const { triggers, inputs, outputs, lastSuccessTime, createTime, missed, suspended, parameters } = definition;
   const { schedule, after, afterRollout = [] } = triggers;
+  const [set, seesSets] = [setOf(definition), live.use().scope?.seesSets];
   const noteOn = ({ triggers, optional }: Input): string =>
     [triggers && "A change starts a run.", optional && "Optional."].filter(Boolean).join(" ");
   const lines = (texts: readonly string[]): JSX.Element[] | false =>
@@ -108,6 +110,7 @@ function Details({ definition, slots }: DefinitionAnswer): JSX.Element {
     <aside>
       <Card title="Details">
         <dl class="body">
+          <Fact title="Kept by set">{set && (seesSets ? <a href={`/sets/${set}`}>{set}</a> : set)}</Fact>
           <Fact title="Last success">{lastSuccessTime ? <When time={lastSuccessTime} /> : "None on record"}</Fact>
           <Fact title="Schedule">{schedule && <code>{schedule.cron.join("\n")}</code>}</Fact>
           <Fact title="Time zone">{schedule?.timeZone}</Fact>

@@ -1,14 +1,20 @@
 /** Each state has a word and a shape as well as a colour. */
+
 import type { JSX } from "preact";
+import type { SetException, SetSummary } from "../../client/sets.js";
 import type { AttemptSummary, DefinitionSummary, Phase, State } from "../../client/types.js";
 import { pathOf } from "../address.js";
 import { Icon, type IconName } from "./icon.js";
 
-export type Status = State | Phase | AttemptSummary["phase"];
+export type Status = State | Phase | AttemptSummary["phase"] | SetSummary["state"] | SetException["state"];
 export type Tone = "good" | "bad" | "busy" | "warn" | "plain";
 
 export const LOOKS: Readonly<Record<Status, { tone: Tone; icon: IconName }>> = {
   Succeeded: { tone: "good", icon: "check" },
+  Ready: { tone: "good", icon: "check" },
+  Reconciling: { tone: "warn", icon: "hourglass" },
+  Conflict: { tone: "bad", icon: "warning" },
+  Failing: { tone: "bad", icon: "cross" },
   Failed: { tone: "bad", icon: "cross" },
   Stalled: { tone: "bad", icon: "warning" },
   Lost: { tone: "bad", icon: "warning" },
