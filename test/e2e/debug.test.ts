@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { mkdtemp, readdir, readFile, readlink, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { afterAll, expect } from "vitest";
-import { configMap, errand, shell, startErrand, useOperator } from "../support/index.js";
+import { configMap, errand, outputOf, shell, startErrand, useOperator } from "../support/index.js";
+import { errandProgram } from "../support/process.js";
 import { provision } from "../support/volumes.js";
 
 const { test } = useOperator();
@@ -121,4 +122,24 @@ test.concurrent("cp fetches a file or a folder whole or not at all, also when th
 
   await ns.delete("PersistentVolumeClaim");
   expect(await copy("sum", "-")).toMatchObject(refusal("is gone"));
+});
+
+test.concurrent("a shell gets the caller's terminal, for a pod that timed out and for a Job's", async ({ ns }) => {
+  const hold = await ns.hold();
+  const template = shell(hold.script);
+  const steps = [
+    { name: "pod", template, timeouts: { attempt: "2s" } },
+    { name: "job", when: "Failure", jobTemplate: { spec: { backoffLimit: 0, template: shell("exit 1") } } },
+  ];
+  await ns.apply(errand("job", { steps }));
+  const run = (await ns.run("job")).metadata.name;
+  const inTerminal = (step) => {
+    const line = `${process.execPath} ${errandProgram} -n ${ns.name} debug ${run} --step ${step} -- sh -c 'tty; echo $ERRAND_STEP'`;
+    return outputOf("script", ["-qec", line, "/dev/null"], { env: { KUBECONFIG: ns.cluster.kubeconfig } });
+  };
+  expect(await Promise.all(["pod", "job"].map(inTerminal))).toEqual([
+    expect.stringMatching(/\/dev\/pts\/\d+\s+pod/),
+    expect.stringMatching(/\/dev\/pts\/\d+\s+job/),
+  ]);
+  expect(await debugPods(ns)).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { errandRuns, errands } from "../../api/errand/resources.js";
 import { configMaps, secrets } from "../../kube/objects.js";
 import { canonicalJson } from "../../model/json.js";
 import { errandDialect } from "../dialect.js";
-import { missingCopies } from "./approved-inputs.js";
+import { missingCopies, withOriginals } from "./approved-inputs.js";
 
 const dialect = errandDialect({ collectorImage: "errand" });
 const script = (more = {}) => ({ runtime: "shell", source: "true", ...more });
@@ -36,6 +36,7 @@ function setUp(spec) {
     const { work, proposal } = await freeze();
     const run = { ...dialect.runs.read(object), state: { work, approval: proposal, steps: [] } };
     return {
+      originalsOf: (spec) => withOriginals(spec, object, run),
       copies: () => ask((cluster) => missingCopies(object, run, work, cluster)),
       podOf: async (step) =>
         (await ask((cluster) => dialect.runs.attempt(object, run, work, { step, index: 0, number: 1 }, cluster)))
@@ -114,4 +115,11 @@ test("content that changed after the start is not copied", async () => {
   const { copies } = await start();
   put(configMaps, { metadata: { name: "plan" }, data: { A: "9" } });
   expect((await copies()).why.reason).toBe("InputChanged");
+});
+
+test("a pod that is made after the run's end reads the inputs themselves", async () => {
+  const { podOf, originalsOf } = await setUp({ script: all }).start();
+  const spec = await podOf(undefined);
+  expect(spec.containers[0].envFrom).not.toEqual([plan, db, login]);
+  expect(originalsOf(spec).containers[0].envFrom).toEqual([plan, db, login]);
 });
