@@ -106,6 +106,7 @@ export async function runCase({ name, run }: Case, settings: Settings, report: (
   const size = (full: number): number => Math.max(Math.round(full * settings.scale), 2);
   try {
     await run({
+      repeats: settings.repeats,
       apis: settings.apis,
       rows: settings.rows,
       baseline: settings.baseline,
