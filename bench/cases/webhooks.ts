@@ -1,6 +1,6 @@
 /** Deliveries through two replicas of `errand server`. */
 import { randomBytes } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { errandRuns, errands } from "../../src/api/errand/resources.js";
@@ -32,6 +32,11 @@ function post(url: string, token: string, body: Json): Promise<number> {
   });
 }
 
+/** Of its main thread. */
+function cpuMsOf({ child }: Server): number {
+  return parseFloat(readFileSync(`/proc/${child.pid}/schedstat`, "utf8")) / 1e6;
+}
+
 function receiving(name: string): Json {
   const webhook = { parameters: { N: "/n" }, key: ["/n"] };
   const concurrency = { policy: "Allow", maxQueued: 1e5 };
@@ -47,10 +52,14 @@ async function flood(rig: Rig, start: () => Promise<Server>, seconds: number) {
   const runs = await space.tally(errandRuns, ({ spec }) => stored.push(spec.parameters.N) > 0);
   const count = seconds * PER_SECOND;
   const began = now();
+  let cpuMs = -cpuMsOf(replicas[0]) - cpuMsOf(replicas[1]);
   const deliver = async (n: number): Promise<number> => {
     const due = began + (n * SECOND) / PER_SECOND;
     await rig.pause(due - now());
-    if (n === Math.floor(count / 2)) replicas[0].child.kill("SIGKILL");
+    if (n === Math.floor(count / 2)) {
+      cpuMs += cpuMsOf(replicas[0]);
+      replicas[0].child.kill("SIGKILL");
+    }
     const path = `/hooks/bench/${space.name}/task-${n % ERRANDS}`;
     for (let tries = Math.floor(n / ERRANDS), wanted = n % 10 === 3 ? 2 : 1; wanted > 0; tries++) {
       const status = await post(replicas[tries % 2].url + path, SECRET, { n });
@@ -62,9 +71,17 @@ async function flood(rig: Rig, start: () => Promise<Server>, seconds: number) {
   const delays = await Promise.all(Array.from({ length: count }, (_, n) => deliver(n)));
   const rate = (count * SECOND) / (now() - began);
   await Promise.race([runs.reach(count).catch(() => {}), rig.pause(10 * SECOND)]);
+  cpuMs += cpuMsOf(replicas[1]);
+  replicas[1].child.kill("SIGKILL");
   space.close();
   const distinct = new Set(stored).size;
-  return { rate, lost: count - distinct, repeated: stored.length - distinct, slowest: percentile(delays, 0.99) };
+  return {
+    rate,
+    cpuMs: cpuMs / count,
+    lost: count - distinct,
+    repeated: stored.length - distinct,
+    slowest: percentile(delays, 0.99),
+  };
 }
 
 export const webhooks: Case = {
@@ -119,20 +136,28 @@ export const webhooks: Case = {
       bench.report({ ...row, baseline: { name: "a request to the server", samples: byApi } });
       bench.report({ ...row, baseline: { name: "an ErrandRun made directly", samples: byKubectl } });
 
-      // One round: it is a count, and it leaves the operator with more runs than it has had time to finish.
-      const seconds = bench.size(60);
-      const { rate, lost, repeated, slowest } = await flood(rig, start, seconds);
-      bench.report({
-        what: `${PER_SECOND} deliveries a second for ${seconds} s, with one of two replicas killed`,
-        unit: "lost",
-        samples: [lost],
-        target: atMost(0),
-        also: [
-          { unit: "repeated", value: repeated, target: atMost(0) },
-          { unit: "stored a second", value: rate, target: { text: "at least 195", met: (value) => value >= 195 } },
-          { unit: "ms at the 99th percentile", value: slowest },
-        ],
-      });
+      for (const { child } of servers) child.kill("SIGKILL");
+
+      // One round each: these are counts. The operator is then left with more runs than it has had time to finish.
+      for (const [beside, seconds] of [
+        ["runs them", bench.size(60)],
+        ["is down", bench.size(20)],
+      ] as const) {
+        const { rate, cpuMs, lost, repeated, slowest } = await flood(rig, start, seconds);
+        await rig.halt();
+        bench.report({
+          what: `${PER_SECOND} deliveries a second for ${seconds} s, with a replica killed, while the operator ${beside}`,
+          unit: "lost",
+          samples: [lost],
+          target: atMost(0),
+          also: [
+            { unit: "repeated", value: repeated, target: atMost(0) },
+            { unit: "stored a second", value: rate, target: { text: "at least 195", met: (value) => value >= 195 } },
+            { unit: "ms at the 99th percentile", value: slowest },
+            { unit: "ms of the servers' CPU each", value: cpuMs },
+          ],
+        });
+      }
     } finally {
       for (const { child } of servers) child.kill("SIGKILL");
     }

@@ -12,6 +12,7 @@ import type { Reviews } from "../auth/reviews.js";
 import type { Backend } from "../backend.js";
 import { bytesOf, Refusal, refuseLargeBody } from "../refusal.js";
 import { deliveryId, type Headers, isAuthentic, type Sender, type Senders, signsBody } from "./senders.js";
+import { SharedReads } from "./shared-reads.js";
 import { type ItemAnswer, RunStarter } from "./starter.js";
 
 export interface WebhookOptions {
@@ -47,6 +48,8 @@ export function webhooks(options: WebhookOptions): Hono {
 
 class Receiver {
   readonly #starter: RunStarter;
+  /** An Errand with all its keys is large, and reading it costs the API server more than storing a run. */
+  readonly #errands = new SharedReads<Errand | undefined>();
   readonly #uncheckedBytes = new Map<string, number>();
   /** Strangers must not be able to flood the log. */
   readonly #logged = new RateLimit(2);
@@ -110,7 +113,7 @@ class Receiver {
     // It is in no group, so what a cluster grants to system:authenticated is not granted to the internet.
     if (!(await reviews.rightsOf({ username })("start", { resource: errands, ...at })))
       throw this.#notLetIn(sender, at, `the user ${username} lacks the verb start on the Errand`);
-    const errand = await backend.cluster.client.get(errands, at);
+    const errand = await this.#errands.get(`${at.namespace}/${at.name}`, () => backend.cluster.client.get(errands, at));
     if (errand?.spec.webhook) return errand;
     throw this.#notLetIn(sender, at, errand ? "the Errand has no spec.webhook" : "there is no such Errand");
   }
