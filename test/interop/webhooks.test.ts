@@ -148,6 +148,12 @@ test.concurrent("replicas that race overfill a queue, and the operator skips not
   for (const run of stored) expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
 });
 
+test.concurrent("no body is an empty object, and one that is not UTF-8 is refused", async ({ ns }) => {
+  await prepare(ns, {}, "bearer");
+  expect((await post(ns, "bearer", undefined)).status).toBe(201);
+  expect((await post(ns, "bearer", Buffer.from('{"who": "Zoë"}', "latin1"))).status).toBe(400);
+});
+
 test.concurrent("a key belongs to its sender, and nobody else can spend it", async ({ ns }) => {
   await prepare(ns, perAlert, "bearer", "gitlab");
   for (const sender of ["bearer", "gitlab"]) expect((await post(ns, sender, alerts("a"))).status).toBe(201);

@@ -7,6 +7,7 @@ import { isGitHubPing, parsePayload, withoutFormEncoding } from "../../errand/we
 import { CREDENTIAL_HEADERS } from "../../errand/webhook/problems.js";
 import type { Address } from "../../kube/objects.js";
 import { SENDER_PREFIX } from "../../model/sender.js";
+import { decodeText } from "../../model/text.js";
 import { RateLimit } from "../auth/rate-limit.js";
 import type { Reviews } from "../auth/reviews.js";
 import type { Backend } from "../backend.js";
@@ -67,7 +68,10 @@ class Receiver {
     if (!bytes) throw this.#notLetIn(name, at, `it has no valid ${sender.type} signature or token`);
     const errand = await this.#errandFor(name, at);
 
-    const text = new TextDecoder().decode(bytes);
+    const decoded = decodeText(bytes);
+    if (decoded.kind === "invalid") throw new Refusal(400, "the body is not UTF-8");
+    // A sender that only says "now" has no body.
+    const text = decoded.value || "{}";
     const payload = parsePayload(sender.type === "github" ? withoutFormEncoding(text) : text);
     if (payload.kind === "invalid") throw new Refusal(400, payload.message);
     const id = deliveryId(sender, headers, bytes);

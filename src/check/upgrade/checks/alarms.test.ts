@@ -15,3 +15,12 @@ test.each([
   const findings = await upgradeFindings(errand("a", { template: shell("true"), ...spec }));
   expect(findings).toEqual(want.map((text) => expect.stringContaining(text)));
 });
+
+test.each([
+  [{}, [expect.stringContaining("now makes the Errand Stalled")]],
+  [{ once: {} }, []],
+])("an unknown channel, with the triggers %j", async (triggers, want) => {
+  const warning = { type: "Warning", status: "True", message: "spec.notify[0]: the operator has no channel a" };
+  const object = { ...errand("a", { template: shell("true"), triggers }), status: { conditions: [warning] } };
+  expect(await upgradeFindings(object)).toEqual(want);
+});
