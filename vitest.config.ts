@@ -22,6 +22,7 @@ export default defineConfig({
       onCluster("integration", "{integration,scenarios}"),
       onCluster("slow", "slow"),
       onCluster("interop", "interop"),
+      onCluster("argocd", "argocd"),
       // These must reach a point before a real CronJob's slot comes, so no other file may take the CPU.
       onCluster("alone", "alone", { fileParallelism: false }),
       onCluster("faults", "faults", { globalSetup: "test/faults/rig/setup.ts" }),

@@ -99,3 +99,19 @@ test.concurrent("a member that a quota refuses is reported, and made once the qu
   await untilStatus(ns, { ready: 1, exceptions: [] });
   await ns.delete("ErrandSet", ns.name);
 });
+
+test.concurrent("named labels reach runs, Jobs and pods, and a new value reruns nothing", async ({ ns }) => {
+  const jobTemplate = { spec: { template: shell("true") } };
+  const spec = { triggers: { onChange: {} }, jobTemplate, propagateLabels: ["team"] };
+  await ns.apply(errand("costs", spec, { labels: { team: "a", app: "shop" } }));
+  await ns.untilCondition("costs", "Ready");
+  await ns.apply(
+    errand("costs", { ...spec, propagateLabels: ["team", "absent"] }, { labels: { team: "b", app: "shop" } }),
+  );
+  await ns.untilCondition("costs", "Ready");
+  await ns.run("costs");
+  for (const kind of ["ErrandRun", "Job", "Pod"]) {
+    const labels = (await ns.list(kind)).map(({ metadata: { labels } }) => `${labels.team} ${labels.app}`);
+    expect(labels.sort()).toEqual(["a undefined", "b undefined"]);
+  }
+});

@@ -1,9 +1,14 @@
 import { readFileSync } from "node:fs";
+import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
+import { cronJob } from "../support/cronjobs.js";
 import { helm } from "../support/helm.js";
 import {
   condaTool,
+  conditionOf,
   errand,
   type Json,
   outputOf,
@@ -68,6 +73,89 @@ test.concurrent("after Helm 3, errand wait tells how the migration ended", async
   };
   expect(await outcome({ version: "v1" })).toBe(0);
   expect(await outcome({ version: "v2", migrate: "exit 3" })).toBe(1);
+});
+
+/** Deploys one manifest again and again, with kubectl or a major version of Helm. */
+async function deployerFor(
+  ns: Json,
+  tool: "kubectl" | 3 | 4,
+  onTestFinished: Json,
+): Promise<{ file: string; deploy(manifest: Json): Promise<void> }> {
+  const chart = await mkdtemp(join(tmpdir(), "errand-test-"));
+  onTestFinished(() => rm(chart, { recursive: true }));
+  await cp(`${repositoryRoot}gitops/migration`, chart, {
+    recursive: true,
+    filter: (path) => !path.endsWith("app.yaml"),
+  });
+  const file = join(chart, "templates/migrate.yaml");
+  const apply = () =>
+    tool === "kubectl"
+      ? ns.kubectl("apply", "-f", file)
+      : helm(["upgrade", "--install", "app", chart], { at: ns, major: tool });
+  return {
+    file,
+    async deploy(manifest) {
+      await writeFile(file, typeof manifest === "string" ? manifest : JSON.stringify(manifest));
+      const { code, stderr } = await apply();
+      expect(code, stderr).toBe(0);
+    },
+  };
+}
+
+test.concurrent.for(["kubectl", 3, 4] as const)(
+  "with %s, a CronJob that is taken over shows its drift, and is replaced",
+  async (tool, { ns, onTestFinished }) => {
+    const { file, deploy } = await deployerFor(ns, tool, onTestFinished);
+    const backup = (script: string, spec = {}): Json => cronJob("backup", "0 2 29 2 *", spec, script);
+    const takeover = async (...flags: string[]): Promise<string> =>
+      (await ns.cli("takeover", "cronjob", "backup", ...flags)).stdout;
+    await deploy(backup("echo one", { suspend: false }));
+    expect(await takeover()).toMatch(/will resume CronJob.*First remove suspend: false/);
+    await deploy(backup("echo one"));
+    await takeover("--apply");
+    const { metadata } = await ns.get("Errand", "backup");
+
+    await deploy(backup("echo two"));
+    expect(await ns.untilCondition("backup", "Warning")).toMatchObject({ reason: "CronJobChanged" });
+    expect(await takeover("--apply")).toMatch(/It differs in spec.jobTemplate.spec.template.spec.containers\[0\]/);
+    await ns.untilObject(
+      "Errand",
+      "backup",
+      (object) => JSON.stringify(object.spec).includes("echo two") && !conditionOf(object, "Warning"),
+    );
+
+    const { stdout: converted } = await startErrand(["convert", file]).exited;
+    await deploy(converted.replace("echo two", "echo three"));
+    await deploy(converted.replace("echo two", "echo four").replace("policy: Allow", "policy: Skip"));
+    await ns.untilCondition("backup", "Ready");
+    const adopted = await ns.get("Errand", "backup");
+    expect(adopted).toMatchObject({
+      metadata: { uid: metadata.uid },
+      status: { nextScheduleTime: expect.any(String) },
+    });
+    expect(JSON.stringify(adopted.spec)).toContain("echo four");
+  },
+);
+
+test.concurrent("run -f and suspend respect Helm, and a scratch copy has no triggers or outputs", async ({
+  ns,
+  onTestFinished,
+}) => {
+  const { file, deploy } = await deployerFor(ns, 4, onTestFinished);
+  const triggers = { schedule: { cron: ["0 2 29 2 *"] }, suspend: false };
+  const report = (script: string): Json =>
+    errand("report", { triggers, template: shell(script), outputs: [{ secret: "report" }] });
+  await deploy(report("echo deployed"));
+  await writeFile(file, JSON.stringify(report("echo tried")));
+  expect(await ns.cli("run", "-f", file)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Helm manages.*--scratch/),
+  });
+  expect(await ns.cli("run", "-f", file, "--scratch", "--logs")).toMatchObject({ code: 0, stdout: "tried\n" });
+  const { spec } = await ns.get("Errand", "report-scratch");
+  expect([spec.triggers, spec.outputs]).toEqual([{ suspend: false }, undefined]);
+  await deploy(report("echo upgraded"));
+  expect((await ns.cli("suspend", "report")).stderr).toMatch(/Helm will undo this.*suspend: false/);
 });
 
 function luaValue(value: Json): string {

@@ -95,6 +95,7 @@ export class Deployment {
       runReplica(
         {
           systemNamespace: SYSTEM_NAMESPACE,
+          sets: "on",
           leaseDurationMs: LEASE_MS,
           identity: process.name,
           leaseClient: clientOf(network, process),

@@ -2,8 +2,6 @@ apiVersion: errand.dev/v1
 kind: Errand
 metadata:
   name: migrate
-  annotations:
-    argocd.argoproj.io/sync-wave: "-1"
 spec:
   triggers:
     once: {key: {{ quote .Values.version }}}

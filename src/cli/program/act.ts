@@ -65,6 +65,7 @@ export function registerAct(program: Command): void {
   withRunFlags(linked("run", "Start a run, and print its name"))
     .argument("[errand]", "what to run")
     .option("-f, --filename <file>", "apply this file first, and run its errand")
+    .option("--scratch", "with -f: apply and run a copy, NAME-scratch, without triggers or outputs")
     .action(async (name, flags) => finish("run", (await import("../commands/run.js")).run(name, flags)));
 
   withRunFlags(linked("rerun", "Start a new run with an earlier one's parameters"))

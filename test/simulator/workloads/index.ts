@@ -12,6 +12,7 @@ import { requests } from "./requests.js";
 import { restarts } from "./restarts.js";
 import { runbooks } from "./runbooks.js";
 import { schedules } from "./schedules.js";
+import { sets } from "./sets.js";
 import { steps } from "./steps.js";
 
 export const WORKLOADS: Readonly<Record<string, Workload>> = {
@@ -24,6 +25,7 @@ export const WORKLOADS: Readonly<Record<string, Workload>> = {
   steps,
   restarts,
   policies,
+  sets,
   runbooks,
   mistakes,
   quarksJobs,

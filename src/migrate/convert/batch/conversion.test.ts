@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { convertObjects } from "../../../../test/support/convert.js";
 import TYPES from "../../../check/kubernetes-fields.json" with { type: "json" };
-import { batchKinds } from "./convert.js";
+import { fromJob } from "./convert.js";
 
 const template = { spec: { containers: [{ name: "task", image: "busybox" }] } };
 const job = (spec = {}, metadata = {}) => ({
@@ -118,7 +118,7 @@ describe.each([
 
 test("every field of the pod is carried", () => {
   const spec = Object.fromEntries(fieldsOf("PodSpec").map((field) => [field, field]));
-  const { value } = batchKinds[0].convert(job({ template: { spec } }));
+  const { value } = fromJob(job({ template: { spec } }));
   expect(value.spec.jobTemplate.spec.template.spec).toEqual(spec);
 });
 
@@ -135,7 +135,7 @@ describe("annotations", () => {
     ["argocd.argoproj.io/hook", "PostSync", /triggers.afterRollout/],
     ["argocd.argoproj.io/hook", "SyncFail", /Keep the hook/],
     ["argocd.argoproj.io/hook", "Skip", /no trigger/],
-    ["werf.io/deploy-on", "upgrade", /each upgrade/],
+    ["werf.io/deploy-on", "upgrade", /each release/],
     ["kots.io/when", "false", /no trigger/],
     ["kots.io/exclude", "true", /no trigger/],
     ["config.kubernetes.io/local-config", "true", /no trigger/],
