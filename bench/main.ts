@@ -14,6 +14,7 @@ import { delays, latency } from "./cases/latency.js";
 import { bystanders, footprint } from "./cases/memory.js";
 import { chains, race } from "./cases/race.js";
 import { schedules, shipped, writes } from "./cases/schedules.js";
+import { sets } from "./cases/sets.js";
 import { startup } from "./cases/startup.js";
 import { steps } from "./cases/steps.js";
 import { neighbors, TENANT_ROWS, tenants } from "./cases/tenants.js";
@@ -40,6 +41,7 @@ const CASES = [
   growth,
   tenants,
   fleet,
+  sets,
   idle,
   throughput,
   webhooks,

@@ -56,6 +56,8 @@ test("the hashed texts are those of version 1.0, with or without new defaults", 
         workspace: undefined,
         results: undefined,
         restart: undefined,
+        propagateLabels: undefined,
+        webhook: undefined,
       };
       const stored = upgraded ? withNewDefaults(spec, schema) : spec;
       const { template, jobTemplate, script, parallel, outputs } = spec;

@@ -57,6 +57,7 @@ export function attemptWorkload(
   const plain = Object.entries(envOf(object, run, work, task, id));
   const env = [...plain.map(([name, value]) => ({ name, value: literal(value) })), ...secretEnv(object, work)];
   const labels = {
+    ...work.labels,
     [ERRAND_LABEL]: labelValue(object.spec.errand),
     [RUN_LABEL]: labelValue(run.name),
     ...(id.step !== undefined && { [STEP_LABEL]: id.step }),
