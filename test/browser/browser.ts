@@ -45,7 +45,7 @@ export async function applyPolicy(ns: Namespace, spec: object): Promise<void> {
   const metadata = { name: ns.name };
   await ns.apply({ apiVersion: "errand.dev/v1", kind: "ErrandPolicy", metadata, spec: { namespaceSelector, ...spec } });
   onTestFinished(() => ns.delete("ErrandPolicy", ns.name));
-  await ns.untilObject("ErrandPolicy", ns.name, ({ status }) => status !== undefined);
+  await ns.untilObject("ErrandPolicy", ns.name, ({ status }) => status.installs !== undefined);
 }
 
 /** Runs Chromium for the length of the file. The function it gives serves a namespace's dashboard to a new profile. */

@@ -3,7 +3,7 @@ import { DAY, formatSeconds, HOUR } from "../../src/model/time.js";
 import { errand, shell, useOperator } from "../support/index.js";
 import { applyPolicy, expectToBeAccessible, expectToFit, press, untilBadge, useBrowser } from "./browser.js";
 
-const { test } = useOperator();
+const { test } = useOperator({ env: { ERRAND_POLICIES: "on" } });
 const openDashboard = useBrowser();
 
 test("the calendar shows pile-ups, skips and freezes, and leads to the policy", async ({ ns }) => {
@@ -142,7 +142,7 @@ test("a policy lists who holds its places and who waits, and says when no operat
       "-p",
       '{"status":{"observedGeneration":0}}',
     );
-    return tried.stderr.includes("denied") && !(await ns.get("ErrandPolicy", metadata.name)).status;
+    return tried.stderr.includes("denied") && !(await ns.get("ErrandPolicy", metadata.name)).status.installs;
   });
   await page.goto(`${url.origin}/policies/${metadata.name}`);
   await page.getByText("No operator applies this policy").waitFor();

@@ -8,7 +8,7 @@ import { grant } from "../support/server.js";
 import { applyPolicy, expectToBeAccessible, expectToFit, press, useBrowser } from "./browser.js";
 import { signIn, useSite } from "./site.js";
 
-const suite = useServedOperator({ args: ["--sets", "on"], values: { sets: { enabled: true } } });
+const suite = useServedOperator({ args: ["--sets", "on", "--policies", "on"], values: { sets: { enabled: true } } });
 const site = await useSite(suite);
 const { newPage } = useBrowser();
 const EVE = { kind: "User", name: "eve@example.com" };

@@ -6,7 +6,7 @@ import { errand, shell, useOperator } from "../support/index.js";
 import { keptnTask } from "../support/keptn.js";
 import { applyPolicy, button, expectToBeAccessible, expectToFit, press, untilBadge, useBrowser } from "./browser.js";
 
-const { test } = useOperator({ dialects: ["keptn", "furiko"] });
+const { test } = useOperator({ dialects: ["keptn", "furiko"], env: { ERRAND_POLICIES: "on" } });
 const openDashboard = useBrowser();
 const linesOf = (page) => page.getByRole("log").locator("div").allTextContents();
 

@@ -118,6 +118,7 @@ test("a task of two containers has no verdict until both have exited", () => {
     startedAt: 1000,
     ended: false,
     lingering: false,
+    remark: "Container a has exited with code 0, and b has not ended",
   });
 });
 
