@@ -7,6 +7,7 @@ import { MINUTE, SECOND } from "../src/model/time.js";
 import { allCrds, build } from "../test/support/build.js";
 import { APIS } from "./apis.js";
 import { ARCHIVE_CASES } from "./cases/archive.js";
+import { CLIENT_CASES } from "./cases/clients.js";
 import { fleet, idle } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
 import { kubelet } from "./cases/kubelet.js";
@@ -46,6 +47,7 @@ const CASES = [
   throughput,
   webhooks,
   ...ARCHIVE_CASES,
+  ...CLIENT_CASES,
 ];
 
 function positive(text: string): number {

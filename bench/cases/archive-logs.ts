@@ -8,6 +8,7 @@ import type { Database } from "../../test/support/database.js";
 import { native } from "../apis.js";
 import { type Bench, each } from "../case.js";
 import { atMost, atMostTimes, under } from "../report.js";
+import type { Rig } from "../rig.js";
 
 /** What each pod prints every second. */
 const LINES = Buffer.from(`${"x".repeat(99)}\n`.repeat(10));
@@ -22,12 +23,23 @@ interface Steady {
   readonly secondsBehind: number;
 }
 
-/** On a control plane of its own, whose stand-in node serves logs as the local node does. */
+/** Has the stand-in node serve logs as the local node does. */
+export async function serveLogs(rig: Rig, fileOf: Parameters<typeof startLogServer>[1]): Promise<{ close(): void }> {
+  const kubelet = await startLogServer(rig.plane.credentials, fileOf);
+  const status = {
+    addresses: [{ type: "InternalIP", address: NODE_ADDRESS }],
+    daemonEndpoints: { kubeletEndpoint: { Port: kubelet.port } },
+  };
+  await rig.client.patch(nodes, { namespace: "", name: "stand-in" }, { status }, { subresource: "status" });
+  return kubelet;
+}
+
+/** On a control plane of its own. */
 async function steadyState(bench: Bench, database: Database, count: number): Promise<Steady> {
   await database.query("drop schema public cascade; create schema public");
   const rig = await bench.rig({ podMs: HOUR });
   const files = new Map<string, LogFile>();
-  const kubelet = await startLogServer(rig.plane.credentials, ({ pod }) => {
+  const kubelet = await serveLogs(rig, ({ pod }) => {
     if (!files.has(pod)) files.set(pod, new LogFile(join(rig.plane.dir, `${pod}.log`), true));
     return files.get(pod) ?? "no such pod";
   });
@@ -41,11 +53,6 @@ async function steadyState(bench: Bench, database: Database, count: number): Pro
     }
   }, SECOND / TURNS);
   try {
-    const status = {
-      addresses: [{ type: "InternalIP", address: NODE_ADDRESS }],
-      daemonEndpoints: { kubeletEndpoint: { Port: kubelet.port } },
-    };
-    await rig.client.patch(nodes, { namespace: "", name: "stand-in" }, { status }, { subresource: "status" });
     rig.launch([], database.env);
     const space = await rig.space(native);
     await each(count, (n) => native.start(space, `run-${n}`));

@@ -195,6 +195,6 @@ async function longLog(bench: Bench): Promise<void> {
 }
 
 export const CLIENT_CASES: readonly Case[] = [
-  { name: "clients", share: 100, run: amongErrands },
-  { name: "long-log", share: 40, run: longLog },
+  { name: "clients", run: amongErrands },
+  { name: "long-log", run: longLog },
 ];

@@ -24,7 +24,7 @@ async function rest(rig: Rig): Promise<Record<string, number>> {
 }
 
 /** Copies of an errand as the operator left it. Each has its own name, and so its own slots. */
-async function idleFleet(rig: Rig, count: number): Promise<Space> {
+export async function idleFleet(rig: Rig, count: number): Promise<Space> {
   const space = await rig.space();
   await addIdleErrands(space, 1);
   await rig.serve();
@@ -44,10 +44,10 @@ async function idleFleet(rig: Rig, count: number): Promise<Space> {
 }
 
 /** Copies of a run that the operator really made. */
-async function addHistory(rig: Rig, space: Space): Promise<void> {
+export async function addHistory(rig: Rig, space: Space, runsEach = RUNS_EACH): Promise<void> {
   const [model] = await rig.client.list(errandRuns);
   const owners = await rig.client.list(errands, { namespace: space.name, metadataOnly: true });
-  await storeMany(rig, errandRuns, owners.length * RUNS_EACH, (n) => {
+  await storeMany(rig, errandRuns, owners.length * runsEach, (n) => {
     const owner = owners[n % owners.length];
     const { name, namespace, uid } = owner.metadata;
     const metadata = {
