@@ -20,6 +20,7 @@ const MISHAP_RATES: Readonly<Record<Mishap, number>> = {
 };
 /** What `--stress` can make frequent: faults, and an action that several workloads have. */
 export const STRESSES = [...MISHAPS, "lag", "deletePod"] as const;
+const FAULTLESS_ROUNDS = 0.15;
 const CREATED_KINDS = ["ErrandRun", "Pod", "Job", "Secret"];
 
 export interface Stage {
@@ -38,6 +39,8 @@ export class Storm {
   restored = false;
   /** The most that a replica's clock was wrong by. */
   skewMs = 0;
+  /** It brings none, so the operator can be held to the clock. */
+  readonly isFaultless: boolean;
   private backup: { restore: () => void; at: number } | undefined;
   private cancel = (): void => undefined;
 
@@ -47,6 +50,8 @@ export class Storm {
   ) {
     const { network, swarm, scheduler, plays } = stage;
     const [pace, weather] = [random.fork(), random.fork()];
+    this.isFaultless = random.chance(FAULTLESS_ROUNDS);
+    if (this.isFaultless) return;
     for (const group of ["weather", "strikes"]) plays(group);
     const emphasis = (name: string): number => swarm.emphasis(name) && swarm.emphasis(name) * +plays(`weather/${name}`);
     const rates = MISHAPS.map((mishap) => (MISHAP_RATES[mishap] * emphasis(mishap)) / 1000);

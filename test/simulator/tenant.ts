@@ -39,7 +39,7 @@ export type Workload = (tenant: Tenant) => User;
 export interface Setting {
   readonly server: ApiServer;
   readonly scheduler: Scheduler;
-  readonly storm: { readonly restored: boolean; readonly skewMs: number };
+  readonly storm: { readonly restored: boolean; readonly skewMs: number; readonly isFaultless: boolean };
   readonly network: { readonly troubledUntil: number };
   readonly history: History;
   /** The pairs of features that have met. */

@@ -19,7 +19,7 @@ function isScheduled({ object }: Run): boolean {
   return Boolean(slotOf(object));
 }
 
-function expiresFrom({ object: { metadata, spec } }: Run): string {
+export function expiresFrom({ object: { metadata, spec } }: Run): string {
   return Date.parse(spec.startAfter) > Date.parse(metadata.creationTimestamp)
     ? spec.startAfter
     : metadata.creationTimestamp;
@@ -122,7 +122,7 @@ const REFUSALS: Record<string, (run: Run, errand: Json, facts: Facts) => unknown
 };
 
 /** A sender has been told that its run is stored. */
-function mayBeCrowdedOut(run: Run): boolean {
+export function mayBeCrowdedOut(run: Run): boolean {
   return mayBeSkipped(run) && !run.object.spec.requestedBy?.startsWith("errand:sender:");
 }
 

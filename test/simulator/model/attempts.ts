@@ -116,13 +116,18 @@ function isLast(run: Run, step: Step, attempt: Json): boolean {
   return Boolean(step.spec.jobTemplate) || isHopeless || spentBy(run, step, attempt) >= maxAttempts;
 }
 
+/** NaN until the attempt has ended. */
+export function retryTimeAfter(run: Run, step: Step, attempt: Json): number {
+  const { delay, backoff, maxDelay } = editionFor(run).spec.retry ?? {};
+  const grown = millisecondsIn(delay) * backoff ** Math.max(spentBy(run, step, attempt) - 1, 0);
+  return Date.parse(attempt.finishTime) + Math.min(grown, millisecondsIn(maxDelay));
+}
+
 function* retryBreaches(run: Run, step: Step, { name, index, number, createTime }: Json): Breaches {
   if (number === 1) return;
   const last = attemptsOf(run, step).find((other) => other.index === index && other.number === number - 1);
   if (!last || isLast(run, step, last)) return yield ["Attempts", `made too many attempts, up to ${name}`];
-  const { delay, backoff, maxDelay } = editionFor(run).spec.retry;
-  const grown = millisecondsIn(delay) * backoff ** Math.max(spentBy(run, step, last) - 1, 0);
-  if (!(Date.parse(createTime) - Date.parse(last.finishTime) >= Math.min(grown, millisecondsIn(maxDelay))))
+  if (!(Date.parse(createTime) >= retryTimeAfter(run, step, last)))
     yield ["Attempts", `made ${name} before its delay had passed`];
 }
 

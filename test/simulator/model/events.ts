@@ -1,13 +1,10 @@
-/** docs/notifications.md and docs/reasons.md: the events of runs. Any one may be lost, but none is false or repeated. */
+/** docs/notifications.md and docs/reasons.md: the events of runs. A fault may lose one, but none is false or repeated. */
 import { outcomeOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
-import { SECOND } from "../scheduler.js";
 import { editionFor, type Run } from "./ledger.js";
 import type { Breaches } from "./rules.js";
 import { isGarbled } from "./status.js";
 
-/** Faults do not take the events of this many different seconds. */
-const MOST_LOST_IN_A_ROW = 10;
 const WARNINGS = ["Failed", "Retrying", "Slow"];
 
 /** The events that its status calls for so far. */
@@ -35,14 +32,15 @@ export class Events {
       yield ["Events", `has the event ${type} ${reason}: ${message}`];
   }
 
-  /** For the runs of an errand at rest. */
-  *lossesAmong(runs: readonly Run[]): Breaches {
-    for (const reason of ["Started", "Succeeded", "Failed", "Canceled", "Skipped"]) {
-      // A run that ends in the write that starts it has only the event of its end.
-      const due = runs.filter((run) => dueOf(run).includes(reason) && run.start?.stored !== run.ended);
-      const seconds = new Set(due.map(({ endedAt = 0 }) => Math.floor(endedAt / SECOND)));
-      if (seconds.size >= MOST_LOST_IN_A_ROW && !due.some((run) => this.sent.get(run)?.includes(reason)))
-        yield ["Events", `has ${due.length} runs that lack the event ${reason}, and none that has it`];
-    }
+  /** For a run at rest, after a round without faults. One write gives only the event that matters most. */
+  *lossesOf(run: Run): Breaches {
+    const { start, ended, object, waits } = run;
+    const due = [
+      waits.has("AwaitingApproval") && "AwaitingApproval",
+      start && start.stored !== ended && "Started",
+      outcomeOf(object),
+    ];
+    for (const reason of due.filter(Boolean))
+      if (!this.sent.get(run)?.includes(reason)) yield ["Events", `lacks the event ${reason}`];
   }
 }

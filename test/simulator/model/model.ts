@@ -10,6 +10,7 @@ import { Events } from "./events.js";
 import { editionFor, hasSucceeded, Ledger, type Run } from "./ledger.js";
 import { millisecondsIn, type ToyTask } from "./plan.js";
 import { type Lookup, leftoverBreaches, secretBreaches, templateBreaches } from "./pods.js";
+import { delayBreaches, orderBreaches, PROMPT_MS, stalenessBreaches } from "./promptness.js";
 import { pruningBreaches, takeoverBreaches } from "./resume.js";
 import type { Breaches, Facts } from "./rules.js";
 import { endingBreaches, statusBreaches } from "./status.js";
@@ -32,6 +33,8 @@ export class Model implements Judge, Facts {
   private readonly lookUp: Lookup = (kind, name) => this.tenant.get({ apiVersion: "v1", kind }, name);
   private readonly startedAt = new Map<Run, number>();
   private readonly random;
+  private lastWriteAt = Infinity;
+  private isAtRest = false;
 
   constructor(
     private readonly tenant: Tenant,
@@ -50,6 +53,10 @@ export class Model implements Judge, Facts {
     return this.tenant.clockJumped;
   }
 
+  private get isFaultless(): boolean {
+    return this.tenant.setting.storm.isFaultless;
+  }
+
   get now(): number {
     return this.tenant.now;
   }
@@ -63,6 +70,7 @@ export class Model implements Judge, Facts {
 
   observe(change: Change): void {
     const { before, object, version } = change;
+    if (this.isFaultless) this.judgeTheQuiet();
     const policy = this.policy?.read ? undefined : this.readPolicy();
     if (policy) this.policy = { spec: policy.spec, read: policy.status?.observedGeneration > 0 ? version : undefined };
     const run = this.ledger.note(change);
@@ -74,12 +82,25 @@ export class Model implements Judge, Facts {
     if (subject) this.report(subject.object, this.events.breachesOf(subject, object));
   }
 
+  /** Before a write is noted: what the operator has left undone since the last. */
+  private judgeTheQuiet(): void {
+    const at = this.now - PROMPT_MS;
+    const wasQuiet = this.lastWriteAt < at;
+    this.lastWriteAt = this.now;
+    if (!wasQuiet || this.isAtRest) return;
+    for (const errand of this.ledger.errands.values()) {
+      for (const run of errand.runs) if (!run.ended) this.report(run.object, delayBreaches(run, at, this));
+      this.report(errand.object, stalenessBreaches(errand, at));
+    }
+  }
+
   private *breachesOf(run: Run, { before, after, version }: Change): Breaches {
     if (run.seen === version) yield* causeBreaches(run, this);
     if (run.start?.stored === version) {
       this.startedAt.set(run, this.tenant.now);
       if (run.earlier) yield* takeoverBreaches(run, run.earlier);
       yield* startBreaches(run, this);
+      if (this.isFaultless) yield* orderBreaches(run, this);
     }
     if (before && after && before.status !== after.status) yield* statusBreaches(run, before, this);
     if (run.start) yield* stopBreaches(run, before, this);
@@ -121,6 +142,7 @@ export class Model implements Judge, Facts {
   }
 
   verify(): void {
+    this.isAtRest = true;
     for (const errand of this.ledger.errands.values()) {
       for (const run of errand.runs.filter(({ ended }) => !ended)) {
         if (!mayBeHeld(errand, this) || run.object.status.reason !== "UpstreamFailed")
@@ -129,7 +151,7 @@ export class Model implements Judge, Facts {
       for (const run of errand.runs) this.report(run.object, leftoverBreaches(run, this.lookUp));
       this.report(errand.object, restBreaches(errand, this));
       this.report(errand.object, summaryBreaches(errand, this));
-      this.report(errand.object, this.events.lossesAmong(errand.runs));
+      for (const run of this.isFaultless ? errand.runs : []) this.report(run.object, this.events.lossesOf(run));
     }
   }
 }

@@ -107,10 +107,7 @@ function* conditionBreaches(run: Run, before: Json, { clockJumped, now }: Facts)
   }
   const slowAt = Date.parse(startTime) + millisecondsIn(editionFor(run).spec.warnAfter);
   if (Slow && !(now >= slowAt) && (!clockJumped || !Number.isFinite(slowAt))) yield ["Status", "is Slow too soon"];
-  // The write before this one was decided after the limit, and the run went on.
-  const latest = Math.max(...(before.steps ?? []).map(({ startTime }: Json) => Date.parse(startTime) || 0));
-  const wasSlow = before.conditions?.some(({ type }: Json) => type === "Slow");
-  if (!Slow && (wasSlow || latest > slowAt)) yield ["Status", "is not Slow, although it has passed warnAfter"];
+  if (!Slow && before.conditions?.some(({ type }: Json) => type === "Slow")) yield ["P4", "is no longer Slow"];
 }
 
 /** What has been said of the past stays said. */

@@ -3,6 +3,7 @@ import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
 import { attemptBreaches, attemptsOf, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
 import {
+  chainOf,
   editionFor,
   endOf,
   type Pod,
@@ -76,7 +77,7 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
     NeedSkipped: when === "Success" && followsSkip(run, step),
     ConditionFalse: condition === "false",
     NoResult: condition === undefined || !keys,
-    NoOutput: reads.some((writer) => statusOf(run, writer).phase !== "Succeeded"),
+    NoOutput: reads.some((writer) => !lastToDo(run, writer)),
   };
   const failures = {
     InvalidCondition:
@@ -89,6 +90,11 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
   return Object.entries({ Skipped: skips, Failed: failures }).flatMap(([phase, reasons]) =>
     Object.entries(reasons).flatMap(([reason, holds]) => (holds ? `${phase} ${reason}` : [])),
   );
+}
+
+/** The run itself or, if the step was to run again and did not succeed, one that it resumes. */
+function lastToDo(run: Run, step: Step): Run | undefined {
+  return chainOf(run).find((each) => statusOf(each, step).phase === "Succeeded");
 }
 
 function followsSkip(run: Run, { needs }: Step): boolean {
@@ -161,7 +167,7 @@ function* podBreaches(run: Run, step: Step, pod: Pod, values: Values): Breaches 
   const slot = variables.ERRAND_SCHEDULED_AT;
   if ((slot && Date.parse(slot)) !== scheduledTimeOf(run)) yield ["P9", `gave ${name} the wrong slot, ${slot}`];
   for (const writer of pod.execution ? step.reads : []) {
-    const token = run.work.get(writer.name)?.get("")?.object.metadata.uid;
+    const token = lastToDo(run, writer)?.work.get(writer.name)?.get("")?.object.metadata.uid;
     if (!run.deleted && !pod.execution?.input.split(",").includes(token))
       yield ["P9", `gave ${name} the Secret of another run`];
   }
