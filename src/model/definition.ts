@@ -132,6 +132,8 @@ export interface Memory {
   readonly owedSlots?: readonly Instant[];
   /** The newest slot that was run or skipped. */
   readonly lastSlot?: Instant;
+  /** The newest slot that a backfill was made for. A schedule never starts afresh before it, whatever the clock says. */
+  readonly lastBackfill?: Instant;
   /** When the API server created the newest run that moved a cursor. One behind a cursor and newer is a copy. */
   readonly lastCreatedAt?: Instant;
   readonly missed?: number;

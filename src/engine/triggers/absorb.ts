@@ -13,7 +13,7 @@ import { noteKey } from "./request-keys.js";
 import { noteRequesters } from "./requesters.js";
 import { noteForResuming } from "./resume-record.js";
 import { changedParts } from "./revision.js";
-import { noteSlot } from "./slot-record.js";
+import { noteBackfill, noteSlot } from "./slot-record.js";
 
 export const MAX_ONCE_KEYS = 100;
 
@@ -51,6 +51,7 @@ const NOTES: readonly ((memory: Memory, run: Run, definition: Definition) => Mem
   noteRequesters,
   noteClaimed,
   noteForResuming,
+  noteBackfill,
   noteSlot,
   noteFinish,
 ];

@@ -161,6 +161,11 @@ describe("slots each minute", () => {
     expect(mayBeCaughtUp(slot, { schedule: minutelySchedule(), ...definition }, memory, 600_000)).toBe(want);
   });
 
+  test("a suspension that ends while the clock is behind repeats no slot that was made up meanwhile", () => {
+    const { nextSlot } = decideSlots(minutelySchedule(), { lastBackfill: 180_000 }, { now: 90_000, upSince: 0 });
+    expect(nextSlot).toBe(240_000);
+  });
+
   test.each([{ suspended: true }, { resumesAt: 900_000 }])("but none once it has seen %o", (suspension) => {
     const definition = { schedule: minutelySchedule(), ...suspension };
     const { memory } = decideSlots(scheduleInForce(definition), from(120_000), { now: 150_000, upSince: 0 });

@@ -79,7 +79,8 @@ export function decideSlots(schedule: Schedule | undefined, stored: Memory, cloc
 /** Slots up to this time have been handled, or will never be. */
 function cursorOf({ fingerprint, since }: Schedule, stored: Memory, now: Instant): Instant {
   const known = stored.schedule?.fingerprint === fingerprint ? stored.schedule.cursor : undefined;
-  return Math.max(known ?? (stored.schedule ? now : (since ?? now)), stored.lastSlot ?? 0);
+  const afresh = Math.max(now, stored.lastBackfill ?? 0);
+  return Math.max(known ?? (stored.schedule ? afresh : (since ?? afresh)), stored.lastSlot ?? 0);
 }
 
 /** Whether the operator may yet make a run for this past slot, as when it is down or behind. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hasSucceeded, noteSlot, slotRecordOf } from "./slot-record.js";
+import { hasSucceeded, noteBackfill, noteSlot, slotRecordOf } from "./slot-record.js";
 
 const definitionOf = (pattern = "tens") => ({
   schedule: { pattern, calendar: { next: (after) => (Math.floor(after / 10) + 1) * 10 } },
@@ -21,6 +21,15 @@ test("neighbouring slots join into one range, in whatever order they succeed", (
 test("a failure, a time that is no slot and a rerun with other parameters record nothing", () => {
   const rerun = { trigger: { repeats: 10, at: 5 }, state: { phase: "Succeeded" } };
   expect(after([runOf(10, "Failed"), runOf(15), rerun])).toEqual({});
+});
+
+test.each([
+  ["a later slot", { backfill: true, repeats: 30 }, 30],
+  ["no earlier one", { backfill: true, repeats: 10 }, 20],
+  ["no time to come", { backfill: true, repeats: 50 }, 20],
+  ["no rerun", { repeats: 30 }, 20],
+])("the newest backfill moves to %s", (_name, trigger, lastBackfill) => {
+  expect(noteBackfill({ lastBackfill: 20 }, { trigger, createdAt: 45 })).toEqual({ lastBackfill });
 });
 
 test("past 200 ranges the oldest is forgotten, and the record says from when it knows", () => {

@@ -19,6 +19,12 @@ export function slotOf({ trigger, state }: Run): Instant | undefined {
   return trigger.slot ?? (trigger.backfill || trigger.inheritsSlot || state.claim ? trigger.repeats : undefined);
 }
 
+/** One that was written by hand for a time to come must not silence the schedule until then. */
+export function noteBackfill(memory: Memory, { trigger: { backfill, repeats = 0 }, createdAt }: Run): Memory {
+  const isNewest = backfill && repeats <= createdAt && repeats > (memory.lastBackfill ?? 0);
+  return isNewest ? { ...memory, lastBackfill: repeats } : memory;
+}
+
 export function noteSlot(memory: Memory, run: Run, definition: Definition): Memory {
   const { trigger, state } = run;
   const { calendar, pattern } = definition.schedule ?? {};

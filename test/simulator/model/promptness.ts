@@ -99,11 +99,18 @@ function mayWait(run: Run, at: number, facts: Facts): boolean {
     case "Frozen":
       return isFrozen(facts, at);
     case "AwaitingApproval":
-      return status.approval.approvedBy.length < approval.count && status.approval.seen === (spec.approvals?.length ?? 0);
+      return (
+        status.approval.approvedBy.length < approval.count && status.approval.seen === (spec.approvals?.length ?? 0)
+      );
     case "ConcurrencyLimit":
       return inTheWayOf(run, run.errand.runs) >= concurrency.limit;
     case "WaitingForLock":
-      return inTheWayOf(run, all.filter((other) => editionFor(other).spec.concurrency.locks)) > 0;
+      return (
+        inTheWayOf(
+          run,
+          all.filter((other) => editionFor(other).spec.concurrency.locks),
+        ) > 0
+      );
     case "PolicyLimit":
       return all.filter(isActive).length >= facts.policy?.spec.limit;
     case "LaterRun":
