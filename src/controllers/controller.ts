@@ -73,7 +73,7 @@ export class Controller {
     sources: readonly Source[],
     scope: Scope,
   ) {
-    const wake = (id: string): void => this.#queue.add(id);
+    const wake = (id: string): void => this.#wake(id);
     const { client, clock } = services;
     const cache = new Cache(client, sources, wake, pacer);
     const admission = {
@@ -144,8 +144,7 @@ export class Controller {
   reviewDefinitions(): void {
     const { dialect, cache } = this.#shared;
     const resource = dialect.definitions?.resource;
-    if (resource)
-      for (const { metadata } of cache.informerOf(resource).all()) this.#queue.add(idOf(resource, metadata));
+    if (resource) for (const { metadata } of cache.informerOf(resource).all()) this.#wake(idOf(resource, metadata));
   }
 
   async stop(): Promise<void> {
@@ -153,9 +152,14 @@ export class Controller {
     await Promise.all([...this.#inFlight.values()].flatMap(({ steps, writes }) => [steps.drain(), writes.drain()]));
   }
 
+  #wake(id: string): void {
+    this.#queue.add(id);
+    this.#inFlight.get(id)?.outdate();
+  }
+
   /** For news that may stop a run: a cancel, a deletion or a run that replaces it. */
   #urge(id: string): void {
-    this.#queue.add(id);
+    this.#wake(id);
     this.#inFlight.get(id)?.interrupt();
   }
 
@@ -171,16 +175,19 @@ export class Controller {
         this.#forget(resource, object);
         this.#archiveDeleted(id, resource, object);
       }
-      if (before && after && onlyStatusChanged(before, after)) this.#queue.add(id);
+      if (before && after && onlyStatusChanged(before, after)) this.#wake(id);
       else this.#urge(id);
       return;
     }
     if (after && isLive(after)) admission.queues.occupy(after, 1);
     if (before && isLive(before)) admission.queues.occupy(before, -1);
-    if (hasOurFinalizer(before) || hasOurFinalizer(after)) this.#queue.add(id);
     const owner = controllerOf(object);
+    // Its own reconcile only asks whether a run is left to release it, and its status has no bearing on that.
+    const isHeld = hasOurFinalizer(after);
+    if (hasOurFinalizer(before) !== isHeld || (isHeld && before && controllerOf(before)?.uid !== owner?.uid))
+      this.#wake(id);
     if (owner?.kind === dialect.runs.resource.kind && owner.apiVersion !== jobs.apiVersion) {
-      this.#queue.add(idOf(dialect.runs.resource, { namespace: object.metadata.namespace, name: owner.name }));
+      this.#wake(idOf(dialect.runs.resource, { namespace: object.metadata.namespace, name: owner.name }));
     }
   }
 
@@ -284,7 +291,7 @@ export class Controller {
     const { cache, keys, clock, log } = this.#shared;
     const cluster = TrackedReader.glance(cache, keys, clock);
     for (const { routine, object, id } of this.#objects(namespace)) {
-      this.#queue.add(id);
+      this.#wake(id);
       if (!this.#scope.includes(object.metadata.namespace) || unsupportedFormat(object)) continue;
       for (const { restore } of routine.reconcilers) {
         try {

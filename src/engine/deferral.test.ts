@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { awaitedRuns, cooldownAfter, deferUntil } from "./deferral.js";
+import {
+  awaitedBy,
+  awaitedRuns,
+  cooldownAfter,
+  deferUntil,
+  isDefinitionUpdateDroppable,
+  isRunUpdateDroppable,
+} from "./deferral.js";
+import { absorb } from "./triggers/absorb.js";
 
 const now = 100_000;
 const run = (createdAt, state = {}) => ({ createdAt, state });
@@ -52,4 +60,30 @@ test.each([
 
 test("nothing waits in a status that has no echoes", () => {
   expect(deferUntil({ stored, next: { attempts: [attempt({ uid: "u" })] }, awaited: launched }, now)).toBeUndefined();
+});
+
+test.each([
+  ["a UID", { uid: "u" }, 1, true],
+  ["a container's start", { uid: "u", startedAt: now }, 1, true],
+  ["a doubt, whose pod may vanish", { notes: { doubt: { reason: "PodDeleted" } } }, 1, false],
+  ["a verdict", { verdict: "succeeded" }, 1, false],
+  ["the UIDs of a wide run", { uid: "u" }, 50, false],
+])("a run's status that adds %s", (_name, news, count, want) => {
+  const state = (more?) => ({ steps: [{ attempts: Array(count).fill(attempt(more)) }] });
+  expect(isRunUpdateDroppable(state(), state(news))).toBe(want);
+});
+
+const start = { at: now, logicalTime: 5 };
+const started = { name: "r", createdAt: now, trigger: { cause: {} }, state: { phase: "Running", start, steps: [] } };
+const ended = { ...started, state: { ...started.state, phase: "Failed", finish: start } };
+
+test.each([
+  ["only tells of a run under way", [started], {}, true],
+  ["records a run's end", [ended, { ...started, name: "q" }], {}, false],
+  ["has seen the revision change under the run", [started], { served: { stale: true } }, false],
+  ["has first seen an upstream", [started], { after: { db: 3 } }, false],
+])("a definition's status that %s", (_name, runs, seen, want) => {
+  const memory = { ...absorb({}, runs, {}, now), ...seen };
+  expect(isDefinitionUpdateDroppable({}, { memory, runs, definition: {} }, now)).toBe(want);
+  expect(awaitedBy({ singleRun: true }, runs.slice(0, 1), () => want)).toEqual(want ? [now] : []);
 });

@@ -1,7 +1,10 @@
 /** When bookkeeping may wait, so that several changes cost one reconcile or one write. */
-import { isRecord, sameJson } from "../model/json.js";
-import { isQueued, type Run } from "../model/run.js";
+import type { Definition, Memory } from "../model/definition.js";
+import { isRecord, own, sameJson } from "../model/json.js";
+import { attemptsOf, isActive, isQueued, type Run, type RunState } from "../model/run.js";
 import { earliest, type Instant, SECOND } from "../model/time.js";
+import { absorb } from "./triggers/absorb.js";
+import type { DefinitionFacts } from "./triggers/due.js";
 
 const LONGEST_DEFERRAL_MS = 10 * SECOND;
 const RUNS_PER_MS_OF_COOLDOWN = 5;
@@ -28,12 +31,21 @@ export interface StatusWrite {
  */
 export function deferUntil({ stored, next, echoes, awaited }: StatusWrite, now: Instant): Instant | undefined {
   const until = (earliest(awaited) ?? Number.NEGATIVE_INFINITY) + LONGEST_DEFERRAL_MS;
-  return echoes && until > now && sameJson(without(echoes, stored), without(echoes, next)) ? until : undefined;
+  return echoes && until > now && differsOnlyIn(echoes, stored, next) ? until : undefined;
 }
 
 /** When each run was created that has neither started nor said why not. */
 export function awaitedRuns(runs: readonly Run[]): Instant[] {
   return runs.filter((run) => isQueued(run) && !run.state.why).map(({ createdAt }) => createdAt);
+}
+
+/**
+ * When each run was created whose news a definition's status may wait for. One that holds its run in that status need
+ * not repeat the run's progress in its memory.
+ */
+export function awaitedBy({ singleRun }: Definition, runs: readonly Run[], isDroppable: () => boolean): Instant[] {
+  if (!singleRun) return awaitedRuns(runs);
+  return runs.some(isActive) && isDroppable() ? runs.map(({ createdAt }) => createdAt) : [];
 }
 
 /** A definition's reconcile reads every run, and every run's change asks for one. A pause keeps that from squaring. */
@@ -42,11 +54,36 @@ export function cooldownAfter(runCount: number): number {
   return ms < SHORTEST_COOLDOWN_MS ? 0 : Math.min(ms, LONGEST_COOLDOWN_MS);
 }
 
-function without(mask: FieldMask, value: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item) => without(mask, item));
-  if (!isRecord(value)) return value;
-  const rest = { ...value };
-  for (const [field, inner] of Object.entries(mask))
-    rest[field] = inner === true ? undefined : without(inner, rest[field]);
-  return rest;
+/** What a run's workloads go on showing. A doubt or a verdict may rest on a pod that is about to vanish. */
+const PROGRESS: FieldMask = {
+  phase: true,
+  why: true,
+  steps: { phase: true, why: true, attempts: { uid: true, startedAt: true, why: true } },
+};
+
+/** Whether a run's status may be dropped for a newer one: it only tells of progress, and is cheap to work out again. */
+export function isRunUpdateDroppable(stored: RunState, next: RunState): boolean {
+  return cooldownAfter(attemptsOf(next).length) === 0 && differsOnlyIn(PROGRESS, stored, next);
+}
+
+/** The same for a definition. What it has seen of its inputs and upstreams could not be seen again. */
+export function isDefinitionUpdateDroppable(
+  stored: Memory,
+  { memory, runs, definition }: Pick<DefinitionFacts, "memory" | "runs" | "definition">,
+  now: Instant,
+): boolean {
+  const unfinished = runs.filter(({ state }) => !state.finish);
+  if (unfinished.length === 0 || cooldownAfter(runs.length) > 0) return false;
+  return sameJson(memory, absorb(stored, unfinished, definition, now));
+}
+
+function differsOnlyIn(mask: FieldMask, a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, place) => differsOnlyIn(mask, item, b[place]));
+  if (!isRecord(a) || !isRecord(b)) return false;
+  return Object.keys({ ...a, ...b }).every((field) => {
+    const inner = own(mask, field);
+    return inner === true || (inner ? differsOnlyIn(inner, a[field], b[field]) : sameJson(a[field], b[field]));
+  });
 }

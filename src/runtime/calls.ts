@@ -20,6 +20,7 @@ interface Entry<Task, Reply> extends CallState<Task, Reply> {
   readonly withdrawal: AbortController;
   readonly cut: AbortController;
   ended?: Promise<void>;
+  onCut?: () => void;
   cancelCut?: () => void;
   /** Set by the first reconcile that waits for it. No later one does. */
   awaited?: Promise<void>;
@@ -67,10 +68,14 @@ export class Calls<Task, Reply> {
       (call.resume ?? this.wake)();
     };
     this.#calls.set(key, call);
-    call.ended = work({ queueSignal: withdrawal.signal, signal: cut.signal }).then(
+    const answered = work({ queueSignal: withdrawal.signal, signal: cut.signal }).then(
       (reply) => end({ reply }),
       (error: unknown) => end({ error }),
     );
+    call.ended = new Promise((resolve) => {
+      call.onCut = resolve;
+      void answered.then(resolve);
+    });
   }
 
   /** Outcomes count as read only once all calls have ended, or two that keep failing would wake each other's retries. */
@@ -131,16 +136,18 @@ export class Calls<Task, Reply> {
       call.cancelCut?.();
       call.withdrawal.abort();
       call.cut.abort();
+      call.onCut?.();
     }
   }
 
-  /** Resolves once each call has ended or been cut. */
-  drain(): Promise<unknown> {
-    return Promise.all(
-      [...this.#calls.values()].map(({ ended, cut }) =>
-        Promise.race([ended, new Promise((resolve) => cut.signal.addEventListener("abort", resolve))]),
-      ),
-    );
+  /** Resolves once each call has ended or been cut, or after `ms`. Unlike `awaitOrDetach`, it reads no outcome. */
+  async drain(ms?: number): Promise<void> {
+    const ends = [...this.#calls.values()].filter(({ outcome }) => !outcome).map(({ ended }) => ended);
+    if (ends.length === 0) return;
+    await new Promise<unknown>((resolve) => {
+      const cancel = ms === undefined ? undefined : this.clock.after(ms, () => resolve(undefined));
+      void Promise.all(ends).then(resolve).finally(cancel);
+    });
   }
 }
 

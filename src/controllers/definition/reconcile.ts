@@ -2,16 +2,19 @@
 
 import type { DefinitionDialect, OwnedRun, TriggerOutcome } from "../../dialects/contract/definitions.js";
 import { APPROVAL_NOT_ENFORCED } from "../../engine/admission/approval.js";
-import { awaitedRuns, cooldownAfter, deferUntil } from "../../engine/deferral.js";
+import { awaitedBy, cooldownAfter, deferUntil, isDefinitionUpdateDroppable } from "../../engine/deferral.js";
 import { whatOldestAwaits, withUnknownChannel } from "../../engine/triggers/alarms.js";
 import { type DefinitionDecision, decideDefinition } from "../../engine/triggers/decide.js";
 import { deletable, prune } from "../../engine/triggers/history.js";
 import { definitionFactsOf, holdOf } from "../../facts/definition-facts.js";
+import type { CallOptions } from "../../kube/api.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import { settleAll } from "../../kube/settle.js";
-import type { DefinitionStatus, History, Memory } from "../../model/definition.js";
+import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
+import type { Event } from "../../model/event.js";
+import { sameJson } from "../../model/json.js";
 import { withOutbox } from "../../model/outbox.js";
 import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
@@ -30,7 +33,7 @@ const MAX_SPAWNS = 50;
 
 interface Review extends DefinitionDecision {
   readonly runs: readonly OwnedRun[];
-  readonly history?: History;
+  readonly definition: Definition;
 }
 
 interface Setting {
@@ -92,7 +95,15 @@ async function reconcileDefinition(
 
   outcomes.push(...losses(remembered, review, outcomes));
   const standing = refusal ? refused(review.standing, refusal) : review.standing;
-  const deferredUntil = await storeStatus(context, setting, stored, draft.object, { ...review, standing }, outcomes);
+  const deferredUntil = await storeStatus(
+    context,
+    setting,
+    stored,
+    draft.object,
+    { ...review, standing },
+    outcomes,
+    remembered,
+  );
   const expiresAt = await pruneHistory(context, review);
   if (refusal) throw refusal;
   const recheckAt = lack && context.clock.now() + Math.max(VERDICT_MS, RIGHTS_RECHECK_MS);
@@ -138,7 +149,7 @@ function reviewOf(
       holdOf(dialect, draft.object, cluster),
     );
     const standing = withUnknownChannel(decision.standing, definition, channels);
-    return { runs: facts.runs, history: facts.definition.history, ...decision, standing };
+    return { runs: facts.runs, definition, ...decision, standing };
   });
 }
 
@@ -165,12 +176,13 @@ function losses(
 
 /** Gives the time to which the write was deferred, if it was. `draft` differs from `stored` if it holds a new run. */
 async function storeStatus(
-  { reader, writer, recorder, clock }: ReconcileContext,
+  { reader, writer, recorder, inFlight, clock }: ReconcileContext,
   { dialect, channels, statuses }: Setting,
   stored: KubeObject,
   draft: KubeObject,
-  { memory, standing, runs }: Review,
+  { memory, standing, runs, definition }: Review,
   outcomes: readonly TriggerOutcome[],
+  remembered: Memory,
 ): Promise<Instant | undefined> {
   statuses.set(stored.metadata.uid, standing);
   const next = await reader.ask((cluster) => {
@@ -179,18 +191,28 @@ async function storeStatus(
     const news = dialect.reporting?.announce?.(stored, { ...stored, status: rendered }, outcomes, view, cluster) ?? [];
     return withOutbox(rendered, stored, news, cluster.now);
   });
-  const write = { stored: stored.status, next, echoes: dialect.echoes, awaited: awaitedRuns(runs) };
-  const deferredUntil = deferUntil(write, clock.now());
-  const options = draft === stored ? BOOKKEEPING : undefined;
-  const written = deferredUntil ? stored : await writer.setStatus(dialect.resource, stored, next, options);
-  recorder.record(written, dialect.reporting?.events(stored, written, outcomes) ?? []);
+  const eventsOf = (written: KubeObject): readonly Event[] =>
+    dialect.reporting?.events(stored, written, outcomes) ?? [];
+  const isDroppable = (): boolean =>
+    eventsOf(stored).length === 0 && isDefinitionUpdateDroppable(remembered, { memory, runs, definition }, clock.now());
+  const isSame = sameJson(stored.status, next);
+  const awaited = isSame || draft !== stored ? [] : awaitedBy(definition, runs, isDroppable);
+  const deferredUntil = deferUntil({ stored: stored.status, next, echoes: dialect.echoes, awaited }, clock.now());
+  const send = (options?: CallOptions): Promise<KubeObject> =>
+    writer.setStatus(dialect.resource, stored, next, options);
+  const store = (): Promise<KubeObject | undefined> => {
+    if (draft !== stored) return send();
+    return isDroppable() ? inFlight.unlessOutdated(send) : send(BOOKKEEPING);
+  };
+  const written = isSame || deferredUntil ? stored : await store();
+  if (written) recorder.record(written, eventsOf(written));
   return deferredUntil;
 }
 
 /** Gives the time at which the next run expires. */
-async function pruneHistory(context: ReconcileContext, { runs, history }: Review): Promise<Instant | undefined> {
+async function pruneHistory(context: ReconcileContext, { runs, definition }: Review): Promise<Instant | undefined> {
   const { writer, dialect, clock, archive } = context;
-  const { expired, wakeAt } = prune(runs, history, clock.now());
+  const { expired, wakeAt } = prune(runs, definition.history, clock.now());
   const deletes = deletable(expired, runs, (run) =>
     archive?.holds("pruning", context, { object: run.object, run }),
   ).map(({ object: { metadata } }) =>

@@ -1,4 +1,4 @@
-import { deferUntil } from "../../engine/deferral.js";
+import { deferUntil, isRunUpdateDroppable } from "../../engine/deferral.js";
 import type { Action, Replies, RunDecision, RunFacts } from "../../engine/run/decision.js";
 import { adoptionRefused, amendmentRefused, type RefusedWrite, statusRefused } from "../../engine/run/refusals.js";
 import type { CallOptions } from "../../kube/api.js";
@@ -23,6 +23,8 @@ import { deleteWorkspace } from "./workspace.js";
 
 /** Waiting keeps a run from making work faster than the API server takes it. But other news must be heard too. */
 const LONGEST_WAIT_MS = 10 * SECOND;
+/** Requests that are sent together slow each other, and no pod waits for its run's finalizer. */
+const ADOPTION_GIVES_WAY_MS = 50;
 
 /** Carries out one decision about a run. It follows each write, so the next is guarded by the right version. */
 export class RunExecutor {
@@ -36,7 +38,8 @@ export class RunExecutor {
   /** A denial that the later stages need not wait out. */
   #postponed: unknown;
   readonly #outbox: OutboxDispatcher;
-  #hasDetached = false;
+  /** A write was left unfinished, so no later stage may begin. Its end, or the news that outdated it, wakes the run. */
+  #isInterrupted = false;
   #wakeAt: Instant | undefined;
 
   constructor(context: ReconcileContext, outbox: OutboxDispatcher, { object, run }: RunFacts, earlier: Replies) {
@@ -54,7 +57,7 @@ export class RunExecutor {
       for (const replies of await settleAll(stage.map((action) => this.#perform(action)))) {
         if (replies) this.replies = { ...this.replies, ...replies };
       }
-      if (this.replies || this.#hasDetached) return;
+      if (this.replies || this.#isInterrupted) return;
     }
     if (this.#postponed) throw this.#postponed;
   }
@@ -68,7 +71,7 @@ export class RunExecutor {
     const leftMs = Math.max((this.#wakeAt ?? Number.POSITIVE_INFINITY) - clock.now(), 0);
     const outcome = await inFlight.writes.awaitOrDetach(key, Math.min(leftMs, LONGEST_WAIT_MS));
     if (outcome) replyOf(outcome);
-    else this.#hasDetached = true;
+    else this.#isInterrupted = true;
   }
 
   async #perform(action: Action): Promise<Replies | undefined> {
@@ -140,7 +143,8 @@ export class RunExecutor {
   }
 
   async #adopt(action: Extract<Action, { kind: "adopt" }>): Promise<Replies | undefined> {
-    const { writer, dialect } = this.#context;
+    const { writer, dialect, inFlight } = this.#context;
+    await inFlight.steps.drain(ADOPTION_GIVES_WAY_MS);
     const at = this.#object.metadata;
     const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
     try {
@@ -157,7 +161,7 @@ export class RunExecutor {
     const { inFlight, clock } = this.#context;
     try {
       await this.#storeState(action);
-      inFlight.deniedSince.delete("status");
+      if (!this.#isInterrupted) inFlight.deniedSince.delete("status");
       return undefined;
     } catch (error) {
       if (!isMalformed(error) && !isDenied(error) && !hasStatus(error, 409)) inFlight.unansweredAt = clock.now();
@@ -178,7 +182,14 @@ export class RunExecutor {
     if (this.deferredUntil !== undefined) return;
     // The frozen work of all steps is large, and each step changes little.
     const inPart = namedSteps(before.state) !== undefined;
-    const object = await writer.setStatus(runs.resource, stored, next, { ...priorityOf(action), inPart });
+    const write = (options?: CallOptions): Promise<KubeObject> =>
+      writer.setStatus(runs.resource, stored, next, { ...options, inPart });
+    const isDroppable = !action.urgent && isRunUpdateDroppable(before.state, state);
+    const object = await (isDroppable ? inFlight.unlessOutdated(write) : write(priorityOf(action)));
+    if (!object) {
+      this.#isInterrupted = true;
+      return;
+    }
     this.#object = object;
     this.#run = after;
     for (const { name, uid } of attemptsOf(state)) if (uid) inFlight.expected.delete(name);

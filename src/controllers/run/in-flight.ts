@@ -2,14 +2,20 @@ import type { LocalFacts, StepCalls } from "../../engine/run/decision.js";
 import type { StepCall, StepReplies } from "../../engine/run/kinds/index.js";
 import { CREATE_GRACE_MS, type FirstSave } from "../../engine/run/patience.js";
 import type { Expectation } from "../../engine/run/workload.js";
+import type { CallOptions } from "../../kube/api.js";
 import type { Clock } from "../../kube/clock.js";
 import type { Reason } from "../../model/result.js";
-import type { Instant } from "../../model/time.js";
+import { type Instant, SECOND } from "../../model/time.js";
 import type { Harvester } from "../../outputs/harvester.js";
 import { Calls } from "../../runtime/calls.js";
+import { BOOKKEEPING } from "../../runtime/writer.js";
 import type { GateQueues } from "../gate-queues.js";
 
 export type RunWrite = "amendment" | "adoption" | "status" | `outputs of ${string}`;
+
+/** An object that never stops changing still has its status written. */
+const LONGEST_OUTDATED_MS = 30 * SECOND;
+const OUTDATED = new Error("the status was outdated before it was sent");
 
 /**
  * All that this process has under way for one run or definition, and remembers of it between reconciles. None of it is
@@ -32,10 +38,15 @@ export class InFlight {
   /** When a write of the status last went unanswered, and so may yet land. */
   unansweredAt: Instant | undefined;
   #isReconciling = false;
+  /** Withdraws the status write that waits for its turn. */
+  #queuedStatus: AbortController | undefined;
+  /** Since when each reconcile's status has been withdrawn, on the monotonic clock. */
+  #outdatedSince: number | undefined;
+  #wasOutdated = false;
 
   constructor(
     private readonly id: string,
-    clock: Clock,
+    private readonly clock: Clock,
     wake: (id: string) => void,
     private readonly queues: GateQueues,
     /** Keeps what the run's pods have sent, under the run's key. */
@@ -48,7 +59,11 @@ export class InFlight {
 
   get isEmpty(): boolean {
     const hasCalls = !this.steps.isEmpty || !this.writes.isEmpty || !this.dryRuns.isEmpty;
-    return !hasCalls && this.unansweredAt === undefined && this.#records.every(({ size }) => size === 0);
+    return (
+      !hasCalls &&
+      (this.unansweredAt ?? this.#outdatedSince) === undefined &&
+      this.#records.every(({ size }) => size === 0)
+    );
   }
 
   get isCalling(): boolean {
@@ -59,10 +74,12 @@ export class InFlight {
     // An answer that the next decision no longer asks for must not stay.
     this.writes.poll();
     this.#isReconciling = true;
+    this.#wasOutdated = false;
     try {
       return await work();
     } finally {
       this.#isReconciling = false;
+      if (!this.#wasOutdated) this.#outdatedSince = undefined;
       for (const calls of [this.steps, this.writes, this.dryRuns]) calls.endReconcile();
     }
   }
@@ -70,6 +87,31 @@ export class InFlight {
   /** For news that may stop the run, which must not wait behind a write that hangs. */
   interrupt(): void {
     if (this.#isReconciling) this.writes.detach();
+  }
+
+  /** The object will be reconciled again. */
+  outdate(): void {
+    this.#queuedStatus?.abort(OUTDATED);
+  }
+
+  /**
+   * Makes a background status write, unless news comes while it waits for its turn. It then gives undefined, and the
+   * next reconcile writes one status in place of two.
+   */
+  async unlessOutdated<T>(write: (options: CallOptions) => Promise<T>): Promise<T | undefined> {
+    const since = this.#outdatedSince ?? this.clock.elapsed();
+    if (this.clock.elapsed() >= since + LONGEST_OUTDATED_MS) return write(BOOKKEEPING);
+    this.#queuedStatus = new AbortController();
+    try {
+      return await write({ ...BOOKKEEPING, queueSignal: this.#queuedStatus.signal });
+    } catch (error) {
+      if (error !== OUTDATED) throw error;
+      this.#outdatedSince = since;
+      this.#wasOutdated = true;
+      return undefined;
+    } finally {
+      this.#queuedStatus = undefined;
+    }
   }
 
   /** The steps' calls as a decision takes them, and the errors of those that failed. */

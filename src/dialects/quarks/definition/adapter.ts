@@ -28,6 +28,7 @@ export function quarksDefinitions(settings: QuarksSettings): DefinitionDialect<Q
     read: (object, cluster) =>
       isMonitored(object, settings, cluster) ? definitionOf(object, mergeWindow, cluster) : undefined,
     memory: memoryOf,
+    echoes: { errand: { memory: true } },
     stateTriggers: { revision: revisionOf },
     reporting: { events: definitionEvents },
 
