@@ -37,11 +37,11 @@ export function definitionFactsOf(
   const refused = memory.checked?.generation === object.metadata.generation ? memory.checked?.problem : undefined;
   const definition = { ...read, problem: read.problem ?? refused ?? cycleOf(dialect, object, read, cluster) };
   const inputs = followsState(read, absorbed) ? triggerInputsOf(dialect, object, read, absorbed, cluster) : undefined;
-  const newEdges = read.after?.filter((name) => own(absorbed.after, name) === undefined);
+  const newEdges = read.after?.filter((name) => own(absorbed.after, name) === undefined && own(inputs?.after, name));
   const upstreamSuccessTimes = new Map(
-    newEdges?.map((name) => [name, lastSuccess(dialect, beside(object.metadata, name), cluster)?.at]),
+    newEdges?.map((name) => [name, lastSuccessAt(dialect, beside(object.metadata, name), cluster)]),
   );
-  const upstreamWrites = read.onChange && upstreamWritesOf(dialect, object, cluster);
+  const upstreamWrites = read.onChange && upstreamNewsOf(dialect, object, read, cluster)?.writes;
   const facts = { definition, memory: absorbed, runs, inputs, upstreamSuccessTimes, upstreamWrites };
   return { ...facts, memory: remember(facts) };
 }
@@ -50,13 +50,16 @@ export function definitionFactsOf(
 export function triggerInputsOf(
   dialect: DefinitionDialect,
   object: KubeObject,
-  { once, after, afterRollout }: Definition,
+  definition: Definition,
   memory: Memory,
   cluster: ClusterReader,
 ): TriggerInputs | undefined {
   if (!dialect.stateTriggers) return undefined;
+  const { once, after, afterRollout } = definition;
+  const known = after?.length ? upstreamNewsOf(dialect, object, definition, cluster)?.successes : undefined;
+  // The cached definition may be newer than this one, and name other upstreams.
   const successOf = (name: string): LogicalTime =>
-    cluster.derive(sharedAnswers(dialect).success, beside(object.metadata, name));
+    known?.get(name) ?? cluster.derive(sharedAnswers(dialect).latest, beside(object.metadata, name)).success;
   return {
     revision: dialect.stateTriggers.revision(object, cluster),
     once: once && { key: once.key, edit: once.edit },
@@ -68,8 +71,8 @@ export function triggerInputsOf(
 
 /** Why the definition's upstreams hold its triggers back. It looks at their inputs and runs, never their conditions. */
 export function holdOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): Reason | undefined {
-  const isFollower = upstreamsOf(dialect, object, cluster).length > 0;
-  return isFollower ? cluster.derive(sharedAnswers(dialect).hold, object.metadata) : undefined;
+  const mayBeHeld = isFollower(dialect, object, dialect.read(object, cluster.specs) ?? {}, cluster);
+  return mayBeHeld ? cluster.derive(sharedAnswers(dialect).hold, object.metadata) : undefined;
 }
 
 /** Who is behind the runs of its upstreams since the definition last served them. */
@@ -85,32 +88,49 @@ export function upstreamRequestersOf(dialect: DefinitionDialect, object: KubeObj
   return since(historyOf(dialect, object.metadata, cluster.specs)?.memory ?? {});
 }
 
-function upstreamWritesOf(
+function isFollower(
   dialect: DefinitionDialect,
   object: KubeObject,
+  { after }: Pick<Definition, "after">,
   cluster: ClusterReader,
-): Memory["upstreamWrites"] {
-  const writes = upstreamsOf(dialect, object, cluster).map(
-    ({ metadata }) => [metadata.name, cluster.derive(sharedAnswers(dialect).write, metadata)] as const,
-  );
-  return writes.length > 0 ? Object.fromEntries(writes.filter(([, logicalTime]) => logicalTime > 0)) : undefined;
+): boolean {
+  return Boolean(after?.length || upstreamsOf(dialect, object, cluster).length);
+}
+
+function upstreamNewsOf(
+  dialect: DefinitionDialect,
+  object: KubeObject,
+  definition: Definition,
+  cluster: ClusterReader,
+): UpstreamNews | undefined {
+  return isFollower(dialect, object, definition, cluster)
+    ? cluster.derive(sharedAnswers(dialect).news, object.metadata)
+    : undefined;
 }
 
 function cycleOf(
   dialect: DefinitionDialect,
   object: KubeObject,
-  { after }: Definition,
+  definition: Definition,
   cluster: ClusterReader,
 ): Reason | undefined {
-  const isFollower = after?.length || upstreamsOf(dialect, object, cluster).length;
-  return isFollower ? cluster.derive(sharedAnswers(dialect).cycle, object.metadata) : undefined;
+  return isFollower(dialect, object, definition, cluster)
+    ? cluster.derive(sharedAnswers(dialect).cycle, object.metadata)
+    : undefined;
+}
+
+/** What one definition's upstreams have done, by name. All who ask share it, so each edge is tracked only once. */
+interface UpstreamNews {
+  readonly successes: ReadonlyMap<string, LogicalTime>;
+  readonly writes: Memory["upstreamWrites"];
 }
 
 interface SharedAnswers {
   readonly cycle: Derivation<Reason | undefined>;
   readonly hold: Derivation<Reason | undefined>;
-  readonly success: Derivation<LogicalTime>;
-  readonly write: Derivation<LogicalTime>;
+  /** A definition's newest success that fires `after`, and its newest write of an output. 0 for none. */
+  readonly latest: Derivation<{ readonly success: LogicalTime; readonly write: LogicalTime }>;
+  readonly news: Derivation<UpstreamNews>;
   readonly requesters: Derivation<Memory["requesters"]>;
 }
 
@@ -135,17 +155,29 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
     (at, cluster): Answers =>
       chainsAround(at, cluster).holdsIn(at.name, (name) => cluster.derive(influence, beside(at, name)).influence),
   );
+  const latest = derivation("latest", (at, cluster) => {
+    const { successLogicalTime = 0, outputs = {} } = historyOf(dialect, at, cluster)?.memory ?? {};
+    return { success: successLogicalTime, write: Math.max(0, ...Object.values(outputs)) };
+  });
+  const news = derivation("news", (at, cluster): UpstreamNews => {
+    const object = cluster.specs.get(dialect.resource, at);
+    const { after = [], onChange } = (object && dialect.read(object, cluster.specs)) ?? {};
+    const writers = onChange ? cluster.derive(upstreams, at) : [];
+    const writes = writers.map((name) => [name, cluster.derive(latest, beside(at, name)).write] as const);
+    return {
+      successes: new Map(after.map((name) => [name, cluster.derive(latest, beside(at, name)).success])),
+      writes: writes.length > 0 ? Object.fromEntries(writes.filter(([, time]) => time > 0)) : undefined,
+    };
+  });
   return {
+    latest,
+    news,
     cycle: derivation("cycle", (at, cluster) => chainsAround(at, cluster).cycleThrough(at.name)),
     hold: derivation("hold", (at, cluster) => {
       const chain = chainsAround(at, cluster).chainOf(at.name);
       return chain === undefined ? undefined : cluster.derive(holds, beside(at, chain))(at.name);
     }),
-    success: derivation("success", (at, cluster) => lastSuccess(dialect, at, cluster)?.logicalTime ?? 0),
     requesters: derivation("requesters", (at, cluster) => historyOf(dialect, at, cluster)?.memory.requesters),
-    write: derivation("write", (at, cluster) =>
-      Math.max(0, ...Object.values(historyOf(dialect, at, cluster)?.memory.outputs ?? {})),
-    ),
   };
 });
 
@@ -168,15 +200,10 @@ function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterRea
   return { influence: influenceOf(facts, cluster.now), until: earliest(starts.filter((at) => at > cluster.now)) };
 }
 
-/** The latest success that fires `after`. */
-function lastSuccess(
-  dialect: DefinitionDialect,
-  at: Address,
-  cluster: ClusterReader,
-): { logicalTime: LogicalTime; at?: Instant } | undefined {
+/** Of the latest success that fires `after`. */
+function lastSuccessAt(dialect: DefinitionDialect, at: Address, cluster: ClusterReader): Instant | undefined {
   const { memory = {}, runs = [] } = historyOf(dialect, at, cluster) ?? {};
-  const logicalTime = memory.successLogicalTime;
-  return logicalTime === undefined ? undefined : { logicalTime, at: successTimeOf(memory, runs, cluster.now) };
+  return successTimeOf(memory, runs, cluster.now);
 }
 
 function historyOf(
