@@ -30,7 +30,7 @@ export async function* linesOf(
   pod: Pod,
   { container, restart }: ContainerLog,
   options: { readonly follow: boolean; readonly tailLines?: number },
-): AsyncGenerator<TimedLine> {
+): AsyncGenerator<TimedLine[]> {
   const countIn = (seen: Pod): number => containersOf(seen).find(({ name }) => name === container)?.restartCount ?? 0;
   const behind = countIn(pod) - restart;
   if (behind > 1) return;
@@ -44,7 +44,8 @@ export async function* linesOf(
     // A log is asked for as "the latest" or "the previous", so a restart in the meantime makes it another's.
     const now = await podAsItIs(cluster, pod);
     if (countIn(now) > countIn(pod)) return yield* linesOf(cluster, now, { container, restart }, options);
-    for await (const line of timedLines(input.setEncoding("utf8"))) if (!REMOVED.test(line.text)) yield line;
+    for await (const lines of timedLines(input.setEncoding("utf8")))
+      yield lines.filter(({ text }) => !REMOVED.test(text));
   } finally {
     input.destroy();
   }

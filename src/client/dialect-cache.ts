@@ -19,9 +19,11 @@ import { poll, watch } from "./watch.js";
 const BY_RUN = "view-run";
 const BY_DEFINITION = "view-definition";
 
-interface CacheScope extends Pick<InformerOptions<KubeObject>, "namespaces" | "onError"> {
+export interface CacheScope extends Pick<InformerOptions<KubeObject>, "namespaces" | "onError"> {
   /** The one definition that is needed, for a user who may get it but not list its kind. */
   readonly atLeast?: Address;
+  /** Only that definition is read, and only the runs with this label, if one is given. */
+  readonly alone?: { readonly runSelector?: string };
 }
 type RunOf = (object: KubeObject) => OwnedRun | undefined;
 type CacheOf = (resource: Resource, options: InformerOptions<KubeObject>) => Promise<Informer<KubeObject>>;
@@ -49,14 +51,18 @@ export class DialectCache {
   static async open(
     cluster: Cluster,
     adapter: ClientAdapter,
-    { atLeast, ...scope }: CacheScope,
+    { atLeast, alone, ...scope }: CacheScope,
   ): Promise<DialectCache> {
     let isPartial = false;
     const cache = await DialectCache.over(adapter, async (resource, options) => {
+      const isDefinition = resource === adapter.definitions;
+      const only = isDefinition
+        ? { fieldSelector: `metadata.name=${atLeast?.name}` }
+        : { labelSelector: alone?.runSelector };
       try {
-        return (await watch(cluster, resource, { ...scope, ...options })).cache;
+        return (await watch(cluster, resource, { ...scope, ...options, ...(alone && only) })).cache;
       } catch (error) {
-        if (!atLeast || resource !== adapter.definitions || !hasStatus(error, 403)) throw error;
+        if (!atLeast || !isDefinition || !hasStatus(error, 403)) throw error;
         isPartial = true;
         return poll(cluster, resource, atLeast, { ...scope, ...options });
       }

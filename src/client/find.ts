@@ -1,10 +1,11 @@
 /** Finds one object by the name that a person gives, with direct reads: no cache, and no right to list, is needed. */
 
+import { ERRAND_LABEL } from "../api/errand/resources.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import { hasStatus } from "../kube/errors.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
-import { startsObjectName } from "../model/names.js";
+import { labelValue, startsObjectName } from "../model/names.js";
 import { closest } from "../model/spelling.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
 import { NotFound, UserError } from "./errors.js";
@@ -72,12 +73,28 @@ export async function findAwaited(cluster: Cluster, name: Name): Promise<FoundDe
 }
 
 /** The runs of a definition that still exist, whole, newest first. */
-export async function runsOf({ client }: Cluster, { adapter, at }: FoundDefinition): Promise<FoundRun[]> {
+export async function runsOf(cluster: Cluster, found: FoundDefinition): Promise<FoundRun[]> {
+  const { adapter, at } = found;
+  const selection = { namespace: at.namespace, labelSelector: await selectorForRunsOf(cluster, found) };
   const runs: OwnedRun[] = [];
-  for await (const { items } of client.pages(adapter.dialect.runs.resource, { namespace: at.namespace })) {
+  for await (const { items } of cluster.client.pages(adapter.dialect.runs.resource, selection)) {
     runs.push(...items.flatMap((object) => runIn(adapter, object) ?? []).filter((run) => run.definition === at.name));
   }
   return runs.sort(newestFirst).map((run) => ({ adapter, run }));
+}
+
+/**
+ * Spares reading the runs of all other errands. A run gets its errand's label when the operator adopts it, so there is
+ * no selector while any run lacks that.
+ */
+export async function selectorForRunsOf(
+  { client }: Cluster,
+  { adapter, at }: FoundDefinition,
+): Promise<string | undefined> {
+  if (!adapter.isNative) return undefined;
+  const unlabelled = { namespace: at.namespace, labelSelector: `!${ERRAND_LABEL}`, metadataOnly: true };
+  const isAllLabelled = (await client.list(adapter.dialect.runs.resource, unlabelled)).length === 0;
+  return isAllLabelled ? `${ERRAND_LABEL}=${labelValue(at.name)}` : undefined;
 }
 
 export function readable({ object, forbidden }: FoundDefinition): KubeObject {

@@ -153,16 +153,19 @@ export async function runEvents(
   const reading = { ...cluster, signal: AbortSignal.any([cluster.signal, left.signal]) };
   const updates = "run" in target ? undefined : await watchRun(reading, target, options.logs);
   // The reader gets an error by iterating. There may be no reader yet.
-  const events = new PassThrough({ objectMode: true, signal: cluster.signal }).on("error", () => {});
+  const events = new PassThrough({ objectMode: true, highWaterMark: 1024, signal: cluster.signal }).on(
+    "error",
+    () => {},
+  );
   events.once("close", () => left.abort());
   // One wait for all the logs that are read at once.
-  let drained: Promise<unknown> | undefined;
-  const send = async (event: RunEvent): Promise<void> => {
-    if (left.signal.aborted || events.write(event)) return;
+  let drained: Promise<void> | undefined;
+  const send = (event: RunEvent): Promise<void> | undefined => {
+    if (left.signal.aborted || events.write(event)) return undefined;
     drained ??= once(events, "drain", { signal: left.signal })
       .catch(() => {})
-      .finally(() => (drained = undefined));
-    await drained;
+      .then(() => (drained = undefined));
+    return drained;
   };
   followRun(reading, target, options, send, updates && (async () => updates)).then(
     (end) => events.end(end),

@@ -12,7 +12,7 @@ test.each([
 ])("%s, in one piece or by characters", async (_name, reply, ...want) => {
   for (const chunks of [[reply], [...reply]]) {
     const lines = [];
-    for await (const { text, time } of timedLines(chunks)) lines.push([text, time]);
+    for await (const batch of timedLines(chunks)) lines.push(...batch.map(({ text, time }) => [text, time]));
     expect(lines).toEqual(want);
   }
 });

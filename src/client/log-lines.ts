@@ -5,24 +5,32 @@ export type TimedLine = Pick<LogLine, "text" | "time">;
 
 const TIMESTAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
 
-/** A lone carriage return ends a line too, but no timestamp follows it. */
-export async function* timedLines(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<TimedLine> {
+/** Gives the lines that each chunk completes. A lone carriage return ends a line too, but no timestamp follows it. */
+export async function* timedLines(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<TimedLine[]> {
   let [text, lastBreak] = ["", "\n"];
   let time: string | undefined;
+  // Most lines share their second with the line before, and converting it is the dearest part.
+  let [lastSecond, inUtc] = ["", ""];
   const take = (): TimedLine => {
-    const [stamp = "", seconds, fraction = "", zone] = (lastBreak === "\n" && TIMESTAMP.exec(text)) || [];
-    if (stamp) time = `${new Date(`${seconds}${zone}`).toISOString().slice(0, 19)}.${fraction.padEnd(9, "0")}Z`;
-    return { text: text.slice(stamp.length), time };
+    const match = lastBreak === "\n" ? TIMESTAMP.exec(text) : null;
+    if (!match) return { text, time };
+    const second = `${match[1]}${match[3]}`;
+    if (second !== lastSecond) [lastSecond, inUtc] = [second, new Date(second).toISOString().slice(0, 19)];
+    time = `${inUtc}.${(match[2] ?? "").padEnd(9, "0")}Z`;
+    return { text: text.slice(match[0].length), time };
   };
   for await (const chunk of chunks) {
+    const lines: TimedLine[] = [];
     for (const piece of chunk.split(/([\r\n])/)) {
       if (piece !== "\r" && piece !== "\n") {
         text += piece;
         continue;
       }
-      if (text || lastBreak + piece !== "\r\n") yield take();
-      [text, lastBreak] = ["", piece];
+      if (text || lastBreak + piece !== "\r\n") lines.push(take());
+      text = "";
+      lastBreak = piece;
     }
+    yield lines;
   }
-  if (text) yield take();
+  if (text) yield [take()];
 }

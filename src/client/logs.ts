@@ -75,14 +75,24 @@ export class RunLogs {
     this.#tails.add(name);
     const lines = logTail.replace(/\n$/, "").split("\n");
     const first = Math.max(0, lines.length - (this.options.tail ?? Infinity));
-    this.#enqueue(sourceOf(this.#run, attempt, this.options.step), () => lines.slice(first).map((text) => ({ text })));
+    this.#enqueue(sourceOf(this.#run, attempt, this.options.step), () => [
+      lines.slice(first).map((text) => ({ text })),
+    ]);
   }
 
-  #enqueue(source: LogSource, lines: () => AsyncIterable<TimedLine> | Iterable<TimedLine>): void {
+  #enqueue(source: LogSource, lines: () => AsyncIterable<TimedLine[]> | Iterable<TimedLine[]>): void {
     const lane = this.options.follow ? source.label : "";
     const done = (this.#lanes.get(lane) ?? Promise.resolve())
       .then(async () => {
-        for await (const line of lines()) await this.send({ type: "line", line: { ...source, ...line } });
+        const { pod, container, step, index, attempt, restart, label } = source;
+        for await (const batch of lines()) {
+          for (const { text, time } of batch) {
+            // Spreading the source, and awaiting each line, would take most of a long log's time.
+            const line = { pod, container, step, index, attempt, restart, label, text, time };
+            const taken = this.send({ type: "line", line });
+            if (taken) await taken;
+          }
+        }
       })
       .catch(async (error: unknown) => {
         const message = `Cannot read all the log of pod ${source.pod}: ${explainError(error, this.cluster)}`;

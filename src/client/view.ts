@@ -5,11 +5,12 @@ import type { Address } from "../kube/objects.js";
 import type { Run } from "../model/run.js";
 import { formatTime } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
+import { EMPTY_CLUSTER } from "./cluster-reader.js";
 import { detailOf, type Facts, type KnownSchedule, knownScheduleOf, slotsOf, summarize } from "./definitions.js";
-import { DialectCache } from "./dialect-cache.js";
+import { type CacheScope, DialectCache } from "./dialect-cache.js";
 import { explainError, NotInstalled } from "./errors.js";
 import { explain } from "./explain.js";
-import { type FoundDefinition, type FoundRun, readable, refTo } from "./find.js";
+import { type FoundDefinition, type FoundRun, readable, refTo, selectorForRunsOf } from "./find.js";
 import { graphOf } from "./graph.js";
 import { newestFirst, summarizeRun } from "./runs.js";
 import {
@@ -27,6 +28,8 @@ import {
 } from "./types.js";
 import { progressOf } from "./upstreams.js";
 
+type Focus = Pick<CacheScope, "atLeast" | "alone">;
+
 const BATCH_MS = 100;
 /** Together these bound how long a hung connection passes for a live one. */
 const PROBE = { everyMs: 3000, patienceMs: 7000 };
@@ -35,7 +38,7 @@ const PROBE = { everyMs: 3000, patienceMs: 7000 };
 export class View {
   readonly #cluster: Cluster;
   readonly #namespaces: readonly string[] | undefined;
-  readonly #atLeast: Address | undefined;
+  readonly #focus: Focus;
   #caches = new Map<string, DialectCache>();
   /** Ends the watches of the present caches. */
   #watches = new AbortController();
@@ -48,10 +51,10 @@ export class View {
   /** Set while the cluster refuses all of them, after it had allowed some. */
   refusal: string | undefined;
 
-  private constructor(cluster: Cluster, namespaces: readonly string[] | undefined, atLeast?: Address) {
+  private constructor(cluster: Cluster, namespaces: readonly string[] | undefined, focus: Focus = {}) {
     this.#cluster = cluster;
     this.#namespaces = namespaces;
-    this.#atLeast = atLeast;
+    this.#focus = focus;
   }
 
   /** Of some namespaces, or of all. Rejects if nothing at all can be read. */
@@ -60,8 +63,8 @@ export class View {
   }
 
   /** Of a definition's namespace, or of that definition alone if the user may not list the others. */
-  static around(cluster: Cluster, at: Address): Promise<View> {
-    return new View(cluster, [at.namespace], at).#start();
+  static around(cluster: Cluster, at: Address, alone?: Focus["alone"]): Promise<View> {
+    return new View(cluster, [at.namespace], { atLeast: at, alone }).#start();
   }
 
   /** It lacks the other definitions, and so any upstreams. */
@@ -205,7 +208,7 @@ export class View {
     const watches = new AbortController();
     const cluster = { ...this.#cluster, signal: AbortSignal.any([this.#cluster.signal, watches.signal]) };
     const namespaces = this.#namespaces;
-    const scope = { namespaces, atLeast: this.#atLeast, onError: (error: unknown) => this.#lose(error) };
+    const scope = { namespaces, ...this.#focus, onError: (error: unknown) => this.#lose(error) };
     const refusals = new Map<string, unknown>();
     const open = (adapter: ClientAdapter): Promise<DialectCache | undefined> =>
       DialectCache.open(cluster, adapter, scope).catch((error: unknown) => {
@@ -261,10 +264,18 @@ export class View {
   }
 }
 
-/** A view of just the definition's dialect and namespace. */
-export async function viewAround(cluster: Cluster, found: FoundDefinition): Promise<{ view: View; ref: Ref }> {
-  readable(found);
-  const view = await View.around({ ...cluster, adapters: [found.adapter] }, found.at);
+/** A view of the definition, and of the rest of its namespace only if its upstreams count and it can have any. */
+export async function viewAround(
+  cluster: Cluster,
+  found: FoundDefinition,
+  withUpstreams = true,
+): Promise<{ view: View; ref: Ref }> {
+  const { adapter, at } = found;
+  const object = readable(found);
+  const follows = adapter.dialect.definitions?.read(object, EMPTY_CLUSTER)?.after?.length;
+  const needsOthers = withUpstreams && (follows || adapter.describe(object).inputs.length > 0);
+  const alone = needsOthers ? undefined : { runSelector: await selectorForRunsOf(cluster, found) };
+  const view = await View.around({ ...cluster, adapters: [adapter] }, at, alone);
   return { view, ref: refTo(found.adapter, found.at) };
 }
 

@@ -2,8 +2,10 @@
  * Carries a feed of messages to its reader. A browser opens only six connections to a server, for all its windows
  * together, so the page collects its messages with short calls. Any other reader gets server-sent events.
  */
+
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
+import { batched } from "../client/batched.js";
 import { pause } from "../kube/backoff.js";
 import { SECOND } from "../model/time.js";
 import type { Access } from "./access.js";
@@ -62,10 +64,7 @@ export class Feeds {
         while (!signal.aborted && (await caller.isStillSignedIn()) && (await isAllowed()));
       };
       try {
-        await Promise.race([
-          feed(async (message) => (signal.aborted ? undefined : send(message)), signal),
-          keepChecking(),
-        ]);
+        await Promise.race([feed((message) => (signal.aborted ? undefined : send(message)), signal), keepChecking()]);
       } catch (error) {
         backend.onFault?.(error);
       } finally {
@@ -131,8 +130,10 @@ function streamEvents<T>(c: Context, feed: Feed<T>): Response {
     stream.onAbort(() => ended.abort());
     const heartbeat = setInterval(() => stream.write(":\n\n"), HEARTBEAT_MS).unref();
     try {
-      const send: Send<T> = (message) => stream.writeSSE({ data: JSON.stringify(message) });
+      const { write, flush } = batched((text) => stream.write(text));
+      const send: Send<T> = (message) => write(`data: ${JSON.stringify(message)}\n\n`);
       await feed(send, AbortSignal.any([ended.signal, c.req.raw.signal]));
+      await flush();
     } finally {
       clearInterval(heartbeat);
       ended.abort();

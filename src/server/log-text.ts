@@ -1,6 +1,8 @@
 /** A run's logs as plain text, for curl. The server's own lines begin with `[errand]`. */
+
 import type { Context } from "hono";
 import { stream } from "hono/streaming";
+import { batched } from "../client/batched.js";
 import type { RunEvent } from "../client/types.js";
 import { SECOND } from "../model/time.js";
 import type { Feed } from "./feeds.js";
@@ -13,20 +15,22 @@ export function streamLogText(c: Context, feed: Feed<RunEvent>): Response {
   // Without it, nginx holds the lines back.
   c.header("X-Accel-Buffering", "no");
   return stream(c, async (out) => {
-    const heartbeat = setInterval(() => out.writeln("[errand] Still following"), QUIET_MS).unref();
+    const { write, flush } = batched((text) => out.write(text));
+    const heartbeat = setInterval(() => write("[errand] Still following\n"), QUIET_MS).unref();
     let isWhole = false;
     try {
-      await feed(async (message) => {
-        isWhole ||= message.type === "end";
-        if (message.type === "warning") await out.writeln(`[errand] ${message.message}`);
-        if (message.type !== "line") return;
+      await feed((event) => {
+        isWhole ||= event.type === "end";
+        if (event.type === "warning") return write(`[errand] ${event.message}\n`);
+        if (event.type !== "line") return undefined;
         heartbeat.refresh();
-        const { label, text } = message.line;
-        await out.writeln(label ? `[${label}] ${text}` : text);
+        const { label, text } = event.line;
+        return write(label ? `[${label}] ${text}\n` : `${text}\n`);
       }, c.req.raw.signal);
     } finally {
       clearInterval(heartbeat);
     }
-    if (!isWhole) await out.writeln("[errand] Stopped before the end of the log. Ask again");
+    if (!isWhole) void write("[errand] Stopped before the end of the log. Ask again\n");
+    await flush();
   });
 }

@@ -46,7 +46,7 @@ function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
       }).catch(() => {});
       return keepShowing(view, () => view.run(run) && run, runPage, flags);
     }
-    return showErrand(await viewAround(place, found), flags);
+    return showErrand(await viewAround(place, found, false), flags);
   });
 }
 

@@ -31,7 +31,7 @@ export function next(name: string | undefined, flags: LookFlags & { readonly cou
   return inCluster(flags, async (place) => {
     const { output, count, allNamespaces = false } = flags;
     if (name !== undefined) {
-      const { view, ref } = await viewAround(place, await findDefinition(place, nameIn(place, name)));
+      const { view, ref } = await viewAround(place, await findDefinition(place, nameIn(place, name)), false);
       const summary = present(view.summary(ref), ref);
       const items = await slotsOf(place, view, [summary], count);
       await (output ? printData({ items }, output) : printSchedule(summary, items));

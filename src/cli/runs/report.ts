@@ -14,7 +14,7 @@ import type { WaitFlags } from "../program/flags.js";
 import { newsOf } from "../render/lists.js";
 import { sign, word } from "../render/marks.js";
 import { printData } from "../terminal/data.js";
-import { print, printValue, render, type Style, say, styled, type Text } from "../terminal/print.js";
+import { printLogLine, printValue, render, type Style, say, styled, type Text } from "../terminal/print.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -119,7 +119,7 @@ function progressOf(run: RunDetail): Text {
 const LABEL_STYLES: readonly Style[] = ["cyan", "magenta", "yellow", "blue", "green"];
 
 /** Lines go to standard output. Where a new attempt or a restart begins is said on standard error. */
-export function logPrinter(): (line: LogLine) => Promise<void> {
+export function logPrinter(): (line: LogLine) => Promise<void> | undefined {
   const lanes = new Map<string, { readonly style: Style; start: string }>();
   return (line) => {
     const { label, text } = line;
@@ -131,6 +131,6 @@ export function logPrinter(): (line: LogLine) => Promise<void> {
     const start = startOf(line);
     if (start !== lane.start) say(styled("dim", `── ${label ? `${label}, ` : ""}${start} ──`));
     lane.start = start;
-    return print([label ? styled(lane.style, `[${label}] `) : "", text]);
+    return printLogLine(label ? [styled(lane.style, `[${label}] `), text] : text);
   };
 }

@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { batched } from "../../client/batched.js";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour sequence starts with one
 const COLOUR = /\x1b\[[\d;:]*m/g;
@@ -7,6 +8,7 @@ const UNSAFE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}]/gu;
 
 /** Text from the cluster, made safe to print: colours are dropped, and other controls are spelled out. */
 export function harmless(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
   return text.replace(COLOUR, "").replace(UNSAFE, (character) => {
     const code = character.charCodeAt(0);
     return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
@@ -45,19 +47,27 @@ export function render(text: Text, colour: boolean, width = Infinity): string {
 }
 
 function piecesOf(text: Text): { style?: Style; text: string }[] {
-  const flat = (raw: string): string => harmless(raw.replace(/[ \t]?\n\s*/g, " "));
+  const flat = (raw: string): string => harmless(raw.includes("\n") ? raw.replace(/[ \t]?\n\s*/g, " ") : raw);
   if (typeof text === "string") return [{ text: flat(text) }];
   return "style" in text ? [{ style: text.style, text: flat(text.text) }] : text.flatMap(piecesOf);
 }
 
 /** One line for people, on standard error so that standard output stays fit for pipes. */
 export function say(message: Text): void {
+  void logLines.flush();
   process.stderr.write(`${render(message, hasColour(process.stderr)).trimEnd()}\n`);
 }
 
 /** One line of standard output. */
 export function print(line: Text): Promise<void> {
   return write(`${render(line, hasColour(process.stdout))}\n`);
+}
+
+const logLines = batched(writeNow);
+
+/** One of very many lines. It is written by the next turn of the event loop, and before any other output. */
+export function printLogLine(line: Text): Promise<void> | undefined {
+  return logLines.write(`${render(line, hasColour(process.stdout))}\n`);
 }
 
 export function printLines(lines: readonly Text[]): Promise<void> {
@@ -72,6 +82,11 @@ export function printValue(value: string): Promise<void> {
 
 /** For text that is already safe. Resolves once it is written, so that a slow reader slows the writer. */
 export function write(text: string): Promise<void> {
+  void logLines.flush();
+  return writeNow(text);
+}
+
+function writeNow(text: string): Promise<void> {
   // A reader that has gone, such as `head`, must not change the exit code.
   if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", () => {});
   return new Promise((resolve) => process.stdout.write(text, () => resolve()));
