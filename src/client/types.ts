@@ -7,6 +7,7 @@ import type {
   ConfigName,
   Input,
   Parameter,
+  RedoChoice,
   Timetable,
   Values,
 } from "../dialects/contract/client-adapter.js";
@@ -14,7 +15,7 @@ import type { Cause, Phase } from "../model/run.js";
 import type { RunDetail, RunSummary } from "./run-schema.js";
 
 export type { AttemptSummary, StepSummary } from "./run-schema.js";
-export type { ConfigName, Input, Parameter, Phase, RunDetail, RunSummary, Values };
+export type { ConfigName, Input, Parameter, Phase, RedoChoice, RunDetail, RunSummary, Values };
 
 /** Names a definition, or a run. */
 export interface Ref {

@@ -8,12 +8,12 @@ import type {
   DefinitionSummary,
   Explanation,
   LogLine,
+  RedoChoice,
   Ref,
   RunSummary,
   Values,
   WaitProgress,
 } from "../client/types.js";
-import type { RedoChoice } from "../dialects/contract/client-adapter.js";
 import type { Instant } from "../model/time.js";
 
 export const LOG_LINES_KEPT = 2000;
