@@ -1,4 +1,5 @@
 /** The page of limits. Each figure is a constant of the code, or a bound in a CRD. */
+
 import type { z } from "zod";
 import { errandCrds } from "../../src/api/errand/crds.js";
 import {
@@ -18,7 +19,7 @@ import { MAX_LISTED_JOBS } from "../../src/dialects/furiko/definition/status.js"
 import { MAX_WORK_KIB } from "../../src/dialects/keptn/run/work.js";
 import { MAX_LOG_TAIL_BYTES, MAX_LOG_TAILS } from "../../src/engine/run/log-tails.js";
 import { LONGEST_KEY } from "../../src/engine/run/needs.js";
-import { MAX_ATTEMPT_MESSAGES, MAX_MESSAGE_LENGTH } from "../../src/engine/run/progress.js";
+import { MAX_ATTEMPT_MESSAGES } from "../../src/engine/run/progress.js";
 import { LONG_STEP_MESSAGES, SHORT_MESSAGE_LENGTH } from "../../src/engine/run/summary.js";
 import { MAX_ONCE_KEYS } from "../../src/engine/triggers/absorb.js";
 import { MAX_KEYS } from "../../src/engine/triggers/request-keys.js";
@@ -38,6 +39,7 @@ import { formatDuration } from "../../src/model/duration.js";
 import { MAX_NOTIFICATIONS } from "../../src/model/outbox.js";
 import { MAX_OUTPUT_BYTES, MAX_OUTPUT_ENTRIES } from "../../src/model/output.js";
 import { MAX_INDEXES, MAX_RESULT_BYTES } from "../../src/model/pipeline.js";
+import { MAX_MESSAGE_LENGTH } from "../../src/model/result.js";
 import { LOG_LINES_KEPT, LONGEST_LOG_LINE, MOST_DRAWN } from "../../src/server/protocol.js";
 import { MAX_SERIES } from "../../src/telemetry/metrics.js";
 import { MAX_ATTEMPT_SPANS } from "../../src/telemetry/spans.js";

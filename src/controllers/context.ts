@@ -6,11 +6,11 @@ import type { KubeObject, Resource } from "../kube/objects.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Measurement } from "../model/measurement.js";
+import type { AttemptId, Run } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import type { Keys } from "../outputs/keys.js";
 import type { Cache } from "../runtime/cache.js";
 import type { EventRecorder } from "../runtime/event-recorder.js";
-import type { Observer } from "../runtime/observer.js";
 import type { TrackedReader } from "../runtime/tracked-reader.js";
 import type { Writer } from "../runtime/writer.js";
 import type { ApprovalGuard } from "./approval-guard.js";
@@ -65,4 +65,20 @@ export interface Reconciler {
   forget?(object: KubeObject): void;
   /** At each scrape of the metrics. */
   gauges?(object: KubeObject, cluster: ClusterReader): Measurement[];
+}
+
+export interface Transition {
+  readonly dialect: Dialect;
+  /** As stored. */
+  readonly object: KubeObject;
+  readonly before: Run;
+  readonly after: Run;
+}
+
+/** Hears of what has been stored, and so of each change once. It must neither throw nor wait. */
+export interface Observer {
+  runChanged(transition: Transition): void;
+  measured(measurements: readonly Measurement[]): void;
+  /** For an attempt's `TRACEPARENT`. Undefined while nothing is traced. */
+  traceparent(dialect: Dialect, object: KubeObject, run: Run, attempt: AttemptId): string | undefined;
 }

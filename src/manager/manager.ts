@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { errands } from "../api/errand/resources.js";
 import type { Archive } from "../controllers/archive.js";
+import type { Observer } from "../controllers/context.js";
 import { Controller, type Services } from "../controllers/controller.js";
 import { ClusterGates } from "../controllers/gate-queues.js";
 import { reconcilersOf } from "../controllers/index.js";
@@ -21,7 +22,6 @@ import { Harvester } from "../outputs/harvester.js";
 import type { Keys } from "../outputs/keys.js";
 import { followAvailability } from "../runtime/availability.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
-import type { Observer } from "../runtime/observer.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
 import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
 import { SET_WATCHES, SetController } from "../sets/controller.js";

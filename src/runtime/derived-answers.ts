@@ -17,7 +17,7 @@ export interface Answer {
   compute(cluster: ClusterReader): () => boolean;
 }
 
-/** One try at a question. Either function throws to end a try that cannot finish; the answers so far are kept. */
+/** One evaluation of a query. Either function throws to end one that cannot finish; the answers so far are kept. */
 export interface Evaluator {
   /** Called before each piece of work. */
   pace(): void;
@@ -113,7 +113,7 @@ export class DerivedAnswers {
     try {
       return evaluator.evaluate(note, answer.compute)();
     } catch (error) {
-      // The next try will want what this one did not get to.
+      // The next evaluation will read what this one did not get to.
       for (const topic of this.#dependencies.readsOf(answer.topic)) topics.add(topic);
       throw error;
     } finally {

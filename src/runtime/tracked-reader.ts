@@ -3,7 +3,7 @@ import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Cache } from "./cache.js";
 import { type Depth, Query, type QuerySetting, type ReaderKeys } from "./query.js";
 
-/** One reconcile's reading: it puts pure questions to the cache, fetching what they lack and noting what they read. */
+/** Evaluates one reconcile's pure functions over the cache. It fetches what they lack, and records what they read. */
 export class TrackedReader {
   readonly #topics = new Set<string>();
   readonly #setting: QuerySetting;

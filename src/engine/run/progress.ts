@@ -133,7 +133,6 @@ function explain(attempts: readonly Attempt[], { plan, sighting }: AdvanceFacts,
   return { reason, message: `${successes} of ${plan.indexes} indexes have succeeded` };
 }
 
-export { MAX_MESSAGE_LENGTH } from "../../model/result.js";
 export const MAX_ATTEMPT_MESSAGES = 20;
 
 function clipEnding(ending: Ending): Ending {
