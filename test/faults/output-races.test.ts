@@ -66,7 +66,7 @@ race("two saves at once leave the newest version equal to the target", async (la
 race("ciphertext that is copied from another pod is refused", async (lane) => {
   await lane.ns.apply(errandFor({ name: "a", writes: "out" }));
   await lane.untilOutcome(await lane.ns.start("a"));
-  const { message } = await lane.until(() => lane.all("Pod")[0].status.initContainerStatuses[0].state.terminated);
+  const { message } = await lane.until(() => lane.all("Pod")[0].status.containerStatuses.at(-1).state.terminated);
 
   const hold = lane.tasks.hold("b");
   await lane.ns.apply(errandFor({ name: "b" }, { outputs: [{ configMap: "out" }] }));
