@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll } from "vitest";
 import { parse } from "yaml";
 import type { Json } from "./cluster.js";
@@ -69,7 +70,7 @@ export class ArgoCd {
     this.dir = await mkdtemp(join(tmpdir(), "errand-test-"));
     this.home = new Objects(cluster, `argocd-${randomBytes(4).toString("hex")}`);
     await cluster.installCrds(CRDS.map((crd) => JSON.stringify(crd)).join("\n"));
-    await this.configure();
+    await Promise.all([this.configure(), mkdir(join(this.dir, "plugins"))]);
 
     const [redis, repos, api] = [await freePort(), await freePort(), await freePort()];
     // Debian's redis-server is a link to this program, which goes by the name that it is called by.
@@ -86,7 +87,7 @@ export class ArgoCd {
       ARGOCD_FAKE_IN_CLUSTER: "true",
       ARGOCD_GPG_ENABLED: "false",
       ARGOCD_ASK_PASS_SOCK: join(this.dir, "ask-pass.sock"),
-      ARGOCD_PLUGINSOCKFILEPATH: this.dir,
+      ARGOCD_PLUGINSOCKFILEPATH: join(this.dir, "plugins"),
       HOME: this.dir,
       TMPDIR: this.dir,
       PATH: `${helm}/bin:${process.env.PATH}`,
@@ -205,10 +206,18 @@ export class Application {
   }
 
   /** Waits for a status of the latest commit. */
-  async until(check: (status: Json) => unknown): Promise<Json> {
+  async until(check: (status: Json) => unknown, refresh?: () => Promise<unknown>): Promise<Json> {
     const read = async (): Promise<Json> => (await this.argo.home.get("Application", this.name)).status;
     const explain = async (): Promise<string> => `${brief(await read())}\n${this.argo.log()}`;
-    return until(read, (status) => status?.sync?.revision === this.revision && check(status), { explain });
+    return until(read, (status) => status?.sync?.revision === this.revision && check(status), {
+      explain,
+      pause:
+        refresh &&
+        (() =>
+          sleep(250)
+            .then(refresh)
+            .then(() => {})),
+    });
   }
 
   untilHealthy(): Promise<Json> {
@@ -220,11 +229,12 @@ export class Application {
 
   /** Waits until Argo CD shows this for a resource, as `Status: message`. */
   untilShown(name: string, pattern: RegExp): Promise<Json> {
-    return this.until(({ resources = [] }) =>
+    const isShown = ({ resources = [] }: Json): boolean =>
       resources.some(
         (each: Json) => each.name === name && pattern.test(`${each.health?.status}: ${each.health?.message}`),
-      ),
-    );
+      );
+    // A new message under the same status shows only at the next refresh, which would take minutes.
+    return this.until(isShown, () => this.argo.call(`/applications/${this.name}?refresh=normal`));
   }
 
   /** Waits until a resource's menu offers the action, and chooses it. */
