@@ -68,6 +68,16 @@ test.concurrent.each<[string, Json, policies: boolean, admission: string]>([
   expect(rules.includes("verb start") ? "verbs" : rules.includes("no approvals") ? "names" : "none").toBe(admission);
 });
 
+test.concurrent("sets are off by default, and no aggregated role has them", async () => {
+  const naming = async (values: Json): Promise<Json[]> =>
+    (await renderChart(values)).filter((object) => JSON.stringify(object).includes("errandsets"));
+  expect(await naming({})).toEqual([]);
+  const objects = await naming({ sets: { enabled: true } });
+  expect(ofKind(objects, "ClusterRole").map(({ metadata }) => metadata.name)).toEqual([
+    expect.stringMatching(/:cluster$/),
+  ]);
+});
+
 test.concurrent("two installs share no object but the CRDs", async () => {
   const values = {
     namespaces: ["a"],

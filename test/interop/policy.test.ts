@@ -5,7 +5,11 @@ import { runName } from "../../src/errand/run/trigger.js";
 import { Cluster, errand, type Json, type Namespace, Objects, shell, startErrand, until } from "../support/index.js";
 import { Release } from "../support/release.js";
 
-const release = new Release("named namespaces", { replicas: 0, admissionPolicy: { enabled: true } });
+const release = new Release("named namespaces", {
+  replicas: 0,
+  admissionPolicy: { enabled: true },
+  sets: { enabled: true },
+});
 let ns: Namespace;
 /** Both may write runs. Ana may start `report`; Bo may cancel it. */
 let ana: Objects;
@@ -46,7 +50,11 @@ beforeAll(async () => {
   await release.install();
   [ana, bo] = await Promise.all([accountThatMay("ana", "start"), accountThatMay("bo", "cancel")]);
   await ns.apply(errand("report", { template: shell("true"), history: { succeeded: 20, failed: 20 } }));
-  await release.start({ namespaces: [ns.name], env: { KUBECONFIG: await release.kubeconfig() } });
+  await release.start({
+    namespaces: [ns.name],
+    args: ["--sets", "on"],
+    env: { KUBECONFIG: await release.kubeconfig() },
+  });
   await until(
     () => ns.create(run()).then(() => false, String),
     (refusal) => /requestedBy/.test(String(refusal)),
@@ -106,6 +114,42 @@ test.concurrent("the operator's own runs pass, and cannot be made to look like r
   const [{ metadata }] = await ns.untilRuns("once", 1);
   const erase = { metadata: { annotations: { "errand.dev/trigger": null } } };
   await expect(ana.patch("ErrandRun", metadata.name, erase)).rejects.toThrow("only the operator sets");
+});
+
+test.concurrent("a set's writer is asked for its rights in all namespaces, and the operator is not", async ({
+  onTestFinished,
+}) => {
+  const { name } = ns;
+  onTestFinished(() =>
+    Promise.all(["ErrandSet", "ClusterRoleBinding", "ClusterRole"].map((kind) => ns.delete(kind, name))),
+  );
+  const setOf = (spec: Json): Json => ({
+    apiVersion: "errand.dev/v1",
+    kind: "ErrandSet",
+    metadata: { name },
+    spec: { namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": name } }, template: { spec } },
+  });
+  const restart = setOf({ restart: [{ kind: "Deployment", name: "api" }] });
+  // The role admin may patch Deployments, but only here.
+  const admin = await account("sets", { kind: "ClusterRole", name: "admin" });
+  const rbac = { apiVersion: "rbac.authorization.k8s.io/v1", metadata: { name } };
+  await ns.apply(
+    { ...rbac, kind: "ClusterRole", rules: [{ apiGroups: ["errand.dev"], resources: ["errandsets"], verbs: ["*"] }] },
+    {
+      ...rbac,
+      kind: "ClusterRoleBinding",
+      roleRef: { kind: "ClusterRole", name },
+      subjects: [{ kind: "User", name: userOf("sets") }],
+    },
+  );
+  await until(() => admin.list("ErrandSet"));
+  await expect(admin.create(restart)).rejects.toThrow("needs the verb patch on deployments in all namespaces");
+  await ns.apply(restart);
+  await ns.untilObject("ErrandSet", name, ({ status }) =>
+    expect(status.exceptions).toMatchObject([{ reason: "MissingRight" }]),
+  );
+  await admin.apply(setOf({ template: shell("true") }));
+  await ns.untilObject("ErrandSet", name, ({ status }) => status.ready === 1);
 });
 
 const triggeredName = runName("report", "uid", {

@@ -51,7 +51,9 @@ export class Controllers {
   }
 
   private ownerOf(namespace: string, reference: Json): Json {
-    const owner = this.server.get(reference, { namespace, name: reference.name });
+    const { name } = reference;
+    // The second is for an owner that is cluster-scoped.
+    const owner = this.server.get(reference, { namespace, name }) ?? this.server.get(reference, { name });
     return owner?.metadata.uid === reference.uid ? owner : undefined;
   }
 
