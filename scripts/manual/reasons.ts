@@ -292,6 +292,11 @@ export const REASONS: readonly Group[] = [
     introduction: "See [Steps](steps.md).",
     entries: [
       ["NeedFailed", "Skipped: a step that it needs has failed", "Mend that step, then `errand rerun RUN --failed`"],
+      ["WaitingForChild", "Its child is queued or held up", "`errand why CHILD`"],
+      ["ChildFailed", "Its child did not succeed", "Mend that, then `errand rerun RUN --failed`"],
+      ["ChildDeleted", "Its child is gone, and is not made again", "`errand rerun RUN --failed --redo STEP`"],
+      ["Deadlock", "Children waited for the places of each other's parents", "Give the parent the child's lock too"],
+      ["InvalidCall", "An `errand` step does not fit the Errand that it calls", FIELD],
       ["NeedSkipped", "Skipped: a step that it needs was skipped"],
       ["NothingFailed", "Skipped: it has `when: Failure`, and nothing failed"],
       ["ConditionFalse", "Skipped: its `if` is `false`"],

@@ -24,6 +24,7 @@ const CAUSES: Readonly<Record<RunBrief["cause"], string>> = {
   Schedule: "The schedule started it",
   After: "Another errand started it",
   Rollout: "A rollout started it",
+  Step: "Another run's step started it",
 };
 
 export function explain(facts: Facts, upstreams: Upstreams): Explanation {

@@ -21,21 +21,31 @@ const progress = {
   finishTime: time.optional(),
 };
 
+const approval = z.object({
+  count: z.int(),
+  expireTime: time,
+  digest: text.optional().describe("Names what would run, once known."),
+});
+
 export const runSummary = z.object({
   ...named,
   uid: text.optional().describe("From the archive, where runs can share a name. It may stand for the name in a read."),
   definition: text.optional().describe("The name of its errand, which may be gone."),
   phase,
   ...progress,
-  cause: z.object({ type: z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout"]), message: text }),
+  cause: z.object({
+    type: z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout", "Step"]),
+    message: text,
+  }),
+  parent: z.object({ run: text, step: text }).optional().describe("The run whose errand step made it."),
   requestedBy: text.optional(),
   approvedBy: listOf(text).optional().describe("Those whose approval counts."),
   rejectedBy: text.optional(),
   canceledBy: text.optional(),
-  approval: z
-    .object({ count: z.int(), expireTime: time, digest: text.optional().describe("Names what would run, once known.") })
+  approval: approval
+    .extend({ step: text.optional() })
     .optional()
-    .describe("Set if it needs approval."),
+    .describe("Set if it needs approval. While a step waits for one, this and approvedBy are that step's."),
   key: text.optional(),
   backfill: flag,
   slow: flag.describe("It has taken longer than warnAfter."),
@@ -51,6 +61,11 @@ const step = z.object({
   needs: listOf(text),
   when: z.enum(["Success", "NoFailure", "Failure", "Always"]),
   undoes: listOf(text).optional(),
+  errand: text.optional().describe("The errand that it calls."),
+  approval: approval
+    .extend({ approvedBy: listOf(text) })
+    .optional()
+    .describe("Set once it has asked for approval."),
   phase,
   ...progress,
   indexes: z.int().optional().describe("Absent until it is known."),
@@ -58,7 +73,7 @@ const step = z.object({
 });
 
 const attempt = z.object({
-  name: text.describe("Of its pod or Job."),
+  name: text.describe("Of its pod, Job or child."),
   step: text.optional(),
   index: z.int(),
   key: text.optional().describe("Its index's key, or its values of the matrix."),
@@ -68,6 +83,7 @@ const attempt = z.object({
   ...progress,
   exitCode: z.int().optional(),
   restarts: text.optional().describe("It has no pod, but restarts this workload, such as `Deployment api`."),
+  run: text.optional().describe("It has no pod, but is this child run."),
   logTail: text
     .optional()
     .describe("The end of its log, with history.logTail. Through the server it needs the verb logs."),

@@ -3,6 +3,7 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import type { OwnedRun } from "../dialects/contract/definitions.js";
 import type { Address, KubeObject } from "../kube/objects.js";
+import { type ApprovalState, awaitsApproval } from "../model/approval.js";
 import { own } from "../model/json.js";
 import { keysIn } from "../model/keys.js";
 import type { Step } from "../model/pipeline.js";
@@ -28,7 +29,8 @@ export function newestFirst(a: Run, b: Run): number {
 
 export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSummary {
   const { state, trigger, object } = run;
-  const { approval } = state;
+  const waiting = state.steps.find(awaitsApproval);
+  const { approval } = waiting ?? state;
   return {
     dialect: dialect.name,
     kind: object.kind,
@@ -39,12 +41,9 @@ export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSumm
     reason: state.why?.reason,
     message: state.why?.message || undefined,
     cause: trigger.cause,
+    parent: run.parent && { run: run.parent.name, step: run.parent.step },
     ...peopleOf(run),
-    approval: approval && {
-      count: approval.count,
-      expireTime: formatTime(approval.expiresAt),
-      digest: approval.digest,
-    },
+    approval: approval && { ...summarizeApproval(approval), step: waiting?.name },
     key: run.key,
     backfill: trigger.backfill,
     slow: state.slow,
@@ -56,6 +55,10 @@ export function summarizeRun({ dialect }: ClientAdapter, run: OwnedRun): RunSumm
     startTime: formatOptional(state.start?.at),
     finishTime: formatOptional(state.finish?.at),
   };
+}
+
+function summarizeApproval({ count, expiresAt, digest }: ApprovalState): NonNullable<RunSummary["approval"]> {
+  return { count, expireTime: formatTime(expiresAt), digest };
 }
 
 export function briefOf({ name, state, trigger }: Run): RunBrief {
@@ -104,12 +107,14 @@ function keysOf({ keysFrom, keyFormat, plan }: Step, values: Values): Plan["keyO
 }
 
 function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
-  const { name = "", phase, why, indexes, start, finish, resumed } = state;
+  const { name = "", phase, why, indexes, start, finish, resumed, approval } = state;
   return {
     name,
     needs: step?.needs ?? [],
     when: step?.when ?? "Success",
     undoes: step?.undoes,
+    errand: step?.plan.kind === "Child" ? step.plan.definition : undefined,
+    approval: approval && { ...summarizeApproval(approval), approvedBy: approval.by },
     phase,
     reason: why?.reason,
     message: why?.message || undefined,
@@ -122,7 +127,7 @@ function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
 
 function summarizeAttempt(attempt: Attempt, planned: Step | undefined, key: string | undefined): AttemptSummary {
   const { name, step, index, number, resumed, verdict, why, exitCode, logTail, ...times } = attempt;
-  const target = planned?.plan.restarts?.[index];
+  const target = planned?.plan.kind === "Restart" ? planned.plan.restarts[index] : undefined;
   return {
     name,
     step,
@@ -135,6 +140,7 @@ function summarizeAttempt(attempt: Attempt, planned: Step | undefined, key: stri
     message: why?.message || undefined,
     exitCode,
     restarts: target && workloadLabel(target),
+    run: planned?.plan.kind === "Child" ? name : undefined,
     logTail: logTail || undefined,
     createTime: formatTime(times.createdAt),
     startTime: formatOptional(times.startedAt),

@@ -1,4 +1,4 @@
-import { byTurn, type GateQueue, positionAfter, positionOf } from "../engine/admission/gates.js";
+import { byTurn, type GateQueue, positionAfter, positionOf, type QueueAt } from "../engine/admission/gates.js";
 import type { Place } from "../engine/admission/place.js";
 import { IN_DOUBT_MS } from "../engine/run/patience.js";
 import { controllerOf, isA, type Job, jobs, type KubeObject } from "../kube/objects.js";
@@ -151,8 +151,8 @@ export class GateQueues {
     return this.#places.get(id);
   }
 
-  in(namespace: string): (key: string) => GateQueue {
-    return (key) => {
+  in(own: string): QueueAt {
+    return (key, namespace = own) => {
       const [queues, name] = this.#homeOf(namespace, key);
       return queues.get(name) ?? NOBODY;
     };

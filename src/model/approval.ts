@@ -1,3 +1,4 @@
+import type { StepState } from "./run.js";
 import type { Instant } from "./time.js";
 
 /** What a run needs before it may start, and what people have said of it. */
@@ -26,11 +27,13 @@ export interface ApprovedInput {
 /** Names what a run would do if it started now. */
 export interface Proposal {
   readonly digest: string;
-  /** Of the definition that it was taken from. */
-  readonly generation: number;
+  /** Of the definition that it was taken from. A step's is taken from frozen work. */
+  readonly generation?: number;
   readonly inputs: ApprovedInput[];
   /** The steps that a resume would run again, although they succeeded. */
   readonly redone?: string[];
+  /** The definitions that its children would run, by name, each with a digest of its work. */
+  readonly calls?: Record<string, { digest: string; generation: number }>;
 }
 
 /** The approvals that count. A stored format. */
@@ -39,6 +42,15 @@ export interface ApprovalState extends Partial<Proposal>, Pick<ApprovalDemand, "
   readonly by: readonly string[];
   /** How many entries have been counted, or found void. None is looked at twice. */
   readonly seen: number;
+}
+
+export interface StepApproval extends ApprovalState {
+  /** When the wait ended, and the step's work began. */
+  readonly grantedAt?: Instant;
+}
+
+export function awaitsApproval({ approval, finish }: Pick<StepState, "approval" | "finish">): boolean {
+  return approval !== undefined && approval.grantedAt === undefined && !finish;
 }
 
 /** No requester may approve a run. */

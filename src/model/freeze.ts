@@ -25,5 +25,5 @@ export type Freeze<T> =
   | { readonly kind: "skip"; readonly why: Reason }
   /** The run's object must be completed before it can be queued. */
   | { readonly kind: "patchFirst"; readonly write: Write }
-  /** Another install starts this run. */
+  /** It is not ours to start, or not yet, and nothing is to be written to it. */
   | { readonly kind: "ignore" };

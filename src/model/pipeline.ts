@@ -11,6 +11,8 @@ export interface Step {
   readonly needs: readonly string[];
   /** Judged over all the steps that it needs, directly or not. */
   readonly when: "Success" | "NoFailure" | "Failure" | "Always";
+  /** Unless it succeeds or its own `if` skips it, only handlers may follow it. */
+  readonly isGuard?: boolean;
   /** The steps whose work a handler takes back. It bears only on resuming. */
   readonly undoes?: readonly string[];
   /** Each names a result or a parameter. */

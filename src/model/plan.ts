@@ -26,6 +26,17 @@ export interface Gate {
   readonly keepsPlace?: boolean;
   /** It is one gate for all namespaces and dialects. Only runs that could pass their other gates line up at it. */
   readonly clusterWide?: true;
+  /** It is the place that an ancestor holds at the gate with this key, and either of the two will do. */
+  readonly lentFor?: string;
+}
+
+export function loanKey(ancestorUid: string, key: string): string {
+  return `lent/${ancestorUid}/${key}`;
+}
+
+/** The key of the gate that a loan stands for. Any other key stands for itself. */
+export function lentGateOf(key: string): string {
+  return key.replace(/^lent\/[^/]*\//, "");
 }
 
 /** What governs a run from outside. It is read afresh each time, so edits apply at once. */
@@ -35,6 +46,8 @@ export interface Controls {
   readonly tieBreak?: number;
   /** The slot that the run backfills. Backfills go after all other runs, oldest slot first. */
   readonly backfillSlot?: Instant;
+  /** The UIDs of the runs above a child, nearest first. */
+  readonly ancestors?: readonly string[];
   readonly overridesFreeze?: boolean;
   readonly approval?: ApprovalDemand;
   readonly warnAfterMs?: number;
@@ -79,6 +92,7 @@ export const NO_RETRY: Retry = { maxAttempts: 1, delayMs: 0, backoff: 1, maxDela
 
 /** What every kind of step has: indexes, and attempts at each. */
 export interface BasePlan {
+  readonly approval?: StepApprovalPlan;
   readonly indexes: number;
   /** How many indexes may be under way at once. */
   readonly parallelism: number;
@@ -106,7 +120,6 @@ export interface BasePlan {
 /** Each attempt is a pod or a Job. */
 export interface WorkloadPlan extends BasePlan {
   readonly kind: "Pod" | "Job";
-  readonly restarts?: undefined;
   /** The containers that decide the outcome. Any other was injected, and is not waited for. */
   readonly taskContainers: readonly string[];
   /** `deadline` keeps a stopped pod, with its logs. A Job is always deleted. */
@@ -128,5 +141,22 @@ export interface RestartPlan extends BasePlan {
   readonly restarts: readonly WorkloadRef[];
 }
 
+/** Each attempt is a run of another definition. */
+export interface ChildPlan extends BasePlan {
+  readonly kind: "Child";
+  readonly definition: string;
+}
+
+/** It has no work, and only waits for its approval. */
+export interface PausePlan extends BasePlan {
+  readonly kind: "Pause";
+}
+
+/** What must be given before a step's work begins. */
+export interface StepApprovalPlan {
+  readonly count: number;
+  readonly expiresAfterMs: number;
+}
+
 /** How a step proceeds. */
-export type Plan = WorkloadPlan | RestartPlan;
+export type Plan = WorkloadPlan | RestartPlan | ChildPlan | PausePlan;

@@ -33,7 +33,7 @@ export const REASON_NAMES = [
   "Duplicate", "Excepted", "Rejected", "ApprovalExpired",
   // Steps
   "NeedFailed", "NeedSkipped", "NothingFailed", "ConditionFalse", "NoResult", "NoOutput", "NotNeeded",
-  "InvalidCondition", "CannotResume",
+  "InvalidCondition", "CannotResume", "WaitingForChild", "ChildFailed", "ChildDeleted", "Deadlock", "InvalidCall",
   // Rollouts
   "WaitingForKey", "KeyFailed", "KeyUnknown", "GateOutdated", "NoOnceTrigger", "MalformedGate",
   "WorkloadNotFound", "WorkloadDeleted", "CannotRestart", "RestartRefused", "RestartUndone", "RestartInDoubt",

@@ -1,4 +1,5 @@
 import type { ApprovalState } from "./approval.js";
+import { awaitsApproval, type StepApproval } from "./approval.js";
 import type { LogicalTime } from "./logical-time.js";
 import type { Reason } from "./result.js";
 import type { Instant } from "./time.js";
@@ -8,7 +9,7 @@ export type Outcome = "Succeeded" | "Failed" | "Canceled" | "Skipped";
 export type Phase = "Queued" | "Pending" | "Running" | Outcome;
 
 export interface Cause {
-  readonly type: "Manual" | "Once" | "Change" | "Schedule" | "After" | "Rollout";
+  readonly type: "Manual" | "Once" | "Change" | "Schedule" | "After" | "Rollout" | "Step";
   readonly message: string;
 }
 
@@ -46,7 +47,7 @@ export type Verdict = "succeeded" | "failed" | "lost" | "stopped";
 
 /** An attempt is stored before its workload is created, and a verdict, once stored, stands. */
 export interface Attempt extends AttemptId {
-  /** Of its pod or Job. */
+  /** Of its pod, Job or child. */
   readonly name: string;
   readonly createdAt: Instant;
   /** Set once the workload is known to exist. From then on it is never created again. */
@@ -135,6 +136,9 @@ export interface StepState {
     /** The number of the last such attempt that has been read, by index. */
     readonly read: Readonly<Record<string, number>>;
   };
+  readonly approval?: StepApproval;
+  /** It, or a child of it, has ended without an approval that it needed. */
+  readonly unapproved?: true;
   /** It succeeded in the run that this one resumes. */
   readonly resumed?: true;
 }
@@ -196,6 +200,13 @@ export interface Run<Work = unknown> {
   readonly requestDigest?: string;
   /** It was asked for together with its definition, from the file of this name. */
   readonly fromFile?: string;
+  /** The run whose step it is the work of, and the definition that it was made for. */
+  readonly parent?: {
+    readonly name: string;
+    readonly step: string;
+    readonly definitionUid?: string;
+    readonly isOwner: boolean;
+  };
   /** The name of the run that it carries on from. */
   readonly resumes?: string;
   /** The steps that had succeeded in that run, in whole or in part, and that it runs again. */
@@ -245,7 +256,11 @@ export function isUnobstructed({ start, steps }: RunState): boolean {
 /** All the attempts of a step have ended, and another will follow after the retry delay. */
 export function awaitsRetry({ steps }: RunState): boolean {
   return steps.some(
-    (step) => isUnderWay(step) && !step.ending && step.attempts.every(({ endedAt }) => endedAt !== undefined),
+    (step) =>
+      isUnderWay(step) &&
+      !step.ending &&
+      !awaitsApproval(step) &&
+      step.attempts.every(({ endedAt }) => endedAt !== undefined),
   );
 }
 
@@ -254,9 +269,15 @@ export interface People extends Pick<Run, "requestedBy" | "canceledBy" | "reject
 }
 
 /** Who did what. */
-export function peopleOf({ requestedBy, canceledBy, rejectedBy, state: { approval } }: Run): People {
+export function peopleOf({ requestedBy, canceledBy, rejectedBy, state }: Run): People {
+  const approval = state.steps.find(awaitsApproval)?.approval ?? state.approval;
   return { requestedBy, approvedBy: approval?.by.length ? approval.by : undefined, rejectedBy, canceledBy };
 }
 
 /** Verdicts as people are shown them. */
 export const RESULTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost", stopped: "Stopped" } as const;
+
+/** Whether its pods may read copies of inputs that were approved for it, for a step of it, or above it. */
+export function mayHaveCopies({ state, parent }: Run): boolean {
+  return parent !== undefined || [state, ...state.steps].some(({ approval }) => approval?.inputs?.length);
+}

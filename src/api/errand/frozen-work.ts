@@ -1,3 +1,4 @@
+import type { ApprovedInput } from "../../model/approval.js";
 import type { LogicalTime } from "../../model/logical-time.js";
 import type { ErrandSpec, ParameterSpec, StepSpec } from "./spec.js";
 
@@ -24,6 +25,10 @@ export interface ErrandWork extends WorkSpec {
   readonly labels?: Readonly<Record<string, string>>;
   /** The parameters of type `choices` that a `keysFrom` names. */
   readonly choices?: readonly string[];
+  /** For each `errand` step, the labels of the outputs that the Errands below it write. */
+  readonly childOutputs?: Readonly<Record<string, readonly string[]>>;
+  /** For a child: what was approved above it, of Errands' work by name, and of inputs. */
+  readonly approved?: { readonly calls: Readonly<Record<string, string>>; readonly inputs: readonly ApprovedInput[] };
   /** What it has from the run that it resumes. */
   readonly resumed?: {
     readonly claim?: string;
@@ -34,12 +39,16 @@ export interface ErrandWork extends WorkSpec {
     readonly outputs?: readonly string[];
     /** The steps that had succeeded, in whole or in part, and run again. */
     readonly redone?: string[];
+    /** The children that its own are to resume, by step and index. */
+    readonly children?: Readonly<Record<string, string>>;
+    /** Its empty `redo` answers for their handlers. */
+    readonly childrenRedoNothing?: true;
   };
 }
 
 /** A step with all that it inherits, or the work of an Errand without steps. */
 export interface Task
-  extends Pick<StepSpec, Work | "parallel" | "if" | "undoes">,
+  extends Pick<StepSpec, Work | "parallel" | "if" | "undoes" | "errand" | "approval">,
     Pick<ErrandSpec, "retry" | "timeouts"> {
   /** Absent without steps. */
   readonly name?: string;

@@ -11,3 +11,4 @@ export const MAX_APPROVALS = 20;
 export const MAX_SECRET_PARAMETERS = 8;
 export const MAX_SOURCE_BYTES = 128 * 1024;
 export const MAX_WEBHOOK_ITEMS = 100;
+export const MAX_CALL_DEPTH = 3;

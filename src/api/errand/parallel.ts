@@ -33,7 +33,11 @@ const fields = z.strictObject({
     .describe(
       'One index for each combination, which it gets as ERRAND_MATRIX_<NAME>. Values are text or whole numbers: quote "3.10" and "true".',
     ),
-  limit: z.int().min(1).optional().describe("How many indexes run at once. All of them by default."),
+  limit: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("How many indexes run at once. By default all of them, or 10 of an errand step."),
   until: z
     .enum(["AllSucceed", "AnySucceeds"])
     .default("AllSucceed")

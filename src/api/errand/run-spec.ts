@@ -29,12 +29,21 @@ const request = {
   backfill: z.boolean().optional().describe("It makes up the slot at scheduledTime, and lets every other run pass."),
   overrideFreeze: z.boolean().optional().describe("It starts during a freeze."),
   requestedBy: person.optional().describe("Who asked. The CLI fills it in."),
+  parent: z
+    .strictObject({
+      name: objectName.describe("Its name."),
+      uid: z.string().max(64).describe("Its UID."),
+      step: stepName.describe("Its errand step."),
+    })
+    .optional()
+    .describe("The run that this one is a child of. Only the operator sets it."),
   note: z.string().max(1024).optional().describe("Why, for people."),
 };
 
 const approval = z.strictObject({
   by: person.min(1).describe("Who approves."),
   digest: z.string().min(1).max(64).describe("The status.approval.digest of what they approve."),
+  step: stepName.optional().describe("The step whose approval has that digest. Absent for the run's own."),
 });
 
 const fields = z.strictObject({
@@ -42,7 +51,7 @@ const fields = z.strictObject({
   cancel: z.boolean().default(false).describe("Set it to true to stop the run. It cannot be set back."),
   canceledBy: person.optional().describe("Who set cancel. The CLI fills it in."),
   approvals: z.array(approval).max(MAX_APPROVALS).optional().describe("errand approve adds one. None can be removed."),
-  rejectedBy: person.min(1).optional().describe("Who rejected it, while it waited for approval."),
+  rejectedBy: person.min(1).optional().describe("Who rejected it, while it or a step waited for approval."),
 });
 
 /** Stated on the parent, because a field's own rule is not checked when the field is added or removed. */
@@ -67,7 +76,7 @@ const edits = [
   ...["canceledBy", "rejectedBy"].map(setOnce),
   { rule: "self.cancel || !oldSelf.cancel", message: "cancel cannot be undone; create another ErrandRun" },
   {
-    rule: `!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [${places}].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest)))`,
+    rule: `!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [${places}].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest && (has(self.approvals[i].step) ? has(oldSelf.approvals[i].step) && self.approvals[i].step == oldSelf.approvals[i].step : !has(oldSelf.approvals[i].step)))))`,
     message: "approvals can only be added to, at the end",
   },
 ];

@@ -30,7 +30,9 @@ const errandFields = z.strictObject({
   jobTemplate: task.jobTemplate,
   script: task.script,
   restart: task.restart,
-  steps: steps.optional().describe("The work as several steps, each with a template, jobTemplate, script or restart."),
+  steps: steps
+    .optional()
+    .describe("The work as several steps, each with its own work, a call of another Errand, or a pause."),
   workspace: workspace.optional().describe("A PersistentVolumeClaim for each run, mounted at $ERRAND_WORKSPACE."),
   parallel: parallel.optional().describe("Splits a run into indexes, each with its own pods and retries."),
   retry: retry.prefault({}).describe("What follows a failed attempt."),

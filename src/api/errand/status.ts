@@ -14,7 +14,7 @@ export type Condition = z.output<typeof condition>;
 
 const time = z.string().meta({ format: "date-time" });
 const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
-const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout"]);
+const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout", "Step"]);
 export const observedGeneration = z
   .int()
   .default(-1)
@@ -75,7 +75,7 @@ export const errandStatus = z.object({
 const resumed = z.boolean().optional().describe("It succeeded in the run that this one resumes.");
 
 const attempt = z.object({
-  name: z.string().describe("Its pod or Job. A restart has neither."),
+  name: z.string().describe("Its pod, Job or child run. A restart has none."),
   uid: z.string().optional(),
   index: z.int().describe("From 0."),
   number: z.int().describe("From 1, for each index."),
@@ -93,6 +93,30 @@ const attempt = z.object({
   resumed,
 });
 
+const approvedInput = z.object({
+  kind: z.enum(["Secret", "ConfigMap"]),
+  name: z.string(),
+  keys: z.array(z.string()).optional().describe("Those that are read, unless all are."),
+  digest: z.string().describe("A keyed hash of their content."),
+  resourceVersion: z.string().optional().describe("The version that has this content. Absent if it does not exist."),
+  writers: z.array(z.string()).describe("The errands that write it."),
+});
+
+const approval = z.object({
+  count: z.int().describe("How many it needs."),
+  approvedBy: z.array(z.string()).optional().describe("Those whose approval counts."),
+  digest: z.string().optional().describe("Names what would run. An approval of another digest does not count."),
+  generation: z.int().optional().describe("The generation of the Errand that the digest is of."),
+  inputs: z.array(approvedInput).optional().describe("The ConfigMaps and Secrets that the digest covers."),
+  redone: z.array(z.string()).optional().describe("The steps that a resume would run again, although they succeeded."),
+  calls: z
+    .record(z.string(), z.object({ digest: z.string(), generation: z.int() }))
+    .optional()
+    .describe("The Errands that would be called, whose work the digest covers."),
+  expireTime: time.describe("It is skipped unless it has started by then."),
+  seen: z.int().describe("How many of spec.approvals have been judged."),
+});
+
 const step = z.object({
   name: z.string(),
   phase: phase.describe("Queued until all that it needs have ended."),
@@ -102,11 +126,15 @@ const step = z.object({
   startTime: time.optional(),
   finishTime: time.optional(),
   resumed,
+  approval: approval
+    .extend({ grantTime: time.optional() })
+    .optional()
+    .describe("As status.approval. The wait ends at grantTime."),
   attempts: z.array(attempt).optional().describe("As status.attempts."),
 });
 
 /** What the engine must know of a step, or of a run without steps, beyond its public fields. */
-export interface ProgressMemory extends Pick<StepState, "ending" | "gathered" | "partial"> {
+export interface ProgressMemory extends Pick<StepState, "ending" | "gathered" | "partial" | "unapproved"> {
   /** By index, of the attempt that has no verdict yet. */
   readonly notes?: Readonly<Record<string, AttemptNotes>>;
 }
@@ -115,15 +143,6 @@ const storedOutput = z.object({
   kind: z.enum(["Secret", "ConfigMap"]),
   name: z.string(),
   keys: z.array(z.string()).describe("The first 100, in order."),
-});
-
-const approvedInput = z.object({
-  kind: z.enum(["Secret", "ConfigMap"]),
-  name: z.string(),
-  keys: z.array(z.string()).optional().describe("Those that are read, unless all are."),
-  digest: z.string().describe("A keyed hash of their content."),
-  resourceVersion: z.string().optional().describe("The version that has this content. Absent if it does not exist."),
-  writers: z.array(z.string()).describe("The errands that write it."),
 });
 
 export const runStatus = z.object({
@@ -146,22 +165,7 @@ export const runStatus = z.object({
     .optional()
     .describe('Who asked for it, or for a run that led to it. "" is a request without a name.'),
   results: z.record(z.string(), z.string()).optional().describe("The results of the work that has succeeded."),
-  approval: z
-    .object({
-      count: z.int().describe("How many it needs."),
-      approvedBy: z.array(z.string()).optional().describe("Those whose approval counts."),
-      digest: z.string().optional().describe("Names what would run. An approval of another digest does not count."),
-      generation: z.int().optional().describe("The generation of the Errand that the digest is of."),
-      inputs: z.array(approvedInput).optional().describe("The ConfigMaps and Secrets that the digest covers."),
-      redone: z
-        .array(z.string())
-        .optional()
-        .describe("The steps that a resume would run again, although they succeeded."),
-      expireTime: time.describe("It is skipped unless it has started by then."),
-      seen: z.int().describe("How many of spec.approvals have been judged."),
-    })
-    .optional()
-    .describe("For an Errand with approval."),
+  approval: approval.optional().describe("For an Errand with approval."),
   outputs: z.array(storedOutput).optional().describe("The Secrets and ConfigMaps that it wrote. Never their values."),
   conditions: z
     .array(condition)

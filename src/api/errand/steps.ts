@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { DNS_LABEL } from "../../model/names.js";
 import { listMap, listSet, matching, withRules } from "../crd.js";
-import { exactlyOneOf, objectName, positiveDuration, variableName } from "./fields.js";
-import { MAX_STEPS } from "./limits.js";
+import { objectName, positiveDuration, variableName } from "./fields.js";
+import { MAX_PARAMETERS, MAX_STEPS } from "./limits.js";
 import { outputs } from "./outputs.js";
 import { stepParallel } from "./parallel.js";
-import { retry } from "./policies.js";
+import { approval, retry } from "./policies.js";
 import { combinationRules, task } from "./task.js";
 
 /** With more, the rules of 100 steps cost more than the API server allows a CRD. */
@@ -22,6 +22,28 @@ const timeouts = z.strictObject({
   pending: positiveDuration.optional().describe("How long an attempt may take to start running."),
   attempt: positiveDuration.optional().describe("How long one attempt may run."),
 });
+
+const argument = z.union(
+  [z.int(), z.string().max(4096)],
+  'must be text or a whole number; put quotes around values such as "3.10" and "true"',
+);
+
+const call = z.strictObject({
+  name: objectName.describe("An Errand of this namespace."),
+  parameters: z
+    .record(z.string(), argument)
+    .refine((self) => Object.keys(self).length <= MAX_PARAMETERS, `must have at most ${MAX_PARAMETERS} items`)
+    .meta({ maxProperties: MAX_PARAMETERS })
+    .optional()
+    .describe("Values for its parameters. $(NAME) stands for a parameter, a result, ERRAND_KEY or a matrix value."),
+});
+
+const stepApproval = approval.extend({
+  expiresAfter: positiveDuration.optional().describe("The step fails unless it has begun by then. 24h by default."),
+});
+
+const WORK = ["template", "jobTemplate", "script", "restart", "errand"] as const;
+const WORK_COUNT = WORK.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ");
 
 export const step = withRules(
   z.strictObject({
@@ -44,12 +66,40 @@ export const step = withRules(
       ),
     if: variableName.optional().describe("A result or parameter: true runs the step, and false skips it."),
     ...task,
+    errand: call
+      .optional()
+      .describe("The work as a run of another Errand, whose results the step can declare as its own."),
+    approval: stepApproval.optional().describe("The step waits until it is approved. With no work, it is a pause."),
     outputs: outputs(MAX_OUTPUTS_PER_STEP),
     parallel: stepParallel.optional().describe("Splits the step into indexes, each with its own pods and retries."),
     retry: retry.optional().describe("Replaces the Errand's retry."),
     timeouts: timeouts.optional().describe("Each replaces the Errand's."),
   }),
-  exactlyOneOf("template", "jobTemplate", "script", "restart"),
+  {
+    rule: `${WORK_COUNT} == 1 || (has(self.approval) && ${WORK_COUNT} == 0)`,
+    message: "set exactly one of template, jobTemplate, script, restart and errand, or only approval for a pause",
+    holds(self) {
+      const count = WORK.filter((field) => self[field]).length;
+      return count === 1 || (count === 0 && self.approval !== undefined);
+    },
+  },
+  {
+    rule: `${WORK_COUNT} > 0 || !(has(self.parallel) || has(self.outputs) || has(self.results) || has(self.retry) || has(self.timeouts))`,
+    message: "a pause has no work; remove parallel, outputs, results, retry and timeouts",
+    holds: (self) =>
+      WORK.some((field) => self[field]) ||
+      !(self.parallel ?? self.outputs ?? self.results ?? self.retry ?? self.timeouts),
+  },
+  {
+    rule: "!has(self.errand) || !(has(self.retry) || has(self.outputs))",
+    message: "an errand step has no retry or outputs; set them in the Errand that it calls",
+    holds: (self) => !self.errand || !(self.retry ?? self.outputs),
+  },
+  {
+    rule: "!has(self.approval) || !has(self.when) || !(self.when in ['Failure', 'Always'])",
+    message: "a step with when: Failure or Always cannot wait for approval; remove one of them",
+    holds: (self) => !self.approval || (self.when !== "Failure" && self.when !== "Always"),
+  },
   {
     rule: "!has(self.jobTemplate) || !has(self.retry)",
     message: "retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit",

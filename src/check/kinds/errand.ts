@@ -12,6 +12,7 @@ import {
 import { calendarOf } from "../../errand/definition/calendar.js";
 import { parametersWithoutValue } from "../../errand/definition/warnings.js";
 import { policyProblems } from "../../errand/policy.js";
+import { callProblem } from "../../errand/run/calls.js";
 import { resolveParameters } from "../../errand/run/parameters.js";
 import { workProblem } from "../../errand/run/problems.js";
 import { unknownStepIn } from "../../errand/run/redo.js";
@@ -47,12 +48,17 @@ const errand: ManifestKind<Errand> = {
     const { schedule, after = [] } = spec.triggers;
     const calendar = schedule && calendarOf(schedule, `${metadata.namespace}/${metadata.name}`);
     const itself = after.findIndex(({ errand }) => errand === metadata.name);
+    const lookup = (name: string): Errand | undefined =>
+      context.objects
+        .filter((each) => isA(errands, each))
+        .find((it) => it.metadata.name === name && it.metadata.namespace === metadata.namespace);
     const isOver = calendar?.kind === "ok" && calendar.value.next(context.now) === undefined;
     return {
       problems: [
         calendar?.kind === "invalid" ? calendar.why.message : undefined,
         itself < 0 ? undefined : `spec.triggers.after[${itself}]: an errand cannot run after itself`,
-        workProblem(spec)?.message,
+        (workProblem(spec) ?? callProblem(object, { lookup, problemOf: () => undefined, mayBeElsewhere: true }))
+          ?.message,
       ],
       warnings: [
         ...(isOver ? ["spec.triggers.schedule: it has no slot left. Check notAfter"] : []),

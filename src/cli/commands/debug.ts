@@ -2,6 +2,7 @@ import { debugPod, failedAttempt, failedContainer } from "../../client/debug-pod
 import { UserError } from "../../client/errors.js";
 import { type LogChoice, podsByAttempt } from "../../client/log-sources.js";
 import { withOriginals } from "../../errand/run/approved-inputs.js";
+import { readRun } from "../../errand/run/status.js";
 import { existingClaim, withTarget } from "../debug/target.js";
 import { exitCodeOf, inTemporaryPod, type PodFlags } from "../debug/temporary-pod.js";
 import { say } from "../terminal/print.js";
@@ -23,7 +24,7 @@ export function debug(text: string, command: readonly string[], flags: DebugFlag
       const cure = claim ? `"errand cp ${run.name}:PATH DEST" still reaches its workspace` : "Run it again";
       throw new UserError(`the pod of attempt ${attempt.name} is gone, so it cannot be copied. ${cure}`);
     }
-    const source = { ...pod, spec: withOriginals(pod.spec, object, run) };
+    const source = { ...pod, spec: withOriginals(pod.spec, object, readRun(object)) };
     const container = failedContainer(source, flags.container);
     const secrets = Object.keys(object.spec.sealedParameters ?? {});
     const without = secrets.length > 0 ? `, without ${secrets.join(", ")}` : "";

@@ -86,10 +86,12 @@ export function isOnRecord(
   { object, run }: RunFacts,
   cluster: ClusterReader,
 ): boolean {
-  const owner = object.metadata.ownerReferences?.find(({ kind }) => kind === definitions?.resource.kind);
+  const owner = run.parent
+    ? { name: run.definition ?? "", uid: run.parent.definitionUid }
+    : object.metadata.ownerReferences?.find(({ kind }) => kind === definitions?.resource.kind);
   if (!definitions || !owner) return true;
   const stored = cluster.get(definitions.resource, { namespace: object.metadata.namespace, name: owner.name });
-  if (stored?.metadata.uid !== owner.uid || stored.metadata.deletionTimestamp) return true;
+  if (!stored || stored.metadata.uid !== owner.uid || stored.metadata.deletionTimestamp) return true;
   if (unsupportedFormat(stored)) return false;
   const definition = definitions.read(stored, cluster);
   if (!definition) return true;

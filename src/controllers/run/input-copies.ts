@@ -2,6 +2,7 @@ import type { CreateRefusal } from "../../engine/run/progress.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { ok, type Result } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
+import { mayHaveCopies } from "../../model/run.js";
 import type { Creation } from "../../model/write.js";
 import type { Signals } from "../../runtime/calls.js";
 import { refusalOf } from "../../runtime/refusals.js";
@@ -13,10 +14,11 @@ export async function makeCopies(
   object: KubeObject,
   run: Run,
   signals: Signals,
+  step?: string,
 ): Promise<CreateRefusal | undefined> {
-  if (!run.state.approval?.inputs?.length) return undefined;
+  if (!mayHaveCopies(run)) return undefined;
   const missing = (): Promise<Result<readonly Creation[]>> =>
-    reader.ask((cluster) => runs.missingCopies?.(object, run, run.state.work, cluster) ?? ok([]));
+    reader.ask((cluster) => runs.missingCopies?.(object, run, run.state.work, cluster, step) ?? ok([]));
   // It asks again after the creates, since a name may turn out to be taken, and a webhook may change what is stored.
   for (let copies = await missing(); ; copies = await missing()) {
     if (copies.kind === "invalid") return { ...copies.why, final: true };

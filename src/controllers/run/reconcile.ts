@@ -58,10 +58,11 @@ async function reconcileRun(
     }
     // After the decision, so that a call which keeps failing delays no cancel.
     if (snapshot.stage === "started" && errors.length > 0) throw errors[0];
-    const isBusy = [...calls.values()].some(({ underway }) => underway);
+    const isBusy =
+      [...calls.values()].some(({ underway }) => underway) || (snapshot.stage === "started" && snapshot.children?.size);
     return {
       wakeAt: earliest([decision.wakeAt, executor.deferredUntil]),
-      // Each workload that is created wakes the run, and each reconcile reads them all.
+      // Each workload that is created, and each change of a child, wakes the run, and each reconcile reads them all.
       cooldownMs: isBusy ? cooldownAfter(attemptsOf(snapshot.run.state).length) : undefined,
     };
   }

@@ -19,6 +19,8 @@ import type { ReconcileContext, RestoreContext } from "../context.js";
 import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 import { isOnRecord, requirementsOf, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
+import { observeApprovals } from "./kinds/approval.js";
+import { missesChild, observeChildren } from "./kinds/child.js";
 import { type DirectReads, type Doubted, observe, observeWorkloads } from "./kinds/workload.js";
 
 export type Snapshot =
@@ -54,9 +56,10 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
   }
 }
 
-/** A refusal, or the deletion of a run for want of a definition, must not rest on a cache that lags. */
+/** A refusal, the loss of a child, or the deletion of a run for want of a definition, must not rest on a cache that lags. */
 function isIrrevocable(snapshot: Snapshot): boolean {
   if (snapshot.stage === "queued") return snapshot.reading.kind === "invalid";
+  if (snapshot.stage === "started") return missesChild(snapshot);
   const { controls, run, now } = snapshot;
   const { isStray = false, ttlMs = 0 } = controls;
   return isStray && run.state.finish !== undefined && run.state.finish.at + ttlMs <= now;
@@ -77,7 +80,7 @@ function snapshotOf(
   const { controls, policies } = governanceOf(context, object, run, cluster);
   const facts = { now: cluster.now, object, run, controls, adoption };
   if (finish) return cleanupFacts(context, facts, cluster);
-  if (start) return progressFacts(context, facts, direct, cluster);
+  if (start) return progressFacts(context, { ...facts, policies }, direct, cluster);
   const resolved = { ...run, state: { ...run.state, ...runs.resolve?.(object, run, cluster) } };
   return admissionFacts(context, { ...facts, run: resolved, policies }, cluster);
 }
@@ -144,7 +147,7 @@ function admissionFacts(
 
 function progressFacts(
   context: ReconcileContext,
-  facts: RunFacts,
+  facts: RunFacts & Pick<AdmissionFacts, "policies">,
   direct: DirectReads,
   cluster: ClusterReader,
 ): Snapshot {
@@ -154,6 +157,8 @@ function progressFacts(
     stage: "started",
     ...planned,
     ...observeWorkloads(context, facts, planned.pipeline, direct, cluster),
+    ...observeChildren(context, facts, planned.pipeline, cluster),
+    ...observeApprovals(context, facts, cluster),
     successor: mayBeStuck(state) ? successorFor(context, facts, cluster) : undefined,
     ...facts,
   };

@@ -14,6 +14,8 @@ import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
 import type { WorkloadPlan } from "../../model/plan.js";
+import { lentGateOf } from "../../model/plan.js";
+import { policyOfGate } from "../../model/policy.js";
 import { relayed } from "../../model/reasons.js";
 import { invalid, type Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
@@ -98,7 +100,7 @@ async function createWorkload(
   } = await reader.ask((cluster) => dialect.runs.attempt(object, run, run.state.work, attempt, cluster));
   const secret = sealed && (await opened(context, sealed));
   if (secret?.kind === "invalid") return { ...secret.why, final: true };
-  launch.copied ??= makeCopies(context, object, run, signals);
+  launch.copied ??= makeCopies(context, object, run, signals, attempt.step);
   const uncopied = await launch.copied;
   if (uncopied) return uncopied;
   let { resource } = workload;
@@ -158,9 +160,15 @@ function supply({ writer }: ReconcileContext, launch: Launch, write: Write): Pro
   return sent;
 }
 
+/** A child's pod keeps a lock that was lent to it, even if its parent is removed by force. */
+function withLentLock(key: string): string[] {
+  const lent = lentGateOf(key);
+  return lent !== key && policyOfGate(lent) === undefined ? [key, lent] : [key];
+}
+
 function ownedBy(object: KubeObject, run: Run, { name }: Attempt, manifest: Manifest): Manifest {
   const { annotations, finalizers = [] } = manifest.metadata;
-  const gates = run.state.start?.gates.join(",");
+  const gates = run.state.start?.gates.flatMap(withLentLock).join(",");
   const metadata = {
     ...manifest.metadata,
     name,

@@ -1,6 +1,8 @@
 /** What every dialect provides: how one of its objects is a run. */
 import type { FieldMask } from "../../engine/deferral.js";
-import type { KubeObject, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
+import type { ApprovalSighting } from "../../engine/run/kinds/approval.js";
+import type { ChildSighting } from "../../engine/run/kinds/child.js";
+import type { KubeObject, Manifest, ObjectMeta, Pod, Resource } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Event } from "../../model/event.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
@@ -8,9 +10,9 @@ import type { Attributes, Measurement } from "../../model/measurement.js";
 import type { Announcement } from "../../model/outbox.js";
 import type { Collected } from "../../model/output.js";
 import type { Pipeline } from "../../model/pipeline.js";
-import type { Controls } from "../../model/plan.js";
+import type { ChildPlan, Controls } from "../../model/plan.js";
 import type { Result } from "../../model/result.js";
-import type { AttemptId, ResolvedRequest, Results, ResultsLeft, Run } from "../../model/run.js";
+import type { Attempt, AttemptId, ResolvedRequest, Results, ResultsLeft, Run } from "../../model/run.js";
 import type { Save } from "../../model/save.js";
 import type { Binding } from "../../model/sealed-parameter.js";
 import type { Instant } from "../../model/time.js";
@@ -32,7 +34,13 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   attemptName(object: O, run: Run<Work>, work: Work, id: AttemptId): string;
   attempt(object: O, run: Run<Work>, work: Work, id: AttemptId, cluster: ClusterReader): AttemptObjects;
   /** The copies of approved inputs that must be made before any workload, or why the run cannot have them. */
-  missingCopies?(object: O, run: Run<Work>, work: Work, cluster: ClusterReader): Result<readonly Creation[]>;
+  missingCopies?(
+    object: O,
+    run: Run<Work>,
+    work: Work,
+    cluster: ClusterReader,
+    step?: string,
+  ): Result<readonly Creation[]>;
   /** The object's whole status. `read` must give the same state back. */
   render(object: O, run: Run<Work>, cluster: ClusterReader): unknown;
 
@@ -42,7 +50,8 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   beforeWorkload?(object: O, run: Run<Work>): Write | undefined;
   /** The labels that policies select it by, where it has no definition in `definitions`. By default, its own. */
   labelsOf?(object: O, cluster: ClusterReader): KubeObject["metadata"]["labels"];
-  readonly approvals?: Approvals;
+  readonly approvals?: Approvals<O, Work>;
+  readonly children?: Children<O, Work>;
   readonly adoption?: Adoption<O>;
   readonly outputs?: Outputs<O, Work>;
   readonly reporting?: RunReporting<O, Work>;
@@ -79,11 +88,24 @@ export interface Adoption<O> {
 }
 
 /** For a dialect whose runs can need approval. Only admission ties an approval to a person, so that is tested. */
-export interface Approvals {
+export interface Approvals<O = KubeObject, Work = unknown> {
   /** A run with an approval that nobody gave, for a dry run. */
   forgery(namespace: string): Creation;
   /** Whether a refusal of it comes from our own rule. */
   isOurRefusal(message: string): boolean;
+  ofStep(object: O, run: Run<Work>, step: string | undefined, cluster: ClusterReader): Omit<ApprovalSighting, "hold">;
+}
+
+/** For a dialect whose steps can run other definitions. */
+export interface Children<O, Work> {
+  look(object: O, attempt: Attempt, plan: ChildPlan, cluster: ClusterReader): ChildSighting;
+  request(object: O, run: Run<Work>, attempt: Attempt, cluster: ClusterReader): Result<ChildRequest>;
+}
+
+export interface ChildRequest {
+  /** The parent's envelopes, which the operator opens and seals afresh for the child. */
+  readonly secrets: readonly { readonly envelope: string; readonly from: Binding; readonly to: Binding }[];
+  manifestOf(sealed: Results, traceparent: string | undefined): Manifest;
 }
 
 /** For a dialect whose runs store what their pods wrote. `Plan.collect` says when. */

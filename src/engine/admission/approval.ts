@@ -30,13 +30,13 @@ export function tally(
   isEnforced: boolean,
 ): ApprovalState {
   const { approval } = run.state;
-  const { digest, generation, inputs, redone } = proposal ?? approval ?? {};
+  const { digest, generation, inputs, redone, calls } = proposal ?? approval ?? {};
   // An entry from before the digest was shown can only be a guess, or a part of the run's create.
   const isSame = approval?.digest !== undefined && approval.digest === digest;
   const fresh = isSame && isEnforced ? entries.slice(approval.seen).filter((entry) => entry.digest === digest) : [];
   const by = new Set([...(isSame ? approval.by : []), ...fresh.map((entry) => entry.by)]);
   const others = [...by].filter((name) => !isRequester(run, name));
-  return { count, expiresAt, digest, generation, inputs, redone, by: others, seen: entries.length };
+  return { count, expiresAt, digest, generation, inputs, redone, calls, by: others, seen: entries.length };
 }
 
 /** Whoever made a request without a name could approve it. */

@@ -24,6 +24,7 @@ import { NO_WORKLOADS } from "../run/workload.js";
 import { COPY_OF_RUN } from "../triggers/copies.js";
 import { inputsDigest, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
+import { gatesToPass, whyDeadlocked, withLoans } from "./children.js";
 import { admit, jobsReplacedBy, overflow, whyOvertaken } from "./gates.js";
 import { type Place, placeAs, turnOf } from "./place.js";
 import { FROZEN, freezeAt } from "./policies.js";
@@ -52,7 +53,8 @@ const GATES_EDITED: Reason = {
   message: "Its limits or locks changed while it was being started",
 };
 
-export function decideAdmission(snapshot: Snapshot): RunDecision {
+export function decideAdmission(given: Snapshot): RunDecision {
+  const snapshot = { ...given, controls: withLoans(given.controls, given.queueAt) };
   const { run, controls, reading, replies } = snapshot;
   if (!controls.approval && !run.state.approval) return decide(snapshot);
   const entries = controls.approval?.entries.length ?? 0;
@@ -124,10 +126,15 @@ function decide(snapshot: Snapshot): RunDecision {
   }
   const place = placeAs("ready", snapshot);
   const turn = turnOf(snapshot);
-  const admission = admit({ ...place, turn }, snapshot.queueAt, isNew(snapshot));
+  const gates = controls.ancestors ? gatesToPass({ ...place, turn }, snapshot.queueAt) : controls.gates;
+  const admission = admit({ ...place, gates, turn }, snapshot.queueAt, isNew(snapshot));
   if (admission.kind === "skip") return end(snapshot, { outcome: "Skipped", why: admission.why }, place);
-  if (admission.kind === "start") return start(snapshot, reading.value, turn);
-  const waiting = wait(snapshot, admission.why, admission.inTurn ? { ...place, turn } : place);
+  if (admission.kind === "start") return start({ ...snapshot, controls: { ...controls, gates } }, reading.value, turn);
+  const deadlock = controls.ancestors && whyDeadlocked(place, snapshot.queueAt);
+  if (deadlock) return end(snapshot, { outcome: "Failed", why: deadlock }, place);
+  // What lets a child pass, or closes a cycle, can happen at gates whose queues it is not in.
+  const recheckAt = controls.ancestors && retryAt(run.createdAt - SECOND, now);
+  const waiting = wait(snapshot, admission.why, admission.inTurn ? { ...place, turn } : place, recheckAt);
   const stops = jobsReplacedBy(place, snapshot.queueAt)
     .map((workload) => ({ kind: "stopWorkload", workload, stop: stopJob(workload) }) as const)
     .filter(({ stop }) => stop.kind !== "wait");

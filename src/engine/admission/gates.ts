@@ -6,6 +6,8 @@ import type { Ending } from "../../model/run.js";
 
 /** A run at its gates. */
 export interface QueuedRun {
+  readonly uid: string;
+  readonly namespace: string;
   readonly name: string;
   /** Creation time, or the slot of a backfill, then a tie-break. Every gate uses this one order, which rules out deadlock. */
   readonly rank: readonly [number, number];
@@ -41,9 +43,10 @@ export type Admission =
   | { readonly kind: "wait"; readonly why: Reason; readonly inTurn?: true }
   | { readonly kind: "skip"; readonly why: Reason };
 
-type QueueAt = (key: string) => GateQueue;
+/** By default in the namespace of the run that is being decided on. */
+export type QueueAt = (key: string, namespace?: string) => GateQueue;
 
-function compareQueued(a: QueuedRun, b: QueuedRun): number {
+export function compareQueued(a: QueuedRun, b: QueuedRun): number {
   if (a.isBackfill !== b.isBackfill) return a.isBackfill ? 1 : -1;
   return a.rank[0] - b.rank[0] || a.rank[1] - b.rank[1] || (a.name < b.name ? -1 : Number(a.name > b.name));
 }
@@ -97,7 +100,11 @@ export function admit(queued: QueuedRun, queueAt: QueueAt, isNew: boolean): Admi
   };
 }
 
-function isClosed(gate: Gate, queued: QueuedRun, { holders, orphanedWorkloads, contenders }: GateQueue): boolean {
+export function isClosed(
+  gate: Gate,
+  queued: QueuedRun,
+  { holders, orphanedWorkloads, contenders }: GateQueue,
+): boolean {
   const taken =
     holders.size + orphanedWorkloads.size + positionOf(gate.clusterWide ? byTurn(queued) : queued, contenders);
   return gate.whenFull !== "ignore" && taken >= gate.limit;

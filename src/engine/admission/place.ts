@@ -1,12 +1,11 @@
 import type { KubeObject } from "../../kube/objects.js";
 import type { Controls } from "../../model/plan.js";
+import { lentGateOf } from "../../model/plan.js";
 import type { Run } from "../../model/run.js";
 import type { QueuedRun } from "./gates.js";
 
 /** A run in the queues at its gates. */
 export interface Place extends QueuedRun {
-  readonly uid: string;
-  readonly namespace: string;
   /** The gates whose queues it is in. A holder keeps those that it started with, whatever `gates` says now. */
   readonly keys: readonly string[];
   /** The first version of the run that we saw, which orders runs as the API server received them. */
@@ -45,7 +44,9 @@ export function placeAs(state: QueuedRun["state"], { object, run, controls, plac
   const arrival = run.state.arrival ?? place?.arrival ?? arrivalOf(resourceVersion);
   const started = run.state.start?.gates;
   // A policy counts the runs that started before it applied to them too.
-  const joined = gates.filter(({ key, clusterWide }) => !started || (clusterWide && !started.includes(key)));
+  const joined = gates.filter(
+    ({ key, clusterWide }) => !started || (clusterWide && !started.map(lentGateOf).includes(key)),
+  );
   const keys = [...(started ?? []), ...joined.map(({ key }) => key)];
   const isBackfill = backfillSlot !== undefined || undefined;
   return {

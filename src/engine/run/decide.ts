@@ -1,4 +1,6 @@
 /** What a started run does next: its steps' decisions, joined around one write of its status. */
+
+import { awaitsApproval } from "../../model/approval.js";
 import { formatDuration } from "../../model/duration.js";
 import type { Pipeline } from "../../model/pipeline.js";
 import type { Controls } from "../../model/plan.js";
@@ -19,6 +21,7 @@ import {
   type StepFacts,
 } from "./decision.js";
 import { RUN_TIMEOUT } from "./handlers.js";
+import type { Sightings } from "./kinds/index.js";
 import { type Denial, PATIENCE_MS, RECHECK_MS, retryAt } from "./patience.js";
 import { decidePipeline, type PipelineDecision } from "./pipeline.js";
 import { conclusion, finish } from "./progress.js";
@@ -32,7 +35,7 @@ export interface Planned {
   readonly nameOf: (id: AttemptId) => string;
 }
 
-export interface ProgressFacts extends RunFacts, Planned, Workloads {
+export interface ProgressFacts extends RunFacts, Planned, Workloads, Omit<Sightings, "replies"> {
   /** What would take the run's place if it is stuck. */
   readonly successor?: string;
 }
@@ -42,7 +45,15 @@ type Snapshot = ProgressFacts & LocalFacts;
 export function decideProgress(snapshot: Snapshot): RunDecision {
   const { run, controls, now, logicalTime, pipeline, nameOf, calls, replies } = snapshot;
   const place = placeAs("holding", snapshot);
-  const facts = { pipeline, now, nameOf, calls, workloads: snapshot, ...interruptionOf(snapshot, place) };
+  const facts = {
+    pipeline,
+    now,
+    nameOf,
+    calls,
+    workloads: snapshot,
+    seen: snapshot,
+    ...interruptionOf(snapshot, place),
+  };
   const slowAt = run.state.slow ? undefined : slowFrom(run.state, controls);
   const turnsSlow = slowAt !== undefined && slowAt <= now;
   const decided = decidePipeline(turnsSlow ? { ...run.state, slow: true } : run.state, facts);
@@ -105,10 +116,23 @@ function slowFrom({ start }: RunState, { warnAfterMs }: Controls): Instant | und
 }
 
 export function runLimit({ run, pipeline: { runMs } }: Snapshot): { at: Instant; why: Reason } | undefined {
-  const { start } = run.state;
-  if (!start || runMs === undefined) return undefined;
+  const { start, steps } = run.state;
+  if (!start || runMs === undefined || steps.some(awaitsApproval)) return undefined;
   const why: Reason = { reason: RUN_TIMEOUT, message: `The run took longer than ${formatDuration(runMs)}` };
-  return { at: start.at + runMs, why };
+  return { at: start.at + runMs + waitedMs(steps), why };
+}
+
+/** For how long any step has waited for approval. Waits that overlap count once. */
+function waitedMs(steps: RunState["steps"]): number {
+  const waits = steps.flatMap(({ approval, start, finish }) =>
+    approval && start ? { from: start.at, to: approval.grantedAt ?? finish?.at ?? 0 } : [],
+  );
+  let [total, counted] = [0, 0];
+  for (const { from, to } of waits.sort((a, b) => a.from - b.from)) {
+    total += Math.max(to - Math.max(from, counted), 0);
+    counted = Math.max(counted, to);
+  }
+  return total;
 }
 
 /** One write for all steps, as urgent as the most urgent needs it. */

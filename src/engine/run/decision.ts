@@ -6,9 +6,9 @@ import type { Reason } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, Run, RunState, StepState, StoredOutput } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
-import type { GateQueue } from "../admission/gates.js";
+import type { QueueAt } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";
-import type { StepCall, StepReplies } from "./kinds/index.js";
+import type { Sightings, StepCall, StepReplies } from "./kinds/index.js";
 import { type Denial, type FirstSave, PATIENCE_MS, retryAt } from "./patience.js";
 import type { ResultRoom } from "./results.js";
 import type { Stop } from "./stopping.js";
@@ -30,7 +30,7 @@ export interface LocalFacts {
   readonly logicalTime: LogicalTime;
   /** The run's present place in the queues at its gates. */
   readonly place?: Place;
-  readonly queueAt: (gate: string) => GateQueue;
+  readonly queueAt: QueueAt;
   /** The turn that it would get at cluster-wide gates. */
   readonly nextTurn: number;
   readonly replies: Replies;
@@ -109,6 +109,7 @@ export interface StepFacts<P extends Plan = Plan> extends StepCalls {
   readonly plan: P;
   readonly nameOf: (id: AttemptId) => string;
   readonly workloads: Workloads;
+  readonly seen: Sightings;
   readonly interrupt?: Ending;
   /** Set if the run is being deleted. */
   readonly deletion?: Ending;

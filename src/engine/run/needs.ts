@@ -16,6 +16,8 @@ export interface Lineage {
   /** The run's timeout kept it from starting. */
   readonly timedOut?: string;
   readonly skipped?: string;
+  /** It guards its followers, and was skipped. */
+  readonly unapproved?: string;
 }
 
 export function lineageOf(needed: readonly (Lineage | undefined)[]): Lineage {
@@ -25,12 +27,15 @@ export function lineageOf(needed: readonly (Lineage | undefined)[]): Lineage {
     failed: first("failed"),
     timedOut: first("timedOut"),
     skipped: first("skipped"),
+    unapproved: first("unapproved"),
   };
 }
 
 /** The lineage that a step hands on to those that need it. */
 export function including(state: StepState, { when }: Step, lineage: Lineage): Lineage {
   if (when === "NoFailure" && state.phase === "Succeeded") return { ...lineage, skipped: undefined };
+  if (state.unapproved && state.phase === "Skipped")
+    return { ...lineage, unapproved: lineage.unapproved ?? state.name };
   const field = fieldFor(state);
   return field ? { ...lineage, [field]: lineage[field] ?? state.name } : lineage;
 }
@@ -60,6 +65,12 @@ const LONGEST_VALUE_SHOWN = 40;
 export const LONGEST_KEY = 253;
 
 export function open(state: StepState, step: Step, facts: OpeningFacts): StepState {
+  const next = opened(state, step, facts);
+  const isPassedOver = next.finish && next.why?.reason !== "ConditionFalse";
+  return step.isGuard && isPassedOver ? { ...next, unapproved: true } : next;
+}
+
+function opened(state: StepState, step: Step, facts: OpeningFacts): StepState {
   const { now, lineage, values } = facts;
   if (lineage.unfinished) return state;
   const ending = byNeeds(step, facts) ?? byCondition(step, facts) ?? byOutputs(step, facts);
@@ -79,14 +90,17 @@ function end(outcome: Outcome, reason: ReasonName, message: string): Ending {
   return { outcome, why: { reason, message } };
 }
 
-function byNeeds(step: Step, { lineage: { failed, timedOut, skipped }, interrupt }: OpeningFacts): Ending | undefined {
+function byNeeds(
+  step: Step,
+  { lineage: { failed, timedOut, skipped, unapproved }, interrupt }: OpeningFacts,
+): Ending | undefined {
   if (step.when === "Failure" && !failed && !timedOut)
     return end("Skipped", "NothingFailed", "No step that it needs has failed");
   if (interrupt) return { outcome: "Canceled", why: interrupt.why };
   if (isHandler(step)) return undefined;
   if (failed) return end("Skipped", "NeedFailed", `It needs step ${failed}, which failed`);
-  if (!skipped || step.when === "NoFailure") return undefined;
-  return end("Skipped", "NeedSkipped", `It needs step ${skipped}, which was skipped`);
+  const cause = (step.when === "NoFailure" ? undefined : skipped) ?? unapproved;
+  return cause === undefined ? undefined : end("Skipped", "NeedSkipped", `It needs step ${cause}, which was skipped`);
 }
 
 function byCondition({ if: name }: Step, { values, hasOldRules }: OpeningFacts): Ending | undefined {

@@ -6,7 +6,7 @@ import { mostAttempts, type Plan } from "../../model/plan.js";
 import type { Results, RunState, StepState } from "../../model/run.js";
 import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
 import { type Interruptions, interruptOf, timeoutsOf } from "./handlers.js";
-import { STEP_KINDS } from "./kinds/index.js";
+import { decideStep } from "./kinds/index.js";
 import { withFewTails } from "./log-tails.js";
 import { including, type Lineage, lineageOf, open } from "./needs.js";
 import { heldSize, partialResultsOf, type ResultRoom, resultsOf, storedSize } from "./results.js";
@@ -16,7 +16,7 @@ import { summarize } from "./summary.js";
 const NO_CALLS: StepCalls = { replies: {} };
 
 export interface PipelineFacts
-  extends Pick<StepFacts, "now" | "nameOf" | "workloads" | "interrupt" | "deletion">,
+  extends Pick<StepFacts, "now" | "nameOf" | "workloads" | "seen" | "interrupt" | "deletion">,
     Pick<LocalFacts, "calls"> {
   readonly pipeline: Pipeline;
 }
@@ -28,7 +28,7 @@ export interface PipelineDecision {
 }
 
 export function decidePipeline(stored: RunState, facts: PipelineFacts): PipelineDecision {
-  const { pipeline, now, nameOf, workloads, deletion, calls } = facts;
+  const { pipeline, now, nameOf, workloads, seen, deletion, calls } = facts;
   const interruption = stored.ending ?? facts.interrupt;
   const { hasOldRules } = pipeline;
   const interruptions = { first: interruption, present: facts.interrupt, deletion, hasOldRules };
@@ -50,14 +50,14 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
         : open(before, step, { now, lineage, interrupt, values, outputs, hasOldRules, attemptsLeft });
     const plan = planOf(step, opened, values, interruptions);
     const resultRoom = (): ResultRoom => roomForResults(pipeline, states.with(place, unstarted(step)), results);
-    const given = { now, plan, nameOf, workloads, interrupt, deletion, resultRoom };
+    const given = { now, plan, nameOf, workloads, seen, interrupt, deletion, resultRoom };
     const decision: StepDecision = opened.start
-      ? STEP_KINDS[plan.kind].decide(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
+      ? decideStep(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
       : { state: opened, store: opened === before ? undefined : "urgent" };
 
     let { state } = decision;
     if (decision.outputs?.length) outputs = [...(outputs ?? []), ...decision.outputs];
-    if (plan.results && state.phase === "Succeeded" && !before.finish) {
+    if (plan.results && state.phase === "Succeeded" && !before.finish && !state.resumed) {
       results = { ...results, ...resultsOf(state.gathered, plan) };
       known = { ...known, ...results };
       state = { ...state, gathered: undefined, partial: undefined };

@@ -26,7 +26,8 @@ export function noteTriggeredResult(memory: Memory, run: Run, definition: Defini
 
 /** Until one is stored, the last run stands in, if a trigger made it. */
 export function lastTriggeredOf({ lastTriggered, lastRun }: Memory): Memory["lastTriggered"] {
-  if (lastTriggered || lastRun?.finishedAt === undefined || lastRun.cause === "Manual") return lastTriggered;
+  if (lastTriggered || lastRun?.finishedAt === undefined || lastRun.cause === "Manual" || lastRun.cause === "Step")
+    return lastTriggered;
   return { logicalTime: lastRun.logicalTime, phase: lastRun.phase };
 }
 

@@ -23,6 +23,8 @@ export function prune<R extends Run>(
   for (const run of runs.toSorted((a, b) => logicalTimeOf(b) - logicalTimeOf(a))) {
     const { start, finish, phase } = run.state;
     if (!finish) break;
+    // It goes with its parent.
+    if (run.parent?.isOwner) continue;
     // A resume that is refused must not push out the run that it was to carry on from.
     const failure = run.resumes !== undefined && !start ? "unstartedResume" : "failed";
     const outcome = phase === "Succeeded" ? "succeeded" : phase === "Skipped" ? "skipped" : failure;

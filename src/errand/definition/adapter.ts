@@ -33,9 +33,10 @@ import { isKeptInSync } from "../deploy-marks.js";
 import { labelsForRuns } from "../labels.js";
 import { rolloutsOf } from "../rollouts/after-rollout.js";
 import { firstInputsOf } from "../rollouts/first-inputs.js";
+import { needsApproval } from "../run/calls.js";
 import { workProblem } from "../run/problems.js";
 import { readRun } from "../run/status.js";
-import { tasksOf } from "../run/tasks.js";
+import { hasPods, tasksOf } from "../run/tasks.js";
 import { runName } from "../run/trigger.js";
 import { fieldOf, millisecondsOf, revisionInputs } from "../run/work.js";
 import { bareWorkload } from "../run/workload.js";
@@ -89,7 +90,7 @@ export const errandDefinitions: DefinitionDialect<Errand> = {
     };
   },
   render: renderErrand,
-  requirements: (errand, cluster) => (problemOf(errand) ? undefined : requirementsOf(errand, cluster)),
+  requirements: (errand, cluster) => (problemOf(errand) ? undefined : requirementsOf(errand, cluster, problemOf)),
   echoes: {
     queued: true,
     lastScheduleTime: true,
@@ -112,7 +113,7 @@ export function probesOf(errand: Errand, settings: PodSettings, cluster: Cluster
   if (problemOf(errand)) return undefined;
   const { spec, metadata } = errand;
   return tasksOf(spec)
-    .filter(({ restart }) => !restart)
+    .filter(hasPods)
     .map((task) => ({
       workload: bareWorkload(task, metadata.namespace, settings, cluster),
       field: fieldOf(task),
@@ -145,7 +146,7 @@ function readErrand(errand: Errand): Definition {
     schedule: schedule.kind === "ok" ? schedule.value : undefined,
     replacesStuckRuns: true,
     isResumable: true,
-    needsApproval: spec.approval !== undefined,
+    needsApproval: needsApproval(spec),
     history: { ...kept, ttlMs: millisecondsOf(ttl) },
     overdueMs: millisecondsOf(spec.overdueAfter),
     alarmsFollowTriggers: hasTriggers(spec.triggers),

@@ -31,7 +31,7 @@ const TASK_FIELDS = {
   restart: whole("kind name"),
 };
 
-export const STEP_FIELDS = { ...TASK_FIELDS, ...whole("name needs when if") };
+export const STEP_FIELDS = { ...TASK_FIELDS, ...whole("name needs when if"), errand: whole("name parameters") };
 
 export const WORK_FIELDS = {
   ...TASK_FIELDS,
@@ -46,7 +46,12 @@ export const SCHEDULE_FIELDS = whole("cron timeZone notBefore notAfter");
 /** Without `triggers.suspend` and `suspendUntil`: suspending and resuming must not repeat a migration that failed. */
 export const EDIT_FIELDS = {
   ...WORK_FIELDS,
-  steps: { ...STEP_FIELDS, retry: RETRY_FIELDS, timeouts: whole("pending attempt") },
+  steps: {
+    ...STEP_FIELDS,
+    approval: whole("count expiresAfter"),
+    retry: RETRY_FIELDS,
+    timeouts: whole("pending attempt"),
+  },
   triggers: {
     once: whole("key"),
     onChange: { debounce: true as const, also: input, ignore: input },

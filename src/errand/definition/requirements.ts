@@ -9,9 +9,10 @@ import type { ClusterReader } from "../../model/cluster-reader.js";
 import { perObject } from "../../model/memoize.js";
 import { resourceOf } from "../outputs/data.js";
 import { whyUnwatched } from "../rollouts/after-rollout.js";
+import { type CallContext, calleesOf, callProblem, callsOf, lookupIn } from "../run/calls.js";
 import { canBeStoppedUnseen } from "../run/plan.js";
 import { isSecret } from "../run/secret-parameters.js";
-import { tasksOf } from "../run/tasks.js";
+import { hasPods, tasksOf } from "../run/tasks.js";
 import { fieldOf, targetOf } from "../run/work.js";
 
 /** Verbs on a resource of the Errand's namespace, and the field that calls for them. */
@@ -24,8 +25,21 @@ interface Use extends Pick<Right, "resource" | "subresource"> {
 }
 
 /** For an Errand whose templates are well formed. */
-export function requirementsOf(errand: Errand, cluster: ClusterReader): Requirements {
-  return { switchedOff: whyUnwatched(errand, cluster), rights: rightsOf(errand) };
+export function requirementsOf(
+  errand: Errand,
+  cluster: ClusterReader,
+  problemOf: CallContext["problemOf"],
+): Requirements {
+  const lookup = lookupIn(cluster, errand.metadata.namespace);
+  const switchedOff = whyUnwatched(errand, cluster) ?? callProblem(errand, { lookup, problemOf });
+  const callees = switchedOff ? [] : calleesOf(callsOf(errand.spec), lookup);
+  const below = callees.flatMap((callee) =>
+    rightsOf(callee).map((right) => ({
+      ...right,
+      why: { ...right.why, message: `In Errand ${callee.metadata.name}, ${right.why.message}` },
+    })),
+  );
+  return { switchedOff, rights: [...rightsOf(errand), ...below] };
 }
 
 const rightsOf = perObject(({ metadata: { namespace }, spec }: Errand): RequiredRight[] => {
@@ -51,6 +65,7 @@ function usesOf(task: Task): Use[] {
       switch: "rollouts.restart",
     }));
   }
+  if (!hasPods(task)) return [];
   const collected = outputs.length > 0 ? "outputs" : results && "results";
   return [
     // A lone pod's create comes before any work, and says itself why it is refused.

@@ -15,7 +15,7 @@ import { AWAITING_APPROVAL } from "../../model/approval.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { type Event, normal, warning } from "../../model/event.js";
 import { FINALIZER } from "../../model/marks.js";
-import { labelValue, MAX_LABEL_LENGTH, shorten, shortHash } from "../../model/names.js";
+import { childName, labelValue, MAX_LABEL_LENGTH, shorten, shortHash } from "../../model/names.js";
 import type { Controls } from "../../model/plan.js";
 import { relayed } from "../../model/reasons.js";
 import { type AttemptId, awaitsRetry, type Run } from "../../model/run.js";
@@ -28,8 +28,10 @@ import { readResults } from "../outputs/results.js";
 import { saveOutputs } from "../outputs/save.js";
 import { demandOf, errandApprovals } from "./approval.js";
 import { missingCopies, spentCopies } from "./approved-inputs.js";
+import { errandChildren } from "./children.js";
 import { errandNamedBy, freeze } from "./freeze.js";
 import { gatesOf } from "./gates.js";
+import { isStoppedByParent, runsAbove } from "./parents.js";
 import { pipelineFor } from "./plan.js";
 import { plainParametersOf, resolveRequest } from "./request.js";
 import { unusedRight } from "./resumed-by.js";
@@ -62,6 +64,7 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
     render: (object, run, { now }) => renderRun(object, run, now),
     echoes: { attempts: { uid: true }, steps: { attempts: { uid: true } } },
     approvals: errandApprovals,
+    children: errandChildren,
     adoption: { finalizer: { name: FINALIZER, until: "recorded" }, missingMetadata: linkToErrand },
     outputs: { save: saveOutputs, results: readResults },
     reporting: {
@@ -77,7 +80,9 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
 }
 
 function attemptName({ metadata }: ErrandRun, work: ErrandWork, { step, index, number }: AttemptId): string {
-  const { parallel, restart, jobTemplate } = taskNamed(work, step);
+  const { parallel, restart, jobTemplate, errand } = taskNamed(work, step);
+  // It has the shape of a triggered run's name, which the admission policy keeps for the operator.
+  if (errand) return childName(metadata.name, `${step}-${index}-${shortHash(metadata.uid, 6)}`);
   const parts = [step, shortHash(metadata.uid, 4), (parallel ?? restart) && index, number];
   const { completionMode, completions = 1 } = jobTemplate?.spec ?? {};
   // The host name of an Indexed Job's pod is the Job's name and the index, and must be one DNS label.
@@ -88,13 +93,13 @@ function attemptName({ metadata }: ErrandRun, work: ErrandWork, { step, index, n
   return `${shorten(name, MAX_LABEL_LENGTH - spare - suffix.length - 1)}-${suffix}`;
 }
 
-/** A run that an Errand owns goes with it, so the many that do need not look for theirs. */
+/** A run that an Errand or a parent owns goes with it, so the many that do need not look for theirs. */
 function isStray(object: ErrandRun, cluster: ClusterReader): boolean {
   const isOwned = object.metadata.ownerReferences?.some(
     ({ apiVersion, kind, name }) =>
       apiVersion === errands.apiVersion && kind === errands.kind && name === object.spec.errand,
   );
-  if (isOwned) return false;
+  if (isOwned || (object.spec.parent && controllerOf(object)?.uid === object.spec.parent.uid)) return false;
   const errand = errandNamedBy(object, cluster);
   return !errand || !belongsTo(errand, object);
 }
@@ -117,7 +122,8 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
     gates: errand
       ? gatesOf(errand, run, state.start ? state.parameters : plainParametersOf(object, errand, cluster))
       : [],
-    cancelAt: object.spec.cancel ? 0 : undefined,
+    cancelAt: object.spec.cancel || (!state.finish && isStoppedByParent(object, cluster)) ? 0 : undefined,
+    ancestors: run.parent && !state.finish ? runsAbove(object, cluster).map(({ metadata }) => metadata.uid) : undefined,
     backfillSlot: trigger.backfill && trigger.repeats,
     overridesFreeze: object.spec.overrideFreeze,
     warnAfterMs: millisecondsOf(errand?.spec.warnAfter),
@@ -131,6 +137,7 @@ function controlsOf(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterRea
 
 function linkToErrand(object: ErrandRun, cluster: ClusterReader): ObjectMeta | undefined {
   const { uid, annotations, ownerReferences = [] } = object.metadata;
+  if (object.spec.parent && annotations?.[ERRAND_UID_ANNOTATION]) return undefined;
   if (annotations?.[ERRAND_UID_ANNOTATION] && ownerReferences.some(({ kind }) => kind === errands.kind))
     return undefined;
   const errand = errandNamedBy(object, cluster);
@@ -156,7 +163,13 @@ function eventsOf(before: Run<ErrandWork>, { state, trigger }: Run<ErrandWork>):
   if (state.start && !before.state.start) return [normal("Started", trigger.cause.message)];
   const isProposed =
     state.why?.reason === AWAITING_APPROVAL && state.approval?.digest !== before.state.approval?.digest;
+  const proposedSteps = state.steps.filter(
+    ({ name, why, approval }) =>
+      why?.reason === AWAITING_APPROVAL &&
+      approval?.digest !== before.state.steps.find((step) => step.name === name)?.approval?.digest,
+  );
   return [
+    ...proposedSteps.map(({ name, why }) => normal(AWAITING_APPROVAL, `Step ${name}: ${why?.message}`)),
     ...(isProposed ? [normal(AWAITING_APPROVAL, message)] : []),
     ...(state.slow && !before.state.slow ? [warning(SLOW.reason, SLOW.message)] : []),
     ...(awaitsRetry(state) && !awaitsRetry(before.state) ? [warning("Retrying", message)] : []),

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { activeRun, because } from "../../../test/support/engine.js";
 import { CREATED_AT, errandSpecOf, nativeCluster, shellScript } from "../../../test/support/native.js";
 import { configMaps } from "../../kube/objects.js";
-import { errandApprovals, unpinnedScript } from "./approval.js";
+import { approvalProblem, errandApprovals } from "./approval.js";
 
 const HOUR = 3_600_000;
 const approvals = [{ by: "bo", digest: "d" }];
@@ -44,7 +44,7 @@ test.each([
   [{ approval: {} }, undefined],
   [{ script: { runtime: "shell", url } }, undefined],
 ])("a download must be pinned under approval (%#)", (spec, want) => {
-  expect(unpinnedScript(errandSpecOf(spec))).toEqual(want);
+  expect(approvalProblem(errandSpecOf(spec))).toEqual(want);
 });
 
 const fromConfigMap = { runtime: "shell", configMap: { name: "scripts", key: "a.sh" } };

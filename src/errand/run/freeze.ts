@@ -25,11 +25,15 @@ import type { Output } from "../outputs/data.js";
 import { ledgerOf } from "../outputs/ledger.js";
 import { refusal } from "../outputs/target.js";
 import { proposed } from "./approval.js";
+import { readsOfRun } from "./approved-inputs.js";
+import { childOutputsOf, lookupIn } from "./calls.js";
+import { childrenToResume } from "./child-resume.js";
 import { isCopy } from "./copies.js";
 import { headStartOf } from "./head-start.js";
 import { awaitedRun, historyIn } from "./later-runs.js";
 import { choicesForKeys } from "./parallel.js";
 import { resolveParameters } from "./parameters.js";
+import { inheritanceOf, whyUnlinked } from "./parents.js";
 import { parametersOf } from "./plan.js";
 import { stepsToRedo, stepsWithWork } from "./redo.js";
 import { cannotResume, type Earlier, resumable, writtenBy } from "./resume.js";
@@ -63,6 +67,8 @@ export function errandNamedBy(
 }
 
 export function freeze(object: ErrandRun, run: Run<ErrandWork>, cluster: ClusterReader): Freeze<Frozen<ErrandWork>> {
+  const unlinked = whyUnlinked(object, cluster);
+  if (unlinked) return unlinked;
   const copied = envelopeProblem(object);
   if (copied) return { kind: "invalid", why: copied };
   const errand = errandNamedBy(object, cluster);
@@ -122,12 +128,17 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
   if (parameters.kind === "invalid") return parameters;
   const unfit = unfitParameter(spec, parameters.value.values);
   if (unfit) return { kind: "invalid", why: unfit };
+  const approved = inheritanceOf(object, errand, cluster);
+  if (approved.kind === "invalid") return approved;
+  const childOutputs = childOutputsOf(spec, lookupIn(cluster, metadata.namespace));
   const secrets = spec.parameters?.filter(isSecret) ?? [];
   const unsealed = sealingProblem(object, secrets);
   if (unsealed) return { kind: "invalid", why: unsealed };
   const targets = targetsOf(spec).map((output) => stateOfTarget(output, errand, cluster));
   const volumes = tasksOf(spec).flatMap((task) => templateOf(task).spec?.volumes ?? []);
-  const needed = podInputs(spec).filter(({ unmounted }) => !unmounted);
+  const needed = childOutputs
+    ? readsOfRun({ ...spec, childOutputs })
+    : podInputs(spec).filter(({ unmounted }) => !unmounted);
   const why =
     missingInput(needed, { containers: [], volumes }, metadata.namespace, cluster) ??
     targets.find(({ refusal }) => refusal)?.refusal;
@@ -147,12 +158,15 @@ function frozen(object: ErrandRun, errand: Errand, given: Results, cluster: Clus
     digests: digestsOf(errand),
     labels: labelsForPods(errand),
     choices: choicesForKeys(spec),
+    childOutputs,
+    approved: approved.value,
     secrets: secrets.length > 0 ? secrets : undefined,
     // A log could show a secret parameter.
     logTail: object.spec.sealedParameters ? undefined : spec.history.logTail || undefined,
     ...{ template, jobTemplate, script, restart, steps, workspace, parallel, outputs, results, retry, timeouts },
   };
-  return ok({ work, counts: parameters.value.allDefault && !object.spec.backfill && !object.spec.sealedParameters });
+  const { backfill, sealedParameters, parent } = object.spec;
+  return ok({ work, counts: parameters.value.allDefault && !backfill && !sealedParameters && !parent });
 }
 
 function stateOfTarget(
@@ -194,6 +208,11 @@ function resumed(
       earlier.run.name,
       `a later run has written ${replaced}, which its steps hand on. Start a new run`,
     );
+  // Where the run's own handlers ask for no answer, an empty one can only be meant for those of its children.
+  const childrenRedoNothing =
+    object.spec.redo?.length === 0 && stepsToRedo(earlier.run, errand, history, undefined).kind === "ok";
+  const children = childrenToResume(earlier, errand, redo.value, childrenRedoNothing, cluster);
+  if (children.kind === "invalid") return children;
   const write = takingRight(object, earlier.object);
   if (write) return { kind: "patchFirst", write };
   const awaited = awaitedRun(object.metadata.name, earlier.run, errand, history);
@@ -207,6 +226,8 @@ function resumed(
     inheritsSlot: slotOf(earlier.run) !== undefined || undefined,
     outputs: writtenBy(earlier, errand.spec),
     redone: redone.length > 0 ? redone : undefined,
+    children: children.value,
+    childrenRedoNothing: (children.value && childrenRedoNothing) || undefined,
   };
   const inputs = earlier.run.state.claim?.inputs;
   const isEdited = takenOver.some(({ name = "" }) => own(earlier.work.digests, name) !== own(work.digests, name));

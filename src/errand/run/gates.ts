@@ -10,7 +10,7 @@ const WHEN_FULL = { Queue: "wait", Skip: "skip", Replace: "replace", Allow: "wai
 /** Gates go by name, so that a re-created Errand still waits for its predecessor's pods. */
 export function gatesOf(
   { metadata: { name }, spec }: Errand,
-  { trigger, key, requestedBy }: Pick<Run, "trigger" | "key" | "requestedBy">,
+  { trigger, key, requestedBy, parent }: Pick<Run, "trigger" | "key" | "requestedBy" | "parent">,
   parameters: Results | undefined,
 ): Gate[] {
   const { policy, limit, maxQueued } = spec.concurrency;
@@ -21,13 +21,14 @@ export function gatesOf(
   const owed = trigger.sequence !== undefined;
   // A sender has been told that its run is stored, and will not send it again. The server bounds how many there are.
   const isPromised = owed || senderOf(requestedBy) !== undefined;
+  const alwaysQueues = trigger.backfill || parent !== undefined;
   const own: Gate = {
     key: `errand/${name}`,
     label: policy === "Allow" ? `errand ${name}` : `errand ${name} (concurrency limit ${limit})`,
     reason: "ConcurrencyLimit",
     limit: policy === "Allow" ? Number.POSITIVE_INFINITY : limit,
-    whenFull: trigger.backfill || (isPromised && policy === "Skip") ? "wait" : WHEN_FULL[policy],
-    maxWaiting: trigger.backfill || isPromised || policy === "Replace" ? undefined : maxQueued,
+    whenFull: alwaysQueues || (isPromised && policy === "Skip") ? "wait" : WHEN_FULL[policy],
+    maxWaiting: alwaysQueues || isPromised || policy === "Replace" ? undefined : maxQueued,
     reasonBehindWaiters: trigger.slot === undefined ? undefined : "QueueFull",
     keepsPlace: owed,
   };

@@ -11,7 +11,7 @@ import { inputLabel } from "../../workload/inputs.js";
 import { indexCount, indexEnv, type KeyedWork, withKeys } from "./parallel.js";
 import { parametersOf } from "./plan.js";
 import { cannotResume, type Earlier, writtenBy } from "./resume.js";
-import { tasksOf } from "./tasks.js";
+import { ancestorsOf, tasksOf } from "./tasks.js";
 import { passedOutputs, targetOf } from "./work.js";
 
 export interface HeadStart {
@@ -35,7 +35,7 @@ export function headStartOf(
   const [passed, written = []] = [passedOutputs(work), writtenBy(earlier, work)];
   for (const task of tasksOf(work)) {
     const old = isHandler(task) || redo.has(task.name) ? undefined : before.get(task.name);
-    const isDone = old?.phase === "Succeeded";
+    const isDone = old !== undefined && (old.phase === "Succeeded" || old.resumed === true);
     const done = isDone ? whole(old) : inPart(task, withKeys(work, task, { ...parameters, ...results }), old, earlier);
     const subject = task.name === undefined ? "its work" : `step ${task.name}`;
     const cure = task.name === undefined ? "Start a new run" : `Add --redo ${task.name}, or start a new run`;
@@ -56,12 +56,31 @@ export function headStartOf(
       .find((label) => passed.has(label) && !written.includes(label));
     if (unwritten) return cannotResume(earlier.run.name, `${subject} did not write ${unwritten} then. ${cure}`);
   }
+  const asked = withApprovalsReopened(steps, work);
   const hasResults = Object.keys(results).length > 0;
-  return ok({ state: { steps, results: hasResults ? { ...results } : undefined }, takenOver });
+  return ok({ state: { steps: asked, results: hasResults ? { ...results } : undefined }, takenOver });
 }
 
 function whole({ name, phase, why, start, finish, indexes }: StepState): StepState {
-  return { name, phase, why, start, finish, indexes, attempts: [], resumed: true };
+  // One that was only asked about again has done its work all the same.
+  const succeeded = phase === "Succeeded" ? why : undefined;
+  return { name, phase: "Succeeded", why: succeeded, start, finish, indexes, attempts: [], resumed: true };
+}
+
+/** An approval holds for one run. A step that is taken over asks again if any step but a handler is to follow it. */
+function withApprovalsReopened(steps: readonly StepState[], work: KeyedWork): StepState[] {
+  const done = new Set(steps.filter(({ resumed }) => resumed).map(({ name }) => name));
+  const toRun = tasksOf(work).filter((task) => !isHandler(task) && !done.has(task.name));
+  const guards = new Set(
+    toRun.flatMap((task) =>
+      ancestorsOf(work, task)
+        .filter(({ approval }) => approval)
+        .map(({ name }) => name),
+    ),
+  );
+  return steps.map((step) =>
+    step.resumed && guards.has(step.name) ? { name: step.name, phase: "Queued", attempts: [], resumed: true } : step,
+  );
 }
 
 /** The indexes that succeeded, under the numbers that they have now. Undefined if that cannot be told yet. */
@@ -74,7 +93,9 @@ function inPart(
   const fresh: StepState = { name: task.name, phase: "Queued", attempts: [] };
   const was = tasksOf(earlier.work).find(({ name }) => name === task.name);
   const successes = old?.attempts.filter((attempt) => isComplete(attempt, old, was?.results)) ?? [];
-  if (!task.parallel || !was?.parallel || successes.length === 0) return fresh;
+  // A child can succeed while its step is being stopped.
+  const isSplit = task.errand ? task.errand.name === was?.errand?.name : task.parallel && was?.parallel;
+  if (!isSplit || !was || successes.length === 0) return fresh;
   if (parallel?.keysFrom !== undefined) return undefined;
   const count = indexCount(parallel);
   const places = new Map(Array.from({ length: count }, (_, index) => [identityOf(parallel, index), index]));
@@ -98,7 +119,7 @@ function isComplete({ verdict, index }: Attempt, { gathered }: StepState, result
 }
 
 /** What an index stands for, wherever it is in the list. */
-function identityOf(parallel: ParallelSpec | undefined, index: number): string {
+export function identityOf(parallel: ParallelSpec | undefined, index: number): string {
   const { ERRAND_INDEX: number, ...rest } = indexEnv(parallel, index);
   return JSON.stringify(parallel?.count === undefined ? rest : number);
 }

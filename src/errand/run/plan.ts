@@ -5,16 +5,17 @@ import type { ErrandRun } from "../../api/errand/resources.js";
 import type { Container } from "../../kube/objects.js";
 import { perObject } from "../../model/memoize.js";
 import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
-import type { BasePlan, Plan } from "../../model/plan.js";
+import type { BasePlan, Plan, StepApprovalPlan } from "../../model/plan.js";
 import type { Results } from "../../model/run.js";
-import { MINUTE } from "../../model/time.js";
+import { DAY, MINUTE } from "../../model/time.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { indexesOf, keyFormatOf, keyOfIndex } from "./parallel.js";
 import { roomForAttempts, roomForResults } from "./room.js";
-import { ancestorsOf, hasOldRules, tasksOf } from "./tasks.js";
+import { ancestorsOf, hasOldRules, hasPods, tasksOf } from "./tasks.js";
 import { millisecondsOf, readsOfTask, templateOf } from "./work.js";
 
 const RESTART_MS = 30 * MINUTE;
+const CHILDREN_AT_ONCE = 10;
 
 export function parametersOf({ spec }: ErrandRun, work: ErrandWork): Results {
   return { ...spec.parameters, ...work.defaults };
@@ -44,6 +45,7 @@ function stepOf(work: ErrandWork, task: Task, isHandled: boolean): Step {
   const { name, needs, when, undoes, parallel: { keysFrom } = {} } = task;
   return {
     ...{ name, needs, when, undoes, keysFrom, if: task.if },
+    isGuard: task.approval !== undefined,
     keyFormat: keysFrom === undefined ? undefined : keyFormatOf(work, keysFrom),
     reads: hasOldRules(work) || !work.steps ? undefined : awaitedOutputs(work, task),
     plan: planOf(work, task, isHandled),
@@ -59,6 +61,19 @@ function planOf(work: ErrandWork, task: Task, isHandled: boolean): Plan {
   const { jobTemplate, restart, outputs = [] } = task;
   const base = basePlanOf(task, isHandled);
   if (restart) return { ...base, kind: "Restart", restarts: restart };
+  if (task.errand) {
+    // A child may queue for long, so only the step's own limit holds for that.
+    const pendingMs = millisecondsOf(work.steps?.find(({ name }) => name === task.name)?.timeouts?.pending);
+    const parallelism = task.parallel?.limit ?? CHILDREN_AT_ONCE;
+    return {
+      ...base,
+      kind: "Child",
+      definition: task.errand.name,
+      parallelism,
+      timeouts: { ...base.timeouts, pendingMs },
+    };
+  }
+  if (!hasPods(task)) return { ...base, kind: "Pause" };
   return {
     ...base,
     kind: jobTemplate ? "Job" : "Pod",
@@ -74,6 +89,7 @@ function planOf(work: ErrandWork, task: Task, isHandled: boolean): Plan {
 function basePlanOf(task: Task, isHandled: boolean): BasePlan {
   const { restart, parallel, retry, timeouts, results } = task;
   return {
+    approval: task.approval && termsOf(task.approval),
     indexes: indexesOf(task),
     keyOf: (index) => keyOfIndex(parallel, index),
     parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,
@@ -93,6 +109,10 @@ function basePlanOf(task: Task, isHandled: boolean): BasePlan {
     },
     results: results && { names: results, perIndex: parallel !== undefined, ofFailures: isHandled },
   };
+}
+
+export function termsOf({ count = 1, expiresAfter }: NonNullable<Task["approval"]>): StepApprovalPlan {
+  return { count, expiresAfterMs: millisecondsOf(expiresAfter) ?? DAY };
 }
 
 /** By a probe, or by an eviction for its own storage. A script's launcher never exits 0 after either. */

@@ -8,7 +8,8 @@ import type { ReasonName } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { webhookProblem } from "../webhook/problems.js";
-import { unpinnedScript } from "./approval.js";
+import { approvalProblem } from "./approval.js";
+import { argumentProblem } from "./calls.js";
 import { indexCount } from "./parallel.js";
 import { checkParameterSpecs } from "./parameters.js";
 import { plannedAttempts, roomForSpec } from "./room.js";
@@ -26,7 +27,8 @@ export function workProblem(spec: ErrandSpec): Reason | undefined {
     stepsProblem(spec) ??
     webhookProblem(spec) ??
     variablesProblem(spec) ??
-    unpinnedScript(spec) ??
+    argumentProblem(spec) ??
+    approvalProblem(spec) ??
     tooManyInputs(spec) ??
     tooLarge(spec)
   );

@@ -56,8 +56,8 @@ export function redoChoiceOf(errand: Errand, object: ErrandRun): RedoChoice {
 
 /** The steps that could be taken over, in whole or in part. */
 export function stepsWithWork({ state }: Run, spec: WorkSpec): string[] {
-  const hasWork = ({ phase, attempts }: StepState): boolean =>
-    phase === "Succeeded" || attempts.some(({ verdict }) => verdict === "succeeded");
+  const hasWork = ({ phase, attempts, resumed }: StepState): boolean =>
+    phase === "Succeeded" || resumed || attempts.some(({ verdict }) => verdict === "succeeded");
   const done = new Set(state.steps.filter(hasWork).map(({ name }) => name));
   return (spec.steps ?? []).filter((step) => !isHandler(step) && done.has(step.name)).map(({ name }) => name);
 }

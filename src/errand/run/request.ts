@@ -7,6 +7,7 @@ import { type ResolvedRequest, type Results, type Run, UNNAMED } from "../../mod
 import { belongsTo, errandDefinitions } from "../definition/adapter.js";
 import { errandNamedBy } from "./freeze.js";
 import { valuesOf } from "./parameters.js";
+import { parentOf } from "./parents.js";
 import { parametersOf } from "./plan.js";
 import { isSecret } from "./secret-parameters.js";
 import { readRun } from "./status.js";
@@ -15,7 +16,9 @@ export function resolveRequest(object: ErrandRun, run: Run, cluster: ClusterRead
   const errand = errandNamedBy(object, cluster);
   if (!errand || !belongsTo(errand, object)) return {};
   const earlier = resumedBy(object, cluster);
+  const parent = parentOf(object, cluster.specs);
   const requesters = new Set([
+    ...(parent?.status?.requesters ?? []),
     ...requestersOf(run),
     ...(earlier ? requestersOf(readRun(earlier)) : []),
     ...upstreamRequestersOf(errandDefinitions, errand, cluster),

@@ -33,8 +33,8 @@ export const SEALED_WITHIN_MS = 10 * MINUTE;
 
 /** What shows, without opening them, that the envelopes may be copies. Ask before the run is given any status. */
 export function envelopeProblem({ metadata, spec, status }: ErrandRun): Reason | undefined {
-  // It has passed here before, or release 1 queued it.
-  if (status?.phase) return undefined;
+  // It has passed here before, or release 1 queued it. A child's are the operator's own, and its parent vouches for it.
+  if (status?.phase || spec.parent) return undefined;
   const createdAt = parseTime(metadata.creationTimestamp) ?? 0;
   for (const [name, envelope] of Object.entries(spec.sealedParameters ?? {})) {
     const unreadable = (why: string): Reason => ({

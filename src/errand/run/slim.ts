@@ -16,7 +16,9 @@ export function slimStatus(status: RunStatus): RunStatus {
   if (!finishTime) return work ? { ...status, work: sharedWork(work.errandUid, work) } : status;
   // Finished runs are most of the cache. Their status is never written again, so most of it can go.
   const isResumable = phase === "Failed" || phase === "Canceled";
-  const hasProgress = isResumable && Boolean(work?.steps ?? work?.parallel ?? work?.workspace);
+  // Its parent reads its results, and whether it has done any work.
+  const isChild = status.cause?.type === "Step";
+  const hasProgress = isResumable && Boolean(work?.steps ?? work?.parallel ?? work?.workspace ?? isChild);
   const slim = (attempts: Attempts): Attempts =>
     hasProgress
       ? attempts?.map((attempt) => ({ ...attempt, message: undefined, logTail: undefined }))
@@ -28,9 +30,11 @@ export function slimStatus(status: RunStatus): RunStatus {
   return {
     ...status,
     attempts: slim(status.attempts),
-    steps: hasProgress ? kept : kept?.filter(({ name, attempts }) => attempts?.length || handlers.includes(name)),
+    steps: hasProgress
+      ? kept
+      : kept?.filter(({ name, attempts, approval }) => attempts?.length || approval || handlers.includes(name)),
     parameters: undefined,
-    results: hasProgress ? results : undefined,
+    results: hasProgress || isChild ? results : undefined,
     conditions: undefined,
     work: work && isOutlined ? sharedOutline(work.errandUid, outlineOf(work)) : undefined,
   };
@@ -39,8 +43,9 @@ export function slimStatus(status: RunStatus): RunStatus {
 /** What resuming or recording the run, or deleting its workspace, needs to know of its work. */
 function outlineOf(work: ErrandWork): ErrandWork {
   const { errandUid, rules, choices, defaults, digests, resumed, workspace, parallel, results, retry, timeouts } = work;
-  const steps = work.steps?.map(({ name, needs, when, parallel, results }) => ({
+  const steps = work.steps?.map(({ name, needs, when, parallel, results, errand }) => ({
     name,
+    errand,
     needs,
     when,
     parallel,

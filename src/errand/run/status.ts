@@ -1,9 +1,10 @@
 /** The codec of an ErrandRun's status: the engine's state, spelt for people. */
 
 import type { ErrandWork } from "../../api/errand/frozen-work.js";
-import { type ErrandRun, FROM_FILE_ANNOTATION } from "../../api/errand/resources.js";
+import { ERRAND_UID_ANNOTATION, type ErrandRun, FROM_FILE_ANNOTATION } from "../../api/errand/resources.js";
 import type { ProgressMemory, RunStatus } from "../../api/errand/status.js";
-import type { ApprovalState } from "../../model/approval.js";
+import { controllerOf } from "../../kube/objects.js";
+import type { StepApproval } from "../../model/approval.js";
 import { own } from "../../model/json.js";
 import { hasOurFinalizer } from "../../model/marks.js";
 import { perObject } from "../../model/memoize.js";
@@ -55,6 +56,12 @@ export const readRun = perObject((object: ErrandRun): Run<ErrandWork> => {
     key: spec.key,
     requestDigest: spec.key === undefined ? undefined : requestDigestOf(spec),
     fromFile: metadata.annotations?.[FROM_FILE_ANNOTATION],
+    parent: spec.parent && {
+      name: spec.parent.name,
+      step: spec.parent.step,
+      definitionUid: metadata.annotations?.[ERRAND_UID_ANNOTATION],
+      isOwner: controllerOf(object)?.uid === spec.parent.uid,
+    },
     resumes: spec.resume,
     redone,
     handlers: status && startedHandlers(status),
@@ -112,20 +119,20 @@ function stateOf(object: ErrandRun): RunState<ErrandWork> {
   });
 }
 
-function readApproval({ approval }: RunStatus): ApprovalState | undefined {
+function readApproval({ approval }: Pick<StepStatus, "approval">): StepApproval | undefined {
   if (!approval) return undefined;
-  const { approvedBy = [], expireTime, ...rest } = approval;
-  return { ...rest, by: approvedBy, expiresAt: parseTime(expireTime) ?? 0 };
+  const { approvedBy = [], expireTime, grantTime, ...rest } = approval;
+  return { ...rest, by: approvedBy, expiresAt: parseTime(expireTime) ?? 0, grantedAt: parseTime(grantTime) };
 }
 
-function renderApproval({ by, expiresAt, ...rest }: ApprovalState): RunStatus["approval"] {
-  return { ...rest, approvedBy: [...by], expireTime: formatTime(expiresAt) };
+function renderApproval({ by, expiresAt, grantedAt, ...rest }: StepApproval): StepStatus["approval"] {
+  return { ...rest, approvedBy: [...by], expireTime: formatTime(expiresAt), grantTime: formatOptional(grantedAt) };
 }
 
 function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMemory>> = {}): StepState[] | undefined {
   return status.steps?.map((step) => {
     const { name, phase, indexes, resumed, attempts = [] } = step;
-    const { ending, gathered, partial, notes } = own(memory, name) ?? {};
+    const { ending, gathered, partial, notes, unapproved } = own(memory, name) ?? {};
     const [start, finish] = [step.startTime, step.finishTime]
       .map(parseTime)
       .map((at) => (at === undefined ? at : { at }));
@@ -142,6 +149,8 @@ function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMe
       ending,
       gathered,
       partial,
+      approval: readApproval(step),
+      unapproved,
     };
   });
 }
@@ -186,7 +195,17 @@ function renderAttempt({
   };
 }
 
-function renderStep({ name = "", phase, why, indexes, start, finish, resumed, attempts }: StepState): StepStatus {
+function renderStep({
+  name = "",
+  phase,
+  why,
+  indexes,
+  start,
+  finish,
+  resumed,
+  attempts,
+  approval,
+}: StepState): StepStatus {
   return {
     name,
     phase,
@@ -195,19 +214,22 @@ function renderStep({ name = "", phase, why, indexes, start, finish, resumed, at
     startTime: formatOptional(start?.at),
     finishTime: formatOptional(finish?.at),
     resumed,
+    approval: approval && renderApproval(approval),
     attempts: attempts.length > 0 ? attempts.map(renderAttempt) : undefined,
   };
 }
 
-function memoryOf({ ending, gathered, partial, attempts }: StepState): ProgressMemory {
+function memoryOf({ ending, gathered, partial, attempts, unapproved }: Omit<StepState, "approval">): ProgressMemory {
   const notes = attempts.flatMap(({ index, notes }) => (notes ? [[index, notes] as const] : []));
-  return { ending, gathered, partial, notes: notes.length > 0 ? Object.fromEntries(notes) : undefined };
+  return { ending, gathered, partial, unapproved, notes: notes.length > 0 ? Object.fromEntries(notes) : undefined };
 }
 
 function memoryOfSteps(steps: readonly StepState[]): Record<string, ProgressMemory> {
   const all = steps.map((step) => [step.name ?? "", memoryOf(step)] as const);
   return Object.fromEntries(
-    all.filter(([, { ending, gathered, partial, notes }]) => ending ?? gathered ?? partial ?? notes),
+    all.filter(
+      ([, { ending, gathered, partial, notes, unapproved }]) => ending ?? gathered ?? partial ?? notes ?? unapproved,
+    ),
   );
 }
 

@@ -26,7 +26,9 @@ export const tasksOf = perObject((work: WorkSpec): readonly Task[] => {
         field: `spec.steps[${place}]`,
         needs: step.needs ?? before(place, isHandler(step) && !hasOldRules(work)),
         when: step.when ?? "Success",
-        retry: step.retry ?? (step.jobTemplate ? { ...retry, maxAttempts: 1, disruptions: undefined } : retry),
+        retry:
+          step.retry ??
+          (step.jobTemplate || !hasOwnWork(step) ? { ...retry, maxAttempts: 1, disruptions: undefined } : retry),
         timeouts: { ...timeouts, ...step.timeouts },
       },
     ]),
@@ -64,4 +66,13 @@ export function ancestorsOf(work: WorkSpec, task: Task, isFollowed = (_: Task): 
 /** The tasks whose skip spreads to this one. */
 export function skipSourcesOf(work: WorkSpec, task: Task): Task[] {
   return task.when === "Success" ? ancestorsOf(work, task, ({ when }) => when !== "NoFailure") : [];
+}
+
+/** False for a call of another Errand, and for a pause. */
+function hasOwnWork(task: Pick<Task, "template" | "jobTemplate" | "script" | "restart">): boolean {
+  return Boolean(task.template ?? task.jobTemplate ?? task.script ?? task.restart);
+}
+
+export function hasPods(task: Task): boolean {
+  return !task.restart && !task.errand && (hasOwnWork(task) || !task.approval);
 }

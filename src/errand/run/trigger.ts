@@ -11,7 +11,7 @@ const TRIGGERED: readonly Cause["type"][] = ["Once", "Change", "Schedule", "Afte
 
 const ASKED_WITH = [
   ...(["parameters", "sealedParameters", "key", "resume", "startAfter", "scheduledTime"] as const),
-  ...(["overrideFreeze", "requestedBy", "note"] as const),
+  ...(["overrideFreeze", "requestedBy", "note", "parent"] as const),
 ];
 
 /** Six digits of hash, as `generateName` adds five: the chart's admission policy keeps this shape for the operator. */
@@ -25,15 +25,18 @@ export function triggerOf({ metadata, spec }: ErrandRun): Trigger {
   const isAsked = ASKED_WITH.some((field) => spec[field]);
   const claimed = text === undefined || isAsked ? undefined : parseTrigger(text);
   if (claimed && runName(spec.errand, errandUid, claimed) === metadata.name) return claimed;
+  const { parent } = spec;
   const resuming = spec.resume ? `, to resume ${spec.resume}` : spec.backfill ? ", as a backfill" : "";
   const sender = senderOf(spec.requestedBy);
-  const origin = sender
-    ? `Webhook from sender ${sender}`
-    : `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}`;
+  const origin = parent
+    ? `Step ${parent.step} of run ${parent.name}`
+    : sender
+      ? `Webhook from sender ${sender}`
+      : `Asked for${spec.requestedBy ? ` by ${spec.requestedBy}` : ""}`;
   const message = `${origin}${resuming}${spec.note ? `: ${spec.note}` : ""}`;
   const at = parseTime(spec.startAfter ?? metadata.creationTimestamp) ?? 0;
   return {
-    cause: { type: "Manual", message },
+    cause: { type: parent ? "Step" : "Manual", message },
     at,
     repeats: parseTime(spec.scheduledTime),
     backfill: spec.backfill || undefined,

@@ -11,7 +11,7 @@ import { podTemplateProblem } from "../../workload/pod-shape.js";
 import { KEPT_BY_ARGO_CD } from "../deploy-marks.js";
 import type { Output } from "../outputs/data.js";
 import { scriptTemplate, scriptVolumesProblem } from "./script.js";
-import { ancestorsOf, tasksOf } from "./tasks.js";
+import { ancestorsOf, hasPods, tasksOf } from "./tasks.js";
 
 export type Target = Output & Pick<OutputSpec, "file" | "when">;
 
@@ -19,8 +19,8 @@ export function templateOf({ template, jobTemplate, script }: Task): PodTemplate
   return script ? scriptTemplate(script) : (jobTemplate?.spec.template ?? template ?? {});
 }
 
-export function fieldOf({ field, jobTemplate, script, restart }: Task): string {
-  return `${field}.${restart ? "restart" : script ? "script" : jobTemplate ? "jobTemplate" : "template"}`;
+export function fieldOf({ field, jobTemplate, script, restart, errand }: Task): string {
+  return `${field}.${errand ? "errand" : restart ? "restart" : script ? "script" : jobTemplate ? "jobTemplate" : "template"}`;
 }
 
 /** The schema admits only durations that parse. */
@@ -94,7 +94,7 @@ export function revisionInputs(spec: ErrandSpec): Reference[] {
 
 export function shapeProblem(task: Task): string | undefined {
   const { template, jobTemplate, script } = task;
-  if (task.restart) return undefined;
+  if (!hasPods(task)) return undefined;
   const field = fieldOf(task);
   if (script) return scriptVolumesProblem(script, field) ?? podTemplateProblem(scriptTemplate(script), field);
   if (!jobTemplate) return podTemplateProblem(template, field);

@@ -22,7 +22,8 @@ export function claimName({ metadata }: ErrandRun, { resumed }: ErrandWork): str
 
 /** Whether the run is known to have a claim. */
 export function hasClaim({ state }: Run<ErrandWork>): boolean {
-  return state.work?.workspace !== undefined && attemptsOf(state).some(({ uid }) => uid);
+  const isCall = (step?: string): unknown => state.work?.steps?.some(({ name, errand }) => name === step && errand);
+  return state.work?.workspace !== undefined && attemptsOf(state).some(({ uid, step }) => uid && !isCall(step));
 }
 
 /**

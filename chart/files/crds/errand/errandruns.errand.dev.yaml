@@ -37,9 +37,9 @@ spec:
               required:
                 - errand
               x-kubernetes-validations:
-                - rule: "self == oldSelf || ((has(self.errand) ? has(oldSelf.errand) && self.errand == oldSelf.errand : !has(oldSelf.errand)) && (has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)) && (has(self.sealedParameters) ? has(oldSelf.sealedParameters) && self.sealedParameters == oldSelf.sealedParameters : !has(oldSelf.sealedParameters)) && (has(self.key) ? has(oldSelf.key) && self.key == oldSelf.key : !has(oldSelf.key)) && (has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)) && (has(self.redo) ? has(oldSelf.redo) && self.redo == oldSelf.redo : !has(oldSelf.redo)) && (has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)) && (has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)) && (has(self.backfill) ? has(oldSelf.backfill) && self.backfill == oldSelf.backfill : !has(oldSelf.backfill)) && (has(self.overrideFreeze) ? has(oldSelf.overrideFreeze) && self.overrideFreeze == oldSelf.overrideFreeze : !has(oldSelf.overrideFreeze)) && (has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)) && (has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)) && (!has(oldSelf.canceledBy) || (has(self.canceledBy) && self.canceledBy == oldSelf.canceledBy)) && (!has(oldSelf.rejectedBy) || (has(self.rejectedBy) && self.rejectedBy == oldSelf.rejectedBy)) && (self.cancel || !oldSelf.cancel) && (!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest)))))"
+                - rule: "self == oldSelf || ((has(self.errand) ? has(oldSelf.errand) && self.errand == oldSelf.errand : !has(oldSelf.errand)) && (has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)) && (has(self.sealedParameters) ? has(oldSelf.sealedParameters) && self.sealedParameters == oldSelf.sealedParameters : !has(oldSelf.sealedParameters)) && (has(self.key) ? has(oldSelf.key) && self.key == oldSelf.key : !has(oldSelf.key)) && (has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)) && (has(self.redo) ? has(oldSelf.redo) && self.redo == oldSelf.redo : !has(oldSelf.redo)) && (has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)) && (has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)) && (has(self.backfill) ? has(oldSelf.backfill) && self.backfill == oldSelf.backfill : !has(oldSelf.backfill)) && (has(self.overrideFreeze) ? has(oldSelf.overrideFreeze) && self.overrideFreeze == oldSelf.overrideFreeze : !has(oldSelf.overrideFreeze)) && (has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)) && (has(self.parent) ? has(oldSelf.parent) && self.parent == oldSelf.parent : !has(oldSelf.parent)) && (has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)) && (!has(oldSelf.canceledBy) || (has(self.canceledBy) && self.canceledBy == oldSelf.canceledBy)) && (!has(oldSelf.rejectedBy) || (has(self.rejectedBy) && self.rejectedBy == oldSelf.rejectedBy)) && (self.cancel || !oldSelf.cancel) && (!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest && (has(self.approvals[i].step) ? has(oldSelf.approvals[i].step) && self.approvals[i].step == oldSelf.approvals[i].step : !has(oldSelf.approvals[i].step)))))))"
                   message: the only edits are to set cancel, canceledBy and rejectedBy once, and to add approvals at the end
-                  messageExpression: '!(has(self.errand) ? has(oldSelf.errand) && self.errand == oldSelf.errand : !has(oldSelf.errand)) ? "errand cannot be changed; create another ErrandRun" : !(has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)) ? "parameters cannot be changed; create another ErrandRun" : !(has(self.sealedParameters) ? has(oldSelf.sealedParameters) && self.sealedParameters == oldSelf.sealedParameters : !has(oldSelf.sealedParameters)) ? "sealedParameters cannot be changed; create another ErrandRun" : !(has(self.key) ? has(oldSelf.key) && self.key == oldSelf.key : !has(oldSelf.key)) ? "key cannot be changed; create another ErrandRun" : !(has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)) ? "resume cannot be changed; create another ErrandRun" : !(has(self.redo) ? has(oldSelf.redo) && self.redo == oldSelf.redo : !has(oldSelf.redo)) ? "redo cannot be changed; create another ErrandRun" : !(has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)) ? "startAfter cannot be changed; create another ErrandRun" : !(has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)) ? "scheduledTime cannot be changed; create another ErrandRun" : !(has(self.backfill) ? has(oldSelf.backfill) && self.backfill == oldSelf.backfill : !has(oldSelf.backfill)) ? "backfill cannot be changed; create another ErrandRun" : !(has(self.overrideFreeze) ? has(oldSelf.overrideFreeze) && self.overrideFreeze == oldSelf.overrideFreeze : !has(oldSelf.overrideFreeze)) ? "overrideFreeze cannot be changed; create another ErrandRun" : !(has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)) ? "requestedBy cannot be changed; create another ErrandRun" : !(has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)) ? "note cannot be changed; create another ErrandRun" : !(!has(oldSelf.canceledBy) || (has(self.canceledBy) && self.canceledBy == oldSelf.canceledBy)) ? "canceledBy cannot be changed once it is set" : !(!has(oldSelf.rejectedBy) || (has(self.rejectedBy) && self.rejectedBy == oldSelf.rejectedBy)) ? "rejectedBy cannot be changed once it is set" : !(self.cancel || !oldSelf.cancel) ? "cancel cannot be undone; create another ErrandRun" : !(!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest)))) ? "approvals can only be added to, at the end" : ""'
+                  messageExpression: '!(has(self.errand) ? has(oldSelf.errand) && self.errand == oldSelf.errand : !has(oldSelf.errand)) ? "errand cannot be changed; create another ErrandRun" : !(has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)) ? "parameters cannot be changed; create another ErrandRun" : !(has(self.sealedParameters) ? has(oldSelf.sealedParameters) && self.sealedParameters == oldSelf.sealedParameters : !has(oldSelf.sealedParameters)) ? "sealedParameters cannot be changed; create another ErrandRun" : !(has(self.key) ? has(oldSelf.key) && self.key == oldSelf.key : !has(oldSelf.key)) ? "key cannot be changed; create another ErrandRun" : !(has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)) ? "resume cannot be changed; create another ErrandRun" : !(has(self.redo) ? has(oldSelf.redo) && self.redo == oldSelf.redo : !has(oldSelf.redo)) ? "redo cannot be changed; create another ErrandRun" : !(has(self.startAfter) ? has(oldSelf.startAfter) && self.startAfter == oldSelf.startAfter : !has(oldSelf.startAfter)) ? "startAfter cannot be changed; create another ErrandRun" : !(has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)) ? "scheduledTime cannot be changed; create another ErrandRun" : !(has(self.backfill) ? has(oldSelf.backfill) && self.backfill == oldSelf.backfill : !has(oldSelf.backfill)) ? "backfill cannot be changed; create another ErrandRun" : !(has(self.overrideFreeze) ? has(oldSelf.overrideFreeze) && self.overrideFreeze == oldSelf.overrideFreeze : !has(oldSelf.overrideFreeze)) ? "overrideFreeze cannot be changed; create another ErrandRun" : !(has(self.requestedBy) ? has(oldSelf.requestedBy) && self.requestedBy == oldSelf.requestedBy : !has(oldSelf.requestedBy)) ? "requestedBy cannot be changed; create another ErrandRun" : !(has(self.parent) ? has(oldSelf.parent) && self.parent == oldSelf.parent : !has(oldSelf.parent)) ? "parent cannot be changed; create another ErrandRun" : !(has(self.note) ? has(oldSelf.note) && self.note == oldSelf.note : !has(oldSelf.note)) ? "note cannot be changed; create another ErrandRun" : !(!has(oldSelf.canceledBy) || (has(self.canceledBy) && self.canceledBy == oldSelf.canceledBy)) ? "canceledBy cannot be changed once it is set" : !(!has(oldSelf.rejectedBy) || (has(self.rejectedBy) && self.rejectedBy == oldSelf.rejectedBy)) ? "rejectedBy cannot be changed once it is set" : !(self.cancel || !oldSelf.cancel) ? "cancel cannot be undone; create another ErrandRun" : !(!has(oldSelf.approvals) || (has(self.approvals) && size(self.approvals) >= size(oldSelf.approvals) && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19].all(i, i >= size(oldSelf.approvals) || (self.approvals[i].by == oldSelf.approvals[i].by && self.approvals[i].digest == oldSelf.approvals[i].digest && (has(self.approvals[i].step) ? has(oldSelf.approvals[i].step) && self.approvals[i].step == oldSelf.approvals[i].step : !has(oldSelf.approvals[i].step)))))) ? "approvals can only be added to, at the end" : ""'
                 - rule: "!has(self.resume) || !has(self.parameters)"
                   message: a run that resumes another has that run's parameters; remove parameters
                 - rule: "!has(self.redo) || has(self.resume)"
@@ -123,6 +123,32 @@ spec:
                   description: Who asked. The CLI fills it in.
                   type: string
                   maxLength: 512
+                parent:
+                  description: The run that this one is a child of. Only the operator sets it.
+                  type: object
+                  required:
+                    - name
+                    - uid
+                    - step
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 253
+                      description: Its name.
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                          message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                    uid:
+                      type: string
+                      maxLength: 64
+                      description: Its UID.
+                    step:
+                      type: string
+                      maxLength: 32
+                      description: Its errand step.
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                          message: "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end"
                 note:
                   description: Why, for people.
                   type: string
@@ -155,8 +181,15 @@ spec:
                         minLength: 1
                         maxLength: 64
                         description: The status.approval.digest of what they approve.
+                      step:
+                        description: The step whose approval has that digest. Absent for the run's own.
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            message: "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end"
                 rejectedBy:
-                  description: Who rejected it, while it waited for approval.
+                  description: Who rejected it, while it or a step waited for approval.
                   type: string
                   minLength: 1
                   maxLength: 512
@@ -203,6 +236,7 @@ spec:
                         - Schedule
                         - After
                         - Rollout
+                        - Step
                     message:
                       type: string
                 scheduledTime:
@@ -230,7 +264,7 @@ spec:
                     properties:
                       name:
                         type: string
-                        description: Its pod or Job. A restart has neither.
+                        description: Its pod, Job or child run. A restart has none.
                       uid:
                         type: string
                       index:
@@ -307,6 +341,90 @@ spec:
                       resumed:
                         description: It succeeded in the run that this one resumes.
                         type: boolean
+                      approval:
+                        description: As status.approval. The wait ends at grantTime.
+                        type: object
+                        required:
+                          - count
+                          - expireTime
+                          - seen
+                        properties:
+                          count:
+                            type: integer
+                            description: How many it needs.
+                          approvedBy:
+                            description: Those whose approval counts.
+                            type: array
+                            items:
+                              type: string
+                          digest:
+                            description: Names what would run. An approval of another digest does not count.
+                            type: string
+                          generation:
+                            description: The generation of the Errand that the digest is of.
+                            type: integer
+                          inputs:
+                            description: The ConfigMaps and Secrets that the digest covers.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - kind
+                                - name
+                                - digest
+                                - writers
+                              properties:
+                                kind:
+                                  type: string
+                                  enum:
+                                    - Secret
+                                    - ConfigMap
+                                name:
+                                  type: string
+                                keys:
+                                  description: Those that are read, unless all are.
+                                  type: array
+                                  items:
+                                    type: string
+                                digest:
+                                  type: string
+                                  description: A keyed hash of their content.
+                                resourceVersion:
+                                  description: The version that has this content. Absent if it does not exist.
+                                  type: string
+                                writers:
+                                  type: array
+                                  description: The errands that write it.
+                                  items:
+                                    type: string
+                          redone:
+                            description: The steps that a resume would run again, although they succeeded.
+                            type: array
+                            items:
+                              type: string
+                          calls:
+                            description: The Errands that would be called, whose work the digest covers.
+                            type: object
+                            additionalProperties:
+                              type: object
+                              required:
+                                - digest
+                                - generation
+                              properties:
+                                digest:
+                                  type: string
+                                generation:
+                                  type: integer
+                          expireTime:
+                            type: string
+                            format: date-time
+                            description: It is skipped unless it has started by then.
+                          seen:
+                            type: integer
+                            description: How many of spec.approvals have been judged.
+                          grantTime:
+                            type: string
+                            format: date-time
                       attempts:
                         description: As status.attempts.
                         type: array
@@ -320,7 +438,7 @@ spec:
                           properties:
                             name:
                               type: string
-                              description: Its pod or Job. A restart has neither.
+                              description: Its pod, Job or child run. A restart has none.
                             uid:
                               type: string
                             index:
@@ -435,6 +553,19 @@ spec:
                       type: array
                       items:
                         type: string
+                    calls:
+                      description: The Errands that would be called, whose work the digest covers.
+                      type: object
+                      additionalProperties:
+                        type: object
+                        required:
+                          - digest
+                          - generation
+                        properties:
+                          digest:
+                            type: string
+                          generation:
+                            type: integer
                     expireTime:
                       type: string
                       format: date-time

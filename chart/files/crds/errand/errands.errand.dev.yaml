@@ -569,7 +569,7 @@ spec:
                           - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                             message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
                 steps:
-                  description: The work as several steps, each with a template, jobTemplate, script or restart.
+                  description: The work as several steps, each with its own work, a call of another Errand, or a pause.
                   minItems: 1
                   maxItems: 100
                   type: array
@@ -584,8 +584,14 @@ spec:
                     required:
                       - name
                     x-kubernetes-validations:
-                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) == 1"
-                        message: set exactly one of template, jobTemplate, script and restart
+                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) + (has(self.errand) ? 1 : 0) == 1 || (has(self.approval) && (has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) + (has(self.errand) ? 1 : 0) == 0)"
+                        message: set exactly one of template, jobTemplate, script, restart and errand, or only approval for a pause
+                      - rule: "(has(self.template) ? 1 : 0) + (has(self.jobTemplate) ? 1 : 0) + (has(self.script) ? 1 : 0) + (has(self.restart) ? 1 : 0) + (has(self.errand) ? 1 : 0) > 0 || !(has(self.parallel) || has(self.outputs) || has(self.results) || has(self.retry) || has(self.timeouts))"
+                        message: a pause has no work; remove parallel, outputs, results, retry and timeouts
+                      - rule: "!has(self.errand) || !(has(self.retry) || has(self.outputs))"
+                        message: an errand step has no retry or outputs; set them in the Errand that it calls
+                      - rule: "!has(self.approval) || !has(self.when) || !(self.when in ['Failure', 'Always'])"
+                        message: "a step with when: Failure or Always cannot wait for approval; remove one of them"
                       - rule: "!has(self.jobTemplate) || !has(self.retry)"
                         message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
                       - rule: "!has(self.undoes) || (has(self.when) && self.when in ['Failure', 'Always'])"
@@ -862,6 +868,44 @@ spec:
                               message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
                             - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
                               message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
+                      errand:
+                        description: The work as a run of another Errand, whose results the step can declare as its own.
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            description: An Errand of this namespace.
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                                message: "must be a Kubernetes name: lower-case letters, digits, - and ., with a letter or digit at each end"
+                          parameters:
+                            description: Values for its parameters. $(NAME) stands for a parameter, a result, ERRAND_KEY or a matrix value.
+                            type: object
+                            maxProperties: 100
+                            additionalProperties:
+                              maxLength: 4096
+                              x-kubernetes-int-or-string: true
+                      approval:
+                        description: The step waits until it is approved. With no work, it is a pause.
+                        type: object
+                        properties:
+                          count:
+                            description: How many people, the requester aside, must approve. 1 by default.
+                            type: integer
+                            minimum: 1
+                            maximum: 10
+                          expiresAfter:
+                            description: The step fails unless it has begun by then. 24h by default.
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches(r'^([0-9]{1,5}([.][0-9]{1,3})?d|[0-9]{1,8}([.][0-9]{1,3})?(ms|s|m|h)){1,5}$')
+                                message: must be a duration such as 500ms, 90s, 1h30m or 7d
+                              - rule: self.matches('[1-9]')
+                                message: must be longer than zero; for no practical limit write a long one, such as 365d
                       outputs:
                         description: Secrets and ConfigMaps made from the files that a run writes; 1 MiB in all.
                         maxItems: 8
@@ -987,7 +1031,7 @@ spec:
                                 pattern: ^[^\x00]*$
                                 x-kubernetes-int-or-string: true
                           limit:
-                            description: How many indexes run at once. All of them by default.
+                            description: How many indexes run at once. By default all of them, or 10 of an errand step.
                             type: integer
                             minimum: 1
                           until:
@@ -1153,7 +1197,7 @@ spec:
                           pattern: ^[^\x00]*$
                           x-kubernetes-int-or-string: true
                     limit:
-                      description: How many indexes run at once. All of them by default.
+                      description: How many indexes run at once. By default all of them, or 10 of an errand step.
                       type: integer
                       minimum: 1
                     until:
@@ -1578,6 +1622,7 @@ spec:
                         - Schedule
                         - After
                         - Rollout
+                        - Step
                     startTime:
                       type: string
                       format: date-time

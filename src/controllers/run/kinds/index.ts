@@ -1,9 +1,9 @@
 /** The I/O of each kind of step. What it decides is in `engine/run/kinds/`. */
 import type { RunFacts } from "../../../engine/run/decision.js";
 import type { StepCall, StepReplies } from "../../../engine/run/kinds/index.js";
-import type { Plan } from "../../../model/plan.js";
 import type { Signals } from "../../../runtime/calls.js";
 import type { ReconcileContext } from "../../context.js";
+import { createChildren } from "./child.js";
 import { restartWorkloads } from "./restart.js";
 import { callForWorkloads } from "./workload.js";
 
@@ -15,8 +15,9 @@ interface StepCaller {
   call(context: ReconcileContext, caller: Caller, call: StepCall, signals: Signals): Promise<StepReplies | undefined>;
 }
 
-export const STEP_KINDS: Readonly<Record<Plan["kind"], StepCaller>> = {
+export const STEP_KINDS: Readonly<Record<StepCall["plan"]["kind"], StepCaller>> = {
   Pod: { call: callForWorkloads },
   Job: { call: callForWorkloads },
   Restart: { call: restartWorkloads },
+  Child: { call: createChildren },
 };
