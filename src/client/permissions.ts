@@ -93,7 +93,7 @@ function refusal({ why }: Extract<Result<unknown>, { kind: "invalid" }>): Offer 
 }
 
 function policyRight(adapter: ClientAdapter, verb: "start" | "cancel", at: Partial<Address>): Right | undefined {
-  return adapter.policyVerbs?.includes(verb) ? { verb, resource: adapter.definitions, at } : undefined;
+  return adapter.isNative ? { verb, resource: adapter.definitions, at } : undefined;
 }
 
 async function offerOf(cluster: Cluster, write: Write, byPolicy?: Right): Promise<Offer> {

@@ -124,10 +124,8 @@ export interface ClientAdapter<D extends KubeObject = KubeObject, R extends Kube
   readonly definitions: Resource<D>;
   /** The actions and the parts of a request that this API has. */
   readonly can: Readonly<Record<"cancel" | "suspend" | "startAfter" | "note", boolean>>;
-  /** It also has keys, backfills, a way past a freeze, and suspensions that end. */
+  /** It also has keys, backfills, a way past a freeze, suspensions that end, and the verbs `start` and `cancel`. */
   readonly isNative?: true;
-  /** Verbs on a definition that an admission policy may ask for, beyond the right to write its runs. */
-  readonly policyVerbs?: readonly ("start" | "cancel")[];
   describe(definition: D): Description;
   /**
    * `definition` is absent if the user may not read it. `run` is the name that the run will have. A refusal that no

@@ -38,7 +38,6 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
   dialect: errandDialect({ collectorImage: "" }),
   definitions: errands,
   can: { cancel: true, suspend: true, startAfter: true, note: true },
-  policyVerbs: ["start", "cancel"],
   describe,
   isNative: true,
   start: startRun,

@@ -1,7 +1,6 @@
-import { cronCalendar } from "../../calendar/calendar.js";
+import { cronCalendar, intervalCalendar } from "../../calendar/calendar.js";
 import { parseExpression } from "../../calendar/standard/expression.js";
 import { expandHashes } from "../../calendar/standard/hashes.js";
-import { intervalCalendar } from "../../calendar/standard/interval.js";
 import type { Expression } from "../../calendar/wall-clock.js";
 import { zoneNamed } from "../../calendar/zone.js";
 import type { Calendar } from "../../model/calendar.js";
