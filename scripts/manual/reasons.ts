@@ -300,8 +300,11 @@ export const REASONS: readonly Group[] = [
       ["NeedSkipped", "Skipped: a step that it needs was skipped"],
       ["NothingFailed", "Skipped: it has `when: Failure`, and nothing failed"],
       ["ConditionFalse", "Skipped: its `if` is `false`"],
-      ["NoResult", "Skipped: the step that gives its `if` or `keysFrom` did not succeed"],
-      ["NoOutput", "Skipped: it reads a Secret or ConfigMap that a step before it was to write, and did not"],
+      ["NoResult", "Skipped: the step that gives its `if` or `keysFrom` did not succeed. Failed, after `allowFailure`"],
+      [
+        "NoOutput",
+        "Skipped: it reads a Secret or ConfigMap that a step before it was to write, and did not. Failed, likewise",
+      ],
       ["NotNeeded", "An index was stopped, because another decided the outcome"],
       ["InvalidVariable", "A `$(NAME)` is not allowed there, or its value is empty or does not fit", "See the message"],
       ["InvalidCondition", "Its `if` is neither `true` nor `false`", "Write one of these in the result or parameter"],

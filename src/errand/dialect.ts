@@ -1,5 +1,6 @@
 import {
   BASELINE_ANNOTATION,
+  BY_CLAIM,
   BY_COPY_FOR,
   BY_ERRAND,
   BY_KEY,
@@ -43,6 +44,7 @@ import type { RolloutSettings } from "./rollouts/settings.js";
 import { errandRunDialect } from "./run/adapter.js";
 import { slimStatus } from "./run/slim.js";
 import { targetsOf } from "./run/work.js";
+import { claimsToIndex } from "./run/workspace.js";
 
 const RUN_MARKS = [
   RUN_UID_ANNOTATION,
@@ -80,6 +82,7 @@ const runWatch: Watch<ErrandRun> = {
   trim: (run) => ({ ...withMarks(run, RUN_MARKS), status: run.status && slimStatus(run.status) }),
   indexes: {
     [BY_ERRAND]: { keysOf: ({ metadata, spec }) => [`${metadata.namespace}/${spec.errand}`] },
+    [BY_CLAIM]: { keysOf: claimsToIndex },
     [BY_KEY]: {
       keysOf: ({ metadata, spec }) => (spec.key ? [`${metadata.namespace}/${spec.errand}/${spec.key}`] : []),
     },

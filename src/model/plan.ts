@@ -79,6 +79,10 @@ export interface Retry {
   readonly backoff: number;
   readonly maxDelayMs: number;
   readonly exceptExitCodes: readonly number[];
+  /** Only these are retried, besides disruptions and what `outOfMemory` covers. */
+  readonly onExitCodes?: readonly number[];
+  /** An attempt that ran out of memory is retried whatever its exit code, since the next gets more. */
+  readonly outOfMemory?: boolean;
   /** So many evicted or preempted attempts of an index do not count. */
   readonly disruptions?: number;
 }

@@ -60,6 +60,8 @@ export interface Attempt extends AttemptId {
   /** Without a verdict it is 0: the task was seen to exit before any deletion, and its node has yet to confirm it. */
   readonly exitCode?: number;
   readonly why?: Reason;
+  /** The containers that ran out of memory, if its plan gives them more. */
+  readonly outOfMemory?: readonly string[];
   readonly notes?: AttemptNotes;
   /** The end of its log. Empty if that could not be read, or has made room for a newer one. */
   readonly logTail?: string;
@@ -139,6 +141,8 @@ export interface StepState {
   readonly approval?: StepApproval;
   /** It, or a child of it, has ended without an approval that it needed. */
   readonly unapproved?: true;
+  /** It has failed, and counts as a success all the same. */
+  readonly failureAllowed?: true;
   /** It succeeded in the run that this one resumes. */
   readonly resumed?: true;
 }
@@ -280,4 +284,9 @@ export const RESULTS = { succeeded: "Succeeded", failed: "Failed", lost: "Lost",
 /** Whether its pods may read copies of inputs that were approved for it, for a step of it, or above it. */
 export function mayHaveCopies({ state, parent }: Run): boolean {
   return parent !== undefined || [state, ...state.steps].some(({ approval }) => approval?.inputs?.length);
+}
+
+/** It has failed, and so fails its run. */
+export function failsRun({ phase, failureAllowed }: Pick<StepState, "phase" | "failureAllowed">): boolean {
+  return phase === "Failed" && !failureAllowed;
 }

@@ -268,3 +268,37 @@ test("while the policy only warns, the Errand is stalled and approvals are void 
   await cli(bo, "approve", run);
   expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
 });
+
+test.concurrent("a variable gets round no approval, and reaches nothing of another run's", async () => {
+  const parameters = [{ name: "WHICH", pattern: "[a-z0-9.-]+" }];
+  const reading = (ref: string, name: string): Json => shell("echo $KEY", { envFrom: [{ [ref]: { name } }] });
+  await ns.apply(
+    errand("chooses-config", { approval: {}, parameters, template: reading("configMapRef", "app-$(WHICH)") }),
+    errand("chooses", {
+      approval: {},
+      parameters,
+      concurrency: { limit: 9 },
+      template: reading("secretRef", "app-$(WHICH)"),
+    }),
+    errand("chooses-writer", { outputs: [{ secret: "app-plan" }], template: shell("true") }),
+    { apiVersion: "v1", kind: "Secret", metadata: { name: "app-login" }, stringData: { KEY: "chosen" } },
+  );
+  expect((await ns.untilCondition("chooses-config", "Stalled")).message).toContain("an approver must see");
+
+  const approved = async (WHICH: string): Promise<Json> => {
+    const { run } = await ask("chooses", { parameters: { WHICH } });
+    const swap = ana.patch("ErrandRun", run, { spec: { parameters: { WHICH: "other" } } });
+    await expect(swap).rejects.toThrow("cannot be changed");
+    expect((await cli(bo, "approve", run)).stdout).toContain(WHICH);
+    return ns.untilFinished(run);
+  };
+  const [login, ...refused] = await Promise.all(["login", "plan", "x7k2p-0a1b2c3d-parameters"].map(approved));
+  expect(await ns.logsOf(login)).toBe("chosen\n");
+  expect(refused.map(({ status }) => [status.reason, status.attempts[0].uid])).toEqual(
+    Array(2).fill(["InvalidVariable", undefined]),
+  );
+  const { metadata } = await ana.create(
+    runOf({ errand: "chooses", requestedBy: userOf("ana"), parameters: { WHICH: "login/A" } }),
+  );
+  expect((await ns.untilFinished(metadata.name)).status.reason).toBe("InvalidParameter");
+});

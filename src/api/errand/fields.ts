@@ -18,6 +18,12 @@ export const fileName = matching(
   "must be a plain file name: letters, digits, -, _ and ., with no folder",
 );
 
+export const byteSize = matching(
+  "^[1-9][0-9]*([.][0-9]+)?([KMGTP]i|[kMGTP])$",
+  16,
+  "must be a size such as 500Mi or 10Gi",
+);
+
 export const duration = matching(DURATION_PATTERN, 32, "must be a duration such as 500ms, 90s, 1h30m or 7d");
 
 export const positiveDuration = withRules(duration, {

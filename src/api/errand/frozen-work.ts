@@ -48,7 +48,7 @@ export interface ErrandWork extends WorkSpec {
 
 /** A step with all that it inherits, or the work of an Errand without steps. */
 export interface Task
-  extends Pick<StepSpec, Work | "parallel" | "if" | "undoes" | "errand" | "approval">,
+  extends Pick<StepSpec, Work | "parallel" | "if" | "allowFailure" | "undoes" | "errand" | "approval">,
     Pick<ErrandSpec, "retry" | "timeouts"> {
   /** Absent without steps. */
   readonly name?: string;

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { listSet, matching } from "../crd.js";
-import { duration, positiveDuration } from "./fields.js";
+import { listSet, matching, withRules } from "../crd.js";
+import { byteSize, duration, positiveDuration } from "./fields.js";
 
 const NAME_PART = "([a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+";
 
@@ -30,7 +30,19 @@ export const concurrency = z.strictObject({
 
 export const DEFAULT_RETRY = { maxAttempts: 1, delay: "10s", backoff: 2, maxDelay: "5m" } as const;
 
-export const retry = z.strictObject({
+const exitCodes = listSet(z.array(z.int().min(1).max(255)).max(255));
+
+const outOfMemory = z.strictObject({
+  factor: z
+    .number()
+    .min(1.1)
+    .max(100)
+    .optional()
+    .describe("Multiplies the request and the limit each time. 2 by default."),
+  max: byteSize.describe("The most memory that a container is given."),
+});
+
+const retryFields = z.strictObject({
   maxAttempts: z
     .int()
     .min(1)
@@ -40,9 +52,11 @@ export const retry = z.strictObject({
   delay: duration.default(DEFAULT_RETRY.delay).describe("The wait before the second attempt."),
   backoff: z.number().min(1).max(100).default(DEFAULT_RETRY.backoff).describe("Multiplies the wait each time."),
   maxDelay: duration.default(DEFAULT_RETRY.maxDelay).describe("The longest wait."),
-  exceptExitCodes: listSet(z.array(z.int().min(1).max(255)).max(255))
+  exceptExitCodes: exitCodes.optional().describe("Exit codes that are not worth another attempt."),
+  onExitCodes: exitCodes
     .optional()
-    .describe("Exit codes that are not worth another attempt."),
+    .describe("Only these exit codes get another attempt, besides evictions and outOfMemory."),
+  outOfMemory: outOfMemory.optional().describe("Gives a container that ran out of memory more for its next attempt."),
   disruptions: z
     .int()
     .min(0)
@@ -50,6 +64,20 @@ export const retry = z.strictObject({
     .optional()
     .describe("How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default."),
 });
+
+export const retry = withRules(
+  retryFields,
+  {
+    rule: "!has(self.onExitCodes) || !has(self.exceptExitCodes)",
+    message: "set only one of onExitCodes and exceptExitCodes",
+    holds: (self) => !self.onExitCodes || !self.exceptExitCodes,
+  },
+  {
+    rule: "self.maxAttempts > 1 || !(has(self.onExitCodes) || has(self.outOfMemory))",
+    message: "onExitCodes and outOfMemory need another attempt to use; set maxAttempts to 2 or more",
+    holds: (self) => self.maxAttempts > 1 || !(self.onExitCodes ?? self.outOfMemory),
+  },
+);
 
 export const timeouts = z.strictObject({
   queued: positiveDuration.optional().describe("How long a run may wait in the queue."),

@@ -75,6 +75,8 @@ export const RESUMED_BY_ANNOTATION = "errand.dev/resumed-by";
 export const BY_ERRAND = "errand";
 /** Runs by `namespace/errand/key`. */
 export const BY_KEY = "key";
+/** Some runs by `namespace/` and the name of their workspace's claim. */
+export const BY_CLAIM = "claim";
 /** Errands by `namespace/` and the label of each target they write. */
 export const BY_OUTPUT = "output";
 /** The Errands that may have upstreams, by namespace. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DNS_LABEL } from "../../model/names.js";
 import { listMap, listSet, matching, withRules } from "../crd.js";
-import { objectName, positiveDuration, variableName } from "./fields.js";
+import { byteSize, objectName, positiveDuration, variableName } from "./fields.js";
 import { MAX_PARAMETERS, MAX_STEPS } from "./limits.js";
 import { outputs } from "./outputs.js";
 import { stepParallel } from "./parallel.js";
@@ -65,6 +65,7 @@ export const step = withRules(
         "For Failure and Always: the steps whose work it takes back, which a resume then runs again. [] for none.",
       ),
     if: variableName.optional().describe("A result or parameter: true runs the step, and false skips it."),
+    allowFailure: z.boolean().optional().describe("Its failure counts as a success for its followers and for the run."),
     ...task,
     errand: call
       .optional()
@@ -110,6 +111,11 @@ export const step = withRules(
     message: "undoes is for a step with when: Failure or Always; set when, or remove undoes",
     holds: (self) => !self.undoes || self.when === "Failure" || self.when === "Always",
   },
+  {
+    rule: "!has(self.approval) || !has(self.allowFailure) || !self.allowFailure",
+    message: "allowFailure would let the run go on after a rejection; remove it, or move approval to a step before",
+    holds: (self) => !self.approval || !self.allowFailure,
+  },
   ...combinationRules("a step"),
 );
 
@@ -120,9 +126,7 @@ export const steps = withRules(listMap(z.array(step).min(1).max(MAX_STEPS), "nam
 });
 
 export const workspace = z.strictObject({
-  size: matching("^[1-9][0-9]*([.][0-9]+)?([KMGTP]i|[kMGTP])$", 16, "must be a size such as 500Mi or 10Gi").describe(
-    "How much storage to ask for.",
-  ),
+  size: byteSize.describe("How much storage to ask for."),
   storageClassName: objectName.optional().describe("As in a PersistentVolumeClaim."),
   accessMode: z
     .enum(["ReadWriteOnce", "ReadWriteMany"])

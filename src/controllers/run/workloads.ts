@@ -56,6 +56,11 @@ export async function createWorkloads(
 ): Promise<StepReplies | undefined> {
   const { cache, inFlight, writer, clock } = context;
   const { namespace } = object.metadata;
+  const { runs } = context.dialect;
+  const why = await context.reader.ask((cluster) =>
+    runs.whyStepRefused?.(object, run, run.state.work, attempts[0]?.step, cluster),
+  );
+  if (why) return { createsRefused: new Map(attempts.map(({ name }) => [name, { ...why, final: true }])) };
   const launch = { object, run, plan, signals, supplied: new Map() };
   const claim = { lane: namespace, signal: signals.queueSignal };
   const bytes = sizeOf(run.state.work);

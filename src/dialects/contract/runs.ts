@@ -11,7 +11,7 @@ import type { Announcement } from "../../model/outbox.js";
 import type { Collected } from "../../model/output.js";
 import type { Pipeline } from "../../model/pipeline.js";
 import type { ChildPlan, Controls } from "../../model/plan.js";
-import type { Result } from "../../model/result.js";
+import type { Reason, Result } from "../../model/result.js";
 import type { Attempt, AttemptId, ResolvedRequest, Results, ResultsLeft, Run } from "../../model/run.js";
 import type { Save } from "../../model/save.js";
 import type { Binding } from "../../model/sealed-parameter.js";
@@ -33,6 +33,14 @@ export interface RunDialect<O extends KubeObject = KubeObject, Work = unknown> {
   /** Always the same for the same attempt, so that a repeated create fails with `AlreadyExists`. */
   attemptName(object: O, run: Run<Work>, work: Work, id: AttemptId): string;
   attempt(object: O, run: Run<Work>, work: Work, id: AttemptId, cluster: ClusterReader): AttemptObjects;
+  /** Why none of a step's workloads may be made. It is asked before each batch of them. */
+  whyStepRefused?(
+    object: O,
+    run: Run<Work>,
+    work: Work,
+    step: string | undefined,
+    cluster: ClusterReader,
+  ): Reason | undefined;
   /** The copies of approved inputs that must be made before any workload, or why the run cannot have them. */
   missingCopies?(
     object: O,

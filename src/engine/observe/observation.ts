@@ -35,6 +35,8 @@ export interface Observation {
   /** Of a pod that goes on although some of its containers have ended. It is no obstacle. */
   readonly remark?: string;
   readonly exitCode?: number;
+  /** Of a pod that failed: its task's containers and init containers that ran out of memory. */
+  readonly outOfMemory?: readonly string[];
   readonly why?: Reason;
   /** `why` lacks the cause, because the pod that showed it is gone. */
   readonly unexplained?: boolean;

@@ -1,5 +1,5 @@
 import type { ContainerStatus, Pod } from "../../kube/objects.js";
-import { launcherOf, ordinaryCollectorOf, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
+import { isOurContainer, launcherOf, ordinaryCollectorOf, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { earliest, type Instant, latest, parseTime } from "../../model/time.js";
@@ -52,6 +52,19 @@ function scriptSucceeded(pod: Pod): boolean {
 
 /** Judges by the task's containers, not by the phase, which also reflects sidecars and hides a disruption. */
 export function observePod(pod: Pod, taskContainers: readonly string[]): Observation {
+  const seen = observeTask(pod, taskContainers);
+  if (seen.verdict !== "failed") return seen;
+  const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const outOfMemory = [
+    ...initContainerStatuses,
+    ...containerStatuses.filter(({ name }) => taskContainers.includes(name)),
+  ]
+    .filter(({ name, state }) => state?.terminated?.reason === "OOMKilled" && !isOurContainer(name))
+    .map(({ name }) => name);
+  return outOfMemory.length > 0 ? { ...seen, outOfMemory } : seen;
+}
+
+function observeTask(pod: Pod, taskContainers: readonly string[]): Observation {
   const statuses = pod.status?.containerStatuses ?? [];
   const names = taskContainers.filter((name) => !isSidecar(pod, name));
   const tasks = statuses.filter(({ name }) => names.includes(name));

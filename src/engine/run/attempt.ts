@@ -25,6 +25,8 @@ export interface Followed {
 /** Brings one attempt up to date with what is seen of it, if anything, and with its time limits. */
 export function follow(stored: Attempt, seen: Observation | undefined, plan: AttemptRules, now: Instant): Followed {
   const attempt = seen ? merge(stored, seen, now) : stored;
+  if (plan.retry.outOfMemory && seen?.outOfMemory && !stored.verdict)
+    return { attempt: { ...attempt, outOfMemory: seen.outOfMemory } };
   if (attempt.verdict) return { attempt };
   const readAt = seen?.events && seen.events.dueAt > now ? seen.events.dueAt : undefined;
   if (seen?.confirmBy !== undefined && now < seen.confirmBy)

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { attemptWith, because, podPlan } from "../../../test/support/engine.js";
+import { NO_RETRY } from "../../model/plan.js";
 import { decided, latestAttempts, nextAttempts } from "./indexes.js";
 import { rulesOf } from "./kinds/workload.js";
 
@@ -93,4 +94,19 @@ test.each([
   const plan = podPlan(own);
   const { begin, retryAt } = nextAttempts(latestAttempts(attempts, plan), plan, 5000);
   expect([begin.map(({ index, number }) => `${index}.${number}`).join(" "), retryAt]).toEqual([want, wantAt]);
+});
+
+test.each([
+  ["a listed code", { verdict: "failed", exitCode: 75 }, true],
+  ["another code", { verdict: "failed", exitCode: 1 }, false],
+  ["a timeout, whatever its code", { verdict: "stopped", exitCode: 75 }, false],
+  ["a deleted pod", { verdict: "lost", why: { reason: "PodDeleted" } }, false],
+  ["an eviction", { verdict: "lost", why: { reason: "Evicted" } }, true],
+  ["a lack of memory that is made up for", { verdict: "failed", exitCode: 137, outOfMemory: ["a"] }, true],
+  ["one that is not", { verdict: "failed", exitCode: 137, why: { reason: "OOMKilled" } }, false],
+])("with onExitCodes, whether %s is retried", (_name, attempt, isRetried) => {
+  const retry = { ...NO_RETRY, maxAttempts: 2, onExitCodes: [75] };
+  const plan = { indexes: 1, parallelism: 1, retry };
+  const latest = latestAttempts([{ index: 0, number: 1, endedAt: 0, ...attempt }], plan);
+  expect(nextAttempts(latest, plan, 0).begin).toHaveLength(Number(isRetried));
 });

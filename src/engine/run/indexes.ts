@@ -18,17 +18,26 @@ export function latestAttempts(
   const latest = new Map<number, Latest>();
   for (const attempt of attempts) {
     const { number = 0, excused: before = 0 } = latest.get(attempt.index) ?? {};
-    const isDisrupted = attempt.verdict === "lost" && DISRUPTIONS.includes(attempt.why?.reason);
-    const excused = Math.min(before + Number(isDisrupted), disruptions);
+    const excused = Math.min(before + Number(isDisrupted(attempt)), disruptions);
     if (attempt.number > number) latest.set(attempt.index, excused > 0 ? { ...attempt, excused } : attempt);
   }
   return latest;
 }
 
-function failedForGood({ verdict, number, exitCode, excused = 0 }: Latest, retry: Retry): boolean {
+function isDisrupted({ verdict, why }: Attempt): boolean {
+  return verdict === "lost" && DISRUPTIONS.includes(why?.reason);
+}
+
+function failedForGood(attempt: Latest, retry: Retry): boolean {
+  const { verdict, number, excused = 0 } = attempt;
   if (verdict === undefined || verdict === "succeeded") return false;
-  const hopeless = verdict === "failed" && exitCode !== undefined && retry.exceptExitCodes.includes(exitCode);
-  return hopeless || number - excused >= retry.maxAttempts;
+  return !isWorthRetrying(attempt, retry) || number - excused >= retry.maxAttempts;
+}
+
+function isWorthRetrying(attempt: Attempt, { onExitCodes, exceptExitCodes }: Retry): boolean {
+  if (attempt.outOfMemory || isDisrupted(attempt)) return true;
+  const exitedWith = (code: number): boolean => attempt.verdict === "failed" && attempt.exitCode === code;
+  return onExitCodes ? onExitCodes.some(exitedWith) : !exceptExitCodes.some(exitedWith);
 }
 
 /** A success whose results were refused is none, but its work is done and is not tried again. */

@@ -33,15 +33,23 @@ export function lineageOf(needed: readonly (Lineage | undefined)[]): Lineage {
 
 /** The lineage that a step hands on to those that need it. */
 export function including(state: StepState, { when }: Step, lineage: Lineage): Lineage {
-  if (when === "NoFailure" && state.phase === "Succeeded") return { ...lineage, skipped: undefined };
+  if (when === "NoFailure" && (state.phase === "Succeeded" || state.failureAllowed))
+    return { ...lineage, skipped: undefined };
   if (state.unapproved && state.phase === "Skipped")
     return { ...lineage, unapproved: lineage.unapproved ?? state.name };
   const field = fieldFor(state);
   return field ? { ...lineage, [field]: lineage[field] ?? state.name } : lineage;
 }
 
-function fieldFor({ phase, why, finish }: StepState): keyof Lineage | undefined {
+/** Marks a step that has just finished, if its failure is allowed. The end of its run and a missing approval never are. */
+export function withFailureAllowed(state: StepState, { allowFailure }: Step, interrupt: Ending | undefined): StepState {
+  if (!allowFailure || state.phase !== "Failed" || state.unapproved) return state;
+  return interrupt && state.why?.reason === interrupt.why.reason ? state : { ...state, failureAllowed: true };
+}
+
+function fieldFor({ phase, why, finish, failureAllowed }: StepState): keyof Lineage | undefined {
   if (!finish) return "unfinished";
+  if (failureAllowed) return undefined;
   if (phase === "Failed") return "failed";
   if (phase === "Skipped") return "skipped";
   return isTimeout(why) ? "timedOut" : undefined;
@@ -56,6 +64,8 @@ export interface OpeningFacts {
   readonly values: Results;
   /** What the run has written so far. */
   readonly outputs?: readonly StoredOutput[];
+  /** The steps that have failed as allowed, by the results and the labels of the outputs that they were to give. */
+  readonly forgone?: ReadonlyMap<string, string | undefined>;
   readonly hasOldRules?: boolean;
   /** How many attempts the status still has room for. */
   attemptsLeft(): number;
@@ -77,7 +87,7 @@ function opened(state: StepState, step: Step, facts: OpeningFacts): StepState {
   if (ending) return finishStep(state, ending, now);
   if (step.keysFrom === undefined) return { ...state, start: { at: now } };
   const text = own(values, step.keysFrom);
-  if (text === undefined) return finishStep(state, noValue(step.keysFrom), now);
+  if (text === undefined) return finishStep(state, noValue(step.keysFrom, facts), now);
   const unfit = (fault: string): StepState =>
     finishStep(state, end("Failed", "InvalidParallel", `keysFrom: ${step.keysFrom} ${fault}`), now);
   const keys = keysIn(text, step.keyFormat);
@@ -103,10 +113,11 @@ function byNeeds(
   return cause === undefined ? undefined : end("Skipped", "NeedSkipped", `It needs step ${cause}, which was skipped`);
 }
 
-function byCondition({ if: name }: Step, { values, hasOldRules }: OpeningFacts): Ending | undefined {
+function byCondition({ if: name }: Step, facts: OpeningFacts): Ending | undefined {
+  const { values, hasOldRules } = facts;
   if (name === undefined) return undefined;
   const value = own(values, name);
-  if (value === undefined) return noValue(name);
+  if (value === undefined) return noValue(name, facts);
   const word = hasOldRules ? value : value.trim().toLowerCase();
   if (word === "true") return undefined;
   if (word === "false") return end("Skipped", "ConditionFalse", `${name} is false`);
@@ -114,14 +125,18 @@ function byCondition({ if: name }: Step, { values, hasOldRules }: OpeningFacts):
 }
 
 /** The object may exist all the same, with the values of an older run. */
-function byOutputs({ reads }: Step, { outputs = [] }: OpeningFacts): Ending | undefined {
+function byOutputs({ reads }: Step, { outputs = [], forgone }: OpeningFacts): Ending | undefined {
+  const label = reads?.map(({ kind, name }) => `${kind} ${name}`).find((each) => forgone?.has(each));
+  if (label) return end("Failed", "NoOutput", `It reads ${label}, which step ${forgone?.get(label)} failed to write`);
   const lacking = reads?.find((read) => !outputs.some(({ kind, name }) => kind === read.kind && name === read.name));
   return (
     lacking && end("Skipped", "NoOutput", `It reads ${lacking.kind} ${lacking.name}, which this run did not write`)
   );
 }
 
-function noValue(name: string): Ending {
+function noValue(name: string, { forgone }: OpeningFacts): Ending {
+  if (forgone?.has(name))
+    return end("Failed", "NoResult", `It needs the result ${name}, which step ${forgone.get(name)} failed to give`);
   return end("Skipped", "NoResult", `It needs the result ${name}, which its step did not give`);
 }
 

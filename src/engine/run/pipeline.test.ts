@@ -297,3 +297,30 @@ test("100 steps whose 2,000 attempts fail with long messages stay within their s
   for (const { name } of attemptsOf(play.state)) play.show(name, { verdict: "failed", why, ended: false });
   expect(Buffer.byteLength(JSON.stringify(play.decide().state))).toBeLessThan(2000 * 200 + 100 * 1024 + 128 * 1024);
 });
+
+const lint = { allowFailure: { gives: ["FLAG", "Secret report"] }, gives: ["FLAG"] };
+
+test("an allowed failure is a success for followers, handlers and the run, whose message names it", () => {
+  const play = new Play({ lint, deploy: {}, undo: { needs: ["lint", "deploy"], when: "Failure" } });
+  expect(play.end("lint0", "failed").end("deploy0").outline).toBe("Succeeded: Error Succeeded NothingFailed");
+  expect(play.state.why.message).toBe("1 of 3 steps succeeded. Failed, as allowed: lint. Skipped: undo");
+});
+
+test.each([
+  [{ if: "FLAG" }, "NoResult"],
+  [{ keysFrom: "FLAG" }, "NoResult"],
+  [{ reads: [{ kind: "Secret", name: "report" }] }, "NoOutput"],
+])("after an allowed failure, a follower with %j fails", (follower, reason) => {
+  const play = new Play({ lint, follower }).end("lint0", "failed");
+  expect([play.outline, play.state.why.message]).toEqual([
+    `Failed: Error ${reason}`,
+    expect.stringMatching(/^Step follower: .*step lint failed/),
+  ]);
+});
+
+test("neither the run's timeout nor a missing approval is an allowed failure", () => {
+  expect(new Play({ lint }, { runMs: 5 }).decide({ now: 9 }).end("lint0", "failed").outline).toBe("Failed: RunTimeout");
+  const play = new Play({ lint });
+  play.state = { ...play.state, steps: [{ ...play.state.steps[0], unapproved: true }] };
+  expect(play.end("lint0", "failed").outline).toBe("Failed: Error");
+});

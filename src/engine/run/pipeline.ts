@@ -8,7 +8,7 @@ import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.
 import { type Interruptions, interruptOf, timeoutsOf } from "./handlers.js";
 import { decideStep } from "./kinds/index.js";
 import { withFewTails } from "./log-tails.js";
-import { including, type Lineage, lineageOf, open } from "./needs.js";
+import { including, type Lineage, lineageOf, open, withFailureAllowed } from "./needs.js";
 import { heldSize, partialResultsOf, type ResultRoom, resultsOf, storedSize } from "./results.js";
 import { needsNoHandlers } from "./stuck.js";
 import { summarize } from "./summary.js";
@@ -37,6 +37,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
   let { results, outputs } = stored;
   let known = { ...pipeline.parameters, ...results };
   let partial: Results = {};
+  const forgone = new Map<string, string | undefined>();
 
   const steps = pipeline.steps.map((step, place): StepDecision => {
     const before = states[place] ?? unstarted(step);
@@ -47,7 +48,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
     const opened =
       before.start || before.finish
         ? before
-        : open(before, step, { now, lineage, interrupt, values, outputs, hasOldRules, attemptsLeft });
+        : open(before, step, { now, lineage, interrupt, values, outputs, forgone, hasOldRules, attemptsLeft });
     const plan = planOf(step, opened, values, interruptions);
     const resultRoom = (): ResultRoom => roomForResults(pipeline, states.with(place, unstarted(step)), results);
     const given = { now, plan, nameOf, workloads, seen, interrupt, deletion, resultRoom };
@@ -55,7 +56,8 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
       ? decideStep(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
       : { state: opened, store: opened === before ? undefined : "urgent" };
 
-    let { state } = decision;
+    let state = before.finish ? decision.state : withFailureAllowed(decision.state, step, interrupt);
+    if (state.failureAllowed) for (const each of step.allowFailure?.gives ?? []) forgone.set(each, step.name);
     if (decision.outputs?.length) outputs = [...(outputs ?? []), ...decision.outputs];
     if (plan.results && state.phase === "Succeeded" && !before.finish && !state.resumed) {
       results = { ...results, ...resultsOf(state.gathered, plan) };

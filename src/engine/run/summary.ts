@@ -3,7 +3,14 @@
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
-import { type Ending, isStepUnobstructed, isUnderWay, type RunState, type StepState } from "../../model/run.js";
+import {
+  type Ending,
+  failsRun,
+  isStepUnobstructed,
+  isUnderWay,
+  type RunState,
+  type StepState,
+} from "../../model/run.js";
 import { isTimeout } from "./handlers.js";
 import { bounded, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
@@ -30,9 +37,7 @@ export function summarize(steps: readonly StepState[], interruption: Ending | un
 /** How the run finishes, once all its steps have. An interruption that cut no step short changes nothing. */
 export function outcomeOf(steps: readonly StepState[], interruption: Ending | undefined): Ending | undefined {
   if (!steps.every(({ finish }) => finish)) return undefined;
-  const [first, ...others] = steps
-    .filter(({ phase }) => phase === "Failed")
-    .sort((a, b) => (a.finish?.at ?? 0) - (b.finish?.at ?? 0));
+  const [first, ...others] = steps.filter(failsRun).sort((a, b) => (a.finish?.at ?? 0) - (b.finish?.at ?? 0));
   if (first) return { outcome: "Failed", why: told(first, others.length > 0 ? `. ${namesOf(others)} failed too` : "") };
   const canceled = steps.find(({ phase }) => phase === "Canceled");
   // After a timeout that found only handlers left, a deletion can still stop those.
@@ -42,7 +47,9 @@ export function outcomeOf(steps: readonly StepState[], interruption: Ending | un
   if (only && only.name === undefined) return { outcome: "Succeeded", why: told(only) };
   const skipped = steps.filter(({ phase }) => phase === "Skipped");
   const rest = skipped.length > 0 ? `. Skipped: ${listOf(skipped, MAX_SKIPS_NAMED)}` : "";
-  const message = `${steps.length - skipped.length} of ${steps.length} steps succeeded${rest}`;
+  const allowed = steps.filter(({ failureAllowed }) => failureAllowed);
+  const failures = allowed.length > 0 ? `. Failed, as allowed: ${listOf(allowed)}` : "";
+  const message = `${steps.length - skipped.length - allowed.length} of ${steps.length} steps succeeded${failures}${rest}`;
   return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
 }
 

@@ -4,7 +4,7 @@ import { DEFAULT_EVENTS } from "../../api/errand/default-events.js";
 import type { Errand } from "../../api/errand/resources.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
-import { peopleOf, type Results, type Run } from "../../model/run.js";
+import { failsRun, peopleOf, type Results, type Run } from "../../model/run.js";
 import { formatOptional } from "../../model/time.js";
 
 const HEADLINES: Readonly<Record<string, string>> = {
@@ -39,7 +39,7 @@ export function announcementOf(
   parameters?: Results,
 ): Announcement {
   const { namespace, name } = errand.metadata;
-  const failedSteps = run?.state.steps?.flatMap((step) => (step.phase === "Failed" && step.name) || []);
+  const failedSteps = run?.state.steps?.flatMap((step) => (failsRun(step) && step.name) || []);
   const details = run && {
     run: run.name,
     cause: run.trigger.cause.type,

@@ -31,7 +31,11 @@ const TASK_FIELDS = {
   restart: whole("kind name"),
 };
 
-export const STEP_FIELDS = { ...TASK_FIELDS, ...whole("name needs when if"), errand: whole("name parameters") };
+export const STEP_FIELDS = {
+  ...TASK_FIELDS,
+  ...whole("name needs when if allowFailure"),
+  errand: whole("name parameters"),
+};
 
 export const WORK_FIELDS = {
   ...TASK_FIELDS,
@@ -39,7 +43,10 @@ export const WORK_FIELDS = {
   workspace: whole("size storageClassName accessMode release"),
 };
 
-const RETRY_FIELDS = whole("maxAttempts delay backoff maxDelay exceptExitCodes disruptions");
+const RETRY_FIELDS = {
+  ...whole("maxAttempts delay backoff maxDelay exceptExitCodes disruptions onExitCodes"),
+  outOfMemory: whole("factor max"),
+};
 
 export const SCHEDULE_FIELDS = whole("cron timeZone notBefore notAfter");
 

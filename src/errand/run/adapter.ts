@@ -39,6 +39,7 @@ import { underPresentRules } from "./rules.js";
 import { sealedSecretOf, spentSecret } from "./secret-parameters.js";
 import { readRun, renderRun, SLOW } from "./status.js";
 import { taskNamed } from "./tasks.js";
+import { whyValuesRefused } from "./variable-values.js";
 import { millisecondsOf } from "./work.js";
 import { attemptWorkload } from "./workload.js";
 import { claimWrites, spentWorkspace } from "./workspace.js";
@@ -60,6 +61,8 @@ export function errandRunDialect(settings: PodSettings): RunDialect<ErrandRun, E
       support: claimWrites(object, run, work),
       sealed: sealedSecretOf(object, work),
     }),
+    whyStepRefused: (object, run, work, step, cluster) =>
+      whyValuesRefused(object, run, work, taskNamed(work, step), cluster),
     missingCopies,
     render: (object, run, { now }) => renderRun(object, run, now),
     echoes: { attempts: { uid: true }, steps: { attempts: { uid: true } } },

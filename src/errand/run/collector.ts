@@ -12,7 +12,9 @@ export function placementOf(work: ErrandWork, task: Task): Placement {
   // While a pod is being stopped nothing can tell an ordinary container that the task has ended.
   const isReadAfterStop =
     outputs.some(({ when }) => when === "Always") ||
-    (results && tasksOf(work).some((each) => isHandler(each) && ancestorsOf(work, each).includes(task)));
+    (results &&
+      !task.allowFailure &&
+      tasksOf(work).some((each) => isHandler(each) && ancestorsOf(work, each).includes(task)));
   // A collector that waited for the operator could run into the pod's own deadline, and fail a task that was in time.
   if (isReadAfterStop || template?.spec?.activeDeadlineSeconds) return "sidecar";
   // An output, such as a new password, cannot be had again, so its task must not start where no collector can.

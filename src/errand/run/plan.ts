@@ -12,7 +12,7 @@ import { inputLabel } from "../../workload/inputs.js";
 import { indexesOf, keyFormatOf, keyOfIndex } from "./parallel.js";
 import { roomForAttempts, roomForResults } from "./room.js";
 import { ancestorsOf, hasOldRules, hasPods, tasksOf } from "./tasks.js";
-import { millisecondsOf, readsOfTask, templateOf } from "./work.js";
+import { millisecondsOf, readsOfTask, targetOf, templateOf } from "./work.js";
 
 const RESTART_MS = 30 * MINUTE;
 const CHILDREN_AT_ONCE = 10;
@@ -42,13 +42,14 @@ const shared = perObject((work: ErrandWork): Pipeline => {
 });
 
 function stepOf(work: ErrandWork, task: Task, isHandled: boolean): Step {
-  const { name, needs, when, undoes, parallel: { keysFrom } = {} } = task;
+  const { name, needs, when, undoes, results = [], outputs = [], parallel: { keysFrom } = {} } = task;
   return {
     ...{ name, needs, when, undoes, keysFrom, if: task.if },
     isGuard: task.approval !== undefined,
     keyFormat: keysFrom === undefined ? undefined : keyFormatOf(work, keysFrom),
     reads: hasOldRules(work) || !work.steps ? undefined : awaitedOutputs(work, task),
-    plan: planOf(work, task, isHandled),
+    allowFailure: task.allowFailure ? { gives: [...results, ...outputs.map(targetOf).map(inputLabel)] } : undefined,
+    plan: planOf(work, task, isHandled && !task.allowFailure),
   };
 }
 
@@ -101,6 +102,8 @@ function basePlanOf(task: Task, isHandled: boolean): BasePlan {
       backoff: retry.backoff,
       maxDelayMs: millisecondsOf(retry.maxDelay) ?? 0,
       exceptExitCodes: retry.exceptExitCodes ?? [],
+      onExitCodes: retry.onExitCodes,
+      outOfMemory: retry.outOfMemory && true,
       disruptions: retry.disruptions,
     },
     timeouts: {

@@ -143,6 +143,7 @@ function readSteps(status: RunStatus, memory: Readonly<Record<string, ProgressMe
       why: whyOf(step),
       indexes,
       resumed: resumed || undefined,
+      failureAllowed: step.failureAllowed || undefined,
       start,
       finish,
       attempts: read,
@@ -163,7 +164,18 @@ function readAttempt(attempt: AttemptStatus, notes: AttemptNotes | undefined): A
     endedAt: parseTime(finishTime),
   };
   const progress = { verdict: result && VERDICTS[result], why: whyOf(attempt), notes: result ? undefined : notes };
-  return { name, uid, index, number, exitCode, logTail, resumed: attempt.resumed || undefined, ...progress, ...times };
+  return {
+    name,
+    uid,
+    index,
+    number,
+    exitCode,
+    outOfMemory: attempt.outOfMemory,
+    logTail,
+    resumed: attempt.resumed || undefined,
+    ...progress,
+    ...times,
+  };
 }
 
 function renderAttempt({
@@ -174,6 +186,7 @@ function renderAttempt({
   verdict,
   why,
   exitCode,
+  outOfMemory,
   logTail,
   resumed,
   ...times
@@ -187,6 +200,7 @@ function renderAttempt({
     reason: why?.reason,
     message: why?.message || undefined,
     exitCode,
+    outOfMemory: outOfMemory && [...outOfMemory],
     logTail,
     createTime: formatTime(times.createdAt),
     startTime: formatOptional(times.startedAt),
@@ -203,6 +217,7 @@ function renderStep({
   start,
   finish,
   resumed,
+  failureAllowed,
   attempts,
   approval,
 }: StepState): StepStatus {
@@ -210,6 +225,7 @@ function renderStep({
     name,
     phase,
     ...why,
+    failureAllowed,
     indexes,
     startTime: formatOptional(start?.at),
     finishTime: formatOptional(finish?.at),

@@ -8,7 +8,16 @@ import { inputLabel } from "../../workload/inputs.js";
 import { ancestorsOf, skipSourcesOf, tasksOf } from "./tasks.js";
 import { passedOutputs, targetOf, targetsOf } from "./work.js";
 
-const CHECKS = [unknownStep, cycle, neverRuns, resultNames, unknownValue, sharedTarget, overlappingRuns];
+const CHECKS = [
+  unknownStep,
+  cycle,
+  neverRuns,
+  resultNames,
+  unknownValue,
+  sharedTarget,
+  outputOfAllowedFailure,
+  overlappingRuns,
+];
 
 export function stepsProblem(spec: ErrandSpec): Reason | undefined {
   if (!spec.steps && !spec.results) return undefined;
@@ -104,6 +113,13 @@ function sharedTarget(spec: ErrandSpec, tasks: readonly Task[]): string | undefi
   }
   const { length } = targetsOf(spec);
   return length > MAX_OUTPUTS ? `spec.steps: has ${length} outputs; the limit is ${MAX_OUTPUTS}` : undefined;
+}
+
+function outputOfAllowedFailure(_spec: ErrandSpec, tasks: readonly Task[]): string | undefined {
+  const task = tasks.find(
+    ({ allowFailure, outputs }) => allowFailure && outputs?.some(({ when }) => when === "Always"),
+  );
+  return task && `${task.field}.outputs: with allowFailure a step that fails has no outputs. Remove when: Always`;
 }
 
 function overlappingRuns(spec: ErrandSpec): string | undefined {

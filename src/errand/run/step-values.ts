@@ -5,7 +5,7 @@ import type { ErrandRun } from "../../api/errand/resources.js";
 import { partialResultsOf } from "../../engine/run/results.js";
 import { outcomeOf } from "../../engine/run/summary.js";
 import { isHandler } from "../../model/pipeline.js";
-import type { Results, RunState } from "../../model/run.js";
+import { failsRun, type Results, type RunState } from "../../model/run.js";
 import { parametersOf, pipelineFor } from "./plan.js";
 import { ancestorsOf, hasOldRules } from "./tasks.js";
 
@@ -24,7 +24,7 @@ export function valuesFor(object: ErrandRun, state: RunState, work: ErrandWork, 
   });
   return {
     ERRAND_OUTCOME: outcomeOf(needed, state.ending)?.outcome ?? "",
-    ERRAND_FAILED_STEPS: needed.flatMap(({ name, phase }) => (phase === "Failed" ? name : [])).join("\n"),
+    ERRAND_FAILED_STEPS: needed.flatMap((step) => (failsRun(step) ? step.name : [])).join("\n"),
     ...values,
     ...Object.fromEntries(partial),
   };

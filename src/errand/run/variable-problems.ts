@@ -1,6 +1,6 @@
 /** Faults in an Errand's use of `$(NAME)`, and in the parameters that a run gives for it. */
 
-import type { Task } from "../../api/errand/frozen-work.js";
+import type { Task, WorkSpec } from "../../api/errand/frozen-work.js";
 import type { ErrandSpec, ParameterSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
 import { perObject } from "../../model/memoize.js";
@@ -10,25 +10,48 @@ import { variablesIn } from "../../model/variables.js";
 import { lockField, locksOf } from "./locks.js";
 import { defaultOf } from "./parameters.js";
 import { matches } from "./pattern.js";
+import { ancestorsOf, tasksOf } from "./tasks.js";
+import { isNamedKind, partsOfImage, type VariableField, variableFieldsOf } from "./variable-fields.js";
 import { choiceProblem, variableOf } from "./variables.js";
 
 interface Use {
   readonly task?: Task;
   readonly field: string;
   readonly text: string;
+  readonly kind: VariableField["kind"] | "lock";
 }
 
-const usesOf = perObject((spec: ErrandSpec): Use[] =>
-  (spec.concurrency.locks ?? []).map((text, position) => ({ text, field: lockField(position) })),
-);
+const PLACES =
+  "an image's tag or digest, nodeSelector values, resource amounts, and the names of Secrets, ConfigMaps and claims";
+
+const usesOf = perObject((spec: ErrandSpec): Use[] => [
+  ...(spec.concurrency.locks ?? []).map((text, position): Use => ({ text, field: lockField(position), kind: "lock" })),
+  ...tasksOf(spec).flatMap((task) => variableFieldsOf(task).map((field) => ({ ...field, task }))),
+]);
 
 export function variablesProblem(spec: ErrandSpec): Reason | undefined {
-  for (const { task, field, text } of usesOf(spec)) {
-    const problem = choiceProblem(spec, task, text, true);
+  for (const use of usesOf(spec)) {
+    const { task, field, text, kind } = use;
+    const problem = placeProblem(spec, use) ?? choiceProblem(spec, task, text, kind === "lock" || isNamedKind(kind));
     if (problem) return { reason: "InvalidVariable", message: `${field}: ${problem}` };
   }
   const unfit = partlyMatched(spec, defaultOf);
   return unfit && { reason: "InvalidParameter", message: `The default of ${unfit.message}` };
+}
+
+function placeProblem(spec: ErrandSpec, { task, text, kind }: Use): string | undefined {
+  if (kind === "unsupported") return `$(NAME) is not replaced here. In a pod it is only in ${PLACES}`;
+  const { repository } = partsOfImage(text);
+  if (kind === "image" && (repository === "" || variablesIn(repository).length > 0))
+    return "a variable may choose only the tag or the digest. Write the rest out, as in registry/app:$(TAG)";
+  return kind === "ConfigMap" && task && (spec.approval ?? followsApproval(spec, task))
+    ? "an approver must see each ConfigMap that is read, so a variable may not choose one. Write its name out"
+    : undefined;
+}
+
+/** It, or a step that it needs, waits for an approval. */
+export function followsApproval(work: WorkSpec, task: Task): boolean {
+  return [task, ...ancestorsOf(work, task)].some(({ approval }) => approval);
 }
 
 /** Why a run with these parameters, which their declarations allow, cannot start all the same. */

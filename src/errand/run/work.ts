@@ -6,6 +6,7 @@ import type { PodTemplateSpec } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { isRecord } from "../../model/json.js";
 import { perObject } from "../../model/memoize.js";
+import { variablesIn } from "../../model/variables.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workload/inputs.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
 import { KEPT_BY_ARGO_CD } from "../deploy-marks.js";
@@ -49,10 +50,11 @@ export function namedIn({
   return secret === undefined ? { kind: "ConfigMap", name: configMap } : { kind: "Secret", name: secret };
 }
 
-/** What a task's pods read. A malformed template reads nothing. */
+/** What a task's pods read. A malformed template reads nothing, and what a `$(NAME)` chooses is no input. */
 export function readBy(task: Task): Reference[] {
   const template = shapeProblem(task) ? {} : templateOf(task);
-  return template.spec ? referencesOf(template.spec).filter(isInputOf(template)) : [];
+  const references = template.spec ? referencesOf(template.spec).filter(isInputOf(template)) : [];
+  return references.filter(({ name }) => variablesIn(name).length === 0);
 }
 
 /** What the pods read, apart by whether a step that the reader needs has written it. */

@@ -18,8 +18,10 @@ import type { AttemptId, Run } from "../../model/run.js";
 import { type Creation, create } from "../../model/write.js";
 import { withCollector } from "../../workload/collector.js";
 import { literal } from "../../workload/container.js";
+import { withMoreMemory } from "../../workload/memory.js";
 import { type NamespacePolicy, policyOf } from "../../workload/namespace-policy.js";
 import { collectorSettings, type PodSettings } from "../../workload/pod-settings.js";
+import { amountOf } from "../../workload/quantity.js";
 import { withScriptResources } from "../../workload/resources.js";
 import { SCRIPT_CONTAINER } from "../../workload/script.js";
 import { withVolumeGroup } from "../../workload/security-context.js";
@@ -33,13 +35,22 @@ import { secretEnv } from "./secret-parameters.js";
 import { scheduledTimeOf } from "./status.js";
 import { valuesFor } from "./step-values.js";
 import { hasOldRules, taskNamed } from "./tasks.js";
+import { withPlaceholders, withValues } from "./variable-fields.js";
 import { targetOf, templateOf } from "./work.js";
 import { claimName, withWorkspace } from "./workspace.js";
+
+const MEMORY_FACTOR = 2;
 
 type Strings = Readonly<Record<string, string>>;
 
 /** As the user wrote it, so that the API server's complaints name the user's fields. */
-export function bareWorkload(task: Task, namespace: string, settings: PodSettings, cluster: ClusterReader): Creation {
+export function bareWorkload(
+  written: Task,
+  namespace: string,
+  settings: PodSettings,
+  cluster: ClusterReader,
+): Creation {
+  const task = withPlaceholders(written);
   const identity = { namespace, name: undefined, generateName: "errand-dry-run-" };
   return workloadOf(task, templateIn(namespace, task, settings, cluster), identity, {}, (spec) => spec);
 }
@@ -54,8 +65,13 @@ export function attemptWorkload(
 ): Creation {
   const task = taskNamed(work, id.step);
   const { workspace } = work;
-  const plain = Object.entries(envOf(object, run, work, task, id));
-  const env = [...plain.map(([name, value]) => ({ name, value: literal(value) })), ...secretEnv(object, work)];
+  const values = envOf(object, run, work, task, id);
+  const chosen = withValues(task, values);
+  if (chosen.kind === "invalid") throw new Error(`a step was let through with a bad value: ${chosen.why.message}`);
+  const env = [
+    ...Object.entries(values).map(([name, value]) => ({ name, value: literal(value) })),
+    ...secretEnv(object, work),
+  ];
   const labels = {
     ...work.labels,
     [ERRAND_LABEL]: labelValue(object.spec.errand),
@@ -64,9 +80,16 @@ export function attemptWorkload(
   };
   const { namespace } = object.metadata;
   const policy = (): NamespacePolicy => policyOf(namespace, settings, cluster);
-  const own = withCopies(templateIn(namespace, task, settings, cluster, !hasOldRules(work)), object, run, work, task);
+  const own = withCopies(
+    templateIn(namespace, chosen.value, settings, cluster, !hasOldRules(work)),
+    object,
+    run,
+    work,
+    task,
+  );
   const template = workspace ? withWorkspace(own, claimName(object, work), workspace) : own;
-  return workloadOf(task, template, {}, labels, (bare) => {
+  return workloadOf(task, template, {}, labels, (written) => {
+    const bare = afterRunningOut(written, run, task, id, policy);
     const spec = {
       ...(workspace && task.script ? withVolumeGroup(bare, policy()) : bare),
       initContainers: bare.initContainers?.map((container) => withEnv(container, env)),
@@ -79,6 +102,16 @@ export function attemptWorkload(
       placement: placementOf(work, task),
     });
   });
+}
+
+/** With the memory that `retry.outOfMemory` gives it, after the earlier attempts of its index. */
+function afterRunningOut(spec: PodSpec, run: Run, task: Task, id: AttemptId, policy: () => NamespacePolicy): PodSpec {
+  const { factor = MEMORY_FACTOR, max } = task.retry.outOfMemory ?? {};
+  const maxBytes = amountOf("memory", max);
+  if (maxBytes === undefined || id.number === 1) return spec;
+  const { attempts = [] } = run.state.steps.find(({ name }) => name === id.step) ?? {};
+  const ranOut = attempts.flatMap(({ index, outOfMemory = [] }) => (index === id.index ? outOfMemory : []));
+  return withMoreMemory(spec, ranOut, { factor, maxBytes }, policy());
 }
 
 function envOf(object: ErrandRun, run: Run<ErrandWork>, work: ErrandWork, task: Task, id: AttemptId): Strings {

@@ -16,8 +16,16 @@ export const WORKSPACE_MOUNT = {
   variable: "ERRAND_WORKSPACE",
 };
 
-export function claimName({ metadata }: ErrandRun, { resumed }: ErrandWork): string {
+export function claimName({ metadata }: ErrandRun, { resumed }: Pick<ErrandWork, "resumed">): string {
   return resumed?.claim ?? childName(metadata.name, shortHash(metadata.uid, 4));
+}
+
+/** Its claim, unless that begins with the run's whole name and so leads to the run by itself. */
+export function claimsToIndex(object: ErrandRun): string[] {
+  const { metadata, status } = object;
+  const { resumed } = status?.work ?? {};
+  const isNamedAfterRun = !resumed?.claim && childName(metadata.name, "0000") === `${metadata.name}-0000`;
+  return isNamedAfterRun ? [] : [`${metadata.namespace}/${claimName(object, { resumed })}`];
 }
 
 /** Whether the run is known to have a claim. */

@@ -288,6 +288,11 @@ spec:
                         type: string
                       exitCode:
                         type: integer
+                      outOfMemory:
+                        description: With retry.outOfMemory, the containers that ran out of it.
+                        type: array
+                        items:
+                          type: string
                       logTail:
                         description: With history.logTail, for the newest 8 that did not succeed.
                         type: string
@@ -329,6 +334,9 @@ spec:
                         type: string
                       message:
                         type: string
+                      failureAllowed:
+                        description: It has failed, and by allowFailure counts as a success.
+                        type: boolean
                       indexes:
                         description: How many keys keysFrom gave it.
                         type: integer
@@ -462,6 +470,11 @@ spec:
                               type: string
                             exitCode:
                               type: integer
+                            outOfMemory:
+                              description: With retry.outOfMemory, the containers that ran out of it.
+                              type: array
+                              items:
+                                type: string
                             logTail:
                               description: With history.logTail, for the newest 8 that did not succeed.
                               type: string

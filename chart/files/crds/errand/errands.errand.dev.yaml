@@ -596,6 +596,8 @@ spec:
                         message: retry does not apply to jobTemplate; remove it and set jobTemplate.spec.backoffLimit
                       - rule: "!has(self.undoes) || (has(self.when) && self.when in ['Failure', 'Always'])"
                         message: "undoes is for a step with when: Failure or Always; set when, or remove undoes"
+                      - rule: "!has(self.approval) || !has(self.allowFailure) || !self.allowFailure"
+                        message: allowFailure would let the run go on after a rejection; remove it, or move approval to a step before
                       - rule: "!has(self.restart) || !(has(self.parallel) || has(self.outputs) || has(self.results))"
                         message: restart has no pod; remove parallel, outputs and results
                       - rule: "!has(self.jobTemplate) || !has(self.parallel)"
@@ -653,6 +655,9 @@ spec:
                             message: "must be an environment variable's name: letters, digits and _, not starting with a digit"
                           - rule: "!self.startsWith('ERRAND_') && self != 'TRACEPARENT'"
                             message: ERRAND_* and TRACEPARENT are set by the operator; choose another name
+                      allowFailure:
+                        description: Its failure counts as a success for its followers and for the run.
+                        type: boolean
                       template:
                         description: The work as a pod template. Each attempt is one pod, with restartPolicy Never.
                         type: object
@@ -1056,6 +1061,11 @@ spec:
                       retry:
                         description: Replaces the Errand's retry.
                         type: object
+                        x-kubernetes-validations:
+                          - rule: "!has(self.onExitCodes) || !has(self.exceptExitCodes)"
+                            message: set only one of onExitCodes and exceptExitCodes
+                          - rule: self.maxAttempts > 1 || !(has(self.onExitCodes) || has(self.outOfMemory))
+                            message: onExitCodes and outOfMemory need another attempt to use; set maxAttempts to 2 or more
                         properties:
                           maxAttempts:
                             default: 1
@@ -1094,6 +1104,33 @@ spec:
                               type: integer
                               minimum: 1
                               maximum: 255
+                          onExitCodes:
+                            description: Only these exit codes get another attempt, besides evictions and outOfMemory.
+                            maxItems: 255
+                            type: array
+                            x-kubernetes-list-type: set
+                            items:
+                              type: integer
+                              minimum: 1
+                              maximum: 255
+                          outOfMemory:
+                            description: Gives a container that ran out of memory more for its next attempt.
+                            type: object
+                            required:
+                              - max
+                            properties:
+                              factor:
+                                description: Multiplies the request and the limit each time. 2 by default.
+                                type: number
+                                minimum: 1.1
+                                maximum: 100
+                              max:
+                                type: string
+                                maxLength: 16
+                                description: The most memory that a container is given.
+                                x-kubernetes-validations:
+                                  - rule: self.matches(r'^[1-9][0-9]*([.][0-9]+)?([KMGTP]i|[kMGTP])$')
+                                    message: must be a size such as 500Mi or 10Gi
                           disruptions:
                             description: How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default.
                             type: integer
@@ -1214,6 +1251,11 @@ spec:
                   description: What follows a failed attempt.
                   default: {}
                   type: object
+                  x-kubernetes-validations:
+                    - rule: "!has(self.onExitCodes) || !has(self.exceptExitCodes)"
+                      message: set only one of onExitCodes and exceptExitCodes
+                    - rule: self.maxAttempts > 1 || !(has(self.onExitCodes) || has(self.outOfMemory))
+                      message: onExitCodes and outOfMemory need another attempt to use; set maxAttempts to 2 or more
                   properties:
                     maxAttempts:
                       default: 1
@@ -1252,6 +1294,33 @@ spec:
                         type: integer
                         minimum: 1
                         maximum: 255
+                    onExitCodes:
+                      description: Only these exit codes get another attempt, besides evictions and outOfMemory.
+                      maxItems: 255
+                      type: array
+                      x-kubernetes-list-type: set
+                      items:
+                        type: integer
+                        minimum: 1
+                        maximum: 255
+                    outOfMemory:
+                      description: Gives a container that ran out of memory more for its next attempt.
+                      type: object
+                      required:
+                        - max
+                      properties:
+                        factor:
+                          description: Multiplies the request and the limit each time. 2 by default.
+                          type: number
+                          minimum: 1.1
+                          maximum: 100
+                        max:
+                          type: string
+                          maxLength: 16
+                          description: The most memory that a container is given.
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'^[1-9][0-9]*([.][0-9]+)?([KMGTP]i|[kMGTP])$')
+                              message: must be a size such as 500Mi or 10Gi
                     disruptions:
                       description: How many evicted or preempted attempts of an index do not count against maxAttempts. 0 by default.
                       type: integer
