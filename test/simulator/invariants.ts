@@ -22,7 +22,8 @@ export function isStartOf(errand: string, { before, after }: Change): boolean {
 /** Why the operator made the ErrandRun, if this change is its creation and was not late. */
 export function triggerOf(change: Change): Json {
   const { before, after, origin } = change;
-  if (before || after.kind !== "ErrandRun" || !isByOperator(change) || origin.late) return undefined;
+  if (before || after.kind !== "ErrandRun" || !isByOperator(change) || origin.late || after.spec.parent)
+    return undefined;
   return JSON.parse(after.metadata.annotations["errand.dev/trigger"]);
 }
 
@@ -39,6 +40,7 @@ function noFalseSuccess(tenant: Tenant): Judge {
       if (!before && isA(JOBS, object)) runOfJob.set(object.metadata.uid, ownerOf(object).uid);
       // A restart has no task, and a run that resumes another may have none left. Their workloads judge them.
       if (endingOf(change) !== "Succeeded" || object.spec.resume || object.status.work?.restart) return;
+      if (object.status.work?.steps?.some((step: Json) => step.errand)) return;
       const done = tenant.executions.findLast(({ pod, completed }) => {
         const { uid } = ownerOf(pod);
         return completed && (runOfJob.get(uid) ?? uid) === object.metadata.uid;
