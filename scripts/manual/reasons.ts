@@ -282,6 +282,7 @@ export const REASONS: readonly Group[] = [
       ["AlreadyServed", "Its `once` key succeeded, or was changed, while it waited"],
       ["CopyOfRun", "It is a copy of another run, as from a backup", "To repeat the work, ask for a new run"],
       ["Duplicate", "An earlier run has the same request key", "Use another key to run it again"],
+      ["Pruned", "The run with this request key was deleted, and only its outcome is known", "Keep more `history`"],
       ["Excepted", "Its day is in the schedule's `except`"],
       ["Rejected", "An approver rejected it"],
       ["ApprovalExpired", "It was not approved and started in time", "Ask for a new run"],

@@ -1,9 +1,11 @@
 /** The answer to a request whose key has been used. */
+
 import { errands } from "../api/errand/resources.js";
 import { DUPLICATE, keyDigest } from "../engine/triggers/request-keys.js";
 import { requestDigestOf } from "../errand/run/request-digest.js";
 import { isA } from "../kube/objects.js";
 import { isRecord, own } from "../model/json.js";
+import { PRUNED } from "../model/reasons.js";
 import { statusMemory } from "../model/stored/status.js";
 import { formatTime } from "../model/time.js";
 import type { Creation } from "../model/write.js";
@@ -42,7 +44,7 @@ export async function prunedRunOf(
   return {
     ...unstoredRun(adapter, address, at.name, logicalTime),
     ...{ key, phase, finishTime: formatTime(logicalTime) },
-    reason: "Pruned",
+    reason: PRUNED,
     message: "The run has been pruned, so only its outcome is known",
   };
 }

@@ -1,4 +1,5 @@
 /** A run as the library's user holds it, over either link. */
+
 import { Conflict, explainError, NotFound, UserError } from "../client/errors.js";
 import type { Name } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
@@ -6,6 +7,7 @@ import type { RunEvent } from "../client/types.js";
 import { PODS_ARE_GONE } from "../client/words.js";
 import { onAbort } from "../kube/abort.js";
 import { ApiError } from "../kube/errors.js";
+import { PRUNED } from "../model/reasons.js";
 import { codeOf, ErrandError, RunFailed } from "./errors.js";
 import type { Link, RunSource } from "./link.js";
 import type { Abortable, ResumeOptions, Run, RunState, StartedRun } from "./types.js";
@@ -96,7 +98,7 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
     get: (options) => abortable(closed, options, (signal) => link.get(at, signal)),
     async results(options) {
       const { reason, results = {} } = await wait(options);
-      if (reason === "Pruned") throw new ErrandError("NotFound", `run ${name} has been pruned, with its results`);
+      if (reason === PRUNED) throw new ErrandError("NotFound", `run ${name} has been pruned, with its results`);
       return results;
     },
     cancel: (options) => abortable(closed, options, (signal) => link.cancel(at, signal)),

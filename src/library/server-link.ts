@@ -1,4 +1,5 @@
 /** The way through `errand server`. */
+
 import type { Proposal } from "../client/approval.js";
 import type { Name } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
@@ -19,6 +20,7 @@ import {
 import { pause } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
 import { startsObjectName } from "../model/names.js";
+import { PRUNED } from "../model/reasons.js";
 import { formatOptional, SECOND } from "../model/time.js";
 import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
 import { ErrandError, hasCode, mayPass } from "./errors.js";
@@ -79,7 +81,7 @@ export class ServerLink implements Link {
       .json<RunDetail>({ ...call, headers }, signal)
       .catch(mayHaveStarted);
     const ref = { ...refOf(run), kind: run.kind };
-    const pruned = run.reason === "Pruned" ? run : undefined;
+    const pruned = run.reason === PRUNED ? run : undefined;
     const events = reading && !pruned ? this.#events(ref, reading, signal, true) : undefined;
     return { ref, parameters: run.parameters, isNew: status === 201, pruned, events };
   }

@@ -30,7 +30,7 @@ export const REASON_NAMES = [
   "OutputLost", "OutputUnreadable", "OutputSuperseded", "ResultMissing", "ResultMalformed", "ResultTooLarge",
   // A run was canceled or skipped
   "Canceled", "Deleted", "Replaced", "ReplacedWhileStuck", "QueueFull", "AlreadyServed", "CopyOfRun",
-  "Duplicate", "Excepted", "Rejected", "ApprovalExpired",
+  "Duplicate", "Pruned", "Excepted", "Rejected", "ApprovalExpired",
   // Steps
   "NeedFailed", "NeedSkipped", "NothingFailed", "ConditionFalse", "NoResult", "NoOutput", "NotNeeded",
   "InvalidCondition", "CannotResume", "WaitingForChild", "ChildFailed", "ChildDeleted", "Deadlock", "InvalidCall",
@@ -69,3 +69,6 @@ export type ReasonName = (typeof REASON_NAMES)[number] | Refusal | Relayed;
 export function relayed(reason: string): ReasonName {
   return reason as Relayed;
 }
+
+/** Clients give it to a keyed run that history has deleted, and of which only the outcome is left. */
+export const PRUNED: ReasonName = "Pruned";

@@ -8,6 +8,7 @@ import type { LogLine, RunDetail, RunEvent } from "../../client/types.js";
 import { PODS_ARE_GONE, took } from "../../client/words.js";
 import { formatDuration } from "../../model/duration.js";
 import { own } from "../../model/json.js";
+import { PRUNED } from "../../model/reasons.js";
 import type { LinkSession } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { WaitFlags } from "../program/flags.js";
@@ -70,7 +71,7 @@ async function printResult({ name, reason, results = {} }: RunDetail, result: st
   const value = own(results, result);
   if (value === undefined) {
     say(
-      `${name} has no result ${result}: ${reason === "Pruned" ? "it went with the run" : "no step that ran declares it"}`,
+      `${name} has no result ${result}: ${reason === PRUNED ? "it went with the run" : "no step that ran declares it"}`,
     );
     return EXIT.runDidNotSucceed;
   }
