@@ -143,3 +143,13 @@ test.concurrent("a shell gets the caller's terminal, for a pod that timed out an
   ]);
   expect(await debugPods(ns)).toEqual([]);
 });
+
+test.concurrent("a step that calls an errand is followed into that run", async ({ ns }) => {
+  await ns.apply(
+    errand("inner", { template: shell("exit 1") }),
+    errand("outer", { steps: [{ name: "call", errand: { name: "inner" } }] }),
+  );
+  expect((await ns.run("outer")).status.phase).toBe("Failed");
+  const session = cli(ns, ["debug", "outer", "--step", "call", "--", "sh", "-c", "echo $ERRAND_NAME"]);
+  expect(await session.exited).toMatchObject({ code: 0, stdout: "inner\n" });
+});

@@ -18,6 +18,15 @@ export function debug(text: string, command: readonly string[], flags: DebugFlag
   return withTarget(text, flags, async (target) => {
     const { object, run, detail, pods } = target;
     const attempt = failedAttempt(detail, flags);
+    if (attempt.run !== undefined) {
+      say(`Step ${attempt.step} is run ${attempt.run}`);
+      return debug(`errandrun/${attempt.run}`, command, {
+        ...flags,
+        step: undefined,
+        index: undefined,
+        attempt: undefined,
+      });
+    }
     const pod = podsByAttempt(pods).get(attempt.name)?.at(-1);
     const claim = await existingClaim(target);
     if (!pod) {
