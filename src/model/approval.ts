@@ -1,4 +1,3 @@
-import type { StepState } from "./run.js";
 import type { Instant } from "./time.js";
 
 /** What a run needs before it may start, and what people have said of it. */
@@ -49,7 +48,7 @@ export interface StepApproval extends ApprovalState {
   readonly grantedAt?: Instant;
 }
 
-export function awaitsApproval({ approval, finish }: Pick<StepState, "approval" | "finish">): boolean {
+export function awaitsApproval({ approval, finish }: { approval?: StepApproval; finish?: object }): boolean {
   return approval !== undefined && approval.grantedAt === undefined && !finish;
 }
 

@@ -1,5 +1,6 @@
-import type { LocalFacts, StepCalls } from "../../engine/run/decision.js";
+import type { LocalFacts } from "../../engine/run/decision.js";
 import type { StepCall, StepReplies } from "../../engine/run/kinds/index.js";
+import type { StepCalls } from "../../engine/run/kinds/step.js";
 import { CREATE_GRACE_MS, type FirstSave } from "../../engine/run/patience.js";
 import type { Expectation } from "../../engine/run/workload.js";
 import type { CallOptions } from "../../kube/api.js";
@@ -116,7 +117,7 @@ export class InFlight {
 
   /** The steps' calls as a decision takes them, and the errors of those that failed. */
   pollSteps(): { calls: LocalFacts["calls"]; errors: unknown[] } {
-    const calls = new Map<string | undefined, StepCalls>();
+    const calls = new Map<string | undefined, StepCalls<StepReplies>>();
     const errors: unknown[] = [];
     for (const [step, firstSave] of this.firstSaves) calls.set(step, { replies: {}, firstSave });
     for (const [step, { task, since, withdrawnAt, outcome }] of this.steps.poll()) {

@@ -1,5 +1,5 @@
-import type { Call } from "../../engine/run/decision.js";
 import type { StepReplies } from "../../engine/run/kinds/index.js";
+import type { Call } from "../../engine/run/kinds/step.js";
 import { MAX_LOG_TAIL_BYTES } from "../../engine/run/log-tails.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import { isOurContainer } from "../../model/collector.js";

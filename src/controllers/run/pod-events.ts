@@ -1,5 +1,5 @@
-import type { Call } from "../../engine/run/decision.js";
 import type { StepReplies } from "../../engine/run/kinds/index.js";
+import type { Call } from "../../engine/run/kinds/step.js";
 import { messageOf } from "../../kube/errors.js";
 import { events, type KubeEvent, type KubeObject } from "../../kube/objects.js";
 import type { WorkloadPlan } from "../../model/plan.js";

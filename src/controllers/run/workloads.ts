@@ -1,10 +1,11 @@
 /** Creates and stops the pods and Jobs of a run. */
 
 import type { SealedSecret } from "../../dialects/contract/runs.js";
-import type { Action, Call } from "../../engine/run/decision.js";
+import type { Action } from "../../engine/run/decision.js";
 import type { StepReplies } from "../../engine/run/kinds/index.js";
+import type { Call, Stop } from "../../engine/run/kinds/step.js";
 import type { CreateRefusal } from "../../engine/run/progress.js";
-import { otherStop, type Stop } from "../../engine/run/stopping.js";
+import { otherStop } from "../../engine/run/stopping.js";
 import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/workload.js";
 import { hasStatus, Unanswered } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";

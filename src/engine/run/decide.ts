@@ -18,10 +18,10 @@ import {
   type LocalFacts,
   type RunDecision,
   type RunFacts,
-  type StepFacts,
 } from "./decision.js";
 import { RUN_TIMEOUT } from "./handlers.js";
 import type { Sightings } from "./kinds/index.js";
+import type { StepFacts } from "./kinds/step.js";
 import { type Denial, PATIENCE_MS, RECHECK_MS, retryAt } from "./patience.js";
 import { decidePipeline, type PipelineDecision } from "./pipeline.js";
 import { conclusion, finish } from "./progress.js";

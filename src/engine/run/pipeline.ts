@@ -4,19 +4,23 @@ import { keysIn } from "../../model/keys.js";
 import { isHandler, type Pipeline, type Step } from "../../model/pipeline.js";
 import { mostAttempts, type Plan } from "../../model/plan.js";
 import type { Results, RunState, StepState } from "../../model/run.js";
-import type { LocalFacts, StepCalls, StepDecision, StepFacts } from "./decision.js";
+import type { LocalFacts } from "./decision.js";
 import { type Interruptions, interruptOf, timeoutsOf } from "./handlers.js";
-import { decideStep } from "./kinds/index.js";
+import { decideStep, type Sightings, type StepCall, type StepReplies } from "./kinds/index.js";
+import type { StepCalls, StepDecision, StepFacts } from "./kinds/step.js";
 import { withFewTails } from "./log-tails.js";
 import { including, type Lineage, lineageOf, open, withFailureAllowed } from "./needs.js";
 import { heldSize, partialResultsOf, type ResultRoom, resultsOf, storedSize } from "./results.js";
 import { needsNoHandlers } from "./stuck.js";
 import { summarize } from "./summary.js";
 
-const NO_CALLS: StepCalls = { replies: {} };
+const NO_CALLS: StepCalls<StepReplies> = { replies: {} };
 
 export interface PipelineFacts
-  extends Pick<StepFacts, "now" | "nameOf" | "workloads" | "seen" | "interrupt" | "deletion">,
+  extends Pick<
+      StepFacts<Plan, StepReplies, Sightings>,
+      "now" | "nameOf" | "workloads" | "seen" | "interrupt" | "deletion"
+    >,
     Pick<LocalFacts, "calls"> {
   readonly pipeline: Pipeline;
 }
@@ -24,7 +28,7 @@ export interface PipelineFacts
 export interface PipelineDecision {
   readonly state: RunState;
   /** In the order of the pipeline's steps. */
-  readonly steps: readonly StepDecision[];
+  readonly steps: readonly StepDecision<StepCall>[];
 }
 
 export function decidePipeline(stored: RunState, facts: PipelineFacts): PipelineDecision {
@@ -39,7 +43,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
   let partial: Results = {};
   const forgone = new Map<string, string | undefined>();
 
-  const steps = pipeline.steps.map((step, place): StepDecision => {
+  const steps = pipeline.steps.map((step, place): StepDecision<StepCall> => {
     const before = states[place] ?? unstarted(step);
     const lineage = lineageOf(step.needs.map((name) => lineages.get(name)));
     const interrupt = needsNoHandlers(interruption, states) ? interruption : interruptOf(step, interruptions);
@@ -52,7 +56,7 @@ export function decidePipeline(stored: RunState, facts: PipelineFacts): Pipeline
     const plan = planOf(step, opened, values, interruptions);
     const resultRoom = (): ResultRoom => roomForResults(pipeline, states.with(place, unstarted(step)), results);
     const given = { now, plan, nameOf, workloads, seen, interrupt, deletion, resultRoom };
-    const decision: StepDecision = opened.start
+    const decision: StepDecision<StepCall> = opened.start
       ? decideStep(opened, { ...given, ...(calls.get(step.name) ?? NO_CALLS) })
       : { state: opened, store: opened === before ? undefined : "urgent" };
 

@@ -5,7 +5,7 @@ import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt } from "../../model/run.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
-import type { Action } from "./decision.js";
+import type { StepAction, Stop } from "./kinds/step.js";
 import type { ObservedWorkload } from "./workload.js";
 import { resourceOf, type Workload } from "./workload.js";
 
@@ -15,17 +15,6 @@ const KILL_MARGIN_MS = MINUTE;
 const COLLECTOR_MS = 30 * SECOND;
 
 type StopRules = Pick<WorkloadPlan, "stopBy" | "forceAfterMs">;
-
-export type Stop =
-  /** Annotates a pod whose task has ended, so that the collector beside it seals the files and exits. */
-  | { readonly kind: "tellCollector"; readonly at: Instant }
-  /** Ends a Job, or a scheduled pod, which keeps its logs and exit codes. */
-  | { readonly kind: "deadline" }
-  | { readonly kind: "delete" }
-  /** Deletes a Job, which stays until its pods are gone. */
-  | { readonly kind: "deleteWithPods" }
-  | { readonly kind: "force" }
-  | { readonly kind: "wait"; readonly until?: Instant };
 
 /** A workload that has failed or succeeded by itself is left to wind down, which lets its collector finish. */
 export function mustStop({ verdict }: Attempt, { ended, lingering }: Observation): boolean {
@@ -74,7 +63,7 @@ export function otherStop({ kind }: Stop, { spec }: Pod | Job): Stop | undefined
   return enforced && spec.activeDeadlineSeconds !== 1 ? { kind: "deadline" } : undefined;
 }
 
-export function releaseOf(workload: Workload): Action[] {
+export function releaseOf(workload: Workload): StepAction[] {
   if (!hasOurFinalizer(workload)) return [];
   return [{ kind: "removeFinalizer", resource: resourceOf(workload), object: workload, finalizer: FINALIZER }];
 }

@@ -1,4 +1,6 @@
 /** Looks at the children of a run's steps, and creates them. */
+
+import type { Caller } from "../../../engine/run/decision.js";
 import type { ChildCall, ChildFacts, ChildSighting } from "../../../engine/run/kinds/child.js";
 import type { StepReplies } from "../../../engine/run/kinds/index.js";
 import type { CreateRefusal } from "../../../engine/run/progress.js";
@@ -11,7 +13,6 @@ import type { Signals } from "../../../runtime/calls.js";
 import { refusalOf } from "../../../runtime/refusals.js";
 import type { ReconcileContext } from "../../context.js";
 import { makeCopies } from "../input-copies.js";
-import type { Caller } from "./index.js";
 
 export function observeChildren(
   { dialect: { runs } }: ReconcileContext,

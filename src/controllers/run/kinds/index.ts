@@ -1,14 +1,11 @@
 /** The I/O of each kind of step. What it decides is in `engine/run/kinds/`. */
-import type { RunFacts } from "../../../engine/run/decision.js";
+import type { Caller } from "../../../engine/run/decision.js";
 import type { StepCall, StepReplies } from "../../../engine/run/kinds/index.js";
 import type { Signals } from "../../../runtime/calls.js";
 import type { ReconcileContext } from "../../context.js";
 import { createChildren } from "./child.js";
 import { restartWorkloads } from "./restart.js";
 import { callForWorkloads } from "./workload.js";
-
-/** The run whose step makes a call. */
-export type Caller = Pick<RunFacts, "object" | "run">;
 
 interface StepCaller {
   /** Undefined if a watch will tell all that came of it. */

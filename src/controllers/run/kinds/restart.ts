@@ -9,6 +9,7 @@ import {
   type Rolling,
   rolloutLeft,
 } from "../../../engine/observe/rollout.js";
+import type { Caller } from "../../../engine/run/decision.js";
 import type { StepReplies } from "../../../engine/run/kinds/index.js";
 import { awaitsPatch, type RestartCall } from "../../../engine/run/kinds/restart.js";
 import type { Api } from "../../../kube/api.js";
@@ -22,7 +23,6 @@ import type { Signals } from "../../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../../runtime/refusals.js";
 import type { ReconcileContext } from "../../context.js";
 import { makeCopies } from "../input-copies.js";
-import type { Caller } from "./index.js";
 
 /** A tool that applies the workload again removes only the fields that it owns. */
 const FIELD_MANAGER = "errand-restart";

@@ -2,6 +2,7 @@
 import { newestFirst, observeJob } from "../../../engine/observe/job.js";
 import { observePod } from "../../../engine/observe/pod.js";
 import { withoutTaskText } from "../../../engine/observe/redact.js";
+import type { Caller } from "../../../engine/run/decision.js";
 import type { StepReplies } from "../../../engine/run/kinds/index.js";
 import type { WorkloadCall } from "../../../engine/run/kinds/workload.js";
 import {
@@ -25,7 +26,6 @@ import { readLogTails } from "../log-tails.js";
 import { saveOutputs } from "../outputs.js";
 import { readEvents } from "../pod-events.js";
 import { createWorkloads } from "../workloads.js";
-import type { Caller } from "./index.js";
 
 /** The names of the workloads whose absence has to be confirmed, by kind. */
 export type Doubted = ReadonlyMap<Resource<Workload>, readonly string[]>;

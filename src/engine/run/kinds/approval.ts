@@ -1,13 +1,12 @@
 /** A step that waits for people, under the rules of a run's approval. Its work, if it has any, is of another kind. */
 import type { ApprovalDemand, Proposal } from "../../../model/approval.js";
-import type { StepApprovalPlan } from "../../../model/plan.js";
+import type { Plan, StepApprovalPlan } from "../../../model/plan.js";
 import type { Reason } from "../../../model/result.js";
 import type { Ending, Run, StepState } from "../../../model/run.js";
 import { earliest, type Instant } from "../../../model/time.js";
 import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "../../admission/approval.js";
-import type { Replies, StepDecision, StepFacts } from "../decision.js";
 import { finishStep } from "../progress.js";
-import type { StepKind } from "./index.js";
+import type { StepDecision, StepFacts } from "./step.js";
 
 /** What people have said of a step, and what it would do if it began now. */
 export interface ApprovalSighting extends Pick<ApprovalDemand, "entries" | "rejectedBy"> {
@@ -18,19 +17,24 @@ export interface ApprovalSighting extends Pick<ApprovalDemand, "entries" | "reje
   readonly hold?: { readonly why: Reason; readonly until?: Instant };
 }
 
+export interface ApprovalReplies {
+  /** Whether a forged approval was refused, after so many entries had been read. */
+  readonly approvalProbe?: { readonly entries: number; readonly isEnforced: boolean };
+}
+
 export interface ApprovalFacts {
   readonly run: Run;
-  readonly replies: Pick<Replies, "approvalProbe">;
+  readonly replies: ApprovalReplies;
   /** For each step that is stored as waiting, by its name. */
   readonly approvals?: ReadonlyMap<string | undefined, ApprovalSighting>;
 }
 
-export function decideApproval(
+export function decideApproval<Facts extends StepFacts<Plan, unknown, ApprovalFacts>, C>(
   stored: StepState,
   plan: StepApprovalPlan,
-  facts: StepFacts,
-  work: StepKind,
-): StepDecision {
+  facts: Facts,
+  work: { decide(step: StepState, facts: Facts): StepDecision<C> },
+): StepDecision<C> {
   if (stored.finish || stored.approval?.grantedAt !== undefined) return work.decide(stored, facts);
   const { now, interrupt, seen } = facts;
   const end = (state: StepState, ending: Ending): StepDecision => ({

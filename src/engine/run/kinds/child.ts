@@ -17,11 +17,12 @@ import {
 import { earliest } from "../../../model/time.js";
 import type { Observation } from "../../observe/observation.js";
 import type { AttemptRules } from "../attempt.js";
-import type { Action, Call, StepDecision, StepFacts } from "../decision.js";
 import { failureOf, isSpoiled } from "../indexes.js";
 import { retryAt } from "../patience.js";
 import { advance, conclusion, finishStep, refuse } from "../progress.js";
 import { gather } from "../results.js";
+import type { Call, StepAction, StepDecision, StepFacts } from "./step.js";
+import type { WorkloadReplies } from "./workload.js";
 
 export type ChildCall = Call<"createChildren", ChildPlan>;
 
@@ -37,7 +38,10 @@ export interface ChildFacts {
   readonly children?: ReadonlyMap<string, ChildSighting>;
 }
 
-export function decideChildren(stored: StepState, facts: StepFacts<ChildPlan>): StepDecision {
+export function decideChildren(
+  stored: StepState,
+  facts: StepFacts<ChildPlan, Pick<WorkloadReplies, "createsRefused">, ChildFacts>,
+): StepDecision<ChildCall> {
   if (stored.finish) return { state: stored };
   const { now, plan, nameOf, interrupt, underway, replies } = facts;
   const { children = new Map<string, ChildSighting>() } = facts.seen;
@@ -55,7 +59,8 @@ export function decideChildren(stored: StepState, facts: StepFacts<ChildPlan>): 
     unapproved: stored.unapproved ?? (ended.some(({ name }) => children.get(name)?.unapproved) || undefined),
   };
 
-  const beside: Action[] = underway && state.ending ? [{ kind: "withdraw", step: state.name, graceMs: 0 }] : [];
+  const beside: (StepAction | ChildCall)[] =
+    underway && state.ending ? [{ kind: "withdraw", step: state.name, graceMs: 0 }] : [];
   const ending = conclusion(state);
   const spoiled = state.attempts.find((attempt) => isSpoiled(attempt, plan));
   if (ending) {

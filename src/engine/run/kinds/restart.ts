@@ -18,9 +18,9 @@ import {
   whySubstituted,
 } from "../../observe/rollout.js";
 import type { AttemptRules } from "../attempt.js";
-import type { Action, Call, StepDecision, StepFacts } from "../decision.js";
 import { CREATE_GRACE_MS, retryAt } from "../patience.js";
 import { advance, conclusion, finishStep } from "../progress.js";
+import type { Call, StepAction, StepDecision, StepFacts } from "./step.js";
 
 /** Neither the workloads' pods nor, in every install, the workloads are watched. */
 const LONGEST_POLL_MS = 2 * SECOND;
@@ -32,7 +32,10 @@ export interface RestartReplies {
   readonly restartsSeen?: ReadonlyMap<string, RestartSighting>;
 }
 
-export function decideRestart(stored: StepState, facts: StepFacts<RestartPlan>): StepDecision {
+export function decideRestart(
+  stored: StepState,
+  facts: StepFacts<RestartPlan, RestartReplies>,
+): StepDecision<RestartCall> {
   if (stored.finish) return { state: stored };
   const { now, plan, nameOf, interrupt, underway } = facts;
   const { restartsSeen } = facts.replies;
@@ -50,7 +53,9 @@ export function decideRestart(stored: StepState, facts: StepFacts<RestartPlan>):
     onlyWatches: true,
   };
   const { state, wakeAt } = advance(stored, { now, plan: rules, nameOf, interrupt, sighting });
-  const withdraw: Action[] = underway ? [{ kind: "withdraw", step: state.name, graceMs: CREATE_GRACE_MS.gates }] : [];
+  const withdraw: (StepAction | RestartCall)[] = underway
+    ? [{ kind: "withdraw", step: state.name, graceMs: CREATE_GRACE_MS.gates }]
+    : [];
   const ending = conclusion(state);
   if (ending) return { state: finishStep(state, ending, now), store: "urgent", beside: withdraw };
   if (state.attempts.some(({ verdict, endedAt }) => verdict && endedAt === undefined))

@@ -7,7 +7,6 @@ import type { Saved } from "../../../model/save.js";
 import { earliest, type Instant } from "../../../model/time.js";
 import type { Observation } from "../../observe/observation.js";
 import type { AttemptRules } from "../attempt.js";
-import type { Action, Call, StepDecision, StepFacts } from "../decision.js";
 import { failureOf, isSpoiled } from "../indexes.js";
 import { awaitingTails, withTails } from "../log-tails.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "../outputs.js";
@@ -17,11 +16,12 @@ import { advance, type CreateRefusal, conclusion, finishStep, refuse } from "../
 import { awaitsResults, gather, type ResultsRead } from "../results.js";
 import { mustStop, releaseOf, stopOf } from "../stopping.js";
 import { recall, vanished, withExpected } from "../workload.js";
+import type { Call, StepAction, StepDecision, StepFacts } from "./step.js";
 
 /** Each pod's files are held in memory until its results are stored. */
 const RESULTS_AT_ONCE = 16;
 
-type Facts = StepFacts<WorkloadPlan>;
+type Facts = StepFacts<WorkloadPlan, WorkloadReplies>;
 
 export type WorkloadCall =
   | Call<"createWorkloads", WorkloadPlan>
@@ -44,7 +44,7 @@ export interface WorkloadReplies {
   readonly saveDelayed?: Reason;
 }
 
-export function decideWorkloads(stored: StepState, facts: Facts): StepDecision {
+export function decideWorkloads(stored: StepState, facts: Facts): StepDecision<WorkloadCall> {
   const { now, plan, nameOf, interrupt, workloads, replies } = facts;
   if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
   const known = withExpected(replies.logTails ? withTails(stored, replies.logTails) : stored, workloads.expected);
@@ -78,19 +78,19 @@ function createsAwaitedUntil({ underway }: Facts): Instant {
   return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
 }
 
-function withdrawCreates({ name }: StepState): Action {
+function withdrawCreates({ name }: StepState): StepAction | WorkloadCall {
   return { kind: "withdraw", step: name, graceMs: CREATE_GRACE_MS.gates };
 }
 
 /** Nothing of the step is left running. It finishes once its results and its outputs are stored. */
-function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision {
+function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision<WorkloadCall> {
   const { plan, now, underway, deletion, firstSave } = facts;
   const { saved, saveDelayed } = facts.replies;
   const spoiled = decided.outcome === "Succeeded" && state.attempts.find((attempt) => isSpoiled(attempt, plan));
   const ending = spoiled ? failureOf(spoiled, rulesOf(plan)) : decided;
   const attempt = attemptToSave(state, plan);
   const interrupted = deletion !== undefined;
-  const fetch: Action | undefined =
+  const fetch: StepAction | WorkloadCall | undefined =
     readResults(state, facts) ??
     readLogTails(state, facts) ??
     (attempt && { kind: "saveOutputs", step: state.name, attempt, plan, interrupted });
@@ -113,16 +113,16 @@ function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision
   if (!deletion) return { state };
   const hangsAt = saveHangsAt(underway.since, firstSave);
   if (now < hangsAt) return { state, wakeAt: hangsAt };
-  const cut: Action = { kind: "withdraw", step: state.name, graceMs: 0 };
+  const cut: StepAction | WorkloadCall = { kind: "withdraw", step: state.name, graceMs: 0 };
   return { ...finished(state, endingAfterCut(ending, deletion), facts), beside: [cut] };
 }
 
-function finished(state: StepState, ending: Ending, facts: Facts): StepDecision {
+function finished(state: StepState, ending: Ending, facts: Facts): StepDecision<WorkloadCall> {
   const last = finishStep(state, ending, facts.now);
   return { state: last, store: "urgent", ...tendAll(last, facts) };
 }
 
-function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecision {
+function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecision<WorkloadCall> {
   const { plan, now, workloads, replies, underway } = facts;
   const following = logsToFollow(state, facts);
   const stopped = newlyStopped(stored, state);
@@ -133,7 +133,7 @@ function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecisio
 
   const unborn = state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !workloads.observed.has(name));
   const hasTried = replies.createsRefused !== undefined;
-  const create: Action | undefined =
+  const create: StepAction | WorkloadCall | undefined =
     unborn.length > 0 && !hasTried ? { kind: "createWorkloads", step: state.name, attempts: unborn, plan } : undefined;
   const call = underway
     ? undefined
@@ -160,12 +160,12 @@ function newlyStopped(stored: StepState, { attempts }: StepState): Attempt[] {
   return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
 }
 
-function readEvents(state: StepState, { plan, now }: Facts): Action | undefined {
+function readEvents(state: StepState, { plan, now }: Facts): StepAction | WorkloadCall | undefined {
   const attempts = awaitingEvents(state, now);
   return attempts.length > 0 ? { kind: "readEvents", step: state.name, attempts, plan } : undefined;
 }
 
-function readResults(state: StepState, { plan, deletion }: Facts): Action | undefined {
+function readResults(state: StepState, { plan, deletion }: Facts): StepAction | WorkloadCall | undefined {
   const attempts = state.attempts
     .filter((attempt) => attempt.endedAt !== undefined && awaitsResults(attempt, state, plan))
     // After a deletion no handler runs.
@@ -176,7 +176,7 @@ function readResults(state: StepState, { plan, deletion }: Facts): Action | unde
 }
 
 /** A deletion does not wait for them. */
-function readLogTails(state: StepState, { plan, deletion }: Facts): Action | undefined {
+function readLogTails(state: StepState, { plan, deletion }: Facts): StepAction | WorkloadCall | undefined {
   const attempts = deletion ? [] : awaitingTails(state, plan);
   return attempts.length > 0 ? { kind: "readLogTails", step: state.name, attempts, plan } : undefined;
 }
@@ -189,7 +189,7 @@ function unharvested(state: StepState, plan: WorkloadPlan): Attempt[] {
 }
 
 /** Someone is deleting such a pod, and with it the log that holds its files. */
-function logsToFollow(state: StepState, { plan, workloads }: Facts): Action[] {
+function logsToFollow(state: StepState, { plan, workloads }: Facts): (StepAction | WorkloadCall)[] {
   return unharvested(state, plan).flatMap(({ name }) => {
     const [pod] = workloads.observed.get(name)?.pods ?? [];
     return pod?.metadata.deletionTimestamp ? [{ kind: "followLog", pod }] : [];
@@ -197,12 +197,15 @@ function logsToFollow(state: StepState, { plan, workloads }: Facts): Action[] {
 }
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
-function tendAll(state: StepState, facts: Facts): { beside: Action[]; after: Action[]; wakeAt?: Instant } {
+function tendAll(
+  state: StepState,
+  facts: Facts,
+): { beside: (StepAction | WorkloadCall)[]; after: (StepAction | WorkloadCall)[]; wakeAt?: Instant } {
   const { plan, now, workloads, underway } = facts;
   // A create that is under way may be a second try. It is harmless only while the first one's workload has the name.
   const isCreating = underway?.task === "createWorkloads";
   const kept = new Set([...unharvested(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
-  const [beside, after]: [Action[], Action[]] = [[], []];
+  const [beside, after]: [(StepAction | WorkloadCall)[], (StepAction | WorkloadCall)[]] = [[], []];
   const waits: (Instant | undefined)[] = [];
   for (const attempt of state.attempts) {
     const observed = workloads.observed.get(attempt.name);
