@@ -7,6 +7,7 @@ import { MINUTE, SECOND } from "../src/model/time.js";
 import { allCrds, build } from "../test/support/build.js";
 import { APIS } from "./apis.js";
 import { ARCHIVE_CASES } from "./cases/archive.js";
+import { children } from "./cases/children.js";
 import { CLIENT_CASES } from "./cases/clients.js";
 import { fleet, idle } from "./cases/fleet.js";
 import { growth } from "./cases/growth.js";
@@ -26,7 +27,7 @@ import { lineOf, type Row, tableOf, writePage } from "./report.js";
 import { runCase } from "./run-case.js";
 
 /** The table of docs/performance.md, in its order. */
-const TABLE = [kubelet, race, fanout, schedules, steps, neighbors];
+const TABLE = [kubelet, race, fanout, schedules, steps, children, neighbors];
 const CASES = [
   ...TABLE,
   latency,

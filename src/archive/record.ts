@@ -1,6 +1,7 @@
 /** What is stored of a finished run. No I/O. */
 import { type LogSource, labelOf, sourceOf } from "../client/log-sources.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
+import { hasPods } from "../client/steps.js";
 import type { AttemptSummary, RunDetail, RunSummary } from "../client/types.js";
 import type { RunObject } from "../controllers/archive.js";
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
@@ -50,7 +51,7 @@ export function asDeleted({ object, run }: RunObject, at: Instant): RunObject {
 
 /** The attempts that have, or had, pods of this run's own. */
 export function attemptsWithPods({ attempts }: RunDetail): AttemptSummary[] {
-  return attempts.filter(({ resumed, restarts }) => !resumed && !restarts);
+  return attempts.filter(hasPods);
 }
 
 /** In the order in which they are shown. `problem` says why a log is still open. */

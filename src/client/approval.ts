@@ -3,8 +3,8 @@
 import { hasStatus } from "../kube/errors.js";
 import { configMaps } from "../kube/objects.js";
 import { retryOnConflict } from "../kube/retry.js";
-import { type ApprovedInput, isRequester } from "../model/approval.js";
-import { isQueued } from "../model/run.js";
+import { type ApprovalState, type ApprovedInput, awaitsApproval, isRequester } from "../model/approval.js";
+import { isQueued, type Run } from "../model/run.js";
 import type { Write } from "../model/write.js";
 import { contentAt, inputLabel } from "../workload/inputs.js";
 import { perform } from "./actions.js";
@@ -17,6 +17,10 @@ import type { Values } from "./types.js";
 /** What will run. */
 export interface Proposal {
   readonly digest: string;
+  /** Absent if the whole run is to be approved. */
+  readonly step?: string;
+  /** For a step: what the steps that it needs have given. */
+  readonly results?: Values;
   /** As the operator resolved them. Secret ones are left out. */
   readonly parameters: Values;
   /** Begins with what else was asked for: an override, a run to resume, the names of secret parameters. */
@@ -38,16 +42,29 @@ export class UnreadableInput extends UserError {}
 
 export async function proposalOf(cluster: Cluster, found: FoundRun): Promise<Proposal> {
   const { adapter, run } = found;
-  const { digest, generation, inputs } = awaited(found);
-  const definition = readable(await definitionOf(cluster, found));
-  if (!adapter.approving || digest === undefined || !inputs)
+  const { approving } = adapter;
+  const { step, approval } = awaited(found);
+  const { digest, generation, inputs, calls } = approval;
+  if (!approving || digest === undefined || !inputs)
     throw new UserError(`run ${run.name} cannot be approved yet: ${run.state.why?.message}`);
-  if (definition.metadata.generation !== generation) throw justEdited(definition.metadata.name);
+  const { namespace } = run.object.metadata;
+  const ofRun = async (): Promise<{ work: object }> => {
+    const definition = readable(await definitionOf(cluster, found));
+    if (definition.metadata.generation !== generation) throw justEdited(definition.metadata.name);
+    return { work: approving.workOf(definition, run.object) };
+  };
+  const subject = step === undefined ? await ofRun() : { step, ...approving.stepOf(run.object, step) };
+  const called = Object.entries(calls ?? {}).map(async ([name, call]) => {
+    const callee = await cluster.client.get(adapter.definitions, { namespace, name });
+    if (!callee || callee.metadata.generation !== call.generation) throw justEdited(name);
+    return [name, approving.calledWorkOf(callee)] as const;
+  });
   return {
+    ...subject,
     digest,
     parameters: run.state.parameters ?? {},
-    work: adapter.approving.workOf(definition, run.object),
-    inputs: await Promise.all(inputs.map((input) => shown(cluster, definition.metadata.namespace, input))),
+    work: calls ? { ...subject.work, calls: Object.fromEntries(await Promise.all(called)) } : subject.work,
+    inputs: await Promise.all(inputs.map((input) => shown(cluster, namespace, input))),
   };
 }
 
@@ -73,11 +90,11 @@ async function shown({ client }: Cluster, namespace: string, input: ApprovedInpu
 export function approveRun(cluster: Cluster, found: FoundRun, digest: string): Promise<void> {
   return decide(cluster, found, (latest, by) => {
     const { run, adapter } = latest;
-    const approval = awaited(latest);
+    const { step, approval } = awaited(latest, digest);
     if (approval.digest !== digest) throw new Conflict(`what run ${run.name} would do has changed. Look at it again`);
     if (isRequester(run, by))
       throw new UserError("whoever asked for a run, or for one that led to it, cannot approve it");
-    return approval.by.includes(by) ? undefined : adapter.approving?.approve(run.object, by, digest);
+    return approval.by.includes(by) ? undefined : adapter.approving?.approve(run.object, { by, digest, step });
   });
 }
 
@@ -88,11 +105,28 @@ export function rejectRun(cluster: Cluster, found: FoundRun): Promise<void> {
   });
 }
 
-function awaited({ run }: FoundRun): NonNullable<FoundRun["run"]["state"]["approval"]> {
-  const { approval, phase, why } = run.state;
-  if (!isQueued(run)) throw new UserError(`run ${run.name} no longer waits: it is ${phase}`);
-  if (approval) return approval;
-  throw new UserError(why ? `run ${run.name} needs no approval` : `no operator has taken run ${run.name} up yet`);
+interface Awaited {
+  readonly step?: string;
+  readonly approval: ApprovalState;
+}
+
+/** A queued run's own approval. Of the steps that wait, the one with that digest, or the first. */
+export function awaitedBy(run: Run, digest?: string): Awaited | undefined {
+  if (isQueued(run)) return run.state.approval && { approval: run.state.approval };
+  const waiting = run.state.steps.filter(awaitsApproval);
+  const step = waiting.find(({ approval }) => approval?.digest === digest) ?? waiting[0];
+  return step?.approval && { step: step.name, approval: step.approval };
+}
+
+function awaited({ run }: FoundRun, digest?: string): Awaited {
+  const found = awaitedBy(run, digest);
+  if (found) return found;
+  const { phase, why, finish } = run.state;
+  if (isQueued(run))
+    throw new UserError(why ? `run ${run.name} needs no approval` : `no operator has taken run ${run.name} up yet`);
+  if (why?.reason === "WaitingForChild" && !finish)
+    throw new UserError(`run ${run.name} waits for a child, which is approved by its own name: ${why.message}`);
+  throw new UserError(`run ${run.name} no longer waits: it is ${phase}`);
 }
 
 /** Each write is guarded by the run's version, which the operator and other approvers change too. */

@@ -10,6 +10,7 @@ import { STOCK_IMAGES } from "../workload/script.js";
 import { scriptSecurityContext, withVolumeGroup } from "../workload/security-context.js";
 import { UserError } from "./errors.js";
 import { isChosen, type LogChoice } from "./log-sources.js";
+import { hasPods } from "./steps.js";
 import type { AttemptSummary, RunDetail } from "./types.js";
 import { series } from "./words.js";
 
@@ -31,7 +32,7 @@ export interface DebugOptions {
 
 /** The attempt that was asked for. Otherwise the last one of the earliest step and index that failed for good. */
 export function failedAttempt({ name, phase, attempts }: RunDetail, choice: LogChoice): AttemptSummary {
-  const own = attempts.filter(({ resumed, restarts }) => !resumed && !restarts);
+  const own = attempts.filter(hasPods);
   const chosen = own.filter((attempt) => isChosen(choice, { ...attempt, attempt: attempt.number }));
   const isRetried = ({ step, index, number }: AttemptSummary): boolean =>
     own.some((other) => other.step === step && other.index === index && other.number > number);

@@ -44,8 +44,17 @@ export function explainRun(run: RunDetail, now: Instant, resume?: Offer): Explan
     ...[causeOf(run), ...actorsOf(run), ...stepNewsOf(run)].map(sentence),
   ];
   const approving = run.reason === AWAITING_APPROVAL ? [`To let it go on, use "errand approve ${name}"`] : [];
-  const next = (resume ? resumingOf(name, resume) : approving).map(sentence);
+  const next = [...(resume ? resumingOf(name, resume) : approving), ...relativesOf(run)].map(sentence);
   return { dialect, kind, namespace, name, last, now: finishTime ? [] : [standing], next };
+}
+
+/** Down to the children that have failed or not ended, and up to the parent. */
+function relativesOf({ parent, attempts }: RunDetail): string[] {
+  const open = attempts.filter(({ run, phase }) => run && phase !== "Succeeded" && phase !== "Stopped");
+  return [
+    ...open.slice(0, RUNS_SHOWN).map(({ step, run }) => `For the child of step ${step}, use "errand why ${run}"`),
+    ...(parent ? [`For its parent, use "errand why ${parent.run}"`] : []),
+  ];
 }
 
 function resumingOf(name: string, offer: Offer): string[] {

@@ -5,6 +5,7 @@ import { explainError } from "./errors.js";
 import type { FoundRun } from "./find.js";
 import type { TimedLine } from "./log-lines.js";
 import { isChosen, type LogChoice, type LogSource, podsByAttempt, sourceOf, sourcesOf } from "./log-sources.js";
+import { hasPods } from "./steps.js";
 import type { AttemptSummary, Coverage, RunDetail, RunEvent } from "./types.js";
 import { count } from "./words.js";
 
@@ -51,8 +52,7 @@ export class RunLogs {
     for (const attempt of this.#attempts) this.#enqueueTail(attempt);
     await Promise.all(this.#lanes.values());
     const gone = this.#attempts.filter(
-      ({ name, startTime, restarts }) =>
-        startTime && !restarts && !this.#attemptsWithPods.has(name) && !this.#tails.has(name),
+      (it) => it.startTime && hasPods(it) && !this.#attemptsWithPods.has(it.name) && !this.#tails.has(it.name),
     ).length;
     const tails = this.#tails.size;
     const message = `Only the last lines are left of ${count(tails, "attempt")}, whose pods are gone`;
@@ -108,7 +108,7 @@ export async function attemptsByPods(
   { adapter, run }: FoundRun,
   detail: RunDetail,
 ): Promise<Record<"present" | "gone", AttemptSummary[]>> {
-  const ran = detail.attempts.filter(({ startTime, resumed, restarts }) => startTime && !resumed && !restarts);
+  const ran = detail.attempts.filter((it) => it.startTime && hasPods(it));
   const selection = { namespace: detail.namespace, labelSelector: adapter.podsOf(run.object, detail) };
   const left = podsByAttempt(await client.list(pods, { ...selection, metadataOnly: true }));
   return { present: ran.filter(({ name }) => left.has(name)), gone: ran.filter(({ name }) => !left.has(name)) };

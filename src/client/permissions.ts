@@ -5,10 +5,10 @@ import { hasStatus } from "../kube/errors.js";
 import type { Address, Right } from "../kube/objects.js";
 import { isRequester } from "../model/approval.js";
 import type { Result } from "../model/result.js";
-import { isQueued } from "../model/run.js";
 import type { Write } from "../model/write.js";
 import { perform, prepareResume } from "./actions.js";
 import { actorOf } from "./actor.js";
+import { awaitedBy } from "./approval.js";
 import type { Cluster } from "./cluster.js";
 import { InvalidParameter, UserError } from "./errors.js";
 import { definitionOf, type FoundDefinition, type FoundRun } from "./find.js";
@@ -65,8 +65,8 @@ export async function offerToCancel(cluster: Cluster, { adapter, run }: FoundRun
 
 /** Undefined unless the run waits for approval. */
 export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun): Promise<Offer | undefined> {
-  const { approval } = run.state;
-  if (!approval || !isQueued(run) || approval.by.length >= approval.count) return undefined;
+  const { approval } = awaitedBy(run) ?? {};
+  if (!approval || approval.by.length >= approval.count) return undefined;
   const { namespace } = run.object.metadata;
   const rights: Right[] = [
     { verb: "approve", resource: adapter.definitions, at: { namespace, name: run.definition } },
@@ -78,14 +78,14 @@ export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun
 
 export async function offerToApprove(cluster: Cluster, found: FoundRun): Promise<Offer | undefined> {
   const offer = await offerToReject(cluster, found);
-  const { state } = found.run;
+  const { approval } = awaitedBy(found.run) ?? {};
   if (!offer?.possible) return offer;
-  if (state.approval?.digest === undefined) return undefined;
+  if (approval?.digest === undefined) return undefined;
   const by = await actorOf(cluster);
   if (by === undefined) return offer;
   if (isRequester(found.run, by))
     return { possible: false, why: "you asked for it, or for a run that led to it, so someone else must" };
-  return state.approval.by.includes(by) ? { possible: false, why: "you already have" } : offer;
+  return approval.by.includes(by) ? { possible: false, why: "you already have" } : offer;
 }
 
 function refusal({ why }: Extract<Result<unknown>, { kind: "invalid" }>): Offer {

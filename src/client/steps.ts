@@ -1,6 +1,6 @@
 /** Ways to look at a run's steps, for the command line and the page alike. */
 import { isHandler } from "../model/pipeline.js";
-import type { RunDetail, StepSummary } from "./types.js";
+import type { AttemptSummary, RunDetail, StepSummary } from "./types.js";
 import { series } from "./words.js";
 
 /** The run as if this step were all of it. */
@@ -12,6 +12,11 @@ export function withinStep(run: RunDetail, name: string | undefined): RunDetail 
   return { ...run, steps: undefined, phase, indexes, startTime, finishTime, attempts };
 }
 
+/** False for a restart, a child, and what an earlier run did. */
+export function hasPods({ resumed, restarts, run }: AttemptSummary): boolean {
+  return !resumed && !restarts && !run;
+}
+
 /** How far a parallel step has come, such as `2/3`. */
 export function tallyOf(run: RunDetail, { name, indexes = 1, resumed }: StepSummary): string | undefined {
   const done = run.attempts.filter(({ step, phase }) => step === name && phase === "Succeeded").length;
@@ -20,7 +25,7 @@ export function tallyOf(run: RunDetail, { name, indexes = 1, resumed }: StepSumm
 
 /** What there is to say of a step besides its phase. */
 export function remarkOn({ phase, message, resumed, needs }: StepSummary): string | undefined {
-  if (resumed) return "Taken over from the earlier run";
+  if (resumed && phase === "Succeeded") return "Taken over from the earlier run";
   if (phase === "Queued") return `Needs ${needs.join(", ")}`;
   return phase === "Succeeded" ? undefined : message;
 }

@@ -120,6 +120,8 @@ export const Canceled = z.object({ canceled: z.boolean().describe("False if the 
 export const Approval = z.strictObject({ digest: text.min(1).max(64).describe("Of the proposal that was shown.") });
 export const Proposal = z.object({
   digest: text,
+  step: text.optional().describe("Absent if the whole run is to be approved."),
+  results: values.optional().describe("For a step: what the steps that it needs have given."),
   parameters: values.describe("With their defaults, and without the secret ones."),
   work: z.unknown().describe("The part of the errand's spec that will run."),
   inputs: listOf(

@@ -1,4 +1,5 @@
 /** Approval, overrides and restarts under the chart's default admission policy, and each way round them. */
+import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import {
   Cluster,
@@ -12,6 +13,7 @@ import {
   until,
 } from "../support/index.js";
 import { Release } from "../support/release.js";
+import { provision } from "../support/volumes.js";
 
 const release = new Release("named namespaces", { replicas: 0 });
 let ns: Namespace;
@@ -301,4 +303,86 @@ test.concurrent("a variable gets round no approval, and reaches nothing of anoth
     runOf({ errand: "chooses", requestedBy: userOf("ana"), parameters: { WHICH: "login/A" } }),
   );
   expect((await ns.untilFinished(metadata.name)).status.reason).toBe("InvalidParameter");
+});
+
+const untilStepWaits = (run: string): Promise<Json> =>
+  untilStatus(run, ({ steps }) => steps?.at(-1).approval?.digest).then(({ steps }) => steps.at(-1).approval);
+const start = async (who: Objects, name: string): Promise<string> => (await cli(who, "run", name)).stdout.trim();
+
+test.concurrent("the plan example applies only once someone else has approved that step's digest", async () => {
+  await ns.apply(await readFile(new URL("../../examples/plan-approve-apply.yaml", import.meta.url), "utf8"));
+  const run = await start(ana, "infra");
+  await provision(ns);
+  const { digest } = await untilStepWaits(run);
+  const add = (who: Objects, ...approvals: Json[]) => who.patch("ErrandRun", run, { spec: { approvals } });
+  const by = (name: string, more: Json = {}): Json => ({ by: userOf(name), digest, step: "apply", ...more });
+  await expect(add(ana, by("ana"))).rejects.toThrow("cannot approve it");
+  await expect(add(ana, by("bo"))).rejects.toThrow("by your user name");
+  await expect(add(di, by("di"))).rejects.toThrow("needs the verb approve");
+  const misses = [by("bo", { step: "plan" }), by("bo", { step: undefined }), by("bo", { digest: "other" })];
+  for (const count of [1, 2, 3]) await add(bo, ...misses.slice(0, count));
+  await expect(add(ana, by("bo"), ...misses.slice(1))).rejects.toThrow("can only be added to");
+  await ns.apply(errand("infra", { template: shell("true") }));
+  expect(await untilStatus(run, ({ steps }) => steps[1].approval.seen === 1)).toMatchObject({
+    reason: "AwaitingApproval",
+    steps: [{ phase: "Succeeded" }, { phase: "Pending" }],
+  });
+
+  expect((await cli(cy, "approve", run)).stdout).toMatch(/Step +apply.*SUMMARY +"1 to add.*sha256sum -c/s);
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+  expect((await ns.cli("logs", run)).stdout).toContain("Applied: add bucket logs");
+});
+
+test.concurrent("a rejected pause fails its run, and a resume asks again", async () => {
+  const steps = [
+    { name: "work", template: shell("true") },
+    { name: "hold", approval: {} },
+  ];
+  await ns.apply(errand("paused", { steps }));
+  const run = await start(ana, "paused");
+  await untilStepWaits(run);
+  await cli(bo, "reject", run);
+  expect((await ns.untilFinished(run)).status).toMatchObject({ phase: "Failed", reason: "Rejected" });
+  const resume = (await cli(di, "rerun", run, "--failed")).stdout.trim();
+  await untilStepWaits(resume);
+  expect((await cli(ana, "approve", resume)).stderr).toContain("cannot approve it");
+  await cli(bo, "approve", resume);
+  expect((await ns.untilFinished(resume)).status.phase).toBe("Succeeded");
+});
+
+test.concurrent("a child keeps its Errand's approval, and nobody else has its name or its link", async () => {
+  await ns.apply(
+    errand("guarded", { approval: {}, template: shell("true") }),
+    errand("caller", { steps: [{ name: "call", errand: { name: "guarded" } }] }),
+  );
+  const run = await start(ana, "caller");
+  const { steps } = await untilStatus(run, ({ steps }) => steps?.[0].attempts?.[0].uid);
+  const child = steps[0].attempts[0].name;
+  await untilStatus(child, ({ reason }) => reason === "AwaitingApproval");
+  const { parent } = (await ns.get("ErrandRun", child)).spec;
+  const own = runOf({ errand: "guarded", requestedBy: userOf("ana") });
+  await expect(ana.create({ ...own, spec: { ...own.spec, parent } })).rejects.toThrow(
+    "only the operator sets spec.parent",
+  );
+  await expect(ana.create({ ...own, metadata: { name: child.replace(/-0-/, "-1-") } })).rejects.toThrow("are kept for");
+  await expect(ana.patch("ErrandRun", child, { spec: { parent: null } })).rejects.toThrow("cannot be changed");
+  expect((await cli(ana, "approve", child)).stderr).toContain("cannot approve it");
+  await cli(bo, "approve", child);
+  expect((await ns.untilFinished(run)).status.phase).toBe("Succeeded");
+});
+
+test.concurrent("an approval covers the Errands that are called, so an edit of one runs nothing", async () => {
+  const callee = (text: string): Json => errand("callee", { template: shell(text) });
+  const steps = [
+    { name: "hold", approval: {} },
+    { name: "call", errand: { name: "callee" } },
+  ];
+  await ns.apply(callee("echo shown"), errand("covering", { approval: {}, steps }));
+  const { run } = await ask("covering");
+  expect((await cli(bo, "approve", run)).stdout).toContain("echo shown");
+  await untilStatus(run, ({ steps }) => steps?.[0].approval?.digest);
+  await ns.apply(callee("echo swapped"));
+  await ns.untilObject("Errand", "callee", ({ status }) => status?.observedGeneration === 2);
+  await cli(bo, "approve", run);
+  expect((await ns.untilFinished(run)).status.message).toContain("no longer as it was approved");
 });

@@ -216,3 +216,14 @@ test.concurrent("the built-in roles view and edit cover errands", async () => {
   await editor.patch("ErrandRun", metadata.name, { spec: { cancel: true } });
   await expect(editor.patch("Errand", "report/status", { status: {} })).rejects.toThrow("cannot patch");
 });
+
+test.concurrent("an Errand that calls another needs the right to start one", async () => {
+  const caller = errand("caller", { steps: [{ name: "call", errand: { name: "report" } }] });
+  const writer = await account("writer", { kind: "Role", name: "writer" });
+  const rules = [{ apiGroups: ["errand.dev"], resources: ["errands"], verbs: ["create"] }];
+  await ns.apply({ apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", metadata: { name: "writer" }, rules });
+  await until(
+    () => writer.create(caller).then(() => "created", String),
+    (refusal) => /needs the verb start/.test(String(refusal)),
+  );
+});

@@ -58,8 +58,10 @@
         message: only the operator sets the annotations errand.dev/trigger and errand.dev/errand-uid; leave them out
       - expression: request.operation != 'CREATE' || variables.namesAnyone || !object.spec.?key.orValue('').startsWith('errand:sender:')
         message: "keys that begin with errand:sender: are kept for webhooks; use another"
+      - expression: request.operation != 'CREATE' || !has(object.spec.parent)
+        message: only the operator sets spec.parent; leave it out
       - expression: request.operation != 'CREATE' || !object.metadata.name.matches('-[0-9]+-[0-9a-f]{6}$')
-        message: names that end in -<number>-<six hex digits> are kept for triggered runs; use metadata.generateName
+        message: names that end in -<number>-<six hex digits> are kept for triggered runs and children; use metadata.generateName
       - expression: request.operation != 'CREATE' || variables.rights.check('start').allowed()
         messageExpression: "'starting a run needs the verb start on Errand ' + variables.errand"
         reason: Forbidden
@@ -168,4 +170,54 @@
     validations:
       - expression: request.operation == 'UPDATE' && object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         message: only the operator makes or deletes an object with the label errand.dev/copy-for. It goes when its run ends
+        reason: Forbidden
+- name: calls.<install>.errand.dev
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      resourceRules:
+        - apiGroups:
+            - errand.dev
+          apiVersions:
+            - "*"
+          resources:
+            - errands
+          operations:
+            - CREATE
+            - UPDATE
+    matchConditions:
+      - name: calls
+        expression: object.spec.?steps.orValue([]).exists(step, has(step.errand))
+      - name: spec-is-written
+        expression: oldObject == null || object.spec != oldObject.spec
+      - name: not-the-operator
+        expression: request.userInfo.username != '<operator>'
+    validations:
+      - expression: authorizer.group('errand.dev').resource('errands').namespace(request.namespace).check('start').allowed()
+        message: an Errand that calls another needs the verb start on errands in its namespace
+        reason: Forbidden
+- name: calls.sets.<install>.errand.dev
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      resourceRules:
+        - apiGroups:
+            - errand.dev
+          apiVersions:
+            - "*"
+          resources:
+            - errandsets
+          operations:
+            - CREATE
+            - UPDATE
+    matchConditions:
+      - name: calls
+        expression: object.spec.template.spec.?steps.orValue([]).exists(step, has(step.errand))
+      - name: spec-is-written
+        expression: oldObject == null || object.spec != oldObject.spec
+      - name: not-the-operator
+        expression: request.userInfo.username != '<operator>'
+    validations:
+      - expression: authorizer.group('errand.dev').resource('errands').check('start').allowed()
+        message: an Errand that calls another needs the verb start on errands in all namespaces
         reason: Forbidden

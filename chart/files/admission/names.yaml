@@ -58,8 +58,10 @@
         message: only the operator sets the annotations errand.dev/trigger and errand.dev/errand-uid; leave them out
       - expression: request.operation != 'CREATE' || variables.namesAnyone || !object.spec.?key.orValue('').startsWith('errand:sender:')
         message: "keys that begin with errand:sender: are kept for webhooks; use another"
+      - expression: request.operation != 'CREATE' || !has(object.spec.parent)
+        message: only the operator sets spec.parent; leave it out
       - expression: request.operation != 'CREATE' || !object.metadata.name.matches('-[0-9]+-[0-9a-f]{6}$')
-        message: names that end in -<number>-<six hex digits> are kept for triggered runs; use metadata.generateName
+        message: names that end in -<number>-<six hex digits> are kept for triggered runs and children; use metadata.generateName
 - name: restart.<install>.errand.dev
   spec:
     failurePolicy: Fail

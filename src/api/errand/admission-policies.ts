@@ -37,6 +37,12 @@ export function admissionPolicies(settings: AdmissionSettings): AdmissionPolicy[
     { name: `restart.${name}`, spec: restartPolicy(settings, ERRANDS) },
     { name: `restart.sets.${name}`, spec: restartPolicy(settings, SETS) },
     { name: `copies.${name}`, spec: copyPolicy(settings) },
+    ...(settings.checksVerbs
+      ? [
+          { name: `calls.${name}`, spec: callPolicy(settings, ERRANDS) },
+          { name: `calls.sets.${name}`, spec: callPolicy(settings, SETS) },
+        ]
+      : []),
   ];
 }
 
@@ -124,10 +130,15 @@ const AGAINST_FORGERY: readonly Validation[] = [
     expression: `${NO_CREATE} || variables.namesAnyone || !object.spec.?key.orValue('').startsWith('${SENDER_PREFIX}')`,
     message: `keys that begin with ${SENDER_PREFIX} are kept for webhooks; use another`,
   },
-  // Whoever holds the name of a triggered run keeps that run from being made.
+  {
+    expression: `${NO_CREATE} || !has(object.spec.parent)`,
+    message: "only the operator sets spec.parent; leave it out",
+  },
+  // Whoever holds the name of a triggered run or a child keeps that run from being made.
   {
     expression: `${NO_CREATE} || !object.metadata.name.matches('-[0-9]+-[0-9a-f]{6}$')`,
-    message: "names that end in -<number>-<six hex digits> are kept for triggered runs; use metadata.generateName",
+    message:
+      "names that end in -<number>-<six hex digits> are kept for triggered runs and children; use metadata.generateName",
   },
 ];
 
@@ -234,6 +245,25 @@ function restartPolicy(
         reason: "Forbidden",
       };
     }),
+  };
+}
+
+/** The operator starts children with its own rights. A check for each callee would cost more than a policy may. */
+function callPolicy(settings: AdmissionSettings, { plural, spec, scope, scopeInWords }: SpecHolder): object {
+  return {
+    failurePolicy: "Fail",
+    matchConstraints: { resourceRules: [rule("errand.dev", [plural], "CREATE", "UPDATE")] },
+    matchConditions: named({
+      calls: `${spec}.?steps.orValue([]).exists(step, has(step.errand))`,
+      ...specIsWritten(settings),
+    }),
+    validations: [
+      {
+        expression: `authorizer.group('errand.dev').resource('errands')${scope}.check('start').allowed()`,
+        message: `an Errand that calls another needs the verb start on errands ${scopeInWords}`,
+        reason: "Forbidden",
+      },
+    ],
   };
 }
 

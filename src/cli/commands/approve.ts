@@ -2,7 +2,7 @@ import { type Proposal, UnreadableInput } from "../../client/approval.js";
 import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
 import { listingsOf } from "../../client/run-words.js";
-import type { RunSummary } from "../../client/types.js";
+import type { RunSummary, Values } from "../../client/types.js";
 import { series } from "../../client/words.js";
 import { AWAITING_APPROVAL } from "../../model/approval.js";
 import { type LinkSession, overLink } from "../connect/link.js";
@@ -63,13 +63,14 @@ async function waitingRun({ link, signal }: LinkSession, name: string): Promise<
 
 async function proposalPage(
   { name, definition, cause, scheduledTime, startAfter, approvedBy, approval }: RunSummary,
-  { digest, parameters, work, inputs }: Proposal,
+  { digest, step, parameters, results = {}, work, inputs }: Proposal,
 ): Promise<Text[]> {
   return [
     styled("bold", name),
     "",
     ...fields({
       Errand: definition,
+      Step: step,
       Cause: cause.message,
       "For the slot": scheduledTime,
       "Not before": startAfter,
@@ -77,10 +78,15 @@ async function proposalPage(
       Expires: approval?.expireTime,
       Digest: digest,
     }),
-    // Quoted, so that a line break or a trailing blank shows.
-    ...section("Parameters", aligned(Object.entries(parameters).map(([key, value]) => [key, JSON.stringify(value)]))),
+    ...section("Parameters", quoted(parameters)),
+    ...section("Results so far", quoted(results)),
     ...section("Will run", (await toYaml(work)).trimEnd().split("\n")),
     ...inputs.flatMap(listingsOf).flatMap(({ title, text }) => section(title, text.split("\n"))),
     "",
   ];
+}
+
+/** So that a line break or a trailing blank shows. */
+function quoted(values: Values): Text[] {
+  return aligned(Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)]));
 }

@@ -9,6 +9,7 @@ import { messageOf } from "../../kube/errors.js";
 import { fromClusterOrServer, type LinkSession, latestRun, overLink, serverLink, UNTIL_DONE } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LogFlags } from "../program/flags.js";
+import { ChildLogs } from "../runs/child-logs.js";
 import { logPrinter } from "../runs/report.js";
 import { say, styled } from "../terminal/print.js";
 
@@ -44,14 +45,17 @@ async function printArchived(
 async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFlags): Promise<ExitCode> {
   const { follow = false, tail, step, attempt, index } = flags;
   const printLine = logPrinter();
+  const options = { logs: true, follow, tail, step, attempt, index };
+  const children = new ChildLogs({ link, signal }, options, printLine);
   let run: RunDetail | undefined;
   let coverage: Coverage | undefined;
   let [hasLines, hasFault] = [false, false];
-  for await (const event of link.events(name, { logs: true, follow, tail, step, attempt, index }, signal)) {
+  for await (const event of link.events(name, options, signal)) {
     if (event.type === "run") {
       run = event.run;
       refuseUnknownStep(run, flags);
       if (run.resumes && isTakenOver(run, flags)) break;
+      children.open(run);
     } else if (event.type === "warning") {
       say(event.message);
       hasFault ||= !event.notice;
@@ -63,6 +67,10 @@ async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFl
   if (run?.resumes && !coverage && isTakenOver(run, flags)) {
     say(styled("dim", `Taken over from run ${run.resumes}`));
     return logs(`${run.kind}/${run.resumes}`, { ...flags, namespace: run.namespace });
+  }
+  if ((await children.drain()) > 0) {
+    hasLines = true;
+    coverage &&= { ...coverage, logs: coverage.logs + 1 };
   }
   if (run && coverage) {
     if (tellWhatIsMissing(run, coverage, flags) !== EXIT.success) return EXIT.runDidNotSucceed;

@@ -127,6 +127,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
       Reason: phase !== "Succeeded" && run.reason ? [run.reason, styled("dim", "  see docs/reasons.md")] : undefined,
       Errand: run.definition,
       Cause: [causeNameOf(run), styled("dim", `  ${cause.message}`)],
+      Parent: run.parent && `${run.parent.run}, step ${run.parent.step}`,
       Key: run.key,
       Redoes: run.redone?.join(", "),
       Approved:

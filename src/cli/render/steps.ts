@@ -17,6 +17,7 @@ export function stepTree(run: RunDetail, now: Instant): Text[] {
   const columns: Column<Branch>[] = [
     { title: "STEP", cell: ({ lead, step }) => [styled("dim", lead), step.name] },
     { title: "ALSO NEEDS", optional: true, cell: ({ also }) => gist(also.join(", ")) },
+    { title: "CALLS", optional: true, cell: ({ step }) => step.errand },
     { title: "PHASE", cell: ({ step }) => mark(step.phase) },
     { title: "DONE", optional: true, cell: ({ step }) => tallyOf(run, step) },
     { title: "STARTED", cell: ({ step }) => step.startTime && ago(step.startTime, now) },

@@ -16,6 +16,7 @@ import { newsOf } from "../render/lists.js";
 import { sign, word } from "../render/marks.js";
 import { printData } from "../terminal/data.js";
 import { printLogLine, printValue, render, type Style, say, styled, type Text } from "../terminal/print.js";
+import { ChildLogs } from "./child-logs.js";
 
 const OPERATOR_PATIENCE_MS = 15_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -44,6 +45,7 @@ export function report(
   };
   const outcome = async (): Promise<ExitCode> => {
     const printLine = logPrinter();
+    const children = new ChildLogs(session, eventsFor(flags), printLine);
     let latest: RunDetail | undefined;
     for await (const message of events) {
       if (message.type === "line") await printLine(message.line);
@@ -52,7 +54,9 @@ export function report(
       if (message.type !== "run") continue;
       latest = message.run;
       onChange(latest);
+      children.open(latest);
     }
+    await children.drain();
     return reportEnd(name, latest?.finishTime ? latest : undefined, flags);
   };
   const hint = `${name} goes on. To stop it: errand cancel ${name}${whereOf(namespace, flags)}`;

@@ -111,8 +111,12 @@ export interface Start {
 export interface Approving<D, R> {
   /** The definition's work, as an approver is shown it. */
   workOf(definition: D, run: R): object;
+  /** The same for a definition that a step calls. */
+  calledWorkOf(definition: D): object;
+  /** A step's frozen work, and the results that it gets. */
+  stepOf(run: R, step: string): { readonly work: object; readonly results: Readonly<Record<string, string>> };
   /** Guarded by the run's version. */
-  approve(object: R, by: string, digest: string): Write;
+  approve(object: R, entry: { readonly by: string; readonly digest: string; readonly step?: string }): Write;
   reject(object: R, by: string): Write;
 }
 

@@ -26,11 +26,14 @@ import { conditionIn } from "../conditions.js";
 import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
 import { labelsForPods } from "../labels.js";
+import { calledWorkOf } from "../run/approved-inputs.js";
 import { defaultOf } from "../run/parameters.js";
 import { parametersOf } from "../run/plan.js";
 import { redoChoiceOf } from "../run/redo.js";
 import { resumerOf } from "../run/resumed-by.js";
-import { tasksOf } from "../run/tasks.js";
+import { readRun } from "../run/status.js";
+import { valuesFor } from "../run/step-values.js";
+import { taskNamed, tasksOf } from "../run/tasks.js";
 import { podInputs, revisionInputs, targetsOf } from "../run/work.js";
 import { startRun } from "./start.js";
 
@@ -68,8 +71,17 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
       };
       return { ...asked, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
     },
-    approve: (object, by, digest) =>
-      patch(errandRuns, object, { spec: { approvals: [...(object.spec.approvals ?? []), { by, digest }] } }),
+    calledWorkOf: ({ spec }) => calledWorkOf(spec),
+    stepOf(object, step) {
+      const { state } = readRun(object);
+      if (!state.work) throw new Error(`run ${object.metadata.name} has a step and no work`);
+      const task = taskNamed(state.work, step);
+      const { field: _, ...work } = task;
+      const values = Object.entries(valuesFor(object, state, state.work, task));
+      return { work, results: Object.fromEntries(values.filter(([name]) => Object.hasOwn(state.results ?? {}, name))) };
+    },
+    approve: (object, entry) =>
+      patch(errandRuns, object, { spec: { approvals: [...(object.spec.approvals ?? []), entry] } }),
     reject: (object, rejectedBy) => patch(errandRuns, object, { spec: { rejectedBy } }),
   },
   podsOf: (_object, { name }) => `${RUN_LABEL}=${labelValue(name)}`,
