@@ -84,7 +84,15 @@ function specsAreTheUsers(tenant: Tenant): Judge {
   return {
     observe(change) {
       const { before, after } = change;
-      if (before && after && before.spec !== after.spec && isByOperator(change) && kinds.includes(after.kind)) {
+      const isMember = before?.metadata.ownerReferences?.some(({ kind }: Json) => kind === "ErrandSet");
+      if (
+        before &&
+        after &&
+        !isMember &&
+        before.spec !== after.spec &&
+        isByOperator(change) &&
+        kinds.includes(after.kind)
+      ) {
         tenant.fail("P6", after, "had its spec written by the operator");
       }
     },

@@ -46,7 +46,11 @@ export function claimWrites(object: ErrandRun, run: Run<ErrandWork>, work: Erran
   const resource = persistentVolumeClaims;
   if (work.resumed?.claim) return [{ kind: "patch", resource, at, patch: { metadata: { ownerReferences } } }];
   const { apiVersion, kind } = resource;
-  const metadata = { ...at, labels: { [ERRAND_LABEL]: labelValue(object.spec.errand) }, ownerReferences };
+  const metadata = {
+    ...at,
+    labels: { ...work.labels, [ERRAND_LABEL]: labelValue(object.spec.errand) },
+    ownerReferences,
+  };
   const spec = { accessModes: [accessMode], storageClassName, resources: { requests: { storage: size } } };
   return [create(resource, { apiVersion, kind, metadata, spec })];
 }
