@@ -104,6 +104,17 @@ test.each([
   ["a success beside an injected sidecar", {}, [proxied(0)], { ...succeeded, lingering: true }],
   ["not a failure", {}, [proxied(3)], { verdict: undefined }],
   ["nor one of several pods", { spec: { parallelism: 2 } }, [proxied(0)], { verdict: undefined }],
+  ["an end at its deletion, if it has no pod", deleted(20), [], { ended: true }],
+  ["none while it counts a pod that is not seen", { ...deleted(20), active: 1 }, [], { ended: false }],
+  ["or one that terminates", { ...deleted(20), terminating: 1 }, [], { ended: false }],
+  ["unless that is in another cluster", { ...deleted(20), ...managed, active: 1 }, [], { ended: true }],
+  [
+    "none while the garbage collector may know of one",
+    { metadata: { deletionTimestamp: at(20), finalizers: ["foregroundDeletion"] } },
+    [],
+    { ended: false },
+  ],
+  ["an end once the pod that it counts has ended", { ...deleted(20), active: 1 }, [broken], { ended: true }],
   ["a success before its deletion", deleted(20), [done], succeeded],
   [
     "a deletion before any",

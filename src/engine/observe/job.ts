@@ -36,7 +36,7 @@ export function observeJob(job: Job, pods: readonly Pod[], taskContainers: reado
     uid: job.metadata.uid,
     // The pods of a Job that is managed elsewhere may be in another cluster.
     startedAt: manager && pods.length === 0 ? releasedAt : earliest(seen.map(({ startedAt }) => startedAt)),
-    ended: (jobSettled(job) || job.metadata.deletionTimestamp !== undefined) && pods.every(podEnded),
+    ended: (jobSettled(job) || isDeletedWithAllSeen(job, pods)) && pods.every(podEnded),
   };
 
   const restarted = newestFirst(pods).map(setback).find(Boolean);
@@ -76,6 +76,14 @@ export function observeJob(job: Job, pods: readonly Pod[], taskContainers: reado
   const hold = holdOn(job, seen);
   if (hold) return { ...facts, startedAt: manager ? undefined : facts.startedAt, doubt, suspended: true, why: hold };
   return { ...facts, doubt, releasedAt, why: restarted?.why ?? seen[0]?.why };
+}
+
+/** The watch on pods may lag. The garbage collector and the Job's status tell of pods that it has yet to show. */
+function isDeletedWithAllSeen(job: Job, pods: readonly Pod[]): boolean {
+  const { deletionTimestamp, finalizers = [] } = job.metadata;
+  const { active = 0, terminating = 0 } = (managerOf(job) ? undefined : job.status) ?? {};
+  const least = Math.max(active + terminating, finalizers.includes("foregroundDeletion") ? 1 : 0);
+  return deletionTimestamp !== undefined && pods.length >= least;
 }
 
 /** The controller that runs the Job in place of Kubernetes' own, as MultiKueue does. */
