@@ -61,7 +61,8 @@ function stopLate({ run, now }: CleanupFacts, observed: ObservedWorkload): Actio
   const { workload, observation } = observed;
   const attempt = attemptsOf(run.state).find(({ name }) => name === workload.metadata.name);
   const isStopped = attempt ? attempt.verdict === "stopped" : run.state.why?.reason === STATUS_REFUSED;
-  if (!isStopped || observation.ended) return [];
+  // A collector that is not told to end would keep its pod running for ever.
+  if (!(isStopped || observation.awaitsCollector) || observation.ended) return [];
   const stop = stopOf(observed, { stopBy: "delete" }, now);
   return stop.kind === "wait" ? [] : [{ kind: "stopWorkload", workload, stop }];
 }
