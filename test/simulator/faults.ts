@@ -18,8 +18,8 @@ const MISHAP_RATES: Readonly<Record<Mishap, number>> = {
   "crash at a request": 0.2,
   "freeze at a request": 0.1,
 };
-/** What `--stress` can make frequent: faults, and an action that several workloads have. */
-export const STRESSES = [...MISHAPS, "lag", "deletePod"] as const;
+/** What `--stress` can make frequent: faults, an action that several workloads have, and Errands with many features. */
+export const STRESSES = [...MISHAPS, "lag", "deletePod", "features"] as const;
 const FAULTLESS_ROUNDS = 0.15;
 const CREATED_KINDS = ["ErrandRun", "Pod", "Job", "Secret"];
 

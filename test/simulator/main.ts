@@ -49,6 +49,7 @@ function readFlags() {
     };
     if (values.only?.split(",").some((part) => !/^[1-9]\d{0,5}(\/|$)/.test(part)))
       throw new Error("--only takes the parts of a history as a failure prints them, such as 1/team-11/steps/4");
+    if (values.pairs) values.stress ??= "features";
     const choices = [
       values.workloads && ` --workloads ${values.workloads}`,
       values.stress && ` --stress "${values.stress}"`,

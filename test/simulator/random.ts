@@ -60,6 +60,7 @@ export class Swarm {
   /** A factor for how often the feature is used. 0 switches it off. */
   emphasis(name: string, group = ""): number {
     if (this.stressed.includes(name)) return STRESSED;
+    if (group === "combined" && this.stressed.includes("features")) return 1;
     const feature = `${group} ${name}`;
     const emphasis = this.emphases.get(feature) ?? [0, 1, 1, 4][hashOf(`${this.seed} ${feature}`) % 4];
     this.emphases.set(feature, emphasis);

@@ -169,7 +169,8 @@ export class Simulation {
     const storm = new Storm({ scheduler, cluster, network, deployment, swarm, onFault, plays }, random.fork());
     this.storm = storm;
     const trigger = (): number => counts.triggers++;
-    const setting = { server: cluster.server, scheduler, storm, history, network, pairs, trigger, fail: this.fail };
+    const { stressed } = this.options;
+    const setting = { server: cluster.server, scheduler, storm, history, network, pairs, stressed, trigger, fail: this.fail };
     const endsAt = scheduler.now + LONGEST_STORM_MS;
     const isOver = (): boolean => counts.triggers >= triggers || scheduler.now >= endsAt;
     const users: Promise<User>[] = [];

@@ -44,6 +44,8 @@ export interface Setting {
   readonly history: History;
   /** The pairs of features that have met. */
   readonly pairs: Set<string>;
+  /** What the command line asks to make frequent. */
+  readonly stressed: readonly string[];
   readonly trigger: () => void;
   readonly fail: (violation: string) => void;
 }

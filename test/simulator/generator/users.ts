@@ -145,7 +145,8 @@ export class Users {
   }
 
   async cancel(): Promise<void> {
-    const run = this.someRun(({ ended }) => !ended);
+    const mustHaveStarted = this.tenant.random.chance(0.5);
+    const run = this.someRun(({ start, ended }) => !ended && (start || !mustHaveStarted));
     if (run) await this.attempt(() => this.requester.cancel(run.name));
   }
 
@@ -192,7 +193,7 @@ export class Users {
     const { tenant, model } = this;
     const takesOne =
       this.errands.find(({ name }) => name === errand)?.hasSecret && model.ledger.errands.get(errand)?.seen;
-    return takesOne && tenant.random.chance(0.4) ? { TOKEN: `${CONFIDENTIAL}${tenant.next()}` } : {};
+    return takesOne && tenant.random.chance(0.5) ? { TOKEN: `${CONFIDENTIAL}${tenant.next()}` } : {};
   }
 
   /** Gives the run, if a new one was made. */

@@ -5,7 +5,7 @@ import { editionFor, type Run } from "./ledger.js";
 import type { Breaches } from "./rules.js";
 import { isGarbled } from "./status.js";
 
-const WARNINGS = ["Failed", "Retrying", "Slow"];
+const WARNINGS = ["Failed", "Retrying", "Slow", "StopRefused"];
 
 /** The events that its status calls for so far. */
 function dueOf({ object, start }: Run): string[] {
@@ -19,12 +19,12 @@ export class Events {
   private readonly sent = new Map<Run, string[]>();
 
   /** For an event about the run that has just been made. */
-  *breachesOf(run: Run, { type, reason, message }: Json): Breaches {
+  *breachesOf(run: Run, { type, reason, message }: Json, isFaultless: boolean): Breaches {
     const { status } = run.object;
     const { retry, approval } = editionFor(run).spec;
     const earlier = this.sent.get(run) ?? [];
     this.sent.set(run, [...earlier, reason]);
-    const mayRepeat = { Retrying: retry?.maxAttempts > 1 || retry?.disruptions > 0, AwaitingApproval: approval };
+    const mayRepeat = { Retrying: retry?.maxAttempts > 1 || retry?.disruptions > 0, AwaitingApproval: approval, StopRefused: !isFaultless };
     if (!(mayRepeat[reason] ?? (dueOf(run).includes(reason) && !earlier.includes(reason))))
       yield ["Events", `has the event ${reason}, which is false or repeated`];
     const due = reason === "Started" ? status.cause.message : reason === status.phase ? status.message : message;

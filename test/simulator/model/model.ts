@@ -79,7 +79,7 @@ export class Model implements Judge, Facts {
     const made = before ? undefined : this.ledger.placeOf(object);
     if (made) this.report(made.run.object, templateBreaches(made.run, made.pod, this.lookUp));
     const subject = this.ledger.runOf(object.involvedObject?.uid);
-    if (subject) this.report(subject.object, this.events.breachesOf(subject, object));
+    if (subject) this.report(subject.object, this.events.breachesOf(subject, object, this.isFaultless));
   }
 
   /** Before a write is noted: what the operator has left undone since the last. */

@@ -8,6 +8,14 @@ import type { Tenant, Workload } from "../tenant.js";
 import { deleteSomehow, deleteSomePod } from "./common.js";
 
 const NAMES = ["alpha", "beta", "gamma"];
+const RICHEST_OF = 40;
+const RARE = ["matrix", "secret", "restart"];
+
+/** How many different fields and forms of work it has. Those that are seldom drawn count for more. */
+function richnessOf({ spec, drafts }: DrawnErrand): number {
+  const text = JSON.stringify([spec, drafts.map(({ form, runtime, fields }) => ({ [form]: true, runtime, ...fields }))]);
+  return new Set(text.match(/"\w+":/g)).size + 3 * RARE.filter((word) => text.includes(word)).length;
+}
 
 function somePolicy(tenant: Tenant, matchLabels: object): object {
   const { random } = tenant;
@@ -41,19 +49,24 @@ export const combined: Workload = (tenant) => {
   const { random } = tenant;
   const labels = { drawn: tenant.namespace };
   const names = NAMES.slice(0, random.pick([1, 2, 2, 3]));
-  const policy = random.chance(0.5) ? tenant.share(somePolicy(tenant, labels)) : () => undefined;
+  const isRich = tenant.setting.stressed.includes("features");
+  const policy = random.chance(isRich ? 0.8 : 0.5) ? tenant.share(somePolicy(tenant, labels)) : () => undefined;
   const model = new Model(tenant, names, policy);
   model.onEnd = (run) => {
     for (const pair of pairsIn(run)) tenant.setting.pairs.add(pair);
   };
   tenant.judges.push(model);
   const errands: DrawnErrand[] = [];
-  for (const name of names) errands.push(new DrawnErrand(tenant, name, errands.at(-1), labels));
+  for (const name of names) {
+    const draws = Array.from({ length: isRich ? RICHEST_OF : 1 }, () => new DrawnErrand(tenant, name, errands.at(-1), labels));
+    errands.push(draws.sort((a, b) => richnessOf(b) - richnessOf(a))[0]);
+  }
   for (const errand of errands) errand.create();
   // The model says which of their runs may wait for ever.
   for (const { name, spec } of errands) if (spec.triggers.after) tenant.blocked.add(name);
 
   const users = new Users(tenant, model, errands);
+  const mishaps = random.fork();
   const change = (act: (errand: DrawnErrand) => unknown, trigger?: string) => () => {
     const errand = random.pick(errands.filter(({ spec }) => !trigger || spec.triggers[trigger]));
     // The operator's first look sets where a schedule and its rollouts begin.
@@ -80,6 +93,11 @@ export const combined: Workload = (tenant) => {
       deleteRun: [0.7, () => deleteSomehow(tenant, users.someRun()?.object)],
       evictPod: [3, () => evictSomePod(tenant, model)],
       deletePod: [0.7, () => deleteSomePod(tenant, random.pick(names))],
+    },
+    started() {
+      // Most tasks are over too soon for an action to find them.
+      if (!isRich || !mishaps.chance(0.12)) return;
+      tenant.setting.scheduler.after(1, () => (mishaps.chance(0.6) ? evictSomePod(tenant, model) : users.cancel()));
     },
     observe({ before, object }) {
       if (!before && model.ledger.runs.get(object.metadata.name)?.slot && object.metadata.ownerReferences)
