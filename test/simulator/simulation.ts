@@ -170,7 +170,17 @@ export class Simulation {
     this.storm = storm;
     const trigger = (): number => counts.triggers++;
     const { stressed } = this.options;
-    const setting = { server: cluster.server, scheduler, storm, history, network, pairs, stressed, trigger, fail: this.fail };
+    const setting = {
+      server: cluster.server,
+      scheduler,
+      storm,
+      history,
+      network,
+      pairs,
+      stressed,
+      trigger,
+      fail: this.fail,
+    };
     const endsAt = scheduler.now + LONGEST_STORM_MS;
     const isOver = (): boolean => counts.triggers >= triggers || scheduler.now >= endsAt;
     const users: Promise<User>[] = [];

@@ -41,7 +41,11 @@ test.each([
   ],
   ["once", { ...pod({}, { metadata: { finalizers: [], ...deletion } }), ...after([attemptWith("stopped")]) }, ""],
   ["unless it has ended", { ...pod({ ended: true }, unguarded), ...after([attemptWith("stopped")]) }, ""],
-  ["ends the collector of any late pod", { ...pod({ awaitsCollector: true }, unguarded), ...after([]) }, "stopWorkload tellCollector"],
+  [
+    "ends the collector of any late pod",
+    { ...pod({ awaitsCollector: true }, unguarded), ...after([]) },
+    "stopWorkload tellCollector",
+  ],
   ["leaves any other to wind down", { ...pod({}, unguarded), ...after([attemptWith("failed")]) }, ""],
   ["and one that it does not list", { ...pod({}, unguarded), ...after([]) }, ""],
   [

@@ -24,7 +24,11 @@ export class Events {
     const { retry, approval } = editionFor(run).spec;
     const earlier = this.sent.get(run) ?? [];
     this.sent.set(run, [...earlier, reason]);
-    const mayRepeat = { Retrying: retry?.maxAttempts > 1 || retry?.disruptions > 0, AwaitingApproval: approval, StopRefused: !isFaultless };
+    const mayRepeat = {
+      Retrying: retry?.maxAttempts > 1 || retry?.disruptions > 0,
+      AwaitingApproval: approval,
+      StopRefused: !isFaultless,
+    };
     if (!(mayRepeat[reason] ?? (dueOf(run).includes(reason) && !earlier.includes(reason))))
       yield ["Events", `has the event ${reason}, which is false or repeated`];
     const due = reason === "Started" ? status.cause.message : reason === status.phase ? status.message : message;

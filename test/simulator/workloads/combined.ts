@@ -13,7 +13,10 @@ const RARE = ["matrix", "secret", "restart"];
 
 /** How many different fields and forms of work it has. Those that are seldom drawn count for more. */
 function richnessOf({ spec, drafts }: DrawnErrand): number {
-  const text = JSON.stringify([spec, drafts.map(({ form, runtime, fields }) => ({ [form]: true, runtime, ...fields }))]);
+  const text = JSON.stringify([
+    spec,
+    drafts.map(({ form, runtime, fields }) => ({ [form]: true, runtime, ...fields })),
+  ]);
   return new Set(text.match(/"\w+":/g)).size + 3 * RARE.filter((word) => text.includes(word)).length;
 }
 
@@ -58,7 +61,10 @@ export const combined: Workload = (tenant) => {
   tenant.judges.push(model);
   const errands: DrawnErrand[] = [];
   for (const name of names) {
-    const draws = Array.from({ length: isRich ? RICHEST_OF : 1 }, () => new DrawnErrand(tenant, name, errands.at(-1), labels));
+    const draws = Array.from(
+      { length: isRich ? RICHEST_OF : 1 },
+      () => new DrawnErrand(tenant, name, errands.at(-1), labels),
+    );
     errands.push(draws.sort((a, b) => richnessOf(b) - richnessOf(a))[0]);
   }
   for (const errand of errands) errand.create();
