@@ -114,7 +114,7 @@ test("a policy lists who holds its places and who waits, and says when no operat
   const rule = { apiGroups: ["errand.dev"], apiVersions: ["*"], operations: ["*"], resourceNames: [metadata.name] };
   const spec = {
     matchConstraints: { resourceRules: [{ ...rule, resources: ["errandpolicies", "errandpolicies/status"] }] },
-    validations: [{ expression: "request.subResource != 'status'" }],
+    validations: [{ expression: "request.?subResource.orValue('') != 'status'" }],
   };
   const guards = [
     { apiVersion, kind: "ValidatingAdmissionPolicy", metadata, spec },

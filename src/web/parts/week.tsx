@@ -104,14 +104,15 @@ function Hour({ of, now, isChosen, isStop, onChoose }: HourProps): JSX.Element {
       type="button"
       class={`${look} ${tone === "plain" && skipped < slots ? "busy" : tone}`}
       title={label}
-      aria-label={label}
       aria-pressed={isChosen}
       tabIndex={isStop ? 0 : -1}
       data-at={at}
       onClick={() => onChoose(at)}
     >
-      {mark} {marked}
-      {marked < slots && <span class="wide-only"> of {slots}</span>}
+      <span aria-hidden="true">
+        {mark} {marked}
+        {marked < slots && <span class="wide-only"> of {slots}</span>}
+      </span>
     </button>
   );
 }
