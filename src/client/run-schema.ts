@@ -61,6 +61,7 @@ const step = z.object({
   needs: listOf(text),
   when: z.enum(["Success", "NoFailure", "Failure", "Always"]),
   undoes: listOf(text).optional(),
+  failureAllowed: flag.describe("It has failed, and counts as a success."),
   errand: text.optional().describe("The errand that it calls."),
   approval: approval
     .extend({ approvedBy: listOf(text) })

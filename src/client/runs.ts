@@ -107,12 +107,13 @@ function keysOf({ keysFrom, keyFormat, plan }: Step, values: Values): Plan["keyO
 }
 
 function summarizeStep(state: StepState, step: Step | undefined): StepSummary {
-  const { name = "", phase, why, indexes, start, finish, resumed, approval } = state;
+  const { name = "", phase, why, indexes, start, finish, resumed, approval, failureAllowed } = state;
   return {
     name,
     needs: step?.needs ?? [],
     when: step?.when ?? "Success",
     undoes: step?.undoes,
+    failureAllowed,
     errand: step?.plan.kind === "Child" ? step.plan.definition : undefined,
     approval: approval && { ...summarizeApproval(approval), approvedBy: approval.by },
     phase,

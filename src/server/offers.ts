@@ -13,7 +13,7 @@ import {
 import { repetitionOf } from "../client/rerun.js";
 import { summarizeRun } from "../client/runs.js";
 import type { Ref, RunSummary } from "../client/types.js";
-import { AWAITING_APPROVAL } from "../model/approval.js";
+import { AWAITING_APPROVAL, awaitsApproval } from "../model/approval.js";
 import { type Access, ownerOfFound, type RunName } from "./access.js";
 import type { Verb } from "./caller.js";
 import { earlierRunOf, locateRun } from "./locate-run.js";
@@ -31,7 +31,9 @@ export async function offersOnDefinition(access: Access, ref: Ref): Promise<Offe
 
 /** The runs that wait for an approval which this caller can give, oldest first. */
 export async function approvalsFor(access: Access): Promise<RunSummary[]> {
-  const waiting = access.view.unfinishedRuns().filter(({ run }) => run.state.why?.reason === AWAITING_APPROVAL);
+  const waiting = access.view
+    .unfinishedRuns()
+    .filter(({ run }) => run.state.why?.reason === AWAITING_APPROVAL || run.state.steps.some(awaitsApproval));
   const visible = await access.visible(waiting, ownerOfFound);
   const cluster = visible.length > 0 ? { ...access.cluster, user: await actorOf(access.cluster) } : access.cluster;
   const runs: RunSummary[] = [];

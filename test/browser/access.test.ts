@@ -156,6 +156,46 @@ test("an approver finds what waits for them, and each step that fails says so an
   await button(page, "Sign in").waitFor();
 });
 
+test("a plan is read and approved, its step calls an errand, and a second plan is rejected", async ({ ns }) => {
+  await ns.apply(
+    errand("migrate", { parameters: [{ name: "DB" }], template: shell('echo "migrated $DB"') }),
+    errand("release", {
+      steps: [
+        { name: "plan", results: ["DB"], template: shell("printf orders > $ERRAND_RESULT/DB") },
+        { name: "lint", allowFailure: true, template: shell("false") },
+        { name: "apply", approval: {}, errand: { name: "migrate", parameters: { DB: "$(DB)" } } },
+      ],
+    }),
+  );
+  await grant(ns, "di", user("di"), ["get", "logs", "approve"], "release", "migrate");
+  const name = await ns.start("release", ASKED);
+  const page = await newPage(site.origins());
+  await signIn(page, `${site.url}/approvals`, "di");
+  await page.getByRole("link", { name }).click();
+  await press(page, "Approve");
+  const dialog = page.getByRole("dialog", { name: `Approve step apply of ${name}?` });
+  await dialog.getByRole("region", { name: "Result DB" }).getByText("orders").waitFor();
+  await dialog.getByRole("region", { name: "Will run" }).getByText("migrated $DB").waitFor();
+  await expectToFit(page, "approve-step");
+  expect(await ns.list("ErrandRun")).toHaveLength(1);
+  await press(page, "Approve step");
+  await untilBadge(page, "Succeeded");
+  const steps = page.getByRole("region", { name: "Steps" });
+  await steps.getByText("Calls the errand migrate. Approved by di@example.com.").waitFor();
+  await steps.getByText("Its failure is allowed.").waitFor();
+  await expectToFit(page, "called");
+  await steps.getByRole("link").click();
+  await page.getByRole("log").getByText("migrated orders").waitFor();
+  await page.getByRole("region", { name: "Details" }).getByRole("link", { name }).click();
+  await steps.getByText("Calls the errand migrate.").waitFor();
+
+  await page.goto(`${site.url}/runs/errand/${ns.name}/${await ns.start("release", ASKED)}`);
+  await press(page, "Reject");
+  await press(page, "Reject step");
+  await untilBadge(page, "Failed");
+  expect(await ns.list("ErrandRun")).toHaveLength(3);
+});
+
 test("the calendar has several days of history, from the cluster and the archive", async ({ ns }) => {
   const midnight = new Date().setUTCHours(0, 0, 0, 0);
   const slots = [midnight - 2 * DAY + 3 * HOUR, midnight - DAY + 3 * HOUR, midnight - DAY + 15 * HOUR];

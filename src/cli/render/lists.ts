@@ -97,5 +97,6 @@ export function newsOf({
 }: Pick<RunDetail, "name" | "reason" | "message" | "steps"> & { phase: string }): string | undefined {
   const news = message ?? reason;
   if (reason === AWAITING_APPROVAL) return `${news}. Use errand approve ${name}`;
-  return (phase === "Succeeded" && skippedSteps({ steps }).length === 0) || news === phase ? undefined : news;
+  const isPlain = skippedSteps({ steps }).length === 0 && !steps?.some((step) => step.failureAllowed);
+  return (phase === "Succeeded" && isPlain) || news === phase ? undefined : news;
 }

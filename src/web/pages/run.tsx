@@ -17,7 +17,7 @@ import { StartForm } from "../parts/start-form.js";
 import { Badge, LOOKS } from "../parts/status.js";
 import { StepGraph, StepTimeline } from "../parts/steps.js";
 import { exactly, Took } from "../parts/time.js";
-import { Timeline } from "../parts/timeline.js";
+import { RunLink, Timeline } from "../parts/timeline.js";
 import { type RunFeed, useRunFeed } from "../run-feed.js";
 import { CallError, post, v1Path, withQuery } from "../server-link.js";
 
@@ -83,6 +83,7 @@ function Run({ run, feed, definition, offers, offering }: Props): JSX.Element {
   const steps = run.steps && withDirectNeeds(run.steps);
   const { step } = logChoice(useQuery(), run);
   const chosen = withinStep(run, step);
+  const hasFailedSteps = steps?.some((each) => each.failureAllowed);
   const trail = (
     <>
       <a href={`/?${new URLSearchParams({ namespace })}`}>{namespace}</a> /{" "}
@@ -121,7 +122,7 @@ function Run({ run, feed, definition, offers, offering }: Props): JSX.Element {
       <Refusals of={offers} data={offering} />
       {deleted && <Notice tone="warn">This run has been deleted. What follows is the last that was seen of it.</Notice>}
       {feed.archived && <Notice tone="plain">This run is no longer in the cluster. This is the archive's copy.</Notice>}
-      {message && (phase !== "Succeeded" || skippedSteps(run).length > 0) && (
+      {message && (phase !== "Succeeded" || hasFailedSteps || skippedSteps(run).length > 0) && (
         <Notice tone={LOOKS[phase].tone === "bad" ? "bad" : "plain"}>{message}</Notice>
       )}
       {run.slow && !finishTime && <Notice tone="warn">This run is taking longer than its warnAfter.</Notice>}
@@ -155,12 +156,12 @@ function CancelDialog({ run }: { run: Ref }): JSX.Element {
 }
 
 function Details({ run }: { run: RunDetail }): JSX.Element {
-  const { cause, requestedBy, reason, phase, outputs, resumes, approval, approvedBy = [] } = run;
+  const { cause, requestedBy, reason, phase, outputs, resumes, parent, approval, approvedBy = [] } = run;
   const times = {
     Slot: run.scheduledTime,
     Created: run.createTime,
     "Not before": run.startAfter,
-    Expires: phase === "Queued" ? approval?.expireTime : undefined,
+    Expires: phase === "Queued" || approval?.step ? approval?.expireTime : undefined,
     Started: run.startTime,
     Finished: run.finishTime,
   };
@@ -172,16 +173,21 @@ function Details({ run }: { run: RunDetail }): JSX.Element {
             {causeNameOf(run)}
             <p class="soft">{cause.message}</p>
           </Fact>
+          <Fact title="Called by">
+            {parent && (
+              <>
+                Step {parent.step} of <RunLink near={run} name={parent.run} />
+              </>
+            )}
+          </Fact>
           <Fact title="Asked by">{requestedBy && !cause.message.includes(requestedBy) && requestedBy}</Fact>
-          <Fact title="Approved by">
+          <Fact title={approval?.step ? `Step ${approval.step} approved by` : "Approved by"}>
             {approval && `${approvedBy.join(", ") || "Nobody"} (${approvedBy.length} of ${approval.count})`}
           </Fact>
           <Fact title="Rejected by">{run.rejectedBy}</Fact>
           <Fact title="Canceled by">{run.canceledBy}</Fact>
           <Fact title="Key">{run.key}</Fact>
-          <Fact title="Resumes">
-            {resumes && <a href={pathOf("runs", { ...run, name: resumes, uid: undefined })}>{resumes}</a>}
-          </Fact>
+          <Fact title="Resumes">{resumes && <RunLink near={run} name={resumes} />}</Fact>
           <Fact title="Redoes">{run.redone?.join(", ")}</Fact>
           <Fact title="Reason">{reason !== phase && reason}</Fact>
           {Object.entries(times).map(([title, time]) => (

@@ -24,18 +24,20 @@ function plainly(text: string): string {
 export function ApproveDialog({ run }: Props): JSX.Element {
   // It is read once: what is on the screen must not change under the approver's hand.
   const data = useData<Proposal>(v1Path("runs", run, "approval"), { once: true });
-  const { digest, parameters = {}, work, inputs = [] } = data.value ?? {};
+  const { digest, step, parameters = {}, results = {}, work, inputs = [] } = data.value ?? {};
   return (
     <ActionDialog
-      title={`Approve ${run.name}?`}
-      verb="Approve run"
+      title={step ? `Approve step ${step} of ${run.name}?` : `Approve ${run.name}?`}
+      verb={run.approval?.step ? "Approve step" : "Approve run"}
       act={() => post(v1Path("runs", run, "approve"), { digest })}
       needs={data}
     >
       <dl class="proposal">
         <Fact title="Cause">{plainly(run.cause.message)}</Fact>
         <Fact title="Slot">{run.scheduledTime && exactly(run.scheduledTime)}</Fact>
-        <Fact title="Starts">{run.startAfter ? `Not before ${exactly(run.startAfter)}` : "Once it is approved"}</Fact>
+        <Fact title="Starts">
+          {run.startAfter && !step ? `Not before ${exactly(run.startAfter)}` : "Once it is approved"}
+        </Fact>
         <Fact title="Resumes">{run.resumes}</Fact>
         {Object.entries(parameters).map(([name, text]) => (
           <Fact key={name} title={name}>
@@ -43,6 +45,9 @@ export function ApproveDialog({ run }: Props): JSX.Element {
           </Fact>
         ))}
       </dl>
+      {Object.entries(results).map(([name, text]) => (
+        <Listing key={name} title={`Result ${name}`} text={text} />
+      ))}
       <Listing title="Will run" text={stringify(work, { lineWidth: 0 })} />
       {inputs.flatMap(listingsOf).map(({ title, text }) => (
         <Listing key={title} title={title} text={text} />
@@ -61,14 +66,17 @@ function Listing({ title, text }: { title: string; text: string }): JSX.Element 
 }
 
 export function RejectDialog({ run }: Props): JSX.Element {
+  const step = run.approval?.step;
   return (
     <ActionDialog
-      title={`Reject ${run.name}?`}
-      verb="Reject run"
+      title={step ? `Reject step ${step} of ${run.name}?` : `Reject ${run.name}?`}
+      verb={step ? "Reject step" : "Reject run"}
       danger
       act={() => post(v1Path("runs", run, "reject"))}
     >
-      It will not run, and is recorded as skipped, with your name.
+      {step
+        ? "The step will not run, and fails, with your name. What the steps before it did is undone only by handlers."
+        : "It will not run, and is recorded as skipped, with your name."}
     </ActionDialog>
   );
 }

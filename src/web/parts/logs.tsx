@@ -61,14 +61,17 @@ export function Logs({ run: whole, feed }: { run: RunDetail; feed: RunFeed }): J
   );
   const warning = isPaged ? page?.warnings.at(-1) : feed.warning;
   const whyNone = warning ? "No log can be shown." : "No log. Nothing was printed, or the pods are gone.";
+  const callsErrand = whole.steps?.some(({ name, errand }) => errand && name === (choice.step ?? name));
   const isSearched = q !== "" && (isPaged || feed.lines.length > 0);
   const nothing = isSearched
     ? "No line matches."
-    : after
-      ? "No more lines."
-      : feed.ended || isPaged
-        ? whyNone
-        : "Waiting for output…";
+    : callsErrand
+      ? "No lines here. A run that a step calls has its log on its own page."
+      : after
+        ? "No more lines."
+        : feed.ended || isPaged
+          ? whyNone
+          : "Waiting for output…";
   return (
     <Card title="Logs" tools={tools}>
       <Failure error={error} />

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { remarkOn, roleOf, tallyOf } from "../../client/steps.js";
 import type { GraphEdge, RunDetail, StepSummary } from "../../client/types.js";
-import { sentence } from "../../client/words.js";
+import { sentence, series } from "../../client/words.js";
 import { isHandler } from "../../model/pipeline.js";
 import { setQuery } from "../address.js";
 import { Card } from "./blocks.js";
@@ -11,7 +11,7 @@ import { Canvas } from "./canvas.js";
 import { Icon } from "./icon.js";
 import { Badge, LOOKS } from "./status.js";
 import { Took } from "./time.js";
-import { useTimeScale } from "./timeline.js";
+import { RunLink, useTimeScale } from "./timeline.js";
 
 /** Beyond this, the layout is slow and nobody could read it. */
 const MOST_EDGES = 300;
@@ -62,7 +62,17 @@ export function StepTimeline({ run, steps }: Props): JSX.Element {
   const between = useTimeScale(Date.parse(run.startTime ?? run.createTime), run.finishTime);
   const row = (step: StepSummary): JSX.Element => {
     const { name, phase, startTime, finishTime, resumed } = step;
-    const remark = [roleOf(step, steps), remarkOn(step)].flatMap((text) => (text ? sentence(text) : [])).join(" ");
+    const approvers = step.approval?.approvedBy ?? [];
+    const remark = [
+      roleOf(step, steps),
+      step.errand && `Calls the errand ${step.errand}`,
+      approvers.length > 0 && `Approved by ${series(approvers, "and")}`,
+      remarkOn(step),
+      step.failureAllowed && "Its failure is allowed",
+    ]
+      .flatMap((text) => (text ? sentence(text) : []))
+      .join(" ");
+    const [only, ...more] = run.attempts.filter((attempt) => attempt.step === name);
     return (
       <li key={name} class={LOOKS[phase].tone}>
         <button type="button" class="link" title={`Show the log of step ${name}`} onClick={() => showStep(name)}>
@@ -73,7 +83,11 @@ export function StepTimeline({ run, steps }: Props): JSX.Element {
           {startTime && !resumed && <i style={between(startTime, finishTime)} />}
         </span>
         <Took of={step} />
-        {remark && <p class="soft">{remark}</p>}
+        {remark && (
+          <p class="soft">
+            {remark} {only?.run && more.length === 0 && <RunLink near={run} name={only.run} />}
+          </p>
+        )}
       </li>
     );
   };

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { indexNameOf } from "../../client/run-words.js";
-import type { AttemptSummary, RunDetail } from "../../client/types.js";
+import type { AttemptSummary, Ref, RunDetail } from "../../client/types.js";
 import { count } from "../../client/words.js";
 import { SECOND } from "../../model/time.js";
-import { setQuery } from "../address.js";
+import { pathOf, setQuery } from "../address.js";
 import { clock } from "../live.js";
 import { attemptsByUrgency } from "../log-choice.js";
 import { Badge, LOOKS } from "./status.js";
@@ -21,6 +21,11 @@ export function useTimeScale(start: number, finishTime: string | undefined): Bar
   const share = (time: string | undefined): number =>
     Math.min(100, Math.max(0, (100 * ((time ? Date.parse(time) : end) - start)) / Math.max(end - start, SECOND)));
   return (from, to) => ({ left: `${share(from)}%`, width: `${Math.max(0, share(to) - share(from))}%` });
+}
+
+/** To another run of the same namespace. */
+export function RunLink({ near: { dialect, namespace }, name }: { near: Ref; name: string }): JSX.Element {
+  return <a href={pathOf("runs", { dialect, namespace, name })}>{name}</a>;
 }
 
 /** Each attempt on the run's own time scale: hatched while it was pending, solid while it ran. */
@@ -47,6 +52,11 @@ export function Timeline({ run }: { run: RunDetail }): JSX.Element {
           {startTime && <i style={between(startTime, finishTime)} />}
         </span>
         <Took of={attempt} />
+        {attempt.run && (
+          <p class="soft">
+            Run <RunLink near={run} name={attempt.run} />
+          </p>
+        )}
         {attempt.resumed && <p class="soft">Taken over from the earlier run</p>}
         {phase !== "Succeeded" && (message ?? reason) && <p class="soft">{message ?? reason}</p>}
       </li>
