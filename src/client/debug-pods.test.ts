@@ -136,3 +136,12 @@ test.each([
 ])("a container that is %j", (state, want) => {
   expect(startupOf({ status: { containerStatuses: [{ state }] } })).toEqual(want);
 });
+
+test("debug takes a child that failed, and no restart", () => {
+  const [restart, call] = runWith("a/0/1/Failed", "b/0/1/Failed").attempts;
+  const attempts = [
+    { ...restart, restarts: "Deployment api" },
+    { ...call, run: "child" },
+  ];
+  expect(failedAttempt({ attempts }, {}).run).toBe("child");
+});

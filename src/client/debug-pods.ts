@@ -32,7 +32,7 @@ export interface DebugOptions {
 
 /** The attempt that was asked for. Otherwise the last one of the earliest step and index that failed for good. */
 export function failedAttempt({ name, phase, attempts }: RunDetail, choice: LogChoice): AttemptSummary {
-  const own = attempts.filter(hasPods);
+  const own = attempts.filter((attempt) => hasPods(attempt) || (attempt.run && !attempt.resumed));
   const chosen = own.filter((attempt) => isChosen(choice, { ...attempt, attempt: attempt.number }));
   const isRetried = ({ step, index, number }: AttemptSummary): boolean =>
     own.some((other) => other.step === step && other.index === index && other.number > number);
