@@ -6,7 +6,7 @@ metadata:
   name: migrate
 spec:
   parameters:
-    - { name: DB, required: true }
+    - { name: DB, required: true, pattern: "^[a-z]+$" }
   concurrency: { policy: Allow, locks: ["db-$(DB)"] }
   retry: { maxAttempts: 1 }
   script:
