@@ -5,7 +5,7 @@ import { DUPLICATE, keyDigest } from "../engine/triggers/request-keys.js";
 import { requestDigestOf } from "../errand/run/request-digest.js";
 import { isA } from "../kube/objects.js";
 import { isRecord, own } from "../model/json.js";
-import { PRUNED } from "../model/reasons.js";
+import { PRUNED } from "../model/result.js";
 import { statusMemory } from "../model/stored/status.js";
 import { formatTime } from "../model/time.js";
 import type { Creation } from "../model/write.js";

@@ -7,7 +7,7 @@ import type { RunEvent } from "../client/types.js";
 import { PODS_ARE_GONE } from "../client/words.js";
 import { onAbort } from "../kube/abort.js";
 import { ApiError } from "../kube/errors.js";
-import { PRUNED } from "../model/reasons.js";
+import { PRUNED } from "../model/result.js";
 import { codeOf, ErrandError, RunFailed } from "./errors.js";
 import type { Link, RunSource } from "./link.js";
 import type { Abortable, ResumeOptions, Run, RunState, StartedRun } from "./types.js";

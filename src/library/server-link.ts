@@ -20,7 +20,7 @@ import {
 import { pause } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
 import { startsObjectName } from "../model/names.js";
-import { PRUNED } from "../model/reasons.js";
+import { PRUNED } from "../model/result.js";
 import { formatOptional, SECOND } from "../model/time.js";
 import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
 import { ErrandError, hasCode, mayPass } from "./errors.js";

@@ -69,6 +69,3 @@ export type ReasonName = (typeof REASON_NAMES)[number] | Refusal | Relayed;
 export function relayed(reason: string): ReasonName {
   return reason as Relayed;
 }
-
-/** Clients give it to a keyed run that history has deleted, and of which only the outcome is left. */
-export const PRUNED: ReasonName = "Pruned";

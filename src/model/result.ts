@@ -25,3 +25,6 @@ export const MAX_MESSAGE_LENGTH = 1000;
 export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {
   return { reason, message: message.length > length ? `${message.slice(0, length - 1)}…` : message };
 }
+
+/** Clients give it to a keyed run that history has deleted, and of which only the outcome is left. */
+export const PRUNED: ReasonName = "Pruned";

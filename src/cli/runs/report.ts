@@ -8,7 +8,7 @@ import type { LogLine, RunDetail, RunEvent } from "../../client/types.js";
 import { PODS_ARE_GONE, took } from "../../client/words.js";
 import { formatDuration } from "../../model/duration.js";
 import { own } from "../../model/json.js";
-import { PRUNED } from "../../model/reasons.js";
+import { PRUNED } from "../../model/result.js";
 import type { LinkSession } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { WaitFlags } from "../program/flags.js";
