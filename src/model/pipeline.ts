@@ -20,7 +20,10 @@ export interface Step {
   readonly keysFrom?: string;
   readonly keyFormat?: KeyFormat;
   /** What it reads of the outputs of the steps that it needs. It is skipped unless this run has written them all. */
-  readonly reads?: readonly Pick<StoredOutput, "kind" | "name">[];
+  readonly reads?: readonly (Pick<StoredOutput, "kind" | "name"> & {
+    /** The run that this one resumes has written it, which is enough unless its step runs again and fails as allowed. */
+    readonly isInherited?: boolean;
+  })[];
   /** Its failure counts as a success. A follower then fails if it needs a result, or an output by its label, in `gives`. */
   readonly allowFailure?: { readonly gives: readonly string[] };
   /** With `keysFrom`, its `indexes` are 0 until the keys are known. */

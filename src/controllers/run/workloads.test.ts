@@ -32,7 +32,7 @@ function operator(answer = () => {}) {
   };
   const launch = (namespace, count, bytes) => {
     const attempts = Array.from({ length: count }, (_, index) => ({ name: `pod-${index}` }));
-    const run = { state: { work: "x".repeat(bytes) } };
+    const run = { state: { work: "x".repeat(bytes), steps: [] } };
     const action = { attempts, plan: { kind: "Pod" } };
     return createWorkloads(context, { metadata: { namespace, uid: "run" } }, run, action, {
       queueSignal: withdrawal.signal,

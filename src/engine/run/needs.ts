@@ -128,7 +128,9 @@ function byCondition({ if: name }: Step, facts: OpeningFacts): Ending | undefine
 function byOutputs({ reads }: Step, { outputs = [], forgone }: OpeningFacts): Ending | undefined {
   const label = reads?.map(({ kind, name }) => `${kind} ${name}`).find((each) => forgone?.has(each));
   if (label) return end("Failed", "NoOutput", `It reads ${label}, which step ${forgone?.get(label)} failed to write`);
-  const lacking = reads?.find((read) => !outputs.some(({ kind, name }) => kind === read.kind && name === read.name));
+  const lacking = reads?.find(
+    (read) => !read.isInherited && !outputs.some(({ kind, name }) => kind === read.kind && name === read.name),
+  );
   return (
     lacking && end("Skipped", "NoOutput", `It reads ${lacking.kind} ${lacking.name}, which this run did not write`)
   );

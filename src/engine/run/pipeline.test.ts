@@ -310,6 +310,7 @@ test.each([
   [{ if: "FLAG" }, "NoResult"],
   [{ keysFrom: "FLAG" }, "NoResult"],
   [{ reads: [{ kind: "Secret", name: "report" }] }, "NoOutput"],
+  [{ reads: [{ kind: "Secret", name: "report", isInherited: true }] }, "NoOutput"],
 ])("after an allowed failure, a follower with %j fails", (follower, reason) => {
   const play = new Play({ lint, follower }).end("lint0", "failed");
   expect([play.outline, play.state.why.message]).toEqual([

@@ -25,7 +25,7 @@ test("every field of the schema is named, or is listed here as left out", () => 
   ]);
   expect(leftOut(schema.properties.triggers.properties.schedule, SCHEDULE_FIELDS)).toEqual(["except", "catchUp"]);
   expect(leftOut(schema, WORK_FIELDS).join(" ")).toBe(
-    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.retry steps.timeouts retry timeouts history propagateLabels overdueAfter warnAfter approval webhook notify",
+    "triggers concurrency parameters script.strict steps.undoes steps.script.strict steps.approval steps.retry steps.timeouts retry timeouts history propagateLabels overdueAfter warnAfter approval webhook notify",
   );
 });
 

@@ -13,7 +13,7 @@ export function locksOf({ concurrency: { locks = [] } }: ErrandSpec, parameters:
     const name = expand(lock, parameters, lockField(position));
     if (name.kind === "invalid") return name;
     if (!isObjectName(name.value)) {
-      const rule = "lower-case letters, digits, - and ., with a letter or digit at each end";
+      const rule = "lower-case letters, digits, dashes and dots, with a letter or digit at each end";
       return invalid("InvalidVariable", `${lockField(position)}: ${lock} gives no name for a lock, which has ${rule}`);
     }
     names.add(name.value);

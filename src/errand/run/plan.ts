@@ -55,7 +55,14 @@ function stepOf(work: ErrandWork, task: Task, isHandled: boolean): Step {
 
 /** What the run itself must write before the task may read it. */
 function awaitedOutputs(work: ErrandWork, task: Task): Step["reads"] {
-  return readsOfTask(work, task).passed.filter((read) => !work.resumed?.outputs?.includes(inputLabel(read)));
+  const mayBeForgone = (label: string): boolean =>
+    tasksOf(work).some(
+      ({ allowFailure, outputs }) => allowFailure && outputs?.some((it) => inputLabel(targetOf(it)) === label),
+    );
+  return readsOfTask(work, task).passed.flatMap((read) => {
+    if (!work.resumed?.outputs?.includes(inputLabel(read))) return read;
+    return mayBeForgone(inputLabel(read)) ? { ...read, isInherited: true } : [];
+  });
 }
 
 function planOf(work: ErrandWork, task: Task, isHandled: boolean): Plan {

@@ -97,7 +97,7 @@ export function partsOfImage(image: string): { repository: string; tag?: string;
 
 const TAG = {
   fits: (text: string) => /^\w[\w.-]{0,127}$/.test(text),
-  rule: "an image's tag: up to 128 letters, digits, _, . and -, not starting with . or -",
+  rule: "an image's tag: up to 128 letters, digits, underscores, dots and dashes, with no dot or dash first",
 };
 const DIGEST = {
   fits: (text: string) => /^sha(256:[0-9a-f]{64}|384:[0-9a-f]{96}|512:[0-9a-f]{128})$/.test(text),
@@ -105,7 +105,7 @@ const DIGEST = {
 };
 const LABEL_VALUE = {
   fits: (text: string) => /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i.test(text),
-  rule: "a label's value: up to 63 letters, digits, _, . and -, with a letter or digit at each end",
+  rule: "a label's value: up to 63 letters, digits, underscores, dots and dashes, with a letter or digit at each end",
 };
 const AMOUNT = {
   fits: (text: string) => text === text.trim() && text.length < 64 && parseQuantity(text, 0) !== undefined,
@@ -113,7 +113,7 @@ const AMOUNT = {
 };
 const NAME = {
   fits: isObjectName,
-  rule: "a name: lower-case letters, digits, - and ., with a letter or digit at each end",
+  rule: "a name: lower-case letters, digits, dashes and dots, with a letter or digit at each end",
 };
 
 const LONGEST_VALUE_SHOWN = 80;

@@ -62,7 +62,10 @@ function nameFault(
   const writer = ancestorsOf(work, task).find(({ outputs }) =>
     outputs?.some((it) => inputLabel(targetOf(it)) === label),
   );
-  return writer && !written.includes(label) ? `was to be written by step ${writer.name}, which did not` : undefined;
+  const hasFailed = run.state.steps.some((step) => step.name === writer?.name && step.failureAllowed);
+  return writer && (hasFailed || !written.includes(label))
+    ? `was to be written by step ${writer.name}, which did not`
+    : undefined;
 }
 
 function isWorkspace(namespace: string, claim: string, cluster: ClusterReader): boolean {

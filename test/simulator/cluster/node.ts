@@ -42,6 +42,10 @@ export async function unseal(sealed: string): Promise<Json> {
   return { kind: "ok", value: { files, problems: [] } };
 }
 
+export function exitReasonOf(exitCode: number): string {
+  return { 0: "Completed", 137: "OOMKilled" }[exitCode] ?? "Error";
+}
+
 export class Node {
   /** By the pod's UID. */
   private readonly running = new Map<string, { execution: Execution; stopping: boolean; evicted?: string }>();
@@ -133,7 +137,7 @@ export class Node {
     const times = { ...pod.status.containerStatuses[0].state.running, finishedAt: timestamp(this.scheduler.now) };
     const files = execution.work ? (done?.files ?? {}) : filesOf(execution.task, execution.input, uid);
     const message = seal(files);
-    const task = { terminated: { ...times, exitCode, reason: exitCode === 0 ? "Completed" : "Error" } };
+    const task = { terminated: { ...times, exitCode, reason: exitReasonOf(exitCode) } };
     const collector = pod.status.containerStatuses.find(({ name }: Json) => name === COLLECTOR);
     if (collector && !stopping && !hasLauncher) {
       this.uncollected.set(uid, message);

@@ -133,11 +133,14 @@ export class DrawnErrand {
 
   private someRetry(): Json {
     const { random } = this.tenant;
+    const maxAttempts = random.pick([1, 1, 1, 2, 2, 3]);
+    const codes = random.pick([{}, { exceptExitCodes: [3, 137] }, maxAttempts > 1 ? { onExitCodes: [3] } : {}]);
     return {
-      maxAttempts: random.pick([1, 1, 1, 2, 2, 3]),
+      maxAttempts,
       delay: random.pick(["0s", "1s"]),
       ...random.pick([{}, { backoff: 3, maxDelay: "2s" }]),
-      exceptExitCodes: random.pick([undefined, [3]]),
+      ...codes,
+      outOfMemory: maxAttempts > 1 && random.chance(0.6) ? { max: "200Mi" } : undefined,
       disruptions: random.pick([undefined, 1]),
     };
   }
@@ -146,8 +149,8 @@ export class DrawnErrand {
     const { random } = this.tenant;
     return [
       { name: "WANTED", default: random.pick(["true", "true", "false"]) },
-      { name: "LIST", default: "x\ny" },
-      { name: "TARGET", default: `usual-${this.tenant.next()}` },
+      { name: "LIST", pattern: "(?s).*", default: "x\ny" },
+      { name: "TARGET", pattern: ".*", default: `usual-${this.tenant.next()}` },
       ...(this.hasSecret ? [{ name: "TOKEN", type: "secret" }] : []),
     ];
   }
@@ -168,12 +171,13 @@ export class DrawnErrand {
   }
 }
 
-function summaryOf({ name, form, runtime, fields, task, reads, declares, isHeld }: Draft): Json {
+function summaryOf({ name, form, runtime, tag, fields, task, reads, declares, isHeld }: Draft): Json {
   return {
     ...task,
     name,
     form,
     runtime,
+    tag,
     ...fields,
     reads,
     declares: declares || undefined,

@@ -1,6 +1,7 @@
 /** Which features have met in one run that the model judged. */
 import type { Json } from "../../support/cluster.js";
 import { attemptsOf } from "../model/attempts.js";
+import { isAllowedFailure } from "../model/choices.js";
 import { editionFor, type Run } from "../model/ledger.js";
 import type { Step } from "../model/plan.js";
 
@@ -41,6 +42,9 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   outputs: ({ object }) => object.status.outputs,
   workspace: (run) => editionFor(run).spec.workspace,
   retry: hadAttempt(({ number }) => number > 1),
+  outOfMemory: hadAttempt(({ outOfMemory }) => outOfMemory),
+  allowFailure: (run) => editionFor(run).steps.some((step) => isAllowedFailure(run, step)),
+  variable: ran(({ spec }) => spec.template?.spec.containers[0].image.includes("$(")),
   timeout: hadAttempt(({ reason }) => /Timeout$/.test(reason)),
   eviction: hadAttempt(({ reason }) => reason === "Evicted" || reason === "Preempted"),
   cancel: ({ object, deleted }) => object.spec.cancel || deleted,

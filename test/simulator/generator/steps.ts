@@ -2,6 +2,7 @@
 import { fromConfigMap, fromSecret } from "../../faults/rig/manifests.js";
 import { containerFor } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
+import { MEMORY } from "../model/choices.js";
 import type { ToyTask } from "../model/plan.js";
 import type { Random } from "../random.js";
 
@@ -15,6 +16,8 @@ export interface Draft {
   readonly ancestors: readonly Draft[];
   /** Its pod is written as a `script` of this runtime. */
   readonly runtime?: string;
+  /** The variable that chooses the tag of its template's image. */
+  readonly tag?: string;
   /** The Secret that it reads. */
   readonly reads?: string;
   task: ToyTask;
@@ -82,6 +85,7 @@ function someStep(
     needs: needs?.map((draft) => draft.name),
     if: random.chance(0.4) ? random.pick(sources("FLAG", "WANTED")) : undefined,
     parallel: parallel || undefined,
+    allowFailure: (name && random.chance(0.15)) || undefined,
   };
 
   const canWrite = form === "pod" && !isParallel && !handles;
@@ -99,7 +103,9 @@ function someStep(
     asksWhatFailed: (handles && random.chance(0.5)) || undefined,
   } as ToyTask;
   const runtime = form === "pod" && random.chance(0.25) ? random.pick(["shell", "python", "deno"]) : undefined;
-  const draft: Draft = { name, form, runtime, fields, ancestors, reads: minter?.task.writes, task };
+  const tags = [...sources("FLAG", "TARGET"), keysFrom && parallel ? "ERRAND_KEY" : undefined];
+  const tag = !runtime && random.chance(0.3) ? random.pick(tags) : undefined;
+  const draft: Draft = { name, form, runtime, tag, fields, ancestors, reads: minter?.task.writes, task };
   rewrite(draft, random, frame, 0, random.pick([0, 0, 0.3, 0.6]));
   return draft;
 }
@@ -117,7 +123,7 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
     ...task,
     edit,
     failureRate,
-    exitCode: random.pick([undefined, undefined, 3]),
+    exitCode: random.pick([undefined, undefined, 3, 137]),
     takesMs: random.pick([50, 50, 1000, 3000]),
     hangs: (mayHang && random.chance(0.12)) || undefined,
     gives: form === "pod" && !isHandler(draft) ? { [`OF_${name}`]: "*", ...decisions } : undefined,
@@ -126,12 +132,14 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
   draft.declares = isHandler(draft) && random.chance(0.6);
 }
 
-export function manifestOf({ name, form, runtime, fields, reads, task, declares, isHeld }: Draft): Json {
+export function manifestOf({ name, form, runtime, tag, fields, reads, task, declares, isHeld }: Draft): Json {
   const inputs = [fromConfigMap(task.name), ...(reads ? [fromSecret(reads)] : [])];
   const { env, envFrom, ...container } = containerFor(task, inputs);
   const metadata = { labels: { author: "drawn" } };
-  const template = { metadata, spec: { containers: [{ ...container, env, envFrom }] } };
-  const script = { runtime, source: "echo $(ERRAND_RUN) $$", env, envFrom, pod: metadata };
+  const resources = { limits: { memory: `${MEMORY}Mi` } };
+  const image = tag ? `none:$(${tag})` : container.image;
+  const template = { metadata, spec: { containers: [{ ...container, image, env, envFrom, resources }] } };
+  const script = { runtime, source: "echo $(ERRAND_RUN) $$", env, envFrom, resources, pod: metadata };
   const published = task.does === "publish" ? [{ configMap: `${task.name}-${name}-page` }] : undefined;
   const work = {
     pod: {

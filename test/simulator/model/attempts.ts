@@ -1,6 +1,7 @@
 /** docs/runs.md and docs/parameters.md: how the attempts and the indexes of one step must end. */
 import { ownerOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
+import { exitReasonOf } from "../cluster/node.js";
 import { chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
@@ -85,7 +86,7 @@ function* recordBreaches(attempt: Json, pod: Pod): Breaches {
     number: [`${number}`, variablesOf(pod).ERRAND_ATTEMPT],
     ...(isUndisturbed && {
       exitCode: [exitCode, exit.exitCode],
-      reason: [reason, exit.exitCode === 0 ? undefined : "Error"],
+      reason: [reason, exit.exitCode === 0 ? undefined : exitReasonOf(exit.exitCode)],
       "its code in the message": [message?.includes(`code ${exitCode}`) ?? false, exit.exitCode !== 0],
       times: [
         [startTime, finishTime],
@@ -111,8 +112,10 @@ function spentBy(run: Run, step: Step, { index, number }: Json): number {
 
 /** Whether its index must not be tried again after this attempt, which did not succeed. */
 function isLast(run: Run, step: Step, attempt: Json): boolean {
-  const { maxAttempts = 1, exceptExitCodes = [] } = editionFor(run).spec.retry ?? {};
-  const isHopeless = attempt.result === "Failed" && exceptExitCodes.includes(attempt.exitCode);
+  const { maxAttempts = 1, exceptExitCodes = [], onExitCodes, outOfMemory } = editionFor(run).spec.retry ?? {};
+  const code = attempt.result === "Failed" ? attempt.exitCode : undefined;
+  const isByCode = !DISRUPTIONS.includes(attempt.reason) && !(outOfMemory && attempt.reason === "OOMKilled");
+  const isHopeless = isByCode && (onExitCodes ? !onExitCodes.includes(code) : exceptExitCodes.includes(code));
   return Boolean(step.spec.jobTemplate) || isHopeless || spentBy(run, step, attempt) >= maxAttempts;
 }
 

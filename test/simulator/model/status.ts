@@ -130,13 +130,15 @@ function* revisionBreaches(before: Json, status: Json): Breaches {
 export function* endingBreaches(run: Run): Breaches {
   const { phase, reason, message, steps = [], outputs = [] } = run.object.status;
   const among = (wanted: string): Json[] => steps.filter((step: Json) => step.phase === wanted);
-  const [first] = among("Failed").sort((a, b) => Date.parse(a.finishTime) - Date.parse(b.finishTime));
+  const [first] = among("Failed")
+    .filter(({ failureAllowed }) => !failureAllowed)
+    .sort((a, b) => Date.parse(a.finishTime) - Date.parse(b.finishTime));
   if (first && (reason !== first.reason || !message.includes(first.name) || !message.includes(first.message)))
     yield ["Status", `says ${reason}: ${message}, but step ${first.name} was the first to fail, as ${first.reason}`];
   if (phase === "Succeeded" && !["Succeeded", "Superseded"].includes(reason))
     yield ["Status", `succeeded with the reason ${reason}`];
-  for (const { name } of phase === "Succeeded" ? among("Skipped") : [])
-    if (!message.includes(name)) yield ["Status", `does not say that it skipped ${name}: ${message}`];
+  for (const { name } of phase === "Succeeded" ? [...among("Skipped"), ...among("Failed")] : [])
+    if (!message.includes(name)) yield ["Status", `does not name step ${name}, which did not succeed: ${message}`];
   for (const { name, reason, message, finishTime, attempts = [] } of steps) {
     if (!reason || !finishTime || isGarbled(message) || attempts.some((attempt: Json) => !attempt.finishTime))
       yield ["Status", `has finished, and says of step ${name} ${reason}: ${message}`];

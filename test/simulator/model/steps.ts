@@ -2,6 +2,7 @@
 import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
 import { attemptBreaches, attemptsOf, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
+import { choiceBreaches, hasUnfitValue, isAllowedFailure } from "./choices.js";
 import {
   chainOf,
   editionFor,
@@ -47,6 +48,16 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   if (step.spec.parallel?.keysFrom && startTime && indexes !== keys.length)
     yield ["Status", `says that ${title} has ${indexes} indexes, and not ${keys.length}`];
 
+  if (
+    hasUnfitValue(
+      step,
+      keys.map((key, index) => ({ ...values, ...indexVariablesOf(step, key, index) })),
+    )
+  ) {
+    if (attempts.some((attempt) => podOf(run, attempt)) || !(isStopped || phase === "Failed"))
+      yield ["P9", `has ${title} ${phase} (${reason}), but a value of it does not fit`];
+    return;
+  }
   yield* attemptBreaches(run, step, facts);
   const done = run.work.get(step.name) ?? new Map();
   run.work.set(step.name, done);
@@ -71,20 +82,21 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
   const { when, ancestors, reads, spec } = step;
   const outcome = outcomeAmong(run, ancestors);
   const condition = spec.if ? values[spec.if]?.trim().toLowerCase() : "true";
+  const names = [condition === undefined && spec.if, !keys && spec.parallel.keysFrom];
+  const lacking = ancestors.filter((source) => source.spec.results?.some((name: string) => names.includes(name)));
   const skips = {
     NothingFailed: when === "Failure" && outcome !== "Failed",
     NeedFailed: !step.isHandler && outcome !== "Succeeded",
     NeedSkipped: when === "Success" && followsSkip(run, step),
     ConditionFalse: condition === "false",
-    NoResult: condition === undefined || !keys,
-    NoOutput: reads.some((writer) => !lastToDo(run, writer)),
+    NoResult: lacking.some((source) => !isAllowedFailure(run, source)),
+    NoOutput: reads.some((writer) => !lastToDo(run, writer) && !isAllowedFailure(run, writer)),
   };
+  const isDue = !skips.NothingFailed && !skips.NeedFailed && !skips.NeedSkipped;
   const failures = {
-    InvalidCondition:
-      !["true", "false", undefined].includes(condition) &&
-      !skips.NothingFailed &&
-      !skips.NeedFailed &&
-      !skips.NeedSkipped,
+    NoResult: isDue && !skips.ConditionFalse && lacking.some((source) => isAllowedFailure(run, source)),
+    NoOutput: isDue && !skips.ConditionFalse && reads.some((writer) => isAllowedFailure(run, writer)),
+    InvalidCondition: isDue && !["true", "false", undefined].includes(condition),
     InvalidParallel: keys && new Set(keys).size < keys.length && !Object.values(skips).some(Boolean),
   };
   return Object.entries({ Skipped: skips, Failed: failures }).flatMap(([phase, reasons]) =>
@@ -105,7 +117,7 @@ function followsSkip(run: Run, { needs }: Step): boolean {
 }
 
 function outcomeAmong(run: Run, steps: readonly Step[]): string {
-  const all = steps.map((step) => statusOf(run, step));
+  const all = steps.filter((step) => !isAllowedFailure(run, step)).map((step) => statusOf(run, step));
   if (all.some(({ phase, reason }) => phase === "Failed" || reason === "RunTimeout")) return "Failed";
   return all.some(({ phase }) => phase === "Canceled") ? "Canceled" : "Succeeded";
 }
@@ -134,7 +146,7 @@ function gathered({ spec }: Step, pods: readonly (Pod | undefined)[]): Values {
 
 /** What a handler is told. It leaves out results that a stop or a deletion has put in doubt. */
 function toldOf(run: Run, { ancestors }: Step): Values {
-  const failed = ancestors.filter((step) => statusOf(run, step).phase === "Failed");
+  const failed = ancestors.filter((step) => statusOf(run, step).phase === "Failed" && !isAllowedFailure(run, step));
   const told: Values = {
     ERRAND_OUTCOME: outcomeAmong(run, ancestors),
     ERRAND_FAILED_STEPS: run.object.status.steps
@@ -158,6 +170,7 @@ function toldOf(run: Run, { ancestors }: Step): Values {
 function* podBreaches(run: Run, step: Step, pod: Pod, values: Values): Breaches {
   const { name } = pod.object.metadata;
   if (taskTextOf(pod.object.spec) !== JSON.stringify(step.task)) yield ["P9", `ran another revision's task in ${name}`];
+  yield* choiceBreaches(run, step, pod, values);
   const variables = variablesOf(pod);
   const due = { ...values, ...(step.task?.asksWhatFailed && toldOf(run, step)) };
   for (const [variable, value] of Object.entries(due)) {
