@@ -152,7 +152,8 @@ async function amongErrands(bench: Bench): Promise<void> {
 }
 
 async function longLog(bench: Bench): Promise<void> {
-  const [rig, megabytes] = [await bench.rig(), bench.size(100)];
+  // A pod that ends at once is never bound to the node, and so has no log.
+  const [rig, megabytes] = [await bench.rig({ podMs: SECOND }), bench.size(100)];
   const file = new LogFile(join(rig.plane.dir, "long.log"), false);
   for (let written = 0; written < megabytes; written++) file.append(Buffer.from(LINE.repeat(1e6 / LINE.length)));
   file.append(Buffer.from("the end\n"));
