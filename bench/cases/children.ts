@@ -50,7 +50,7 @@ export const children: Case = {
   async run(bench) {
     const rig = await bench.rig({ podMs: 50 });
     await rig.serve();
-    const [many, few] = [1000, 100];
+    const [many, few] = [bench.size(1000), bench.size(100)];
     const [gaps, wide, narrow] = await bench.rounds(
       () => gapMs(rig),
       () => cpuMs(rig, many),

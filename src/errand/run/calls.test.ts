@@ -4,7 +4,7 @@ import { callProblem } from "./calls.js";
 
 const calling = (name, errand = {}, step = {}) => ({ steps: [{ name: "s", errand: { name, ...errand }, ...step }] });
 const secret = [{ name: "T", type: "secret" }];
-const handler = { steps: [{ name: "w", script: shellScript }, ...calling("b", {}, { when: "Always" }).steps] };
+const handler = { steps: [{ name: "w", script: shellScript() }, ...calling("b", {}, { when: "Always" }).steps] };
 
 test.each([
   ["three calls deep", { a: calling("b"), b: calling("c"), c: calling("d"), d: {} }, undefined],
