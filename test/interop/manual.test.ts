@@ -59,7 +59,10 @@ async function readerOf(name: string): Promise<Reader> {
     NO_COLOR: "1",
   };
   await copyFile(join(root, "cluster/kubeconfig"), env.KUBECONFIG);
-  const enter = `kubectl create namespace ${name} && kubectl config set-context --current --namespace ${name}`;
+  const contexts = ["--current", "colleague"].map(
+    (context) => `kubectl config set-context ${context} --namespace ${name}`,
+  );
+  const enter = [`kubectl create namespace ${name}`, ...contexts].join(" && ");
   await outputOf("sh", ["-c", enter], { env });
   const { hostname, port, username, password } = new URL(database.url);
   const login = { PGHOST: hostname, PGPORT: port, PGUSER: username, PGPASSWORD: password, PGDATABASE: "postgres" };
