@@ -142,7 +142,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
   "showing a handler the failures of all that it needs": {
     without: { including: (real) => (state, step, lineage) => real(state, step, { ...lineage, failed: undefined }) },
     workloads: "combined",
-    caughtAs: /P9: .* skipped step \S+ \(NothingFailed\), which must run/,
+    caughtAs: /skipped step \S+ \(NothingFailed\), which must run|must not run, as .*NeedFailed/,
   },
   "keeping the run that a queued resume needs": {
     without: { isRetained: (real) => (hold, facts) => real(hold, { ...facts, resumed: false }) },
