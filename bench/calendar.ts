@@ -1,7 +1,7 @@
 /** Native calendars against one croner job for each errand. docs/performance.md has the method. */
 import { Cron } from "croner";
 import { calendarOf, expandHashes } from "../src/errand/definition/calendar.js";
-import type { Calendar } from "../src/model/calendar.js";
+import type { Calendar } from "../src/model/time.js";
 import { DAY } from "../src/model/time.js";
 
 const ZONES = ["UTC", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe"];

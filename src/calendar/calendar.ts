@@ -1,5 +1,5 @@
 /** A schedule as a set of instants. Whether an instant is a slot never depends on where a search began. */
-import type { Calendar } from "../model/calendar.js";
+import type { Calendar } from "../model/time.js";
 import { DAY, type Instant, MINUTE, SECOND } from "../model/time.js";
 import { type Expression, firstMatch, floorTo, secondsInMinute } from "./wall-clock.js";
 import type { Stretch, Zone } from "./zone.js";

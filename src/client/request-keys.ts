@@ -2,7 +2,7 @@
 
 import { errands } from "../api/errand/resources.js";
 import { DUPLICATE, keyDigest } from "../engine/triggers/request-keys.js";
-import { requestDigestOf } from "../errand/run/request-digest.js";
+import { requestDigestOf } from "../errand/run/trigger.js";
 import { isA } from "../kube/objects.js";
 import { isRecord, own } from "../model/json.js";
 import { PRUNED } from "../model/result.js";

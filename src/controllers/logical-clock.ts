@@ -1,5 +1,5 @@
 import type { Clock } from "../kube/clock.js";
-import type { LogicalTime } from "../model/logical-time.js";
+import type { LogicalTime } from "../model/time.js";
 
 /** Hands out logical times, each above all that were stored before, whatever the clock of their issuer said. */
 export class LogicalClock {

@@ -143,3 +143,14 @@ export function withoutLastApplied<T extends KubeObject>(object: T): T {
   const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations;
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
+
+/** Since 1.34. The first rule that matches an exit code decides. */
+export interface RestartRule {
+  /** `Restart` or, since 1.35, `RestartAllContainers`. */
+  readonly action: string;
+  readonly exitCodes?: { readonly operator: "In" | "NotIn"; readonly values?: readonly number[] };
+}
+
+export interface ContainerWithRules extends core.Container {
+  restartPolicyRules?: readonly RestartRule[];
+}

@@ -1,8 +1,6 @@
-import type { Calendar } from "./calendar.js";
-import type { LogicalTime } from "./logical-time.js";
 import type { Reason } from "./result.js";
 import type { Cause, Phase } from "./run.js";
-import type { Instant } from "./time.js";
+import type { Calendar, Instant, LogicalTime } from "./time.js";
 import type { Revision, TriggerInputs } from "./trigger-inputs.js";
 
 export interface Schedule {

@@ -23,3 +23,5 @@ export function canonicalJson(value: unknown): string {
 export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record && Object.hasOwn(record, key) ? record[key] : undefined;
 }
+
+export type Strings = Readonly<Record<string, string>>;

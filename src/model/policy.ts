@@ -1,7 +1,6 @@
 /** Rules for the definitions of every dialect and namespace that both selectors match. */
 import type { LabelSelector } from "../kube/objects.js";
-import type { Calendar } from "./calendar.js";
-import type { Instant } from "./time.js";
+import type { Calendar, Instant } from "./time.js";
 
 export type FreezeTimes =
   | { readonly kind: "once"; readonly from: Instant; readonly until: Instant }

@@ -1,8 +1,7 @@
 import type { ApprovalState } from "./approval.js";
 import { awaitsApproval, type StepApproval } from "./approval.js";
-import type { LogicalTime } from "./logical-time.js";
 import type { Reason } from "./result.js";
-import type { Instant } from "./time.js";
+import type { Instant, LogicalTime } from "./time.js";
 import type { TriggerInputs } from "./trigger-inputs.js";
 
 export type Outcome = "Succeeded" | "Failed" | "Canceled" | "Skipped";

@@ -50,3 +50,17 @@ export function latest(instants: Iterable<Instant | undefined>): Instant | undef
 export function formatOptional(at: Instant | undefined): string | undefined {
   return at === undefined ? undefined : formatTime(at);
 }
+
+/**
+ * A number that orders the starts and ends of runs. It is close to the time in milliseconds,
+ * but never repeats or goes back, whatever the clocks do.
+ */
+export type LogicalTime = number;
+
+/** A set of instants, called slots, on whole seconds. */
+export interface Calendar {
+  /** The first slot strictly after `after`, if there is one. */
+  next(after: Instant): Instant | undefined;
+  /** How many slots lie in `(after, until]`. Its cost must not grow with the answer. */
+  count(after: Instant, until: Instant): number;
+}

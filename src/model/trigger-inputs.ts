@@ -1,4 +1,4 @@
-import type { LogicalTime } from "./logical-time.js";
+import type { LogicalTime } from "./time.js";
 
 /** The digest of a part whose content is not known, such as a required input that is missing. */
 export const UNKNOWN_PART = "";

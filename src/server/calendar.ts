@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { Policies } from "../client/policies.js";
 import { skipsOf } from "../client/slots.js";
 import { type DefinitionSummary, keyOf, type Ref, type RunSummary, refOf } from "../client/types.js";
-import type { Calendar } from "../model/calendar.js";
+import type { Calendar } from "../model/time.js";
 import { DAY, formatTime, type Instant } from "../model/time.js";
 import { type Access, ownerOf } from "./access.js";
 import { historyPage } from "./archived.js";

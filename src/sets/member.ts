@@ -1,4 +1,5 @@
 /** What an ErrandSet does in one namespace. */
+
 import {
   type Errand,
   type ErrandSet,
@@ -9,14 +10,13 @@ import {
 } from "../api/errand/resources.js";
 import type { ErrandSpec } from "../api/errand/spec.js";
 import { controlledBy, type Namespace } from "../kube/objects.js";
+import type { Strings } from "../model/json.js";
 import { canonicalJson, isRecord, own, sameJson } from "../model/json.js";
 import { perObject } from "../model/memoize.js";
 import { labelValue, shortHash } from "../model/names.js";
 import { selects } from "../model/selector.js";
 import { parseTime } from "../model/time.js";
 import { create, patch, type Write } from "../model/write.js";
-
-type Strings = Readonly<Record<string, string>>;
 
 /** A served namespace, and the Errand there that has the set's name. */
 export interface SetTarget {

@@ -1,10 +1,9 @@
 /** Trims for watches: what is left is what the engine reads. */
 import { redactPod } from "../engine/observe/redact.js";
-import type { Job, KubeObject, Pod } from "../kube/objects.js";
+import type { ContainerWithRules, Job, KubeObject, Pod } from "../kube/objects.js";
 import { own, sameJson } from "../model/json.js";
 import { GATES_ANNOTATION } from "../model/marks.js";
 import { memoize } from "../model/memoize.js";
-import type { ContainerWithRules } from "../model/restart-rules.js";
 
 type Strings = Record<string, string>;
 

@@ -1,6 +1,6 @@
 import { parseDocuments } from "../../src/check/documents.js";
 import { inspect } from "../../src/check/inspect.js";
-import { withUpgradeFindings } from "../../src/check/upgrade/findings.js";
+import { withUpgradeFindings } from "../../src/check/upgrade/checks.js";
 
 /** What `errand check --upgrade` says of some manifests, each finding as `FIELD: MESSAGE`. */
 export async function upgradeFindings(...manifests: readonly object[]): Promise<string[]> {

@@ -1,5 +1,5 @@
 import type { ApprovedInput } from "../../model/approval.js";
-import type { LogicalTime } from "../../model/logical-time.js";
+import type { LogicalTime } from "../../model/time.js";
 import type { ErrandSpec, ParameterSpec, StepSpec } from "./spec.js";
 
 type Work = "template" | "jobTemplate" | "script" | "restart" | "outputs" | "results";

@@ -1,4 +1,5 @@
 /** One check for each default that this release changes, as CHANGELOG.md lists them. */
+import type { Inspection } from "../inspect.js";
 import { alarmsFollowTriggers, defaultEvents, stuckRunsAreReplaced, unknownChannelStalls } from "./checks/alarms.js";
 import {
   approvalCoversInputs,
@@ -63,3 +64,12 @@ export const UPGRADE_CHECKS: readonly UpgradeCheck[] = [
   keysFromList,
   queuedResume,
 ];
+
+/** Keeps the errors, which this release would refuse, and puts what the upgrade changes in place of the warnings. */
+export function withUpgradeFindings(inspection: Inspection): Inspection {
+  const { entries, findings, context } = inspection;
+  const changes = entries.flatMap(({ object, about }) =>
+    UPGRADE_CHECKS.flatMap((check) => (object ? check(object, context) : [])).map((text) => about(text, "warning")),
+  );
+  return { ...inspection, findings: [...findings.filter(({ severity }) => severity === "error"), ...changes] };
+}

@@ -1,6 +1,6 @@
 import type { Inspection } from "../../check/inspect.js";
+import { withUpgradeFindings } from "../../check/upgrade/checks.js";
 import { inspectCluster } from "../../check/upgrade/cluster.js";
-import { withUpgradeFindings } from "../../check/upgrade/findings.js";
 import { UserError } from "../../client/errors.js";
 import { count } from "../../client/words.js";
 import { inSession } from "../connect/session.js";

@@ -1,10 +1,14 @@
+import { errands, SET_SUSPENDED_ANNOTATION } from "../../api/errand/resources.js";
 import { setSuspended } from "../../client/actions.js";
 import { explainError, UserError } from "../../client/errors.js";
 import { type FoundDefinition, findDefinition, type Name } from "../../client/find.js";
 import { nameIn } from "../../client/names.js";
 import type { DefinitionSummary, Ref } from "../../client/types.js";
 import { series } from "../../client/words.js";
+import type { Client } from "../../kube/client/client.js";
+import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import { HANDED_BACK_ANNOTATION } from "../../migrate/cronjobs/state.js";
+import { declaredValue, managersOf, readWithManagers } from "../../migrate/deploy-source.js";
 import { formatTime, type Instant, parseTime } from "../../model/time.js";
 import { inCluster, nothingIn, selectedBy, viewOf } from "../connect/cluster.js";
 import { overLink } from "../connect/link.js";
@@ -12,7 +16,6 @@ import type { ServerFlags } from "../connect/session.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { print, say, styled } from "../terminal/print.js";
-import { whoWillUndo } from "./undone.js";
 
 export function cancel(name: string, flags: ServerFlags & { readonly all?: boolean }): Promise<ExitCode> {
   return overLink(flags, async ({ link, signal }) => {
@@ -94,4 +97,19 @@ function whySpared(
   if (!suspends) return object?.metadata.annotations?.[HANDED_BACK_ANNOTATION] && "its CronJob runs the schedule again";
   const isLonger = until !== undefined && (parseTime(suspendedUntil) ?? Number.POSITIVE_INFINITY) > until;
   return isLonger ? "it is suspended for longer" : undefined;
+}
+
+/** Who will put `triggers.suspend` back, and the cure. Ask before the write, which takes the field from its manager. */
+export async function whoWillUndo(client: Client, errand: KubeObject, suspend: boolean): Promise<string | undefined> {
+  const { annotations = {} } = errand.metadata;
+  const held = annotations[SET_SUSPENDED_ANNOTATION];
+  if (held && !suspend) {
+    const cure =
+      held === "template" ? "Remove triggers.suspend from its template" : "Label the namespace so that it matches";
+    return `ErrandSet ${controllerOf(errand)?.name} will suspend it again at once. ${cure}`;
+  }
+  const live = await readWithManagers(client, errands, errand.metadata);
+  if (!live || (await declaredValue(client, live, ["spec", "triggers", "suspend"])) !== !suspend) return undefined;
+  const tools = managersOf(live).join(" or ") || "kubectl apply";
+  return `${tools} will undo this, or fail on it, when it next applies the Errand, whose source says suspend: ${!suspend}. Remove that line there, deploy, and run this again`;
 }

@@ -1,10 +1,9 @@
 /** What the command line and the dashboard need to know of a dialect, beyond what the engine does. All of it is pure. */
 import type { Address, KubeObject, Resource } from "../../kube/objects.js";
-import type { Calendar } from "../../model/calendar.js";
 import type { Readiness } from "../../model/definition.js";
 import type { Result } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
-import type { Instant } from "../../model/time.js";
+import type { Calendar, Instant } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { Dialect } from "./dialect.js";
 

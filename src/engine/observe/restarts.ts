@@ -1,7 +1,6 @@
 /** Which containers the kubelet will start again. */
 
-import type { ContainerStatus, Pod } from "../../kube/objects.js";
-import type { ContainerWithRules } from "../../model/restart-rules.js";
+import type { ContainerStatus, ContainerWithRules, Pod } from "../../kube/objects.js";
 
 function containerNamed({ spec }: Pod, name: string): ContainerWithRules | undefined {
   return [...(spec.initContainers ?? []), ...(spec.containers ?? [])].find((container) => container.name === name);

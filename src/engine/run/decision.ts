@@ -1,10 +1,9 @@
 /** What the three decisions about a run (admission, progress, cleanup) take and give. */
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/objects.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import type { Controls, Workspace } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import type { Run, RunState } from "../../model/run.js";
-import type { Instant } from "../../model/time.js";
+import type { Instant, LogicalTime } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { QueueAt } from "../admission/gates.js";
 import type { Place } from "../admission/place.js";

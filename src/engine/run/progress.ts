@@ -1,9 +1,9 @@
 /** How the attempts of one step go on, up to its outcome. */
 
-import type { LogicalTime } from "../../model/logical-time.js";
 import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
 import type { Attempt, AttemptId, Ending, RunState, StepState } from "../../model/run.js";
+import type { LogicalTime } from "../../model/time.js";
 import { earliest, formatTime, type Instant } from "../../model/time.js";
 import type { Observation } from "../observe/observation.js";
 import { type AttemptRules, type Followed, follow, stop } from "./attempt.js";

@@ -1,4 +1,4 @@
-import type { LogicalTime } from "../../model/logical-time.js";
+import type { LogicalTime } from "../../model/time.js";
 
 /** Left on an output's target by the run that wrote it. */
 export interface Stamp {

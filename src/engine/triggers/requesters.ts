@@ -1,8 +1,8 @@
 /** Requesters pass along chains: whoever asked for a run has also asked for the runs that it sets off. */
 
 import type { Memory } from "../../model/definition.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import type { Run } from "../../model/run.js";
+import type { LogicalTime } from "../../model/time.js";
 import { type Entries, withEntry } from "./resume-record.js";
 
 export const MAX_REQUESTERS = 100;

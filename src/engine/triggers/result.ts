@@ -1,6 +1,7 @@
 /** A definition's last result, which the metrics, the command line and the dashboard all report. */
-import type { LogicalTime } from "../../model/logical-time.js";
+
 import type { Phase, Run } from "../../model/run.js";
+import type { LogicalTime } from "../../model/time.js";
 import { lastTriggeredOf } from "./alarms.js";
 import { type DefinitionFacts, onceIsDone } from "./due.js";
 

@@ -1,7 +1,7 @@
 /** What a definition remembers for the sake of resuming, and what that says of one failed run. */
 import type { Definition, Memory } from "../../model/definition.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import type { Run } from "../../model/run.js";
+import type { LogicalTime } from "../../model/time.js";
 import { formatTime, type Instant } from "../../model/time.js";
 import { inputsDigest } from "./revision.js";
 import { hasSucceeded, slotOf, slotRecordOf } from "./slot-record.js";

@@ -1,7 +1,7 @@
-import type { Calendar } from "../../model/calendar.js";
 import type { Definition, Memory, Schedule } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
+import type { Calendar } from "../../model/time.js";
 import { formatTime, type Instant, SECOND } from "../../model/time.js";
 
 /** A slot that a running operator is later for than this, as after a clock jump, has been missed. */

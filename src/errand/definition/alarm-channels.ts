@@ -9,9 +9,9 @@ import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import { countsForAlarms } from "../../engine/triggers/alarms.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Event } from "../../model/event.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import { type Announcement, followsAlarms } from "../../model/outbox.js";
 import type { Run } from "../../model/run.js";
+import type { LogicalTime } from "../../model/time.js";
 import { HOUR } from "../../model/time.js";
 import { announcementOf, announcementsOf } from "./announce.js";
 

@@ -3,9 +3,9 @@ import { parseExpression } from "../../calendar/standard/expression.js";
 import { expandHashes } from "../../calendar/standard/hashes.js";
 import type { Expression } from "../../calendar/wall-clock.js";
 import { zoneNamed } from "../../calendar/zone.js";
-import type { Calendar } from "../../model/calendar.js";
 import { parseDuration } from "../../model/duration.js";
 import { invalid, ok, type Result } from "../../model/result.js";
+import type { Calendar } from "../../model/time.js";
 import { type Instant, parseTime, SECOND } from "../../model/time.js";
 
 export { expandHashes };

@@ -1,9 +1,9 @@
 /** Who may write a native output's Secret or ConfigMap, and the writes that store it. */
 import type { Stamp } from "../../engine/run/stamp.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import { MAX_OUTPUT_BYTES, overTheLimit } from "../../model/output.js";
 import type { ReasonName } from "../../model/reasons.js";
 import { invalid, ok, type Reason, type Result } from "../../model/result.js";
+import type { LogicalTime } from "../../model/time.js";
 import { create, patch, type Write } from "../../model/write.js";
 import {
   bodyOf,

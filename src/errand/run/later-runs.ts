@@ -6,11 +6,10 @@ import { handlersSince } from "../../engine/triggers/resume-record.js";
 import { slotOf } from "../../engine/triggers/slot-record.js";
 import { type ClusterReader, derivation } from "../../model/cluster-reader.js";
 import type { Memory } from "../../model/definition.js";
-import type { LogicalTime } from "../../model/logical-time.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { storedMemoryOf } from "../../model/stored/status.js";
-import type { Instant } from "../../model/time.js";
+import type { Instant, LogicalTime } from "../../model/time.js";
 import { definitionOf, errandDefinitions } from "../definition/adapter.js";
 import { targetsOf } from "./work.js";
 

@@ -24,8 +24,7 @@ import { decodeRun, encodeRun } from "../../model/stored/run.js";
 import { opaqueRun, statusMemory } from "../../model/stored/status.js";
 import { formatOptional, formatTime, type Instant, parseTime } from "../../model/time.js";
 import { conditionsOf } from "../conditions.js";
-import { requestDigestOf } from "./request-digest.js";
-import { triggerOf } from "./trigger.js";
+import { requestDigestOf, triggerOf } from "./trigger.js";
 
 type AttemptStatus = NonNullable<RunStatus["attempts"]>[number];
 type StepStatus = NonNullable<RunStatus["steps"]>[number];

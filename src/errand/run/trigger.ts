@@ -1,7 +1,7 @@
 /** How a run's name and annotation record the trigger that made it. */
 
 import { ERRAND_UID_ANNOTATION, type ErrandRun, TRIGGER_ANNOTATION } from "../../api/errand/resources.js";
-import { isRecord } from "../../model/json.js";
+import { canonicalJson, isRecord } from "../../model/json.js";
 import { childName, shortHash } from "../../model/names.js";
 import type { Cause, Trigger } from "../../model/run.js";
 import { senderOf } from "../../model/sender.js";
@@ -68,4 +68,11 @@ function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** What a repeat of a request with a key must match. Envelopes never repeat, so only their names count. */
+export function requestDigestOf(spec: unknown): string {
+  const { errand, key, parameters = {}, sealedParameters, resume, redo, scheduledTime } = isRecord(spec) ? spec : {};
+  const sealed = Object.keys(sealedParameters ?? {}).sort();
+  return shortHash(canonicalJson([errand, key, parameters, sealed, resume, scheduledTime, redo]), 12);
 }

@@ -13,6 +13,7 @@ import {
 } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { LAUNCHER_ANNOTATION, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
+import type { Strings } from "../../model/json.js";
 import { labelValue } from "../../model/names.js";
 import type { AttemptId, Run } from "../../model/run.js";
 import { type Creation, create } from "../../model/write.js";
@@ -40,8 +41,6 @@ import { targetOf, templateOf } from "./work.js";
 import { claimName, withWorkspace } from "./workspace.js";
 
 const MEMORY_FACTOR = 2;
-
-type Strings = Readonly<Record<string, string>>;
 
 /** As the user wrote it, so that the API server's complaints name the user's fields. */
 export function bareWorkload(

@@ -1,6 +1,6 @@
 /** A definition's memory as it is stored, where a logical time is a `ticket`. */
 import type { Memory } from "../definition.js";
-import type { LogicalTime } from "../logical-time.js";
+import type { LogicalTime } from "../time.js";
 
 type Timed = "served" | "lastRun" | "lastTriggered";
 type Stored<T> = Omit<T, "logicalTime"> & { readonly ticket: LogicalTime };

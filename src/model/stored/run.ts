@@ -1,7 +1,7 @@
 /** A run's state as it is stored. An unnamed step is stored flat, in its run's own fields. */
-import type { LogicalTime } from "../logical-time.js";
+
 import type { Claim, RunState, StepState } from "../run.js";
-import type { Instant } from "../time.js";
+import type { Instant, LogicalTime } from "../time.js";
 
 type FlatRun<Work> = Omit<RunState<Work>, "steps"> & Pick<StepState, "attempts" | "gathered">;
 

@@ -1,7 +1,7 @@
 /** The JSON that tasks read from their environment, byte for byte as Go's encoder writes it. */
-import type { TaskSpec } from "../../../api/keptn/spec.js";
 
-type Strings = Readonly<Record<string, string>>;
+import type { TaskSpec } from "../../../api/keptn/spec.js";
+import type { Strings } from "../../../model/json.js";
 
 const CONTEXT_KEYS = ["workloadName", "appName", "appVersion", "workloadVersion", "taskType", "objectType"] as const;
 

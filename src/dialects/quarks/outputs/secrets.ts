@@ -3,6 +3,7 @@
 import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "../../../api/quarks/resources.js";
 import { controlledBy, type ObjectMeta, type Secret, secrets } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
+import type { Strings } from "../../../model/json.js";
 import { own, sameJson } from "../../../model/json.js";
 import { isObjectName } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
@@ -12,8 +13,6 @@ import { type Content, refuse } from "./files.js";
 import { latestVersion, VERSIONED_KIND, versionName } from "./versions.js";
 
 export const OUTPUT_REFUSED = "OutputRefused";
-
-type Strings = Readonly<Record<string, string>>;
 
 export interface SecretWrite {
   readonly write?: Write;

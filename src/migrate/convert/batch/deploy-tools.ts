@@ -1,6 +1,5 @@
 /** What the annotations of deploy tools say about when a Job or CronJob comes to exist. */
-
-type Strings = Readonly<Record<string, string>>;
+import type { Strings } from "../../../model/json.js";
 
 /** Instructions to the tool that applies the object. They concern the Errand now, and not the Jobs that it makes. */
 const DIRECTIVE =

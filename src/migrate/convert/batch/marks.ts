@@ -2,8 +2,7 @@
 
 import { TAKEN_OVER_ANNOTATION } from "../../../api/errand/resources.js";
 import { INSTANCE_LABEL } from "../../../errand/deploy-marks.js";
-
-type Strings = Readonly<Record<string, string>>;
+import type { Strings } from "../../../model/json.js";
 
 /** These belong to the old object's history, or would make a tool delete the Errand after a deploy. */
 const STALE =
