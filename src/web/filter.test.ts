@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { matching, ordered } from "./filter.js";
 
-const all = ordered([
+const summaries = [
   { namespace: "shop", name: "migrate", kind: "QuarksJob", state: "Running" },
   { namespace: "shop", name: "export", kind: "Errand", state: "Failed", message: "Exited with code 3" },
   { namespace: "shop", name: "backup", kind: "Errand", state: "Succeeded" },
   { namespace: "mail", name: "purge", kind: "Errand", state: "Idle" },
-]);
+];
+const all = ordered(summaries.map((summary) => ({ ...summary, triggers: {} })));
 
 test.each([
   ["puts what needs attention first, then goes by name", {}, ["export", "purge", "backup", "migrate"]],

@@ -236,7 +236,7 @@ test.concurrent("a slow run says so and goes on, an eviction costs no attempt, a
   await ns.apply(
     errand("job", { template: shell(hold.script), notify, warnAfter: "1s", retry: { disruptions: 1, delay: "0s" } }),
   );
-  await ns.untilCondition("job", "Ready");
+  await ns.untilObject("Errand", "job", ({ metadata, status }) => status.observedGeneration === metadata.generation);
   const name = await ns.start("job");
   const { status } = await ns.untilObject("ErrandRun", name, (run) => conditionOf(run, "Slow")?.status === "True");
   await ns.until(() => hold.waiting === 1);

@@ -43,7 +43,10 @@ test("what ends, is asked for or is deleted while the operator is dead is dealt 
 
   await operator.kill();
   hold.open();
-  await ns.until(async () => (await ns.list("Pod")).some(({ status }) => status.phase === "Succeeded"));
+  // The pod itself goes on: its collector waits for the operator.
+  await ns.until(async () =>
+    (await ns.list("Pod")).some(({ status }) => status.containerStatuses?.some(({ state }) => state.terminated)),
+  );
   const second = await ns.start("task");
   await ns.delete("Errand", "doomed");
   await operator.start();
