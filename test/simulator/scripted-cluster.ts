@@ -79,7 +79,7 @@ export class ScriptedCluster {
     this.running.delete(name);
     if (phase === "Canceled") return this.person.cancel(execution.pod.metadata.labels["errand.dev/run"]);
     const files = (this.get(name).spec.outputs ?? []).map(({ configMap }: Json) => [`${configMap}/v`, value]);
-    execution.work = () => ({ succeeds: phase === "Succeeded", files: Object.fromEntries(files) });
+    execution.work = () => ({ exitCode: Number(phase !== "Succeeded"), files: Object.fromEntries(files) });
     execution.endNow();
   }
 
