@@ -183,7 +183,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
           return real.call(this, resource, { ...object, status: null }, ...rest);
         },
     },
-    workloads: "requests",
+    workloads: "policies",
     caughtAs: /P7: /,
   },
 };
