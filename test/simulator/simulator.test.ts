@@ -14,7 +14,7 @@ const run = (args: string) => spawnSync(process.execPath, [program, ...args.spli
 const summaryOf = (args: string) => run(args).stdout.trim().split("\n").at(-1);
 
 test("keeps every promise on the fixed seeds", () => {
-  const { status, stdout } = run("--seed 1 --seeds 10 --triggers 400 --jobs 2");
+  const { status, stdout } = run("--seed 1 --seeds 10 --triggers 400 --jobs 2 --no-shrink");
   expect(stdout).toMatch(
     /^seeds=10 triggers=\d{4} runs=\d{4,} pods=\d{4,} writes=\d+ faults=\d{3,} violations=0 digest=\w{16}\n$/,
   );
@@ -22,7 +22,7 @@ test("keeps every promise on the fixed seeds", () => {
 });
 
 test("every valid pair of features meets, and agrees with the model", () => {
-  const { status, stdout } = run("--workloads combined --pairs --seeds 400 --triggers 120 --jobs 2");
+  const { status, stdout } = run("--workloads combined --pairs --seeds 400 --triggers 120 --jobs 2 --no-shrink");
   expect(stdout).toMatch(/^ {2}once\n(.* {2}\w+\n)+All \d+ pairs have met\nseeds=\d+ .* violations=0 /);
   expect(status).toBe(0);
 });

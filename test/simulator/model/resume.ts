@@ -9,6 +9,7 @@ import {
   hasSucceeded,
   parametersOf,
   type Run,
+  scheduledTimeOf,
   statusOf,
 } from "./ledger.js";
 import { keysOf, type Step } from "./plan.js";
@@ -90,8 +91,10 @@ export function refusalsOf(request: Request): Bounds<string[]> {
       other.object.status.outputs?.length && isKnown,
     );
     if (!hasSucceeded(other)) continue;
-    const isForSlot = earlier.slot !== undefined && Date.parse(other.object.status.scheduledTime) === earlier.slot;
-    refuse("a later run has succeeded for its slot", isForSlot, isKnown && other.slot === earlier.slot);
+    // A rerun has the time of a slot without standing for it.
+    const isForSlot = Date.parse(other.object.status.scheduledTime) === scheduledTimeOf(earlier);
+    const isTwin = earlier.slot !== undefined && other.slot === earlier.slot;
+    refuse("a later run has succeeded for its slot", isForSlot, isKnown && isTwin);
     const revision = isOtherRevision(earlier, other);
     refuse("a later run has succeeded for another revision", revision.may, revision.must && isKnown);
   }

@@ -77,10 +77,9 @@ export function* causeBreaches(run: Run, facts: Facts): Breaches {
     // The first may still be under way when the operator first looks.
     Rollout: errand.rollouts.length + 1,
   };
-  // A run that is deleted before it starts may be made again.
-  const made = errand.runs.filter(
-    (it) => it.object.status?.cause?.type === type && !it.isLate && (it.start || !it.deleted),
-  );
+  // A run that is deleted before it starts may be made again. So may one that ends before a cache shows its input.
+  const mayRepeat = ({ start, deleted, waits }: Run): unknown => !start && (deleted || waits.has("MissingInput"));
+  const made = errand.runs.filter((it) => it.object.status?.cause?.type === type && !it.isLate && !mayRepeat(it));
   if (made.length > causes[type]) yield ["P1", `is run ${made.length} for ${causes[type]} causes of type ${type}`];
 }
 
