@@ -38,9 +38,10 @@ function noFalseSuccess(tenant: Tenant): Judge {
     observe(change) {
       const { before, object } = change;
       if (!before && isA(JOBS, object)) runOfJob.set(object.metadata.uid, ownerOf(object).uid);
-      // A restart has no task, and a run that resumes another may have none left. Their workloads judge them.
+      // A restart has no task, and a resume or an allowed failure may leave none. Their workloads judge them.
       if (endingOf(change) !== "Succeeded" || object.spec.resume || object.status.work?.restart) return;
       if (object.status.work?.steps?.some((step: Json) => step.errand)) return;
+      if (object.status.steps?.some((step: Json) => step.failureAllowed)) return;
       const done = tenant.executions.findLast(({ pod, completed }) => {
         const { uid } = ownerOf(pod);
         return completed && (runOfJob.get(uid) ?? uid) === object.metadata.uid;

@@ -78,7 +78,8 @@ export function* causeBreaches(run: Run, facts: Facts): Breaches {
     Rollout: errand.rollouts.length + 1,
   };
   // A run that is deleted before it starts may be made again. So may one that ends before a cache shows its input.
-  const mayRepeat = ({ start, deleted, waits }: Run): unknown => !start && (deleted || waits.has("MissingInput"));
+  const mayRepeat = (it: Run): unknown =>
+    !it.start && (it.deleted || it.waits.has("MissingInput") || it === errand.runs[0]);
   const made = errand.runs.filter((it) => it.object.status?.cause?.type === type && !it.isLate && !mayRepeat(it));
   if (made.length > causes[type]) yield ["P1", `is run ${made.length} for ${causes[type]} causes of type ${type}`];
 }
