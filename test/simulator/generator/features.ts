@@ -2,8 +2,8 @@
 import type { Json } from "../../support/cluster.js";
 import { attemptsOf } from "../model/attempts.js";
 import { isAllowedFailure } from "../model/choices.js";
-import { editionFor, type Run } from "../model/ledger.js";
-import type { Step } from "../model/plan.js";
+import { editionFor, type Run, statusOf } from "../model/ledger.js";
+import { isPause, type Step } from "../model/plan.js";
 
 const ran = (test: (step: Step) => unknown) => (run: Run) =>
   editionFor(run).steps.some((step) => test(step) && attemptsOf(run, step).length > 0);
@@ -28,7 +28,9 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   rerun: ({ object }) => object.spec.note === "rerun",
   resume: ({ earlier }) => earlier,
   backfill: ({ object }) => object.spec.backfill,
-  approval: ({ approvals }) => approvals.length > 0,
+  approval: ({ approvals }) => approvals.some(({ shown }) => !shown.step),
+  stepApproval: ran(({ approval }) => approval),
+  pause: (run) => editionFor(run).steps.some((step) => isPause(step) && statusOf(run, step).approval?.grantTime),
   freeze: waited("Frozen"),
   limit: waited("ConcurrencyLimit", "WaitingForLock", "PolicyLimit"),
   steps: ran(({ name }) => name),

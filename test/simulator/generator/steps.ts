@@ -9,8 +9,8 @@ import type { Random } from "../random.js";
 /** A step before it is written as a manifest. Edits replace its `task` and `declares`, and keep the rest. */
 export interface Draft {
   readonly name: string;
-  readonly form: "pod" | "job" | "restart";
-  /** The step's own fields: `when`, `needs`, `if` and `parallel`. */
+  readonly form: "pod" | "job" | "restart" | "pause";
+  /** The step's own fields: `when`, `needs`, `if`, `parallel` and `approval`. */
   readonly fields: Json;
   /** All that it needs, directly or not. */
   readonly ancestors: readonly Draft[];
@@ -70,7 +70,9 @@ function someStep(
 
   // The first step always runs a pod, and gives the results that decide about the others.
   const isFirst = name === "s0";
-  const form = isFirst ? "pod" : random.pick(["pod", "pod", "pod", "job", handles ? "job" : "restart"] as const);
+  const forms = ["pod", "pod", "pod", "job", handles ? "job" : "restart", name && !handles ? "pause" : "pod"] as const;
+  const form = isFirst ? "pod" : random.pick(forms);
+  const waits = form === "pause" || (name && !handles && random.chance(0.12));
   const hasResults = !handles && ancestors.some((draft) => draft.name === "s0");
   const sources = (result: string, parameter: string): (string | undefined)[] =>
     name && !isFirst ? [hasResults ? result : undefined, frame.hasParameters ? parameter : undefined] : [undefined];
@@ -85,14 +87,16 @@ function someStep(
     needs: needs?.map((draft) => draft.name),
     if: random.chance(0.4) ? random.pick(sources("FLAG", "WANTED")) : undefined,
     parallel: parallel || undefined,
-    allowFailure: (name && random.chance(0.15)) || undefined,
+    allowFailure: (name && !waits && random.chance(0.15)) || undefined,
+    approval: waits ? { count: random.pick([1, 1, 2]), expiresAfter: random.pick(["10s", "30s"]) } : undefined,
   };
 
   const canWrite = form === "pod" && !isParallel && !handles;
   const effects = ["migrate", "charge", ...(canWrite ? ["publish", frame.isSerial ? "mint" : "publish"] : [])];
-  const does = handles ? undefined : random.pick(effects);
+  const hasPods = form === "pod" || form === "job";
+  const does = handles || form === "pause" ? undefined : random.pick(effects);
   const minter =
-    form === "restart" ? undefined : ancestors.find(({ task }) => task.does === "mint" && random.chance(0.7));
+    hasPods ? ancestors.find(({ task }) => task.does === "mint" && random.chance(0.7)) : undefined;
   const isUndone = (draft: Draft): boolean =>
     draft === minter || (["migrate", "charge"].includes(String(draft.task.does)) && random.chance(0.5));
   const task = {
@@ -149,6 +153,7 @@ export function manifestOf({ name, form, runtime, tag, fields, reads, task, decl
     },
     job: { jobTemplate: { spec: { template, backoffLimit: 0, suspend: isHeld || undefined } } },
     restart: { restart: [{ kind: "Deployment", name: `${task.name}-app` }] },
+    pause: {},
   }[form];
   if (!name) return { ...work, parallel: fields.parallel };
   return { name, ...fields, ...work, undoes: declares ? (task.takesBack ?? []) : undefined };

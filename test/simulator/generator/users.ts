@@ -12,6 +12,10 @@ import type { Tenant } from "../tenant.js";
 import { RUNS } from "../workloads/common.js";
 import type { DrawnErrand } from "./errands.js";
 
+function awaitsApproval({ object: { status = {} }, ended }: Run): boolean {
+  return !ended && [status, ...(status.steps ?? [])].some(({ reason }) => reason === "AwaitingApproval");
+}
+
 export class Users {
   private readonly requester: Person;
   private readonly sender: Person;
@@ -116,7 +120,7 @@ export class Users {
   approve(): void {
     const { random, setting } = this.tenant;
     for (const run of this.model.ledger.runs.values()) {
-      if (run.object.status?.reason !== "AwaitingApproval" || run.ended) continue;
+      if (!awaitsApproval(run)) continue;
       for (const person of [this.requester, ...this.approvers].filter(() => random.chance(0.7))) {
         const thinkingMs = random.spread(1, 2 * SECOND);
         const regrets = random.chance(0.2);
@@ -140,7 +144,7 @@ export class Users {
   }
 
   async reject(): Promise<void> {
-    const run = this.someRun(({ start, ended, object }) => !start && !ended && object.status?.approval);
+    const run = this.someRun((it) => awaitsApproval(it) || (!it.start && !it.ended && it.object.status?.approval));
     if (run) await this.attempt(() => this.approvers[0].reject(run.name));
   }
 

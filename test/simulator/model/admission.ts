@@ -61,23 +61,38 @@ function* approvalBreaches(run: Run, { count, expiresAfter }: Json): Breaches {
   if (approvers < count) yield ["Approvals", `started with ${approvers} approvals of what it runs`];
 }
 
-function validApprovalsOf(run: Run): Run["approvals"] {
+/** Those of the step, or else of the run itself, that no requester gave. */
+export function approvalsOf(run: Run, step?: string): Run["approvals"] {
   const requesters = chainOf(run).map(({ object }) => object.spec.requestedBy);
-  return run.approvals.filter(
-    ({ by, shown }) =>
-      !requesters.includes(by) &&
+  return run.approvals.filter(({ by, shown }) => shown.step === step && !requesters.includes(by));
+}
+
+function validApprovalsOf(run: Run): Run["approvals"] {
+  return approvalsOf(run).filter(
+    ({ shown }) =>
       shown.work.timeouts.pending === editionFor(run).spec.timeouts.pending &&
       isDeepStrictEqual({ ...shown.parameters }, parametersOf(run)),
   );
 }
 
 /** For a task that starts: it reads the ConfigMap as its approvers saw it. The copy of that goes when its run ends. */
-export function* inputBreaches(run: Run, { input }: Execution): Breaches {
-  const { count = 0 } = editionFor(run).spec.approval ?? {};
-  if (count === 0 || run.ended || run.deleted) return;
+export function* inputBreaches(run: Run, step: string | undefined, { input }: Execution): Breaches {
   const [value] = input.split(",");
-  const saw = validApprovalsOf(run).filter(({ shown }) => shown.inputs.some(({ data }: Json) => data?.value === value));
-  if (new Set(saw.map(({ by }) => by)).size < count) yield ["Approvals", `ran on "${value}", which was not approved`];
+  const isShown = ({ inputs }: Json): boolean => inputs.some(({ data }: Json) => data?.value === value);
+  if (!run.ended && !run.deleted && !isApproved(run, step, isShown))
+    yield ["Approvals", `ran on "${value}", which was not approved`];
+}
+
+/** Whether each approval that the step is under has enough people who were shown something. */
+function isApproved(run: Run, step: string | undefined, isShown: (shown: Json) => boolean): boolean {
+  const { spec, steps } = editionFor(run);
+  const demands = [
+    [spec.approval, validApprovalsOf(run)],
+    [steps.find(({ name }) => name === step)?.approval, approvalsOf(run, step)],
+  ];
+  return demands.every(
+    ([demand, given]) => !demand || new Set(given.flatMap(({ by, shown }) => (isShown(shown) ? by : []))).size >= demand.count,
+  );
 }
 
 function* limitBreaches(run: Run, { ledger, policy }: Facts): Breaches {

@@ -14,7 +14,7 @@ export function stopsOf(run: Run, step: Step, { clockJumped }: Facts): string[] 
   const { concurrency, timeouts } = editionFor(run).spec;
   const { spec, status } = run.object;
   const { finishTime = status.finishTime } = statusOf(run, step);
-  const isLate = timeouts.run && (clockJumped || hasLasted(status.startTime, finishTime, timeouts.run));
+  const isLate = timeouts.run && (clockJumped || isOutOfTime(run, Date.parse(finishTime)));
   const isReplaced =
     concurrency.policy === "Replace" && contemporariesOf(run).some(({ object }) => !object.spec.backfill);
   return [
@@ -23,6 +23,21 @@ export function stopsOf(run: Run, step: Step, { clockJumped }: Facts): string[] 
     step.when !== "Always" && isReplaced && "Replaced",
     !step.isHandler && isLate && "RunTimeout",
   ].filter(Boolean);
+}
+
+/** Whether `timeouts.run` has passed at that time. Its clock stands while any step waits for approval. */
+export function isOutOfTime(run: Run, at: number): boolean {
+  const { startTime, steps = [] } = run.object.status;
+  const waits = steps
+    .filter(({ approval }: Json) => approval)
+    .map((step: Json) => [step.startTime, step.approval.grantTime ?? step.finishTime].map(Date.parse))
+    .sort(([a], [b]) => a - b);
+  let [counted, since] = [0, Date.parse(startTime)];
+  for (const [from, until] of waits) {
+    counted += Math.max(Math.min(from, at) - since, 0);
+    since = Math.max(since, until || Infinity);
+  }
+  return counted + Math.max(at - since, 0) >= millisecondsIn(editionFor(run).spec.timeouts.run);
 }
 
 export function hasLasted(from: string, until: string, duration: string | undefined): boolean {
@@ -136,8 +151,9 @@ function* retryBreaches(run: Run, step: Step, { name, index, number, createTime 
 
 /** A deletion can take away what a step still needed, and so can an edit of an approved input before it is copied. */
 export function isLossExcused(run: Run, reason: string): boolean {
-  if (reason === "InputChanged")
-    return run.approvals.some(({ shown }) => shown.inputs[0].data.value !== run.errand.inputs.at(-1)?.value);
+  const isStale = ({ name, data }: Json): boolean =>
+    name === run.errand.name && data.value !== run.errand.inputs.at(-1)?.value;
+  if (reason === "InputChanged") return run.approvals.some(({ shown }) => shown.inputs.some(isStale));
   if (reason === "PersistentVolumeClaimDeleted") return chainOf(run).some(({ deleted }) => deleted);
   return reason === "OutputLost" && (Boolean(run.deleted) || run.pods.some(({ isDeleted }) => isDeleted));
 }

@@ -21,12 +21,13 @@ export class Events {
   /** For an event about the run that has just been made. */
   *breachesOf(run: Run, { type, reason, message }: Json, isFaultless: boolean): Breaches {
     const { status } = run.object;
-    const { retry, approval } = editionFor(run).spec;
+    const { spec, steps } = editionFor(run);
+    const { retry, approval } = spec;
     const earlier = this.sent.get(run) ?? [];
     this.sent.set(run, [...earlier, reason]);
     const mayRepeat = {
       Retrying: retry?.maxAttempts > 1 || retry?.disruptions > 0,
-      AwaitingApproval: approval,
+      AwaitingApproval: approval ?? steps.find((step) => step.approval),
       StopRefused: !isFaultless,
     };
     if (!(mayRepeat[reason] ?? (dueOf(run).includes(reason) && !earlier.includes(reason))))
@@ -40,7 +41,7 @@ export class Events {
   *lossesOf(run: Run): Breaches {
     const { start, ended, object, waits } = run;
     const due = [
-      waits.has("AwaitingApproval") && "AwaitingApproval",
+      (waits.has("AwaitingApproval") || object.status.steps?.some(({ approval }: Json) => approval?.digest)) && "AwaitingApproval",
       start && start.stored !== ended && "Started",
       outcomeOf(object),
     ];

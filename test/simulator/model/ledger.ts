@@ -82,6 +82,8 @@ export interface Run {
   work: Work;
   /** The steps that it took over whole. */
   takenOver: ReadonlySet<string>;
+  /** Those of them that must be approved again. */
+  readonly askedAgain: Set<string>;
   /** The value of its secret parameter. */
   secret?: string;
   /** It was asked for although its slot had a run. */
@@ -174,6 +176,7 @@ export class Ledger {
       ...{ name: metadata.name, errand, object, made, isLate, earlier },
       readGeneration: errand.object.status?.observedGeneration ?? 0,
       slot: earlier?.slot ?? slotOf(object) ?? (spec.backfill ? Date.parse(spec.scheduledTime) : undefined),
+      askedAgain: new Set(),
       ...{ pods: [], waits: new Set(), stepStarts: new Map(), approvals: [], work: new Map(), takenOver: new Set() },
     };
     errand.runs.push(run);
@@ -241,6 +244,11 @@ export function contemporariesOf(run: Run): Run[] {
 /** The status of a step. A run without steps is its own. */
 export function statusOf({ object: { status } }: Run, { name }: Step): Json {
   return name ? status.steps.find((step: Json) => step.name === name) : status;
+}
+
+/** The step has succeeded, here or in a run that this one resumes, whatever came of asking about it again. */
+export function isDone(run: Run, step: Step): boolean {
+  return run.takenOver.has(step.name) || statusOf(run, step).phase === "Succeeded";
 }
 
 /** As the kubelet does it: `$(NAME)` stands for a variable, and `$$` for `$`. */

@@ -7,13 +7,14 @@ import { MINUTE } from "../scheduler.js";
 import type { Judge, Tenant } from "../tenant.js";
 import { inputBreaches, refusalBreaches, startBreaches } from "./admission.js";
 import { Events } from "./events.js";
-import { editionFor, hasSucceeded, Ledger, type Run } from "./ledger.js";
+import { editionFor, hasSucceeded, Ledger, type Run, variablesOf } from "./ledger.js";
 import { millisecondsIn, type ToyTask } from "./plan.js";
 import { type Lookup, leftoverBreaches, secretBreaches, templateBreaches } from "./pods.js";
 import { delayBreaches, orderBreaches, PROMPT_MS, stalenessBreaches } from "./promptness.js";
 import { pruningBreaches, takeoverBreaches } from "./resume.js";
 import type { Breaches, Facts } from "./rules.js";
 import { endingBreaches, statusBreaches } from "./status.js";
+import { grantBreaches } from "./step-approvals.js";
 import { stepBreaches, stopBreaches } from "./steps.js";
 import { summaryBreaches } from "./summary.js";
 import { causeBreaches, mayBeHeld, restBreaches } from "./triggers.js";
@@ -104,6 +105,7 @@ export class Model implements Judge, Facts {
     }
     if (before && after && before.status !== after.status) yield* statusBreaches(run, before, this);
     if (run.start) yield* stopBreaches(run, before, this);
+    if (run.start) yield* grantBreaches(run, before, this);
     if (run.deleted?.stored === version && run.deleted.byOperator) yield* pruningBreaches(run);
     if (run.ended !== version || !after || !outcomeOf(after)) return;
     yield* run.start ? stepBreaches(run, this) : refusalBreaches(run, this);
@@ -119,7 +121,7 @@ export class Model implements Judge, Facts {
     const { run, pod } = this.ledger.placeOf(execution.pod) ?? {};
     if (!run || !pod) return;
     pod.execution = execution;
-    this.report(run.object, inputBreaches(run, execution));
+    this.report(run.object, inputBreaches(run, variablesOf(pod).ERRAND_STEP, execution));
     this.report(run.object, secretBreaches(run, pod, this.lookUp));
     execution.work = () => {
       const succeeds = !this.random.chance(task.failureRate ?? 0);
@@ -134,7 +136,8 @@ export class Model implements Judge, Facts {
       const handlerMs =
         Math.min(millisecondsIn(spec.timeouts.attempt), 10 * MINUTE) *
         ((spec.retry?.maxAttempts ?? 1) + (spec.retry?.disruptions ?? 0));
-      const limitMs = millisecondsIn(spec.timeouts.run) + 2 * handlerMs * steps.filter((step) => step.isHandler).length;
+      const waitsMs = steps.reduce((sum, step) => sum + millisecondsIn(step.approval?.expiresAfter ?? "0s"), 0);
+      const limitMs = millisecondsIn(spec.timeouts.run) + waitsMs + 2 * handlerMs * steps.filter((step) => step.isHandler).length;
       if (run.ended) this.startedAt.delete(run);
       else if (this.tenant.now > Math.max(startedAt, calmSince) + limitMs + SLACK_MS)
         this.report(run.object, [["Timeouts", "has outlived all its timeouts"]]);

@@ -23,10 +23,12 @@ export interface Step {
   readonly needs: readonly Step[];
   /** All that it needs, directly or not, in order. */
   readonly ancestors: readonly Step[];
-  /** Absent for a restart. */
+  /** Only for a step that has pods. */
   readonly task?: ToyTask;
   /** The steps whose outputs it reads. */
   readonly reads: readonly Step[];
+  /** Its own, and not the Errand's. */
+  readonly approval?: Json;
   readonly spec: Json;
 }
 
@@ -49,6 +51,7 @@ export function stepsOf(errand: Json): Step[] {
       needs,
       ancestors,
       reads,
+      approval: name ? spec.approval : undefined,
       spec,
       task: pod && JSON.parse(String(taskTextOf(pod))),
     });
@@ -59,6 +62,10 @@ export function stepsOf(errand: Json): Step[] {
 /** Equal for two steps if the edit between them changed no work. */
 export function workOf({ spec }: Step): string {
   return JSON.stringify([spec.template, spec.jobTemplate, spec.script, spec.restart]);
+}
+
+export function isPause({ task, spec }: Step): boolean {
+  return !task && !spec.restart;
 }
 
 export function defaultsOf(errand: Json): Record<string, string> {

@@ -2,10 +2,11 @@
 import { conditionOf } from "../../support/manifests.js";
 import { SECOND } from "../scheduler.js";
 import { expiresFrom, isFrozen, mayBeCrowdedOut } from "./admission.js";
-import { attemptsOf, podOf, retryTimeAfter } from "./attempts.js";
+import { attemptsOf, isOutOfTime, podOf, retryTimeAfter } from "./attempts.js";
 import { type Errand, editionFor, newestOf, type Pod, type Run, statusOf } from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
+import { isUngranted, mayAwaitApproval } from "./step-approvals.js";
 
 /** Longer than a debounce, or than any chain of requests that ends in no write. */
 export const PROMPT_MS = 1.5 * SECOND;
@@ -56,6 +57,11 @@ export function* delayBreaches(run: Run, at: number, facts: Facts): Breaches {
   );
   if (ready.length === 0) yield ["Promptness", "has not finished, although its steps have"];
   for (const step of ready) {
+    if (isUngranted(run, step)) {
+      if (isToldToEnd(run, step, at) || !mayAwaitApproval(run, step, at, facts))
+        yield ["Promptness", `still has step ${step.name} wait as ${statusOf(run, step).reason}`];
+      continue;
+    }
     const attempts = attemptsOf(run, step);
     const live = attempts.flatMap((attempt) => podOf(run, attempt) ?? []).filter(({ ended }) => !ended);
     const isHeld = step.spec.jobTemplate?.spec.suspend && (step.isHandler || !isToldToEnd(run, step, at));
@@ -75,11 +81,11 @@ function isStopping({ isDeleted, object }: Pod): boolean {
 }
 
 function isToldToEnd(run: Run, { when, isHandler }: Step, at: number): boolean {
-  const { spec, status } = run.object;
-  const { concurrency, timeouts } = editionFor(run).spec;
+  const { spec } = run.object;
+  const { concurrency } = editionFor(run).spec;
   const replaces = (other: Run): boolean => isAtGates(other) && !other.object.spec.backfill && isAhead(run, other);
   const isReplaced = concurrency.policy === "Replace" && concurrency.limit === 1 && run.errand.runs.some(replaces);
-  const isLate = at >= Date.parse(status.startTime) + millisecondsIn(timeouts.run);
+  const isLate = isOutOfTime(run, at);
   return Boolean(run.deleted || (when !== "Always" && (spec.cancel || isReplaced)) || (!isHandler && isLate));
 }
 

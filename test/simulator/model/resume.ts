@@ -7,6 +7,7 @@ import {
   editionFor,
   endOf,
   hasSucceeded,
+  isDone,
   parametersOf,
   type Run,
   scheduledTimeOf,
@@ -103,7 +104,7 @@ export function refusalsOf(request: Request): Bounds<string[]> {
 
 function losesKeys(earlier: Run, step: Step): boolean {
   const source = step.ancestors.find(({ spec }) => spec.results?.includes(step.spec.parallel?.keysFrom));
-  return Boolean(source && earlier.work.get(step.name)?.size && statusOf(earlier, source).phase !== "Succeeded");
+  return Boolean(source && earlier.work.get(step.name)?.size && !isDone(earlier, source));
 }
 
 function isOtherRevision(earlier: Run, later: Run): Bounds<boolean> {
@@ -130,9 +131,9 @@ export function* takeoverBreaches(run: Run, earlier: Run): Breaches {
   for (const step of edition.steps) {
     const { resumed, attempts = [] } = statusOf(run, step);
     const before = new Map(step.isHandler || mustRedo.includes(step) ? [] : earlier.work.get(step.name));
-    const isDone = !step.isHandler && !mustRedo.includes(step) && statusOf(earlier, step).phase === "Succeeded";
-    if (resumed && !isDone) yield ["P9", `took over step ${step.name}, whose work is not in place`];
-    if (!resumed && isDone && !mayRedo.includes(step))
+    const isInPlace = !step.isHandler && !mustRedo.includes(step) && isDone(earlier, step);
+    if (resumed && !isInPlace) yield ["P9", `took over step ${step.name}, whose work is not in place`];
+    if (!resumed && isInPlace && !mayRedo.includes(step))
       yield ["P9", `runs step ${step.name} again, which had succeeded`];
     if (resumed) {
       takenOver.add(step.name);
@@ -150,6 +151,9 @@ export function* takeoverBreaches(run: Run, earlier: Run): Breaches {
     }
   }
   run.takenOver = takenOver;
+  const toRun = edition.steps.filter(({ name, isHandler }) => !isHandler && !takenOver.has(name));
+  for (const { name, approval } of toRun.flatMap(({ ancestors }) => ancestors))
+    if (approval && takenOver.has(name)) run.askedAgain.add(name);
 }
 
 /** For a run that the operator has just pruned. It may have chosen it before it knew of a resume. */

@@ -86,7 +86,7 @@ function* startBreaches(run: Run): Breaches {
     "its requester": [status.requesters?.includes(spec.requestedBy) ?? false, Boolean(spec.requestedBy)],
     "approval.count": [status.approval?.count, errand.approval?.count],
     "approvers who gave no approval": [
-      status.approval?.approvedBy.filter((name: string) => !run.approvals.some(({ by }) => by === name)) ?? [],
+      status.approval?.approvedBy.filter((name: string) => !run.approvals.some(({ by, shown }) => by === name && !shown.step)) ?? [],
       [],
     ],
   });

@@ -7,6 +7,7 @@ import {
   chainOf,
   editionFor,
   endOf,
+  isDone,
   type Pod,
   parametersOf,
   type Run,
@@ -14,8 +15,9 @@ import {
   statusOf,
   variablesOf,
 } from "./ledger.js";
-import { indexVariablesOf, keysOf, type Step } from "./plan.js";
+import { indexVariablesOf, isPause, keysOf, type Step } from "./plan.js";
 import { type Breaches, type Facts, listed } from "./rules.js";
+import { denialsOf, isUngranted, shownBreaches } from "./step-approvals.js";
 
 type Values = Record<string, string | undefined>;
 
@@ -23,7 +25,7 @@ type Values = Record<string, string | undefined>;
 export function* stepBreaches(run: Run, facts: Facts): Breaches {
   const { steps } = editionFor(run);
   for (const step of steps) {
-    if (!run.takenOver.has(step.name)) yield* breachesOf(run, step, facts);
+    if (!run.takenOver.has(step.name) || run.askedAgain.has(step.name)) yield* breachesOf(run, step, facts);
   }
   const { phase, results = {} } = run.object.status;
   const outcome = outcomeAmong(run, steps);
@@ -45,6 +47,16 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
     return yield ["Steps", `has ${title} ${phase} (${reason}), but it must not run, as ${listed(obstacles)}`];
   if (obstacles.length > 0 || !keys) return;
   if (phase === "Skipped") return yield ["P9", `skipped ${title} (${reason}), which must run`];
+  if (isUngranted(run, step)) {
+    if (!isStopped && !(phase === "Failed" && denialsOf(run, step).includes(reason)))
+      yield ["Approvals", `has ${title} ${phase} (${reason}), which was neither approved, rejected nor expired`];
+    return;
+  }
+  if (step.approval) yield* shownBreaches(run, step, resultsOf(run, step.ancestors));
+  if (isPause(step) || run.takenOver.has(step.name)) {
+    if (phase !== "Succeeded") yield ["Approvals", `has ${title} ${phase} (${reason}), although it was approved`];
+    return;
+  }
   if (step.spec.parallel?.keysFrom && startTime && indexes !== keys.length)
     yield ["Status", `says that ${title} has ${indexes} indexes, and not ${keys.length}`];
 
@@ -87,7 +99,7 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
   const skips = {
     NothingFailed: when === "Failure" && outcome !== "Failed",
     NeedFailed: !step.isHandler && outcome !== "Succeeded",
-    NeedSkipped: when === "Success" && followsSkip(run, step),
+    NeedSkipped: (when === "Success" && followsSkip(run, step)) || (!step.isHandler && followsSkippedApproval(run, step)),
     ConditionFalse: condition === "false",
     NoResult: lacking.some((source) => !isAllowedFailure(run, source)),
     NoOutput: reads.some((writer) => !lastToDo(run, writer) && !isAllowedFailure(run, writer)),
@@ -106,7 +118,15 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
 
 /** The run itself or, if the step was to run again and did not succeed, one that it resumes. */
 function lastToDo(run: Run, step: Step): Run | undefined {
-  return chainOf(run).find((each) => statusOf(each, step).phase === "Succeeded");
+  return chainOf(run).find((each) => isDone(each, step));
+}
+
+/** Only its own `if` can waive an approval. */
+function followsSkippedApproval(run: Run, { ancestors }: Step): boolean {
+  return ancestors.some((step) => {
+    const { phase, reason } = statusOf(run, step);
+    return step.approval && phase === "Skipped" && reason !== "ConditionFalse";
+  });
 }
 
 function followsSkip(run: Run, { needs }: Step): boolean {
@@ -125,7 +145,7 @@ function outcomeAmong(run: Run, steps: readonly Step[]): string {
 /** Of those of the steps that have succeeded. */
 function resultsOf(run: Run, steps: readonly Step[]): Values {
   const results: Values = {};
-  for (const step of steps.filter((each) => statusOf(run, each).phase === "Succeeded")) {
+  for (const step of steps.filter((each) => isDone(run, each))) {
     const keys = keysOf(step, { ...parametersOf(run), ...results }) ?? [];
     Object.assign(
       results,
