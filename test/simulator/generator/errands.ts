@@ -4,7 +4,7 @@ import { configMap, errand } from "../../support/manifests.js";
 import { DEPLOYMENTS } from "../cluster/resources.js";
 import { SECOND, timestamp } from "../scheduler.js";
 import type { Tenant } from "../tenant.js";
-import { type Draft, type Frame, isHandler, manifestOf, rewrite, someWork } from "./steps.js";
+import { type Callee, type Draft, type Frame, isHandler, manifestOf, rewrite, someWork } from "./steps.js";
 
 export const SLOT_MS = 10 * SECOND;
 const DAY_SECONDS = 24 * 3600;
@@ -23,10 +23,11 @@ export class DrawnErrand {
   constructor(
     private readonly tenant: Tenant,
     readonly name: string,
-    upstream: DrawnErrand | undefined,
+    earlier: readonly DrawnErrand[],
     private readonly labels: Json,
   ) {
     const { random } = tenant;
+    const upstream = earlier.at(-1);
     const maybe = <T>(chance: number, value: T): T | undefined => (random.chance(chance) ? value : undefined);
     const concurrency = {
       policy: random.pick(["Queue", "Queue", "Queue", "Queue", "Skip", "Replace", "Allow"]),
@@ -40,8 +41,10 @@ export class DrawnErrand {
       queued: maybe(0.15, "15s"),
     };
     const isSerial = concurrency.limit === 1 && concurrency.policy !== "Allow";
-    this.frame = { name, hasParameters: random.chance(0.5), isSerial, timeouts };
-    this.hasSecret = this.frame.hasParameters && random.chance(0.5);
+    const hasParameters = random.chance(0.5);
+    this.hasSecret = hasParameters && random.chance(0.5);
+    const callees = earlier.map(({ callee }) => callee);
+    this.frame = { name, hasParameters, hasSecret: this.hasSecret, isSerial, timeouts, callees };
     this.drafts = someWork(random, this.frame);
     const isOneJob = this.drafts[0].form === "job";
     // A restart has no pod that would read the ConfigMap.
@@ -114,6 +117,15 @@ export class DrawnErrand {
     return [...new Set(this.drafts.filter(isHandler).flatMap(({ task }) => task.takesBack ?? []))];
   }
 
+  /** What the author of a caller must know of it. */
+  private get callee(): Callee {
+    const { name, frame, spec, drafts } = this;
+    const waits = ({ fields, call }: Draft): boolean =>
+      fields.approval || frame.callees.some((callee) => callee.name === call?.name && callee.needsApproval);
+    const result = drafts[0].form === "pod" && !drafts[0].fields.allowFailure ? `BY_${name}` : undefined;
+    return { ...frame, needsApproval: Boolean(spec.approval) || drafts.some(waits), result };
+  }
+
   private apply(what: string): void {
     const { tenant, name, spec, drafts, labels } = this;
     const steps = drafts.map(manifestOf);
@@ -171,7 +183,7 @@ export class DrawnErrand {
   }
 }
 
-function summaryOf({ name, form, runtime, tag, fields, task, reads, declares, isHeld }: Draft): Json {
+function summaryOf({ name, form, runtime, tag, fields, task, reads, call, declares, isHeld }: Draft): Json {
   return {
     ...task,
     name,
@@ -180,6 +192,7 @@ function summaryOf({ name, form, runtime, tag, fields, task, reads, declares, is
     tag,
     ...fields,
     reads,
+    call,
     declares: declares || undefined,
     isHeld: isHeld || undefined,
   };

@@ -41,6 +41,8 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   script: ran(({ spec }) => spec.script),
   job: ran(({ spec }) => spec.jobTemplate),
   restart: ran(({ spec }) => spec.restart),
+  call: ran(({ spec }) => spec.errand),
+  child: ({ parent }) => parent,
   outputs: ({ object }) => object.status.outputs,
   workspace: (run) => editionFor(run).spec.workspace,
   retry: hadAttempt(({ number }) => number > 1),
@@ -52,8 +54,8 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
   cancel: ({ object, deleted }) => object.spec.cancel || deleted,
 };
 
-/** A run is made in one way, a resume has no parameters of its own, and a backfill takes no key. */
-const INVALID = ["rerun+resume", "rerun+backfill", "resume+backfill", "parameters+resume", "key+backfill"];
+/** A run is made in one way, a resume has no parameters of its own, and a backfill or a child takes no key. */
+const INVALID = ["key+child", "rerun+child", "backfill+child", "rerun+resume", "rerun+backfill", "resume+backfill", "parameters+resume", "key+backfill"];
 
 function pairsAmong(names: readonly string[]): string[] {
   return names.flatMap((first, place) => names.slice(place + 1).map((second) => `${first}+${second}`));

@@ -9,7 +9,7 @@ import type { Random } from "../random.js";
 /** A step before it is written as a manifest. Edits replace its `task` and `declares`, and keep the rest. */
 export interface Draft {
   readonly name: string;
-  readonly form: "pod" | "job" | "restart" | "pause";
+  readonly form: "pod" | "job" | "restart" | "pause" | "call";
   /** The step's own fields: `when`, `needs`, `if`, `parallel` and `approval`. */
   readonly fields: Json;
   /** All that it needs, directly or not. */
@@ -20,6 +20,8 @@ export interface Draft {
   readonly tag?: string;
   /** The Secret that it reads. */
   readonly reads?: string;
+  /** Its `errand`, and the results that it takes from there. */
+  readonly call?: { readonly name: string; readonly parameters?: Json; readonly results?: string[] };
   task: ToyTask;
   /** A handler says in `undoes` what it takes back. */
   declares?: boolean;
@@ -34,6 +36,17 @@ export interface Frame {
   /** Its runs never overlap, so steps may pass a Secret. */
   readonly isSerial: boolean;
   readonly timeouts: Json;
+  /** It has the secret parameter TOKEN. */
+  readonly hasSecret: boolean;
+  /** The Errands that it may call. */
+  readonly callees: readonly Callee[];
+}
+
+export interface Callee extends Pick<Frame, "name" | "hasParameters" | "hasSecret"> {
+  /** It, one of its steps, or an Errand that it calls. */
+  readonly needsApproval: boolean;
+  /** One that each of its successes has. */
+  readonly result?: string;
 }
 
 const INDEXES = [{ keys: ["a", "b"] }, { count: 2 }, { matrix: { size: [1, "2"], db: ["x", "y"] } }];
@@ -71,12 +84,13 @@ function someStep(
   // The first step always runs a pod, and gives the results that decide about the others.
   const isFirst = name === "s0";
   const forms = ["pod", "pod", "pod", "job", handles ? "job" : "restart", name && !handles ? "pause" : "pod"] as const;
-  const form = isFirst ? "pod" : random.pick(forms);
+  const callee = name ? random.pick(frame.callees.filter(({ needsApproval }) => !(handles && needsApproval))) : undefined;
+  const form = isFirst ? "pod" : callee && random.chance(0.3) ? "call" : random.pick(forms);
   const waits = form === "pause" || (name && !handles && random.chance(0.12));
   const hasResults = !handles && ancestors.some((draft) => draft.name === "s0");
   const sources = (result: string, parameter: string): (string | undefined)[] =>
     name && !isFirst ? [hasResults ? result : undefined, frame.hasParameters ? parameter : undefined] : [undefined];
-  const isParallel = form === "pod" && !isFirst && random.chance(0.4);
+  const isParallel = (form === "pod" || form === "call") && !isFirst && random.chance(0.4);
   const keysFrom = random.pick(sources("KEYS", "LIST"));
   const parallel = isParallel && {
     ...(keysFrom ? { keysFrom } : random.pick(INDEXES)),
@@ -94,11 +108,11 @@ function someStep(
   const canWrite = form === "pod" && !isParallel && !handles;
   const effects = ["migrate", "charge", ...(canWrite ? ["publish", frame.isSerial ? "mint" : "publish"] : [])];
   const hasPods = form === "pod" || form === "job";
-  const does = handles || form === "pause" ? undefined : random.pick(effects);
+  const does = handles || form === "pause" || form === "call" ? undefined : random.pick(effects);
   const minter =
     hasPods ? ancestors.find(({ task }) => task.does === "mint" && random.chance(0.7)) : undefined;
   const isUndone = (draft: Draft): boolean =>
-    draft === minter || (["migrate", "charge"].includes(String(draft.task.does)) && random.chance(0.5));
+    draft === minter || ((draft.call !== undefined || ["migrate", "charge"].includes(String(draft.task.does))) && random.chance(0.5));
   const task = {
     name: frame.name,
     does,
@@ -109,9 +123,24 @@ function someStep(
   const runtime = form === "pod" && random.chance(0.25) ? random.pick(["shell", "python", "deno"]) : undefined;
   const tags = [...sources("FLAG", "TARGET"), keysFrom && parallel ? "ERRAND_KEY" : undefined];
   const tag = !runtime && random.chance(0.3) ? random.pick(tags) : undefined;
-  const draft: Draft = { name, form, runtime, tag, fields, ancestors, reads: minter?.task.writes, task };
+  const targets = [...sources("OF_s0", "TARGET"), keysFrom && parallel ? "ERRAND_KEY" : undefined];
+  const call = callee && form === "call" ? someCall(random, frame, callee, targets, handles ? undefined : before) : undefined;
+  const draft: Draft = { name, form, runtime, tag: hasPods ? tag : undefined, call, fields, ancestors, reads: minter?.task.writes, task };
   rewrite(draft, random, frame, 0, random.pick([0, 0, 0.3, 0.6]));
   return draft;
+}
+
+/** `targets` are the variables that it may pass on. A step that can take results is given those `before` it. */
+function someCall(random: Random, frame: Frame, callee: Callee, targets: readonly (string | undefined)[], before?: readonly Draft[]): Draft["call"] {
+  const { name, hasParameters, hasSecret, result } = callee;
+  const target = random.pick(targets);
+  const TOKEN = hasSecret && frame.hasSecret && random.chance(0.4) ? "$(TOKEN)" : undefined;
+  const takes = result && before?.every(({ call }) => !call?.results?.includes(result));
+  return {
+    name,
+    parameters: hasParameters ? { TARGET: target && `$(${target})`, TOKEN } : undefined,
+    results: takes ? [result] : undefined,
+  };
 }
 
 /** Gives the step a new revision of its task. */
@@ -121,6 +150,7 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
     KEYS: random.chance(0.04) ? "a\na" : random.pick(["", "a", "a\nb", " c\n\nb\na", '["a",2]']),
     FLAG: random.chance(0.04) ? "maybe" : random.pick(["true", "true", "false", "True "]),
   };
+  const offered = (name === "s0" || !name) && { [`BY_${task.name}`]: "*" };
   // Only what a timeout ends may go on for ever. A handler is not stopped by `timeouts.run`.
   const mayHang = timeouts.attempt || (timeouts.run && !isHandler(draft));
   draft.task = {
@@ -130,13 +160,13 @@ export function rewrite(draft: Draft, random: Random, { timeouts }: Frame, edit:
     exitCode: random.pick([undefined, undefined, 3, 137]),
     takesMs: random.pick([50, 50, 1000, 3000]),
     hangs: (mayHang && random.chance(0.12)) || undefined,
-    gives: form === "pod" && !isHandler(draft) ? { [`OF_${name}`]: "*", ...decisions } : undefined,
+    gives: form === "pod" && !isHandler(draft) ? { [`OF_${name}`]: "*", ...decisions, ...offered } : undefined,
   };
   draft.isHeld = form === "job" && timeouts.run && mayHang && random.chance(0.6);
   draft.declares = isHandler(draft) && random.chance(0.6);
 }
 
-export function manifestOf({ name, form, runtime, tag, fields, reads, task, declares, isHeld }: Draft): Json {
+export function manifestOf({ name, form, runtime, tag, fields, reads, call, task, declares, isHeld }: Draft): Json {
   const inputs = [fromConfigMap(task.name), ...(reads ? [fromSecret(reads)] : [])];
   const { env, envFrom, ...container } = containerFor(task, inputs);
   const metadata = { labels: { author: "drawn" } };
@@ -145,6 +175,7 @@ export function manifestOf({ name, form, runtime, tag, fields, reads, task, decl
   const template = { metadata, spec: { containers: [{ ...container, image, env, envFrom, resources }] } };
   const script = { runtime, source: "echo $(ERRAND_RUN) $$", env, envFrom, resources, pod: metadata };
   const published = task.does === "publish" ? [{ configMap: `${task.name}-${name}-page` }] : undefined;
+  const parameters = call?.parameters && { ...call.parameters, TARGET: call.parameters.TARGET ?? `edit-${task.edit}` };
   const work = {
     pod: {
       ...(runtime ? { script } : { template }),
@@ -154,6 +185,7 @@ export function manifestOf({ name, form, runtime, tag, fields, reads, task, decl
     job: { jobTemplate: { spec: { template, backoffLimit: 0, suspend: isHeld || undefined } } },
     restart: { restart: [{ kind: "Deployment", name: `${task.name}-app` }] },
     pause: {},
+    call: { errand: { name: call?.name, parameters }, results: call?.results },
   }[form];
   if (!name) return { ...work, parallel: fields.parallel };
   return { name, ...fields, ...work, undoes: declares ? (task.takesBack ?? []) : undefined };

@@ -4,7 +4,8 @@ import { slotOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
 import type { Execution } from "../cluster/node.js";
 import { hasLasted } from "./attempts.js";
-import { chainOf, contemporariesOf, editionFor, endOf, parametersOf, type Run } from "./ledger.js";
+import { childStartBreaches, isCanceled, isLinked, mayBeDeadlocked } from "./children.js";
+import { alwaysQueues, ancestorsOf, chainOf, contemporariesOf, type Edition, editionFor, endOf, parametersOf, type Run } from "./ledger.js";
 import { refusalsOf, requestOf } from "./resume.js";
 import type { Breaches, Facts } from "./rules.js";
 import { isOwed, keysDoneOf } from "./triggers.js";
@@ -45,7 +46,14 @@ export function* startBreaches(run: Run, facts: Facts): Breaches {
   }
   if (isScheduled(run) && isExcepted(run)) yield ["Admission", "started for a slot on an excepted day"];
   if (errand.approval) yield* approvalBreaches(run, errand.approval);
+  if (run.parent) yield* childStartBreaches(run, run.parent);
+  if (!isApprovedAbove(run, (shown) => showsEdition(shown, run.errand.name, editionFor(run))))
+    yield ["Approvals", "started on work that the approvers of a run above it were not shown"];
   if (!facts.ledger.hasLateWrites) yield* limitBreaches(run, facts);
+}
+
+function showsEdition({ work }: Json, errand: string, { spec }: Edition): boolean {
+  return work.calls?.[errand]?.timeouts.pending === spec.timeouts.pending;
 }
 
 function isExcepted(run: Run): boolean {
@@ -63,7 +71,7 @@ function* approvalBreaches(run: Run, { count, expiresAfter }: Json): Breaches {
 
 /** Those of the step, or else of the run itself, that no requester gave. */
 export function approvalsOf(run: Run, step?: string): Run["approvals"] {
-  const requesters = chainOf(run).map(({ object }) => object.spec.requestedBy);
+  const requesters = [run, ...ancestorsOf(run)].flatMap(chainOf).map(({ object }) => object.spec.requestedBy);
   return run.approvals.filter(({ by, shown }) => shown.step === step && !requesters.includes(by));
 }
 
@@ -79,7 +87,7 @@ function validApprovalsOf(run: Run): Run["approvals"] {
 export function* inputBreaches(run: Run, step: string | undefined, { input }: Execution): Breaches {
   const [value] = input.split(",");
   const isShown = ({ inputs }: Json): boolean => inputs.some(({ data }: Json) => data?.value === value);
-  if (!run.ended && !run.deleted && !isApproved(run, step, isShown))
+  if (!run.ended && !run.deleted && !(isApproved(run, step, isShown) && isApprovedAbove(run, isShown)))
     yield ["Approvals", `ran on "${value}", which was not approved`];
 }
 
@@ -95,6 +103,16 @@ function isApproved(run: Run, step: string | undefined, isShown: (shown: Json) =
   );
 }
 
+function isApprovedAbove({ parent, object }: Run, isShown: (shown: Json) => boolean): boolean {
+  return !parent || (isApproved(parent, object.spec.parent.step, isShown) && isApprovedAbove(parent, isShown));
+}
+
+/** How many places these runs fill at a gate that they all need. A run lends its place to one that is below it. */
+export function placesOf(runs: readonly Run[]): number {
+  const lenders = new Set(runs.flatMap(ancestorsOf));
+  return runs.filter((run) => !lenders.has(run)).length;
+}
+
 function* limitBreaches(run: Run, { ledger, policy }: Facts): Breaches {
   const { policy: whenFull, limit, locks = [] } = editionFor(run).spec.concurrency;
   const all = [...ledger.errands.values()].flatMap(({ runs }) => runs);
@@ -102,15 +120,15 @@ function* limitBreaches(run: Run, { ledger, policy }: Facts): Breaches {
   const active = all.filter((other) => other.start && !other.ended);
   if (whenFull !== "Allow" && active.filter(({ errand }) => errand === run.errand).length > limit)
     yield ["P3", "started over its errand's limit"];
-  if (active.some((other) => other !== run && locks.includes(editionFor(other).spec.concurrency.locks?.[0])))
+  if (placesOf(active.filter((other) => locks.includes(editionFor(other).spec.concurrency.locks?.[0]))) > 1)
     yield ["P3", "started while its lock was held"];
-  if (Number(policy?.read) < run.made && active.length > policy?.spec.limit)
+  if (Number(policy?.read) < run.made && placesOf(active) > policy?.spec.limit)
     yield ["P3", "started over the policy's limit"];
 }
 
 /** Each way in which a run may end without starting, and what must be so for that. */
 const REFUSALS: Record<string, (run: Run, errand: Json, facts: Facts) => unknown> = {
-  "Canceled Canceled": ({ object }) => object.spec.cancel,
+  "Canceled Canceled": isCanceled,
   "Canceled Deleted": ({ deleted }) => deleted && !deleted.byOperator,
   "Skipped Rejected": ({ object }) => object.spec.rejectedBy,
   "Skipped ApprovalExpired": (run, { approval }) =>
@@ -133,6 +151,12 @@ const REFUSALS: Record<string, (run: Run, errand: Json, facts: Facts) => unknown
   },
   "Failed QueuedTimeout": (run, { timeouts }) =>
     !run.object.spec.backfill && hasLasted(expiresFrom(run), run.object.status.finishTime, timeouts.queued),
+  "Failed Deadlock": (run, _, facts) => run.parent && mayBeDeadlocked(run, facts),
+  "Failed InvalidRun": (run) => run.parent && !isLinked(run),
+  "Failed InputChanged": (run) =>
+    ancestorsOf(run).some(({ approvals }) =>
+      approvals.some(({ shown }) => shown.work.calls && !showsEdition(shown, run.errand.name, editionFor(run))),
+    ),
   "Failed CannotResume": (run) => run.earlier && refusalsOf(requestOf(run, run.earlier)).may.length > 0,
 };
 
@@ -142,7 +166,7 @@ export function mayBeCrowdedOut(run: Run): boolean {
 }
 
 function mayBeSkipped(run: Run): boolean {
-  return !run.object.spec.backfill && !isOwed(run);
+  return !alwaysQueues(run) && !isOwed(run);
 }
 
 /** The runs that may have been in its way. A deleted one stays so until the operator has heard, and its pods ended. */

@@ -2,7 +2,8 @@
 import { ownerOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
 import { exitReasonOf } from "../cluster/node.js";
-import { chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
+import { isCanceled } from "./children.js";
+import { alwaysQueues, ancestorsOf, chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
 
@@ -12,14 +13,14 @@ const DISRUPTIONS = ["Evicted", "Preempted", "NodeShutdown"];
 /** The reasons for which the step could have been stopped. */
 export function stopsOf(run: Run, step: Step, { clockJumped }: Facts): string[] {
   const { concurrency, timeouts } = editionFor(run).spec;
-  const { spec, status } = run.object;
+  const { status } = run.object;
   const { finishTime = status.finishTime } = statusOf(run, step);
   const isLate = timeouts.run && (clockJumped || isOutOfTime(run, Date.parse(finishTime)));
   const isReplaced =
-    concurrency.policy === "Replace" && contemporariesOf(run).some(({ object }) => !object.spec.backfill);
+    concurrency.policy === "Replace" && contemporariesOf(run).some((other) => !alwaysQueues(other));
   return [
     run.deleted && "Deleted",
-    step.when !== "Always" && spec.cancel && "Canceled",
+    step.when !== "Always" && isCanceled(run) && "Canceled",
     step.when !== "Always" && isReplaced && "Replaced",
     !step.isHandler && isLate && "RunTimeout",
   ].filter(Boolean);
@@ -59,7 +60,8 @@ export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
   const attempts = attemptsOf(run, step);
   const { finishTime } = statusOf(run, step);
   const limit = timeouts.attempt ?? (step.isHandler ? CLEAN_UP : undefined);
-  for (const attempt of step.task ? attempts : []) {
+  for (const attempt of step.task || step.spec.errand ? attempts : []) {
+    if (step.spec.errand && attempt.result !== "Stopped") continue;
     const { name, index, number, result, reason, createTime } = attempt;
     const pod = podOf(run, attempt);
     const { completed } = pod?.execution ?? {};
@@ -131,7 +133,7 @@ function isLast(run: Run, step: Step, attempt: Json): boolean {
   const code = attempt.result === "Failed" ? attempt.exitCode : undefined;
   const isByCode = !DISRUPTIONS.includes(attempt.reason) && !(outOfMemory && attempt.reason === "OOMKilled");
   const isHopeless = isByCode && (onExitCodes ? !onExitCodes.includes(code) : exceptExitCodes.includes(code));
-  return Boolean(step.spec.jobTemplate) || isHopeless || spentBy(run, step, attempt) >= maxAttempts;
+  return Boolean(step.spec.jobTemplate ?? step.spec.errand) || isHopeless || spentBy(run, step, attempt) >= maxAttempts;
 }
 
 /** NaN until the attempt has ended. */
@@ -153,7 +155,7 @@ function* retryBreaches(run: Run, step: Step, { name, index, number, createTime 
 export function isLossExcused(run: Run, reason: string): boolean {
   const isStale = ({ name, data }: Json): boolean =>
     name === run.errand.name && data.value !== run.errand.inputs.at(-1)?.value;
-  if (reason === "InputChanged") return run.approvals.some(({ shown }) => shown.inputs.some(isStale));
+  if (reason === "InputChanged") return [run, ...ancestorsOf(run)].some(({ approvals }) => approvals.some(({ shown }) => shown.inputs.some(isStale)));
   if (reason === "PersistentVolumeClaimDeleted") return chainOf(run).some(({ deleted }) => deleted);
   return reason === "OutputLost" && (Boolean(run.deleted) || run.pods.some(({ isDeleted }) => isDeleted));
 }

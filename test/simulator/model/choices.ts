@@ -1,5 +1,6 @@
 /** docs/parameters.md and docs/runs.md: what `$(NAME)` and `retry.outOfMemory` choose in a pod. */
 import type { Json } from "../../support/cluster.js";
+import { isExcusable } from "./children.js";
 import { editionFor, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
 import type { Step } from "./plan.js";
 import { type Breaches, differences } from "./rules.js";
@@ -39,6 +40,7 @@ export function* choiceBreaches(run: Run, step: Step, pod: Pod, values: Values):
 
 /** docs/steps.md: it has failed, and counts as a success. */
 export function isAllowedFailure(run: Run, step: Step): boolean {
-  const { phase, reason } = statusOf(run, step);
-  return Boolean(step.spec.allowFailure) && phase === "Failed" && reason !== "RunTimeout";
+  const { phase, reason, failureAllowed = false } = statusOf(run, step);
+  const isAllowed = Boolean(step.spec.allowFailure) && phase === "Failed" && reason !== "RunTimeout";
+  return isAllowed && (isExcusable(run, step) ?? failureAllowed);
 }

@@ -4,6 +4,7 @@ import type { Json } from "../../support/cluster.js";
 import type { Change } from "../cluster/etcd.js";
 import type { Execution } from "../cluster/node.js";
 import { defaultsOf, type Step, stepsOf, workOf } from "./plan.js";
+import type { Bounds } from "./rules.js";
 
 export interface Edition {
   readonly spec: Json;
@@ -41,12 +42,16 @@ export interface Pod {
   wrote?: Record<string, string>;
 }
 
-/** For each step, by key, the pod whose work stands for that index. A restart has none. */
-export type Work = Map<string, Map<string, Pod | undefined>>;
+/** For each step, by key, what did the work of that index. A restart has nothing. */
+export type Work = Map<string, Map<string, Doer | undefined>>;
+
+/** A pod, or a child. */
+export type Doer = Pick<Pod, "object" | "wrote" | "isDeleted">;
 
 export interface Run {
   readonly name: string;
   readonly errand: Errand;
+  readonly ledger: Ledger;
   /** As last seen. */
   object: Json;
   readonly made: number;
@@ -58,6 +63,15 @@ export interface Run {
   /** The slot that it stands for. */
   readonly slot?: number;
   readonly pods: Pod[];
+  /** The run whose step made it. */
+  readonly parent?: Run;
+  readonly children: Run[];
+  /** Once it has ended, the child of each `step/key`. */
+  readonly calls: Map<string, Run>;
+  /** Once it has succeeded, its results. */
+  wrote?: Record<string, string>;
+  /** For a resume that has started, the steps that run again. */
+  redone?: Bounds<string[]>;
   /** Each reason that it has waited for. */
   readonly waits: Set<string>;
   /** When each step got its `startTime`. */
@@ -159,6 +173,7 @@ export class Ledger {
     for (const { name, startTime, resumed } of status.steps ?? [])
       if (startTime && !resumed && !run.stepStarts.has(name)) run.stepStarts.set(name, version);
     if (!after || metadata.deletionTimestamp) run.deleted ??= { stored: version, byOperator: "sentAt" in origin };
+    if (hasSucceeded(run)) run.wrote = status.results;
     if (!after || outcomeOf(object)) {
       run.ended ??= version;
       run.endedAt ??= this.weather.now();
@@ -169,6 +184,8 @@ export class Ledger {
   private addRun(errand: Errand, object: Json, made: number, isLate: boolean): void {
     const { metadata, spec } = object;
     const earlier = this.runs.get(spec.resume);
+    const parent = this.owners.get(spec.parent?.uid);
+    const call = parent?.start?.edition.steps.find(({ name }) => name === spec.parent.step)?.spec.errand;
     const isUnheardOf = ({ endedAt = -Infinity }: Run): boolean =>
       endedAt > this.weather.now() - (endedAt <= this.weather.troubledUntil() ? LONGEST_STALL_MS : REPLY_MS);
     const run: Run = {
@@ -176,10 +193,12 @@ export class Ledger {
       ...{ name: metadata.name, errand, object, made, isLate, earlier },
       readGeneration: errand.object.status?.observedGeneration ?? 0,
       slot: earlier?.slot ?? slotOf(object) ?? (spec.backfill ? Date.parse(spec.scheduledTime) : undefined),
-      askedAgain: new Set(),
+      ...{ ledger: this, askedAgain: new Set(), parent, children: [], calls: new Map() },
+      secret: call?.parameters?.TOKEN && parent?.secret,
       ...{ pods: [], waits: new Set(), stepStarts: new Map(), approvals: [], work: new Map(), takenOver: new Set() },
     };
     errand.runs.push(run);
+    parent?.children.push(run);
     this.runs.set(run.name, run);
     this.owners.set(metadata.uid, run);
   }
@@ -218,6 +237,11 @@ export function chainOf(run: Run): Run[] {
   return [run, ...(run.earlier ? chainOf(run.earlier) : [])];
 }
 
+/** The runs above a child, nearest first. */
+export function ancestorsOf({ parent }: Run): Run[] {
+  return parent ? [parent, ...ancestorsOf(parent)] : [];
+}
+
 export function parametersOf(run: Run): Record<string, string> {
   if (run.earlier) return parametersOf(run.earlier);
   return { ...defaultsOf(editionFor(run).spec), ...run.object.spec.parameters };
@@ -226,6 +250,11 @@ export function parametersOf(run: Run): Record<string, string> {
 export function scheduledTimeOf(run: Run): number | undefined {
   const { scheduledTime } = run.object.spec;
   return run.earlier ? scheduledTimeOf(run.earlier) : (run.slot ?? (scheduledTime && Date.parse(scheduledTime)));
+}
+
+/** It neither gives way to another run, nor replaces one. */
+export function alwaysQueues({ object, parent }: Run): boolean {
+  return Boolean(object.spec.backfill || parent);
 }
 
 export function hasSucceeded({ object }: Run): boolean {

@@ -6,6 +6,7 @@ import type { Execution } from "../cluster/node.js";
 import { MINUTE } from "../scheduler.js";
 import type { Judge, Tenant } from "../tenant.js";
 import { inputBreaches, refusalBreaches, startBreaches } from "./admission.js";
+import { keepingBreaches, survivorBreaches } from "./children.js";
 import { Events } from "./events.js";
 import { editionFor, hasSucceeded, Ledger, type Run, variablesOf } from "./ledger.js";
 import { millisecondsIn, type ToyTask } from "./plan.js";
@@ -23,6 +24,16 @@ import { World } from "./world.js";
 /** For stopping pods, retry delays and a change of leader. */
 const SLACK_MS = 3 * MINUTE;
 const NEVER_MS = 24 * 60 * MINUTE;
+
+/** For how long its handlers, and those of its children, may go on after it has been told to end. */
+function cleanUpMsOf(run: Run): number {
+  const { spec, steps } = editionFor(run);
+  const handlerMs =
+    Math.min(millisecondsIn(spec.timeouts.attempt), 10 * MINUTE) *
+    ((spec.retry?.maxAttempts ?? 1) + (spec.retry?.disruptions ?? 0));
+  const ownMs = 2 * handlerMs * steps.filter((step) => step.isHandler).length;
+  return run.children.reduce((sum, child) => sum + cleanUpMsOf(child), ownMs);
+}
 
 export class Model implements Judge, Facts {
   readonly ledger: Ledger;
@@ -108,6 +119,7 @@ export class Model implements Judge, Facts {
     if (run.start) yield* grantBreaches(run, before, this);
     if (run.deleted?.stored === version && run.deleted.byOperator) yield* pruningBreaches(run);
     if (run.ended !== version || !after || !outcomeOf(after)) return;
+    yield* survivorBreaches(run);
     yield* run.start ? stepBreaches(run, this) : refusalBreaches(run, this);
     if (run.start) yield* endingBreaches(run);
     if (hasSucceeded(run)) yield* this.world.breachesOf(run);
@@ -133,11 +145,8 @@ export class Model implements Judge, Facts {
   waiting(calmSince: number): void {
     for (const [run, startedAt] of this.startedAt) {
       const { spec, steps } = editionFor(run);
-      const handlerMs =
-        Math.min(millisecondsIn(spec.timeouts.attempt), 10 * MINUTE) *
-        ((spec.retry?.maxAttempts ?? 1) + (spec.retry?.disruptions ?? 0));
       const waitsMs = steps.reduce((sum, step) => sum + millisecondsIn(step.approval?.expiresAfter ?? "0s"), 0);
-      const limitMs = millisecondsIn(spec.timeouts.run) + waitsMs + 2 * handlerMs * steps.filter((step) => step.isHandler).length;
+      const limitMs = millisecondsIn(spec.timeouts.run) + waitsMs + cleanUpMsOf(run);
       if (run.ended) this.startedAt.delete(run);
       else if (this.tenant.now > Math.max(startedAt, calmSince) + limitMs + SLACK_MS)
         this.report(run.object, [["Timeouts", "has outlived all its timeouts"]]);
@@ -152,6 +161,7 @@ export class Model implements Judge, Facts {
           this.report(run.object, [["P1", `waits for ever as ${run.object.status.reason}`]]);
       }
       for (const run of errand.runs) this.report(run.object, leftoverBreaches(run, this.lookUp));
+      for (const run of errand.runs) this.report(run.object, keepingBreaches(run));
       this.report(errand.object, restBreaches(errand, this));
       this.report(errand.object, summaryBreaches(errand, this));
       for (const run of this.isFaultless ? errand.runs : []) this.report(run.object, this.events.lossesOf(run));

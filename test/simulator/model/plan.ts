@@ -61,11 +61,11 @@ export function stepsOf(errand: Json): Step[] {
 
 /** Equal for two steps if the edit between them changed no work. */
 export function workOf({ spec }: Step): string {
-  return JSON.stringify([spec.template, spec.jobTemplate, spec.script, spec.restart]);
+  return JSON.stringify([spec.template, spec.jobTemplate, spec.script, spec.restart, spec.errand]);
 }
 
 export function isPause({ task, spec }: Step): boolean {
-  return !task && !spec.restart;
+  return !task && !spec.restart && !spec.errand;
 }
 
 export function defaultsOf(errand: Json): Record<string, string> {

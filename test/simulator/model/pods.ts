@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { ownerOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
-import { chainOf, editionFor, expanded, type Pod, type Run, variablesOf } from "./ledger.js";
+import { chainOf, type Doer, editionFor, expanded, type Pod, type Run, variablesOf } from "./ledger.js";
 import type { Step } from "./plan.js";
 import { type Breaches, differences } from "./rules.js";
 
@@ -92,7 +92,7 @@ function* workspaceBreaches(run: Run, pod: Pod, { size, accessMode }: Json, look
   if (users.some((other) => !chain.includes(other) && !chainOf(other).includes(run)))
     yield ["Workspace", `gave ${metadata.name} the claim of another run`];
   const worked = chain.flatMap((each) => [...each.work.values()].flatMap((step) => [...step.values()]));
-  if ([run.pods[0], ...worked].some((other) => other && claimOf(other) !== name))
+  if ([run.pods[0], ...worked].some((other) => other?.object.kind === "Pod" && claimOf(other) !== name))
     yield ["Workspace", `gave ${metadata.name} another claim than the pods before it had`];
   if (run.ended || chain.some(({ deleted }) => deleted)) return;
   const claim = lookUp("PersistentVolumeClaim", String(name));
@@ -101,7 +101,7 @@ function* workspaceBreaches(run: Run, pod: Pod, { size, accessMode }: Json, look
     yield ["Workspace", `gave ${metadata.name} the claim ${JSON.stringify(claim)}`];
 }
 
-function claimOf({ object }: Pod): string | undefined {
+function claimOf({ object }: Doer): string | undefined {
   return object.spec.volumes?.find((volume: Json) => volume.persistentVolumeClaim)?.persistentVolumeClaim.claimName;
 }
 

@@ -3,7 +3,8 @@ import { conditionOf } from "../../support/manifests.js";
 import { SECOND } from "../scheduler.js";
 import { expiresFrom, isFrozen, mayBeCrowdedOut } from "./admission.js";
 import { attemptsOf, isOutOfTime, podOf, retryTimeAfter } from "./attempts.js";
-import { type Errand, editionFor, newestOf, type Pod, type Run, statusOf } from "./ledger.js";
+import { childOf, isCanceled } from "./children.js";
+import { alwaysQueues, ancestorsOf, type Errand, editionFor, newestOf, type Pod, type Run, statusOf } from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
 import { isUngranted, mayAwaitApproval } from "./step-approvals.js";
@@ -33,10 +34,10 @@ function inTheWayOf(run: Run, runs: readonly Run[]): number {
 /** For a run that has just started. It passed none that had long waited for nothing but the same place. */
 export function* orderBreaches(run: Run, { policy }: Facts): Breaches {
   const { concurrency, approval, timeouts } = editionFor(run).spec;
-  if (policy || approval || timeouts.queued || concurrency.policy !== "Queue" || concurrency.limit > 1) return;
+  if (policy || run.parent || approval || timeouts.queued || concurrency.policy !== "Queue" || concurrency.limit > 1) return;
   for (const other of run.errand.runs.filter((each) => isAtGates(each) && isAhead(each, run))) {
     const { spec, status } = other.object;
-    const mayGiveWay = spec.key || spec.resume || spec.cancel || other.deleted || !(spec.requestedBy || other.slot);
+    const mayGiveWay = spec.key || spec.resume || isCanceled(other) || other.deleted || !(spec.requestedBy || other.slot);
     if (!mayGiveWay && Number(other.seen) < Number(run.start?.sent) - 2)
       yield ["Order", `started before ${other.name}, which is ahead of it as ${status.reason}`];
   }
@@ -63,6 +64,10 @@ export function* delayBreaches(run: Run, at: number, facts: Facts): Breaches {
       continue;
     }
     const attempts = attemptsOf(run, step);
+    if (step.spec.errand) {
+      yield* callDelayBreaches(run, step, at);
+      continue;
+    }
     const live = attempts.flatMap((attempt) => podOf(run, attempt) ?? []).filter(({ ended }) => !ended);
     const isHeld = step.spec.jobTemplate?.spec.suspend && (step.isHandler || !isToldToEnd(run, step, at));
     const awaitsRetry = attempts.some((attempt) => at < retryTimeAfter(run, step, attempt));
@@ -76,26 +81,37 @@ export function* delayBreaches(run: Run, at: number, facts: Facts): Breaches {
   }
 }
 
+function* callDelayBreaches(run: Run, step: Step, at: number): Breaches {
+  const live = attemptsOf(run, step).flatMap((attempt) => childOf(run, attempt) ?? []).filter(({ ended }) => !ended);
+  if (live.length === 0) yield ["Promptness", `does nothing about step ${step.name}`];
+  if (live.length > (step.spec.parallel?.limit ?? Infinity)) yield ["P3", `has too many children of ${step.name}`];
+  for (const child of live.filter((each) => !isCanceled(each))) {
+    const endsAt = Date.parse(child.object.status.startTime) + millisecondsIn(editionFor(run).spec.timeouts.attempt);
+    if (isToldToEnd(run, step, at) || at >= endsAt + SECOND) yield ["Promptness", `has not stopped ${child.name}`];
+  }
+}
+
 function isStopping({ isDeleted, object }: Pod): boolean {
   return isDeleted || object.spec.activeDeadlineSeconds !== undefined;
 }
 
 function isToldToEnd(run: Run, { when, isHandler }: Step, at: number): boolean {
-  const { spec } = run.object;
   const { concurrency } = editionFor(run).spec;
-  const replaces = (other: Run): boolean => isAtGates(other) && !other.object.spec.backfill && isAhead(run, other);
+  const replaces = (other: Run): boolean => isAtGates(other) && !alwaysQueues(other) && isAhead(run, other);
   const isReplaced = concurrency.policy === "Replace" && concurrency.limit === 1 && run.errand.runs.some(replaces);
   const isLate = isOutOfTime(run, at);
-  return Boolean(run.deleted || (when !== "Always" && (spec.cancel || isReplaced)) || (!isHandler && isLate));
+  return Boolean(run.deleted || (when !== "Always" && (isCanceled(run) || isReplaced)) || (!isHandler && isLate));
 }
 
 function mayWait(run: Run, at: number, facts: Facts): boolean {
   const { spec, status } = run.object;
   const { concurrency, approval, timeouts } = editionFor(run).spec;
   const hasLasted = (limit: string | undefined): boolean => at >= Date.parse(expiresFrom(run)) + millisecondsIn(limit);
-  if (spec.cancel || spec.rejectedBy || run.deleted || hasLasted(approval?.expiresAfter)) return false;
+  if (isCanceled(run) || spec.rejectedBy || run.deleted || hasLasted(approval?.expiresAfter)) return false;
   if (!spec.backfill && !run.waits.has("Frozen") && hasLasted(timeouts.queued)) return false;
   const all = [...facts.ledger.errands.values()].flatMap(({ runs }) => runs);
+  // A child never waits for a run above it.
+  const others = all.filter((other) => !ancestorsOf(run).includes(other));
   const holders = run.errand.runs.filter((other) => isActive(other) && !other.object.spec.backfill);
   if (isAtGates(run) && concurrency.policy === "Skip" && mayBeCrowdedOut(run) && holders.length >= concurrency.limit)
     return false;
@@ -114,11 +130,11 @@ function mayWait(run: Run, at: number, facts: Facts): boolean {
       return (
         inTheWayOf(
           run,
-          all.filter((other) => editionFor(other).spec.concurrency.locks),
+          others.filter((other) => editionFor(other).spec.concurrency.locks),
         ) > 0
       );
     case "PolicyLimit":
-      return all.filter(isActive).length >= facts.policy?.spec.limit;
+      return all.filter(isActive).length >= facts.policy?.spec.limit && others.some(isActive);
     case "LaterRun":
       return run.errand.runs.some((other) => other !== run && !other.ended);
     default:

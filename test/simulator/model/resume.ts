@@ -1,5 +1,6 @@
 /** docs/steps.md: when a resume is refused, and what it takes over. */
 import type { Json } from "../../support/cluster.js";
+import { unfinishedChildrenOf } from "./children.js";
 import {
   chainOf,
   contemporariesOf,
@@ -76,6 +77,13 @@ export function refusalsOf(request: Request): Bounds<string[]> {
     editions[0].steps.some((step) => losesKeys(earlier, step)),
     false,
   );
+  refuse(
+    "one of its children cannot be resumed",
+    unfinishedChildrenOf(earlier).some(
+      (child) => (child.start || child.deleted) && refusalsOf({ earlier: child, redo: redo && [], editions: child.errand.editions, known }).may.length > 0,
+    ),
+    false,
+  );
 
   for (const other of errand.runs.filter((each) => each !== run && each !== earlier)) {
     if (other.earlier === earlier)
@@ -127,6 +135,7 @@ export function* takeoverBreaches(run: Run, earlier: Run): Breaches {
   if (refusal) return yield ["Resuming", `resumes ${earlier.name}, although ${refusal}`];
   const edition = editionFor(run);
   const [mustRedo, mayRedo] = [redoneOf(request, edition, "must"), redoneOf(request, edition, "may")];
+  run.redone = { must: mustRedo.map(({ name }) => name), may: mayRedo.map(({ name }) => name) };
   const takenOver = new Set<string>();
   for (const step of edition.steps) {
     const { resumed, attempts = [] } = statusOf(run, step);
@@ -138,7 +147,7 @@ export function* takeoverBreaches(run: Run, earlier: Run): Breaches {
     if (resumed) {
       takenOver.add(step.name);
       run.work.set(step.name, before);
-    } else if (step.spec.parallel) {
+    } else if (step.spec.parallel || step.spec.errand) {
       const keys = keysOf(step, { ...parametersOf(run), ...run.object.status.results }) ?? [];
       const taken = attempts.flatMap(({ resumed, index }: Json) => (resumed ? keys[index] : []));
       const kept = [...before].filter(([key, pod]) => keys.includes(key) && !pod?.isDeleted && !mayRedo.includes(step));
@@ -161,7 +170,7 @@ export function* pruningBreaches(pruned: Run): Breaches {
   for (const { name, earlier, seen, ended } of pruned.errand.runs) {
     if (earlier !== pruned || !seen || ended) continue;
     const kept = pruned.errand.runs.filter(
-      (run) => endOf(run) <= seen && !hasSucceeded(run) && run.object.status?.phase !== "Skipped",
+      (run) => !run.parent && endOf(run) <= seen && !hasSucceeded(run) && run.object.status?.phase !== "Skipped",
     );
     const since = kept.filter(({ ended = 0 }) => ended >= pruned.made);
     if (since.length <= editionFor(pruned).spec.history.failed)

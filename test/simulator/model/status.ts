@@ -65,14 +65,14 @@ export function* statusBreaches(run: Run, before: Json, facts: Facts): Breaches 
 
 /** A resume takes over its time as it starts. */
 function slotShownBy(run: Run): number | undefined {
-  return run.earlier && !run.start ? undefined : scheduledTimeOf(run);
+  return run.earlier && !run.start && !run.parent ? undefined : scheduledTimeOf(run);
 }
 
 function* causeBreaches(run: Run): Breaches {
   const { spec, status } = run.object;
   const { type, message } = status.cause;
-  const isRight = spec.requestedBy
-    ? type === "Manual"
+  const isRight = spec.requestedBy || run.parent
+    ? type === (run.parent ? "Step" : "Manual")
     : editionFor(run).spec.triggers[TRIGGERS[type]] && (type === "Schedule") === Boolean(slotOf(run.object));
   if (!isRight || isGarbled(message)) yield ["Status", `gives as its cause ${type}: ${message}`];
 }

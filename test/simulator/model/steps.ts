@@ -2,9 +2,11 @@
 import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
 import { attemptBreaches, attemptsOf, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
+import { argumentsOf, callBreaches, childOf } from "./children.js";
 import { choiceBreaches, hasUnfitValue, isAllowedFailure } from "./choices.js";
 import {
   chainOf,
+  type Doer,
   editionFor,
   endOf,
   isDone,
@@ -74,14 +76,18 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   const done = run.work.get(step.name) ?? new Map();
   run.work.set(step.name, done);
   for (const attempt of attempts) {
-    const [key, pod] = [keys[attempt.index], podOf(run, attempt)];
+    const [key, pod, child] = [keys[attempt.index], podOf(run, attempt), childOf(run, attempt)];
+    const own = { ...values, ...indexVariablesOf(step, key, attempt.index) };
     if (done.has(key)) yield ["P9", `ran ${attempt.name}, whose index had succeeded`];
-    if (attempt.result === "Succeeded") done.set(key, pod);
-    if (pod) yield* podBreaches(run, step, pod, { ...values, ...indexVariablesOf(step, key, attempt.index) });
+    if (attempt.result === "Succeeded") done.set(key, pod ?? child);
+    if (pod) yield* podBreaches(run, step, pod, own);
+    if (child) run.calls.set(`${step.name}/${key}`, child);
+    if (step.spec.errand) yield* callBreaches(run, step, attempt, key, own);
   }
   const ranOut = reason === "RunTimeout" && startTime;
   const due = isStopped ? (ranOut ? "Failed" : "Canceled") : outcomeOfIndexes(run, step, keys, [...done.keys()]);
-  const isExcused = phase === "Failed" && (isLossExcused(run, reason) || reason === "RestartInDoubt");
+  const lacksValue = step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
+  const isExcused = phase === "Failed" && (lacksValue || isLossExcused(run, reason) || reason === "RestartInDoubt");
   if (phase !== due && !isExcused)
     yield [
       phase === "Succeeded" ? "P9" : "Steps",
@@ -158,7 +164,7 @@ function resultsOf(run: Run, steps: readonly Step[]): Values {
   return results;
 }
 
-function gathered({ spec }: Step, pods: readonly (Pod | undefined)[]): Values {
+function gathered({ spec }: Step, pods: readonly (Doer | undefined)[]): Values {
   const textOf = (name: string): string | undefined =>
     spec.parallel ? JSON.stringify(pods.map((pod) => pod?.wrote?.[name] ?? null)) : pods[0]?.wrote?.[name];
   return Object.fromEntries((spec.results ?? []).map((name: string) => [name, textOf(name)]));
@@ -179,7 +185,7 @@ function toldOf(run: Run, { ancestors }: Step): Values {
     const isPlain = ({ result, reason }: Json): boolean => result === "Succeeded" || reason === "Error";
     if (attempts.length === 0 || !attempts.every(isPlain) || pods.some((pod) => pod?.isDeleted)) continue;
     const keys = keysOf(step, { ...parametersOf(run), ...resultsOf(run, step.ancestors) }) ?? [];
-    const lastOf = (key: string, index: number): Pod | undefined =>
+    const lastOf = (key: string, index: number): Doer | undefined =>
       pods[attempts.findLastIndex((attempt) => attempt.index === index)] ?? run.work.get(step.name)?.get(key);
     Object.assign(told, gathered(step, keys.map(lastOf)));
   }
@@ -205,7 +211,7 @@ function* podBreaches(run: Run, step: Step, pod: Pod, values: Values): Breaches 
       yield ["P9", `gave ${name} the Secret of another run`];
   }
   const live = step.ancestors.filter((need) =>
-    attemptsOf(run, need).some((attempt) => endOf(podOf(run, attempt) ?? { ended: 0 }) > pod.made),
+    attemptsOf(run, need).some((attempt) => endOf(podOf(run, attempt) ?? childOf(run, attempt) ?? { ended: 0 }) > pod.made),
   );
   if (live.length > 0)
     yield ["Steps", `made ${name} while ${listed(live.map((need) => need.name))}, which it needs, was live`];

@@ -53,9 +53,9 @@ function* lastBreaches({ object: { status }, runs }: Errand, isSure: (run: Run) 
   }
 }
 
-/** Runs of one kind share a limit of `history`. */
-function kindOf({ object, earlier, start }: Run): string | undefined {
-  const outcome = outcomeOf(object);
+/** Runs of one kind share a limit of `history`. A child is under none. */
+function kindOf({ object, earlier, start, parent }: Run): string | undefined {
+  const outcome = parent ? undefined : outcomeOf(object);
   if (outcome !== "Failed" && outcome !== "Canceled") return outcome?.toLowerCase();
   return earlier && !start ? "resumes" : "failed";
 }

@@ -2,7 +2,7 @@
 import { slotOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
 import { conditionOf } from "../../support/manifests.js";
-import { chainOf, type Errand, editionFor, endOf, hasSucceeded, newestOf, type Run } from "./ledger.js";
+import { chainOf, type Doer, type Errand, editionFor, endOf, hasSucceeded, newestOf, type Run } from "./ledger.js";
 import { millisecondsIn, workOf } from "./plan.js";
 import type { Bounds, Breaches, Facts } from "./rules.js";
 
@@ -14,7 +14,7 @@ export function isOwed({ object }: Run): boolean {
 /** Whether it takes the place of a triggered run, and so decides `Ready` and starts followers. */
 export function counts(run: Run): Bounds<boolean> {
   const { earlier, object, errand, start } = run;
-  if (!start || object.spec.sealedParameters) return { must: false, may: false };
+  if (!start || run.parent || object.spec.sealedParameters) return { must: false, may: false };
   if (!earlier) {
     const given = Object.entries(object.spec.parameters ?? {});
     const declared = start.edition.spec.parameters ?? [];
@@ -35,9 +35,8 @@ export function counts(run: Run): Bounds<boolean> {
 }
 
 function isInherited(run: Run, step: string): boolean {
-  return (
-    run.takenOver.has(step) || [...(run.work.get(step)?.values() ?? [])].some((pod) => pod && !run.pods.includes(pod))
-  );
+  const own: Doer[] = [...run.pods, ...run.children];
+  return run.takenOver.has(step) || [...(run.work.get(step)?.values() ?? [])].some((it) => it && !own.includes(it));
 }
 
 export function keysDoneOf({ runs }: Errand): Bounds<Set<string>> {
@@ -158,7 +157,7 @@ function isCurrent(run: Run): boolean {
 export function holderOf({ runs }: Errand, slot: number): Bounds<Run | undefined> {
   const alive = runs.filter((run) => !run.ended || hasSucceeded(run));
   const hasTime = (run: Run): boolean =>
-    chainOf(run).some(({ object }) => Date.parse(object.spec.scheduledTime) === slot);
+    !run.parent && chainOf(run).some(({ object }) => Date.parse(object.spec.scheduledTime) === slot);
   const must = alive.find((run) => run.slot === slot && !(run.earlier && !run.start && run.earlier.deleted));
   return { must, may: alive.find((run) => run.slot === slot || hasTime(run)) };
 }

@@ -9,7 +9,7 @@ import { deleteSomehow, deleteSomePod } from "./common.js";
 
 const NAMES = ["alpha", "beta", "gamma"];
 const RICHEST_OF = 40;
-const RARE = ["matrix", "secret", "restart"];
+const RARE = ["matrix", "secret", "restart", "pause", "call"];
 
 /** How many different fields and forms of work it has. Those that are seldom drawn count for more. */
 function richnessOf({ spec, drafts }: DrawnErrand): number {
@@ -63,7 +63,7 @@ export const combined: Workload = (tenant) => {
   for (const name of names) {
     const draws = Array.from(
       { length: isRich ? RICHEST_OF : 1 },
-      () => new DrawnErrand(tenant, name, errands.at(-1), labels),
+      () => new DrawnErrand(tenant, name, errands, labels),
     );
     errands.push(draws.sort((a, b) => richnessOf(b) - richnessOf(a))[0]);
   }
