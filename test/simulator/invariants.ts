@@ -40,7 +40,6 @@ function noFalseSuccess(tenant: Tenant): Judge {
       if (!before && isA(JOBS, object)) runOfJob.set(object.metadata.uid, ownerOf(object).uid);
       // A restart has no task, and a resume or an allowed failure may leave none. Their workloads judge them.
       if (endingOf(change) !== "Succeeded" || object.spec.resume || object.status.work?.restart) return;
-      if (object.status.work?.steps?.some((step: Json) => step.errand)) return;
       if (object.status.steps?.some((step: Json) => step.failureAllowed)) return;
       const done = tenant.executions.findLast(({ pod, completed }) => {
         const { uid } = ownerOf(pod);

@@ -84,7 +84,9 @@ function someStep(
   // The first step always runs a pod, and gives the results that decide about the others.
   const isFirst = name === "s0";
   const forms = ["pod", "pod", "pod", "job", handles ? "job" : "restart", name && !handles ? "pause" : "pod"] as const;
-  const callee = name ? random.pick(frame.callees.filter(({ needsApproval }) => !(handles && needsApproval))) : undefined;
+  const callees = name ? frame.callees.filter(({ needsApproval }) => !(handles && needsApproval)) : [];
+  // Only the last can make calls of its own.
+  const callee = random.pick(random.chance(0.7) ? callees.slice(-1) : callees);
   const form = isFirst ? "pod" : callee && random.chance(0.3) ? "call" : random.pick(forms);
   const waits = form === "pause" || (name && !handles && random.chance(0.12));
   const hasResults = !handles && ancestors.some((draft) => draft.name === "s0");

@@ -64,11 +64,11 @@ export class Users {
       this.model.report(run.object, [["P9", `is a rerun of ${earlier.name}, but has other values`]]);
   }
 
-  async resume(): Promise<void> {
+  async resume(chosen?: Run): Promise<void> {
     const { random } = this.tenant;
     const isFailure = ({ start, object }: Run): unknown =>
       start && ["Failed", "Canceled"].includes(object.status.phase);
-    const earlier = this.someRun(random.chance(0.95) ? isFailure : undefined);
+    const earlier = this.someRun(chosen ? (run) => run === chosen : random.chance(0.95) ? isFailure : undefined);
     if (!earlier) return;
     const { undone, drafts } = this.errands.find(({ name }) => name === earlier.errand.name) as DrawnErrand;
     const extra = random.chance(0.2) ? [random.pick(drafts).name].filter(Boolean) : [];
@@ -117,10 +117,10 @@ export class Users {
   }
 
   /** Several people look at a run that waits, and approve what they saw after a while. Some then think again. */
-  approve(): void {
+  approve(runs: Iterable<Run | undefined> = this.model.ledger.runs.values()): void {
     const { random, setting } = this.tenant;
-    for (const run of this.model.ledger.runs.values()) {
-      if (!awaitsApproval(run)) continue;
+    for (const run of runs) {
+      if (!run || !awaitsApproval(run)) continue;
       for (const person of [this.requester, ...this.approvers].filter(() => random.chance(0.7))) {
         const thinkingMs = random.spread(1, 2 * SECOND);
         const regrets = random.chance(0.2);
@@ -141,6 +141,18 @@ export class Users {
         });
       }
     }
+  }
+
+  /** Writes approvals of a step that the client would not: a requester's, and those of another digest or step. */
+  forge(): void {
+    const { object } = this.someRun((run) => run.start && awaitsApproval(run)) ?? {};
+    if (!object) return;
+    const { name, approval } = object.status.steps.find(({ reason }: Json) => reason === "AwaitingApproval");
+    const { approvals = [], requestedBy } = object.spec;
+    const flaws = [{ digest: "other" }, { step: "other" }, { step: undefined }, ...(requestedBy ? [{ by: requestedBy }] : [])];
+    const forged = flaws.map((flaw) => ({ by: "forger", digest: approval.digest, step: name, ...flaw }));
+    this.tenant.tell(`forges approvals of ${object.metadata.name}`);
+    this.tenant.patch(object, { spec: { approvals: [...approvals, ...forged] } });
   }
 
   async reject(): Promise<void> {

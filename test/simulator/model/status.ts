@@ -60,7 +60,7 @@ export function* statusBreaches(run: Run, before: Json, facts: Facts): Breaches 
   if (run.seen === facts.ledger.now) yield* causeBreaches(run);
   if (run.start?.stored === facts.ledger.now) yield* startBreaches(run);
   yield* conditionBreaches(run, before.status, facts);
-  yield* revisionBreaches(before.status, status);
+  yield* revisionBreaches(run, before.status);
 }
 
 /** A resume takes over its time as it starts. */
@@ -111,7 +111,7 @@ function* conditionBreaches(run: Run, before: Json, { clockJumped, now }: Facts)
 }
 
 /** What has been said of the past stays said. */
-function* revisionBreaches(before: Json, status: Json): Breaches {
+function* revisionBreaches({ object: { status }, children }: Run, before: Json): Breaches {
   for (const field of ["cause", "startTime", "work"])
     if (before[field] && before[field] !== status[field]) yield ["P4", `had its ${field} rewritten`];
   for (const [place, old] of (before.steps ?? [before]).entries()) {
@@ -119,8 +119,11 @@ function* revisionBreaches(before: Json, status: Json): Breaches {
     if (step === old) continue;
     if (old.finishTime && ["phase", "reason", "finishTime"].some((field) => old[field] !== step[field]))
       yield ["P4", `had its step ${old.name} rewritten after it had ended`];
-    for (const { name, result } of old.attempts ?? []) {
-      if (result && step.attempts?.find((attempt: Json) => attempt.name === name)?.result !== result)
+    for (const { name, result, finishTime } of old.attempts ?? []) {
+      const now = step.attempts?.find((attempt: Json) => attempt.name === name)?.result;
+      // A child can succeed before it hears that it is to stop.
+      const isLateSuccess = result === "Stopped" && !finishTime && now === "Succeeded" && children.some((it) => it.name === name);
+      if (result && now !== result && !isLateSuccess)
         yield ["P4", `had the result of attempt ${name} rewritten`];
     }
   }

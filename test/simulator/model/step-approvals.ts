@@ -56,9 +56,9 @@ export function denialsOf(run: Run, step: Step): string[] {
 export function mayAwaitApproval(run: Run, step: Step, at: number, facts: Facts): boolean {
   const { startTime, reason, approval } = statusOf(run, step);
   const { count, expiresAfter } = step.approval;
-  const { rejectedBy, overrideFreeze, approvals = [] } = run.object.spec;
+  const { rejectedBy, overrideFreeze } = run.object.spec;
   if (rejectedBy || !approval?.digest || at >= Date.parse(startTime) + millisecondsIn(expiresAfter)) return false;
-  const approvers = new Set(approvals.flatMap(({ by, digest }: Json) => (digest === approval.digest ? by : [])));
+  const approvers = new Set(approvalsOf(run, step.name).flatMap(({ by, shown }) => (shown.digest === approval.digest ? by : [])));
   if (approvers.size < count) return reason === "AwaitingApproval";
   return reason === "Frozen" && !overrideFreeze && isFrozen(facts, at);
 }

@@ -1,23 +1,47 @@
 /** Errands that are drawn from the whole native API, so that features meet. The model says what must happen. */
 import { DrawnErrand } from "../generator/errands.js";
 import { pairsIn } from "../generator/features.js";
+import { type Draft, isHandler } from "../generator/steps.js";
 import { Users } from "../generator/users.js";
+import { hasSucceeded } from "../model/ledger.js";
 import { Model } from "../model/model.js";
 import { SECOND, timestamp } from "../scheduler.js";
 import type { Tenant, Workload } from "../tenant.js";
 import { deleteSomehow, deleteSomePod } from "./common.js";
 
 const NAMES = ["alpha", "beta", "gamma"];
-const RICHEST_OF = 40;
-const RARE = ["matrix", "secret", "restart", "pause", "call"];
+const RICHEST_OF = 100;
 
-/** How many different fields and forms of work it has. Those that are seldom drawn count for more. */
-function richnessOf({ spec, drafts }: DrawnErrand): number {
+/** Nothing before it is likely to keep it from running. */
+function isReached(draft: Draft): boolean {
+  const isObstacle = ({ fields, task, call }: Draft): unknown => call || task.hangs || (task.failureRate && !fields.allowFailure);
+  return !draft.ancestors.some(isObstacle) && ![draft, ...draft.ancestors].some(({ fields }) => fields.if || fields.when === "Failure");
+}
+
+/** What is seldom drawn, or seldom has an effect. */
+const RARE: ((draft: Draft, errand: DrawnErrand) => unknown)[] = [
+  ({ form }) => form === "restart",
+  (draft) => draft.form === "pause" && isReached(draft),
+  (draft) => draft.form === "call" && isReached(draft),
+  (draft, { spec }) => draft.form === "call" && isReached(draft) && !isHandler(draft) && !spec.timeouts.run,
+  ({ form, fields }) => form !== "pause" && fields.approval,
+  ({ fields }) => fields.parallel?.matrix,
+  ({ fields, task }) => fields.allowFailure && task.does && task.failureRate,
+  ({ form, task }, { spec }) => form === "pod" && spec.retry?.outOfMemory && task.exitCode === 137 && task.failureRate,
+  ({ form, tag }) => form === "pod" && tag,
+  (_, { hasSecret }) => hasSecret,
+  (_, { slots }) => slots.length > 0,
+];
+
+/** How many different fields and forms of work it has. The rare ones count for more. */
+function richnessOf(errand: DrawnErrand): number {
+  const { spec, drafts } = errand;
   const text = JSON.stringify([
     spec,
     drafts.map(({ form, runtime, fields }) => ({ [form]: true, runtime, ...fields })),
   ]);
-  return new Set(text.match(/"\w+":/g)).size + 3 * RARE.filter((word) => text.includes(word)).length;
+  const rare = RARE.filter((has) => drafts.some((draft) => has(draft, errand)));
+  return new Set(text.match(/"\w+":/g)).size + 5 * rare.length;
 }
 
 function somePolicy(tenant: Tenant, matchLabels: object): object {
@@ -51,13 +75,10 @@ function evictSomePod(tenant: Tenant, { ledger }: Model): void {
 export const combined: Workload = (tenant) => {
   const { random } = tenant;
   const labels = { drawn: tenant.namespace };
-  const names = NAMES.slice(0, random.pick([1, 2, 2, 3]));
   const isRich = tenant.setting.stressed.includes("features");
+  const names = NAMES.slice(0, random.pick(isRich ? [2, 3, 3] : [1, 2, 2, 3]));
   const policy = random.chance(isRich ? 0.8 : 0.5) ? tenant.share(somePolicy(tenant, labels)) : () => undefined;
   const model = new Model(tenant, names, policy);
-  model.onEnd = (run) => {
-    for (const pair of pairsIn(run)) tenant.setting.pairs.add(pair);
-  };
   tenant.judges.push(model);
   const errands: DrawnErrand[] = [];
   for (const name of names) {
@@ -65,7 +86,8 @@ export const combined: Workload = (tenant) => {
       { length: isRich ? RICHEST_OF : 1 },
       () => new DrawnErrand(tenant, name, errands, labels),
     );
-    errands.push(draws.sort((a, b) => richnessOf(b) - richnessOf(a))[0]);
+    const scores = draws.map(richnessOf);
+    errands.push(draws[scores.indexOf(Math.max(...scores))]);
   }
   for (const errand of errands) errand.create();
   // The model says which of their runs may wait for ever.
@@ -73,6 +95,14 @@ export const combined: Workload = (tenant) => {
 
   const users = new Users(tenant, model, errands);
   const mishaps = random.fork();
+  const soon = (chance: number, act: () => unknown): void => {
+    if (isRich && mishaps.chance(chance)) tenant.setting.scheduler.after(1, act);
+  };
+  model.onEnd = (run) => {
+    for (const pair of pairsIn(run)) tenant.setting.pairs.add(pair);
+    // A child can seldom be resumed once other runs have followed it.
+    if (run.children.some((child) => child.start && !hasSucceeded(child))) soon(0.4, () => users.resume(run));
+  };
   const change = (act: (errand: DrawnErrand) => unknown, trigger?: string) => () => {
     const errand = random.pick(errands.filter(({ spec }) => !trigger || spec.triggers[trigger]));
     // The operator's first look sets where a schedule and its rollouts begin.
@@ -89,6 +119,7 @@ export const combined: Workload = (tenant) => {
       rerun: [2, () => users.rerun()],
       backfill: [2.5, () => users.backfill()],
       why: [1, () => users.why()],
+      forge: [1, () => users.forge()],
       reject: [0.7, () => users.reject()],
       cancel: [1.5, () => users.cancel()],
       edit: [2, change((errand) => errand.edit())],
@@ -102,10 +133,11 @@ export const combined: Workload = (tenant) => {
     },
     started() {
       // Most tasks are over too soon for an action to find them.
-      if (!isRich || !mishaps.chance(0.12)) return;
-      tenant.setting.scheduler.after(1, () => (mishaps.chance(0.6) ? evictSomePod(tenant, model) : users.cancel()));
+      soon(0.12, () => (mishaps.chance(0.6) ? evictSomePod(tenant, model) : users.cancel()));
     },
     observe({ before, object }) {
+      if (!before && object.reason === "AwaitingApproval")
+        soon(0.8, () => users.approve([model.ledger.runOf(object.involvedObject.uid)]));
       if (!before && model.ledger.runs.get(object.metadata.name)?.slot && object.metadata.ownerReferences)
         tenant.trigger();
     },

@@ -1,7 +1,6 @@
 import type { Workload } from "../tenant.js";
 import { chains } from "./chains.js";
 import { changes } from "./changes.js";
-import { children } from "./children.js";
 import { combined } from "./combined.js";
 import { furikoJobs } from "./furiko.js";
 import { keptnTasks } from "./keptn.js";
@@ -32,5 +31,4 @@ export const WORKLOADS: Readonly<Record<string, Workload>> = {
   quarksJobs,
   keptnTasks,
   furikoJobs,
-  children,
 };
