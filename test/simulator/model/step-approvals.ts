@@ -56,9 +56,11 @@ export function denialsOf(run: Run, step: Step): string[] {
 export function mayAwaitApproval(run: Run, step: Step, at: number, facts: Facts): boolean {
   const { startTime, reason, approval } = statusOf(run, step);
   const { count, expiresAfter } = step.approval;
-  const { rejectedBy, overrideFreeze } = run.object.spec;
+  const { rejectedBy, overrideFreeze, approvals = [] } = run.object.spec;
   if (rejectedBy || !approval?.digest || at >= Date.parse(startTime) + millisecondsIn(expiresAfter)) return false;
-  const approvers = new Set(approvalsOf(run, step.name).flatMap(({ by, shown }) => (shown.digest === approval.digest ? by : [])));
+  const isStored = (by: string): boolean =>
+    approvals.some((entry: Json) => isDeepStrictEqual({ ...entry }, { by, digest: approval.digest, step: step.name }));
+  const approvers = new Set(approvalsOf(run, step.name).map(({ by }) => by).filter(isStored));
   if (approvers.size < count) return reason === "AwaitingApproval";
   return reason === "Frozen" && !overrideFreeze && isFrozen(facts, at);
 }

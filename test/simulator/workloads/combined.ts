@@ -102,6 +102,7 @@ export const combined: Workload = (tenant) => {
     for (const pair of pairsIn(run)) tenant.setting.pairs.add(pair);
     // A child can seldom be resumed once other runs have followed it.
     if (run.children.some((child) => child.start && !hasSucceeded(child))) soon(0.4, () => users.resume(run));
+    if (run.slot && !run.object.spec.backfill && !hasSucceeded(run)) soon(0.4, () => users.backfill());
   };
   const change = (act: (errand: DrawnErrand) => unknown, trigger?: string) => () => {
     const errand = random.pick(errands.filter(({ spec }) => !trigger || spec.triggers[trigger]));
