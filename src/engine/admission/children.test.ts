@@ -19,6 +19,7 @@ function namespace() {
   const arrivals = [];
   return {
     leave: (name) => queues.leave(name),
+    keysOf: (name) => queues.placeOf(name).keys,
     admit(name, ...gates) {
       if (!arrivals.includes(name)) arrivals.push(name);
       const path = name.split("/");
@@ -104,4 +105,17 @@ test("there is no deadlock while another holder of the gate can end", () => {
   const wide = lock("db", { limit: 2 });
   expect([admit("a", wide), admit("other", wide), admit("b", cache)]).toEqual(["starts", "starts", "starts"]);
   expect([admit("a/x", cache), admit("b/x", wide)]).toEqual(["WaitingForLock", "WaitingForLock"]);
+});
+
+test.each([
+  ["repeats it, at the places that it took", [db, cache], "starts"],
+  ["does not carry it over to a new lock", [db, cache, queue], "Readmitting"],
+  ["does not carry it over to another lock", [db, queue], "Readmitting"],
+  ["does not carry it over to another limit", [db, lock("cache", { limit: 2 })], "Readmitting"],
+])("a child whose start is in doubt %s", (_name, gates, want) => {
+  const { admit, keysOf } = namespace();
+  admit("a", db);
+  admit("a/x", db, cache);
+  const taken = keysOf("a/x");
+  expect([admit("a/x", ...gates), keysOf("a/x")]).toEqual([want, taken]);
 });

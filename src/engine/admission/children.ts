@@ -1,4 +1,5 @@
 /** A child at its gates. Its ancestors hold theirs until it has ended, so it must never wait for one of them. */
+import { sameJson } from "../../model/json.js";
 import { type Controls, type Gate, loanKey } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
 import { byTurn, compareQueued, isClosed, positionOf, type QueueAt, type QueuedRun } from "./gates.js";
@@ -33,11 +34,19 @@ export function withLoans(controls: Controls, queueAt: QueueAt): Controls {
   return { ...controls, gates: [...gates, ...loans, ...lines] };
 }
 
+function ownAmong(gates: readonly Gate[]): Gate[] {
+  return gates.filter(({ lentFor, key }) => lentFor === undefined && !key.startsWith(descendantsKey("")));
+}
+
+/** Whether the gates that a child has passed are still, one for one, its gates or their loans. */
+export function areAmong(passed: readonly Gate[], gates: readonly Gate[]): boolean {
+  const isKept = (gate: Gate): boolean => gates.some((each) => sameJson({ ...each, whenFull: gate.whenFull }, gate));
+  return passed.length === ownAmong(gates).length && passed.every(isKept);
+}
+
 /** One of each gate and its loan: the loan, unless only the gate is open, or both are closed and the gate has turns. */
 function chosen({ gates }: QueuedRun, isOpen: (gate: Gate) => boolean): Gate[] {
-  return gates
-    .filter(({ lentFor, key }) => lentFor === undefined && !key.startsWith(descendantsKey("")))
-    .map((gate) => {
+  return ownAmong(gates).map((gate) => {
       const loan = gates.find(({ lentFor }) => lentFor === gate.key);
       return loan && (isOpen(loan) || !(gate.clusterWide || isOpen(gate))) ? loan : gate;
     });

@@ -24,7 +24,7 @@ import { NO_WORKLOADS } from "../run/workload.js";
 import { COPY_OF_RUN } from "../triggers/copies.js";
 import { inputsDigest, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
-import { gatesToPass, whyDeadlocked, withLoans } from "./children.js";
+import { areAmong, gatesToPass, whyDeadlocked, withLoans } from "./children.js";
 import { admit, jobsReplacedBy, overflow, whyOvertaken } from "./gates.js";
 import { type Place, placeAs, turnOf } from "./place.js";
 import { FROZEN, freezeAt } from "./policies.js";
@@ -120,8 +120,9 @@ function decide(snapshot: Snapshot): RunDecision {
 
   if (snapshot.place?.reservedFor) {
     // The start that is in doubt holds the old gates. Storing any other status makes sure that it cannot land.
-    return sameJson(snapshot.place.gates, controls.gates)
-      ? start(snapshot, reading.value)
+    const { gates } = snapshot.place;
+    return (controls.ancestors ? areAmong : sameJson)(gates, controls.gates)
+      ? start({ ...snapshot, controls: { ...controls, gates } }, reading.value)
       : waitAside(snapshot, GATES_EDITED);
   }
   const place = placeAs("ready", snapshot);
