@@ -62,11 +62,11 @@ function unfinishedChildren({ object, run, work }: Earlier, call: Call, cluster:
   );
   const parallel = withKeys(work, was, { ...parametersOf(object, work), ...run.state.results });
   for (const { name, uid, index, verdict, startedAt } of step?.attempts ?? []) {
-    if (startedAt === undefined) continue;
     const key = childKey(call.name, parallel, index);
     const child =
       verdict === "succeeded" ? undefined : cluster.get(errandRuns, { namespace: object.metadata.namespace, name });
-    // One that is gone may have done any part of its work.
+    // One that is gone may have done any part of its work, unless it was seen to end in its queue.
+    if (startedAt === undefined && (!uid || verdict === "failed" || child?.metadata.uid === uid)) continue;
     const hasWork =
       verdict !== "succeeded" && (!child || child.metadata.uid !== uid || hasDoneWork(readRun(child).state));
     if (hasWork) children.set(key, name);

@@ -160,3 +160,17 @@ test.each([
   );
   expect(why?.message ?? Object.values(value)).toEqual(why ? expect.stringContaining(want) : want);
 });
+
+test.each([
+  ["is refused if it is gone unseen, since it may have done work", { verdict: "lost" }, "CannotResume"],
+  ["is refused if it was told to stop, and is gone", { verdict: "stopped" }, "CannotResume"],
+  ["makes a fresh one if it was seen to fail in its queue", { verdict: "failed" }, undefined],
+  ["makes a fresh one if it was never adopted", { verdict: "stopped", uid: undefined }, undefined],
+])("a resume after a child that was not seen to start %s", async (_name, own, want) => {
+  const { ask, errand, parentWith, work } = await family();
+  const { object, run } = parentWith([{ ...attempt, uid: "uid-child", startedAt: undefined, ...own }]);
+  const { value, why } = await ask((cluster) =>
+    childrenToResume({ object, run, work }, errand, new Set(), false, cluster),
+  );
+  expect([value, why?.reason]).toEqual([undefined, want]);
+});
