@@ -29,7 +29,7 @@ test("every valid pair of features meets, and agrees with the model", () => {
 
 test("a pair that never meets is a failure", () => {
   const { status, stdout } = run("--workloads combined --pairs --triggers 1");
-  expect([status, stdout]).toEqual([1, expect.stringMatching(/These never met: .*resume\+handler/)]);
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/These never met: .*rerun\+handler/)]);
 });
 
 // Otherwise the stress alone could make a safeguard's seed fail.

@@ -47,9 +47,9 @@ export function areAmong(passed: readonly Gate[], gates: readonly Gate[]): boole
 /** One of each gate and its loan: the loan, unless only the gate is open, or both are closed and the gate has turns. */
 function chosen({ gates }: QueuedRun, isOpen: (gate: Gate) => boolean): Gate[] {
   return ownAmong(gates).map((gate) => {
-      const loan = gates.find(({ lentFor }) => lentFor === gate.key);
-      return loan && (isOpen(loan) || !(gate.clusterWide || isOpen(gate))) ? loan : gate;
-    });
+    const loan = gates.find(({ lentFor }) => lentFor === gate.key);
+    return loan && (isOpen(loan) || !(gate.clusterWide || isOpen(gate))) ? loan : gate;
+  });
 }
 
 /**

@@ -118,7 +118,7 @@ export class DrawnErrand {
   }
 
   /** What the author of a caller must know of it. */
-  private get callee(): Callee {
+  get callee(): Callee {
     const { name, frame, spec, drafts } = this;
     const waits = ({ fields, call }: Draft): boolean =>
       fields.approval || frame.callees.some((callee) => callee.name === call?.name && callee.needsApproval);

@@ -55,7 +55,16 @@ const FEATURES: Record<string, (run: Run) => unknown> = {
 };
 
 /** A run is made in one way, a resume has no parameters of its own, and a backfill or a child takes no key. */
-const INVALID = ["key+child", "rerun+child", "backfill+child", "rerun+resume", "rerun+backfill", "resume+backfill", "parameters+resume", "key+backfill"];
+const INVALID = [
+  "key+child",
+  "rerun+child",
+  "backfill+child",
+  "rerun+resume",
+  "rerun+backfill",
+  "resume+backfill",
+  "parameters+resume",
+  "key+backfill",
+];
 
 function pairsAmong(names: readonly string[]): string[] {
   return names.flatMap((first, place) => names.slice(place + 1).map((second) => `${first}+${second}`));

@@ -111,10 +111,10 @@ function someStep(
   const effects = ["migrate", "charge", ...(canWrite ? ["publish", frame.isSerial ? "mint" : "publish"] : [])];
   const hasPods = form === "pod" || form === "job";
   const does = handles || form === "pause" || form === "call" ? undefined : random.pick(effects);
-  const minter =
-    hasPods ? ancestors.find(({ task }) => task.does === "mint" && random.chance(0.7)) : undefined;
+  const minter = hasPods ? ancestors.find(({ task }) => task.does === "mint" && random.chance(0.7)) : undefined;
   const isUndone = (draft: Draft): boolean =>
-    draft === minter || ((draft.call !== undefined || ["migrate", "charge"].includes(String(draft.task.does))) && random.chance(0.5));
+    draft === minter ||
+    ((draft.call !== undefined || ["migrate", "charge"].includes(String(draft.task.does))) && random.chance(0.5));
   const task = {
     name: frame.name,
     does,
@@ -126,14 +126,31 @@ function someStep(
   const tags = [...sources("FLAG", "TARGET"), keysFrom && parallel ? "ERRAND_KEY" : undefined];
   const tag = !runtime && random.chance(0.3) ? random.pick(tags) : undefined;
   const targets = [...sources("OF_s0", "TARGET"), keysFrom && parallel ? "ERRAND_KEY" : undefined];
-  const call = callee && form === "call" ? someCall(random, frame, callee, targets, handles ? undefined : before) : undefined;
-  const draft: Draft = { name, form, runtime, tag: hasPods ? tag : undefined, call, fields, ancestors, reads: minter?.task.writes, task };
+  const call =
+    callee && form === "call" ? someCall(random, frame, callee, targets, handles ? undefined : before) : undefined;
+  const draft: Draft = {
+    name,
+    form,
+    runtime,
+    tag: hasPods ? tag : undefined,
+    call,
+    fields,
+    ancestors,
+    reads: minter?.task.writes,
+    task,
+  };
   rewrite(draft, random, frame, 0, random.pick([0, 0, 0.3, 0.6]));
   return draft;
 }
 
 /** `targets` are the variables that it may pass on. A step that can take results is given those `before` it. */
-function someCall(random: Random, frame: Frame, callee: Callee, targets: readonly (string | undefined)[], before?: readonly Draft[]): Draft["call"] {
+function someCall(
+  random: Random,
+  frame: Frame,
+  callee: Callee,
+  targets: readonly (string | undefined)[],
+  before?: readonly Draft[],
+): Draft["call"] {
   const { name, hasParameters, hasSecret, result } = callee;
   const target = random.pick(targets);
   const TOKEN = hasSecret && frame.hasSecret && random.chance(0.4) ? "$(TOKEN)" : undefined;

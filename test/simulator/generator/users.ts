@@ -149,7 +149,12 @@ export class Users {
     if (!object) return;
     const { name, approval } = object.status.steps.find(({ reason }: Json) => reason === "AwaitingApproval");
     const { approvals = [], requestedBy } = object.spec;
-    const flaws = [{ digest: "other" }, { step: "other" }, { step: undefined }, ...(requestedBy ? [{ by: requestedBy }] : [])];
+    const flaws = [
+      { digest: "other" },
+      { step: "other" },
+      { step: undefined },
+      ...(requestedBy ? [{ by: requestedBy }] : []),
+    ];
     const forged = flaws.map((flaw) => ({ by: "forger", digest: approval.digest, step: name, ...flaw }));
     this.tenant.tell(`forges approvals of ${object.metadata.name}`);
     this.tenant.patch(object, { spec: { approvals: [...approvals, ...forged] } });

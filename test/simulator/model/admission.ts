@@ -5,7 +5,17 @@ import type { Json } from "../../support/cluster.js";
 import type { Execution } from "../cluster/node.js";
 import { hasLasted } from "./attempts.js";
 import { childStartBreaches, isCanceled, isLinked, mayBeDeadlocked } from "./children.js";
-import { alwaysQueues, ancestorsOf, chainOf, contemporariesOf, type Edition, editionFor, endOf, parametersOf, type Run } from "./ledger.js";
+import {
+  alwaysQueues,
+  ancestorsOf,
+  chainOf,
+  contemporariesOf,
+  type Edition,
+  editionFor,
+  endOf,
+  parametersOf,
+  type Run,
+} from "./ledger.js";
 import { refusalsOf, requestOf } from "./resume.js";
 import type { Breaches, Facts } from "./rules.js";
 import { isOwed, keysDoneOf } from "./triggers.js";
@@ -99,7 +109,8 @@ function isApproved(run: Run, step: string | undefined, isShown: (shown: Json) =
     [steps.find(({ name }) => name === step)?.approval, approvalsOf(run, step)],
   ];
   return demands.every(
-    ([demand, given]) => !demand || new Set(given.flatMap(({ by, shown }) => (isShown(shown) ? by : []))).size >= demand.count,
+    ([demand, given]) =>
+      !demand || new Set(given.flatMap(({ by, shown }) => (isShown(shown) ? by : []))).size >= demand.count,
   );
 }
 

@@ -3,7 +3,18 @@ import { ownerOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
 import { exitReasonOf } from "../cluster/node.js";
 import { isCanceled } from "./children.js";
-import { alwaysQueues, ancestorsOf, chainOf, contemporariesOf, editionFor, endOf, type Pod, type Run, statusOf, variablesOf } from "./ledger.js";
+import {
+  alwaysQueues,
+  ancestorsOf,
+  chainOf,
+  contemporariesOf,
+  editionFor,
+  endOf,
+  type Pod,
+  type Run,
+  statusOf,
+  variablesOf,
+} from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
 
@@ -16,8 +27,7 @@ export function stopsOf(run: Run, step: Step, { clockJumped }: Facts): string[] 
   const { status } = run.object;
   const { finishTime = status.finishTime } = statusOf(run, step);
   const isLate = timeouts.run && (clockJumped || isOutOfTime(run, Date.parse(finishTime)));
-  const isReplaced =
-    concurrency.policy === "Replace" && contemporariesOf(run).some((other) => !alwaysQueues(other));
+  const isReplaced = concurrency.policy === "Replace" && contemporariesOf(run).some((other) => !alwaysQueues(other));
   return [
     run.deleted && "Deleted",
     step.when !== "Always" && isCanceled(run) && "Canceled",
@@ -155,7 +165,10 @@ function* retryBreaches(run: Run, step: Step, { name, index, number, createTime 
 export function isLossExcused(run: Run, reason: string): boolean {
   const isStale = ({ name, data }: Json): boolean =>
     name === run.errand.name && data.value !== run.errand.inputs.at(-1)?.value;
-  if (reason === "InputChanged") return [run, ...ancestorsOf(run)].some(({ approvals }) => approvals.some(({ shown }) => shown.inputs.some(isStale)));
+  if (reason === "InputChanged")
+    return [run, ...ancestorsOf(run)].some(({ approvals }) =>
+      approvals.some(({ shown }) => shown.inputs.some(isStale)),
+    );
   if (reason === "PersistentVolumeClaimDeleted") return chainOf(run).some(({ deleted }) => deleted);
   return reason === "OutputLost" && (Boolean(run.deleted) || run.pods.some(({ isDeleted }) => isDeleted));
 }

@@ -124,7 +124,8 @@ function wasDenied({ object: { status = {} }, children }: Run): boolean {
 function needsApproval(errand: string, ledger: Ledger): boolean {
   const { spec, steps } = newestOf(ledger.errands.get(errand) as Json);
   return (
-    spec.approval || steps.some((step) => step.approval || (step.spec.errand && needsApproval(step.spec.errand.name, ledger)))
+    spec.approval ||
+    steps.some((step) => step.approval || (step.spec.errand && needsApproval(step.spec.errand.name, ledger)))
   );
 }
 
@@ -135,7 +136,8 @@ export function mayBeDeadlocked(child: Run, { ledger, policy }: Facts): boolean 
     !ancestorsOf(child).includes(run) &&
     (policy?.spec.limit || run.errand === child.errand || (locksOf(run) && locksOf(child)));
   return [...ledger.runs.values()].some(
-    (other) => other !== child && (other.leftQueue?.stored ?? Infinity) > child.made && ancestorsOf(other).some(isInTheWay),
+    (other) =>
+      other !== child && (other.leftQueue?.stored ?? Infinity) > child.made && ancestorsOf(other).some(isInTheWay),
   );
 }
 

@@ -41,7 +41,8 @@ export class Events {
   *lossesOf(run: Run): Breaches {
     const { start, ended, object, waits } = run;
     const due = [
-      (waits.has("AwaitingApproval") || object.status.steps?.some(({ approval }: Json) => approval?.digest)) && "AwaitingApproval",
+      (waits.has("AwaitingApproval") || object.status.steps?.some(({ approval }: Json) => approval?.digest)) &&
+        "AwaitingApproval",
       start && start.stored !== ended && "Started",
       outcomeOf(object),
     ];

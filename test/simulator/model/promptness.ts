@@ -4,7 +4,16 @@ import { SECOND } from "../scheduler.js";
 import { expiresFrom, isFrozen, mayBeCrowdedOut } from "./admission.js";
 import { attemptsOf, isOutOfTime, podOf, retryTimeAfter } from "./attempts.js";
 import { childOf, isCanceled } from "./children.js";
-import { alwaysQueues, ancestorsOf, type Errand, editionFor, newestOf, type Pod, type Run, statusOf } from "./ledger.js";
+import {
+  alwaysQueues,
+  ancestorsOf,
+  type Errand,
+  editionFor,
+  newestOf,
+  type Pod,
+  type Run,
+  statusOf,
+} from "./ledger.js";
 import { millisecondsIn, type Step } from "./plan.js";
 import { type Breaches, differences, type Facts } from "./rules.js";
 import { isUngranted, mayAwaitApproval } from "./step-approvals.js";
@@ -34,10 +43,12 @@ function inTheWayOf(run: Run, runs: readonly Run[]): number {
 /** For a run that has just started. It passed none that had long waited for nothing but the same place. */
 export function* orderBreaches(run: Run, { policy }: Facts): Breaches {
   const { concurrency, approval, timeouts } = editionFor(run).spec;
-  if (policy || run.parent || approval || timeouts.queued || concurrency.policy !== "Queue" || concurrency.limit > 1) return;
+  if (policy || run.parent || approval || timeouts.queued || concurrency.policy !== "Queue" || concurrency.limit > 1)
+    return;
   for (const other of run.errand.runs.filter((each) => isAtGates(each) && isAhead(each, run))) {
     const { spec, status } = other.object;
-    const mayGiveWay = spec.key || spec.resume || isCanceled(other) || other.deleted || !(spec.requestedBy || other.slot);
+    const mayGiveWay =
+      spec.key || spec.resume || isCanceled(other) || other.deleted || !(spec.requestedBy || other.slot);
     if (!mayGiveWay && Number(other.seen) < Number(run.start?.sent) - 2)
       yield ["Order", `started before ${other.name}, which is ahead of it as ${status.reason}`];
   }
@@ -82,7 +93,9 @@ export function* delayBreaches(run: Run, at: number, facts: Facts): Breaches {
 }
 
 function* callDelayBreaches(run: Run, step: Step, at: number): Breaches {
-  const live = attemptsOf(run, step).flatMap((attempt) => childOf(run, attempt) ?? []).filter(({ ended }) => !ended);
+  const live = attemptsOf(run, step)
+    .flatMap((attempt) => childOf(run, attempt) ?? [])
+    .filter(({ ended }) => !ended);
   if (live.length === 0) yield ["Promptness", `does nothing about step ${step.name}`];
   if (live.length > (step.spec.parallel?.limit ?? Infinity)) yield ["P3", `has too many children of ${step.name}`];
   for (const child of live.filter((each) => !isCanceled(each))) {

@@ -80,7 +80,9 @@ export function refusalsOf(request: Request): Bounds<string[]> {
   refuse(
     "one of its children cannot be resumed",
     unfinishedChildrenOf(earlier).some(
-      (child) => (child.start || child.deleted) && refusalsOf({ earlier: child, redo: redo && [], editions: child.errand.editions, known }).may.length > 0,
+      (child) =>
+        (child.start || child.deleted) &&
+        refusalsOf({ earlier: child, redo: redo && [], editions: child.errand.editions, known }).may.length > 0,
     ),
     false,
   );

@@ -71,9 +71,10 @@ function slotShownBy(run: Run): number | undefined {
 function* causeBreaches(run: Run): Breaches {
   const { spec, status } = run.object;
   const { type, message } = status.cause;
-  const isRight = spec.requestedBy || run.parent
-    ? type === (run.parent ? "Step" : "Manual")
-    : editionFor(run).spec.triggers[TRIGGERS[type]] && (type === "Schedule") === Boolean(slotOf(run.object));
+  const isRight =
+    spec.requestedBy || run.parent
+      ? type === (run.parent ? "Step" : "Manual")
+      : editionFor(run).spec.triggers[TRIGGERS[type]] && (type === "Schedule") === Boolean(slotOf(run.object));
   if (!isRight || isGarbled(message)) yield ["Status", `gives as its cause ${type}: ${message}`];
 }
 
@@ -86,7 +87,9 @@ function* startBreaches(run: Run): Breaches {
     "its requester": [status.requesters?.includes(spec.requestedBy) ?? false, Boolean(spec.requestedBy)],
     "approval.count": [status.approval?.count, errand.approval?.count],
     "approvers who gave no approval": [
-      status.approval?.approvedBy.filter((name: string) => !run.approvals.some(({ by, shown }) => by === name && !shown.step)) ?? [],
+      status.approval?.approvedBy.filter(
+        (name: string) => !run.approvals.some(({ by, shown }) => by === name && !shown.step),
+      ) ?? [],
       [],
     ],
   });
@@ -122,9 +125,9 @@ function* revisionBreaches({ object: { status }, children }: Run, before: Json):
     for (const { name, result, finishTime } of old.attempts ?? []) {
       const now = step.attempts?.find((attempt: Json) => attempt.name === name)?.result;
       // A child can succeed before it hears that it is to stop.
-      const isLateSuccess = result === "Stopped" && !finishTime && now === "Succeeded" && children.some((it) => it.name === name);
-      if (result && now !== result && !isLateSuccess)
-        yield ["P4", `had the result of attempt ${name} rewritten`];
+      const isLateSuccess =
+        result === "Stopped" && !finishTime && now === "Succeeded" && children.some((it) => it.name === name);
+      if (result && now !== result && !isLateSuccess) yield ["P4", `had the result of attempt ${name} rewritten`];
     }
   }
 }

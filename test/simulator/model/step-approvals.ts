@@ -26,7 +26,11 @@ export function* grantBreaches(run: Run, before: Json, facts: Facts): Breaches {
     if (spec.rejectedBy || spec.cancel) yield ["Approvals", `let ${title} go on after a rejection or a cancel`];
     if (hasLasted(startTime, approval.grantTime, step.approval.expiresAfter))
       yield ["Approvals", `let ${title} go on after it had expired`];
-    if (Number(facts.policy?.read) < run.made && !spec.overrideFreeze && isFrozen(facts, Date.parse(approval.grantTime)))
+    if (
+      Number(facts.policy?.read) < run.made &&
+      !spec.overrideFreeze &&
+      isFrozen(facts, Date.parse(approval.grantTime))
+    )
       yield ["Policies", `let ${title} go on during a freeze`];
   }
 }
@@ -60,7 +64,11 @@ export function mayAwaitApproval(run: Run, step: Step, at: number, facts: Facts)
   if (rejectedBy || !approval?.digest || at >= Date.parse(startTime) + millisecondsIn(expiresAfter)) return false;
   const isStored = (by: string): boolean =>
     approvals.some((entry: Json) => isDeepStrictEqual({ ...entry }, { by, digest: approval.digest, step: step.name }));
-  const approvers = new Set(approvalsOf(run, step.name).map(({ by }) => by).filter(isStored));
+  const approvers = new Set(
+    approvalsOf(run, step.name)
+      .map(({ by }) => by)
+      .filter(isStored),
+  );
   if (approvers.size < count) return reason === "AwaitingApproval";
   return reason === "Frozen" && !overrideFreeze && isFrozen(facts, at);
 }

@@ -86,7 +86,8 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   }
   const ranOut = reason === "RunTimeout" && startTime;
   const due = isStopped ? (ranOut ? "Failed" : "Canceled") : outcomeOfIndexes(run, step, keys, [...done.keys()]);
-  const lacksValue = step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
+  const lacksValue =
+    step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
   const isExcused = phase === "Failed" && (lacksValue || isLossExcused(run, reason) || reason === "RestartInDoubt");
   if (phase !== due && !isExcused)
     yield [
@@ -105,7 +106,8 @@ function obstaclesOf(run: Run, step: Step, values: Values, keys: string[] | unde
   const skips = {
     NothingFailed: when === "Failure" && outcome !== "Failed",
     NeedFailed: !step.isHandler && outcome !== "Succeeded",
-    NeedSkipped: (when === "Success" && followsSkip(run, step)) || (!step.isHandler && followsSkippedApproval(run, step)),
+    NeedSkipped:
+      (when === "Success" && followsSkip(run, step)) || (!step.isHandler && followsSkippedApproval(run, step)),
     ConditionFalse: condition === "false",
     NoResult: lacking.some((source) => !isAllowedFailure(run, source)),
     NoOutput: reads.some((writer) => !lastToDo(run, writer) && !isAllowedFailure(run, writer)),
@@ -211,7 +213,9 @@ function* podBreaches(run: Run, step: Step, pod: Pod, values: Values): Breaches 
       yield ["P9", `gave ${name} the Secret of another run`];
   }
   const live = step.ancestors.filter((need) =>
-    attemptsOf(run, need).some((attempt) => endOf(podOf(run, attempt) ?? childOf(run, attempt) ?? { ended: 0 }) > pod.made),
+    attemptsOf(run, need).some(
+      (attempt) => endOf(podOf(run, attempt) ?? childOf(run, attempt) ?? { ended: 0 }) > pod.made,
+    ),
   );
   if (live.length > 0)
     yield ["Steps", `made ${name} while ${listed(live.map((need) => need.name))}, which it needs, was live`];

@@ -14,8 +14,12 @@ const RICHEST_OF = 100;
 
 /** Nothing before it is likely to keep it from running. */
 function isReached(draft: Draft): boolean {
-  const isObstacle = ({ fields, task, call }: Draft): unknown => call || task.hangs || (task.failureRate && !fields.allowFailure);
-  return !draft.ancestors.some(isObstacle) && ![draft, ...draft.ancestors].some(({ fields }) => fields.if || fields.when === "Failure");
+  const isObstacle = ({ fields, task, call }: Draft): unknown =>
+    call || task.hangs || (task.failureRate && !fields.allowFailure);
+  return (
+    !draft.ancestors.some(isObstacle) &&
+    ![draft, ...draft.ancestors].some(({ fields }) => fields.if || fields.when === "Failure")
+  );
 }
 
 /** What is seldom drawn, or seldom has an effect. */
@@ -82,10 +86,7 @@ export const combined: Workload = (tenant) => {
   tenant.judges.push(model);
   const errands: DrawnErrand[] = [];
   for (const name of names) {
-    const draws = Array.from(
-      { length: isRich ? RICHEST_OF : 1 },
-      () => new DrawnErrand(tenant, name, errands, labels),
-    );
+    const draws = Array.from({ length: isRich ? RICHEST_OF : 1 }, () => new DrawnErrand(tenant, name, errands, labels));
     const scores = draws.map(richnessOf);
     errands.push(draws[scores.indexOf(Math.max(...scores))]);
   }
