@@ -121,7 +121,9 @@ describe.concurrent("a sidecar that never exits does not hang the run", () => {
     const { status } = await ns.run("task");
     expect(status.phase).toBe("Succeeded");
     expect(await ns.data("Secret", "out")).toEqual({ key: "done" });
-    expect((await ns.get("Pod", status.attempts[0].name)).status.phase).not.toBe("Running");
+        // Not the phase, which the kubelet gives a second after the last exit.
+    const { containerStatuses, initContainerStatuses = [] } = (await ns.get("Pod", status.attempts[0].name)).status;
+    expect([...containerStatuses, ...initContainerStatuses].filter(({ state }) => !state.terminated)).toEqual([]);
   }
 
   test("when the template declares it", async ({ ns }) => {
