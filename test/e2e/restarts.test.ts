@@ -80,7 +80,7 @@ test("a script that is run again gets its parameters and its context", async ({ 
   const body = JSON.stringify({ parameters: { REGION: "us" } });
   const { name } = await (await call("first/rerun", { method: "POST", body })).json();
   expect(linesIn(await (await call(`${name}/events?logs=true`)).text()).map(({ text }) => text)).toEqual([
-    '{"REGION":"us"}',
+    '{"REGION":"us","SIZE":"1"}',
     context,
   ]);
 });
