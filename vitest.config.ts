@@ -23,7 +23,7 @@ export default defineConfig({
       onCluster("slow", "slow"),
       onCluster("interop", "interop"),
       onCluster("argocd", "argocd"),
-      // These must reach a point before a real CronJob's slot comes, so no other file may take the CPU.
+      // These race a real CronJob's slot or a webhook's timeout, so no other file may take the CPU.
       onCluster("alone", "alone", { fileParallelism: false }),
       onCluster("faults", "faults", { globalSetup: "test/faults/rig/setup.ts" }),
       onCluster("browser", "browser"),
