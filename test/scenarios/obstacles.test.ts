@@ -121,7 +121,7 @@ describe.concurrent("a sidecar that never exits does not hang the run", () => {
     const { status } = await ns.run("task");
     expect(status.phase).toBe("Succeeded");
     expect(await ns.data("Secret", "out")).toEqual({ key: "done" });
-        // Not the phase, which the kubelet gives a second after the last exit.
+    // Not the phase, which the kubelet gives a second after the last exit.
     const { containerStatuses, initContainerStatuses = [] } = (await ns.get("Pod", status.attempts[0].name)).status;
     expect([...containerStatuses, ...initContainerStatuses].filter(({ state }) => !state.terminated)).toEqual([]);
   }
