@@ -35,13 +35,16 @@ export function definitionFactsOf(
   const runs = dialect.runs(object, cluster).map((run) => verified(run, object, memory, cluster));
   const absorbed = absorb(memory, runs, read, cluster.now);
   const refused = memory.checked?.generation === object.metadata.generation ? memory.checked?.problem : undefined;
-  const definition = { ...read, problem: read.problem ?? refused ?? cycleOf(dialect, object, read, cluster) };
+  const definition = {
+    ...read,
+    problem: read.problem ?? refused ?? answerFor(dialect, object, read, cluster, ({ cycle }) => cycle),
+  };
   const inputs = followsState(read, absorbed) ? triggerInputsOf(dialect, object, read, absorbed, cluster) : undefined;
   const newEdges = read.after?.filter((name) => own(absorbed.after, name) === undefined && own(inputs?.after, name));
   const upstreamSuccessTimes = new Map(
     newEdges?.map((name) => [name, lastSuccessAt(dialect, beside(object.metadata, name), cluster)]),
   );
-  const upstreamWrites = read.onChange && upstreamNewsOf(dialect, object, read, cluster)?.writes;
+  const upstreamWrites = read.onChange && answerFor(dialect, object, read, cluster, ({ news }) => news)?.writes;
   const facts = { definition, memory: absorbed, runs, inputs, upstreamSuccessTimes, upstreamWrites };
   return { ...facts, memory: remember(facts) };
 }
@@ -56,7 +59,9 @@ export function triggerInputsOf(
 ): TriggerInputs | undefined {
   if (!dialect.stateTriggers) return undefined;
   const { once, after, afterRollout } = definition;
-  const known = after?.length ? upstreamNewsOf(dialect, object, definition, cluster)?.successes : undefined;
+  const known = after?.length
+    ? answerFor(dialect, object, definition, cluster, ({ news }) => news)?.successes
+    : undefined;
   // The cached definition may be newer than this one, and name other upstreams.
   const successOf = (name: string): LogicalTime =>
     known?.get(name) ?? cluster.derive(sharedAnswers(dialect).latest, beside(object.metadata, name)).success;
@@ -71,8 +76,7 @@ export function triggerInputsOf(
 
 /** Why the definition's upstreams hold its triggers back. It looks at their inputs and runs, never their conditions. */
 export function holdOf(dialect: DefinitionDialect, object: KubeObject, cluster: ClusterReader): Reason | undefined {
-  const mayBeHeld = isFollower(dialect, object, dialect.read(object, cluster.specs) ?? {}, cluster);
-  return mayBeHeld ? cluster.derive(sharedAnswers(dialect).hold, object.metadata) : undefined;
+  return answerFor(dialect, object, dialect.read(object, cluster.specs) ?? {}, cluster, ({ hold }) => hold);
 }
 
 /** Who is behind the runs of its upstreams since the definition last served them. */
@@ -88,35 +92,16 @@ export function upstreamRequestersOf(dialect: DefinitionDialect, object: KubeObj
   return since(historyOf(dialect, object.metadata, cluster.specs)?.memory ?? {});
 }
 
-function isFollower(
+/** One of the shared answers. A definition that follows nothing has none, and so tracks none. */
+function answerFor<T>(
   dialect: DefinitionDialect,
   object: KubeObject,
   { after }: Pick<Definition, "after">,
   cluster: ClusterReader,
-): boolean {
-  return Boolean(after?.length || upstreamsOf(dialect, object, cluster).length);
-}
-
-function upstreamNewsOf(
-  dialect: DefinitionDialect,
-  object: KubeObject,
-  definition: Definition,
-  cluster: ClusterReader,
-): UpstreamNews | undefined {
-  return isFollower(dialect, object, definition, cluster)
-    ? cluster.derive(sharedAnswers(dialect).news, object.metadata)
-    : undefined;
-}
-
-function cycleOf(
-  dialect: DefinitionDialect,
-  object: KubeObject,
-  definition: Definition,
-  cluster: ClusterReader,
-): Reason | undefined {
-  return isFollower(dialect, object, definition, cluster)
-    ? cluster.derive(sharedAnswers(dialect).cycle, object.metadata)
-    : undefined;
+  pick: (answers: SharedAnswers) => Derivation<T>,
+): T | undefined {
+  const isFollower = after?.length || upstreamsOf(dialect, object, cluster).length;
+  return isFollower ? cluster.derive(pick(sharedAnswers(dialect)), object.metadata) : undefined;
 }
 
 /** What one definition's upstreams have done, by name. All who ask share it, so each edge is tracked only once. */
