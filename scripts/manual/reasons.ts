@@ -378,6 +378,11 @@ export const REASONS: readonly Group[] = [
       ["MemberStalled", "A member is Stalled, or cannot be written", "`errand why set/NAME`"],
       ["MemberConflict", "An Errand that is not the set's has its name", "Delete that, or deselect its namespace"],
       ["MemberRefused", "The API server refuses a member", REFUSAL],
+      [
+        "MemberRecreated",
+        "It replaces a deleted member, so its `once` or `onChange` may have run",
+        "Annotate it `errand.dev/baseline`: `true` if it has run, and `false` to run it",
+      ],
     ],
   },
   {

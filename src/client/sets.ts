@@ -62,7 +62,7 @@ export async function findSet(cluster: Pick<Cluster, "client">, name: string): P
 }
 
 export function summaryOfSet(set: ErrandSet): SetSummary {
-  const { observedGeneration, conditions: _, installs: __, ...tally } = set.status ?? {};
+  const { observedGeneration, conditions: _, installs: __, createdIn: ___, ...tally } = set.status ?? {};
   const isSeen = observedGeneration === set.metadata.generation;
   const holds = (type: string): boolean => isSeen && conditionIn(set, type)?.status === "True";
   return {

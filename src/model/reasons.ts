@@ -40,6 +40,7 @@ export const REASON_NAMES = [
   "ProgressDeadlineExceeded",
   // Sets
   "MembersReady", "NoNamespaces", "MembersPending", "MemberStalled", "MemberConflict", "MemberRefused",
+  "MemberRecreated",
   // Events
   "Started", "Retrying", "Recovered", "Missed", "KeyLost", "NotificationDelayed", "NotificationFailed", "StopRefused",
   "ReleaseRefused", "WorkspaceKept",

@@ -5,11 +5,12 @@ import type { Api } from "../kube/api.js";
 import type { Feed } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
-import { isA, type KubeObject, type Namespace, namespaces } from "../kube/objects.js";
+import { type KubeObject, namespaces } from "../kube/objects.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import type { Watch } from "../model/cluster-reader.js";
 import { sameJson } from "../model/json.js";
+import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import type { Write } from "../model/write.js";
 import { followAvailability } from "../runtime/availability.js";
 import { Cache, onlyStatusChanged } from "../runtime/cache.js";
@@ -18,8 +19,8 @@ import type { Scope } from "../runtime/scope.js";
 import { fill, type Source } from "../runtime/sources.js";
 import { BOOKKEEPING, Writer } from "../runtime/writer.js";
 import { withMarks } from "../workload/trim.js";
-import { decideMember, type SetTarget } from "./member.js";
-import { nextChange, renderSet } from "./status.js";
+import { awaitsRecord, decideMember, type SetTarget } from "./member.js";
+import { nextChange, recordMembers, renderSet } from "./status.js";
 
 /** An edit of a large set must leave the API server to the runs that are starting. */
 const CONCURRENCY = 8;
@@ -86,7 +87,7 @@ export class SetController {
     scope.subscribe((namespace) => this.#wakeIn(namespace));
     errandSource.informer.subscribe((before, after) => {
       const { namespace = "", name = "" } = (after ?? before)?.metadata ?? {};
-      if (!this.#setNamed(name)) return;
+      if (!this.#setNamed(name) && !hasOurFinalizer(after)) return;
       if (!isStatusNews(before, after)) this.#queue.add(`${name}/${namespace}`);
       this.#queue.add(`${name}/`);
     });
@@ -126,6 +127,12 @@ export class SetController {
 
   #wakeAll(): void {
     for (const name of this.#namesOf(errandSets)) this.#wakeSet(name);
+    // Their sets may have gone while no operator ran.
+    for (const errand of this.#cache.informerOf(errands).all()) this.#wakeIfFinalized(errand);
+  }
+
+  #wakeIfFinalized(errand: KubeObject | undefined): void {
+    if (errand && hasOurFinalizer(errand)) this.#queue.add(`${errand.metadata.name}/${errand.metadata.namespace}`);
   }
 
   #wakeSet(name: string): void {
@@ -136,9 +143,10 @@ export class SetController {
     for (const name of this.#namesOf(errandSets)) for (const at of [namespace, ""]) this.#queue.add(`${name}/${at}`);
   }
 
-  #targetOf({ metadata: { name } }: ErrandSet, namespace: Namespace | undefined): SetTarget | undefined {
-    if (!namespace || !this.scope.includes(namespace.metadata.name)) return undefined;
-    return { namespace, errand: this.#cache.get(errands, { namespace: namespace.metadata.name, name }) };
+  #targetOf(name: string, namespaceName: string): SetTarget | undefined {
+    const namespace = this.#cache.get(namespaces, { namespace: "", name: namespaceName });
+    if (!namespace || !this.scope.includes(namespaceName)) return undefined;
+    return { namespace, errand: this.#cache.get(errands, { namespace: namespaceName, name }) };
   }
 
   async #work(key: string): Promise<WorkResult> {
@@ -146,7 +154,9 @@ export class SetController {
     const [name = "", namespace = ""] = key.split("/");
     const set = this.#setNamed(name);
     if (!namespace) return set ? this.#report(set) : {};
-    const write = set && (await this.#writeFor(set, namespace));
+    const target = this.#targetOf(name, namespace);
+    if (target?.errand && !awaitsRecord(set, target)) await this.#writer.dropFinalizer(errands, target.errand, FINALIZER);
+    const write = await this.#writeFor(name, namespace);
     try {
       if (write) await this.#writer.perform(write, write.kind === "create" ? undefined : BOOKKEEPING);
     } catch (error) {
@@ -159,14 +169,19 @@ export class SetController {
     return write?.kind === "patch" ? { cooldownMs: PATCH_COOLDOWN_MS } : {};
   }
 
-  async #writeFor(set: ErrandSet, name: string): Promise<Write | undefined> {
-    const decide = (from: ErrandSet | undefined): Write | undefined => {
-      const target = from && this.#targetOf(from, this.#cache.get(namespaces, { namespace: "", name }));
-      return target && decideMember(from, target);
+  async #writeFor(name: string, namespace: string): Promise<Write | undefined> {
+    const decide = (): Write | undefined => {
+      const [set, target] = [this.#setNamed(name), this.#targetOf(name, namespace)];
+      return set && target && decideMember(set, target);
     };
-    const write = decide(set);
-    // The member may be missing because its set was just deleted, and a new one would run its `once` again.
-    return write?.kind === "create" ? decide(await this.#cache.read(errandSets, set.metadata)) : write;
+    const write = decide();
+    if (write?.kind !== "create") return write;
+    // The member may be missing because its set was just deleted, or its namespace replaced. The reads update the cache.
+    const [set] = await Promise.all([
+      this.#cache.read(errandSets, { namespace: "", name }),
+      this.#cache.read(namespaces, { namespace: "", name: namespace }),
+    ]);
+    return set && decide();
   }
 
   #noteRefusal(set: string, key: string, refusal: string | undefined): void {
@@ -179,13 +194,18 @@ export class SetController {
   async #report(set: ErrandSet): Promise<WorkResult> {
     if (set.metadata.deletionTimestamp) return {};
     const { clock, systemNamespace } = this.options;
-    const targets = [...this.#cache.informerOf(namespaces).all()].flatMap((namespace) => {
-      const target = this.#targetOf(set, isA(namespaces, namespace) ? namespace : undefined);
-      return target
-        ? { ...target, refusal: this.#refusals.get(`${set.metadata.name}/${namespace.metadata.name}`) }
-        : [];
+    const { name } = set.metadata;
+    const all = [...this.#cache.informerOf(namespaces).all()].map(({ metadata }) => metadata);
+    const targets = all.flatMap((namespace) => {
+      const target = this.#targetOf(name, namespace.name);
+      return target ? { ...target, refusal: this.#refusals.get(`${name}/${namespace.name}`) } : [];
     });
-    await this.#writer.setStatus(errandSets, set, renderSet(set, systemNamespace, targets, clock.now()), BOOKKEEPING);
+    const status = {
+      ...renderSet(set, systemNamespace, targets, clock.now()),
+      createdIn: recordMembers(set, systemNamespace, targets, new Set(all.map(({ uid }) => uid))),
+    };
+    await this.#writer.setStatus(errandSets, set, status, { ...BOOKKEEPING, inPart: true });
+    for (const { errand } of targets) this.#wakeIfFinalized(errand);
     return { wakeAt: nextChange(targets, clock.now()), cooldownMs: STATUS_COOLDOWN_MS };
   }
 }

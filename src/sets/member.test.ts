@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { decideMember } from "./member.js";
-import { renderSet } from "./status.js";
+import { awaitsRecord, decideMember } from "./member.js";
+import { recordMembers, renderSet } from "./status.js";
 
 const MARK = "errand.dev/suspended-by-set";
 const [NOW, SOON, LATER] = [Date.UTC(2030, 0), "2030-02-01T00:00:00Z", "2030-03-01T00:00:00Z"];
@@ -13,7 +13,7 @@ const setOf = ({ triggers = {}, metadata = { labels: { tier: "backup" } }, ...sp
     template: { metadata, spec: { triggers: { suspend: false, ...triggers }, script: { source: "a" }, ...spec } },
   },
 });
-const tenant = { metadata: { name: "a", labels: { role: "tenant" } } };
+const tenant = { metadata: { name: "a", uid: "first", labels: { role: "tenant" } } };
 const former = { metadata: { name: "a" } };
 
 function merged(target, patch) {
@@ -103,6 +103,53 @@ test.each([
   ["a set that is being deleted", setOf({}, { deletionTimestamp: SOON }), tenant, undefined],
 ])("nothing is written for %s", (_name, set, namespace, errand) => {
   expect(decideMember(set, { namespace, errand })).toBeUndefined();
+});
+
+const RECREATED = "errand.dev/recreated-by-set";
+const withRecord = (set, createdIn = { one: ["first"] }) => ({ ...set, status: { createdIn } });
+
+test.each([
+  ["a new member", setOf(), play(), true],
+  ["one that is recorded", withRecord(setOf()), play(), false],
+  ["one whose set is gone", undefined, play(), false],
+  ["one whose set is going", setOf({}, { deletionTimestamp: SOON }), play(), false],
+  ["one that was orphaned", setOf(), stranger, false],
+  ["a cached one of an earlier namespace", setOf(), merged(play(), { metadata: { finalizers: null } }), false],
+])("the finalizer of %s", (_name, set, errand, stays) => {
+  expect(awaitsRecord(set, { namespace: tenant, errand })).toBe(stays);
+});
+
+test("an install records its new members, and forgets only its own namespaces that are gone", () => {
+  const set = withRecord(setOf(), { one: ["gone", "unserved"], two: ["unseen"] });
+  const targets = [{ namespace: tenant, errand: play() }];
+  expect(recordMembers(set, "one", targets, new Set(["first", "unserved"]))).toEqual({
+    one: ["unserved", "first"],
+    two: ["unseen"],
+  });
+});
+
+const [v1, v2, onChange] = [{ once: { key: "v1" } }, { once: { key: "v2" } }, { onChange: {} }];
+const otherWork = { script: { source: "b" } };
+
+test.each([
+  ["as it was", { triggers: v1 }, { triggers: v1 }, true],
+  ["with other work for the same key", { triggers: v1 }, { triggers: v1, ...otherWork }, true],
+  ["with a new key", { triggers: v1 }, { triggers: v2 }, false],
+  ["with a first key", {}, { triggers: v1 }, false],
+  ["with one trigger fewer", { triggers: { ...v1, ...onChange } }, { triggers: v1 }, true],
+  ["with an edit that is no new work", { triggers: onChange }, { triggers: onChange, warnAfter: "1m" }, true],
+  ["with new work on change", { triggers: onChange }, { triggers: onChange, ...otherWork }, false],
+])("a member that replaces a deleted one is marked, and then the template is %s", (_name, before, after, isMarked) => {
+  const errand = decideMember(withRecord(setOf(before)), { namespace: tenant }).manifest;
+  expect(errand.metadata.annotations).toHaveProperty([RECREATED]);
+  const write = decideMember(withRecord(setOf(after)), { namespace: tenant, errand });
+  expect(RECREATED in merged(errand, write?.patch ?? {}).metadata.annotations).toBe(isMarked);
+});
+
+test("a namespace that was made again gets a first member", () => {
+  const namespace = merged(tenant, { metadata: { uid: "second" } });
+  const { manifest } = decideMember(withRecord(setOf({ triggers: v1 })), { namespace });
+  expect(manifest.metadata.annotations).not.toHaveProperty([RECREATED]);
 });
 
 const reporting = (types, more = {}, member = play()) =>

@@ -6,12 +6,14 @@ import {
   errands,
   SET_APPLIED_ANNOTATION,
   SET_LABEL,
+  SET_RECREATED_ANNOTATION,
   SET_SUSPENDED_ANNOTATION,
 } from "../api/errand/resources.js";
 import type { ErrandSpec } from "../api/errand/spec.js";
+import { textOf, WORK_FIELDS } from "../errand/definition/hashed-fields.js";
 import { controlledBy, type Namespace } from "../kube/objects.js";
-import type { Strings } from "../model/json.js";
-import { canonicalJson, isRecord, own, sameJson } from "../model/json.js";
+import { canonicalJson, isRecord, own, type Strings, sameJson } from "../model/json.js";
+import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import { perObject } from "../model/memoize.js";
 import { labelValue, shortHash } from "../model/names.js";
 import { selects } from "../model/selector.js";
@@ -25,7 +27,7 @@ export interface SetTarget {
 }
 
 /** The value of `SET_SUSPENDED_ANNOTATION`. */
-export type SetSuspension = "template" | "namespace";
+type SetSuspension = "template" | "namespace";
 
 /** The value of `SET_APPLIED_ANNOTATION`, as JSON. */
 interface Applied {
@@ -50,10 +52,18 @@ export function hasTemplate(member: Errand, set: ErrandSet): boolean {
   return appliedTo(member).digest === templateOf(set).digest;
 }
 
+const createdIn = perObject(({ status }: ErrandSet) => new Set(Object.values(status?.createdIn ?? {}).flat()));
+
+/** A new member keeps its finalizer until the set's status has its namespace, so that no deletion goes unnoticed. */
+export function awaitsRecord(set: ErrandSet | undefined, { namespace, errand }: SetTarget): boolean {
+  if (!set || set.metadata.deletionTimestamp || !errand || !isMember(errand, set)) return false;
+  return hasOurFinalizer(errand) && !createdIn(set).has(namespace.metadata.uid);
+}
+
 /** Undefined if all is as it should be, or if the Errand there is somebody else's. */
 export function decideMember(set: ErrandSet, { namespace, errand }: SetTarget): Write | undefined {
   if (set.metadata.deletionTimestamp || namespace.metadata.deletionTimestamp) return undefined;
-  if (!errand) return matches(set, namespace) ? newMember(set, namespace.metadata.name) : undefined;
+  if (!errand) return matches(set, namespace) ? newMember(set, namespace) : undefined;
   if (!isMember(errand, set) || errand.metadata.deletionTimestamp) return undefined;
   const changes = matches(set, namespace) ? toTemplate(set, errand) : toSuspended(errand);
   return changes && patch(errands, errand, changes);
@@ -68,8 +78,11 @@ const templateOf = perObject(({ metadata: { name }, spec: { template } }: Errand
     annotations: Object.keys(annotations),
     suspendUntil: template.spec.triggers.suspendUntil,
   };
+  const { once, onChange } = template.spec.triggers;
   return {
     digest,
+    keyDigest: once ? shortHash(once.key) : "",
+    workDigest: onChange ? shortHash(textOf(template.spec, WORK_FIELDS)) : "",
     labels: { ...labels, [SET_LABEL]: labelValue(name) },
     annotations: { ...annotations, [SET_APPLIED_ANNOTATION]: JSON.stringify(applied) },
   };
@@ -85,15 +98,19 @@ const appliedTo = perObject(({ metadata }: Errand): Applied => {
   }
 });
 
-function newMember(set: ErrandSet, namespace: string): Write {
+function newMember(set: ErrandSet, namespace: Namespace): Write {
   const { spec } = set.spec.template;
-  const { labels, annotations } = templateOf(set);
-  const mark = spec.triggers.suspend && { [SET_SUSPENDED_ANNOTATION]: "template" satisfies SetSuspension };
+  const { labels, annotations, keyDigest, workDigest } = templateOf(set);
+  const suspended = spec.triggers.suspend && { [SET_SUSPENDED_ANNOTATION]: "template" satisfies SetSuspension };
+  const recreated = createdIn(set).has(namespace.metadata.uid) && {
+    [SET_RECREATED_ANNOTATION]: `${keyDigest}.${workDigest}`,
+  };
   const metadata = {
-    namespace,
+    namespace: namespace.metadata.name,
     name: set.metadata.name,
     labels,
-    annotations: { ...annotations, ...mark },
+    annotations: { ...annotations, ...suspended, ...recreated },
+    finalizers: [FINALIZER],
     ownerReferences: [controlledBy(set)],
   };
   return create<Errand>(errands, { apiVersion: errands.apiVersion, kind: errands.kind, metadata, spec });
@@ -122,9 +139,20 @@ function toTemplate(set: ErrandSet, member: Errand): Changes | undefined {
   if (spec === undefined && hasLabels && hasTemplate(member, set) && mark === markOn(member)) return undefined;
   const metadata = {
     labels: replacing(applied.labels, labels),
-    annotations: { ...replacing(applied.annotations, annotations), [SET_SUSPENDED_ANNOTATION]: mark ?? null },
+    annotations: {
+      ...replacing(applied.annotations, annotations),
+      [SET_SUSPENDED_ANNOTATION]: mark ?? null,
+      ...(asksForNewRun(set, member) && { [SET_RECREATED_ANNOTATION]: null }),
+    },
   };
   return { metadata, spec };
+}
+
+/** Whether the template has a key or work that the deleted predecessor of this member cannot have run. */
+function asksForNewRun(set: ErrandSet, { metadata }: Errand): boolean {
+  const [key, work] = metadata.annotations?.[SET_RECREATED_ANNOTATION]?.split(".") ?? [];
+  const { keyDigest, workDigest } = templateOf(set);
+  return key !== undefined && (![key, ""].includes(keyDigest) || ![work, ""].includes(workDigest));
 }
 
 function markOn({ metadata }: Errand): string | undefined {

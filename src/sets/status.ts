@@ -2,23 +2,24 @@
 import type { SetException, SetStatus, SetTally } from "../api/errand/errand-set.js";
 import { type Errand, type ErrandSet, SET_SUSPENDED_ANNOTATION } from "../api/errand/resources.js";
 import { conditionIn, conditionsOf } from "../errand/conditions.js";
+import { own } from "../model/json.js";
 import type { Reason } from "../model/result.js";
 import { earliest, type Instant, parseTime } from "../model/time.js";
-import { hasTemplate, isMember, matches, type SetTarget } from "./member.js";
+import { awaitsRecord, hasTemplate, isMember, matches, type SetTarget } from "./member.js";
 
 const MAX_NAMED = 10;
 const MAX_MESSAGE_LENGTH = 500;
 const WORST_FIRST: readonly SetException["state"][] = ["Conflict", "Stalled", "Pending", "Failing", "Suspended"];
 
-export interface ObservedTarget extends SetTarget {
+interface ObservedTarget extends SetTarget {
   /** Why the API server refused the last write there. */
   readonly refusal?: string;
 }
 
-export type MemberState = SetException | (Omit<SetException, "state"> & { readonly state: "Ready" });
+type MemberState = SetException | (Omit<SetException, "state"> & { readonly state: "Ready" });
 
 /** Undefined where the set has no member and wants none. */
-export function stateIn(set: ErrandSet, target: ObservedTarget, now: Instant): MemberState | undefined {
+function stateIn(set: ErrandSet, target: ObservedTarget, now: Instant): MemberState | undefined {
   const { namespace, errand, refusal } = target;
   const is = (
     state: MemberState["state"],
@@ -98,6 +99,18 @@ export function renderSet(
     ...total,
     installs,
   };
+}
+
+/** `status.createdIn` with this install's new members. Only a namespace that is gone is forgotten. */
+export function recordMembers(
+  set: ErrandSet,
+  install: string,
+  targets: readonly SetTarget[],
+  namespaceUids: ReadonlySet<string>,
+): SetStatus["createdIn"] {
+  const kept = own(set.status?.createdIn, install)?.filter((uid) => namespaceUids.has(uid)) ?? [];
+  const added = targets.filter((target) => awaitsRecord(set, target)).map(({ namespace }) => namespace.metadata.uid);
+  return { ...set.status?.createdIn, [install]: [...kept, ...added] };
 }
 
 function tallyOf(members: readonly MemberState[]): SetTally {

@@ -46,6 +46,44 @@ test.concurrent("each namespace is set up once, however its label flaps", async 
   await ns.delete("ErrandSet", name);
 });
 
+test("a deleted member reruns nothing unasked, also if no operator saw it go", async ({ ns }) => {
+  const { name } = ns;
+  const untilHeld = () =>
+    untilStatus(ns, { exceptions: [{ state: "Stalled", reason: "MemberRecreated" }] }).then(() => operator.barrier());
+  const answer = (value) => ns.patch("Errand", name, { metadata: { annotations: { "errand.dev/baseline": value } } });
+  const deleteMember = async () => {
+    await untilStatus(ns, { ready: 1 });
+    await ns.untilObject("Errand", name, ({ metadata }) => !metadata.finalizers);
+    await ns.delete("Errand", name);
+  };
+  const runs = async () => {
+    const { uid } = (await ns.get("Errand", name)).metadata;
+    return (await ns.runsOf(name)).filter(({ metadata }) => metadata.ownerReferences?.[0].uid === uid);
+  };
+  await label(ns, name);
+  await ns.apply(setFor(ns, once("v1")));
+  await untilStatus(ns, { ready: 1 });
+  await ns.untilObject("Errand", name, ({ metadata }) => !metadata.finalizers);
+
+  await operator.kill();
+  await ns.delete("Errand", name);
+  await operator.start();
+  await untilHeld();
+  await answer("true");
+  await untilStatus(ns, { ready: 1 });
+  expect(await runs()).toEqual([]);
+
+  for (const ask of [() => answer("false"), () => ns.run(name), () => ns.apply(setFor(ns, once("v2")))]) {
+    await deleteMember();
+    await untilHeld();
+    expect(await runs()).toEqual([]);
+    await ask();
+    await untilStatus(ns, { ready: 1 });
+    expect(await runs()).toHaveLength(1);
+  }
+  await ns.delete("ErrandSet", name);
+});
+
 test.concurrent("a stranger's Errand is reported and never written, and members go with the set", async ({ ns }) => {
   const { name } = ns;
   const other = await operator.namespace({ "tenant-of": name });

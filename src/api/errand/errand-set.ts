@@ -61,4 +61,8 @@ export const setStatus = z.object({
     .array(tally.extend({ name: z.string().describe("Its system namespace.") }))
     .optional()
     .describe("The same for each install of the operator. The fields above are their sum."),
+  createdIn: z
+    .record(z.string(), z.array(z.string()))
+    .optional()
+    .describe("For each install, the UIDs of the namespaces that have had a member."),
 });

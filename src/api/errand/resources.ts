@@ -47,6 +47,8 @@ export const SET_LABEL = "errand.dev/set";
 export const SET_APPLIED_ANNOTATION = "errand.dev/set-applied";
 /** On a member that the set, and no person, has suspended: why. */
 export const SET_SUSPENDED_ANNOTATION = "errand.dev/suspended-by-set";
+/** On a member that replaces a deleted one: digests of the `once` key and the `onChange` work that may have run. */
+export const SET_RECREATED_ANNOTATION = "errand.dev/recreated-by-set";
 export const ERRAND_LABEL = "errand.dev/errand";
 export const RUN_LABEL = "errand.dev/run";
 export const STEP_LABEL = "errand.dev/step";

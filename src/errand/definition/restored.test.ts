@@ -19,3 +19,18 @@ test.each([
   const errand = { metadata: { labels, annotations: { "errand.dev/baseline": baseline } }, spec: { triggers }, status };
   expect(whyHeldAfterRestore(errand) ? "held" : takesBaseline(errand) ? "baseline" : "goes on").toBe(want);
 });
+
+test.each([
+  ["once", {}, "MemberRecreated"],
+  ["onChange", { spec: { triggers: { onChange: {} }, script: {} } }, "MemberRecreated"],
+  ["that was stalled for another reason", { status: { memory: {} } }, "MemberRecreated"],
+  ["that is said to have run", { status: { memory: {} }, baseline: "true" }, "baseline"],
+  ["that is said not to have", { status: { memory: {} }, baseline: "false" }, "goes on"],
+  ["that someone has run", { status: { memory: { served: {} } } }, "goes on"],
+  ["schedule", { spec: { triggers: { schedule: {} } } }, "goes on"],
+  ["restart, which has no first run", { spec: { triggers: { onChange: {} }, restart: [{}] } }, "goes on"],
+])("a recreated member: %s", (_name, { spec = { triggers: { once: {} } }, status, baseline }, want) => {
+  const annotations = { "errand.dev/recreated-by-set": "a.b", "errand.dev/baseline": baseline };
+  const errand = { metadata: { annotations }, spec, status };
+  expect(whyHeldAfterRestore(errand)?.reason ?? (takesBaseline(errand) ? "baseline" : "goes on")).toBe(want);
+});

@@ -1,5 +1,6 @@
 /** Removes the finalizers that an uninstalled operator left, so that nothing is stuck when it is deleted. */
 
+import { errands } from "../../api/errand/resources.js";
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import { jobs, type KubeObject, pods, type Resource } from "../../kube/objects.js";
@@ -24,6 +25,7 @@ export async function planRelease(
   const kinds: (readonly [Resource, string])[] = [
     [pods, FINALIZER],
     [jobs, FINALIZER],
+    [errands, FINALIZER],
     ...dialects.flatMap(({ runs }) => (runs.adoption ? [[runs.resource, runs.adoption.finalizer.name] as const] : [])),
   ];
   const steps: Step[] = [];

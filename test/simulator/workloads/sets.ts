@@ -1,4 +1,7 @@
-/** An ErrandSet sets its namespace up once for each key, while the label flaps. A stranger has a second set's name. */
+/**
+ * An ErrandSet sets its namespace up once for each key, while the label flaps and the member is deleted.
+ * A stranger has a second set's name.
+ */
 import { errandFor } from "../../faults/rig/manifests.js";
 import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
@@ -21,6 +24,8 @@ export const sets: Workload = (tenant) => {
   const home = server.get(NAMESPACES, { name: namespace });
   const succeeded = new Set<number>();
   let key = 0;
+  let wasDeleted = false;
+  let wasCreatedLate = false;
 
   const write = (name: string, spec: Json): void => {
     const ownerReferences = [{ ...NAMESPACES, name: namespace, uid: home.metadata.uid }];
@@ -53,6 +58,13 @@ export const sets: Workload = (tenant) => {
       flap: [6, () => label(random.chance(0.65)), 6],
       editMember: [1, () => edit({ propagateLabels: ["team"] })],
       suspend: [1, () => suspend(random.chance(0.4))],
+      deleteMember: [
+        2,
+        () => {
+          wasDeleted ||= tenant.get(ERRANDS, name) !== undefined;
+          tenant.delete(tenant.get(ERRANDS, name));
+        },
+      ],
     },
     leave() {
       label(true);
@@ -67,9 +79,10 @@ export const sets: Workload = (tenant) => {
         if (changed === name && after && isPersons(before) && !isPersons(after))
           tenant.fail("P6", after, "lost a person's suspension");
       }
+      wasCreatedLate ||= !before && isA(ERRANDS, after) && Boolean(origin.late);
       if (after?.spec?.errand !== name || !after.status.work) return;
       const started = keyOf(after.status.work);
-      if (!before.status.work && succeeded.has(started))
+      if (!before.status.work && succeeded.has(started) && !wasCreatedLate)
         tenant.fail("P1", after, `started for key v${started}, which had succeeded`);
       if (endingOf(change) === "Succeeded") succeeded.add(started);
     },
@@ -82,9 +95,15 @@ export const sets: Workload = (tenant) => {
       const { triggers, propagateLabels } = member?.spec ?? {};
       if (triggers?.once.key !== `v${key}` || triggers.suspend || propagateLabels)
         tenant.fail("Sets", set, "has no member like its template");
-      if (!tenant.executions.some(({ task }) => task.name === name && task.edit === key))
-        tenant.fail("P1", set, `never ran for key v${key}`);
-      if (holds(set, "Ready") !== succeeded.has(key)) tenant.fail("P6", set, "has the wrong condition Ready");
+      if (member.metadata.finalizers?.length) tenant.fail("Sets", member, "still has its finalizer");
+      if (member.status.conditions.some(({ reason }: Json) => reason === "MemberRecreated")) {
+        if (!wasDeleted) tenant.fail("Sets", member, "waits for an answer, though no member was deleted");
+        if (!holds(set, "Stalled")) tenant.fail("P7", set, "does not report its member that waits");
+      } else {
+        if (!tenant.executions.some(({ task }) => task.name === name && task.edit === key))
+          tenant.fail("P1", set, `never ran for key v${key}`);
+        if (holds(set, "Ready") !== succeeded.has(key)) tenant.fail("P6", set, "has the wrong condition Ready");
+      }
       if (blocked.status.conflicts !== 1 || !holds(blocked, "Stalled"))
         tenant.fail("Sets", blocked, "does not report its conflict");
     },

@@ -1862,6 +1862,13 @@ spec:
                       name:
                         type: string
                         description: Its system namespace.
+                createdIn:
+                  description: For each install, the UIDs of the namespaces that have had a member.
+                  type: object
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: string
       subresources:
         status: {}
       additionalPrinterColumns:
