@@ -12,6 +12,7 @@ import { sharedCluster } from "./environment.js";
 import { freePort } from "./metrics.js";
 import type { Namespace } from "./namespace.js";
 import { Objects } from "./objects.js";
+import { privateNetwork } from "./private-network.js";
 import { outputOf, type Running, repositoryRoot, startProcess } from "./process.js";
 import { condaTool } from "./tools.js";
 import { brief, until } from "./until.js";
@@ -92,19 +93,20 @@ export class ArgoCd {
       TMPDIR: this.dir,
       PATH: `${helm}/bin:${process.env.PATH}`,
     };
-    const launch = (name: string, ...flags: string[]): void => {
-      const all = [...flags, `--redis=${HOST}:${redis}`, "--metrics-port=0", "--loglevel=warn"];
-      this.processes.push(
-        startProcess(`${argo}/bin/argocd`, all, { env: { ...env, ARGOCD_BINARY_NAME: `argocd-${name}` } }),
-      );
+    const launch = (name: string, flags: string[], prefix: string[] = []): void => {
+      const common = [`--redis=${HOST}:${redis}`, "--metrics-port=0", "--loglevel=warn"];
+      const [program, ...args] = [...prefix, `${argo}/bin/argocd`, ...flags, ...common];
+      this.processes.push(startProcess(program, args, { env: { ...env, ARGOCD_BINARY_NAME: `argocd-${name}` } }));
     };
     const onLoopback = (port: number): string[] => [`--address=${HOST}`, `--metrics-address=${HOST}`, `--port=${port}`];
     const asClient = [`--namespace=${this.home.name}`, `--repo-server=${HOST}:${repos}`, "--repo-server-plaintext"];
-    launch("repo-server", ...onLoopback(repos), "--disable-tls");
-    launch("server", ...onLoopback(api), ...asClient, "--insecure", "--disable-auth");
+    launch("repo-server", [...onLoopback(repos), "--disable-tls"]);
+    launch("server", [...onLoopback(api), ...asClient, "--insecure", "--disable-auth"]);
     this.url = `http://${HOST}:${api}/api/v1`;
     await until(() => this.call("/applications").catch(() => false), Boolean, { explain: async () => this.log() });
-    launch("application-controller", ...asClient, "--persist-resource-health");
+    // It serves its metrics on every address, and has no flag to change that.
+    const confined = await privateNetwork(this.dir, [Number(new URL(cluster.server).port), redis, repos]);
+    launch("application-controller", [...asClient, "--persist-resource-health"], confined);
   }
 
   async stop(): Promise<void> {
