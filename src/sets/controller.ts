@@ -155,7 +155,8 @@ export class SetController {
     const set = this.#setNamed(name);
     if (!namespace) return set ? this.#report(set) : {};
     const target = this.#targetOf(name, namespace);
-    if (target?.errand && !awaitsRecord(set, target)) await this.#writer.dropFinalizer(errands, target.errand, FINALIZER);
+    if (target?.errand && !awaitsRecord(set, target))
+      await this.#writer.dropFinalizer(errands, target.errand, FINALIZER);
     const write = await this.#writeFor(name, namespace);
     try {
       if (write) await this.#writer.perform(write, write.kind === "create" ? undefined : BOOKKEEPING);

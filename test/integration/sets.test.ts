@@ -138,9 +138,11 @@ test.concurrent("a member that a quota refuses is reported, and made once the qu
   await ns.delete("ErrandSet", ns.name);
 });
 
-test.concurrent("named labels reach runs, Jobs and pods, and a new value reruns nothing", async ({ ns }) => {
+test.concurrent("named labels reach runs, Jobs, pods and workspaces, and a new value reruns nothing", async ({
+  ns,
+}) => {
   const jobTemplate = { spec: { template: shell("true") } };
-  const spec = { triggers: { onChange: {} }, jobTemplate, propagateLabels: ["team"] };
+  const spec = { triggers: { onChange: {} }, jobTemplate, workspace: { size: "1Mi" }, propagateLabels: ["team"] };
   await ns.apply(errand("costs", spec, { labels: { team: "a", app: "shop" } }));
   await ns.untilCondition("costs", "Ready");
   await ns.apply(
@@ -148,7 +150,7 @@ test.concurrent("named labels reach runs, Jobs and pods, and a new value reruns 
   );
   await ns.untilCondition("costs", "Ready");
   await ns.run("costs");
-  for (const kind of ["ErrandRun", "Job", "Pod"]) {
+  for (const kind of ["ErrandRun", "Job", "Pod", "PersistentVolumeClaim"]) {
     const labels = (await ns.list(kind)).map(({ metadata: { labels } }) => `${labels.team} ${labels.app}`);
     expect(labels.sort()).toEqual(["a undefined", "b undefined"]);
   }

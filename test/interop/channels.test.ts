@@ -10,8 +10,9 @@ afterAll(() => {
   for (const cleanUp of cleanups) cleanUp();
 });
 const { pem, ca } = await mailCertificate(onEnd);
-const [smtp, relay, pager, card] = await Promise.all([
+const [smtp, smtps, relay, pager, card] = await Promise.all([
   smtpServer(onEnd, pem),
+  smtpServer(onEnd, pem, "smtps"),
   smtpServer(onEnd),
   pagerDuty(onEnd),
   teams(onEnd),
@@ -90,6 +91,9 @@ test.concurrent("a dry run neither resolves an incident nor pings, and a real ru
 
 test.concurrent.for([
   ["a login", mail, 0, "has taken"],
+  ["smtps", { ...mail, url: smtps.url }, 0, "has taken"],
+  ["smtps and an unknown CA", { ...mail, url: smtps.url }, 1, "certificate is not trusted", {}],
+  ["smtps at a STARTTLS port", { ...mail, url: smtp.url.replace("smtp:", "smtps:") }, 1, "the SMTP connection failed"],
   ["a relay", { ...open, url: relay.url, insecure: true }, 0, "has taken"],
   ["PagerDuty", pagerChannel, 0, "Resolve its incident"],
   ["Teams", { format: "teams", url: card.url }, 0, "has taken"],

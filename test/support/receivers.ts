@@ -28,18 +28,22 @@ export async function mailCertificate(onEnd: OnEnd): Promise<{ pem: string; ca: 
 }
 
 /** Without `pem` it has neither TLS nor a login. */
-export async function smtpServer(onEnd: OnEnd, pem?: string): Promise<{ url: string; mails(): Json[] }> {
+export async function smtpServer(
+  onEnd: OnEnd,
+  pem?: string,
+  scheme = "smtp",
+): Promise<{ url: string; mails(): Json[] }> {
   const [python, debs] = await Promise.all([
     condaTool("python=3.13"),
     debianTool("python3-aiosmtpd", "python3-public", "python3-attr"),
   ]);
-  const args = ["-B", `${repositoryRoot}test/support/smtp-server.py`, ...(pem ? [pem, SMTP_PASSWORD] : [])];
+  const args = ["-B", `${repositoryRoot}test/support/smtp-server.py`, ...(pem ? [pem, SMTP_PASSWORD, scheme] : [])];
   const env = { PYTHONPATH: `${debs}/usr/lib/python3/dist-packages` };
   const { child, output } = startProcess(`${python}/bin/python`, args, { env });
   onEnd(() => void child.kill());
   const port = await until(() => /^port (\d+)\n/m.exec(output())?.[1], Boolean, { explain: output });
   return {
-    url: `smtp://127.0.0.1:${port}`,
+    url: `${scheme}://127.0.0.1:${port}`,
     mails: () => (output().match(/^\{.*\}\n/gm) ?? []).map((line) => JSON.parse(line)),
   };
 }
