@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Dialect, PolicyDialect } from "../dialects/contract/dialect.js";
 import type { Api } from "../kube/api.js";
 import type { Clock } from "../kube/clock.js";
-import type { KubeObject, Resource } from "../kube/objects.js";
+import type { Address, KubeObject, Resource } from "../kube/objects.js";
 import type { WorkResult } from "../kube/queue/work-queue.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Measurement } from "../model/measurement.js";
@@ -19,6 +19,15 @@ import type { GateQueues } from "./gate-queues.js";
 import type { LogicalClock } from "./logical-clock.js";
 import type { OperatorRights } from "./operator-rights.js";
 import type { InFlight } from "./run/in-flight.js";
+
+/** An object's key in the work queue. */
+export function idOf(resource: Resource, { namespace, name }: Address): string {
+  return `${kindOf(resource)}/${namespace}/${name}`;
+}
+
+export function kindOf({ plural, apiVersion, alias = plural }: Resource): string {
+  return `${alias}.${apiVersion.split("/")[0]}`;
+}
 
 /** What one reconcile works with. */
 export interface ReconcileContext {
@@ -51,18 +60,22 @@ export interface RunAdmission {
   readonly rights: OperatorRights;
 }
 
-/** Restoring has no reader that could fetch, so it cannot fail or wait on the network. */
-export type RestoreContext = Omit<ReconcileContext, "reader" | "inFlight">;
+/** Outside a reconcile there is no reader that could fetch, so nothing fails or waits on the network. */
+export type ObjectContext = Omit<ReconcileContext, "reader" | "inFlight">;
 
 /** What is done for each object of a resource. */
 export interface Reconciler {
   readonly resource: Resource;
+  /** Queues what a change concerns. Without it, each change queues the object. */
+  changed?(context: ObjectContext, before: KubeObject | undefined, after: KubeObject | undefined): void;
   /** Called for all objects of a namespace before any is reconciled. It writes nothing, and `cluster` fetches nothing. */
-  restore?(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void;
+  restore?(context: ObjectContext, object: KubeObject, cluster: ClusterReader): void;
   /** `upSince` is since when the dialect has been served in the object's namespace. */
   reconcile(context: ReconcileContext, object: KubeObject, upSince: Instant): Promise<WorkResult | undefined>;
   /** The object is gone, or can no longer be read. */
   forget?(object: KubeObject): void;
+  /** The object was deleted, or its namespace is no longer served. No reconcile follows either. */
+  left?(context: ObjectContext, object: KubeObject, how: "deleted" | "abandoned"): void;
   /** At each scrape of the metrics. */
   gauges?(object: KubeObject, cluster: ClusterReader): Measurement[];
 }

@@ -8,8 +8,8 @@ import { definitionReconciler } from "./definition/reconcile.js";
 import { outboxReconciler } from "./outbox.js";
 import { policyReconciler } from "./policy.js";
 import { runReconciler } from "./run/reconcile.js";
-import { keepUp } from "./upkeep.js";
-import { releaseOrphan } from "./workload-gc.js";
+import { upkeepReconciler } from "./upkeep.js";
+import { workloadReconciler } from "./workload-gc.js";
 
 interface Install {
   readonly systemNamespace: string;
@@ -22,24 +22,14 @@ export function reconcilersOf(dialect: Dialect, { systemNamespace, channels, out
   const { upkeep = [], definitions, watches, policies } = dialect;
   const own: Reconciler[] = [
     runReconciler(dialect, outbox),
-    ...upkeep.map(
-      (each): Reconciler => ({
-        resource: each.resource,
-        reconcile: (context, object) => keepUp(context, each, object),
-      }),
-    ),
+    ...upkeep.map(upkeepReconciler),
     ...(definitions ? [definitionReconciler(definitions, channels)] : []),
   ];
   const workloads: Resource[] = [pods, jobs].filter((kind) => watches.some(({ resource }) => resource === kind));
   return [
     ...own,
     ...[...new Set(own.map(({ resource }) => resource))].map((resource) => outboxReconciler(resource, outbox)),
-    ...workloads.map(
-      (resource): Reconciler => ({
-        resource,
-        reconcile: (context, object) => releaseOrphan(context, resource, object),
-      }),
-    ),
+    ...workloads.map(workloadReconciler),
     ...(policies ? [policyReconciler(policies, systemNamespace)] : []),
   ];
 }

@@ -4,9 +4,14 @@ import { jobs, type KubeObject, pods } from "../kube/objects.js";
 import type { Write } from "../model/write.js";
 import { namespaceIsTerminating } from "../runtime/refusals.js";
 import { BOOKKEEPING } from "../runtime/writer.js";
-import type { ReconcileContext } from "./context.js";
+import type { ReconcileContext, Reconciler } from "./context.js";
 
-export async function keepUp(context: ReconcileContext, upkeep: Upkeep, object: KubeObject): Promise<undefined> {
+/** Makes the writes that a dialect wants for an object, apart from its runs. */
+export function upkeepReconciler(upkeep: Upkeep): Reconciler {
+  return { resource: upkeep.resource, reconcile: (context, object) => keepUp(context, upkeep, object) };
+}
+
+async function keepUp(context: ReconcileContext, upkeep: Upkeep, object: KubeObject): Promise<undefined> {
   const { reader, writer, recorder, cache } = context;
   const { writes: due, events = [], notice, status } = await reader.ask((cluster) => upkeep.review(object, cluster));
   const isEarly = context.archive && due.some(isToWorkload) && (await awaitsArchive(context, upkeep, object));

@@ -1,9 +1,35 @@
-import { controllerOf, jobs, type KubeObject, type Resource } from "../kube/objects.js";
+/** Pods and Jobs: each change goes to the run that owns it, and one whose run is gone loses our finalizer. */
+import { jobSettled } from "../engine/observe/job.js";
+import { podEnded } from "../engine/observe/pod.js";
+import { controllerOf, isA, jobs, type KubeObject, pods, type Resource } from "../kube/objects.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
-import type { ReconcileContext } from "./context.js";
+import { idOf, type ObjectContext, type ReconcileContext, type Reconciler } from "./context.js";
 
-/** Removes our finalizer from a pod or Job that no run is left to remove it from. */
-export async function releaseOrphan(
+export function workloadReconciler(resource: Resource): Reconciler {
+  return {
+    resource,
+    changed: workloadChanged,
+    reconcile: (context, workload) => releaseOrphan(context, resource, workload),
+  };
+}
+
+function workloadChanged({ id, wake, dialect, admission }: ObjectContext, before?: KubeObject, after?: KubeObject): void {
+  const workload = after ?? before;
+  if (!workload) return;
+  if (after && isLive(after)) admission.queues.occupy(after, 1);
+  if (before && isLive(before)) admission.queues.occupy(before, -1);
+  const owner = controllerOf(workload);
+  const isHeld = hasOurFinalizer(after);
+  if (hasOurFinalizer(before) !== isHeld || (isHeld && before && controllerOf(before)?.uid !== owner?.uid)) wake(id);
+  if (owner?.kind === dialect.runs.resource.kind && owner.apiVersion !== jobs.apiVersion)
+    wake(idOf(dialect.runs.resource, { namespace: workload.metadata.namespace, name: owner.name }));
+}
+
+function isLive(workload: KubeObject): boolean {
+  return isA(pods, workload) ? !podEnded(workload) : isA(jobs, workload) && !jobSettled(workload);
+}
+
+async function releaseOrphan(
   context: ReconcileContext,
   resource: Resource,
   workload: KubeObject,

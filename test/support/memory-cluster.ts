@@ -56,7 +56,7 @@ export function memoryCluster(dialect: Json, clock = systemClock) {
     },
     /** One reconcile. */
     async reading<T>(id: string, work: (reader: TrackedReader) => Promise<T>): Promise<T> {
-      const reader = new TrackedReader(cache, { keyId: "key", publicKey: "", digest }, clock, id, "ns");
+      const reader = new TrackedReader({ cache, keys: { keyId: "key", publicKey: "", digest }, clock }, id, "ns");
       return work(reader).finally(() => reader.end());
     },
   };

@@ -11,11 +11,12 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { attemptsOf } from "../../model/run.js";
+import { unsupportedFormat } from "../../model/stored/status.js";
 import { earliest } from "../../model/time.js";
 import type { OutboxDispatcher } from "../../notify/dispatcher.js";
-import { TrackedReader } from "../../runtime/tracked-reader.js";
+import { untracked } from "../../runtime/tracked-reader.js";
 import { runGauges } from "../../telemetry/instruments.js";
-import type { ReconcileContext, Reconciler, RestoreContext } from "../context.js";
+import type { ReconcileContext, Reconciler, ObjectContext } from "../context.js";
 import { RunExecutor } from "./executor.js";
 import { governanceOf, type Snapshot, takeSnapshot } from "./snapshot.js";
 
@@ -24,6 +25,11 @@ export function runReconciler({ runs }: Dialect, outbox: OutboxDispatcher): Reco
     resource: runs.resource,
     restore: restoreRun,
     reconcile: (context, object) => reconcileRun(context, outbox, object),
+    left(context, object, how) {
+      const run = context.archive && !unsupportedFormat(object) && runs.read(object, untracked(context));
+      if (run && how === "deleted") context.archive?.deleted(context, { object, run });
+      else if (run) context.archive?.abandon({ object, run });
+    },
     gauges(object, cluster) {
       const run = runs.read(object, cluster);
       return run ? [...runGauges(object, run), ...(runs.telemetry?.gauges?.(object) ?? [])] : [];
@@ -39,7 +45,7 @@ async function reconcileRun(
   const { inFlight, admission, id } = context;
   // A new run keeps its turn at its gates while its inputs are being fetched.
   if (!admission.queues.placeOf(id)) {
-    restoreRun(context, object, TrackedReader.glance(context.cache, context.keys, context.clock));
+    restoreRun(context, object, untracked(context));
   }
   let replies: Replies = {};
   for (;;) {
@@ -69,7 +75,7 @@ async function reconcileRun(
 }
 
 /** Restores what a stored run means for others: its place at its gates and its logical times. It writes nothing. */
-function restoreRun(context: RestoreContext, object: KubeObject, cluster: ClusterReader): void {
+function restoreRun(context: ObjectContext, object: KubeObject, cluster: ClusterReader): void {
   const { dialect, admission, id, clock } = context;
   const { queues, logicalClock } = admission;
   const run = dialect.runs.read(object, cluster);

@@ -15,7 +15,7 @@ import { sameJson } from "../../model/json.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { ReconcileContext, RestoreContext } from "../context.js";
+import type { ReconcileContext, ObjectContext } from "../context.js";
 import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 import { isOnRecord, requirementsOf, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
@@ -87,7 +87,7 @@ function snapshotOf(
 
 /** The run's controls, with the gates of its policies. */
 export function governanceOf(
-  context: RestoreContext,
+  context: ObjectContext,
   object: KubeObject,
   run: Run,
   cluster: ClusterReader,

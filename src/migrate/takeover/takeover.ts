@@ -55,7 +55,7 @@ export async function planTakeover(
   ]);
   const all: ClusterSurvey["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
-  const { dangers, ...outlook } = await new TrackedReader(cache, NO_KEYS, systemClock, name, "").ask((cluster) => {
+  const { dangers, ...outlook } = await new TrackedReader({ cache, keys: NO_KEYS, clock: systemClock }, name, "").ask((cluster) => {
     const survey = { cluster, namespaces: spaces, pendingPods, all };
     return { ...forecast(dialect, survey), dangers: handover.dangers(survey) };
   });
