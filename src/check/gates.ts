@@ -3,9 +3,8 @@
 import { objectName } from "../api/errand/fields.js";
 import { errands } from "../api/errand/resources.js";
 import { isA } from "../kube/objects.js";
-import { isGateKey } from "../model/gate-key.js";
 import { isRecord } from "../model/json.js";
-import { gateName, parseGate } from "../model/scheduling-gate.js";
+import { gateName, isGateKey, parseGate } from "../model/scheduling-gate.js";
 import type { Path } from "./documents.js";
 import type { CheckContext } from "./manifest-kind.js";
 import type { Report } from "./shapes.js";

@@ -1,7 +1,7 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
 import { cooldownAfter } from "../engine/deferral.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
-import { type Address, type KubeObject, type Resource } from "../kube/objects.js";
+import type { Address, KubeObject, Resource } from "../kube/objects.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
 import type { Measurement } from "../model/measurement.js";
@@ -16,7 +16,14 @@ import { TrackedReader, untracked } from "../runtime/tracked-reader.js";
 import { Writer } from "../runtime/writer.js";
 import { backlogGauge, reconciled, reconcilesFailed, servingGauge } from "../telemetry/instruments.js";
 import { ApprovalGuard } from "./approval-guard.js";
-import { idOf, kindOf, type ObjectContext, type ReconcileContext, type Reconciler, type RunAdmission } from "./context.js";
+import {
+  idOf,
+  kindOf,
+  type ObjectContext,
+  type ReconcileContext,
+  type Reconciler,
+  type RunAdmission,
+} from "./context.js";
 import { type ClusterGates, GateQueues } from "./gate-queues.js";
 import { OperatorRights } from "./operator-rights.js";
 import { InFlight } from "./run/in-flight.js";
@@ -161,7 +168,10 @@ export class Controller {
     const { namespace, uid } = object.metadata;
     const id = idOf(resource, object.metadata);
     const changed = reconcilers.find((each) => each.changed)?.changed;
-    if (changed) return changed({ id, ...this.#shared }, before, after);
+    if (changed) {
+      changed({ id, ...this.#shared }, before, after);
+      return;
+    }
     if (!after) {
       this.#vanished.add(id);
       this.#unserved.reported.delete(uid);
@@ -264,7 +274,8 @@ export class Controller {
 
   #rescope(namespace: string): void {
     if (!this.#upSince.has(this.#scope.partOf(namespace))) return;
-    if (!this.#scope.includes(namespace)) for (const { id } of this.#objects(namespace)) this.#unserved.deselected.add(id);
+    if (!this.#scope.includes(namespace))
+      for (const { id } of this.#objects(namespace)) this.#unserved.deselected.add(id);
     this.#restore(namespace);
   }
 }

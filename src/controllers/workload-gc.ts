@@ -13,7 +13,11 @@ export function workloadReconciler(resource: Resource): Reconciler {
   };
 }
 
-function workloadChanged({ id, wake, dialect, admission }: ObjectContext, before?: KubeObject, after?: KubeObject): void {
+function workloadChanged(
+  { id, wake, dialect, admission }: ObjectContext,
+  before?: KubeObject,
+  after?: KubeObject,
+): void {
   const workload = after ?? before;
   if (!workload) return;
   if (after && isLive(after)) admission.queues.occupy(after, 1);
@@ -29,11 +33,7 @@ function isLive(workload: KubeObject): boolean {
   return isA(pods, workload) ? !podEnded(workload) : isA(jobs, workload) && !jobSettled(workload);
 }
 
-async function releaseOrphan(
-  context: ReconcileContext,
-  resource: Resource,
-  workload: KubeObject,
-): Promise<undefined> {
+async function releaseOrphan(context: ReconcileContext, resource: Resource, workload: KubeObject): Promise<undefined> {
   if (hasOurFinalizer(workload) && !(await isWanted(context, workload))) {
     await context.writer.dropFinalizer(resource, workload, FINALIZER);
   }

@@ -1,8 +1,7 @@
 /** The labels of an Errand that its runs and pods get too. */
 import type { Errand } from "../api/errand/resources.js";
+import type { Strings } from "../model/json.js";
 import { DEPLOY_MARKS } from "./deploy-marks.js";
-
-type Strings = Record<string, string>;
 
 function labelsWhere({ metadata, spec }: Errand, isWanted: (key: string) => boolean): Strings | undefined {
   const named = Object.entries(metadata.labels ?? {}).filter(

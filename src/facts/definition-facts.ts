@@ -131,7 +131,7 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
     return chainsOf(new Map(edges.filter(([, names]) => names.length > 0)));
   });
   const chainsAround = (at: Address, cluster: ClusterReader): Chains => cluster.derive(chains, beside(at, ""));
-  const influence: Derivation<Standing> = {
+  const influence: Derivation<InfluenceUntil> = {
     ...derivation("influence", (at, cluster) => standingOf(dialect, at, cluster)),
     expiresAt: ({ until }) => until,
   };
@@ -166,13 +166,13 @@ const sharedAnswers = perObject((dialect: DefinitionDialect): SharedAnswers => {
   };
 });
 
-interface Standing {
+interface InfluenceUntil {
   readonly influence: Influence;
   /** When a run that was asked to start later, or the end of a suspension, makes it busy. */
   readonly until?: Instant;
 }
 
-function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterReader): Standing {
+function standingOf(dialect: DefinitionDialect, at: Address, cluster: ClusterReader): InfluenceUntil {
   const object = cluster.get(dialect.resource, at);
   // It may have failed, and only a later version can tell.
   if (object && unsupportedFormat(object)) return { influence: "busy" };

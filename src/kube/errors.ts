@@ -1,4 +1,4 @@
-export interface Cause {
+export interface StatusCause {
   reason?: string;
   field?: string;
   message?: string;
@@ -9,7 +9,7 @@ export interface Status {
   code?: number;
   reason?: string;
   message?: string;
-  details?: { causes?: Cause[] };
+  details?: { causes?: StatusCause[] };
 }
 
 /** The server answered, and the answer was no. */
@@ -17,7 +17,7 @@ export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly status: number;
   readonly reason: string;
-  readonly causes: Cause[];
+  readonly causes: StatusCause[];
 
   constructor(status: number, body: Status = {}) {
     super(body.message || `the API server answered with status ${status}`);

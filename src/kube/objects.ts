@@ -1,7 +1,6 @@
 /** The shapes of Kubernetes objects as they travel in JSON, and the built-in resources. No I/O. */
 import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as batch from "kubernetes-types/batch/v1.js";
-import type { CronJobSpec, CronJobStatus } from "kubernetes-types/batch/v1.js";
 import type * as coordination from "kubernetes-types/coordination/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
 import type { LabelSelector, ObjectMeta, OwnerReference } from "kubernetes-types/meta/v1.js";
@@ -48,6 +47,7 @@ type Stored<T> = Omit<T, "apiVersion" | "kind" | "metadata"> & Omit<KubeObject, 
 
 export type Pod = Stored<core.Pod> & { spec: core.PodSpec };
 export type Job = Stored<batch.Job> & { spec: batch.JobSpec };
+export type CronJob = Stored<batch.CronJob> & { spec: batch.CronJobSpec };
 export type Deployment = Stored<apps.Deployment>;
 export type StatefulSet = Stored<apps.StatefulSet>;
 export type DaemonSet = Stored<apps.DaemonSet>;
@@ -82,6 +82,7 @@ export interface Right {
 
 export const pods: Resource<Pod> = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const jobs: Resource<Job> = { apiVersion: "batch/v1", kind: "Job", plural: "jobs" };
+export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };
 export const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
 export const statefulSets: Resource<StatefulSet> = {
   apiVersion: "apps/v1",
@@ -120,6 +121,12 @@ export function controllerOf(object: { metadata: ObjectMeta }): OwnerReference |
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
+/** The least that a cache can keep of an object. */
+export function identityOf({ apiVersion, kind, metadata }: KubeObject): Omit<KubeObject, "status"> {
+  const { name, namespace, uid, resourceVersion, creationTimestamp } = metadata;
+  return { apiVersion, kind, metadata: { name, namespace, uid, resourceVersion, creationTimestamp } };
+}
+
 export function controlledBy(owner: KubeObject): OwnerReference {
   const { name, uid } = owner.metadata;
   return { apiVersion: owner.apiVersion, kind: owner.kind, name, uid, controller: true, blockOwnerDeletion: true };
@@ -131,10 +138,6 @@ export function isA<T extends KubeObject>(resource: Resource<T>, object: KubeObj
 
 /** A field selector for the pods that have not ended. */
 export const LIVE_PODS = "status.phase!=Failed,status.phase!=Succeeded";
-
-export type CronJob = KubeObject & { spec: CronJobSpec; status?: CronJobStatus };
-
-export const cronJobs: Resource<CronJob> = { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs" };
 
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -23,10 +23,10 @@ import type { Keys } from "../outputs/keys.js";
 import { followAvailability } from "../runtime/availability.js";
 import { EventRecorder } from "../runtime/event-recorder.js";
 import { Scope, type ScopeOptions } from "../runtime/scope.js";
-import { configSources, dialectSources, fill, needsOf, type Source } from "../runtime/sources.js";
+import { configSources, fill, needsOf, type Source, sourcesOf } from "../runtime/sources.js";
 import { SET_WATCHES, SetController } from "../sets/controller.js";
 import { PolicyFeeds } from "./policies.js";
-import { inPlaceOfPredecessor, type Succession } from "./predecessor.js";
+import { inPlaceOfPredecessor, type PredecessorWatch } from "./predecessor.js";
 
 export interface ManagerOptions extends ScopeOptions {
   readonly client: Api;
@@ -92,19 +92,22 @@ export class Manager {
       clusterGates: new ClusterGates(),
     };
     this.#options = options;
-    const common = { clock, onRestored };
+    const onError = (resource: Resource, error: unknown): void => {
+      // A refusal lasts, so it is logged once, with the outage that it causes.
+      if (!isRefusal(error)) log.warn({ error: messageOf(error) }, cannotWatch(resource));
+    };
+    const watching = { clock, onRestored, namespaces, onError };
     this.#scope = new Scope(client, options, {
-      ...common,
-      onError: this.#complaint(namespaceResource),
+      clock,
+      onRestored,
+      onError: (error) => onError(namespaceResource, error),
     });
-
-    const complaint = (resource: Resource): ((error: unknown) => void) => this.#complaint(resource);
-    this.#config = configSources(client, dialects, namespaces, complaint, common);
-    const watches = policies ? watchesForPolicies(policies) : [];
-    this.#policies = new PolicyFeeds(policies, dialectSources(client, { watches }, namespaces, complaint, common), log);
+    this.#config = configSources(client, dialects, watching);
+    const policySources = sourcesOf(client, policies ? watchesForPolicies(policies) : [], watching);
+    this.#policies = new PolicyFeeds(policies, policySources, log);
     this.#served = dialects.map((whole) => {
       const dialect = policies ? whole : { ...whole, policies };
-      const sources = dialectSources(client, dialect, namespaces, complaint, common);
+      const sources = sourcesOf(client, dialect.watches, watching);
       return {
         dialect,
         sources,
@@ -119,7 +122,7 @@ export class Manager {
     });
     const errandSource = this.#served.flatMap(({ sources }) => sources).find(({ resource }) => resource === errands);
     if (options.sets === "on" && errandSource) {
-      const sources = dialectSources(client, { watches: SET_WATCHES }, namespaces, complaint, common);
+      const sources = sourcesOf(client, SET_WATCHES, watching);
       this.#sets = new SetController(options, sources, errandSource, this.#scope);
     }
   }
@@ -137,8 +140,8 @@ export class Manager {
     const restored = this.#served.map(
       (served) =>
         new Promise<void>((onRestored) => {
-          const serve = (succession: Succession): Promise<void> =>
-            this.#serve(served, succession, { listed, onRestored }, signal);
+          const serve = (predecessor: PredecessorWatch): Promise<void> =>
+            this.#serve(served, predecessor, { listed, onRestored }, signal);
           serving.push(inPlaceOfPredecessor(client, clock, served.dialect, log, signal, serve));
         }),
     );
@@ -168,7 +171,7 @@ export class Manager {
   /** Serves the dialect in each part of the scope for as long as its caches there can be believed. */
   async #serve(
     { dialect, sources, controller }: Served,
-    succession: Succession,
+    predecessor: PredecessorWatch,
     { listed, onRestored }: Startup,
     signal: AbortSignal,
   ): Promise<void> {
@@ -199,19 +202,12 @@ export class Manager {
         );
       };
       return followAvailability(
-        { required: [...required, ...this.#scope.feeds, ...succession.feeds], optional, recheck: succession.recheck },
+        { required: [...required, ...this.#scope.feeds, ...predecessor.feeds], optional, recheck: predecessor.recheck },
         { available, refused },
         signal,
       );
     };
     await Promise.all([fill(sources, signal), ...this.#scope.parts.map(follow)]);
-  }
-
-  /** A refusal lasts, so it is logged once, with the outage that it causes. */
-  #complaint(resource: Resource): (error: unknown) => void {
-    return (error) => {
-      if (!isRefusal(error)) this.#options.log.warn({ error: messageOf(error) }, cannotWatch(resource));
-    };
   }
 }
 

@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type RequestListener } from "node:http";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
@@ -17,7 +19,6 @@ import { loadDialects } from "../registry.js";
 import type { ScopeOptions } from "../runtime/scope.js";
 import { apiAnswered } from "../telemetry/instruments.js";
 import type { PodSettings } from "../workload/pod-settings.js";
-import { serveHttp } from "./health.js";
 import { restrainHeap } from "./heap.js";
 import { runReplica } from "./replica.js";
 import { Telemetry } from "./telemetry.js";
@@ -57,7 +58,7 @@ export async function runOperator(
     log.warn({ error }, "keeping the channels as they were"),
   );
   const telemetry = await Telemetry.start(dialects, log);
-  if (options.httpPort > 0) await serveHttp(options.httpPort, telemetry.routes);
+  if (options.httpPort > 0) await serveHttp(options.httpPort, telemetry.scrape);
   const common: ClientOptions = {
     userAgent: USER_AGENT,
     onResponse: (answer) => telemetry.measured(apiAnswered(answer)),
@@ -101,4 +102,15 @@ export async function runOperator(
 /** The driver is loaded only if there is an archive. */
 async function openArchive(dialects: readonly Dialect[], options: ArchiverOptions): Promise<Archiver | undefined> {
   return options.url ? (await import("../archive/archiver.js")).Archiver.open(options, dialects) : undefined;
+}
+
+/** A standby is healthy and ready too: otherwise a rolling update could never replace the leader. */
+async function serveHttp(port: number, scrape: RequestListener): Promise<void> {
+  const server = createServer((request, response) => {
+    const path = request.url?.split("?")[0];
+    if (path === "/metrics") scrape(request, response);
+    else if (path === "/healthz" || path === "/readyz") response.end("ok\n");
+    else response.writeHead(404).end("not found\n");
+  });
+  await once(server.listen(port), "listening");
 }

@@ -18,7 +18,7 @@ interface Schema {
 }
 
 /** What has to stay true while the dialect is served. */
-export interface Succession {
+export interface PredecessorWatch {
   /** Without these we would not see the old operator come back. */
   readonly feeds: readonly Feed[];
   /** Resolves once the old operator and its CRDs are out of the way. */
@@ -32,7 +32,7 @@ export async function inPlaceOfPredecessor(
   dialect: Dialect,
   log: Logger,
   signal: AbortSignal,
-  serve: (succession: Succession) => Promise<void>,
+  serve: (succession: PredecessorWatch) => Promise<void>,
 ): Promise<void> {
   const { predecessor } = dialect;
   if (!predecessor) return serve({ feeds: [] });

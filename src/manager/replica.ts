@@ -36,7 +36,7 @@ export interface ReplicaOptions extends Omit<ManagerOptions, "client" | "pacer" 
 export async function runReplica(options: ReplicaOptions, signal: AbortSignal): Promise<void> {
   const { systemNamespace: namespace, identity, leaseClient, clock, log } = options;
   let restored = new AbortController();
-  await persist(() => ensureNamespace(leaseClient, namespace), clock, log, signal);
+  await retryWhileUnreachable(() => ensureNamespace(leaseClient, namespace), clock, log, signal);
   const election = new Election(leaseClient, {
     namespace,
     name: LEASE_NAME,
@@ -89,7 +89,7 @@ async function serve(
   const pacer = new Pacer(clock);
   const client = options.connect(beforeWrite, pacer);
   try {
-    const keys = await persist(() => options.loadKeys(client, systemNamespace), clock, log, signal);
+    const keys = await retryWhileUnreachable(() => options.loadKeys(client, systemNamespace), clock, log, signal);
     const manager = new Manager({ ...options, client, pacer, keys, onRestored: () => restored.abort() });
     options.onLeading?.(() => manager.gauges());
     await Promise.race([ended, manager.start(over.signal).then(() => ended)]);
@@ -105,7 +105,12 @@ async function serve(
 }
 
 /** Waits out an API server that is down or busy. A refusal is a mistake in the install, and ends the process. */
-async function persist<T>(work: () => Promise<T>, clock: Clock, log: Logger, signal: AbortSignal): Promise<T> {
+async function retryWhileUnreachable<T>(
+  work: () => Promise<T>,
+  clock: Clock,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<T> {
   for (;;) {
     try {
       return await work();

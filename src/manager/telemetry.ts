@@ -1,3 +1,4 @@
+import type { RequestListener } from "node:http";
 import { hostname } from "node:os";
 import { DiagLogLevel, diag } from "@opentelemetry/api";
 import { detectResources, envDetector, type Resource, resourceFromAttributes } from "@opentelemetry/resources";
@@ -15,7 +16,6 @@ import { Metrics, type MetricsOptions } from "../telemetry/metrics.js";
 import { metricsPush, type ProxyAgents, spanExporter } from "../telemetry/otlp.js";
 import { attemptTraceparent, spansOf } from "../telemetry/spans.js";
 import type { Tracer } from "../telemetry/tracer.js";
-import type { Routes } from "./health.js";
 
 const proxyAgents: ProxyAgents = (endpoint, options) => {
   const proxy = proxyFor(endpoint, process.env);
@@ -28,7 +28,7 @@ export class Telemetry implements Observer {
   readonly #metrics: Metrics;
   readonly #tracer: Tracer | undefined;
   /** Set while this process leads. A standby has no caches, and so nothing to say about the cluster. */
-  #census: (() => Iterable<Measurement>) | undefined;
+  #gaugesOfCluster: (() => Iterable<Measurement>) | undefined;
 
   private constructor(log: Logger, resource: Resource, push: MetricsOptions["push"], tracer: Tracer | undefined) {
     this.#log = log;
@@ -56,23 +56,19 @@ export class Telemetry implements Observer {
     return telemetry;
   }
 
-  get routes(): Routes {
-    return {
-      "/metrics": (_request, response) =>
-        this.#metrics.scrape().then(
-          (text) => response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text),
-          (error: unknown) => response.writeHead(500).end(`${messageOf(error)}\n`),
-        ),
-    };
-  }
+  readonly scrape: RequestListener = (_request, response) =>
+    this.#metrics.scrape().then(
+      (text) => response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text),
+      (error: unknown) => response.writeHead(500).end(`${messageOf(error)}\n`),
+    );
 
-  lead(census: () => Iterable<Measurement>): void {
-    this.#census = census;
+  lead(gaugesOfCluster: () => Iterable<Measurement>): void {
+    this.#gaugesOfCluster = gaugesOfCluster;
   }
 
   /** Sends what is still buffered. */
   async close(): Promise<void> {
-    this.#census = undefined;
+    this.#gaugesOfCluster = undefined;
     await Promise.allSettled([this.#metrics.close(), this.#tracer?.close()]);
   }
 
@@ -103,7 +99,7 @@ export class Telemetry implements Observer {
   }
 
   *#gauges(): Iterable<Measurement> {
-    yield* processGauges(this.#census !== undefined, process.memoryUsage.rss());
-    yield* this.#census?.() ?? [];
+    yield* processGauges(this.#gaugesOfCluster !== undefined, process.memoryUsage.rss());
+    yield* this.#gaugesOfCluster?.() ?? [];
   }
 }

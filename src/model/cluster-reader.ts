@@ -1,5 +1,4 @@
 import type { Address, ConfigMap, KubeObject, Resource, Secret } from "../kube/objects.js";
-import type { Extraction, Memo } from "./memo.js";
 import type { Instant } from "./time.js";
 
 /**
@@ -37,6 +36,23 @@ export interface ClusterReader {
   digest(text: string): string;
   /** What collectors seal outputs to. */
   readonly publicKey: string;
+}
+
+/** A pure function whose answers the reader keeps, under keys of its own, so that many who ask cost as much as one. */
+interface Memo<V> {
+  /** No two functions of a dialect share one. */
+  readonly name: string;
+  readonly answers: WeakMap<object, { readonly value: V }>;
+}
+
+/** Takes the little that is needed from a Secret or ConfigMap, whose content is then dropped. */
+export interface Extraction<A, V> extends Memo<V> {
+  /** `argument` must be JSON. */
+  compute(config: Secret | ConfigMap, argument: A, digest: (text: string) => string): V;
+}
+
+export function extraction<A, V>(name: string, compute: Extraction<A, V>["compute"]): Extraction<A, V> {
+  return { name, compute, answers: new WeakMap() };
 }
 
 /** An answer about the cluster that many readers share. It must not rest on itself, however indirectly. */

@@ -1,5 +1,4 @@
-import type { ApprovalState } from "./approval.js";
-import { awaitsApproval, type StepApproval } from "./approval.js";
+import { type ApprovalState, awaitsApproval, type StepApproval } from "./approval.js";
 import type { Reason } from "./result.js";
 import type { Instant, LogicalTime } from "./time.js";
 import type { TriggerInputs } from "./trigger-inputs.js";

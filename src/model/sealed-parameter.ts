@@ -3,6 +3,7 @@ import { partsOf } from "./envelope.js";
 import { decrypt, sealerTo } from "./hpke.js";
 import { canonicalJson } from "./json.js";
 import { shortHash } from "./names.js";
+import type { Reason } from "./result.js";
 import type { Instant } from "./time.js";
 
 /** An envelope opens only for the one parameter of the one request that it was sealed for. */
@@ -33,6 +34,11 @@ function infoOf({ namespace, definitionUid, run, name, request }: Binding, seale
 export async function sealParameter(value: string, publicKey: string, binding: Binding, now: Instant): Promise<string> {
   const seal = await sealerTo(publicKey, infoOf(binding, now));
   return `sealed2:${now}:${(await seal(Buffer.from(value))).toString("base64url")}`;
+}
+
+export function parameterUnreadable(name: string): Reason {
+  const message = `parameter ${name} was sealed for another request or to another key. Ask for a new run`;
+  return { reason: "ParameterUnreadable", message };
 }
 
 export async function openParameter(

@@ -1,7 +1,7 @@
 /** When a dialect can be served in a namespace: only while every cache that it reads there is filled. */
 import type { Feed } from "../kube/cache/feed.js";
 
-export interface Needs {
+export interface NeededFeeds {
   readonly required: readonly Feed[];
   /** These may be refused, but not pending. */
   readonly optional: readonly Feed[];
@@ -17,7 +17,7 @@ export interface AvailabilityListener {
 
 /** Tells the listener of each change, until `signal` aborts. */
 export async function followAvailability(
-  { required, optional, recheck }: Needs,
+  { required, optional, recheck }: NeededFeeds,
   listener: AvailabilityListener,
   signal: AbortSignal,
 ): Promise<void> {

@@ -7,16 +7,16 @@ export interface Signals {
   readonly signal: AbortSignal;
 }
 
-export type Outcome<Reply> = { readonly reply: Reply } | { readonly error: unknown };
+export type CallOutcome<Reply> = { readonly reply: Reply } | { readonly error: unknown };
 
 export interface CallState<Task, Reply> {
   readonly task: Task;
   readonly since: Instant;
   withdrawnAt?: Instant;
-  outcome?: Outcome<Reply>;
+  outcome?: CallOutcome<Reply>;
 }
 
-interface Entry<Task, Reply> extends CallState<Task, Reply> {
+interface TrackedCall<Task, Reply> extends CallState<Task, Reply> {
   readonly withdrawal: AbortController;
   readonly cut: AbortController;
   ended?: Promise<void>;
@@ -37,7 +37,7 @@ type Key = string | undefined;
  * until the end of the reconcile that reads it.
  */
 export class Calls<Task, Reply> {
-  readonly #calls = new Map<Key, Entry<Task, Reply>>();
+  readonly #calls = new Map<Key, TrackedCall<Task, Reply>>();
   #isDetached = false;
   #cancelWait: (() => void) | undefined;
 
@@ -51,7 +51,9 @@ export class Calls<Task, Reply> {
   }
 
   get underway(): number {
-    return [...this.#calls.values()].filter(({ outcome }) => !outcome).length;
+    let count = 0;
+    for (const { outcome } of this.#calls.values()) if (!outcome) count++;
+    return count;
   }
 
   has(key: Key): boolean {
@@ -60,8 +62,8 @@ export class Calls<Task, Reply> {
 
   start(key: Key, task: Task, work: (signals: Signals) => Promise<Reply>): void {
     const [withdrawal, cut] = [new AbortController(), new AbortController()];
-    const call: Entry<Task, Reply> = { task, since: this.clock.now(), withdrawal, cut };
-    const end = (outcome: Outcome<Reply>): void => {
+    const call: TrackedCall<Task, Reply> = { task, since: this.clock.now(), withdrawal, cut };
+    const end = (outcome: CallOutcome<Reply>): void => {
       if (this.#calls.get(key) !== call) return;
       call.outcome = outcome;
       call.cancelCut?.();
@@ -85,7 +87,7 @@ export class Calls<Task, Reply> {
   }
 
   /** Undefined if the call goes on without the reconcile. All waits of one reconcile end `ms` after its first began. */
-  async awaitOrDetach(key: Key, ms: number): Promise<Outcome<Reply> | undefined> {
+  async awaitOrDetach(key: Key, ms: number): Promise<CallOutcome<Reply> | undefined> {
     const call = this.#calls.get(key);
     if (!call) return undefined;
     call.awaited ??= new Promise((resume) => {
@@ -151,7 +153,13 @@ export class Calls<Task, Reply> {
   }
 }
 
-export function replyOf<Reply>(outcome: Outcome<Reply>): Reply {
+export function replyOf<Reply>(outcome: CallOutcome<Reply>): Reply {
   if ("error" in outcome) throw outcome.error;
   return outcome.reply;
+}
+
+/** Like `Promise.all`, but leaves nothing under way when it fails, so that reconciles of one object never overlap. */
+export async function settleAll<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
 }

@@ -5,8 +5,8 @@ import { sizeOf } from "../kube/queue/byte-budget.js";
 import { LaneLimiter } from "../kube/queue/limiter.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import { isOlder } from "../kube/resource-version.js";
-import { settleAll } from "../kube/settle.js";
-import type { Extraction } from "../model/memo.js";
+import type { Extraction } from "../model/cluster-reader.js";
+import { settleAll } from "./calls.js";
 import { objectTopic, sourceOf } from "./topics.js";
 
 /** For whole objects, which spare a request to a reader that comes just after another. */
@@ -80,13 +80,10 @@ export class ConfigContents {
     const takeAll = async (): Promise<void> => {
       const config = await this.fetch(resource, listed);
       if (!config) return;
-      const isDue = ({ version }: Extract): boolean => isOlder(version, versionOf(config));
+      const outdated = (): Extract[] =>
+        [...(this.#extracts.get(topic)?.values() ?? [])].filter(({ version }) => isOlder(version, versionOf(config)));
       // Readers that come meanwhile add theirs.
-      for (
-        let due = this.#extractsOf(topic).filter(isDue);
-        due.length > 0;
-        due = this.#extractsOf(topic).filter(isDue)
-      ) {
+      for (let due = outdated(); due.length > 0; due = outdated()) {
         await settleAll(due.map((extract) => this.#pacer.run(namespace, () => extract.take(config))));
       }
     };
@@ -99,10 +96,6 @@ export class ConfigContents {
     const source = sourceOf(topic);
     const extracts = this.#extracts.get(source);
     if (extracts?.delete(topic) && extracts.size === 0) this.#extracts.delete(source);
-  }
-
-  #extractsOf(topic: string): Extract[] {
-    return [...(this.#extracts.get(topic)?.values() ?? [])];
   }
 
   #keep(topic: string, config: KubeObject): KubeObject {

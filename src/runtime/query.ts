@@ -3,8 +3,7 @@
 import type { Listing } from "../kube/cache/feed.js";
 import type { Clock } from "../kube/clock.js";
 import { type Address, isA, type KubeObject, type Resource } from "../kube/objects.js";
-import type { ClusterReader, Derivation } from "../model/cluster-reader.js";
-import type { Extraction } from "../model/memo.js";
+import type { ClusterReader, Derivation, Extraction } from "../model/cluster-reader.js";
 import type { Instant } from "../model/time.js";
 import { type Cache, isConfig } from "./cache.js";
 import { isBehind } from "./config-contents.js";
@@ -131,13 +130,7 @@ export class Query implements Evaluator {
     return undefined;
   }
 
-  extract<A, V>(
-    note: Note,
-    resource: Resource,
-    at: Address,
-    extraction: Extraction<A, V>,
-    argument: A,
-  ): V | undefined {
+  extract<A, V>(note: Note, resource: Resource, at: Address, extraction: Extraction<A, V>, argument: A): V | undefined {
     const { cache, keys } = this.context;
     const source = objectTopic(resource, at);
     const topic = extractTopic(source, extraction.name, argument);

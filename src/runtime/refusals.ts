@@ -1,5 +1,5 @@
 import { type ApiError, hasStatus } from "../kube/errors.js";
-import type { Resource } from "../kube/objects.js";
+import type { KubeObject, Resource } from "../kube/objects.js";
 import type { Reason } from "../model/result.js";
 
 /** What is wrong with a manifest, by field, without the name that we gave it. */
@@ -39,12 +39,17 @@ export function namespaceIsTerminating(error: unknown): boolean {
   return hasStatus(error, 403) && error.causes.some(({ reason }) => reason === "NamespaceTerminating");
 }
 
-/** Undefined if the API server did not answer, so that the workload may exist all the same. */
-export function refusalOf({ kind }: Resource, error: unknown): (Reason & { final: boolean }) | undefined {
+export function nameTaken({ kind, metadata }: KubeObject): Reason & { final: boolean } {
+  const message = `${kind} ${metadata.name} already exists and belongs to something else`;
+  return { reason: "NameTaken", message, final: !metadata.deletionTimestamp };
+}
+
+/** Why a create failed. Throws `error` again if the API server did not say no, so that the object may exist. */
+export function refusalOf({ kind }: Resource, error: unknown): Reason & { final: boolean } {
   if (isMalformed(error))
     return { reason: "InvalidTemplate", message: `The ${kind} is not valid: ${faultsOf(error)}`, final: true };
   // A quota, a missing service account, a policy or a webhook can all relent.
   if (isInvalid(error) || hasStatus(error, 403, 500))
     return { reason: "CreateRefused", message: `Cannot create the ${kind}: ${error.message}`, final: false };
-  return undefined;
+  throw error;
 }

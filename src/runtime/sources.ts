@@ -1,12 +1,12 @@
 /** Turns what dialects want to read into informers. */
 
 import type { Dialect } from "../dialects/contract/dialect.js";
-import type { Api } from "../kube/api.js";
+import type { Api, ListOptions } from "../kube/api.js";
 import { type Feed, isRefusal } from "../kube/cache/feed.js";
 import { Informer, type InformerOptions } from "../kube/cache/informer.js";
 import { configMaps, controllerOf, type KubeObject, type Resource, secrets } from "../kube/objects.js";
 import { BY_OWNER, type Indexes, type Watch } from "../model/cluster-reader.js";
-import type { Needs } from "./availability.js";
+import type { NeededFeeds } from "./availability.js";
 
 /** An informer, and the indexes that it was given. */
 export interface Source {
@@ -17,50 +17,32 @@ export interface Source {
   readonly forbidden?: Promise<void>;
 }
 
-/** Absent for all. */
-type Namespaces = readonly string[] | undefined;
-type Common = Pick<InformerOptions<KubeObject>, "clock" | "onRestored">;
-type Complaint = (resource: Resource) => (error: unknown) => void;
+/** What all the informers of one process share. */
+export interface SourceOptions extends Pick<InformerOptions<KubeObject>, "clock" | "onRestored" | "namespaces"> {
+  readonly onError: (resource: Resource, error: unknown) => void;
+}
 
 /** Secrets can carry their whole content in an annotation, which makes even a page of metadata large. */
 const CONFIG_PAGE_SIZE = 100;
 
 /** The metadata of Secrets and ConfigMaps, which all dialects share. */
-export function configSources(
-  client: Api,
-  dialects: readonly Dialect[],
-  namespaces: Namespaces,
-  complaint: Complaint,
-  common?: Common,
-): Source[] {
+export function configSources(client: Api, dialects: readonly Dialect[], options: SourceOptions): Source[] {
   const indexes = Object.fromEntries(dialects.flatMap(({ config }) => Object.entries(config?.indexes ?? {})));
   const alsoIn = ({ kind }: Resource): string[] => dialects.flatMap(({ config }) => config?.alsoIn?.[kind] ?? []);
   return [secrets, configMaps].map((resource: Resource) =>
     sourceFor(
       client,
       { resource, indexes, alsoIn: alsoIn(resource), trim: identityOnly },
-      { ...common, namespaces, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE, onError: complaint(resource) },
+      { ...options, metadataOnly: true, pageSize: CONFIG_PAGE_SIZE },
     ),
   );
 }
 
-export function dialectSources(
-  client: Api,
-  { watches }: Pick<Dialect, "watches">,
-  namespaces: Namespaces,
-  complaint: Complaint,
-  common?: Common,
-): Source[] {
+export function sourcesOf(client: Api, watches: readonly Watch[], options: SourceOptions): Source[] {
   const byOwner = {
     [BY_OWNER]: { keysOf: (object: KubeObject): string[] => [controllerOf(object)?.uid ?? []].flat() },
   };
-  return watches.map((watch) =>
-    sourceFor(
-      client,
-      { ...watch, indexes: { ...watch.indexes, ...byOwner } },
-      { ...common, namespaces, onError: complaint(watch.resource) },
-    ),
-  );
+  return watches.map((watch) => sourceFor(client, { ...watch, indexes: { ...watch.indexes, ...byOwner } }, options));
 }
 
 export async function fill(sources: readonly Source[], signal: AbortSignal): Promise<void> {
@@ -74,7 +56,7 @@ export function needsOf(
   { watches, config }: Dialect,
   sources: readonly Source[],
   namespace: string | undefined,
-): Needs {
+): NeededFeeds {
   const required: Feed[] = [];
   const optional: Feed[] = [];
   for (const { resource, informer } of sources) {
@@ -85,7 +67,7 @@ export function needsOf(
   return { required, optional };
 }
 
-function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObject>): Source {
+function sourceFor(client: Api, watch: Watch, options: SourceOptions & ListOptions): Source {
   const { resource, labelSelector, fieldSelector, trim, alsoIn = [], indexes = {} } = watch;
   let giveWay: () => void;
   const forbidden = new Promise<void>((resolve) => {
@@ -93,7 +75,7 @@ function sourceFor(client: Api, watch: Watch, options: InformerOptions<KubeObjec
   });
   const informer = new Informer(client, resource, {
     ...options,
-    onError: (error) => (watch.optional && isRefusal(error) ? giveWay() : options.onError?.(error)),
+    onError: (error) => (watch.optional && isRefusal(error) ? giveWay() : options.onError(resource, error)),
     namespaces: options.namespaces && [...new Set([...options.namespaces, ...alsoIn])],
     labelSelector,
     fieldSelector,

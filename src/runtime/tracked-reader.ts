@@ -22,8 +22,6 @@ export class TrackedReader {
     return this.#query("server", question);
   }
 
-  
-
   end(): void {
     this.#hasEnded = true;
     this.context.cache.dependencies.settle(this.id, this.#topics);

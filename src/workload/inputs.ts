@@ -8,8 +8,8 @@ import {
   secrets,
 } from "../kube/objects.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
+import { type Extraction, extraction } from "../model/cluster-reader.js";
 import { canonicalJson, own } from "../model/json.js";
-import { type Extraction, extraction } from "../model/memo.js";
 import type { Reason } from "../model/result.js";
 import { UNKNOWN_PART } from "../model/trigger-inputs.js";
 
@@ -28,7 +28,7 @@ export interface Reference {
 
 const MAX_SHOWN = 5;
 
-interface Source {
+interface ConfigSelector {
   name?: string;
   /** What a volume calls `name`. */
   secretName?: string;
@@ -58,7 +58,7 @@ export function withInputsRenamed(pod: PodSpec, names: ReadonlyMap<string, strin
 }
 
 interface FoundSource extends Pick<Reference, "kind" | "name" | "unmounted"> {
-  readonly source: Source;
+  readonly source: ConfigSelector;
   readonly field: "name" | "secretName";
 }
 
@@ -67,7 +67,7 @@ function sourcesIn(pod: PodSpec): FoundSource[] {
   const found: FoundSource[] = [];
   const add = (
     kind: ConfigKind,
-    source: Source | undefined,
+    source: ConfigSelector | undefined,
     unmounted?: true,
     field: FoundSource["field"] = "name",
   ): void => {
@@ -140,15 +140,15 @@ function valueAt(config: ConfigMap, key: string): string | undefined {
 }
 
 /** Null stands for every key. */
-type Keys = readonly string[] | null;
+type KeyNames = readonly string[] | null;
 
 /** What is hashed here is in every stored revision, so it can never change. */
-function hashedText(config: ConfigMap | undefined, keys: Keys): string {
+function hashedText(config: ConfigMap | undefined, keys: KeyNames): string {
   if (keys) return JSON.stringify(keys.map((key) => [key, config && valueAt(config, key)]));
   return config ? canonicalJson([config.data ?? {}, config.binaryData ?? {}]) : "absent";
 }
 
-const DIGEST = extraction("digest", (config, keys: Keys, digest) => digest(hashedText(config, keys)));
+const DIGEST = extraction("digest", (config, keys: KeyNames, digest) => digest(hashedText(config, keys)));
 const ABSENT_KEYS = extraction(
   "absent keys",
   (config, keys: readonly string[]): ReadonlySet<string> =>

@@ -1,11 +1,9 @@
 /** Trims for watches: what is left is what the engine reads. */
 import { redactPod } from "../engine/observe/redact.js";
 import type { ContainerWithRules, Job, KubeObject, Pod } from "../kube/objects.js";
-import { own, sameJson } from "../model/json.js";
+import { own, type Strings, sameJson } from "../model/json.js";
 import { GATES_ANNOTATION } from "../model/marks.js";
 import { memoize } from "../model/memoize.js";
-
-type Strings = Record<string, string>;
 
 function only(keys: readonly string[], all: Strings | undefined): Strings | undefined {
   const kept = keys.flatMap((key) => {

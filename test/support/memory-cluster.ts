@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { systemClock } from "../../src/kube/clock.js";
 import { Pacer } from "../../src/kube/queue/pacer.js";
 import { Cache } from "../../src/runtime/cache.js";
-import { configSources, dialectSources } from "../../src/runtime/sources.js";
+import { configSources, sourcesOf } from "../../src/runtime/sources.js";
 import { TrackedReader } from "../../src/runtime/tracked-reader.js";
 import type { Json } from "./cluster.js";
 
@@ -23,12 +23,12 @@ export function memoryCluster(dialect: Json, clock = systemClock) {
       return structuredClone(objects.get(keyOf(resource, at)));
     },
   };
-  const complaint = () => (error: unknown) => {
+  const onError = (_resource: Json, error: unknown) => {
     throw error;
   };
   const sources = [
-    ...configSources(client, [dialect], undefined, complaint),
-    ...dialectSources(client, dialect, undefined, complaint),
+    ...configSources(client, [dialect], { onError }),
+    ...sourcesOf(client, dialect.watches, { onError }),
   ];
   const woken = new Set<string>();
   const cache = new Cache(client, sources, (reader) => woken.add(reader), new Pacer(clock));

@@ -11,7 +11,6 @@ import type { CallOptions } from "../../kube/api.js";
 import { ApiError, hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { WorkResult } from "../../kube/queue/work-queue.js";
-import { settleAll } from "../../kube/settle.js";
 import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
 import type { Event } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
@@ -20,6 +19,7 @@ import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { ChannelNames } from "../../notify/channel-names.js";
+import { settleAll } from "../../runtime/calls.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { definitionGauges } from "../../telemetry/instruments.js";
 import { VERDICT_MS } from "../approval-guard.js";
@@ -31,12 +31,12 @@ import { type Draft, spawn } from "./spawn.js";
 /** Bounds one reconcile, so that status is written even when runs fall due faster than they can be made. */
 const MAX_SPAWNS = 50;
 
-interface Review extends DefinitionDecision {
+interface DefinitionReview extends DefinitionDecision {
   readonly runs: readonly OwnedRun[];
   readonly definition: Definition;
 }
 
-interface Setting {
+interface DefinitionServices {
   readonly dialect: DefinitionDialect;
   readonly channels: ChannelNames;
   /** How each definition stood at its last reconcile, by UID. */
@@ -44,7 +44,7 @@ interface Setting {
 }
 
 export function definitionReconciler(dialect: DefinitionDialect, channels: ChannelNames): Reconciler {
-  const setting: Setting = { dialect, channels, statuses: new Map() };
+  const services: DefinitionServices = { dialect, channels, statuses: new Map() };
   return {
     resource: dialect.resource,
     restore({ admission }, object, cluster) {
@@ -56,10 +56,10 @@ export function definitionReconciler(dialect: DefinitionDialect, channels: Chann
         ...Object.values(after),
       );
     },
-    reconcile: (context, object, upSince) => reconcileDefinition(context, setting, object, upSince),
-    forget: ({ metadata }) => setting.statuses.delete(metadata.uid),
+    reconcile: (context, object, upSince) => reconcileDefinition(context, services, object, upSince),
+    forget: ({ metadata }) => services.statuses.delete(metadata.uid),
     gauges(object, cluster) {
-      const standing = setting.statuses.get(object.metadata.uid);
+      const standing = services.statuses.get(object.metadata.uid);
       return standing ? definitionGauges(object, dialect.memory(object, cluster), standing) : [];
     },
   };
@@ -67,17 +67,17 @@ export function definitionReconciler(dialect: DefinitionDialect, channels: Chann
 
 async function reconcileDefinition(
   context: ReconcileContext,
-  setting: Setting,
+  services: DefinitionServices,
   stored: KubeObject,
   upSince: Instant,
 ): Promise<WorkResult> {
-  const { dialect } = setting;
+  const { dialect } = services;
   if (stored.metadata.deletionTimestamp) return {};
   const remembered = await context.reader.ask((cluster) => dialect.memory(stored, cluster));
   const outcomes: TriggerOutcome[] = [];
   let draft: Draft = { object: stored, memory: await withDryRun(context, dialect, stored, remembered) };
   const lack = (await whyUnmet(context, dialect, stored)) ?? (await whyUnguarded(context, dialect, stored));
-  let review = await reviewOf(context, setting, draft, lack, upSince);
+  let review = await reviewOf(context, services, draft, lack, upSince);
   let refusal: ApiError | undefined;
   while (review?.trigger && outcomes.length < MAX_SPAWNS) {
     try {
@@ -89,7 +89,7 @@ async function reconcileDefinition(
       refusal = error;
       break;
     }
-    review = await reviewOf(context, setting, draft, lack, upSince);
+    review = await reviewOf(context, services, draft, lack, upSince);
   }
   if (!review) return {};
 
@@ -97,7 +97,7 @@ async function reconcileDefinition(
   const standing = refusal ? refused(review.standing, refusal) : review.standing;
   const deferredUntil = await storeStatus(
     context,
-    setting,
+    services,
     stored,
     draft.object,
     { ...review, standing },
@@ -136,11 +136,11 @@ async function whyUnguarded(
 
 function reviewOf(
   { reader }: ReconcileContext,
-  { dialect, channels }: Setting,
+  { dialect, channels }: DefinitionServices,
   draft: Draft,
   problem: Reason | undefined,
   upSince: Instant,
-): Promise<Review | undefined> {
+): Promise<DefinitionReview | undefined> {
   return reader.ask((cluster) => {
     const facts = definitionFactsOf(dialect, draft.object, cluster, draft.memory);
     if (!facts) return undefined;
@@ -161,7 +161,7 @@ function refused(standing: DefinitionStatus, { message }: ApiError): DefinitionS
 /** What the memory has given up on. */
 function losses(
   before: Memory,
-  { memory: after, runs }: Review,
+  { memory: after, runs }: DefinitionReview,
   outcomes: readonly TriggerOutcome[],
 ): TriggerOutcome[] {
   const skipped = outcomes.filter(({ kind }) => kind === "skipped").length;
@@ -177,10 +177,10 @@ function losses(
 /** Gives the time to which the write was deferred, if it was. `draft` differs from `stored` if it holds a new run. */
 async function storeStatus(
   { reader, writer, recorder, inFlight, clock }: ReconcileContext,
-  { dialect, channels, statuses }: Setting,
+  { dialect, channels, statuses }: DefinitionServices,
   stored: KubeObject,
   draft: KubeObject,
-  { memory, standing, runs, definition }: Review,
+  { memory, standing, runs, definition }: DefinitionReview,
   outcomes: readonly TriggerOutcome[],
   remembered: Memory,
 ): Promise<Instant | undefined> {
@@ -210,7 +210,10 @@ async function storeStatus(
 }
 
 /** Gives the time at which the next run expires. */
-async function pruneHistory(context: ReconcileContext, { runs, definition }: Review): Promise<Instant | undefined> {
+async function pruneHistory(
+  context: ReconcileContext,
+  { runs, definition }: DefinitionReview,
+): Promise<Instant | undefined> {
   const { writer, dialect, clock, archive } = context;
   const { expired, wakeAt } = prune(runs, definition.history, clock.now());
   const deletes = deletable(expired, runs, (run) =>

@@ -6,7 +6,7 @@ import type { Memory } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import type { Trigger } from "../../model/run.js";
 import { parseTime } from "../../model/time.js";
-import { faultsOf, isMalformed } from "../../runtime/refusals.js";
+import { faultsOf, isMalformed, nameTaken } from "../../runtime/refusals.js";
 import type { ReconcileContext } from "../context.js";
 
 /** The definition and its memory as they will be stored. */
@@ -51,5 +51,6 @@ export async function spawn(
     (controllerOf(run)?.uid === object.metadata.uid &&
       (!predatesSlot(createdAt, trigger) || (await reader.ask((cluster) => isSigned(run, object, trigger, cluster)))));
   if (isOwn) return { object, memory: noteRun(memory, trigger, createdAt), outcome: spawned(name) };
-  return skip({ reason: "NameTaken", message: `${run.kind} ${name} already exists and belongs to something else` });
+  const { final: _, ...why } = nameTaken(run);
+  return skip(why);
 }

@@ -47,15 +47,10 @@ export function triggerFacts(
   const owner = definitionOf(definitions, { object, run }, cluster);
   const definition = owner && definitions.read(owner, cluster.specs);
   if (!owner || !definition) return {};
-  const inputs = triggerInputsOf(
-    definitions,
-    owner,
-    definition,
-    definitions.memory(owner, cluster.specs),
-    cluster.specs,
-  );
+  const { specs } = cluster;
+  const inputs = triggerInputsOf(definitions, owner, definition, definitions.memory(owner, specs), specs);
   if (run.trigger.sequence === undefined) return { inputs };
-  const own = definitionFactsOf(definitions, owner, cluster.specs);
+  const own = definitionFactsOf(definitions, owner, specs);
   return { inputs, hold: holdOf(definitions, owner, cluster), needless: own && isNeedless(run, own) };
 }
 

@@ -1,7 +1,7 @@
 import { redactPod } from "../../engine/observe/redact.js";
 import type { Workload } from "../../engine/run/workload.js";
 import { isA, pods, type Resource } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
+import { settleAll } from "../../runtime/calls.js";
 import type { ReconcileContext } from "../context.js";
 
 /** Beyond this, as when a wide run is canceled before it has its pods, one list costs less than a read for each. */

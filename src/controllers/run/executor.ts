@@ -4,14 +4,13 @@ import { adoptionRefused, amendmentRefused, type RefusedWrite, statusRefused } f
 import type { CallOptions } from "../../kube/api.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
 import { withOutbox } from "../../model/outbox.js";
 import { attemptsOf, type Run } from "../../model/run.js";
 import { namedSteps } from "../../model/stored/run.js";
 import { type Instant, SECOND } from "../../model/time.js";
 import type { Write } from "../../model/write.js";
 import type { OutboxDispatcher } from "../../notify/dispatcher.js";
-import { replyOf } from "../../runtime/calls.js";
+import { replyOf, settleAll } from "../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import { CONFIG_RESOURCES } from "../../workload/inputs.js";

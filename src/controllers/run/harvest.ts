@@ -5,13 +5,13 @@ import { observePod } from "../../engine/observe/pod.js";
 import type { Action } from "../../engine/run/decision.js";
 import type { StepReplies } from "../../engine/run/kinds/index.js";
 import { type KubeObject, type Pod, pods } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
 import { BY_OWNER } from "../../model/cluster-reader.js";
 import type { Collected } from "../../model/output.js";
 import type { WorkloadPlan } from "../../model/plan.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import type { Attempt, ResultsLeft } from "../../model/run.js";
 import type { Signals } from "../../runtime/calls.js";
+import { settleAll } from "../../runtime/calls.js";
 import type { ReconcileContext } from "../context.js";
 
 /** Throws while the pod's log is out of reach and may come back. */

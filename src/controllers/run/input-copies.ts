@@ -1,8 +1,7 @@
 import type { CreateRefusal } from "../../engine/run/progress.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { ok, type Result } from "../../model/result.js";
-import type { Run } from "../../model/run.js";
-import { mayHaveCopies } from "../../model/run.js";
+import { mayHaveCopies, type Run } from "../../model/run.js";
 import type { Creation } from "../../model/write.js";
 import type { Signals } from "../../runtime/calls.js";
 import { refusalOf } from "../../runtime/refusals.js";
@@ -27,9 +26,7 @@ export async function makeCopies(
       try {
         await writer.ensure(resource, manifest, signals);
       } catch (error) {
-        const refusal = refusalOf(resource, error);
-        if (!refusal) throw error;
-        return refusal;
+        return refusalOf(resource, error);
       }
     }
   }

@@ -16,9 +16,9 @@ import { earliest } from "../../model/time.js";
 import type { OutboxDispatcher } from "../../notify/dispatcher.js";
 import { untracked } from "../../runtime/tracked-reader.js";
 import { runGauges } from "../../telemetry/instruments.js";
-import type { ReconcileContext, Reconciler, ObjectContext } from "../context.js";
+import type { ObjectContext, ReconcileContext, Reconciler } from "../context.js";
 import { RunExecutor } from "./executor.js";
-import { governanceOf, type Snapshot, takeSnapshot } from "./snapshot.js";
+import { governanceOf, type RunSnapshot, takeSnapshot } from "./snapshot.js";
 
 export function runReconciler({ runs }: Dialect, outbox: OutboxDispatcher): Reconciler {
   return {
@@ -93,7 +93,7 @@ function restoreRun(context: ObjectContext, object: KubeObject, cluster: Cluster
 /** Synchronous from reading the queues to changing them, so that two runs never see the same free place. */
 function decideAndTakePlace(
   context: ReconcileContext,
-  snapshot: Snapshot,
+  snapshot: RunSnapshot,
   { replies, calls }: Pick<LocalFacts, "replies" | "calls">,
 ): RunDecision {
   const { admission, inFlight, clock, id } = context;

@@ -15,7 +15,7 @@ import { sameJson } from "../../model/json.js";
 import type { Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { unsupportedFormat } from "../../model/stored/status.js";
-import type { ReconcileContext, ObjectContext } from "../context.js";
+import type { ObjectContext, ReconcileContext } from "../context.js";
 import { RIGHTS_RECHECK_MS } from "../operator-rights.js";
 import { isOnRecord, requirementsOf, successorFor, triggerFacts, unsupportedDefinition } from "./definition.js";
 import { readDirectly } from "./direct-reads.js";
@@ -23,7 +23,7 @@ import { observeApprovals } from "./kinds/approval.js";
 import { missesChild, observeChildren } from "./kinds/child.js";
 import { type DirectReads, type Doubted, observe, observeWorkloads } from "./kinds/workload.js";
 
-export type Snapshot =
+export type RunSnapshot =
   | ({ readonly stage: "queued"; readonly requirements?: Requirements } & AdmissionFacts)
   | ({ readonly stage: "started"; readonly doubted: Doubted } & ProgressFacts)
   | ({ readonly stage: "finished" } & CleanupFacts);
@@ -32,10 +32,10 @@ export type Snapshot =
  * Undefined if the object is gone or holds no run. Whatever has to be fetched is fetched first and the whole is then
  * read again, so no part of a snapshot is older than another.
  */
-export async function takeSnapshot(context: ReconcileContext, known: KubeObject): Promise<Snapshot | undefined> {
+export async function takeSnapshot(context: ReconcileContext, known: KubeObject): Promise<RunSnapshot | undefined> {
   const { reader, admission } = context;
   const direct = new Map<string, Workload | undefined>();
-  const read = (cluster: ClusterReader): Snapshot | undefined => snapshotOf(context, known, direct, cluster);
+  const read = (cluster: ClusterReader): RunSnapshot | undefined => snapshotOf(context, known, direct, cluster);
   let asked: { requirements: Requirements; why?: Reason } | undefined;
   for (;;) {
     const cached = await reader.ask(read);
@@ -57,7 +57,7 @@ export async function takeSnapshot(context: ReconcileContext, known: KubeObject)
 }
 
 /** A refusal, the loss of a child, or the deletion of a run for want of a definition, must not rest on a cache that lags. */
-function isIrrevocable(snapshot: Snapshot): boolean {
+function isIrrevocable(snapshot: RunSnapshot): boolean {
   if (snapshot.stage === "queued") return snapshot.reading.kind === "invalid";
   if (snapshot.stage === "started") return missesChild(snapshot);
   const { controls, run, now } = snapshot;
@@ -70,7 +70,7 @@ function snapshotOf(
   known: KubeObject,
   direct: DirectReads,
   cluster: ClusterReader,
-): Snapshot | undefined {
+): RunSnapshot | undefined {
   const { runs } = context.dialect;
   const object = context.cache.get(runs.resource, known.metadata);
   const run = object?.metadata.uid === known.metadata.uid ? runs.read(object, cluster) : undefined;
@@ -123,7 +123,7 @@ function admissionFacts(
   context: ReconcileContext,
   facts: RunFacts & Pick<AdmissionFacts, "policies">,
   cluster: ClusterReader,
-): Snapshot {
+): RunSnapshot {
   const { object, run } = facts;
   const why = unsupportedDefinition(context, facts, cluster);
   if (why) return { stage: "queued", reading: { kind: "wait", why }, ...facts };
@@ -150,7 +150,7 @@ function progressFacts(
   facts: RunFacts & Pick<AdmissionFacts, "policies">,
   direct: DirectReads,
   cluster: ClusterReader,
-): Snapshot {
+): RunSnapshot {
   const { state } = facts.run;
   const planned = plannedOf(context, facts, state.work, cluster);
   return {
@@ -164,7 +164,7 @@ function progressFacts(
   };
 }
 
-function cleanupFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): Snapshot {
+function cleanupFacts(context: ReconcileContext, facts: RunFacts, cluster: ClusterReader): RunSnapshot {
   const { cache, dialect } = context;
   const { resource, adoption } = dialect.runs;
   const { uid, finalizers, deletionTimestamp } = facts.object.metadata;

@@ -10,20 +10,20 @@ import { isWorkloadOf, resourceOf, type Workload } from "../../engine/run/worklo
 import { hasStatus, Unanswered } from "../../kube/errors.js";
 import { controlledBy, type KubeObject, type Manifest } from "../../kube/objects.js";
 import { sizeOf } from "../../kube/queue/byte-budget.js";
-import { settleAll } from "../../kube/settle.js";
 import { TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { warning } from "../../model/event.js";
 import { FINALIZER, GATES_ANNOTATION } from "../../model/marks.js";
-import type { WorkloadPlan } from "../../model/plan.js";
-import { lentGateOf } from "../../model/plan.js";
+import { lentGateOf, type WorkloadPlan } from "../../model/plan.js";
 import { policyOfGate } from "../../model/policy.js";
 import { relayed } from "../../model/reasons.js";
-import { invalid, type Result } from "../../model/result.js";
+import type { Result } from "../../model/result.js";
 import type { Attempt, Run } from "../../model/run.js";
+import { parameterUnreadable } from "../../model/sealed-parameter.js";
 import { formatTime } from "../../model/time.js";
 import type { Creation, Write } from "../../model/write.js";
 import type { Signals } from "../../runtime/calls.js";
-import { refusalOf } from "../../runtime/refusals.js";
+import { settleAll } from "../../runtime/calls.js";
+import { nameTaken, refusalOf } from "../../runtime/refusals.js";
 import { withTraceparent } from "../../telemetry/traceparent.js";
 import type { ReconcileContext } from "../context.js";
 import { writeBeforeWorkload } from "./before-workload.js";
@@ -123,13 +123,9 @@ async function createWorkload(
     const owned = ownedBy(object, run, attempt, manifest);
     await writeBeforeWorkload(context, object, run, { ...workload, manifest: owned }, options);
     const made = await writer.ensure(resource, owned, options);
-    if (isWorkloadOf(attempt, object, made.object)) return made.object.metadata.uid;
-    const message = `${resource.kind} ${attempt.name} already exists and belongs to something else`;
-    return { reason: "NameTaken", message, final: !made.object.metadata.deletionTimestamp };
+    return isWorkloadOf(attempt, object, made.object) ? made.object.metadata.uid : nameTaken(made.object);
   } catch (error) {
-    const refusal = refusalOf(resource, error);
-    if (!refusal) throw error;
-    return { ...refusal, outage: hasStatus(error, 500) };
+    return { ...refusalOf(resource, error), outage: hasStatus(error, 500) };
   }
 }
 
@@ -137,8 +133,7 @@ async function opened({ keys }: ReconcileContext, sealed: SealedSecret): Promise
   const values: [string, string][] = [];
   for (const [name, { envelope, binding }] of Object.entries(sealed.values)) {
     const value = await keys.openParameter(envelope, binding);
-    const message = `parameter ${name} was sealed for another request or to another key. Ask for a new run`;
-    if (value === undefined) return invalid("ParameterUnreadable", message);
+    if (value === undefined) return { kind: "invalid", why: parameterUnreadable(name) };
     values.push([name, value]);
   }
   return sealed.secretOf(Object.fromEntries(values));

@@ -1,8 +1,8 @@
 import { podEnded } from "../../engine/observe/pod.js";
 import { type KubeObject, persistentVolumeClaims, pods } from "../../kube/objects.js";
-import { settleAll } from "../../kube/settle.js";
 import { warning } from "../../model/event.js";
 import type { Workspace } from "../../model/plan.js";
+import { settleAll } from "../../runtime/calls.js";
 import { isDenied } from "../../runtime/refusals.js";
 import { BOOKKEEPING } from "../../runtime/writer.js";
 import type { ReconcileContext } from "../context.js";

@@ -10,7 +10,7 @@ import { type Instant, parseTime, SECOND } from "../../model/time.js";
 
 export { expandHashes };
 
-interface Schedule {
+interface ScheduleTimes {
   readonly cron: readonly string[];
   readonly timeZone: string;
   readonly notBefore?: string | undefined;
@@ -26,7 +26,7 @@ export function intervalOf(cron: readonly string[]): string | undefined {
 }
 
 /** `seed` is the errand's `namespace/name`; it picks the value of each `H`. `@every` may count from `createdAt`. */
-export function calendarOf(schedule: Schedule, seed: string, createdAt: Instant = 0): Result<Calendar> {
+export function calendarOf(schedule: ScheduleTimes, seed: string, createdAt: Instant = 0): Result<Calendar> {
   const zone = zoneNamed(schedule.timeZone);
   if (!zone) return refusal("timeZone", schedule.timeZone, UNKNOWN_ZONE);
   for (const field of ["notBefore", "notAfter"] as const) {

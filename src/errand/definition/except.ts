@@ -4,8 +4,8 @@ import type { Errand } from "../../api/errand/resources.js";
 import { zoneNamed } from "../../calendar/zone.js";
 import { type ConfigMap, configMaps, isA } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
+import { extraction } from "../../model/cluster-reader.js";
 import { own } from "../../model/json.js";
-import { extraction } from "../../model/memo.js";
 import { invalid, ok, type Reason, type Result } from "../../model/result.js";
 import { formatTime, type Instant, isRfc3339 } from "../../model/time.js";
 

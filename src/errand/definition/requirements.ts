@@ -16,7 +16,7 @@ import { hasPods, tasksOf } from "../run/tasks.js";
 import { fieldOf, targetOf } from "../run/work.js";
 
 /** Verbs on a resource of the Errand's namespace, and the field that calls for them. */
-interface Use extends Pick<Right, "resource" | "subresource"> {
+interface ApiUse extends Pick<Right, "resource" | "subresource"> {
   readonly field: string;
   readonly verbs: readonly string[];
   readonly name?: string;
@@ -51,11 +51,11 @@ const rightsOf = perObject(({ metadata: { namespace }, spec }: Errand): Required
   return uses.flatMap((each) => each.verbs.map((verb) => required(each, verb, namespace)));
 });
 
-function use(field: string, resource: Resource, ...verbs: string[]): Use {
+function use(field: string, resource: Resource, ...verbs: string[]): ApiUse {
   return { field, resource, verbs };
 }
 
-function usesOf(task: Task): Use[] {
+function usesOf(task: Task): ApiUse[] {
   const { restart, jobTemplate, outputs = [], results } = task;
   const field = fieldOf(task);
   if (restart) {
@@ -79,7 +79,7 @@ function usesOf(task: Task): Use[] {
   ];
 }
 
-function required(use: Use, verb: string, namespace: string): RequiredRight {
+function required(use: ApiUse, verb: string, namespace: string): RequiredRight {
   const { field, resource, subresource, name } = use;
   const what = subresource ? `${resource.plural}/${subresource}` : resource.plural;
   const cure = use.switch

@@ -1,7 +1,8 @@
 /** How keys and their bytes are held in a Secret or ConfigMap. */
 import { isUtf8 } from "node:buffer";
-import { type ConfigMap, configMaps, type Resource, type Secret, secrets } from "../../kube/objects.js";
-import { isRecord } from "../../model/json.js";
+import type { ConfigMap, Resource, Secret } from "../../kube/objects.js";
+import { isRecord, type Strings } from "../../model/json.js";
+import { CONFIG_RESOURCES } from "../../workload/inputs.js";
 
 export interface Output {
   readonly kind: "Secret" | "ConfigMap";
@@ -14,10 +15,9 @@ export interface Output {
 
 export type Target = Secret | ConfigMap;
 export type Data = ReadonlyMap<string, Uint8Array>;
-export type Strings = Readonly<Record<string, string>>;
 
 export function resourceOf({ kind }: Output): Resource<Target> {
-  return kind === "Secret" ? secrets : configMaps;
+  return CONFIG_RESOURCES[kind];
 }
 
 export function typeOf(secret: object): string {
@@ -46,15 +46,15 @@ export function encode({ kind }: Output, content: Content): { data: Strings; bin
 }
 
 /** A target's keys. A save has up to 32 MiB of them, so a value is decoded only where its bytes are needed. */
-export type Content = ReadonlyMap<string, Uint8Array | Stored>;
+export type Content = ReadonlyMap<string, Uint8Array | EncodedValue>;
 
-interface Stored {
+interface EncodedValue {
   readonly text: string;
   readonly encoding: BufferEncoding;
 }
 
-export function contentOf({ kind }: Output, target: Target | undefined): Map<string, Uint8Array | Stored> {
-  const stored = (values: Strings | undefined, encoding: BufferEncoding): [string, Stored][] =>
+export function contentOf({ kind }: Output, target: Target | undefined): Map<string, Uint8Array | EncodedValue> {
+  const stored = (values: Strings | undefined, encoding: BufferEncoding): [string, EncodedValue][] =>
     Object.entries(values ?? {}).map(([key, text]) => [key, { text, encoding }]);
   return new Map([
     ...stored(target?.data, kind === "Secret" ? "base64" : "utf8"),
@@ -69,7 +69,7 @@ export function sizeOf(content: Content): number {
   return size;
 }
 
-function bytesOf(value: Uint8Array | Stored = new Uint8Array()): Buffer {
+function bytesOf(value: Uint8Array | EncodedValue = new Uint8Array()): Buffer {
   return "text" in value ? Buffer.from(value.text, value.encoding) : Buffer.from(value);
 }
 

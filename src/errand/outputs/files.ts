@@ -29,7 +29,7 @@ interface KeyOptions {
   readonly storesAsWritten?: boolean;
 }
 
-type Keys = Map<string, Uint8Array>;
+type OutputData = Map<string, Uint8Array>;
 
 const LONGEST_PATH_SHOWN = 300;
 const LINES_SHOWN = 5;
@@ -59,7 +59,7 @@ export function keysOf(
   collected: Collected,
   warnings: string[] = [],
   { withholdsNames = false, storesAsWritten = false }: KeyOptions = {},
-): Result<Keys> {
+): Result<OutputData> {
   const path = pathOf(output);
   const named = (file: string): string => (withholdsNames && file !== path ? `${path}/(name withheld)` : file);
   const problem = collected.problems.find((it) => it.path === path || it.path.startsWith(`${path}/`));
@@ -81,7 +81,7 @@ function pathOf({ name, file }: OutputSource): string {
   return file?.replace(/^(\.\/)+/, "") ?? name;
 }
 
-function keysOfFolder(folder: string, { files }: Collected, named: (file: string) => string): Result<Keys> {
+function keysOfFolder(folder: string, { files }: Collected, named: (file: string) => string): Result<OutputData> {
   if (files.has(folder)) {
     return fail(
       "OutputMalformed",
@@ -89,7 +89,7 @@ function keysOfFolder(folder: string, { files }: Collected, named: (file: string
       "it is a file. Write one file per key in a folder of that name, or set `file`.",
     );
   }
-  const keys: Keys = new Map();
+  const keys: OutputData = new Map();
   for (const [path, bytes] of files) {
     if (!path.startsWith(`${folder}/`)) continue;
     const key = path.slice(folder.length + 1);
@@ -104,7 +104,12 @@ function keysOfFolder(folder: string, { files }: Collected, named: (file: string
     : fail("OutputMissing", `${folder}/`, "it has no files. Write one file per key there.");
 }
 
-function keysOfFile(path: string, { files }: Collected, warnings: string[], storesAsWritten: boolean): Result<Keys> {
+function keysOfFile(
+  path: string,
+  { files }: Collected,
+  warnings: string[],
+  storesAsWritten: boolean,
+): Result<OutputData> {
   const bytes = files.get(path);
   if (!bytes)
     return fail("OutputMissing", path, "the task wrote no such file. Write a JSON object or KEY=value lines there.");
@@ -135,9 +140,9 @@ function warningsOf(path: string, text: string, doubted: readonly Pair[]): strin
   });
 }
 
-/** Keys go unnamed here: in a broken file, what looks like a key may be part of a value. */
-function toKeys(text: string, pairs: Iterable<Pair>, doubted: Pair[]): Keys {
-  const keys: Keys = new Map();
+/** OutputData go unnamed here: in a broken file, what looks like a key may be part of a value. */
+function toKeys(text: string, pairs: Iterable<Pair>, doubted: Pair[]): OutputData {
+  const keys: OutputData = new Map();
   const offsets = new Map<string, number>();
   const encoder = new TextEncoder();
   for (const pair of pairs) {

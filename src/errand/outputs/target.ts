@@ -1,10 +1,12 @@
 /** Who may write a native output's Secret or ConfigMap, and the writes that store it. */
 import type { Stamp } from "../../engine/run/stamp.js";
+import type { Strings } from "../../model/json.js";
 import { MAX_OUTPUT_BYTES, overTheLimit } from "../../model/output.js";
 import type { ReasonName } from "../../model/reasons.js";
 import { invalid, ok, type Reason, type Result } from "../../model/result.js";
 import type { LogicalTime } from "../../model/time.js";
 import { create, patch, type Write } from "../../model/write.js";
+import { inputLabel } from "../../workload/inputs.js";
 import {
   bodyOf,
   type Content,
@@ -13,7 +15,6 @@ import {
   encode,
   type Output,
   resourceOf,
-  type Strings,
   sizeOf,
   type Target,
   typeOf,
@@ -40,7 +41,7 @@ export interface SaveFacts extends VersionFacts {
 export function refusal(output: Output, existing: Target | undefined, errandName: string): Reason | undefined {
   const refused = (reason: ReasonName, message: string): Reason => ({
     reason,
-    message: `${titleOf(output)} ${message}`,
+    message: `${inputLabel(output)} ${message}`,
   });
   const { [OWNER_ANNOTATION]: owner, [WRITABLE_BY_ANNOTATION]: guests } = existing?.metadata.annotations ?? {};
   const isOwn = !existing || owner === errandName;
@@ -101,10 +102,6 @@ export function storingOf(facts: SaveFacts): Result<Storing> {
   return ok({ kind, writes: [write, ...versionWrites(facts, content)] });
 }
 
-function titleOf({ kind, name }: Output): string {
-  return `${kind} ${name}`;
-}
-
 function entryOf({ errandName, stamp: { definitionUid, logicalTime }, data, output }: SaveFacts): LedgerEntry {
   return {
     errand: errandName,
@@ -122,18 +119,21 @@ function whyUnfit(output: Output, content: Content, annotations: Strings): Resul
   if (size > MAX_OUTPUT_BYTES) {
     return invalid(
       "OutputTooLarge",
-      `With the keys it already has, ${titleOf(output)} would hold ${overTheLimit(size)}`,
+      `With the keys it already has, ${inputLabel(output)} would hold ${overTheLimit(size)}`,
     );
   }
   if (Buffer.byteLength(Object.entries(annotations).flat().join("")) > MAX_ANNOTATION_BYTES) {
     return invalid(
       "OutputTooLarge",
-      `The annotations of ${titleOf(output)}, which list its keys, would pass the limit of 256 KiB. Use fewer or shorter keys.`,
+      `The annotations of ${inputLabel(output)}, which list its keys, would pass the limit of 256 KiB. Use fewer or shorter keys.`,
     );
   }
   const need = output.kind === "Secret" ? unmetNeed(typeOf(output), content) : undefined;
   if (need === undefined) return undefined;
-  return invalid("OutputMalformed", `${titleOf(output)} has type ${typeOf(output)}, so the task must write ${need}.`);
+  return invalid(
+    "OutputMalformed",
+    `${inputLabel(output)} has type ${typeOf(output)}, so the task must write ${need}.`,
+  );
 }
 
 function creation({ output, data, namespace, errandName }: SaveFacts, annotations: Strings): Write {

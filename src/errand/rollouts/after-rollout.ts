@@ -2,6 +2,7 @@
 
 import type { Errand } from "../../api/errand/resources.js";
 import { finishedRollout, ROLLING, type Rolling } from "../../engine/observe/rollout.js";
+import { identityOf } from "../../kube/objects.js";
 import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
 import type { Reason } from "../../model/result.js";
 import { type WorkloadRef, workloadLabel } from "../../model/rollout.js";
@@ -16,12 +17,7 @@ export const rolloutWatches: readonly Watch<CachedWorkload>[] = Object.values(RO
   resource,
   optional: true,
   indexes: { [BY_NAME]: { keysOf: ({ metadata }) => [`${metadata.namespace}/${metadata.name}`] } },
-  trim(workload): CachedWorkload {
-    const { apiVersion, kind } = workload;
-    const { name, namespace, uid, resourceVersion, creationTimestamp } = workload.metadata;
-    const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
-    return { apiVersion, kind, metadata, finishedRollout: finishedRollout(workload) };
-  },
+  trim: (workload): CachedWorkload => ({ finishedRollout: finishedRollout(workload), ...identityOf(workload) }),
 }));
 
 function find({ kind, name }: WorkloadRef, namespace: string, cluster: ClusterReader): CachedWorkload | undefined {

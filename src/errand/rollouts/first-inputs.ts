@@ -3,8 +3,8 @@
 import type { Errand } from "../../api/errand/resources.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
+import { extraction } from "../../model/cluster-reader.js";
 import type { Definition } from "../../model/definition.js";
-import { extraction } from "../../model/memo.js";
 import { type Instant, MINUTE, parseTime, SECOND } from "../../model/time.js";
 import { extractFrom } from "../../workload/inputs.js";
 import { tasksOf } from "../run/tasks.js";

@@ -11,7 +11,7 @@ import {
   WAITING_FOR_KEY,
   whyGated,
 } from "../../engine/triggers/scheduling-gates.js";
-import { type Pod, pods, type Resource } from "../../kube/objects.js";
+import { identityOf, type Pod, pods, type Resource } from "../../kube/objects.js";
 import { derivation, type Watch } from "../../model/cluster-reader.js";
 import type { Definition } from "../../model/definition.js";
 import { normal, warning } from "../../model/event.js";
@@ -30,11 +30,10 @@ export const UNSCHEDULED = "spec.nodeName=";
 export const gatedPodWatch: Watch<Pod> = {
   resource: gatedPods,
   fieldSelector: UNSCHEDULED,
-  trim: ({ apiVersion, kind, metadata, spec: { schedulingGates } }) => {
-    if (metadata.deletionTimestamp || !schedulingGates?.some(isOurGate)) return undefined;
-    const { name, namespace, uid, resourceVersion, creationTimestamp } = metadata;
-    const identity = { name, namespace, uid, resourceVersion, creationTimestamp };
-    return { apiVersion, kind, metadata: identity, spec: { containers: [], schedulingGates } };
+  trim(pod) {
+    const { schedulingGates } = pod.spec;
+    if (pod.metadata.deletionTimestamp || !schedulingGates?.some(isOurGate)) return undefined;
+    return { ...identityOf(pod), spec: { containers: [], schedulingGates } };
   },
 };
 

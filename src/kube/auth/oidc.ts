@@ -29,7 +29,7 @@ const answerSchema = z
   })
   .catch({});
 
-type Answer = z.infer<typeof answerSchema> & { status: number };
+type IssuerReply = z.infer<typeof answerSchema> & { status: number };
 
 /** Gives the user's ID token, renewed and saved if it has expired. */
 export async function oidcToken(origin: SelectedContext["origin"], env: NodeJS.ProcessEnv): Promise<string> {
@@ -68,7 +68,7 @@ async function refresh(
   const { "idp-certificate-authority": caFile, "idp-certificate-authority-data": caData } = config;
   const ca = caData ? Buffer.from(caData, "base64").toString() : caFile ? await readFile(caFile, "utf8") : undefined;
 
-  const ask = (address: string, form?: Record<string, string>, headers?: OutgoingHttpHeaders): Promise<Answer> => {
+  const ask = (address: string, form?: Record<string, string>, headers?: OutgoingHttpHeaders): Promise<IssuerReply> => {
     const url = new URL(address);
     return exchange(url, { headers, agent: agentFor(url.protocol, proxyFor(url, env), trusting(ca)) }, form);
   };
@@ -89,11 +89,11 @@ async function refresh(
 }
 
 /** Posts the form, or without one gets the URL. */
-function exchange(url: URL, options: RequestOptions, form: Record<string, string> | undefined): Promise<Answer> {
+function exchange(url: URL, options: RequestOptions, form: Record<string, string> | undefined): Promise<IssuerReply> {
   const request = (url.protocol === "http:" ? http : https).request(url, { ...options, method: form ? "POST" : "GET" });
   if (form) request.setHeader("content-type", "application/x-www-form-urlencoded");
   let timer: NodeJS.Timeout;
-  return new Promise<Answer>((resolve, reject) => {
+  return new Promise<IssuerReply>((resolve, reject) => {
     timer = setTimeout(reject, timeoutMs, new Error(`no answer from ${url.host} within ${timeoutMs} ms`));
     request.on("error", reject).on("response", async (response) => {
       resolve({ status: response.statusCode ?? 0, ...answerSchema.parse(await json(response).catch(() => ({}))) });

@@ -3,7 +3,7 @@
  * causes, and can quote the data in any encoding. So nothing is filtered out: the error is built anew from words of ours.
  */
 import { STATUS_CODES } from "node:http";
-import { ApiError, type Cause } from "../errors.js";
+import { ApiError, type StatusCause } from "../errors.js";
 
 /** The API server writes these openings, with the name that the cluster's administrator chose. */
 const DENIERS = [
@@ -60,7 +60,7 @@ export function redacted({ status, reason, message, causes }: ApiError, what: st
   });
 }
 
-function knownCause(cause: Cause): Cause[] {
+function knownCause(cause: StatusCause): StatusCause[] {
   const reason = CAUSES.find((each) => each === cause.reason);
   return reason ? [{ reason, field: FIELDS.find((each) => cause.field?.startsWith(each)) }] : [];
 }

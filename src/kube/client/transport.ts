@@ -13,7 +13,7 @@ import type { Pacer } from "../queue/pacer.js";
 import { RightOfWay } from "../queue/right-of-way.js";
 import { agentFor } from "./proxy-agent.js";
 import { redacted } from "./redact.js";
-import { type Query, refusal, withQuery } from "./wire.js";
+import { type QueryParams, refusal, withQuery } from "./wire.js";
 
 export interface ClientOptions {
   readonly userAgent?: string;
@@ -43,7 +43,7 @@ export interface CallOptions {
 export interface Call extends CallOptions {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
-  readonly query?: Query;
+  readonly query?: QueryParams;
   readonly body?: object;
   readonly contentType?: string;
   readonly accept?: string;
@@ -57,7 +57,7 @@ export interface Call extends CallOptions {
   readonly resource?: string;
 }
 
-type Outcome =
+type TryResult =
   | { kind: "answer"; status: number; response: IncomingMessage; body: readonly Buffer[] }
   | { kind: "broken"; error: NetworkError; staleSocket: boolean };
 
@@ -202,7 +202,7 @@ export class Transport {
   }
 
   /** Rejects only with the caller's own errors: the signal's reason, or what `beforeWrite` throws. */
-  #try(call: Call, request: ClientRequest, streaming: boolean): Promise<Outcome> {
+  #try(call: Call, request: ClientRequest, streaming: boolean): Promise<TryResult> {
     const { beforeWrite } = this.#options;
     const timeoutMs = call.timeoutMs ?? this.#options.timeoutMs ?? 30_000;
     return new Promise((resolve, reject) => {

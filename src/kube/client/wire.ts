@@ -2,7 +2,7 @@
 import { ApiError, NetworkError, type Status } from "../errors.js";
 import type { Address, KubeObject, Resource } from "../objects.js";
 
-export type Query = Record<string, string | number | boolean | undefined>;
+export type QueryParams = Record<string, string | number | boolean | undefined>;
 
 export function pathOf(resource: Resource, { namespace, name }: Partial<Address>, subresource?: string): string {
   let path = `${resource.apiVersion.includes("/") ? "/apis" : "/api"}/${resource.apiVersion}`;
@@ -18,7 +18,7 @@ function segment(name: string): string {
   return encodeURIComponent(name);
 }
 
-export function withQuery(path: string, query: Query = {}): string {
+export function withQuery(path: string, query: QueryParams = {}): string {
   let url = path;
   for (const [name, value] of Object.entries(query)) {
     if (value === undefined || value === "") continue;

@@ -1,5 +1,5 @@
 import type { Clock } from "../clock.js";
-import { type Claim, LaneLimiter } from "./limiter.js";
+import { LaneLimiter, type SlotRequest } from "./limiter.js";
 
 /** A byte on the wire is in memory several times over: as a buffer, as text, and parsed. */
 const budgetBytes = 8 * 1024 * 1024;
@@ -17,7 +17,7 @@ export class ByteBudget {
     this.#limiter = new LaneLimiter(budgetBytes, laneBytes, { spare: spareFlows, clock });
   }
 
-  run<T>(claim: Claim, bytes: number, work: () => Promise<T>): Promise<T> {
+  run<T>(claim: SlotRequest, bytes: number, work: () => Promise<T>): Promise<T> {
     return isLarge(bytes) ? this.#limiter.run({ ...claim, cost: bytes }, work) : work();
   }
 }

@@ -11,7 +11,7 @@ const overdueMs = 200;
 /** A limiter is stuck while this much of it is overdue. One that is only busy keeps taking on new work. */
 const stuckShare = 3 / 4;
 
-export interface Claim {
+export interface SlotRequest {
   /** Lanes take turns. */
   readonly lane: string;
   /** Work that hangs together if it hangs, such as one namespace's pod creates. By default, the whole lane. */
@@ -72,12 +72,12 @@ export class Limiter {
     return this.#flows.size === 0;
   }
 
-  run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
+  run<T>(claim: SlotRequest, work: () => Promise<T>): Promise<T> {
     return holding(this, claim, work);
   }
 
   /** Gives the function that frees the share, to be called once. */
-  acquire({ lane, flow: name = lane, priority = "urgent", cost = 1, signal }: Claim): Promise<() => void> {
+  acquire({ lane, flow: name = lane, priority = "urgent", cost = 1, signal }: SlotRequest): Promise<() => void> {
     signal?.throwIfAborted();
     const flow = this.#flows.get(name) ?? { name, waiting: { urgent: new Set(), background: new Set() }, active: 0 };
     this.#flows.set(name, flow);
@@ -173,12 +173,12 @@ export class LaneLimiter {
     this.#perLane = capacityPerLane < capacity ? { ...options, capacity: capacityPerLane } : undefined;
   }
 
-  run<T>(claim: Claim, work: () => Promise<T>): Promise<T> {
+  run<T>(claim: SlotRequest, work: () => Promise<T>): Promise<T> {
     return holding(this, claim, work);
   }
 
   /** Gives the function that frees the share, to be called once. */
-  async acquire(claim: Claim): Promise<() => void> {
+  async acquire(claim: SlotRequest): Promise<() => void> {
     if (!this.#perLane) return this.#all.acquire(claim);
     const lane = this.#lanes.get(claim.lane) ?? new Limiter(this.#perLane);
     this.#lanes.set(claim.lane, lane);
@@ -197,7 +197,7 @@ export class LaneLimiter {
   }
 }
 
-async function holding<T>(limiter: Pick<Limiter, "acquire">, claim: Claim, work: () => Promise<T>): Promise<T> {
+async function holding<T>(limiter: Pick<Limiter, "acquire">, claim: SlotRequest, work: () => Promise<T>): Promise<T> {
   const release = await limiter.acquire(claim);
   try {
     return await work();

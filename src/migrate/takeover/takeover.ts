@@ -8,7 +8,7 @@ import { own } from "../../model/json.js";
 import { shortHash } from "../../model/names.js";
 import { DIALECTS, FOREIGN_DIALECTS } from "../../registry.js";
 import { Cache } from "../../runtime/cache.js";
-import { configSources, dialectSources, fill } from "../../runtime/sources.js";
+import { configSources, fill, sourcesOf } from "../../runtime/sources.js";
 import { TrackedReader } from "../../runtime/tracked-reader.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { helmDangers, versionDangers } from "./dangers.js";
@@ -55,10 +55,12 @@ export async function planTakeover(
   ]);
   const all: ClusterSurvey["all"] = (resource) =>
     [...cache.informerOf(resource).all()].filter((object) => isA(resource, object));
-  const { dangers, ...outlook } = await new TrackedReader({ cache, keys: NO_KEYS, clock: systemClock }, name, "").ask((cluster) => {
-    const survey = { cluster, namespaces: spaces, pendingPods, all };
-    return { ...forecast(dialect, survey), dangers: handover.dangers(survey) };
-  });
+  const { dangers, ...outlook } = await new TrackedReader({ cache, keys: NO_KEYS, clock: systemClock }, name, "").ask(
+    (cluster) => {
+      const survey = { cluster, namespaces: spaces, pendingPods, all };
+      return { ...forecast(dialect, survey), dangers: handover.dangers(survey) };
+    },
+  );
 
   const objects = [dialect.runs.resource, dialect.definitions?.resource ?? []]
     .flat()
@@ -91,10 +93,10 @@ async function storedCrd(client: Client, { metadata: { name } }: Crd, dialect: s
 /** An informer would try again for ever; a command fails instead. */
 function cacheOf(client: Client, dialect: Dialect, signal: AbortSignal): Promise<Cache> {
   return new Promise((resolve, reject) => {
-    const complaint = (): typeof reject => reject;
+    const onError = (_resource: unknown, error: unknown): void => reject(error);
     const sources = [
-      ...configSources(client, [dialect], undefined, complaint),
-      ...dialectSources(client, dialect, undefined, complaint),
+      ...configSources(client, [dialect], { onError }),
+      ...sourcesOf(client, dialect.watches, { onError }),
     ];
     fill(sources, signal).then(() => resolve(new Cache(client, sources, () => undefined)), reject);
   });

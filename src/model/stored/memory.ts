@@ -3,10 +3,10 @@ import type { Memory } from "../definition.js";
 import type { LogicalTime } from "../time.js";
 
 type Timed = "served" | "lastRun" | "lastTriggered";
-type Stored<T> = Omit<T, "logicalTime"> & { readonly ticket: LogicalTime };
+type WithTicket<T> = Omit<T, "logicalTime"> & { readonly ticket: LogicalTime };
 
 export type StoredMemory = Omit<Memory, Timed | "successLogicalTime"> & {
-  readonly [Field in Timed]?: Stored<NonNullable<Memory[Field]>>;
+  readonly [Field in Timed]?: WithTicket<NonNullable<Memory[Field]>>;
 } & { readonly successTicket?: LogicalTime };
 
 export function decodeMemory({ served, lastRun, lastTriggered, successTicket, ...rest }: StoredMemory = {}): Memory {
@@ -33,6 +33,6 @@ export function fromTicket<T extends { ticket: LogicalTime }>({ ticket, ...rest 
   return { ...rest, logicalTime: ticket };
 }
 
-function toTicket<T extends { logicalTime: LogicalTime }>({ logicalTime, ...rest }: T): Stored<T> {
+function toTicket<T extends { logicalTime: LogicalTime }>({ logicalTime, ...rest }: T): WithTicket<T> {
   return { ...rest, ticket: logicalTime };
 }

@@ -4,13 +4,13 @@ import type { Caller } from "../../../engine/run/decision.js";
 import type { ChildCall, ChildFacts, ChildSighting } from "../../../engine/run/kinds/child.js";
 import type { StepReplies } from "../../../engine/run/kinds/index.js";
 import type { CreateRefusal } from "../../../engine/run/progress.js";
-import { settleAll } from "../../../kube/settle.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import type { Pipeline } from "../../../model/pipeline.js";
 import type { Attempt } from "../../../model/run.js";
-import { sealParameter } from "../../../model/sealed-parameter.js";
+import { parameterUnreadable, sealParameter } from "../../../model/sealed-parameter.js";
 import type { Signals } from "../../../runtime/calls.js";
-import { refusalOf } from "../../../runtime/refusals.js";
+import { settleAll } from "../../../runtime/calls.js";
+import { nameTaken, refusalOf } from "../../../runtime/refusals.js";
 import type { ReconcileContext } from "../../context.js";
 import { makeCopies } from "../input-copies.js";
 
@@ -75,8 +75,7 @@ async function createChild(
   const sealed: [string, string][] = [];
   for (const { envelope, from, to } of request.value.secrets) {
     const value = await keys.openParameter(envelope, from);
-    const message = `parameter ${from.name} was sealed for another request or to another key. Ask for a new run`;
-    if (value === undefined) return { reason: "ParameterUnreadable", message, final: true };
+    if (value === undefined) return { ...parameterUnreadable(from.name), final: true };
     sealed.push([to.name, await sealParameter(value, keys.publicKey, to, clock.now())]);
   }
   const manifest = request.value.manifestOf(
@@ -86,12 +85,8 @@ async function createChild(
   try {
     const made = await writer.ensure(resource, manifest, signals);
     const { child } = await reader.ask((cluster) => children.look(object, attempt, plan, cluster));
-    if (made.created || child) return undefined;
-    const message = `${resource.kind} ${attempt.name} already exists and belongs to something else`;
-    return { reason: "NameTaken", message, final: !made.object.metadata.deletionTimestamp };
+    return made.created || child ? undefined : nameTaken(made.object);
   } catch (error) {
-    const refusal = refusalOf(resource, error);
-    if (!refusal) throw error;
-    return refusal;
+    return refusalOf(resource, error);
   }
 }

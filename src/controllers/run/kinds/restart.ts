@@ -15,11 +15,11 @@ import { awaitsPatch, type RestartCall } from "../../../engine/run/kinds/restart
 import type { Api } from "../../../kube/api.js";
 import { hasStatus } from "../../../kube/errors.js";
 import { type KubeObject, LIVE_PODS, pods } from "../../../kube/objects.js";
-import { settleAll } from "../../../kube/settle.js";
 import { RESTARTED_BY_ANNOTATION, type WorkloadRef } from "../../../model/rollout.js";
 import type { Attempt } from "../../../model/run.js";
 import { selectorText } from "../../../model/selector.js";
 import type { Signals } from "../../../runtime/calls.js";
+import { settleAll } from "../../../runtime/calls.js";
 import { faultsOf, isDenied, isMalformed } from "../../../runtime/refusals.js";
 import type { ReconcileContext } from "../../context.js";
 import { makeCopies } from "../input-copies.js";

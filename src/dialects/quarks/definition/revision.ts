@@ -6,7 +6,7 @@
 import type { OutputFile } from "../../../api/quarks/frozen-work.js";
 import { CONTAINER_LABEL, type QuarksJob, strategyOf } from "../../../api/quarks/resources.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
-import { extraction } from "../../../model/memo.js";
+import { extraction } from "../../../model/cluster-reader.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Revision, UNKNOWN_PART } from "../../../model/trigger-inputs.js";
 import { extractFrom, inputDigests, inputLabel, isInputOf, type Reference } from "../../../workload/inputs.js";

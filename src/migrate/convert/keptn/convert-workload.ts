@@ -3,10 +3,9 @@
 import type { CheckContext } from "../../../check/manifest-kind.js";
 import { contextJson } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
-import { gateKeyFor } from "../../../model/gate-key.js";
 import { childName, shorten } from "../../../model/names.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
-import { gateName } from "../../../model/scheduling-gate.js";
+import { gateKeyFor, gateName } from "../../../model/scheduling-gate.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 import { type ConvertedTask, convertTask, definitionNamed, NO_TASK } from "./convert.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { convertObjects } from "../../../../test/support/convert.js";
 import { keptnDefinition } from "../../../../test/support/keptn.js";
-import { isGateKey } from "../../../model/gate-key.js";
+import { isGateKey } from "../../../model/scheduling-gate.js";
 
 const PRE = "keptn.sh/pre-deployment-tasks";
 const POST = "keptn.sh/post-deployment-tasks";
