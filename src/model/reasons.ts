@@ -6,7 +6,7 @@ export const REASON_NAMES = [
   "Superseded", "NotFrozen",
   // An errand waits
   "NotSeen", "Debouncing", "RunActive", "LaterRun", "MissingInput", "WaitingForUpstream", "UpstreamFailed",
-  "Suspended", "CannotCreateRun",
+  "Suspended", "CannotCreateRun", "Requested",
   // A run waits
   "NotYetDue", "ConcurrencyLimit", "WaitingForLock", "PoliciesUnreadable", "PolicyLimit", "Frozen",
   "Readmitting", "AwaitingApproval", "ApprovalNotEnforced", "CreateRefused", "SchedulingGated", "JobSuspended",
@@ -44,16 +44,6 @@ export const REASON_NAMES = [
   // Events
   "Started", "Retrying", "Recovered", "Missed", "KeyLost", "NotificationDelayed", "NotificationFailed", "StopRefused",
   "ReleaseRefused", "WorkspaceKept",
-  // QuarksJobs
-  "Merging", "Requested", "Checking", "JobActive", "InvalidVersion", "UnclearTrigger", "CreateJob",
-  "CreateJobError", "RunFailed", "DeletingJob", "DeletingJobsPod",
-  // Keptn tasks
-  "DefinitionNotFound", "ScriptNotFound", "StoringScript", "InvalidTask", "InvalidTimeout", "InvalidDefinition",
-  "InvalidFunctionRef", "FunctionRefCycle", "TaskTooLarge",
-  // Furiko Jobs
-  "PendingCreation", "WaitingForTasks", "DeletingTasks", "ForceDeleted", "AdmissionError", "AdmissionRefused",
-  "InvalidOption", "UnknownOption", "InvalidConfiguration", "CheckConfiguration", "SkippedJobSchedule",
-  "CreateJobFailed", "CreatedJob", "Created", "Finished",
 ] as const;
 
 /** Refusals by a client or a parser. People get only their message, so the manual does not list them. */
@@ -64,7 +54,12 @@ type Refusal =
 
 type Relayed = string & { readonly relayed: true };
 
-export type ReasonName = (typeof REASON_NAMES)[number] | Refusal | Relayed;
+/** Each other dialect adds its own reasons, under its name, by module augmentation. */
+export interface ReasonsByDialect {
+  readonly errand: (typeof REASON_NAMES)[number];
+}
+
+export type ReasonName = ReasonsByDialect[keyof ReasonsByDialect] | Refusal | Relayed;
 
 /** Passes on a reason that was read and not chosen: the kubelet's, another operator's, a stored one, or a phase. */
 export function relayed(reason: string): ReasonName {

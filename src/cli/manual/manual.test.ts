@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { allCommands, manualPages } from "../../../scripts/manual/pages.js";
 import { REASONS } from "../../../scripts/manual/reasons.js";
 import { REASON_NAMES } from "../../model/reasons.js";
+import { DIALECTS } from "../../registry.js";
 import { ERROR_PAGES, PAGES } from "./pages.js";
 import { STARTERS } from "./starters.js";
 
@@ -24,12 +25,13 @@ test.each(Object.entries(manualPages()))("%s is current", (path, text) => {
 });
 
 test("the manual explains exactly the reasons that the operator can give", () => {
-  expect(listed.toSorted(), "see scripts/manual/reasons.ts").toEqual(REASON_NAMES.toSorted());
+  const all = [...REASON_NAMES, ...DIALECTS.flatMap(({ reasons = [] }) => reasons)];
+  expect(listed.toSorted(), "see scripts/manual/reasons.ts").toEqual(all.toSorted());
 });
 
 test("every reason is listed once, and is still in the source", () => {
   const text = sources
-    .filter((path) => !path.endsWith("model/reasons.ts"))
+    .filter((path) => !/(model\/reasons|dialects\/\w+\/index)\.ts$/.test(path))
     .map(read)
     .join("\n");
   // The operator puts this one together from a kind.

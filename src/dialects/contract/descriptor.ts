@@ -11,6 +11,8 @@ export interface DialectDescriptor<Settings extends object = object> {
   readonly name: string;
   /** The API group. The command line and the dashboard show the dialect if the cluster has it. */
   readonly group: string;
+  /** The reasons that only it gives. A test holds the manual to them. */
+  readonly reasons?: readonly string[];
   /** Of `errand operator`. */
   readonly flags?: readonly DialectFlag[];
 

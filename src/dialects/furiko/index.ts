@@ -1,9 +1,23 @@
 import type { DialectDescriptor } from "../contract/descriptor.js";
 import type { FurikoFlags } from "./settings.js";
 
+// biome-ignore format: as in the manual
+const REASONS = [
+  "PendingCreation", "WaitingForTasks", "DeletingTasks", "ForceDeleted", "AdmissionError", "AdmissionRefused",
+  "InvalidOption", "UnknownOption", "InvalidConfiguration", "CheckConfiguration", "SkippedJobSchedule",
+  "CreateJobFailed", "CreatedJob", "Created", "Finished",
+] as const;
+
+declare module "../../model/reasons.js" {
+  interface ReasonsByDialect {
+    readonly furiko: (typeof REASONS)[number];
+  }
+}
+
 export const furiko: DialectDescriptor<FurikoFlags> = {
   name: "furiko",
   group: "execution.furiko.io",
+  reasons: REASONS,
   flags: [
     {
       usage: "--furiko-namespace <name>",

@@ -1,9 +1,22 @@
 import type { DialectDescriptor } from "../contract/descriptor.js";
 import { KEPTN_DEFAULTS, type KeptnSettings } from "./settings.js";
 
+// biome-ignore format: as in the manual
+const REASONS = [
+  "DefinitionNotFound", "ScriptNotFound", "StoringScript", "InvalidTask", "InvalidTimeout", "InvalidDefinition",
+  "InvalidFunctionRef", "FunctionRefCycle", "TaskTooLarge",
+] as const;
+
+declare module "../../model/reasons.js" {
+  interface ReasonsByDialect {
+    readonly keptn: (typeof REASONS)[number];
+  }
+}
+
 export const keptn: DialectDescriptor<KeptnSettings> = {
   name: "keptn",
   group: "lifecycle.keptn.sh",
+  reasons: REASONS,
   flags: [
     {
       usage: "--keptn-namespace <name>",

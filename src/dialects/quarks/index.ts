@@ -1,9 +1,22 @@
 import type { DialectDescriptor } from "../contract/descriptor.js";
 import type { QuarksSettings } from "./settings.js";
 
+// biome-ignore format: as in the manual
+const REASONS = [
+  "Merging", "Checking", "JobActive", "InvalidVersion", "UnclearTrigger", "CreateJob",
+  "CreateJobError", "RunFailed", "DeletingJob", "DeletingJobsPod",
+] as const;
+
+declare module "../../model/reasons.js" {
+  interface ReasonsByDialect {
+    readonly quarks: (typeof REASONS)[number];
+  }
+}
+
 export const quarks: DialectDescriptor<QuarksSettings> = {
   name: "quarks",
   group: "quarks.cloudfoundry.org",
+  reasons: REASONS,
   flags: [
     {
       usage: "--monitored-id <id>",
