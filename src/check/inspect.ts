@@ -4,6 +4,7 @@ import type { KubeObject } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { perObject } from "../model/memoize.js";
 import { isObjectName } from "../model/names.js";
+import type { FieldError } from "../model/result.js";
 import { closest } from "../model/spelling.js";
 import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
@@ -32,19 +33,14 @@ export interface ManifestEntry {
   readonly foreign?: KubeObject;
   /** No error was found in it. */
   readonly isSound: boolean;
-  /** A finding about it, placed at the field with which the sentence begins. */
-  about(sentence: string, severity: Finding["severity"]): Finding;
+  /** A finding about it, placed at the error's field. */
+  about(error: FieldError, severity: Finding["severity"]): Finding;
 }
 
 export interface Source {
   readonly file: string;
-  readonly documents: readonly (Parsed | Stored)[];
-}
-
-/** An object from a cluster, whose fields have no line or column. */
-interface Stored {
-  readonly kind: "stored";
-  readonly value: unknown;
+  /** An `object` comes from no file, so its fields have no line or column. */
+  readonly documents: readonly (Parsed | { readonly kind: "object"; readonly value: unknown })[];
 }
 
 export interface Inspection {
@@ -53,7 +49,6 @@ export interface Inspection {
   readonly context: CheckContext;
 }
 
-const LEADING_FIELD = /^((?:spec|metadata)(?:\.[\w-]+|\[[^\]]+\])*):? (.*)$/s;
 const UNSTORED = { uid: "", resourceVersion: "", creationTimestamp: "" };
 const shapeFor = perObject(shapeOf);
 
@@ -75,24 +70,10 @@ export function inspect(sources: readonly Source[], namespace: string, now: numb
             field: fieldName(path),
             message,
           });
-          const about: ManifestEntry["about"] = (sentence, severity) => {
-            const [, field = "", message = sentence] = LEADING_FIELD.exec(sentence) ?? [];
-            return at(
-              field.match(/"[^"]*"|[^.[\]]+/g)?.map((step) => step.replaceAll('"', "")) ?? [],
-              message,
-              severity,
-            );
-          };
+          const about: ManifestEntry["about"] = ({ field, detail }, severity) => at(pathOf(field), detail, severity);
           const found: Finding[] = [];
           const report: Report = (path, message, severity = "error") => found.push(at(path, message, severity));
-          read.push({
-            label: label ?? "",
-            about,
-            value,
-            found,
-            report,
-            ...readObject(value, namespace, report),
-          });
+          read.push({ label: label ?? "", about, value, found, report, ...readObject(value, namespace, report) });
         }
       }
     }
@@ -125,6 +106,11 @@ function labelOf(value: unknown): string | undefined {
   if (!isRecord(value) || typeof value.kind !== "string") return undefined;
   const name = isRecord(value.metadata) ? (value.metadata.name ?? value.metadata.generateName) : undefined;
   return (typeof name === "string" ? `${value.kind} ${name}` : value.kind).slice(0, 300);
+}
+
+/** Splits a field such as `spec.steps[2].env["a.b"]`. */
+function pathOf(field: string): Path {
+  return field.match(/"[^"]*"|[^.[\]]+/g)?.map((step) => step.replaceAll('"', "")) ?? [];
 }
 
 function fieldName(path: Path): string | undefined {

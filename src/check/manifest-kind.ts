@@ -1,6 +1,7 @@
 /** What `errand check` needs to know of one kind of object. All of it is pure. */
 import type { z } from "zod";
-import type { KubeObject } from "../kube/objects.js";
+import { isA, type KubeObject, type Resource } from "../kube/objects.js";
+import type { FieldError } from "../model/result.js";
 import type { Instant } from "../model/time.js";
 
 export interface CheckContext {
@@ -9,10 +10,9 @@ export interface CheckContext {
   readonly objects: readonly KubeObject[];
 }
 
-/** Sentences, each of which begins with the path of its field if it has one. */
-export interface Review {
-  readonly problems: readonly (string | undefined)[];
-  readonly warnings?: readonly string[];
+interface ManifestReview {
+  readonly problems: readonly (FieldError | undefined)[];
+  readonly warnings?: readonly FieldError[];
 }
 
 /** Methods get an object that has passed the schema. Its namespace is empty if neither the file nor a flag gives one. */
@@ -25,5 +25,12 @@ export interface ManifestKind<O extends KubeObject = KubeObject> {
   readonly embedded: Readonly<Record<string, string>>;
   /** An unknown field in those is ignored when it runs, and so is only warned of. */
   readonly lenient?: true;
-  review?(object: O, context: CheckContext): Review;
+  review?(object: O, context: CheckContext): ManifestReview;
+}
+
+/** Finds what one changed default does to an object. Each finding says what changes, and ends with the upgrade step. */
+export type UpgradeCheck<T = KubeObject> = (object: T, context: CheckContext) => readonly FieldError[];
+
+export function forKind<T extends KubeObject>(resource: Resource<T>, check: UpgradeCheck<T>): UpgradeCheck {
+  return (object, context) => (isA(resource, object) ? check(object, context) : []);
 }

@@ -81,7 +81,7 @@ export class Policies {
         queued: total("queued"),
         isApplied: this.isSeen(policy) && object.status?.observedGeneration === object.metadata.generation,
         frozen: this.freezeAt([policy], now)?.message,
-        problems: policyProblems(object),
+        problems: policyProblems(object).map(({ message }) => message),
         freezes: stretchesOf(policy, now, Number.POSITIVE_INFINITY, 1),
       };
     });

@@ -9,6 +9,7 @@ import type { PolicyDialect } from "../dialects/contract/dialect.js";
 import { freezeAt } from "../engine/admission/policies.js";
 import { perObject } from "../model/memoize.js";
 import type { FreezeTimes, Policy } from "../model/policy.js";
+import { type FieldError, fieldError } from "../model/result.js";
 import { parseTime } from "../model/time.js";
 import { conditionsOf } from "./conditions.js";
 import { expandHashes, UNKNOWN_ZONE } from "./definition/calendar.js";
@@ -31,7 +32,7 @@ function timesOf(
 ): FreezeTimes {
   const unreadable = (part: string, text: string | undefined, problem: string): FreezeTimes => ({
     kind: "unreadable",
-    problem: `${field}.${part}: ${JSON.stringify(text)}: ${problem}`,
+    problem: fieldError(`${field}.${part}`, `${JSON.stringify(text)}: ${problem}`),
   });
   if (cron === undefined) {
     const [start, end] = [parseTime(from), parseTime(until)];
@@ -44,8 +45,7 @@ function timesOf(
   return { kind: "recurring", starts: cronCalendar([parsed.value], zone), durationMs: millisecondsOf(duration) ?? 0 };
 }
 
-/** Sentences, each of which begins with the path of its field. */
-export function policyProblems(object: ErrandPolicy): string[] {
+export function policyProblems(object: ErrandPolicy): FieldError[] {
   return readPolicy(object).freezes.flatMap((freeze) => (freeze.kind === "unreadable" ? freeze.problem : []));
 }
 
@@ -62,7 +62,10 @@ export const errandPolicyDialect: PolicyDialect<ErrandPolicy> = {
       conditions: [
         problem === undefined
           ? condition("Ready", true, { reason: "Valid", message: "The spec is valid" })
-          : condition("Ready", false, { reason: "InvalidFreeze", message: `${problem}. Until then it is in force` }),
+          : condition("Ready", false, {
+              reason: "InvalidFreeze",
+              message: `${problem.message}. Until then it is in force`,
+            }),
         condition("Frozen", frozen !== undefined, frozen ?? { reason: "NotFrozen", message: "" }),
       ],
       installs: [...others, { name: install, active, queued }].sort((a, b) => (a.name < b.name ? -1 : 1)),

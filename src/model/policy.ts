@@ -1,12 +1,13 @@
 /** Rules for the definitions of every dialect and namespace that both selectors match. */
 import type { LabelSelector } from "../kube/objects.js";
+import type { FieldError } from "./result.js";
 import type { Calendar, Instant } from "./time.js";
 
 export type FreezeTimes =
   | { readonly kind: "once"; readonly from: Instant; readonly until: Instant }
   | { readonly kind: "recurring"; readonly starts: Calendar; readonly durationMs: number }
   /** It is in force until it is mended. */
-  | { readonly kind: "unreadable"; readonly problem: string };
+  | { readonly kind: "unreadable"; readonly problem: FieldError };
 
 export interface Policy {
   readonly name: string;

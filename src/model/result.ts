@@ -4,6 +4,30 @@ import type { ReasonName } from "./reasons.js";
 export interface Reason {
   readonly reason: ReasonName;
   readonly message: string;
+  /** The message in parts, if it is about one field. Only `because` sets it. */
+  readonly fieldError?: FieldError;
+}
+
+/** What is wrong with one field of a manifest. */
+export interface FieldError {
+  /** Such as `spec.steps[2].needs`. Empty for the whole object. */
+  readonly field: string;
+  readonly detail: string;
+  /** Both as one sentence. */
+  readonly message: string;
+}
+
+export function fieldError(field: string, detail: string, separator: ": " | " " = ": "): FieldError {
+  return { field, detail, message: field ? field + separator + detail : detail };
+}
+
+/** The parts are not enumerable, so that a status into which the reason is copied stores no more than its message. */
+export function because(reason: ReasonName, error: FieldError): Reason {
+  return Object.defineProperty({ reason, message: error.message }, "fieldError", { value: error });
+}
+
+export function errorOf(why: Reason): FieldError {
+  return why.fieldError ?? fieldError("", why.message);
 }
 
 export type Result<T> =
@@ -15,8 +39,8 @@ export function ok<T>(value: T): { kind: "ok"; value: T } {
   return { kind: "ok", value };
 }
 
-export function invalid(reason: ReasonName, message: string): { kind: "invalid"; why: Reason } {
-  return { kind: "invalid", why: { reason, message } };
+export function invalid(reason: ReasonName, fault: string | FieldError): { kind: "invalid"; why: Reason } {
+  return { kind: "invalid", why: typeof fault === "string" ? { reason, message: fault } : because(reason, fault) };
 }
 
 export const MAX_MESSAGE_LENGTH = 1000;

@@ -1,4 +1,5 @@
 import { isRecord } from "../model/json.js";
+import { type FieldError, fieldError } from "../model/result.js";
 
 /** `[type]` is a list, an object lists the fields that are looked at, and "map" has string values. */
 type FieldType = "string" | "map" | readonly [FieldType] | { readonly [field: string]: FieldType };
@@ -32,13 +33,14 @@ function isList(shape: FieldType): shape is readonly [FieldType] {
   return Array.isArray(shape);
 }
 
-function mismatch(value: unknown, shape: FieldType, path: string): string | undefined {
-  if (shape === "string") return typeof value === "string" ? undefined : `${path} must be a string; put it in quotes`;
+function mismatch(value: unknown, shape: FieldType, path: string): FieldError | undefined {
+  if (shape === "string")
+    return typeof value === "string" ? undefined : fieldError(path, "must be a string; put it in quotes", " ");
   if (isList(shape)) {
-    if (!Array.isArray(value)) return `${path} must be a list`;
+    if (!Array.isArray(value)) return fieldError(path, "must be a list", " ");
     return value.map((item, i) => mismatch(item, shape[0], `${path}[${i}]`)).find(Boolean);
   }
-  if (!isRecord(value)) return `${path} must be an object`;
+  if (!isRecord(value)) return fieldError(path, "must be an object", " ");
   return Object.entries(value)
     .map(([field, item]) => {
       const expected = shape === "map" ? "string" : Object.hasOwn(shape, field) && shape[field];
@@ -51,21 +53,24 @@ function mismatch(value: unknown, shape: FieldType, path: string): string | unde
  * A CRD cannot check a pod template, so this checks the fields that we read before we trust their types.
  * The API server checks the rest when a pod is created.
  */
-export function podTemplateProblem(template: unknown, path: string): string | undefined {
+export function podTemplateProblem(template: unknown, path: string): FieldError | undefined {
   const problem = mismatch(template, podTemplate, path);
   if (problem) return problem;
   const containers = isRecord(template) && isRecord(template.spec) ? template.spec.containers : undefined;
   return Array.isArray(containers) && containers.length > 0
     ? undefined
-    : `${path}.spec.containers is missing or empty; list at least one container`;
+    : fieldError(`${path}.spec.containers`, "is missing or empty; list at least one container", " ");
 }
 
 /** The same, for volumes and their mounts. */
-export function volumesProblem(value: { volumes: unknown; volumeMounts: unknown }, path: string): string | undefined {
+export function volumesProblem(
+  value: { volumes: unknown; volumeMounts: unknown },
+  path: string,
+): FieldError | undefined {
   return mismatch(value, { volumes, volumeMounts }, path);
 }
 
 /** The same, for one container. */
-export function containerProblem(value: unknown, path: string): string | undefined {
+export function containerProblem(value: unknown, path: string): FieldError | undefined {
   return mismatch(value, container, path);
 }

@@ -6,34 +6,37 @@ import { mayFollow } from "../../errand/definition/adapter.js";
 import { revisionInputs, targetOf } from "../../errand/run/work.js";
 import { isA } from "../../kube/objects.js";
 import { memoize, perObject } from "../../model/memoize.js";
+import { type FieldError, fieldError } from "../../model/result.js";
 import { closest } from "../../model/spelling.js";
 import { inputLabel } from "../../workload/inputs.js";
 import type { CheckContext } from "../manifest-kind.js";
 
-interface Namespace {
+interface ErrandGraph {
   readonly names: ReadonlySet<string>;
   readonly chains: Chains;
 }
 
 const namespacesIn = perObject(({ objects }: CheckContext) => {
   const all = objects.filter((object) => isA(errands, object));
-  return memoize(all.length, (name: string) => namespaceOf(all.filter(({ metadata }) => metadata.namespace === name)));
+  return memoize(all.length, (name: string) => graphOf(all.filter(({ metadata }) => metadata.namespace === name)));
 });
 
-export function chainWarnings({ metadata, spec }: Errand, context: CheckContext): string[] {
+export function chainWarnings({ metadata, spec }: Errand, context: CheckContext): FieldError[] {
   const { names, chains } = namespacesIn(context)(metadata.namespace);
   const after = (spec.triggers.after ?? []).map(({ errand }) => errand);
   const slips = after.flatMap((name, position) => {
     if (names.has(name)) return [];
     const others = [...names].filter((other) => other !== metadata.name && !after.includes(other));
     const meant = closest(name, others);
-    return meant ? `spec.triggers.after[${position}]: these files have no Errand ${name}. Did you mean ${meant}?` : [];
+    return meant
+      ? fieldError(`spec.triggers.after[${position}]`, `these files have no Errand ${name}. Did you mean ${meant}?`)
+      : [];
   });
   const cycle = chains.cycleThrough(metadata.name);
-  return cycle ? [...slips, `spec.triggers: ${cycle.message}`] : slips;
+  return cycle ? [...slips, fieldError("spec.triggers", cycle.message)] : slips;
 }
 
-function namespaceOf(all: readonly Errand[]): Namespace {
+function graphOf(all: readonly Errand[]): ErrandGraph {
   const writers = new Map<string, string[]>();
   for (const { metadata, spec } of all) {
     for (const target of (spec.outputs ?? []).map(targetOf).map(inputLabel))

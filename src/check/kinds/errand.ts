@@ -19,6 +19,7 @@ import { unknownStepIn } from "../../errand/run/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
 import { webhookWarnings } from "../../errand/webhook/problems.js";
 import { isA, type ObjectMeta } from "../../kube/objects.js";
+import { errorOf, type FieldError, fieldError } from "../../model/result.js";
 import type { ManifestKind } from "../manifest-kind.js";
 import { chainWarnings } from "./chains.js";
 
@@ -52,17 +53,18 @@ const errand: ManifestKind<Errand> = {
       context.objects
         .filter((each) => isA(errands, each))
         .find((it) => it.metadata.name === name && it.metadata.namespace === metadata.namespace);
+    const problem =
+      workProblem(spec) ?? callProblem(object, { lookup, problemOf: () => undefined, mayBeElsewhere: true });
     const isOver = calendar?.kind === "ok" && calendar.value.next(context.now) === undefined;
     return {
       problems: [
-        calendar?.kind === "invalid" ? calendar.why.message : undefined,
-        itself < 0 ? undefined : `spec.triggers.after[${itself}]: an errand cannot run after itself`,
-        (workProblem(spec) ?? callProblem(object, { lookup, problemOf: () => undefined, mayBeElsewhere: true }))
-          ?.message,
+        calendar?.kind === "invalid" ? errorOf(calendar.why) : undefined,
+        itself < 0 ? undefined : fieldError(`spec.triggers.after[${itself}]`, "an errand cannot run after itself"),
+        problem && errorOf(problem),
       ],
       warnings: [
-        ...(isOver ? ["spec.triggers.schedule: it has no slot left. Check notAfter"] : []),
-        ...[...parametersWithoutValue(spec), ...unclearSkips(spec)].map(({ message }) => message),
+        ...(isOver ? [fieldError("spec.triggers.schedule", "it has no slot left. Check notAfter")] : []),
+        ...[...parametersWithoutValue(spec), ...unclearSkips(spec)].map(errorOf),
         ...webhookWarnings(spec),
         ...chainWarnings(object, context),
       ],
@@ -70,8 +72,10 @@ const errand: ManifestKind<Errand> = {
   },
 };
 
-const UNNAMED_HOOK =
-  "metadata.generateName: Argo CD loses sight of such a hook once its Errand owns it, and the sync waits for ever. Give it a name, and argocd.argoproj.io/hook-delete-policy: BeforeHookCreation";
+const UNNAMED_HOOK = fieldError(
+  "metadata.generateName",
+  "Argo CD loses sight of such a hook once its Errand owns it, and the sync waits for ever. Give it a name, and argocd.argoproj.io/hook-delete-policy: BeforeHookCreation",
+);
 
 function isUnnamedHook({ generateName, annotations }: ObjectMeta, hook: string): boolean {
   return Boolean(generateName && annotations?.[hook]);
@@ -92,8 +96,8 @@ const run: ManifestKind<ErrandRun> = {
     const unknown = named && unknownStepIn(spec.redo, named.spec);
     return {
       problems: [
-        resolved?.kind === "invalid" ? `spec.parameters: ${resolved.why.message}` : undefined,
-        unknown && `spec.redo: ${unknown}`,
+        resolved?.kind === "invalid" ? fieldError("spec.parameters", resolved.why.message) : undefined,
+        unknown ? fieldError("spec.redo", unknown) : undefined,
         isUnnamedHook(metadata, "argocd.argoproj.io/hook") ? UNNAMED_HOOK : undefined,
       ],
       warnings: isUnnamedHook(metadata, "helm.sh/hook") ? [UNNAMED_HOOK] : [],
@@ -111,7 +115,7 @@ const policy: ManifestKind<ErrandPolicy> = {
 const set: ManifestKind<ErrandSet> = {
   ...errandSets,
   schema: errandSetSchema,
-  embedded: Object.fromEntries(Object.entries(errand.embedded).map(([path, type]) => [inTemplate(path), type])),
+  embedded: Object.fromEntries(Object.entries(errand.embedded).map(([path, type]) => [`spec.template.${path}`, type])),
   review({ metadata, spec: { template } }, context) {
     const member = { ...errands, metadata: { ...metadata, ...template.metadata }, spec: template.spec };
     const { problems = [], warnings = [] } = errand.review?.(member, context) ?? {};
@@ -119,8 +123,8 @@ const set: ManifestKind<ErrandSet> = {
   },
 };
 
-function inTemplate(path: string): string {
-  return path.startsWith("spec") ? `spec.template.${path}` : path;
+function inTemplate(error: FieldError): FieldError {
+  return error.field ? fieldError(`spec.template.${error.field}`, error.detail) : error;
 }
 
 export const errandKinds: readonly ManifestKind[] = [errand, run, policy, set];

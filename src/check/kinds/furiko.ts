@@ -6,14 +6,15 @@ import { specProblem } from "../../dialects/furiko/definition/status.js";
 import { cronSettingsOf } from "../../dialects/furiko/definition/timetable.js";
 import { parseMap } from "../../dialects/furiko/document.js";
 import { templateProblem } from "../../dialects/furiko/run/template.js";
+import { errorOf, type FieldError, fieldError } from "../../model/result.js";
 import type { ManifestKind } from "../manifest-kind.js";
 
 function podAt(path: string): Record<string, string> {
   return { [`${path}.taskTemplate.pod.metadata`]: "ObjectMeta", [`${path}.taskTemplate.pod.spec`]: "PodSpec" };
 }
 
-function nameProblem(name: string, limit: number): string | undefined {
-  return name.length > limit ? `metadata.name must be at most ${limit} characters` : undefined;
+function nameProblem(name: string, limit: number): FieldError | undefined {
+  return name.length > limit ? fieldError("metadata.name", `must be at most ${limit} characters`) : undefined;
 }
 
 const config: ManifestKind<JobConfig> = {
@@ -23,10 +24,11 @@ const config: ManifestKind<JobConfig> = {
   lenient: true,
   review(object, { now }) {
     const read = scheduleOf(object, cronSettingsOf(object), now);
-    const problems = [nameProblem(object.metadata.name, 49), specProblem(object)?.message];
+    const problem = specProblem(object);
+    const problems = [nameProblem(object.metadata.name, 49), problem && errorOf(problem)];
     return read.kind === "ok"
       ? { problems, warnings: read.value.warnings }
-      : { problems: [...problems, read.why.message] };
+      : { problems: [...problems, errorOf(read.why)] };
   },
 };
 
@@ -41,7 +43,7 @@ const job: ManifestKind<Job> = {
       problems: [
         nameProblem(metadata.name, MAX_JOB_NAME),
         spec?.configName ? undefined : templateProblem(spec?.template, "spec.template"),
-        values.kind === "invalid" ? `spec.optionValues ${values.why.message}` : undefined,
+        values.kind === "invalid" ? fieldError("spec.optionValues", values.why.message) : undefined,
       ],
     };
   },

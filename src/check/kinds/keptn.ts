@@ -2,18 +2,19 @@ import { definitions, GROUP, type KeptnTask, type KeptnTaskDefinition, tasks } f
 import { VERSIONS } from "../../api/keptn/spec.js";
 import { runtimeOf } from "../../dialects/keptn/definition/lookup.js";
 import { timeoutSeconds } from "../../dialects/keptn/run/timeout.js";
+import { errorOf, type FieldError, fieldError } from "../../model/result.js";
 import type { ManifestKind } from "../manifest-kind.js";
 
-function timeoutProblem(timeout: string | undefined): string | undefined {
+function timeoutProblem(timeout: string | undefined): FieldError | undefined {
   const seconds = timeoutSeconds(timeout ?? "0");
-  return seconds.kind === "invalid" ? seconds.why.message : undefined;
+  return seconds.kind === "invalid" ? errorOf(seconds.why) : undefined;
 }
 
-function scriptProblem(definition: KeptnTaskDefinition): string | undefined {
+function scriptProblem(definition: KeptnTaskDefinition): FieldError | undefined {
   const runtime = runtimeOf(definition);
   const { inline, configMapRef, httpRef, functionRef } = runtime?.spec ?? {};
   if (!runtime || inline?.code || configMapRef?.name || httpRef?.url || functionRef?.name) return undefined;
-  return "spec has no script. Set inline, configMapRef, httpRef or functionRef";
+  return fieldError("spec", "has no script. Set inline, configMapRef, httpRef or functionRef");
 }
 
 export const keptnKinds: readonly ManifestKind[] = VERSIONS.flatMap((version) => {

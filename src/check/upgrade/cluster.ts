@@ -20,5 +20,5 @@ function sourceOf(object: KubeObject): Source {
   const { namespace = "", name, labels = {}, annotations = {} } = object.metadata;
   const value = { ...object, metadata: { namespace, name, labels, annotations } };
   const file = namespace ? `${namespace}/${name}` : name;
-  return { file, documents: [{ kind: "stored", value }] };
+  return { file, documents: [{ kind: "object", value }] };
 }

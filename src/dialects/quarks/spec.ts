@@ -4,11 +4,15 @@ import type { JobTemplate, OutputFile, OwnWork } from "../../api/quarks/frozen-w
 import { CONTAINER_LABEL, type QuarksJobSpec, REMOTE_ID_LABEL } from "../../api/quarks/resources.js";
 import type { Container } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
-import { invalid, ok, type Result } from "../../model/result.js";
+import { type FieldError, fieldError, invalid, ok, type Result } from "../../model/result.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
 import { asLabel } from "./run/names.js";
 
-class Mistake extends Error {}
+class Mistake extends Error {
+  constructor(readonly error: FieldError) {
+    super(error.message);
+  }
+}
 
 export function workOf(spec: QuarksJobSpec | undefined): Result<OwnWork> {
   try {
@@ -16,9 +20,9 @@ export function workOf(spec: QuarksJobSpec | undefined): Result<OwnWork> {
     assertJob(job);
     const files = job.template.spec.containers.flatMap(filesIn(spec?.output));
     return ok({ kind: "own", job, files, writeOnFailure: spec?.output?.writeOnFailure === true });
-  } catch (error) {
-    if (error instanceof Mistake) return invalid("InvalidSpec", error.message);
-    throw error;
+  } catch (thrown) {
+    if (thrown instanceof Mistake) return invalid("InvalidSpec", thrown.error);
+    throw thrown;
   }
 }
 
@@ -34,7 +38,8 @@ function filesIn(output: QuarksJobSpec["output"]): (container: Container) => Out
   const outputMap = new Map(Object.entries(record(output?.outputMap, "spec.output.outputMap")));
   const shared = strings(output?.secretLabels, "spec.output.secretLabels");
   return (container) => {
-    if (!container.name) throw new Mistake("spec.template.spec.template.spec.containers: give each container a name");
+    if (!container.name)
+      throw new Mistake(fieldError("spec.template.spec.template.spec.containers", "give each container a name"));
     const parent = `spec.output.outputMap.${container.name}`;
     return Object.entries(record(outputMap.get(container.name), parent)).map(([file, entry]) => {
       const path = `${parent}[${JSON.stringify(file)}]`;
@@ -63,19 +68,19 @@ function labelsOf({ name, env }: Container): Record<string, string> {
 function record(value: unknown, path: string): Record<string, unknown> {
   const given = value ?? {};
   if (isRecord(given)) return given;
-  throw new Mistake(`${path} must be an object`);
+  throw new Mistake(fieldError(path, "must be an object", " "));
 }
 
 function text(value: unknown, path: string): string {
   const given = value ?? "";
   if (typeof given === "string") return given;
-  throw new Mistake(`${path} must be a string; put it in quotes`);
+  throw new Mistake(fieldError(path, "must be a string; put it in quotes", " "));
 }
 
 function flag(value: unknown, path: string): boolean {
   const given = value ?? false;
   if (typeof given === "boolean") return given;
-  throw new Mistake(`${path} must be true or false, without quotes`);
+  throw new Mistake(fieldError(path, "must be true or false, without quotes", " "));
 }
 
 function strings(value: unknown, path: string): Record<string, string> {

@@ -4,7 +4,7 @@ import { expandHashes } from "../../calendar/standard/hashes.js";
 import type { Expression } from "../../calendar/wall-clock.js";
 import { zoneNamed } from "../../calendar/zone.js";
 import { parseDuration } from "../../model/duration.js";
-import { invalid, ok, type Result } from "../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../model/result.js";
 import type { Calendar } from "../../model/time.js";
 import { type Instant, parseTime, SECOND } from "../../model/time.js";
 
@@ -59,5 +59,5 @@ export function calendarOf(schedule: ScheduleTimes, seed: string, createdAt: Ins
 }
 
 function refusal(field: string, text: string, problem: string): Result<never> {
-  return invalid("InvalidSchedule", `${PATH}.${field}: ${JSON.stringify(text)}: ${problem}`);
+  return invalid("InvalidSchedule", fieldError(`${PATH}.${field}`, `${JSON.stringify(text)}: ${problem}`));
 }

@@ -4,7 +4,7 @@ import { type Errand, errands, hasTriggers } from "../../api/errand/resources.js
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
-import type { Reason } from "../../model/result.js";
+import { because, fieldError, type Reason } from "../../model/result.js";
 import { missingWorkloads } from "../rollouts/after-rollout.js";
 import { defaultOf } from "../run/parameters.js";
 import { unclearSkips } from "../run/step-problems.js";
@@ -36,23 +36,32 @@ export function parametersWithoutValue({ triggers, parameters = [] }: ErrandSpec
   if (!hasTriggers(triggers)) return [];
   return parameters.flatMap((parameter, position) => {
     if (!parameter.required || defaultOf(parameter) !== "") return [];
-    const message = `spec.parameters[${position}]: ${parameter.name} is required and has no default, so each run that a trigger starts will fail. Give it a default`;
-    return { reason: "ParameterWithoutValue", message };
+    const error = fieldError(
+      `spec.parameters[${position}]`,
+      `${parameter.name} is required and has no default, so each run that a trigger starts will fail. Give it a default`,
+    );
+    return because("ParameterWithoutValue", error);
   });
 }
 
 function missingUpstreams({ metadata: { namespace }, spec }: Errand, cluster: ClusterReader): Reason[] {
   return (spec.triggers.after ?? []).flatMap(({ errand: name }, position) => {
     if (cluster.specs.get(errands, { namespace, name })) return [];
-    const message = `spec.triggers.after[${position}]: there is no Errand ${name} in this namespace. Create it, or correct the name`;
-    return { reason: "UpstreamNotFound", message };
+    const error = fieldError(
+      `spec.triggers.after[${position}]`,
+      `there is no Errand ${name} in this namespace. Create it, or correct the name`,
+    );
+    return because("UpstreamNotFound", error);
   });
 }
 
 function missingChannels({ notify = [] }: ErrandSpec, { channels }: DefinitionView): Reason[] {
   return notify.flatMap(({ channel }, position) => {
     if (channels.formatOf(channel)) return [];
-    const message = `spec.notify[${position}]: the operator has no channel ${channel}, so its notifications wait, for a day at most. Correct the name, or have it added`;
-    return { reason: "ChannelNotFound", message };
+    const error = fieldError(
+      `spec.notify[${position}]`,
+      `the operator has no channel ${channel}, so its notifications wait, for a day at most. Correct the name, or have it added`,
+    );
+    return because("ChannelNotFound", error);
   });
 }

@@ -10,7 +10,7 @@ import type { ApprovalDemand, ApprovedInput, Proposal } from "../../model/approv
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import type { Freeze, Frozen } from "../../model/freeze.js";
 import { canonicalJson, own } from "../../model/json.js";
-import { invalid, ok, type Reason } from "../../model/result.js";
+import { because, fieldError, invalid, ok, type Reason } from "../../model/result.js";
 import type { Run } from "../../model/run.js";
 import { create } from "../../model/write.js";
 import { approvedInputsOf, calleeDigest, readsOfRun, readsOfStep } from "./approved-inputs.js";
@@ -84,8 +84,11 @@ export function approvalProblem(spec: ErrandSpec): Reason | undefined {
     (sum, { approval }) => sum + (approval ? termsOf(approval).count : 0),
     0,
   );
-  const message = `spec.steps: a run would need ${approvals} approvals; the limit is ${MAX_APPROVALS}. Ask for fewer`;
-  if (approvals > MAX_APPROVALS) return { reason: "InvalidSteps", message };
+  const error = fieldError(
+    "spec.steps",
+    `a run would need ${approvals} approvals; the limit is ${MAX_APPROVALS}. Ask for fewer`,
+  );
+  if (approvals > MAX_APPROVALS) return because("InvalidSteps", error);
   return unpinnedScript(tasksOf(spec).filter((task) => spec.approval ?? task.approval));
 }
 

@@ -7,7 +7,7 @@ import type { ErrandSpec } from "../../api/errand/spec.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { perObject } from "../../model/memoize.js";
 import { isHandler } from "../../model/pipeline.js";
-import type { Reason } from "../../model/result.js";
+import { because, type FieldError, fieldError, type Reason } from "../../model/result.js";
 import { variablesIn } from "../../model/variables.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { defaultOf, resolveParameters } from "./parameters.js";
@@ -77,8 +77,7 @@ export function argumentProblem(spec: ErrandSpec): Reason | undefined {
           variable.kind === "invalid"
             ? variable.why.message
             : isMixed && `${name} is a secret parameter, which passes only whole. Write $(${name}) alone`;
-        if (fault)
-          return { reason: "InvalidVariable", message: `${call.field}.errand.parameters.${parameter}: ${fault}` };
+        if (fault) return because("InvalidVariable", fieldError(`${call.field}.errand.parameters.${parameter}`, fault));
       }
     }
   }
@@ -86,27 +85,32 @@ export function argumentProblem(spec: ErrandSpec): Reason | undefined {
 }
 
 /** Why `callee` does not fit the call. `secrets` are the caller's secret parameters. */
-export function mismatch(call: Call, secrets: ErrandWork["secrets"], callee: Errand): string | undefined {
+export function mismatch(call: Call, secrets: ErrandWork["secrets"], callee: Errand): FieldError | undefined {
   const { name } = callee.metadata;
   const { parameters: declared = [] } = callee.spec;
   const given = givenBy(call);
   for (const [parameter, text] of given) {
     const at = `${call.field}.errand.parameters.${parameter}`;
     const target = declared.find((each) => each.name === parameter);
-    if (!target) return `${at}: Errand ${name} has no such parameter. Check the spelling`;
+    if (!target) return fieldError(at, `Errand ${name} has no such parameter. Check the spelling`);
     const secret = secretIn(text, secrets);
     if (secret && !isSecret(target))
-      return `${at}: ${secret} is secret, and Errand ${name} would show it. Give ${parameter} the type secret`;
+      return fieldError(at, `${secret} is secret, and Errand ${name} would show it. Give ${parameter} the type secret`);
     if (!secret && isSecret(target))
-      return `${at}: it is secret in Errand ${name}, so only a secret parameter can be passed to it. Declare one, and write $(NAME)`;
+      return fieldError(
+        at,
+        `it is secret in Errand ${name}, so only a secret parameter can be passed to it. Declare one, and write $(NAME)`,
+      );
     const checked = variablesIn(text).length === 0 ? resolveParameters([target], { [parameter]: text }) : undefined;
-    if (checked?.kind === "invalid") return `${at}: in Errand ${name}, ${checked.why.message}`;
+    if (checked?.kind === "invalid") return fieldError(at, `in Errand ${name}, ${checked.why.message}`);
   }
   const lacking = declared.find((each) => each.required && !defaultOf(each) && !given.some(([it]) => it === each.name));
-  if (lacking) return `${call.field}.errand.parameters: Errand ${name} requires ${lacking.name}. Give it a value`;
+  if (lacking)
+    return fieldError(`${call.field}.errand.parameters`, `Errand ${name} requires ${lacking.name}. Give it a value`);
   const results = tasksOf(callee.spec).flatMap((task) => task.results ?? []);
   const unknown = call.results?.find((result) => !results.includes(result));
-  return unknown && `${call.field}.results: Errand ${name} has no result ${unknown}. Check the spelling`;
+  if (!unknown) return undefined;
+  return fieldError(`${call.field}.results`, `Errand ${name} has no result ${unknown}. Check the spelling`);
 }
 
 export interface CallContext {
@@ -140,22 +144,25 @@ export function callProblem(
     const at = `${call.field}.errand`;
     const chain = [...callers, name].join(" -> ");
     if (callers.includes(name))
-      return { reason: "Cycle", message: `${at}: these call each other: ${chain}. Remove a call` };
+      return because("Cycle", fieldError(at, `these call each other: ${chain}. Remove a call`));
     if (callers.length > MAX_CALL_DEPTH)
-      return {
-        reason: "InvalidCall",
-        message: `${at}: calls go at most ${MAX_CALL_DEPTH} deep, and these go deeper: ${chain}. Call one of them from higher up`,
-      };
+      return because(
+        "InvalidCall",
+        fieldError(
+          at,
+          `calls go at most ${MAX_CALL_DEPTH} deep, and these go deeper: ${chain}. Call one of them from higher up`,
+        ),
+      );
     const callee = context.lookup(name);
     if (!callee) {
       if (context.mayBeElsewhere) continue;
-      return {
-        reason: "ErrandNotFound",
-        message: `${at}: there is no Errand ${name} in this namespace. Create it, or correct the name`,
-      };
+      return because(
+        "ErrandNotFound",
+        fieldError(at, `there is no Errand ${name} in this namespace. Create it, or correct the name`),
+      );
     }
-    const message = mismatch(call, spec.parameters?.filter(isSecret), callee);
-    if (message) return { reason: "InvalidCall", message };
+    const unfit = mismatch(call, spec.parameters?.filter(isSecret), callee);
+    if (unfit) return because("InvalidCall", unfit);
     const isForHandler = path.isForHandler || isHandler(call);
     const isApproved = path.isApproved || spec.approval !== undefined || call.approval !== undefined;
     const key = [name, isForHandler, isApproved].join();
@@ -163,7 +170,7 @@ export function callProblem(
     checked.add(key);
     const below = { callers, isForHandler, isApproved };
     const why = context.problemOf(callee) ?? calleeProblem(callee.spec, below) ?? callProblem(callee, context, below);
-    if (why) return { ...why, message: `${at}: in Errand ${name}, ${why.message}` };
+    if (why) return because(why.reason, fieldError(at, `in Errand ${name}, ${why.message}`));
   }
   return undefined;
 }
@@ -181,5 +188,5 @@ export function calleeProblem(spec: ErrandSpec, { isForHandler, isApproved }: Ca
 export function unpinnedScript(tasks: readonly Task[]): Reason | undefined {
   const task = tasks.find(({ script }) => script?.url !== undefined && !script.sha256);
   const cure = "an approver must know what is downloaded. Set sha256";
-  return task && { reason: "InvalidTemplate", message: `${task.field}.script.url: ${cure}` };
+  return task && because("InvalidTemplate", fieldError(`${task.field}.script.url`, cure));
 }

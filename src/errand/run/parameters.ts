@@ -3,7 +3,7 @@
 import { MAX_PARAMETERS, MAX_SECRET_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../../api/errand/limits.js";
 import type { ParameterSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
-import { invalid, ok, type Reason, type Result } from "../../model/result.js";
+import { because, fieldError, invalid, ok, type Reason, type Result } from "../../model/result.js";
 import { isRfc3339 } from "../../model/time.js";
 import { compileCost, MAX_COMPILE_COST, MAX_MATCH_COST, matches, programSize, syntaxError } from "./pattern.js";
 
@@ -15,10 +15,8 @@ export function checkParameterSpecs(specs: readonly ParameterSpec[]): Reason | u
   let cost = 0;
   const checkValue = valueChecker();
   for (const [position, spec] of specs.entries()) {
-    const fault = (field: string, problem: string): Reason => ({
-      reason: REASON,
-      message: `spec.parameters[${position}].${field}: ${problem}`,
-    });
+    const fault = (field: string, problem: string): Reason =>
+      because(REASON, fieldError(`spec.parameters[${position}].${field}`, problem));
     if (spec.pattern !== undefined) {
       cost += compileCost(spec.pattern);
       if (cost > MAX_COMPILE_COST) {

@@ -5,7 +5,7 @@ import { MAX_ATTEMPTS_PER_RUN } from "../../api/errand/limits.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import { MAX_INDEXES } from "../../model/pipeline.js";
 import type { ReasonName } from "../../model/reasons.js";
-import type { Reason } from "../../model/result.js";
+import { because, fieldError, type Reason } from "../../model/result.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { webhookProblem } from "../webhook/problems.js";
 import { approvalProblem } from "./approval.js";
@@ -36,11 +36,11 @@ export function workProblem(spec: ErrandSpec): Reason | undefined {
 
 function taskProblem(task: Task): Reason | undefined {
   const malformed = shapeProblem(task);
-  if (malformed) return { reason: "InvalidTemplate", message: malformed };
+  if (malformed) return because("InvalidTemplate", malformed);
   const count = indexCount(task.parallel);
   if (task.parallel?.keysFrom !== undefined || (count >= 1 && count <= MAX_INDEXES)) return undefined;
-  const message = `${task.field}.parallel: makes ${count} indexes; a run can have 1 to ${MAX_INDEXES}`;
-  return { reason: "InvalidParallel", message };
+  const error = fieldError(`${task.field}.parallel`, `makes ${count} indexes; a run can have 1 to ${MAX_INDEXES}`);
+  return because("InvalidParallel", error);
 }
 
 function tooManyInputs(spec: ErrandSpec): Reason | undefined {
@@ -48,8 +48,12 @@ function tooManyInputs(spec: ErrandSpec): Reason | undefined {
   const { size } = new Set([...podInputs(spec), ...also].map(inputLabel));
   if (size <= MAX_INPUTS) return undefined;
   const field = spec.steps ? "spec.steps" : tasksOf(spec).map(fieldOf).join();
-  const message = `${field} reads ${size} Secrets and ConfigMaps; the limit is ${MAX_INPUTS} inputs. Merge some`;
-  return { reason: "TooManyInputs", message };
+  const error = fieldError(
+    field,
+    `reads ${size} Secrets and ConfigMaps; the limit is ${MAX_INPUTS} inputs. Merge some`,
+    " ",
+  );
+  return because("TooManyInputs", error);
 }
 
 function tooLarge(spec: ErrandSpec): Reason | undefined {
@@ -58,8 +62,11 @@ function tooLarge(spec: ErrandSpec): Reason | undefined {
     const [field, reason]: [string, ReasonName] = spec.steps
       ? ["spec.steps", "InvalidSteps"]
       : ["spec.retry", "InvalidParallel"];
-    const message = `${field}: indexes times retry.maxAttempts make ${attempts} attempts${spec.steps ? " over all steps" : ", with retry.disruptions"}; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`;
-    return { reason, message };
+    const error = fieldError(
+      field,
+      `indexes times retry.maxAttempts make ${attempts} attempts${spec.steps ? " over all steps" : ", with retry.disruptions"}; the limit is ${MAX_ATTEMPTS_PER_RUN}. Lower one of them`,
+    );
+    return because(reason, error);
   }
   const limit = roomForSpec(spec, attempts, spec.history.logTail);
   const bytes = Buffer.byteLength(JSON.stringify(spec));

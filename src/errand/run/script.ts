@@ -1,5 +1,6 @@
 import type { ScriptSpec } from "../../api/errand/spec.js";
 import type { PodTemplateSpec } from "../../kube/objects.js";
+import { type FieldError, fieldError } from "../../model/result.js";
 import { LAUNCHER_VOLUME, TASK_ENDED_VOLUME } from "../../workload/collector.js";
 import { type NamespacePolicy, NO_POLICY } from "../../workload/namespace-policy.js";
 import { volumesProblem } from "../../workload/pod-shape.js";
@@ -44,7 +45,7 @@ export function scriptTemplate(
 }
 
 /** What is wrong with the volumes of `script.pod`, under the author's own field names. */
-export function scriptVolumesProblem(script: ScriptSpec, field: string): string | undefined {
+export function scriptVolumesProblem(script: ScriptSpec, field: string): FieldError | undefined {
   if (!script.pod) return undefined;
   const { volumes = [], volumeMounts = [] } = script.pod;
   const malformed = volumesProblem({ volumes, volumeMounts }, `${field}.pod`);
@@ -53,11 +54,17 @@ export function scriptVolumesProblem(script: ScriptSpec, field: string): string 
   const ours = [...usual, OUTPUT_VOLUME, LAUNCHER_VOLUME, TASK_ENDED_VOLUME];
   const taken = volumes.findIndex(({ name }, i) => [...ours, ...volumes.slice(0, i)].some((it) => it.name === name));
   if (taken >= 0)
-    return `${field}.pod.volumes[${taken}].name: the pod already has a volume of this name. Choose another`;
+    return fieldError(
+      `${field}.pod.volumes[${taken}].name`,
+      "the pod already has a volume of this name. Choose another",
+    );
   const stray = volumeMounts.findIndex(({ name }) => !volumes.some((it) => it.name === name));
   return stray < 0
     ? undefined
-    : `${field}.pod.volumeMounts[${stray}].name: no volume has this name. Add one to ${field}.pod.volumes`;
+    : fieldError(
+        `${field}.pod.volumeMounts[${stray}].name`,
+        `no volume has this name. Add one to ${field}.pod.volumes`,
+      );
 }
 
 function sourceOf({ source = "", configMap, url, sha256 }: ScriptSpec): ScriptSource {

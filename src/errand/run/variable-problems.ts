@@ -4,7 +4,7 @@ import type { Task, WorkSpec } from "../../api/errand/frozen-work.js";
 import type { ErrandSpec, ParameterSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
 import { perObject } from "../../model/memoize.js";
-import type { Reason } from "../../model/result.js";
+import { because, fieldError, type Reason } from "../../model/result.js";
 import type { Results } from "../../model/run.js";
 import { variablesIn } from "../../model/variables.js";
 import { lockField, locksOf } from "./locks.js";
@@ -33,7 +33,7 @@ export function variablesProblem(spec: ErrandSpec): Reason | undefined {
   for (const use of usesOf(spec)) {
     const { task, field, text, kind } = use;
     const problem = placeProblem(spec, use) ?? choiceProblem(spec, task, text, kind === "lock" || isNamedKind(kind));
-    if (problem) return { reason: "InvalidVariable", message: `${field}: ${problem}` };
+    if (problem) return because("InvalidVariable", fieldError(field, problem));
   }
   const unfit = partlyMatched(spec, defaultOf);
   return unfit && { reason: "InvalidParameter", message: `The default of ${unfit.message}` };

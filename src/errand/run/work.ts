@@ -6,6 +6,7 @@ import type { PodTemplateSpec } from "../../kube/objects.js";
 import { parseDuration } from "../../model/duration.js";
 import { isRecord } from "../../model/json.js";
 import { perObject } from "../../model/memoize.js";
+import { type FieldError, fieldError } from "../../model/result.js";
 import { variablesIn } from "../../model/variables.js";
 import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workload/inputs.js";
 import { podTemplateProblem } from "../../workload/pod-shape.js";
@@ -94,12 +95,12 @@ export function revisionInputs(spec: ErrandSpec): Reference[] {
   return [...podInputs(spec), ...extra].filter((input) => !excluded.has(inputLabel(input)));
 }
 
-export function shapeProblem(task: Task): string | undefined {
+export function shapeProblem(task: Task): FieldError | undefined {
   const { template, jobTemplate, script } = task;
   if (!hasPods(task)) return undefined;
   const field = fieldOf(task);
   if (script) return scriptVolumesProblem(script, field) ?? podTemplateProblem(scriptTemplate(script), field);
   if (!jobTemplate) return podTemplateProblem(template, field);
-  if (!isRecord(jobTemplate.spec)) return `${field}.spec is missing; put the Job's spec there`;
+  if (!isRecord(jobTemplate.spec)) return fieldError(`${field}.spec`, "is missing; put the Job's spec there", " ");
   return podTemplateProblem(jobTemplate.spec.template, `${field}.spec.template`);
 }

@@ -1,12 +1,11 @@
 /** Turns sound objects into Errands, and checks each result as if a user had written it. */
 
 import { BASELINE_ANNOTATION, errands } from "../../api/errand/resources.js";
-import type { Parsed } from "../../check/documents.js";
 import { type Finding, type Inspection, inspect, type ManifestEntry } from "../../check/inspect.js";
 import type { CheckContext } from "../../check/manifest-kind.js";
 import { isA, jobs, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
-import { invalid, ok, type Result } from "../../model/result.js";
+import { errorOf, fieldError, invalid, ok, type Result } from "../../model/result.js";
 import { formatTime, type Instant, latest, parseTime, SECOND } from "../../model/time.js";
 import { fromCronJob, fromJob } from "./batch/convert.js";
 import { asSteps, type Hook, inOrder, isHook, partlyBefore } from "./batch/hook-order.js";
@@ -61,7 +60,7 @@ export function convertAll({ entries, context }: Inspection, cutover?: Cutover):
       (isSound ? leftOut : refused).push(label);
       continue;
     }
-    const found = result.kind === "invalid" ? [about(result.why.message, "error")] : [];
+    const found = result.kind === "invalid" ? [about(errorOf(result.why), "error")] : [];
     const made = (result.kind === "ok" ? result.value : []).map((conversion): Converted => {
       const { spec, notes } = withCutover(conversion, cutover);
       const metadata = { ...source.metadata, ...conversion.metadata };
@@ -69,7 +68,9 @@ export function convertAll({ entries, context }: Inspection, cutover?: Cutover):
       found.push(...checkResult(errand, about, context));
       const address = `${metadata.namespace}/${metadata.name}`;
       if (taken.has(address))
-        found.push(about(`metadata.name: ${taken.get(address)} becomes the same Errand. Rename one`, "error"));
+        found.push(
+          about(fieldError("metadata.name", `${taken.get(address)} becomes the same Errand. Rename one`), "error"),
+        );
       taken.set(address, label);
       return { from: label, errand, notes: [...new Set([...notes, ...metadataNotes(metadata, entry.object)])] };
     });
@@ -95,7 +96,10 @@ function withHooksInOrder(all: Conversions, hooks: readonly ConvertedHook[], con
     if (!last) continue;
     const found = group.flatMap((hook) => {
       const first = partlyBefore(hook, hooks)?.converted.from;
-      const problem = `metadata.annotations: ${first} runs before it, but they are not hooks of the same moments, so no Errand keeps that order. Give both the same hook to make them steps, or convert each by itself`;
+      const problem = fieldError(
+        "metadata.annotations",
+        `${first} runs before it, but they are not hooks of the same moments, so no Errand keeps that order. Give both the same hook to make them steps, or convert each by itself`,
+      );
       return first ? hook.about(problem, "error") : [];
     });
     const parts = group.map(({ converted }) => converted);
@@ -112,13 +116,10 @@ function withHooksInOrder(all: Conversions, hooks: readonly ConvertedHook[], con
 }
 
 function checkResult(errand: ErrandManifest, about: ManifestEntry["about"], { now }: CheckContext): Finding[] {
-  const { findings } = inspect([{ file: "", documents: [valueDocument(errand)] }], "", now);
-  return findings.map(({ field, message, severity }) => about(`as an Errand, ${field}: ${message}`, severity));
-}
-
-/** An object that comes from no file. */
-function valueDocument(value: unknown): Parsed {
-  return { kind: "value", value, locate: () => ({ line: 0, column: 0 }) };
+  const { findings } = inspect([{ file: "", documents: [{ kind: "object", value: errand }] }], "", now);
+  return findings.map(({ field, message, severity }) =>
+    about(fieldError("", `as an Errand, ${field}: ${message}`), severity),
+  );
 }
 
 function conversionsOf(
@@ -130,7 +131,7 @@ function conversionsOf(
   if (result && object?.metadata.deletionTimestamp)
     return invalid(
       "CannotConvert",
-      "metadata.deletionTimestamp: it is being deleted. To bring it back, remove this field",
+      fieldError("metadata.deletionTimestamp", "it is being deleted. To bring it back, remove this field"),
     );
   return result?.kind === "ok" ? ok([result.value]) : result;
 }

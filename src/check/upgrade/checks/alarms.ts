@@ -1,40 +1,56 @@
 import { FORMER_DEFAULT_EVENTS } from "../../../api/errand/default-events.js";
 import { errands, hasTriggers } from "../../../api/errand/resources.js";
 import { sameJson } from "../../../model/json.js";
-import { forKind } from "../upgrade-check.js";
+import { fieldError } from "../../../model/result.js";
+import { forKind } from "../../manifest-kind.js";
 
-export const defaultEvents = forKind(errands, ({ spec: { notify = [] } }) =>
+const defaultEvents = forKind(errands, ({ spec: { notify = [] } }) =>
   notify.flatMap(({ events }, position) => {
     const field = `spec.notify[${position}].events`;
-    if (!events) return `${field}: the default now adds Stalled and Missed. List the events if you do not want those`;
+    if (!events)
+      return fieldError(field, "the default now adds Stalled and Missed. List the events if you do not want those");
     return sameJson(events, FORMER_DEFAULT_EVENTS)
-      ? `${field}: this is the former default, which the cluster has stored. Remove it from the live object to be told of Stalled and Missed too`
+      ? fieldError(
+          field,
+          "this is the former default, which the cluster has stored. Remove it from the live object to be told of Stalled and Missed too",
+        )
       : [];
   }),
 );
 
-export const alarmsFollowTriggers = forKind(errands, ({ spec: { triggers, parameters } }) => {
+const alarmsFollowTriggers = forKind(errands, ({ spec: { triggers, parameters } }) => {
   return parameters?.length && hasTriggers(triggers)
     ? [
-        "spec.parameters: a run with other than the default values no longer clears Overdue, sends Recovered, or moves lastSuccessTime and the failure metrics. Ask for a run with the defaults to do that",
+        fieldError(
+          "spec.parameters",
+          "a run with other than the default values no longer clears Overdue, sends Recovered, or moves lastSuccessTime and the failure metrics. Ask for a run with the defaults to do that",
+        ),
       ]
     : [];
 });
 
-export const stuckRunsAreReplaced = forKind(errands, ({ spec: { triggers }, status }) =>
+const stuckRunsAreReplaced = forKind(errands, ({ spec: { triggers }, status }) =>
   (triggers.once || triggers.onChange) && status?.lastRun?.phase === "Pending"
     ? [
-        `run ${status.lastRun.name} has not started. If it is stuck, your next edit now cancels it. Mend what it waits for first if it must run`,
+        fieldError(
+          "",
+          `run ${status.lastRun.name} has not started. If it is stuck, your next edit now cancels it. Mend what it waits for first if it must run`,
+        ),
       ]
     : [],
 );
 
-export const unknownChannelStalls = forKind(errands, ({ spec: { triggers }, status }) =>
+const unknownChannelStalls = forKind(errands, ({ spec: { triggers }, status }) =>
   !triggers.once &&
   !triggers.onChange &&
   status?.conditions?.some(({ type, message }) => type === "Warning" && message?.includes("has no channel"))
     ? [
-        "spec.notify: a channel that the operator lacks now makes the Errand Stalled. Correct the name, or add the channel",
+        fieldError(
+          "spec.notify",
+          "a channel that the operator lacks now makes the Errand Stalled. Correct the name, or add the channel",
+        ),
       ]
     : [],
 );
+
+export const ALARM_CHECKS = [defaultEvents, alarmsFollowTriggers, stuckRunsAreReplaced, unknownChannelStalls];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { errand } from "../../../../test/support/manifests.js";
+import { errand, shell } from "../../../../test/support/manifests.js";
 import { upgradeFindings } from "../../../../test/support/upgrade-findings.js";
 import { dependsOnStrictness } from "./shell.js";
 
@@ -43,4 +43,11 @@ test.each([
 ])("the script %j", async (script, want) => {
   const findings = await upgradeFindings(errand("a", { script: { runtime: "shell", ...script } }));
   expect(findings).toEqual(want.map((pattern) => expect.stringMatching(pattern)));
+});
+
+test("an output from a file is listed, and one from a folder is not", async () => {
+  const outputs = [{ secret: "a" }, { secret: "b", file: "b.env" }];
+  expect(await upgradeFindings(errand("mint", { template: shell("true"), outputs }))).toEqual([
+    expect.stringMatching(/^spec\.outputs\[1\]\.file: .*now fails the run/),
+  ]);
 });

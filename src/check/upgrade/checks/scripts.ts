@@ -1,6 +1,9 @@
 import { errands } from "../../../api/errand/resources.js";
+import { canBeStoppedUnseen } from "../../../errand/run/plan.js";
 import { tasksOf } from "../../../errand/run/tasks.js";
-import { forKind } from "../upgrade-check.js";
+import { fieldOf, shapeProblem } from "../../../errand/run/work.js";
+import { fieldError } from "../../../model/result.js";
+import { forKind } from "../../manifest-kind.js";
 import { dependsOnStrictness, mayLeaveJob } from "./shell.js";
 
 const STRICT =
@@ -13,28 +16,52 @@ const HEARS_SIGTERM =
 const JOB_LEFT =
   "a background job that is still running when the script ends now fails it. Wait for the job, or kill it";
 
-export const strictShell = forKind(errands, ({ spec }) =>
+const strictShell = forKind(errands, ({ spec }) =>
   tasksOf(spec).flatMap(({ field, script }) => {
     if (script?.runtime !== "shell" || script.strict !== undefined) return [];
     // A script in a ConfigMap or at a URL is not at hand.
     const isTouched = script.source === undefined || dependsOnStrictness(script.source);
     return [
-      ...(isTouched ? [`${field}.script: ${STRICT}`] : []),
-      ...(script.image === undefined ? [] : [`${field}.script.image: ${NEEDS_PIPEFAIL}`]),
+      ...(isTouched ? [fieldError(`${field}.script`, STRICT)] : []),
+      ...(script.image === undefined ? [] : [fieldError(`${field}.script.image`, NEEDS_PIPEFAIL)]),
     ];
   }),
 );
 
-export const handledSigterm = forKind(errands, ({ spec }) =>
+const handledSigterm = forKind(errands, ({ spec }) =>
   tasksOf(spec)
     .filter(({ script }) => /SIGTERM|\btrap\s.*\b(TERM|15)\b/.test(script?.source ?? ""))
-    .map(({ field }) => `${field}.script.source: ${HEARS_SIGTERM}`),
+    .map(({ field }) => fieldError(`${field}.script.source`, HEARS_SIGTERM)),
 );
 
-export const jobsLeftRunning = forKind(errands, ({ spec }) =>
+const jobsLeftRunning = forKind(errands, ({ spec }) =>
   tasksOf(spec).flatMap(({ field, script }) => {
     const { runtime, source = "", strict } = script ?? {};
     const mayLeave = runtime === "shell" ? strict !== false && mayLeaveJob(source) : /\bPopen\(|\.unref\(/.test(source);
-    return mayLeave ? `${field}.script.source: ${JOB_LEFT}` : [];
+    return mayLeave ? fieldError(`${field}.script.source`, JOB_LEFT) : [];
   }),
 );
+
+const exitsAreConfirmed = forKind(errands, ({ spec }) =>
+  tasksOf(spec)
+    .filter((task) => !shapeProblem(task) && canBeStoppedUnseen(task))
+    .map((task) =>
+      fieldError(
+        fieldOf(task),
+        "a task that its probe or its storage limit stops now fails even if it exits 0, and a success takes 3 s longer. Remove a probe that is not meant to stop it",
+      ),
+    ),
+);
+
+const FOREIGN_VALUE =
+  "a value in another tool's form, such as an unexpanded variable or Pulumi's [secret], now fails the run. If a past run's message warns of one, write the file as docs/outputs.md says";
+
+const foreignOutputValues = forKind(errands, ({ spec }) =>
+  tasksOf(spec).flatMap(({ field, outputs = [] }) =>
+    outputs.flatMap(({ file }, position) =>
+      file === undefined ? [] : fieldError(`${field}.outputs[${position}].file`, FOREIGN_VALUE),
+    ),
+  ),
+);
+
+export const TASK_CHECKS = [strictShell, handledSigterm, jobsLeftRunning, exitsAreConfirmed, foreignOutputValues];

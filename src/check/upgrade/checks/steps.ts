@@ -7,20 +7,21 @@ import { readsOfTask, templateOf } from "../../../errand/run/work.js";
 import { sameJson } from "../../../model/json.js";
 import { keysIn } from "../../../model/keys.js";
 import { isHandler } from "../../../model/pipeline.js";
+import { fieldError } from "../../../model/result.js";
 import { inputLabel } from "../../../workload/inputs.js";
-import { forKind, type UpgradeCheck } from "../upgrade-check.js";
+import { forKind, type UpgradeCheck } from "../../manifest-kind.js";
 
-/** `find` gives the rest of a sentence that begins with the handler's field. */
+/** `find` says what changes for one handler. */
 function forHandlers(find: (handler: Task, spec: ErrandSpec) => string | false | undefined): UpgradeCheck {
   return forKind(errands, ({ spec }) =>
     tasksOf(spec).flatMap((task) => {
       const finding = isHandler(task) && find(task, spec);
-      return finding ? `${task.field}: ${finding}` : [];
+      return finding ? fieldError(task.field, finding) : [];
     }),
   );
 }
 
-export const handlerNeeds = forHandlers((handler, spec) => {
+const handlerNeeds = forHandlers((handler, spec) => {
   // As release 1.x froze it.
   const old = { ...spec, errandUid: "" };
   const before = taskNamed(old, handler.name);
@@ -32,20 +33,20 @@ export const handlerNeeds = forHandlers((handler, spec) => {
   );
 });
 
-export const handlerUndoes = forHandlers(
+const handlerUndoes = forHandlers(
   ({ name, undoes }) =>
     !undoes &&
     `once handler ${name} has started, a resume is now refused without --redo. Set undoes to the steps whose work it takes back, or to []`,
 );
 
-export const failureAfterTimeout = forHandlers(
+const failureAfterTimeout = forHandlers(
   ({ name, when }, { timeouts }) =>
     when === "Failure" &&
     timeouts.run !== undefined &&
     `handler ${name} now also runs after timeouts.run. Make sure that it can follow a step that was stopped midway`,
 );
 
-export const handlerReadsOutput = forHandlers((handler, spec) => {
+const handlerReadsOutput = forHandlers((handler, spec) => {
   const [read] = readsOfTask(spec, handler).passed;
   return (
     read &&
@@ -53,7 +54,7 @@ export const handlerReadsOutput = forHandlers((handler, spec) => {
   );
 });
 
-export const heldHandler = forHandlers((handler) => {
+const heldHandler = forHandlers((handler) => {
   const { name, jobTemplate, timeouts } = handler;
   const { metadata, spec } = templateOf(handler);
   const isQueued = [metadata, jobTemplate?.metadata].some((each) => each?.labels?.["kueue.x-k8s.io/queue-name"]);
@@ -65,20 +66,36 @@ export const heldHandler = forHandlers((handler) => {
 });
 
 /** What a result will hold cannot be told from the Errand. */
-export const keysFromList = forKind(errands, ({ spec }) =>
+const keysFromList = forKind(errands, ({ spec }) =>
   tasksOf(spec).flatMap(({ field, parallel }) => {
     const parameter = spec.parameters?.find(({ name }) => name === parallel?.keysFrom);
     if (!parameter) return [];
     const text = defaultOf(parameter) ?? "";
     if (parameter.type !== "choices" && sameJson(keysIn(text), keysIn(text, "lines"))) return [];
-    return `${field}.parallel.keysFrom: ${parameter.name} is now read as a list, with an index for each item. If the step splits ERRAND_KEY itself, remove that`;
+    return fieldError(
+      `${field}.parallel.keysFrom`,
+      `${parameter.name} is now read as a list, with an index for each item. If the step splits ERRAND_KEY itself, remove that`,
+    );
   }),
 );
 
-export const queuedResume = forKind(errandRuns, ({ spec, status }) =>
+const queuedResume = forKind(errandRuns, ({ spec, status }) =>
   spec.resume !== undefined && !spec.redo && !status?.startTime
     ? [
-        "spec.resume: it is now refused if a handler without undoes has started, or a later run has superseded it. Set redo, or give the handlers undoes",
+        fieldError(
+          "spec.resume",
+          "it is now refused if a handler without undoes has started, or a later run has superseded it. Set redo, or give the handlers undoes",
+        ),
       ]
     : [],
 );
+
+export const STEP_CHECKS = [
+  failureAfterTimeout,
+  handlerNeeds,
+  handlerReadsOutput,
+  handlerUndoes,
+  heldHandler,
+  keysFromList,
+  queuedResume,
+];

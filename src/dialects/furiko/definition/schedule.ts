@@ -5,7 +5,7 @@ import { zoneOf } from "../../../calendar/furiko/zone.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Schedule } from "../../../model/definition.js";
 import { shortHash } from "../../../model/names.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { type FieldError, fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, parseTime, SECOND } from "../../../model/time.js";
 import { type CronSettings, DEFAULT_CRON } from "../settings.js";
@@ -16,7 +16,7 @@ export const MAX_CATCH_UP = 1000;
 
 export interface ReadSchedule {
   readonly schedule?: Schedule;
-  readonly warnings: readonly string[];
+  readonly warnings: readonly FieldError[];
 }
 
 /** A disabled schedule is read too, so that its mistakes show before it is enabled. */
@@ -34,14 +34,15 @@ export function scheduleOf(config: JobConfig, settings: CronSettings, now: Insta
 
   const texts = cron.expression ? [cron.expression] : (cron.expressions ?? []);
   const expressions: Expression[] = [];
-  const warnings: string[] = [];
+  const warnings: FieldError[] = [];
   for (const [position, text] of texts.entries()) {
     const field = cron.expression ? `${PATH}.expression` : `${PATH}.expressions[${position}]`;
     const parsed = parseExpression(text, `${config.metadata.namespace}/${config.metadata.name}`, settings);
     if (parsed.kind === "invalid") return refusal(field, text, parsed.why.message);
     expressions.push(parsed.value.expression);
     const [item] = parsed.value.misread;
-    if (item) warnings.push(`${field}: the day of week ${item} fires as written, on other days than under Furiko`);
+    if (item)
+      warnings.push(fieldError(field, `the day of week ${item} fires as written, on other days than under Furiko`));
   }
 
   const [notBefore, notAfter] = [constraints?.notBefore, constraints?.notAfter].map(parseTime);
@@ -71,5 +72,5 @@ function lastKnownAt({ metadata, spec, status }: JobConfig): Instant | undefined
 }
 
 function refusal(field: string, text: string, problem: string): Result<never> {
-  return invalid("InvalidSchedule", `${field}: ${JSON.stringify(text)}: ${problem}`);
+  return invalid("InvalidSchedule", fieldError(field, `${JSON.stringify(text)}: ${problem}`));
 }

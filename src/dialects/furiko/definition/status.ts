@@ -1,6 +1,6 @@
 import type { Job, JobConfig, JobConfigStatus } from "../../../api/furiko/resources.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
-import { invalid, type Reason } from "../../../model/result.js";
+import { because, invalid, type Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
 import { encodeMemory } from "../../../model/stored/memory.js";
 import { statusErrand } from "../../../model/stored/status.js";
@@ -45,7 +45,7 @@ export function configStatusOf(
     : scheduleOf(config, cron.values ?? DEFAULT_CRON, cluster.now);
   const since = firstSeenAt(config, DEFAULT_CRON.maxDowntimeThresholdSeconds * SECOND, cluster.now) ?? cluster.now;
   const warnings = [
-    ...(schedule.kind === "ok" ? schedule.value.warnings : []),
+    ...(schedule.kind === "ok" ? schedule.value.warnings.map(({ message }) => message) : []),
     ...[cron, jobs, jobConfigs].flatMap(({ problem }) => problem ?? []),
     ...(standing.warning ? [standing.warning.message] : []),
   ];
@@ -80,8 +80,8 @@ function stateOf({ spec }: JobConfig, active: number, queued: number): string {
 }
 
 export function specProblem(config: JobConfig): Reason | undefined {
-  const message = configProblem(config);
-  if (message) return { reason: "InvalidSpec", message };
+  const error = configProblem(config);
+  if (error) return because("InvalidSpec", error);
   // A scheduled Job is given no values.
   const defaults = config.spec?.schedule && evaluateOptions(config.spec.option?.options ?? [], {});
   if (defaults?.kind !== "invalid") return undefined;

@@ -97,7 +97,7 @@ function freeze(job: Job, cluster: ClusterReader, settings: Settings): Freeze<Fr
   const work = admittedPod(job, defaults !== undefined);
   if (!work) {
     const problem = job.spec?.configName ? undefined : templateProblem(job.spec?.template, "spec.template");
-    const changes = problem ? refused(problem) : admission(job, config, defaults ?? {});
+    const changes = problem ? refused(problem.message) : admission(job, config, defaults ?? {});
     return changes.kind === "ok" ? { kind: "patchFirst", write: patch(jobs, job, changes.value) } : changes;
   }
   const owner = configOwnerOf(job);

@@ -59,7 +59,7 @@ export function admission(
   const expanded = needsConfig(job) ? fromConfig(job, config) : ok<Draft>(job);
   if (expanded.kind === "invalid") return expanded;
   const problem = templateProblem(expanded.value.spec?.template, "spec.template");
-  if (problem) return refused(problem);
+  if (problem) return refused(problem.message);
   const { metadata, spec } = withDefaults(expanded.value, settings);
   return ok({ metadata: difference(job.metadata, metadata), spec: difference(job.spec, spec) });
 }
@@ -92,7 +92,7 @@ function fromConfig(job: Job, config: JobConfig | undefined): Result<Draft> {
 function expand(draft: Draft, config: JobConfig): Result<Draft> {
   const { uid, name, namespace } = config.metadata;
   const problem = configProblem(config);
-  if (problem) return refused(`JobConfig ${name}: ${problem}`);
+  if (problem) return refused(`JobConfig ${name}: ${problem.message}`);
   const job = draft.spec?.configName ? withTemplate(draft, config) : draft;
   const { optionValues, substitutions } = job.spec ?? {};
   const options = config.spec?.option?.options ?? [];

@@ -50,7 +50,9 @@ test.each(["[a]", "a: [hunter2", "a: &a [*a]", "a: *b"])("%j is no map of values
 });
 
 test("a Multi default must be listed even with allowCustom", () => {
-  expect(optionsProblem([{ multi: { values, default: ["c"], allowCustom: true } }])).toContain("options[0].multi");
+  expect(optionsProblem([{ multi: { values, default: ["c"], allowCustom: true } }]).message).toContain(
+    "options[0].multi",
+  );
 });
 
 test("the digest ignores order and labels, and nothing else", () => {

@@ -3,7 +3,7 @@
 import type { Option } from "../../../api/furiko/resources.js";
 import { canonicalJson, own } from "../../../model/json.js";
 import { shortHash } from "../../../model/names.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { type FieldError, fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import type { Variables } from "./substitution.js";
 
 type Evaluate = (option: Option, given: unknown) => Result<string>;
@@ -66,9 +66,11 @@ export function evaluateOptions(
 }
 
 /** The one rule about options that the CRD cannot check. */
-export function optionsProblem(options: readonly Option[]): string | undefined {
+export function optionsProblem(options: readonly Option[]): FieldError | undefined {
   const position = options.findIndex(({ multi }) => multi?.default?.some((item) => !multi.values.includes(item)));
-  return position < 0 ? undefined : `spec.option.options[${position}].multi.default must hold only items of values`;
+  return position < 0
+    ? undefined
+    : fieldError(`spec.option.options[${position}].multi.default`, "must hold only items of values", " ");
 }
 
 /** The same for the same options, whatever their order and labels. */

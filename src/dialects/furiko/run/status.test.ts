@@ -234,7 +234,7 @@ test("at every limit at once the status stays under 1 MiB, and still counts ever
   const work = { spec: { containers: [{ name: "x".repeat(MAX_TEMPLATE_BYTES - 100) }] } };
   const template = { taskTemplate: { pod: work }, parallelism: { withKeys }, maxAttempts: 2 };
   expect(templateProblem(template, "t")).toBeUndefined();
-  expect(templateProblem({ ...template, maxAttempts: 3 }, "t")).toContain("3000 attempts");
+  expect(templateProblem({ ...template, maxAttempts: 3 }, "t").message).toContain("3000 attempts");
 
   const attempts = Array.from({ length: 2000 }, (_, n) => ({
     ...ended("stopped", n % 1000, n < 1000 ? 1 : 2),

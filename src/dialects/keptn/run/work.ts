@@ -90,7 +90,7 @@ function contentsOf(
   if (container) {
     const problem = containerProblem(container, "spec.container");
     return problem
-      ? invalid("InvalidDefinition", `KeptnTaskDefinition ${definition.metadata.name}: ${problem}`)
+      ? invalid("InvalidDefinition", `KeptnTaskDefinition ${definition.metadata.name}: ${problem.message}`)
       : ok(userContainer(container, spec));
   }
   const script = findScript(definition, namespaces, cluster);

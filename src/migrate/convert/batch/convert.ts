@@ -1,7 +1,7 @@
 /** Jobs and CronJobs as Errands. The Job's spec stays whole, so Kubernetes goes on retrying it as it did. */
 import { ERRAND_LABEL, TAKEN_OVER_ANNOTATION } from "../../../api/errand/resources.js";
 import { type CronJob, controllerOf, type Job, type JobSpec, type ObjectMeta } from "../../../kube/objects.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 import { EVERY, readCronJobSchedule } from "./cronjob-schedule.js";
@@ -87,7 +87,7 @@ export function fromCronJob({ metadata: { annotations = {} }, spec }: CronJob): 
   const { jobTemplate, concurrencyPolicy = "Allow", startingDeadlineSeconds: deadline } = spec;
   const read = readCronJobSchedule(spec.schedule);
   if (read.kind === "invalid") return read;
-  if (!jobTemplate.spec) return invalid("CannotConvert", "spec.jobTemplate.spec is missing");
+  if (!jobTemplate.spec) return invalid("CannotConvert", fieldError("spec.jobTemplate.spec", "is missing", " "));
   const { cron, timeZone = spec.timeZone, surprises } = read.value;
   // Forbid starts a slot late, once the last Job has ended, unless the deadline has passed by then.
   const policy = concurrencyPolicy !== "Forbid" ? concurrencyPolicy : deadline === undefined ? "Queue" : "Skip";

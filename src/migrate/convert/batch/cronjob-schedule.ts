@@ -1,7 +1,7 @@
 /** A CronJob's schedule as Kubernetes reads it, written so that an Errand fires at the same instants. */
 import { formatDuration, parseGoDuration } from "../../../model/duration.js";
 import { own } from "../../../model/json.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { MINUTE, SECOND } from "../../../model/time.js";
 
 export interface CronJobSchedule {
@@ -146,5 +146,5 @@ function numberIn(text: string, field?: Field): number {
 }
 
 function refuse(problem: string): Result<never> {
-  return invalid("CannotConvert", `spec.schedule: ${problem}`);
+  return invalid("CannotConvert", fieldError("spec.schedule", problem));
 }

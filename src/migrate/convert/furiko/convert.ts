@@ -10,7 +10,7 @@ import {
 } from "../../../api/furiko/resources.js";
 import type { CheckContext } from "../../../check/manifest-kind.js";
 import type { Variables } from "../../../dialects/furiko/run/substitution.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds, withoutRestarts } from "../shared.js";
 import { convertSchedule } from "./schedule.js";
@@ -21,7 +21,7 @@ const POLICIES = { Allow: "Allow", Forbid: "Skip", Enqueue: "Queue" } as const;
 const KEPT = { succeeded: 100, failed: 100, skipped: 100 };
 
 export function convertJobConfig(config: JobConfig, { now }: CheckContext): Result<Conversion> {
-  if (!config.spec) return invalid("CannotConvert", "spec is missing");
+  if (!config.spec) return invalid("CannotConvert", fieldError("spec", "is missing", " "));
   const { concurrency, template, option, schedule: source } = config.spec;
   const notes: string[] = [];
   const schedule = convertSchedule(config, now, notes);
@@ -54,7 +54,7 @@ export function convertJob(job: Job): Result<Conversion> | undefined {
   if (startPolicy?.startAfter || killTimestamp) {
     return invalid(
       "CannotConvert",
-      'spec: startAfter and killTimestamp belong to a run. Remove them, and use "errand run --at"',
+      fieldError("spec", `startAfter and killTimestamp belong to a run. Remove them, and use "errand run --at"`),
     );
   }
   const baseline = job.status?.startTime !== undefined;

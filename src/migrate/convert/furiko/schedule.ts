@@ -9,7 +9,7 @@ import { zoneOf } from "../../../calendar/furiko/zone.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Zone } from "../../../calendar/zone.js";
 import { cronOf, cronSettingsOf, parsedCronOf, zoneNameOf } from "../../../dialects/furiko/definition/timetable.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import {
   DAY,
   earliest,
@@ -118,5 +118,5 @@ function yearsOf(parsed: readonly Parsed[], zone: Zone): Result<{ from?: Instant
 }
 
 function refuse(problem: string): Result<never> {
-  return invalid("CannotConvert", `spec.schedule.cron: ${problem}`);
+  return invalid("CannotConvert", fieldError("spec.schedule.cron", problem));
 }

@@ -4,7 +4,7 @@ import type { CheckContext } from "../../../check/manifest-kind.js";
 import { contextJson } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { childName, shorten } from "../../../model/names.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { gateKeyFor, gateName } from "../../../model/scheduling-gate.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds } from "../shared.js";
@@ -85,7 +85,10 @@ function tasksOf(
         : "Convert the file that holds it together with this one";
       return invalid(
         "CannotConvert",
-        `metadata: keptn.sh/${phase}-deployment-tasks names ${JSON.stringify(task)}, which is no KeptnTaskDefinition here. ${cure}`,
+        fieldError(
+          "metadata",
+          `keptn.sh/${phase}-deployment-tasks names ${JSON.stringify(task)}, which is no KeptnTaskDefinition here. ${cure}`,
+        ),
       );
     }
     const result = convertTask(definition, context, notes, keptnContext);

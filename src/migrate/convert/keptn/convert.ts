@@ -14,7 +14,7 @@ import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../../../dialect
 import { timeoutSeconds } from "../../../dialects/keptn/run/timeout.js";
 import { contextJson, mapJson, mergeParameters } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { literal } from "../../../workload/container.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds, retryLikeJob } from "../shared.js";
@@ -109,11 +109,11 @@ function layersOf(definition: KeptnTaskDefinition, context: CheckContext): Resul
     if (!parent)
       return invalid(
         "CannotConvert",
-        `spec: functionRef names ${name}. Convert the file that holds it together with this one`,
+        fieldError("spec", `functionRef names ${name}. Convert the file that holds it together with this one`),
       );
     runtime = runtimeOf(parent);
   }
-  return invalid("CannotConvert", "spec: it leads to no script. Check functionRef");
+  return invalid("CannotConvert", fieldError("spec", "it leads to no script. Check functionRef"));
 }
 
 function scriptWork(

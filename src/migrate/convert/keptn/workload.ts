@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { KubeObject } from "../../../kube/objects.js";
 import { shortHash } from "../../../model/names.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { ROLLOUT_KINDS } from "../../../model/rollout.js";
 
 export type Phase = "pre" | "post";
@@ -38,13 +38,10 @@ export function readWorkload(object: KubeObject): Result<KeptnWorkload> | undefi
   const text = JSON.stringify(object);
   if (!Object.values(TASK_KEYS).some((key) => text.includes(`"${key}":`))) return undefined;
   const { data, error } = workloadSchema.safeParse(object);
-  if (!data)
-    return refuse(
-      error.issues
-        .slice(0, 1)
-        .map(({ path, message }) => `${path.join(".")}: ${message}`)
-        .join(),
-    );
+  if (!data) {
+    const [{ path = [], message = "" } = {}] = error.issues;
+    return invalid("CannotConvert", fieldError(path.join("."), message));
+  }
 
   const { template } = data.spec;
   const lists = (place: Marked): boolean => markOf(place, ...Object.values(TASK_KEYS)) !== undefined;
@@ -52,8 +49,12 @@ export function readWorkload(object: KubeObject): Result<KeptnWorkload> | undefi
   const place = markOf(template.metadata, ...NAME_KEYS) ? template.metadata : data.metadata;
   const name = markOf(place, ...NAME_KEYS);
   if (!name || !lists(place))
-    return refuse(
-      `metadata: Keptn runs none of its tasks. It reads them beside ${NAME_KEYS.join(" or ")}, on the pods first. Put them there`,
+    return invalid(
+      "CannotConvert",
+      fieldError(
+        "metadata",
+        `Keptn runs none of its tasks. It reads them beside ${NAME_KEYS.join(" or ")}, on the pods first. Put them there`,
+      ),
     );
   const listed = (key: string): string[] => [...new Set(markOf(place, key)?.split(",").filter(Boolean))];
   const pairs = listed("keptn.sh/metadata").map((pair) => pair.split("="));
@@ -81,8 +82,4 @@ function versionOf(containers: readonly z.output<typeof container>[], named: str
   const main = containers.length === 1 ? containers[0] : containers.find(({ name }) => name === named);
   const [, tag = "latest"] = /:([^:/]+)$/.exec(main?.image ?? "") ?? [];
   return tag === "latest" ? shortHash(JSON.stringify(containers)) : tag;
-}
-
-function refuse(message: string): Result<never> {
-  return invalid("CannotConvert", message);
 }

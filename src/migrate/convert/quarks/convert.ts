@@ -9,7 +9,7 @@ import { asSubdomain } from "../../../dialects/quarks/run/names.js";
 import { withSecretNames, writtenReferences } from "../../../dialects/quarks/run/references.js";
 import { workOf } from "../../../dialects/quarks/spec.js";
 import { isA, type PodSpec } from "../../../kube/objects.js";
-import { invalid, ok, type Result } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { type Conversion, NO_LIMIT, type Triggers } from "../converter.js";
 import { fromSeconds, mapContainers, mapTexts, retryLikeJob, withoutRestarts } from "../shared.js";
 
@@ -114,5 +114,5 @@ function withOutputs({ job, files, writeOnFailure }: OwnWork, notes: string[]): 
 }
 
 function refuse(problem: string): Result<never> {
-  return invalid("CannotConvert", `spec.output.outputMap: ${problem}`);
+  return invalid("CannotConvert", fieldError("spec.output.outputMap", problem));
 }

@@ -45,7 +45,8 @@ function scheduleDangers(config: JobConfig, { values, problem }: Section<CronSet
   if (!values) return spec?.schedule?.cron ? [about(`it will wait until this is corrected: ${problem}`)] : [];
   const read = scheduleOf(config, values, now);
   if (read.kind === "invalid") return [about(`it will not fire: ${read.why.message}`)];
-  const { schedule, warnings } = read.value;
+  const { schedule } = read.value;
+  const warnings = read.value.warnings.map(({ message }) => message);
   const overdue = schedule?.calendar.next(parseTime(status?.lastScheduled ?? metadata.creationTimestamp) ?? now);
   const next = schedule?.calendar.next(now);
   if (overdue === undefined || next === undefined || now - overdue < DORMANT_AFTER_MS) return warnings.map(about);
