@@ -10,12 +10,12 @@ import type { Instant } from "../model/time.js";
 import type { Write } from "../model/write.js";
 import { actorOf, serverTimeOf } from "./actor.js";
 import { type Cluster, embedsRuns } from "./cluster.js";
-import { NotFound, orRefuse, UserError } from "./errors.js";
+import { orRefuse, UserError } from "./errors.js";
 import {
   definitionOf,
   type FoundDefinition,
   type FoundRun,
-  findRun,
+  getRun,
   type RunLocation,
   readable,
   refTo,
@@ -132,9 +132,7 @@ export async function prepareResume(cluster: Cluster, found: EarlierRun, request
     throw new UserError("a run that resumes another has that run's parameters. To change them, leave out --failed");
   const name = adapter.resumerOf(run.object);
   if (name !== undefined) {
-    const rival = await findRun(cluster, refTo(adapter, { ...run.object.metadata, name })).catch((error: unknown) =>
-      error instanceof NotFound ? undefined : Promise.reject(error),
-    );
+    const rival = await getRun(cluster, refTo(adapter, { ...run.object.metadata, name }));
     const isCalledOff =
       rival && !rival.run.state.start && (rival.run.state.finish || rival.run.object.metadata.deletionTimestamp);
     // A request that is repeated with its key finds its own run here.

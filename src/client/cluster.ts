@@ -12,6 +12,11 @@ export interface Cluster {
   readonly user?: string;
   /** Ends every watch and stream. */
   readonly signal: AbortSignal;
+  /**
+   * Errands and runs are listed from the API server's watch cache. That may lag, so it is only for what is shown once,
+   * never for a verdict or a write. A consistent list by label can make the server decode the whole namespace.
+   */
+  readonly fromWatchCache?: boolean;
 }
 
 export async function discover(client: Client, signal: AbortSignal): Promise<Cluster> {

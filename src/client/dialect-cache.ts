@@ -87,10 +87,6 @@ export class DialectCache {
     return new DialectCache(adapter, ...(await Promise.all([definitions, runs])), runOf);
   }
 
-  definitions(): Facts[] {
-    return [...this.definitionCache.all()].map((object) => this.#factsOf(object));
-  }
-
   refs(): Ref[] {
     const dialect = this.adapter.dialect.name;
     return [...this.definitionCache.all()].map(({ metadata: { namespace, name } }) => ({ dialect, namespace, name }));

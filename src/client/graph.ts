@@ -1,5 +1,12 @@
 /** Definitions, and the Secrets and ConfigMaps between them. */
-import type { ConfigName, DefinitionDetail, Graph, GraphEdge, GraphNode } from "./types.js";
+import {
+  type ConfigName,
+  type DefinitionDetail,
+  type Graph,
+  type GraphEdge,
+  type GraphNode,
+  groupBy,
+} from "./types.js";
 
 type GraphSource = Pick<
   DefinitionDetail,
@@ -34,10 +41,9 @@ export function graphOf(definitions: Iterable<GraphSource>): Graph {
 /** A node with all that flows into it and all that flows from it. */
 export function around({ nodes, edges }: Graph, id: string): Graph {
   const reach = (near: "from" | "to", far: "from" | "to"): Set<string> => {
-    const next = new Map<string, string[]>();
-    for (const edge of edges) next.set(edge[near], [...(next.get(edge[near]) ?? []), edge[far]]);
+    const next = groupBy(edges, (edge) => edge[near]);
     const found = new Set([id]);
-    for (const node of found) for (const other of next.get(node) ?? []) found.add(other);
+    for (const node of found) for (const edge of next.get(node) ?? []) found.add(edge[far]);
     return found;
   };
   const kept = new Set([...reach("from", "to"), ...reach("to", "from")]);

@@ -3,7 +3,7 @@
 import type { Pod } from "../kube/objects.js";
 import { isOurContainer } from "../model/collector.js";
 import { containersOf, restartsKept } from "./container-logs.js";
-import type { AttemptSummary, LogLine, RunDetail } from "./types.js";
+import { type AttemptSummary, groupBy, type LogLine, type RunDetail } from "./types.js";
 
 export type LogSource = Omit<LogLine, "text">;
 
@@ -20,15 +20,10 @@ export function isChosen(only: LogChoice, { step, attempt, index }: Pick<LogSour
 
 /** By the name of their attempt, oldest first. */
 export function podsByAttempt(pods: Iterable<Pod>): Map<string, Pod[]> {
-  const byAttempt = new Map<string, Pod[]>();
   const oldestFirst = [...pods].sort((a, b) =>
     a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp),
   );
-  for (const pod of oldestFirst) {
-    const name = jobOf(pod) ?? pod.metadata.name;
-    byAttempt.set(name, [...(byAttempt.get(name) ?? []), pod]);
-  }
-  return byAttempt;
+  return groupBy(oldestFirst, (pod) => jobOf(pod) ?? pod.metadata.name);
 }
 
 /** By label, since a pod that outlives its Job no longer has it as an owner. */

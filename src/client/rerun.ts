@@ -2,8 +2,8 @@
 import type { StartRequest } from "../dialects/contract/client-adapter.js";
 import { parseTime } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
-import { NotFound, UserError } from "./errors.js";
-import { definitionOf, type FoundDefinition, type FoundRun, findDefinition, findRun, refTo } from "./find.js";
+import { UserError } from "./errors.js";
+import { definitionOf, type FoundDefinition, type FoundRun, findDefinition, getRun, refTo } from "./find.js";
 import type { Parameter, RunDetail, Values } from "./types.js";
 
 /** A run in the cluster, or the archive's copy of one that has been pruned. */
@@ -45,10 +45,10 @@ async function withValues(cluster: Cluster, found: FoundRun, declared?: readonly
     const needsNone = declared?.every(({ type }) => type === "secret");
     if (resumes === undefined || state.parameters || state.work || needsNone || seen.has(name)) return { adapter, run };
     seen.add(name);
-    ({ run } = await findRun(cluster, refTo(adapter, { ...run.object.metadata, name: resumes })).catch((error) => {
-      if (!(error instanceof NotFound)) throw error;
+    const resumed = await getRun(cluster, refTo(adapter, { ...run.object.metadata, name: resumes }));
+    if (!resumed)
       throw new UserError(`run ${name} was to have the values of ${resumes}, which is gone. Start a new run`);
-    }));
+    run = resumed.run;
   }
 }
 

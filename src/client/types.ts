@@ -173,6 +173,16 @@ export function byName(a: Omit<Ref, "dialect">, b: Omit<Ref, "dialect">): number
   return compare(a.namespace, b.namespace) || compare(a.name, b.name);
 }
 
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, keyOfItem: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOfItem(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 /** Without what else a summary holds. */
 export function refOf({ dialect, namespace, name }: Ref): Ref {
   return { dialect, namespace, name };

@@ -23,6 +23,8 @@ export interface Upstreams {
   readonly broken?: string;
 }
 
+export const NO_UPSTREAMS: Upstreams = { direct: [] };
+
 interface Member {
   readonly facts: Facts;
   readonly upstreams: readonly string[];
@@ -35,7 +37,7 @@ type FactsOf = (object: KubeObject) => Facts;
 
 export function upstreamsFor(facts: Facts, factsOf: FactsOf, cluster: ClusterReader): Upstreams {
   const dialect = facts.adapter.dialect.definitions;
-  if (!dialect || upstreamsOf(dialect, facts.object, cluster).length === 0) return { direct: [] };
+  if (!dialect || upstreamsOf(dialect, facts.object, cluster).length === 0) return NO_UPSTREAMS;
   const self = memberOf(dialect, facts, cluster);
   const members = withAncestors(self, (name) => {
     const object = cluster.get(dialect.resource, { namespace: facts.object.metadata.namespace, name });

@@ -1,7 +1,6 @@
 import type { ClientAdapter } from "../dialects/contract/client-adapter.js";
 import { pause } from "../kube/backoff.js";
 import { ApiError, hasStatus, NetworkError } from "../kube/errors.js";
-import type { Address } from "../kube/objects.js";
 import type { Run } from "../model/run.js";
 import { formatTime } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
@@ -26,7 +25,7 @@ import {
   type ViewEvent,
   type WaitProgress,
 } from "./types.js";
-import { progressOf } from "./upstreams.js";
+import { NO_UPSTREAMS, progressOf } from "./upstreams.js";
 
 type Focus = Pick<CacheScope, "atLeast" | "alone">;
 
@@ -62,9 +61,11 @@ export class View {
     return new View(cluster, namespaces ? [namespaces].flat() : undefined).#start();
   }
 
-  /** Of a definition's namespace, or of that definition alone if the user may not list the others. */
-  static around(cluster: Cluster, at: Address, alone?: Focus["alone"]): Promise<View> {
-    return new View(cluster, [at.namespace], { atLeast: at, alone }).#start();
+  /** Of a definition's namespace. Only of the definition and its runs if `alone`, or if the user may not list others. */
+  static async around(cluster: Cluster, found: FoundDefinition, alone: boolean): Promise<View> {
+    const { adapter, at } = found;
+    const focus = { atLeast: at, alone: alone ? { runSelector: await selectorForRunsOf(cluster, found) } : undefined };
+    return new View({ ...cluster, adapters: [adapter] }, [at.namespace], focus).#start();
   }
 
   /** It lacks the other definitions, and so any upstreams. */
@@ -79,7 +80,11 @@ export class View {
 
   /** By namespace and name. */
   definitions(): DefinitionSummary[] {
-    return this.#all().map(summarize);
+    return this.summaries(this.refs());
+  }
+
+  summaries(refs: readonly Ref[]): DefinitionSummary[] {
+    return refs.toSorted(byName).flatMap((ref) => this.summary(ref) ?? []);
   }
 
   /** Of every definition. It costs far less than their summaries. */
@@ -95,21 +100,15 @@ export class View {
     return this.#read(ref, detailOf);
   }
 
-  explain(ref: Ref): Explanation | undefined {
-    return this.#read(ref, (facts, cache) => explain(facts, cache.upstreamsOf(facts)));
+  /** `withUpstreams` is false for someone who may not see them. */
+  explain(ref: Ref, withUpstreams = true): Explanation | undefined {
+    return this.#read(ref, (facts, cache) => explain(facts, withUpstreams ? cache.upstreamsOf(facts) : NO_UPSTREAMS));
   }
 
-  /** Says nothing of how its upstreams are, for someone who may not see them. */
-  explainAlone(ref: Ref): Explanation | undefined {
-    return this.#read(ref, (facts) => explain(facts, { direct: [], isHeld: false }));
-  }
-
-  progress(ref: Ref): WaitProgress | undefined {
-    return this.#read(ref, (facts, cache) => progressOf(facts, cache.upstreamsOf(facts)));
-  }
-
-  progressAlone(ref: Ref): WaitProgress | undefined {
-    return this.#read(ref, (facts) => progressOf(facts, { direct: [], isHeld: false }));
+  progress(ref: Ref, withUpstreams = true): WaitProgress | undefined {
+    return this.#read(ref, (facts, cache) =>
+      progressOf(facts, withUpstreams ? cache.upstreamsOf(facts) : NO_UPSTREAMS),
+    );
   }
 
   /** The coming slots of its schedule, even if it is suspended. */
@@ -121,15 +120,9 @@ export class View {
     return this.#read(ref, knownScheduleOf);
   }
 
-  /** No edge crosses namespaces, so one can be drawn alone. */
-  graph(namespace?: string): Graph {
-    const within = this.#all().filter(({ object }) => !namespace || object.metadata.namespace === namespace);
-    return graphOfFacts(within);
-  }
-
-  /** Of these definitions alone. */
-  graphAmong(refs: readonly Ref[]): Graph {
-    return graphOfFacts(refs.flatMap((ref) => this.#read(ref, (facts) => facts) ?? []).sort(byFactsName));
+  graph(refs: readonly Ref[] = this.refs()): Graph {
+    const all = refs.toSorted(byName).flatMap((ref) => this.#read(ref, (facts) => facts) ?? []);
+    return graphOf(all.map((facts) => ({ ...facts.description, ...summarize(facts) })));
   }
 
   /** Newest first, those without a definition included. */
@@ -163,10 +156,6 @@ export class View {
   subscribe(listener: (event: ViewEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
-  }
-
-  #all(): Facts[] {
-    return [...this.#caches.values()].flatMap((cache) => cache.definitions()).sort(byFactsName);
   }
 
   #read<T>(ref: Ref, answer: (facts: Facts, cache: DialectCache) => T): T | undefined {
@@ -251,13 +240,16 @@ export class View {
 
   /** The old watches may still hang, so the view is live again only once it has read everything anew. */
   async #recover(): Promise<void> {
-    const before = { definitions: this.definitions(), runs: this.runs() };
+    const listAll = (): Record<"definitions" | "runs", Ref[]> => ({
+      definitions: this.refs(),
+      runs: this.runs().map(refOf),
+    });
+    const before = listAll();
     await this.#fill();
+    const after = listAll();
     for (const what of ["definitions", "runs"] as const) {
-      for (const summary of [...before[what], ...this[what]()]) {
-        // What may no longer be listed has not been deleted.
-        if (this.#caches.has(summary.dialect)) this.#touch(what, refOf(summary));
-      }
+      // What may no longer be listed has not been deleted.
+      for (const ref of [...before[what], ...after[what]]) if (this.#caches.has(ref.dialect)) this.#touch(what, ref);
     }
     [this.#problem, this.refusal] = [undefined, undefined];
     this.#emit({ type: "connection" });
@@ -272,19 +264,9 @@ export async function viewAround(
 ): Promise<{ view: View; ref: Ref }> {
   const { adapter, at } = found;
   const object = readable(found);
-  const follows = adapter.dialect.definitions?.read(object, EMPTY_CLUSTER)?.after?.length;
-  const needsOthers = withUpstreams && (follows || adapter.describe(object).inputs.length > 0);
-  const alone = needsOthers ? undefined : { runSelector: await selectorForRunsOf(cluster, found) };
-  const view = await View.around({ ...cluster, adapters: [adapter] }, at, alone);
-  return { view, ref: refTo(found.adapter, found.at) };
-}
-
-function byFactsName(a: Facts, b: Facts): number {
-  return byName(a.object.metadata, b.object.metadata);
-}
-
-function graphOfFacts(all: readonly Facts[]): Graph {
-  return graphOf(all.map((facts) => ({ ...facts.description, ...summarize(facts) })));
+  const { after, onChange } = adapter.dialect.definitions?.read(object, EMPTY_CLUSTER) ?? {};
+  const mayFollow = Boolean(after?.length || (onChange && adapter.describe(object).inputs.length > 0));
+  return { view: await View.around(cluster, found, !(withUpstreams && mayFollow)), ref: refTo(adapter, at) };
 }
 
 /** Any answer will do, a refusal too. */

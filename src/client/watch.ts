@@ -16,7 +16,7 @@ const POLL_MS = 1000;
 
 /** Resolves once the cache is filled, and rejects if the first list fails. `onError` hears of later faults. */
 export async function watch<T extends KubeObject>(
-  { client, signal }: Cluster,
+  { client, signal, fromWatchCache }: Cluster,
   resource: Resource<T>,
   options: InformerOptions<T>,
 ): Promise<WatchedCache<T>> {
@@ -30,7 +30,7 @@ export async function watch<T extends KubeObject>(
     if (filled) options.onError?.(error);
   };
   const failed = new AbortController();
-  const cache = new Informer(client, resource, { stallMs: QUIET_MS, ...options, onError });
+  const cache = new Informer(client, resource, { stallMs: QUIET_MS, fromWatchCache, ...options, onError });
   try {
     await Promise.race([cache.start(AbortSignal.any([signal, failed.signal])), refused]);
   } catch (error) {

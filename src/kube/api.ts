@@ -38,6 +38,8 @@ export interface Selection {
 }
 
 export interface ListOptions extends Selection, CallOptions {
+  /** `resourceVersion=0`: one page from the API server's watch cache, which may lag behind etcd. */
+  readonly fromWatchCache?: boolean;
   readonly pageSize?: number;
 }
 

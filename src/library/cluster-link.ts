@@ -4,9 +4,18 @@ import { cancelRun, type PreparedRun, prepareRerun, prepareResume, prepareRun } 
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
 import { type Cluster, discover } from "../client/cluster.js";
 import { present } from "../client/errors.js";
-import { type FoundDefinition, findDefinition, findRun, locationOf, type Name, refTo, runsOf } from "../client/find.js";
+import {
+  type FoundDefinition,
+  findDefinition,
+  findEither,
+  findRun,
+  locationOf,
+  type Name,
+  nameIn,
+  refTo,
+  runsOf,
+} from "../client/find.js";
 import { runEvents } from "../client/follow.js";
-import { findEither, nameIn } from "../client/names.js";
 import { offerToResume } from "../client/permissions.js";
 import { type EarlierRun, repetitionOf } from "../client/rerun.js";
 import { detailOfRun, summarizeRun } from "../client/runs.js";
@@ -53,12 +62,13 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
     approve: async (run, digest, signal) => approveRun(until(signal), await findRun(until(signal), run), digest),
     reject: async (run, signal) => rejectRun(until(signal), await findRun(until(signal), run)),
 
-    async runsOf(errand, signal) {
-      const runs = await runsOf(until(signal), await findDefinition(until(signal), errand));
+    async runsOf(errand, signal, fromWatchCache) {
+      const runs = await runsOf({ ...until(signal), fromWatchCache }, await findDefinition(until(signal), errand));
       return runs.map(({ adapter, run }) => summarizeRun(adapter, run));
     },
     async explain(errand, signal) {
-      const { view, ref } = await viewAround(until(signal), await findDefinition(until(signal), errand));
+      const cluster = { ...until(signal), fromWatchCache: true };
+      const { view, ref } = await viewAround(cluster, await findDefinition(cluster, errand));
       return present(view.explain(ref), ref);
     },
     viewOf: async (errand, signal) => viewAround(until(signal), await findDefinition(until(signal), errand)),

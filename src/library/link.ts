@@ -2,9 +2,8 @@
 import type { RunRequest } from "../client/actions.js";
 import type { Proposal } from "../client/approval.js";
 import type { Cluster } from "../client/cluster.js";
-import type { Name } from "../client/find.js";
+import type { Name, TypedName } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
-import type { TypedName } from "../client/names.js";
 import type { Offer } from "../client/permissions.js";
 import type { Explanation, Parameter, Ref, RunDetail, RunEvent, RunSummary, Values } from "../client/types.js";
 import type { View } from "../client/view.js";
@@ -69,8 +68,8 @@ export interface Link {
   approve(run: Name, digest: string, signal: AbortSignal): Promise<void>;
   reject(run: Name, signal: AbortSignal): Promise<void>;
 
-  /** Those that still exist, newest first, and never from a cache. */
-  runsOf(errand: Name, signal: AbortSignal): Promise<readonly RunSummary[]>;
+  /** Those that still exist, newest first. They come from no cache, unless that is allowed. */
+  runsOf(errand: Name, signal: AbortSignal, fromWatchCache?: boolean): Promise<readonly RunSummary[]>;
   explain(errand: Name, signal: AbortSignal): Promise<Explanation>;
   /** These two are kept up to date until the signal aborts. */
   viewOf(errand: Name, signal: AbortSignal): Promise<ErrandView>;

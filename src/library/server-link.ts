@@ -2,8 +2,8 @@
 
 import type { Proposal } from "../client/approval.js";
 import type { Name } from "../client/find.js";
+import { nameIn, type TypedName } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
-import { nameIn, type TypedName } from "../client/names.js";
 import type { Offer } from "../client/permissions.js";
 import {
   type DefinitionDetail,

@@ -3,7 +3,16 @@
 import { errands } from "../api/errand/resources.js";
 import type { Cluster } from "../client/cluster.js";
 import { NotFound, SERVER_IS_CUT_OFF, UserError } from "../client/errors.js";
-import { type FoundDefinition, type FoundRun, findDefinition, findRun, type Name, refTo } from "../client/find.js";
+import {
+  type FoundDefinition,
+  type FoundRun,
+  findDefinition,
+  findRun,
+  getDefinition,
+  getRun,
+  type Name,
+  refTo,
+} from "../client/find.js";
 import type { Ref, RunDetail } from "../client/types.js";
 import type { View } from "../client/view.js";
 import { isDnsLabel, startsObjectName } from "../model/names.js";
@@ -107,10 +116,9 @@ export class Access {
 
   async definition(ref: Ref, verb: Verb): Promise<FoundDefinition> {
     await this.require(verb, this.within(ref));
-    return findDefinition(this.cluster, ref).catch((error: unknown) => {
-      // The usual message suggests other names.
-      throw this.backend.shared && error instanceof NotFound ? noErrand(ref) : error;
-    });
+    // The usual message would suggest other names.
+    const found = await (this.backend.shared ? getDefinition : findDefinition)(this.cluster, ref);
+    return found ?? Promise.reject(noErrand(ref));
   }
 
   /** A run that the caller may not see gets the same answer as one that does not exist. */
@@ -121,9 +129,10 @@ export class Access {
       errand || (await this.may("get", { dialect, namespace, name: "" }))
         ? new NotFound(`no run "${name}"${errand ? ` of ${errand}` : ""} in namespace "${namespace}"`)
         : new NotVisible(`no run "${name}" in namespace "${namespace}" that you may see`);
-    const found = await findRun(this.cluster, at).catch(async (error: unknown) => {
-      throw this.backend.shared && error instanceof UserError ? await absence() : error;
-    });
+    const found = await (this.backend.shared ? getRun : findRun)(this.cluster, at).catch((error: unknown) =>
+      this.backend.shared && error instanceof UserError ? undefined : Promise.reject(error),
+    );
+    if (!found) throw await absence();
     const owner = ownerOfFound(found);
     const why = await this.denial(verb, owner);
     if (!why) return found;

@@ -1,4 +1,5 @@
 import type { FreezeStretch } from "../client/policies.js";
+import { groupBy } from "../client/types.js";
 import { HOUR, type Instant, MINUTE } from "../model/time.js";
 import type { CalendarHour, CalendarSlot } from "./protocol.js";
 
@@ -9,10 +10,9 @@ export function hoursOf(
   { from, to, hour, now }: Readonly<Record<"from" | "to" | "now", Instant>> & { readonly hour?: Instant },
 ): { hours: CalendarHour[]; chosen: CalendarSlot[] } {
   const placeOf = (at: Instant): number => Math.floor((at - from) / HOUR);
-  const groups = Array.from({ length: Math.ceil((to - from) / HOUR) }, (): CalendarSlot[] => []);
-  for (const slot of slots) groups[placeOf(slot.at)]?.push(slot);
-  const hours = groups.map((group, place): CalendarHour => {
-    const at = from + place * HOUR;
+  const groups = groupBy(slots, ({ at }) => placeOf(at));
+  const hours = Array.from({ length: Math.ceil((to - from) / HOUR) }, (_, place): CalendarHour => {
+    const [at, group] = [from + place * HOUR, groups.get(place) ?? []];
     const running = group.filter(({ skipped, phase }) => !skipped && phase !== "Skipped");
     return {
       at,
@@ -26,13 +26,11 @@ export function hoursOf(
         freezes.some((it) => Date.parse(it.from) < at + HOUR && (!it.until || Date.parse(it.until) > at)),
     };
   });
-  const chosen = hour === undefined ? [] : (groups[placeOf(hour)] ?? []);
+  const chosen = hour === undefined ? [] : (groups.get(placeOf(hour)) ?? []);
   return { hours, chosen: chosen.toSorted((a, b) => a.at - b.at) };
 }
 
 function mostInOneMinute(slots: readonly CalendarSlot[]): number {
-  const counts = new Map<number, number>();
-  for (const minute of slots.map(({ at }) => Math.floor(at / MINUTE)))
-    counts.set(minute, (counts.get(minute) ?? 0) + 1);
-  return Math.max(0, ...counts.values());
+  const minutes = groupBy(slots, ({ at }) => Math.floor(at / MINUTE));
+  return Math.max(0, ...[...minutes.values()].map(({ length }) => length));
 }

@@ -166,7 +166,9 @@ export async function* batchesIn<T>(body: ReadableStream<Uint8Array>): AsyncGene
   let rest = "";
   try {
     for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-      const events = (rest + decoder.decode(piece.value, { stream: true })).split("\n\n");
+      const text = decoder.decode(piece.value, { stream: true });
+      // An overview is one line of megabytes, which must not be searched again for each piece.
+      const events = text.includes("\n") ? (rest + text).split("\n\n") : [rest + text];
       rest = events.pop() ?? "";
       yield events.filter((event) => event.startsWith("data: ")).map((event) => JSON.parse(event.slice(6)));
     }

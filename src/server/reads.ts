@@ -2,8 +2,8 @@
 
 import { around } from "../client/graph.js";
 import { causeNameOf } from "../client/run-words.js";
-import { byName, type DefinitionSummary, type Graph, type Ref, type RunSummary } from "../client/types.js";
-import { View } from "../client/view.js";
+import type { DefinitionSummary, Graph, Ref, RunSummary } from "../client/types.js";
+import { type View, viewAround } from "../client/view.js";
 import { searchFor } from "../client/words.js";
 import { type Access, noErrand, ownerOf } from "./access.js";
 import { type DefinitionAnswer, type ProgressAnswer, RUNS_LISTED } from "./protocol.js";
@@ -16,22 +16,22 @@ function visibleRefs(access: Access, namespace?: string): Promise<Ref[]> {
 }
 
 export async function definitionsIn(access: Access, namespace?: string): Promise<DefinitionSummary[]> {
-  const summaries = (await visibleRefs(access, namespace)).flatMap((ref) => access.view.summary(ref) ?? []);
-  return summaries.sort((a, b) => byName(a, b));
+  const refs = await visibleRefs(access, namespace);
+  return access.view.summaries(refs);
 }
 
 export async function definitionIn(access: Access, ref: Ref): Promise<DefinitionAnswer> {
   await access.require("get", access.within(ref));
   const seesUpstreams = await access.may("get", { ...ref, name: "" });
   const { view } = access;
-  const [definition, explanation] = [view.definition(ref), seesUpstreams ? view.explain(ref) : view.explainAlone(ref)];
+  const [definition, explanation] = [view.definition(ref), view.explain(ref, seesUpstreams)];
   if (!definition || !explanation) throw access.absenceOf(ref);
   return { definition, explanation, slots: view.slots(ref, SLOTS_SHOWN) };
 }
 
 /** Errands that are linked to nothing are left out, unless one is the focus. */
 export async function graphIn(access: Access, { namespace, focus }: Record<string, string>): Promise<Graph> {
-  const { nodes, edges } = access.view.graphAmong(await visibleRefs(access, namespace));
+  const { nodes, edges } = access.view.graph(await visibleRefs(access, namespace));
   const marked = nodes.map(async (node) => {
     const { dialect, state } = node;
     return dialect && !state && !(await access.may("get", { ...node, dialect })) ? { ...node, hidden: true } : node;
@@ -57,7 +57,7 @@ export async function progressIn(access: Access, ref: Ref): Promise<ProgressAnsw
   await access.require("get", access.within(ref));
   const withoutUpstreams = !(await access.may("get", { ...ref, name: "" }));
   const answerIn = (view: View): ProgressAnswer | undefined => {
-    const [errand, progress] = [view.definition(ref), withoutUpstreams ? view.progressAlone(ref) : view.progress(ref)];
+    const [errand, progress] = [view.definition(ref), view.progress(ref, !withoutUpstreams)];
     return errand && progress && { errand, progress, withoutUpstreams };
   };
   const cached = answerIn(access.view);
@@ -66,8 +66,10 @@ export async function progressIn(access: Access, ref: Ref): Promise<ProgressAnsw
   // The cache may not have heard of a run that was just made, and an earlier success must not pass for that run's.
   const done = new AbortController();
   try {
-    const adapters = access.cluster.adapters.filter(({ dialect }) => dialect.name === ref.dialect);
-    const fresh = answerIn(await View.around({ ...access.cluster, adapters, signal: done.signal }, ref));
+    const found = await access.definition(ref, "get");
+    const fresh = answerIn(
+      (await viewAround({ ...access.cluster, signal: done.signal }, found, !withoutUpstreams)).view,
+    );
     if (!fresh) throw noErrand(ref);
     return fresh;
   } finally {

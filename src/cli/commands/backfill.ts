@@ -3,8 +3,7 @@ import { type BackfillRange, type BackfillSlot, planBackfill, undecided } from "
 import { summarize } from "../../client/definitions.js";
 import { DialectCache } from "../../client/dialect-cache.js";
 import { present, UserError } from "../../client/errors.js";
-import { findDefinition, readable, refTo } from "../../client/find.js";
-import { nameIn } from "../../client/names.js";
+import { findDefinition, nameIn, readable, refTo } from "../../client/find.js";
 import { Policies } from "../../client/policies.js";
 import { skipsOf } from "../../client/slots.js";
 import { count } from "../../client/words.js";

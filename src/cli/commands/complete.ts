@@ -1,7 +1,6 @@
 /** Answers a shell, or kubectl, in the protocol of Cobra: a choice on each line, then a colon and a directive. */
 import type { Command, Option } from "commander";
-import { findDefinition, readable } from "../../client/find.js";
-import { nameIn } from "../../client/names.js";
+import { findDefinition, nameIn, readable } from "../../client/find.js";
 import { namespaces } from "../../kube/objects.js";
 import { inCluster } from "../connect/cluster.js";
 import { type ClusterFlags, inSession } from "../connect/session.js";

@@ -1,8 +1,7 @@
 import { errands, SET_SUSPENDED_ANNOTATION } from "../../api/errand/resources.js";
 import { setSuspended } from "../../client/actions.js";
 import { explainError, UserError } from "../../client/errors.js";
-import { type FoundDefinition, findDefinition, type Name } from "../../client/find.js";
-import { nameIn } from "../../client/names.js";
+import { type FoundDefinition, findDefinition, type Name, nameIn } from "../../client/find.js";
 import type { DefinitionSummary, Ref } from "../../client/types.js";
 import { series } from "../../client/words.js";
 import type { Client } from "../../kube/client/client.js";

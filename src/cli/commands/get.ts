@@ -1,6 +1,6 @@
 import { present } from "../../client/errors.js";
+import { findEither, nameIn } from "../../client/find.js";
 import { followRun } from "../../client/follow.js";
-import { findEither, nameIn } from "../../client/names.js";
 import { detailOfRun } from "../../client/runs.js";
 import { setNameIn } from "../../client/sets.js";
 import { View, viewAround } from "../../client/view.js";
@@ -33,13 +33,14 @@ export function get(name: string, flags: LookFlags): Promise<ExitCode> {
 }
 
 function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
-  return inCluster(flags, async (place) => {
+  return inCluster(flags, async (cluster) => {
+    const place = { ...cluster, fromWatchCache: !flags.watch };
     const found = await findEither(place, nameIn(place, name));
     if ("run" in found) {
       let run = detailOfRun(found.adapter, found.run);
       if (!flags.watch) return show(run, runPage, flags);
       const at = { namespace: run.namespace, name: run.definition ?? run.name };
-      const view = await View.around({ ...place, adapters: [found.adapter] }, at);
+      const view = await View.around(place, { adapter: found.adapter, at }, true);
       // The view reports a lost connection itself.
       followRun(place, found, { logs: false, follow: true }, async (event) => {
         if (event.type === "run") run = event.run;

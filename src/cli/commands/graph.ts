@@ -1,6 +1,5 @@
-import { findDefinition, readable } from "../../client/find.js";
+import { findDefinition, nameIn, readable } from "../../client/find.js";
 import { around, nodeId } from "../../client/graph.js";
-import { nameIn } from "../../client/names.js";
 import { inCluster, nothingIn, viewOf } from "../connect/cluster.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { DataFormat, LookFlags } from "../program/flags.js";

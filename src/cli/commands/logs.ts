@@ -6,7 +6,7 @@ import { isTakenOver } from "../../client/steps.js";
 import type { Coverage, RunDetail } from "../../client/types.js";
 import { count, series } from "../../client/words.js";
 import { messageOf } from "../../kube/errors.js";
-import { fromClusterOrServer, type LinkSession, latestRun, overLink, serverLink, UNTIL_DONE } from "../connect/link.js";
+import { type LinkSession, latestRun, overEitherLink, serverLink } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LogFlags } from "../program/flags.js";
 import { ChildLogs } from "../runs/child-logs.js";
@@ -14,16 +14,11 @@ import { logPrinter } from "../runs/report.js";
 import { say, styled } from "../terminal/print.js";
 
 export function logs(text: string, flags: LogFlags): Promise<ExitCode> {
-  const show = async (session: LinkSession): Promise<ExitCode> => {
-    const name = await latestRun(session, text);
+  return overEitherLink(flags, async (session) => {
+    const name = await latestRun(session, text, true);
     if (name.name !== text.split("/").at(-1)) say(styled("dim", `Run ${name.name}`));
     return (await printArchived(session, name, flags)) ?? printLogs(session, name, flags);
-  };
-  return fromClusterOrServer(
-    flags,
-    () => overLink(flags, show),
-    (link) => show({ link, signal: UNTIL_DONE }),
-  );
+  });
 }
 
 /** The archive may have the logs of pods that are gone. Undefined if the cluster is to be read. */
@@ -60,7 +55,9 @@ async function printLogs({ link, signal }: LinkSession, name: Name, flags: LogFl
       say(event.message);
       hasFault ||= !event.notice;
     } else if (event.type === "line") {
-      await printLine(event.line);
+      // Awaiting each of a million lines would show.
+      const backlog = printLine(event.line);
+      if (backlog) await backlog;
       hasLines = true;
     } else if (event.type === "end") coverage = event.coverage;
   }

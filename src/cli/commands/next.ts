@@ -1,12 +1,10 @@
 import type { Cluster } from "../../client/cluster.js";
 import { present, UserError } from "../../client/errors.js";
-import { findDefinition } from "../../client/find.js";
-import { nameIn } from "../../client/names.js";
+import { findDefinition, nameIn } from "../../client/find.js";
 import { Policies } from "../../client/policies.js";
 import { skipsOf } from "../../client/slots.js";
 import type { DefinitionSummary, Ref } from "../../client/types.js";
-import type { View } from "../../client/view.js";
-import { viewAround } from "../../client/view.js";
+import { type View, viewAround } from "../../client/view.js";
 import { ahead } from "../../client/words.js";
 import type { Reason } from "../../model/result.js";
 import { inCluster, nothingIn, viewOf } from "../connect/cluster.js";
@@ -31,7 +29,8 @@ export function next(name: string | undefined, flags: LookFlags & { readonly cou
   return inCluster(flags, async (place) => {
     const { output, count, allNamespaces = false } = flags;
     if (name !== undefined) {
-      const { view, ref } = await viewAround(place, await findDefinition(place, nameIn(place, name)), false);
+      const found = await findDefinition(place, nameIn(place, name));
+      const { view, ref } = await viewAround({ ...place, fromWatchCache: true }, found, false);
       const summary = present(view.summary(ref), ref);
       const items = await slotsOf(place, view, [summary], count);
       await (output ? printData({ items }, output) : printSchedule(summary, items));
@@ -75,18 +74,9 @@ async function slotsOf(
     const { whySkipped, doubt, unseen } = await skipsOf(cluster, policies, summary);
     for (const policy of unseen) idle.add(policy);
     if (doubt) say(styled("yellow", `${name}: ${doubt}`));
+    const errand = { dialect, kind, namespace, name };
     for (const time of view.slots(summary, count))
-      slots.push({
-        dialect,
-        kind,
-        namespace,
-        name,
-        time,
-        timeZone,
-        words,
-        suspended,
-        skipped: whySkipped(Date.parse(time)),
-      });
+      slots.push({ ...errand, time, timeZone, words, suspended, skipped: whySkipped(Date.parse(time)) });
   }
   const cure = "If that lasts, set policies.enabled in the chart";
   for (const policy of idle)

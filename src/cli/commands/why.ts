@@ -2,7 +2,7 @@ import { explainRun } from "../../client/explain.js";
 import { explainWorkload, workloadIn } from "../../client/held-pods.js";
 import { explainSet, findSet, setNameIn } from "../../client/sets.js";
 import type { Explanation } from "../../client/types.js";
-import { byKubeconfig, fromClusterOrServer, type LinkSession, overLink, UNTIL_DONE } from "../connect/link.js";
+import { byKubeconfig, type LinkSession, overEitherLink } from "../connect/link.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import type { LookFlags } from "../program/flags.js";
 import { explanationPage } from "../render/details.js";
@@ -10,11 +10,7 @@ import { printData } from "../terminal/data.js";
 import { printLines } from "../terminal/print.js";
 
 export async function why(name: string, flags: LookFlags): Promise<ExitCode> {
-  const explanation = await fromClusterOrServer(
-    flags,
-    () => overLink(flags, (session) => explanationOf(session, name)),
-    (link) => explanationOf({ link, signal: UNTIL_DONE }, name),
-  );
+  const explanation = await overEitherLink(flags, (session) => explanationOf(session, name));
   await (flags.output ? printData(explanation, flags.output) : printLines(explanationPage(explanation)));
   return EXIT.success;
 }

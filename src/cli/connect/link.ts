@@ -31,11 +31,11 @@ export function byKubeconfig({ link: { cluster, namespace }, signal }: LinkSessi
 }
 
 /** The run of that name, or the one of that errand that started last. */
-export async function latestRun({ link, signal }: LinkSession, text: string): Promise<Name> {
+export async function latestRun({ link, signal }: LinkSession, text: string, fromWatchCache = false): Promise<Name> {
   const name = await link.lookUp(text, signal);
   if (name.isRun) return name;
   const started = ({ startTime }: RunSummary): number => (startTime ? Date.parse(startTime) : 0);
-  const [latest] = [...(await link.runsOf(name, signal))].sort((a, b) => started(b) - started(a));
+  const [latest] = [...(await link.runsOf(name, signal, fromWatchCache))].sort((a, b) => started(b) - started(a));
   if (latest) return latest;
   throw new UserError(`${name.name} has no runs: it never ran, or they were deleted. See "errand why ${text}"`);
 }
@@ -57,7 +57,7 @@ export async function serverLink(flags: ServerFlags): Promise<ServerLink> {
 }
 
 /** With `--server`, or with `ERRAND_SERVER` and no kubeconfig. An empty `--server` must not come to mean the kubeconfig. */
-export async function asksOnlyServer(flags: ServerFlags): Promise<boolean> {
+async function asksOnlyServer(flags: ServerFlags): Promise<boolean> {
   if (flags.server === "") throw new UserError("--server is empty. Give an address, or leave it out");
   return Boolean(flags.server || (process.env.ERRAND_SERVER && !(await contextNamespace(flags))));
 }
@@ -80,6 +80,15 @@ export async function fromClusterOrServer<T>(
       throw second instanceof ErrandError && ["NotFound", "Invalid"].includes(second.code) ? error : second;
     });
   }
+}
+
+/** `fromClusterOrServer` for work that is the same over either link. */
+export function overEitherLink<T>(flags: ServerFlags, work: (session: LinkSession) => Promise<T>): Promise<T> {
+  return fromClusterOrServer(
+    flags,
+    () => overLink(flags, work),
+    (link) => work({ link, signal: UNTIL_DONE }),
+  );
 }
 
 /** Undefined if there is no kubeconfig, and none was asked for. */

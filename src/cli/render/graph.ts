@@ -1,4 +1,4 @@
-import type { Graph, GraphEdge, GraphNode } from "../../client/types.js";
+import { type Graph, type GraphEdge, type GraphNode, groupBy } from "../../client/types.js";
 import { styled, type Text } from "../terminal/print.js";
 import { mark } from "./marks.js";
 
@@ -15,8 +15,7 @@ function labelOf({ kind, namespace, name, dialect, state }: GraphNode, withNames
 /** Trees that grow the way work flows. What is reached twice is drawn out once. */
 export function graphText({ nodes, edges }: Graph, withNamespace: boolean): Text[] {
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const leaving = new Map<string, GraphEdge[]>();
-  for (const edge of edges) leaving.set(edge.from, [...(leaving.get(edge.from) ?? []), edge]);
+  const leaving = groupBy(edges, ({ from }) => from);
   const reached = new Set(edges.map(({ to }) => to));
   const drawn = new Set<string>();
   const lines: Text[] = [];

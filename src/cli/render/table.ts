@@ -1,3 +1,4 @@
+import { groupBy } from "../../client/types.js";
 import { render, styled, type Text } from "../terminal/print.js";
 
 const GAP = 3;
@@ -57,13 +58,6 @@ export interface Note {
 
 /** Each note once, with all that it is about. */
 export function notesOf(sources: readonly { readonly from: string; readonly notes: readonly string[] }[]): Note[] {
-  const subjects = new Map<string, string[]>();
-  for (const { from, notes } of sources) {
-    for (const text of notes) {
-      const about = subjects.get(text) ?? [];
-      about.push(from);
-      subjects.set(text, about);
-    }
-  }
-  return [...subjects].map(([text, about]) => ({ text, about }));
+  const all = sources.flatMap(({ from, notes }) => notes.map((text) => ({ from, text })));
+  return [...groupBy(all, ({ text }) => text)].map(([text, same]) => ({ text, about: same.map(({ from }) => from) }));
 }

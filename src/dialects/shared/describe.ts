@@ -6,7 +6,8 @@ import type { Write } from "../../model/write.js";
 import { inputLabel, type Reference } from "../../workload/inputs.js";
 import type { Input } from "../contract/client-adapter.js";
 
-const inWords = memoize(1000, (cron: string): string => {
+// `H H * * *` alone stands for 1,440 expressions.
+const inWords = memoize(4000, (cron: string): string => {
   try {
     return cronstrue.toString(cron, { use24HourTimeFormat: true, verbose: false });
   } catch {

@@ -19,11 +19,12 @@ import type { Readiness } from "../../model/definition.js";
 import { labelValue } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import { ok } from "../../model/result.js";
-import { formatOptional, parseTime } from "../../model/time.js";
+import { formatOptional } from "../../model/time.js";
 import { patch } from "../../model/write.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { conditionIn } from "../conditions.js";
-import { calendarOf, expandHashes, intervalOf } from "../definition/calendar.js";
+import { definitionOf } from "../definition/adapter.js";
+import { expandHashes, intervalOf } from "../definition/calendar.js";
 import { errandDialect } from "../dialect.js";
 import { labelsForPods } from "../labels.js";
 import { calledWorkOf } from "../run/approved-inputs.js";
@@ -134,18 +135,19 @@ function readinessOf(errand: Errand): Readiness {
   return { state: "stalled", why, about: about ?? (served?.failure ? "run" : "problem") };
 }
 
-function timetableOf({ metadata, spec }: Errand): Timetable | undefined {
+function timetableOf(errand: Errand): Timetable | undefined {
+  const { metadata, spec } = errand;
   const { schedule } = spec.triggers;
   if (!schedule) return undefined;
   const seed = `${metadata.namespace}/${metadata.name}`;
-  const calendar = calendarOf(schedule, seed, parseTime(metadata.creationTimestamp));
+
   const interval = intervalOf(schedule.cron);
   return {
     except: schedule.except,
     cron: schedule.cron,
     timeZone: schedule.timeZone,
     words: interval ? `Every ${interval}` : cronInWords(schedule.cron.map((text) => expandHashes(text, seed))),
-    calendar: calendar.kind === "ok" ? calendar.value : undefined,
+    calendar: definitionOf(errand).schedule?.calendar,
   };
 }
 

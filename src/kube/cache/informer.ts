@@ -19,6 +19,8 @@ export interface InformerOptions<T> extends Omit<Selection, "namespace"> {
   /** A watch that is silent for this long is replaced. */
   readonly stallMs?: number;
   readonly pageSize?: number;
+  /** For a cache that is read once. A second list could be older than the first, and pass for a restore. */
+  readonly fromWatchCache?: boolean;
   readonly clock?: Clock;
 }
 
@@ -43,10 +45,18 @@ export class Informer<T extends KubeObject> {
     const whole = (object: T): T => object;
     const trim = this.#guard(options.trim ?? whole, whole);
     const admit = options.metadataOnly ? (object: T): T | undefined => trim(bareMetadata(object)) : trim;
-    const { labelSelector, fieldSelector, metadataOnly, pageSize, stallMs, clock = systemClock } = options;
+    const {
+      labelSelector,
+      fieldSelector,
+      metadataOnly,
+      pageSize,
+      fromWatchCache,
+      stallMs,
+      clock = systemClock,
+    } = options;
     for (const namespace of (resource.clusterScoped ? undefined : options.namespaces) ?? [undefined]) {
       const reflector = new Reflector(client, resource, new VersionMerger(this.#store, namespace, admit), {
-        selection: { namespace, labelSelector, fieldSelector, metadataOnly, pageSize },
+        selection: { namespace, labelSelector, fieldSelector, metadataOnly, pageSize, fromWatchCache },
         stallMs,
         clock,
         onError: (error) => options.onError?.(error),

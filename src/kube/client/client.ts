@@ -70,15 +70,19 @@ export class Client implements Api {
   }
 
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = 500 } = options;
+    const { namespace, labelSelector, fieldSelector, metadataOnly, fromWatchCache, pageSize = 500 } = options;
     let [next, limit]: [string | undefined, number] = [undefined, pageSize];
     for (;;) {
       // Only its objects' number can be asked for, so a page that turns out large is dropped for a shorter one.
       const call: Call = {
         ...callTo("list", resource, { namespace }, options),
-        query: { labelSelector, fieldSelector, limit, continue: next },
+        query: {
+          labelSelector,
+          fieldSelector,
+          ...(fromWatchCache ? { resourceVersion: 0 } : { limit, continue: next }),
+        },
         accept: metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined,
-        maxReplyBytes: limit > 1 ? maxPageBytes : undefined,
+        maxReplyBytes: limit > 1 && !fromWatchCache ? maxPageBytes : undefined,
       };
       const reply = await this.#transport
         .exchange(call, (text) => ({ page: decode<WirePage<T>>(text), bytes: text.length }))

@@ -1,5 +1,6 @@
 /** A week as a grid of hours on the reader's clock, whose days can have 23 or 25. It is one stop for the Tab key. */
 import type { JSX } from "preact";
+import { groupBy } from "../../client/types.js";
 import { count } from "../../client/words.js";
 import { HOUR } from "../../model/time.js";
 import type { CalendarHour } from "../../server/protocol.js";
@@ -29,8 +30,7 @@ export function hourName(at: number): string {
 }
 
 export function Week({ hours, chosen, now, onChoose }: Props): JSX.Element {
-  const days = new Map<string, CalendarHour[]>();
-  for (const hour of hours) days.set(DATE.format(hour.at), [...(days.get(DATE.format(hour.at)) ?? []), hour]);
+  const days = groupBy(hours, ({ at }) => DATE.format(at));
   const filled = hours.filter(({ slots }) => slots > 0);
   const stop = [chosen, filled.find(({ at }) => at + HOUR > now), filled.at(-1)].find((hour) => hour?.slots);
   return (
