@@ -19,7 +19,7 @@ const MISHAP_RATES: Readonly<Record<Mishap, number>> = {
   "freeze at a request": 0.1,
 };
 /** What `--stress` can make frequent: faults, an action that several workloads have, and Errands with many features. */
-export const STRESSES = [...MISHAPS, "lag", "deletePod", "features"] as const;
+export const STRESSES = [...MISHAPS, "lag", "deletePod", "features", "calls"] as const;
 const FAULTLESS_ROUNDS = 0.15;
 const CREATED_KINDS = ["ErrandRun", "Pod", "Job", "Secret"];
 

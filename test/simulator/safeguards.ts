@@ -171,6 +171,35 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     workloads: "combined",
     caughtAs: /Approvals: .* started after it (was rejected|had expired)/,
   },
+  "failing a child that can never start": {
+    without: { whyDeadlocked: nothing },
+    workloads: "combined",
+    stress: ["calls"],
+    caughtAs: /Liveness: /,
+  },
+  "lending a run's locks to its child": {
+    without: { withLoans: unchanged },
+    workloads: "combined",
+    stress: ["calls"],
+    caughtAs: /Liveness: |Promptness: /,
+  },
+  "resuming the children of a resumed run": {
+    without: { childrenToResume: () => () => ({ kind: "ok" }) },
+    workloads: "combined",
+    stress: ["calls", "features"],
+    caughtAs: /afresh, although/,
+  },
+  "counting a step's approvals": {
+    without: {
+      decideApproval:
+        (real) =>
+        (step, plan, ...rest) =>
+          real(step, { ...plan, count: 1 }, ...rest),
+    },
+    workloads: "combined",
+    stress: ["features"],
+    caughtAs: /Approvals: .* went on with step/,
+  },
   "waking for a deadline": {
     without: { "Alarms.set": nothing },
     workloads: "schedules",

@@ -64,15 +64,19 @@ export function podOf({ pods }: Run, { uid }: Json): Pod | undefined {
   return pods.findLast(({ object }) => uid && [object.metadata.uid, ownerOf(object).uid].includes(uid));
 }
 
+/** Whether a timeout is given as the reason, and could have passed before the step finished. */
+export function hasTimedOut(run: Run, step: Step, { reason, createTime }: Json, { clockJumped }: Facts): boolean {
+  const limit = editionFor(run).spec.timeouts.attempt ?? (step.isHandler ? CLEAN_UP : undefined);
+  const isTimeout = reason === "AttemptTimeout" || reason === "PendingTimeout";
+  return isTimeout && Boolean(limit) && (clockJumped || hasLasted(createTime, statusOf(run, step).finishTime, limit));
+}
+
 /** Each attempt's result is what its task did, unless something got in the way. */
 export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
-  const { timeouts } = editionFor(run).spec;
   const attempts = attemptsOf(run, step);
-  const { finishTime } = statusOf(run, step);
-  const limit = timeouts.attempt ?? (step.isHandler ? CLEAN_UP : undefined);
   for (const attempt of step.task || step.spec.errand ? attempts : []) {
     if (step.spec.errand && attempt.result !== "Stopped") continue;
-    const { name, index, number, result, reason, createTime } = attempt;
+    const { name, index, number, result, reason } = attempt;
     const pod = podOf(run, attempt);
     const { completed } = pod?.execution ?? {};
     const isRight =
@@ -82,7 +86,7 @@ export function* attemptBreaches(run: Run, step: Step, facts: Facts): Breaches {
           (result === "Lost" && reason === pod?.disruption) ||
           (result === "Failed" && step.spec.jobTemplate && pod?.disruption) ||
           (result !== "Stopped" && (pod?.isDeleted || run.deleted)) ||
-          (/Timeout$/.test(reason) && limit && (facts.clockJumped || hasLasted(createTime, finishTime, limit))) ||
+          hasTimedOut(run, step, attempt, facts) ||
           (result === "Stopped" && reason === "NotNeeded" && step.spec.parallel) ||
           (result === "Stopped" && stopsOf(run, step, facts).includes(reason)) ||
           isLossExcused(run, reason);

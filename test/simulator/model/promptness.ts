@@ -111,7 +111,8 @@ function isStopping({ isDeleted, object }: Pod): boolean {
 function isToldToEnd(run: Run, { when, isHandler }: Step, at: number): boolean {
   const { concurrency } = editionFor(run).spec;
   const replaces = (other: Run): boolean => isAtGates(other) && !alwaysQueues(other) && isAhead(run, other);
-  const isReplaced = concurrency.policy === "Replace" && concurrency.limit === 1 && run.errand.runs.some(replaces);
+  const mayBeReplaced = concurrency.policy === "Replace" && concurrency.limit === 1 && !alwaysQueues(run);
+  const isReplaced = mayBeReplaced && run.errand.runs.some(replaces);
   const isLate = isOutOfTime(run, at);
   return Boolean(run.deleted || (when !== "Always" && (isCanceled(run) || isReplaced)) || (!isHandler && isLate));
 }

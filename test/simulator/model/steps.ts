@@ -1,7 +1,7 @@
 /** docs/steps.md: which steps and indexes of a run must run, with which values, and how each must end. */
 import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
-import { attemptBreaches, attemptsOf, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
+import { attemptBreaches, attemptsOf, hasTimedOut, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
 import { argumentsOf, callBreaches, childOf } from "./children.js";
 import { choiceBreaches, hasUnfitValue, isAllowedFailure } from "./choices.js";
 import {
@@ -88,7 +88,10 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   const due = isStopped ? (ranOut ? "Failed" : "Canceled") : outcomeOfIndexes(run, step, keys, [...done.keys()]);
   const lacksValue =
     step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
-  const isExcused = phase === "Failed" && (lacksValue || isLossExcused(run, reason) || reason === "RestartInDoubt");
+  // A child that has timed out may still succeed before it hears of that. Its step has failed all the same.
+  const cameLate = step.spec.errand && hasTimedOut(run, step, { reason, createTime: startTime }, facts);
+  const isExcused =
+    phase === "Failed" && (lacksValue || cameLate || isLossExcused(run, reason) || reason === "RestartInDoubt");
   if (phase !== due && !isExcused)
     yield [
       phase === "Succeeded" ? "P9" : "Steps",

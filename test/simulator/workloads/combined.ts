@@ -10,7 +10,7 @@ import type { Tenant, Workload } from "../tenant.js";
 import { deleteSomehow, deleteSomePod } from "./common.js";
 
 const NAMES = ["alpha", "beta", "gamma"];
-const RICHEST_OF = 100;
+const BEST_OF = 100;
 
 /** Nothing before it is likely to keep it from running. */
 function isReached(draft: Draft): boolean {
@@ -48,6 +48,14 @@ function richnessOf(errand: DrawnErrand): number {
   return new Set(text.match(/"\w+":/g)).size + 5 * rare.length;
 }
 
+/** Each calls the one before it, and the first and the last share a lock, so that runs can wait for each other. */
+function nestingOf({ name, spec, drafts, callee }: DrawnErrand): number {
+  const calls = drafts.some((draft) => draft.call?.name === NAMES[NAMES.indexOf(name) - 1] && isReached(draft));
+  const { locks, limit, policy } = spec.concurrency;
+  const wanted = [calls, calls, Boolean(locks) === (name !== "beta"), limit === 1 && policy === "Queue"];
+  return [...wanted, !callee.needsApproval, !spec.timeouts.run].filter(Boolean).length;
+}
+
 function somePolicy(tenant: Tenant, matchLabels: object): object {
   const { random } = tenant;
   const freezes = [0, 60].map((offset) => {
@@ -80,14 +88,16 @@ export const combined: Workload = (tenant) => {
   const { random } = tenant;
   const labels = { drawn: tenant.namespace };
   const isRich = tenant.setting.stressed.includes("features");
-  const names = NAMES.slice(0, random.pick(isRich ? [2, 3, 3] : [1, 2, 2, 3]));
+  const nests = tenant.setting.stressed.includes("calls");
+  const names = nests ? NAMES : NAMES.slice(0, random.pick(isRich ? [2, 3, 3] : [1, 2, 2, 3]));
   const policy = random.chance(isRich ? 0.8 : 0.5) ? tenant.share(somePolicy(tenant, labels)) : () => undefined;
   const model = new Model(tenant, names, policy);
   tenant.judges.push(model);
   const errands: DrawnErrand[] = [];
   for (const name of names) {
-    const draws = Array.from({ length: isRich ? RICHEST_OF : 1 }, () => new DrawnErrand(tenant, name, errands, labels));
-    const scores = draws.map(richnessOf);
+    const length = isRich || nests ? BEST_OF : 1;
+    const draws = Array.from({ length }, () => new DrawnErrand(tenant, name, errands, labels));
+    const scores = draws.map(nests ? nestingOf : richnessOf);
     errands.push(draws[scores.indexOf(Math.max(...scores))]);
   }
   for (const errand of errands) errand.create();
