@@ -1,11 +1,12 @@
 import { appendFileSync, readFileSync } from "node:fs";
-import type { Reporter, TestModule } from "vitest/node";
+import type { Reporter, SerializedError, TestModule } from "vitest/node";
 
-/** Appends each file's time to the file that ERRAND_TEST_TIMES names, and says what was skipped for want of samples. */
+/** Appends times and failures to the files that `.ci/run` ends with, and says what was skipped for want of samples. */
 export default class implements Reporter {
-  onTestRunEnd(modules: readonly TestModule[]): void {
-    const { ERRAND_TEST_TIMES, ERRAND_SAMPLES } = process.env;
+  onTestRunEnd(modules: readonly TestModule[], errors: readonly SerializedError[]): void {
+    const { ERRAND_TEST_TIMES, ERRAND_TEST_FAILURES, ERRAND_SAMPLES } = process.env;
     if (ERRAND_TEST_TIMES) appendFileSync(ERRAND_TEST_TIMES, modules.map(timeLine).join(""));
+    if (ERRAND_TEST_FAILURES) appendFileSync(ERRAND_TEST_FAILURES, failuresOf(modules, errors).join(""));
     const files = ERRAND_SAMPLES ? [] : modules.filter(needsSamples).map((module) => `  ${module.relativeModuleId}`);
     if (files.length === 0) return;
     console.warn(
@@ -18,6 +19,20 @@ function timeLine(module: TestModule): string {
   const { setupDuration, collectDuration, duration } = module.diagnostic();
   const seconds = ((setupDuration + collectDuration + duration) / 1000).toFixed(1);
   return `${[seconds, module.project.name, module.relativeModuleId, module.state()].join("\t")}\n`;
+}
+
+function failuresOf(modules: readonly TestModule[], unhandled: readonly SerializedError[]): string[] {
+  const told = (where: string, [error]: readonly SerializedError[] = []): string[] =>
+    error ? [`${where}\n${(error.stack ?? error.message).slice(0, 1500)}\n`] : [];
+  return [
+    ...modules.flatMap((module) => [
+      ...[module, ...module.children.allSuites()].flatMap((suite) => told(module.relativeModuleId, suite.errors())),
+      ...[...module.children.allTests("failed")].flatMap((test) =>
+        told(`${module.relativeModuleId} > ${test.fullName}`, test.result().errors),
+      ),
+    ]),
+    ...told("Outside any test", unhandled),
+  ];
 }
 
 const needsSamples = (module: TestModule): boolean => readFileSync(module.moduleId, "utf8").includes("ERRAND_SAMPLES");
