@@ -42,7 +42,18 @@ describe.concurrent("beside the task", () => {
     expect(await ns.data("Secret", "out")).toEqual({ key: "late" });
   });
 
-  // The test cluster enforces no memory limit, so its containerd sends the signal that the kernel would.
+  test.runIf(process.env.E2E_ENFORCES_LIMITS).for(KINDS)(
+    "it gets the files of a %s that is killed for memory",
+    async ([, task], { ns }) => {
+      const work = task(`${write("half")}; exec dd if=/dev/zero of=/dev/null bs=90M count=1`);
+      (work.script ?? work.template.spec.containers[0]).resources = { limits: { memory: "64Mi" } };
+      await ns.apply(errand("task", { ...work, outputs: always }));
+      expect((await ns.run("task")).status).toMatchObject({ phase: "Failed", reason: "OOMKilled" });
+      expect(await ns.data("Secret", "out")).toEqual({ key: "half" });
+    },
+  );
+
+  // The usual test cluster enforces no memory limit, so its containerd sends the signal that the kernel would.
   test.runIf(process.env.CONTAINERD_ADDRESS)(
     "it gets the files of a script that is killed outright",
     async ({ ns }) => {

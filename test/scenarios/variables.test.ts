@@ -1,7 +1,7 @@
 /** `$(NAME)`, `allowFailure`, and retries by exit code and for memory. */
 import { readFile } from "node:fs/promises";
 import { expect } from "vitest";
-import { envFrom, errand, onRealKubelet, secret, shell, useOperator } from "../support/index.js";
+import { envFrom, errand, secret, shell, useOperator } from "../support/index.js";
 
 const { test } = useOperator();
 const script = (source: string, more = {}) => ({ script: { runtime: "shell", source, ...more } });
@@ -73,16 +73,12 @@ test.concurrent("the example gets twice the memory once its node reports that it
   expect(spec.containers[0].resources).toEqual({ requests: { memory: "128Mi" }, limits: { memory: "128Mi" } });
 });
 
-test
-  .runIf(onRealKubelet)
-  .concurrent("the example really runs out of memory, and then succeeds", async ({ ns, skip }) => {
-    await ns.apply(await example());
-    const run = await ns.run("sort-orders");
-    const log = await ns.logsOf(run);
-    skip(log.includes("Sorted in attempt 1"), "this kubelet enforces no memory limit");
-    expect(run.status).toMatchObject({
-      phase: "Succeeded",
-      attempts: [{ reason: "OOMKilled" }, { result: "Succeeded" }],
-    });
-    expect(log).toContain("Sorted in attempt 2");
+test.runIf(process.env.E2E_ENFORCES_LIMITS)("the example is killed for memory, and then succeeds", async ({ ns }) => {
+  await ns.apply(await example());
+  const run = await ns.run("sort-orders");
+  expect(run.status).toMatchObject({
+    phase: "Succeeded",
+    attempts: [{ reason: "OOMKilled" }, { result: "Succeeded" }],
   });
+  expect(await ns.logs(run.status.attempts[1].name)).toContain("Sorted in attempt 2");
+});
