@@ -43,3 +43,9 @@ export function isDnsLabel(name: string): boolean {
 export function startsObjectName(text: string): boolean {
   return text.length <= 253 && /^[a-z0-9][-.a-z0-9]*$/.test(text);
 }
+
+/** For a message: the first few, and how many more there are. */
+export function listOf(names: readonly (string | undefined)[], most = 5): string {
+  const shown = names.slice(0, most).join(", ");
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}

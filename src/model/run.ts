@@ -232,6 +232,11 @@ export function endedUnstarted({ state }: Run): boolean {
   return !state.start && state.finish !== undefined;
 }
 
+/** When the run started, or ended without. This orders a definition's runs. */
+export function leftQueueAt({ state }: Run): LogicalTime | undefined {
+  return (state.start ?? state.finish)?.logicalTime;
+}
+
 export function attemptsOf({ steps }: RunState): readonly Attempt[] {
   return steps.flatMap((step) => step.attempts);
 }

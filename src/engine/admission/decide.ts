@@ -21,7 +21,7 @@ import { IN_DOUBT_MS, PATIENCE_MS, retryAt } from "../run/patience.js";
 import { finish } from "../run/progress.js";
 import { stopJob } from "../run/stopping.js";
 import { NO_WORKLOADS } from "../run/workload.js";
-import { COPY_OF_RUN } from "../triggers/copies.js";
+import { COPY_OF_RUN } from "../triggers/cursors.js";
 import { inputsDigest, knownOnly, rolledOut, servesTheSame } from "../triggers/revision.js";
 import { hasNewEntries, refusalOf, tally, whyUnapprovable, whyUnapproved } from "./approval.js";
 import { areAmong, gatesToPass, whyDeadlocked, withLoans } from "./children.js";

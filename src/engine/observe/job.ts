@@ -3,7 +3,7 @@ import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { earliest, type Instant, parseTime, SECOND } from "../../model/time.js";
 import type { Observation } from "./observation.js";
-import { observePod, podEnded, setback } from "./pod.js";
+import { lastRestartFailure, observePod, podEnded } from "./pod.js";
 
 type Condition = NonNullable<NonNullable<Job["status"]>["conditions"]>[number];
 
@@ -39,7 +39,7 @@ export function observeJob(job: Job, pods: readonly Pod[], taskContainers: reado
     ended: (jobSettled(job) || isDeletedWithAllSeen(job, pods)) && pods.every(podEnded),
   };
 
-  const restarted = newestFirst(pods).map(setback).find(Boolean);
+  const restarted = newestFirst(pods).map(lastRestartFailure).find(Boolean);
   const success = condition(job, "Complete", "SuccessCriteriaMet");
   if (success) {
     const endedAt = parseTime(job.status?.completionTime ?? success.lastTransitionTime);

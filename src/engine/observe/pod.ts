@@ -214,7 +214,7 @@ function neverFinished(pod: Pod): Judgement {
 }
 
 /** The latest failure of a container that the kubelet restarts in place. */
-export function setback({ status }: Pod): Pick<Judgement, "why" | "exitCode"> | undefined {
+export function lastRestartFailure({ status }: Pod): Pick<Judgement, "why" | "exitCode"> | undefined {
   const failure = status?.containerStatuses
     ?.map((container) => failureOf({ ...container, state: container.lastState }))
     .find(Boolean);

@@ -41,21 +41,23 @@ function isWorthRetrying(attempt: Attempt, { onExitCodes, exceptExitCodes }: Ret
 }
 
 /** A success whose results were refused is none, but its work is done and is not tried again. */
-export function isSpoiled({ verdict, why }: Attempt, { results }: BasePlan): boolean {
+export function hasRefusedResults({ verdict, why }: Attempt, { results }: BasePlan): boolean {
   return verdict === "succeeded" && why !== undefined && results !== undefined;
 }
 
 /** The step's outcome, as soon as the verdicts so far decide it. */
 export function decided(latest: ReadonlyMap<number, Latest>, plan: AttemptRules): Ending | undefined {
   const attempts = [...latest.values()];
-  const successes = attempts.filter((attempt) => attempt.verdict === "succeeded" && !isSpoiled(attempt, plan)).length;
+  const successes = attempts.filter(
+    (attempt) => attempt.verdict === "succeeded" && !hasRefusedResults(attempt, plan),
+  ).length;
   const needed = plan.until === "AllSucceed" ? plan.indexes : Math.min(plan.indexes, 1);
   if (successes >= needed) {
     const tally = plan.indexes === 1 ? "The task succeeded" : `${successes} of ${plan.indexes} indexes succeeded`;
     const message = plan.successMessage ?? tally;
     return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
   }
-  const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry) || isSpoiled(attempt, plan));
+  const failures = attempts.filter((attempt) => failedForGood(attempt, plan.retry) || hasRefusedResults(attempt, plan));
   const [first] = failures;
   const open = plan.indexes - successes - failures.length;
   if (!first || successes + open >= needed || (plan.keepsGoing && open > 0)) return undefined;

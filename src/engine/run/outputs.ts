@@ -1,7 +1,9 @@
 /** Which of a run's outputs are written, and what that means for its outcome. */
+
 import type { WorkloadPlan } from "../../model/plan.js";
 import type { Attempt, Ending, StepState } from "../../model/run.js";
 import type { Save, Saved, SaveTarget } from "../../model/save.js";
+import type { LogicalTime } from "../../model/time.js";
 
 const WARNINGS_SHOWN = 3;
 
@@ -52,4 +54,21 @@ export function endingAfterCut(ending: Ending, { outcome, why }: Ending): Ending
 
 function namesOf(outputs: Saved["stored"]): string {
   return outputs.map(({ kind, name }) => `${kind} ${name}`).join(", ");
+}
+
+/** Left on an output's target by the run that wrote it. */
+export interface Stamp {
+  readonly definitionUid: string;
+  /** Grows with the order in which runs were admitted. */
+  readonly logicalTime: LogicalTime;
+}
+
+/**
+ * Which write wins. Logical times order the runs of different definitions too, so a run that outlives its deleted
+ * definition cannot overwrite what a successor of the same name has stored.
+ */
+export function compareStamp(existing: Stamp | undefined, mine: Stamp): "write" | "alreadyWritten" | "superseded" {
+  if (existing === undefined || existing.logicalTime < mine.logicalTime) return "write";
+  if (existing.logicalTime > mine.logicalTime) return "superseded";
+  return existing.definitionUid === mine.definitionUid ? "alreadyWritten" : "write";
 }

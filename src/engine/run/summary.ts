@@ -1,5 +1,6 @@
 /** What a run's steps add up to. A step without a name is not mentioned: it speaks as the run. */
 
+import { listOf } from "../../model/names.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
 import { clip } from "../../model/result.js";
@@ -16,7 +17,6 @@ import { bounded, MAX_ATTEMPT_MESSAGES, phaseOf } from "./progress.js";
 
 export const LONG_STEP_MESSAGES = 10;
 export const SHORT_MESSAGE_LENGTH = 120;
-const MAX_STEPS_NAMED = 5;
 /** As many of the longest names as a message has room for. */
 const MAX_SKIPS_NAMED = 25;
 
@@ -46,9 +46,9 @@ export function outcomeOf(steps: readonly StepState[], interruption: Ending | un
   const [only] = steps;
   if (only && only.name === undefined) return { outcome: "Succeeded", why: told(only) };
   const skipped = steps.filter(({ phase }) => phase === "Skipped");
-  const rest = skipped.length > 0 ? `. Skipped: ${listOf(skipped, MAX_SKIPS_NAMED)}` : "";
+  const rest = skipped.length > 0 ? `. Skipped: ${listOfSteps(skipped, MAX_SKIPS_NAMED)}` : "";
   const allowed = steps.filter(({ failureAllowed }) => failureAllowed);
-  const failures = allowed.length > 0 ? `. Failed, as allowed: ${listOf(allowed)}` : "";
+  const failures = allowed.length > 0 ? `. Failed, as allowed: ${listOfSteps(allowed)}` : "";
   const message = `${steps.length - skipped.length - allowed.length} of ${steps.length} steps succeeded${failures}${rest}`;
   return { outcome: "Succeeded", why: { reason: "Succeeded", message } };
 }
@@ -61,7 +61,7 @@ function told({ name, phase, why = { reason: relayed(phase), message: "" } }: St
 function explain(steps: readonly StepState[], interruption: Ending | undefined): Reason | undefined {
   const active = steps.filter(isUnderWay);
   if (interruption) {
-    const message = `${interruption.why.message}; waiting for ${listOf(active)} to end`;
+    const message = `${interruption.why.message}; waiting for ${listOfSteps(active)} to end`;
     return clip({ reason: "Ending", message });
   }
   const telling = active.find((step) => !isStepUnobstructed(step)) ?? (active.length === 1 ? active[0] : undefined);
@@ -71,13 +71,14 @@ function explain(steps: readonly StepState[], interruption: Ending | undefined):
 }
 
 function namesOf(steps: readonly StepState[]): string {
-  return `${steps.length === 1 ? "Step" : "Steps"} ${listOf(steps)}`;
+  return `${steps.length === 1 ? "Step" : "Steps"} ${listOfSteps(steps)}`;
 }
 
-function listOf(steps: readonly StepState[], most = MAX_STEPS_NAMED): string {
-  const names = steps.slice(0, most).map(({ name }) => name);
-  const more = steps.length - names.length;
-  return `${names.join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+function listOfSteps(steps: readonly StepState[], most?: number): string {
+  return listOf(
+    steps.map(({ name }) => name),
+    most,
+  );
 }
 
 /** Keeps the status small however many steps fail: the first steps that have long messages keep them. */

@@ -2,10 +2,12 @@
  * A definition learns everything from its runs' stored state. Each step here gives the same result when repeated,
  * so a crash or a lost write costs nothing, provided that a run is kept until its definition has absorbed it.
  */
+
 import type { Definition, LastHandledInputs, Memory } from "../../model/definition.js";
 import { own, sameJson } from "../../model/json.js";
 import { relayed } from "../../model/reasons.js";
 import type { Claim, Run } from "../../model/run.js";
+import { leftQueueAt } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
 import { countsForAlarms, noteCrowdedOut, noteTriggeredResult } from "./alarms.js";
 import { noteCreated } from "./cursors.js";
@@ -18,10 +20,9 @@ import { noteBackfill, noteSlot } from "./slot-record.js";
 export const MAX_ONCE_KEYS = 100;
 
 export function absorb(stored: Memory, runs: readonly Run[], definition: Definition, now: Instant): Memory {
-  const order = ({ state }: Run): number => state.start?.logicalTime ?? state.finish?.logicalTime ?? 0;
   const counted = noteCrowdedOut(noteCreated(stored, runs, definition, now), runs, definition);
   return runs
-    .toSorted((a, b) => order(a) - order(b))
+    .toSorted((a, b) => (leftQueueAt(a) ?? 0) - (leftQueueAt(b) ?? 0))
     .reduce((memory, run) => absorbOne(memory, run, definition), counted);
 }
 
@@ -68,9 +69,10 @@ function noteClaimed(stored: Memory, run: Run, { once }: Definition): Memory {
   return claim.inputs.once && isDone ? withOnceKey(memory, claim.inputs.once.key) : memory;
 }
 
-function noteLastRun(memory: Memory, { name, trigger, state }: Run): Memory {
-  const { start, finish, phase, why } = state;
-  const logicalTime = start?.logicalTime ?? finish?.logicalTime;
+function noteLastRun(memory: Memory, run: Run): Memory {
+  const { start, finish, phase, why } = run.state;
+  const { name, trigger } = run;
+  const logicalTime = leftQueueAt(run);
   if (logicalTime === undefined || phase === "Skipped") return memory;
   const last = memory.lastRun;
   // Runs that another operator started can share a logical time. Without a winner, neither would ever count as recorded.

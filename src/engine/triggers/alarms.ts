@@ -1,7 +1,8 @@
 /** What a definition's alarms go by. A dry run must not silence the alarm of the backup that it stands beside. */
+
 import type { Definition, DefinitionStatus, Memory } from "../../model/definition.js";
 import type { ChannelFormats } from "../../model/outbox.js";
-import { hasDoneWork, type Run } from "../../model/run.js";
+import { hasDoneWork, leftQueueAt, type Run } from "../../model/run.js";
 
 /** How a slot's run ends when other runs stand in its way. One that the policy Skip drops for a running one is meant. */
 const CROWDED_OUT: readonly (string | undefined)[] = ["QueueFull", "Replaced"];
@@ -16,8 +17,8 @@ export function countsForAlarms(
 
 /** Comes before the run is noted as `lastRun`. */
 export function noteTriggeredResult(memory: Memory, run: Run, definition: Definition): Memory {
-  const { start, finish, phase } = run.state;
-  const logicalTime = start?.logicalTime ?? finish?.logicalTime;
+  const { finish, phase } = run.state;
+  const logicalTime = leftQueueAt(run);
   if (!definition.alarmsFollowTriggers || logicalTime === undefined) return memory;
   const last = lastTriggeredOf(memory);
   const isNewer = finish && phase !== "Skipped" && logicalTime > (last?.logicalTime ?? 0);

@@ -1,6 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { minutelySchedule, queuedRun } from "../../../test/support/engine.js";
-import { noteCreated, noteHandled, noteRun, noteSkipped, predatesSlot, skipsInvalidRun } from "./cursors.js";
+import {
+  isCreatedAgain,
+  noteCreated,
+  noteHandled,
+  noteRun,
+  noteSkipped,
+  predatesSlot,
+  skipsInvalidRun,
+} from "./cursors.js";
 
 const MINUTE = 60_000;
 const now = 20 * MINUTE;
@@ -85,4 +93,13 @@ describe("cursors", () => {
     const copy = queuedRun({ createdAt: 99, signed: true, trigger: { sequence: 1 } });
     expect(noteCreated({ sequence: 2 }, [...runs, copy], {}, 0)).toEqual({ sequence: 4, lastCreatedAt: 4 });
   });
+});
+
+test.each([
+  ["a newer run behind the cursor is a copy", { sequence: 2, lastCreatedAt: 4 }, true],
+  ["the newest run itself is none", { sequence: 2, lastCreatedAt: 5 }, false],
+  ["nor one ahead of the cursor", { sequence: 1, lastCreatedAt: 4 }, false],
+  ["nor one from before creations were remembered", { sequence: 2 }, false],
+])("%s", (_name, memory, want) => {
+  expect(isCreatedAgain(queuedRun({ createdAt: 5, trigger: { sequence: 2 } }), memory)).toBe(want);
 });

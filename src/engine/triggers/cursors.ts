@@ -1,5 +1,7 @@
 /** A definition's cursors: the last sequence number and the slots that have been run or skipped. */
+
 import type { Definition, Memory } from "../../model/definition.js";
+import type { Reason } from "../../model/result.js";
 import type { Run, Trigger } from "../../model/run.js";
 import { type Instant, MINUTE } from "../../model/time.js";
 
@@ -62,4 +64,14 @@ function isNext({ trigger, createdAt }: Run, memory: Memory, { schedule }: Defin
   if (slot > now || predatesSlot(createdAt, trigger)) return false;
   const cursor = Math.max(memory.schedule?.cursor ?? schedule?.since ?? now, memory.lastSlot ?? 0);
   return slot <= cursor || slot === schedule?.calendar.next(cursor);
+}
+
+export const COPY_OF_RUN: Reason = {
+  reason: "CopyOfRun",
+  message: "It is a copy of another run, as from a backup, and would repeat its work. To do that, ask for a new run",
+};
+
+/** Whether a run that its definition signed is a copy, such as a backup's. A definition's runs are created before its cursors pass them. */
+export function isCreatedAgain(run: Run, memory: Memory): boolean {
+  return !isAhead(run, memory) && run.createdAt > (memory.lastCreatedAt ?? Number.POSITIVE_INFINITY);
 }

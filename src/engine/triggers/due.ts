@@ -2,6 +2,7 @@
 
 import type { Definition, LastHandledInputs, Memory } from "../../model/definition.js";
 import { own } from "../../model/json.js";
+import { listOf } from "../../model/names.js";
 import { type Cause, isActive, isQueued, type Run } from "../../model/run.js";
 import { type Instant, SECOND } from "../../model/time.js";
 import { isSameRollout, type TriggerInputs } from "../../model/trigger-inputs.js";
@@ -146,9 +147,4 @@ export function sharedRun(runs: readonly Run[]): Run | undefined {
 /** A run made for `once` whose key has succeeded, or been rolled back, while it was queued must not run. */
 export function isNeedless(run: Run, facts: DefinitionFacts): boolean {
   return run.trigger.cause.type === "Once" && dueCause(facts) === undefined;
-}
-
-function listOf(names: readonly string[]): string {
-  const shown = names.slice(0, 5).join(", ");
-  return names.length > 5 ? `${shown} and ${names.length - 5} more` : shown;
 }

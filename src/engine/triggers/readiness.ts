@@ -2,6 +2,7 @@ import type { Readiness } from "../../model/definition.js";
 import type { Reason } from "../../model/result.js";
 import { isActive, isQueued, isUnobstructed, type Run } from "../../model/run.js";
 import type { Instant } from "../../model/time.js";
+import type { Influence } from "./chain.js";
 import { type DefinitionFacts, dueCause, dueOnce, dueToChange, onceIsDone, sharedRun } from "./due.js";
 
 const RUN_LOST: Reason = { reason: "RunLost", message: "The last run vanished; ask for another" };
@@ -64,7 +65,7 @@ export function readinessOf(facts: DefinitionFacts, waiting: Reason | undefined,
 }
 
 /** What a definition means for those downstream of it. Only a success lifts a failure; an edit alone does not. */
-export function influenceOf(facts: DefinitionFacts, now: Instant): "settled" | "busy" | "failed" {
+export function influenceOf(facts: DefinitionFacts, now: Instant): Influence {
   const { definition, memory } = facts;
   if (runsUnderWay(facts, now).length > 0) return "busy";
   const isDue = dueCause(facts) !== undefined;

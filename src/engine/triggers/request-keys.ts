@@ -5,7 +5,7 @@ import { own } from "../../model/json.js";
 import { shortHash } from "../../model/names.js";
 import type { Gate } from "../../model/plan.js";
 import type { Reason } from "../../model/result.js";
-import { isQueued, type Run } from "../../model/run.js";
+import { isQueued, leftQueueAt, type Run } from "../../model/run.js";
 
 export const MAX_KEYS = 1000;
 export const DUPLICATE = "Duplicate";
@@ -21,8 +21,9 @@ export function requestKeyGate(definition: string, requestKey: string): Gate {
 }
 
 /** A run takes its key for good once it has left the queue, however it ends. */
-export function noteKey(memory: Memory, { key, name, requestDigest = "", state }: Run): Memory {
-  const logicalTime = state.start?.logicalTime ?? state.finish?.logicalTime;
+export function noteKey(memory: Memory, run: Run): Memory {
+  const { key, name, requestDigest = "", state } = run;
+  const logicalTime = leftQueueAt(run);
   if (key === undefined || logicalTime === undefined || state.why?.reason === DUPLICATE) return memory;
   const digest = keyDigest(key);
   const known = own(memory.keys, digest);

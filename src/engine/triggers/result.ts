@@ -1,6 +1,7 @@
 /** A definition's last result, which the metrics, the command line and the dashboard all report. */
 
 import type { Phase, Run } from "../../model/run.js";
+import { leftQueueAt } from "../../model/run.js";
 import type { LogicalTime } from "../../model/time.js";
 import { lastTriggeredOf } from "./alarms.js";
 import { type DefinitionFacts, onceIsDone } from "./due.js";
@@ -17,12 +18,13 @@ export function resultOf(facts: DefinitionFacts): Phase | undefined {
     logicalTime === rolledBackRun(facts) ? "Succeeded" : phase;
   if (!runs.some(({ name, state }) => name === lastRun.name && !state.finish))
     return standing(lastRun.logicalTime, lastRun.phase);
+  const order = (run: Run): LogicalTime => leftQueueAt(run) ?? 0;
   const before = runs
     .filter(({ state }) => state.finish && state.phase !== "Skipped")
-    .reduce<Run | undefined>((newest, run) => (newest && turnOf(newest) > turnOf(run) ? newest : run), undefined);
+    .reduce<Run | undefined>((newest, run) => (newest && order(newest) > order(run) ? newest : run), undefined);
   // History may have kept an old failure and dropped the success that followed it.
   if (lastSuccessAt > (before?.state.finish?.at ?? 0)) return "Succeeded";
-  return before && standing(turnOf(before), before.state.phase);
+  return before && standing(order(before), before.state.phase);
 }
 
 /** The result that the failure metric and `Recovered` go by. */
@@ -48,8 +50,4 @@ function isRolledBack(facts: DefinitionFacts): boolean {
   if (once?.until !== "succeeded" || !served?.failure || served.once?.key === once.key) return false;
   // The run also served these triggers, and no other key makes up for that.
   return onceIsDone(facts) && !after?.length && (!onChange || served.succeeded === true);
-}
-
-function turnOf({ state }: Run): LogicalTime {
-  return state.start?.logicalTime ?? state.finish?.logicalTime ?? 0;
 }

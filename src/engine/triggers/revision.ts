@@ -1,4 +1,5 @@
 import { canonicalJson, own, sameJson } from "../../model/json.js";
+import { perObject } from "../../model/memoize.js";
 import { shortHash } from "../../model/names.js";
 import {
   isSameRollout,
@@ -57,12 +58,7 @@ function haveSameRollouts(
   );
 }
 
-const digests = new WeakMap<TriggerInputs, string>();
-
 /** Names the `once` key and the revision. It is stored, so what is hashed cannot change. */
-export function inputsDigest(inputs: TriggerInputs): string {
-  // Each reconcile of a definition asks this of all its runs.
-  const digest = digests.get(inputs) ?? shortHash(canonicalJson([inputs.once?.key, knownOnly(inputs.revision)]), 12);
-  digests.set(inputs, digest);
-  return digest;
-}
+export const inputsDigest = perObject(({ once, revision }: TriggerInputs): string =>
+  shortHash(canonicalJson([once?.key, knownOnly(revision)]), 12),
+);

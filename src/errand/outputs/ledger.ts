@@ -1,5 +1,5 @@
 /** What each errand last wrote to a target. It is kept on the target, so that it changes together with the data. */
-import { compareStamp } from "../../engine/run/stamp.js";
+import { compareStamp } from "../../engine/run/outputs.js";
 import { isRecord } from "../../model/json.js";
 import { fromTicket } from "../../model/stored/memory.js";
 import type { Target } from "./data.js";

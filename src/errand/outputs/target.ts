@@ -1,5 +1,5 @@
 /** Who may write a native output's Secret or ConfigMap, and the writes that store it. */
-import type { Stamp } from "../../engine/run/stamp.js";
+import type { Stamp } from "../../engine/run/outputs.js";
 import type { Strings } from "../../model/json.js";
 import { MAX_OUTPUT_BYTES, overTheLimit } from "../../model/output.js";
 import type { ReasonName } from "../../model/reasons.js";

@@ -7,7 +7,7 @@ import {
   RUN_UID_ANNOTATION,
   TRIGGER_ANNOTATION,
 } from "../../api/errand/resources.js";
-import { isCreatedAgain } from "../../engine/triggers/copies.js";
+import { isCreatedAgain } from "../../engine/triggers/cursors.js";
 import { isSigned } from "../../facts/signature.js";
 import { controllerOf } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";

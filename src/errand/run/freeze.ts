@@ -2,7 +2,7 @@
 
 import type { ErrandWork, Task } from "../../api/errand/frozen-work.js";
 import { BY_KEY, type Errand, type ErrandRun, errandRuns, errands } from "../../api/errand/resources.js";
-import { COPY_OF_RUN } from "../../engine/triggers/copies.js";
+import { COPY_OF_RUN } from "../../engine/triggers/cursors.js";
 import { whyDuplicate } from "../../engine/triggers/request-keys.js";
 import { startedOn } from "../../engine/triggers/resume-record.js";
 import { slotOf } from "../../engine/triggers/slot-record.js";
@@ -17,6 +17,7 @@ import type { Results, Run } from "../../model/run.js";
 import { storedMemoryOf } from "../../model/stored/status.js";
 import { MINUTE } from "../../model/time.js";
 import { extractFrom, inputLabel, missingInput } from "../../workload/inputs.js";
+import { sharing } from "../../workload/trim.js";
 import { belongsTo, problemOf, WORK_PART, workDigest } from "../definition/adapter.js";
 import { exceptedDays, whyExcepted } from "../definition/except.js";
 import { STEP_FIELDS, textOf } from "../definition/hashed-fields.js";
@@ -256,4 +257,14 @@ function overwritten(
     .filter((output) => passed.has(inputLabel(output)))
     .find((output) => stateOfTarget(output, errand, cluster).stamps.some((logicalTime) => logicalTime > since));
   return lost && inputLabel(lost);
+}
+
+/** A queued run is frozen anew each time that it is woken. Equal work is one object, so that it is planned once. */
+const sharedWork = sharing<ErrandWork>();
+
+/** A run ends under the rules that it began with. They are noted after the approval's digest, so an upgrade voids none. */
+export function underPresentRules(reading: Freeze<Frozen<ErrandWork>>): Freeze<Frozen<ErrandWork>> {
+  if (reading.kind !== "ok") return reading;
+  const work = sharedWork(reading.value.work.errandUid, { ...reading.value.work, rules: 2 });
+  return { ...reading, value: { ...reading.value, work } };
 }

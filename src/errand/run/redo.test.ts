@@ -22,7 +22,7 @@ test.each([
   [["tell"], [], []],
   [["tell"], undefined, refused("handler tell has started, and may have taken work back. Name the steps")],
   [[..."vwxyz"], undefined, refused("handlers v, w, x, y, z have started")],
-  [[..."uvwxyz"], undefined, refused("handlers u, v, w, x, y and more have started")],
+  [[..."uvwxyz"], undefined, refused("handlers u, v, w, x, y and 1 more have started")],
   [[], ["a", "typo"], refused("there is no step typo to redo")],
 ])("after the handlers %j, with redo %j", (handlers, redo, want) => {
   const { errand } = nativeCluster({ steps });

@@ -4,6 +4,7 @@ import type { WorkSpec } from "../../api/errand/frozen-work.js";
 import type { Errand, ErrandRun } from "../../api/errand/resources.js";
 import type { RedoChoice } from "../../dialects/contract/client-adapter.js";
 import { whySuperseded } from "../../engine/triggers/resume-record.js";
+import { listOf } from "../../model/names.js";
 import { isHandler } from "../../model/pipeline.js";
 import { ok, type Result } from "../../model/result.js";
 import type { Run, StepState } from "../../model/run.js";
@@ -12,8 +13,6 @@ import { handlersAfter, historyOf, type RunHistory } from "./later-runs.js";
 import { cannotResume } from "./resume.js";
 import { readRun } from "./status.js";
 import { tasksOf } from "./tasks.js";
-
-const MAX_NAMED = 5;
 
 /** The names of the steps that are not taken over, unless the resume is refused. */
 export function stepsToRedo(
@@ -28,7 +27,7 @@ export function stepsToRedo(
   if (unknown) return cannotResume(earlier.name, unknown);
   const { undone, undeclared } = undoneBy(handlersAfter(earlier, history), errand.spec);
   if (undeclared.length === 0 || redo) return ok(withFollowers([...undone, ...(redo ?? [])], errand.spec));
-  const names = `${undeclared.slice(0, MAX_NAMED).join(", ")}${undeclared.length > MAX_NAMED ? " and more" : ""}`;
+  const names = listOf(undeclared);
   return cannotResume(
     earlier.name,
     `${undeclared.length > 1 ? `handlers ${names} have` : `handler ${names} has`} started, and may have taken work back. ` +

@@ -17,7 +17,7 @@ import {
 import { earliest } from "../../../model/time.js";
 import type { Observation } from "../../observe/observation.js";
 import type { AttemptRules } from "../attempt.js";
-import { failureOf, isSpoiled } from "../indexes.js";
+import { failureOf, hasRefusedResults } from "../indexes.js";
 import { retryAt } from "../patience.js";
 import { advance, conclusion, finishStep, refuse } from "../progress.js";
 import { gather } from "../results.js";
@@ -62,28 +62,28 @@ export function decideChildren(
   const beside: (StepAction | ChildCall)[] =
     underway && state.ending ? [{ kind: "withdraw", step: state.name, graceMs: 0 }] : [];
   const ending = conclusion(state);
-  const spoiled = state.attempts.find((attempt) => isSpoiled(attempt, plan));
+  const unusable = state.attempts.find((attempt) => hasRefusedResults(attempt, plan));
   if (ending) {
-    const last = spoiled && ending.outcome === "Succeeded" ? failureOf(spoiled, rules) : ending;
+    const last = unusable && ending.outcome === "Succeeded" ? failureOf(unusable, rules) : ending;
     return { state: finishStep(state, last, now), store: "urgent", beside };
   }
   // One write after the last create stores the UIDs of all.
   if (underway && !state.ending) return { state, wakeAt };
-  const unborn = state.attempts.filter(({ uid, verdict }) => !uid && !verdict);
-  const creates = unborn.length > 0 && !replies.createsRefused;
+  const uncreated = state.attempts.filter(({ uid, verdict }) => !uid && !verdict);
+  const creates = uncreated.length > 0 && !replies.createsRefused;
   // No child would wake the run for these.
   const needsAnotherLook = state.ending
     ? state.attempts.some(({ uid, endedAt }) => !uid && endedAt === undefined)
-    : spoiled && ended.length > 0;
+    : unusable && ended.length > 0;
   return {
     state,
     store: "urgent",
     beside,
-    after: creates ? [{ kind: "createChildren", step: state.name, attempts: unborn, plan }] : [],
+    after: creates ? [{ kind: "createChildren", step: state.name, attempts: uncreated, plan }] : [],
     wakeAt: earliest([
       wakeAt,
       needsAnotherLook ? now : undefined,
-      replies.createsRefused && retryAt(unborn[0]?.createdAt ?? now, now),
+      replies.createsRefused && retryAt(uncreated[0]?.createdAt ?? now, now),
     ]),
   };
 }

@@ -7,7 +7,7 @@ import type { Saved } from "../../../model/save.js";
 import { earliest, type Instant } from "../../../model/time.js";
 import type { Observation } from "../../observe/observation.js";
 import type { AttemptRules } from "../attempt.js";
-import { failureOf, isSpoiled } from "../indexes.js";
+import { failureOf, hasRefusedResults } from "../indexes.js";
 import { awaitingTails, withTails } from "../log-tails.js";
 import { attemptToSave, endingAfter, endingAfterCut } from "../outputs.js";
 import { CREATE_GRACE_MS, retryAt, saveHangsAt } from "../patience.js";
@@ -22,6 +22,7 @@ import type { Call, StepAction, StepDecision, StepFacts } from "./step.js";
 const RESULTS_AT_ONCE = 16;
 
 type Facts = StepFacts<WorkloadPlan, WorkloadReplies>;
+type WorkloadAction = StepAction | WorkloadCall;
 
 export type WorkloadCall =
   | Call<"createWorkloads", WorkloadPlan>
@@ -46,7 +47,7 @@ export interface WorkloadReplies {
 
 export function decideWorkloads(stored: StepState, facts: Facts): StepDecision<WorkloadCall> {
   const { now, plan, nameOf, interrupt, workloads, replies } = facts;
-  if (stored.finish) return { state: stored, ...tendAll(stored, facts) };
+  if (stored.finish) return { state: stored, ...stopAndRelease(stored, facts) };
   const known = withExpected(replies.logTails ? withTails(stored, replies.logTails) : stored, workloads.expected);
   const refused = replies.createsRefused ? refuse(known, replies.createsRefused) : known;
   const told = replies.resultsRead ? gather(refused, plan, replies.resultsRead, facts.resultRoom()) : refused;
@@ -78,7 +79,7 @@ function createsAwaitedUntil({ underway }: Facts): Instant {
   return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
 }
 
-function withdrawCreates({ name }: StepState): StepAction | WorkloadCall {
+function withdrawCreates({ name }: StepState): WorkloadAction {
   return { kind: "withdraw", step: name, graceMs: CREATE_GRACE_MS.gates };
 }
 
@@ -86,11 +87,12 @@ function withdrawCreates({ name }: StepState): StepAction | WorkloadCall {
 function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision<WorkloadCall> {
   const { plan, now, underway, deletion, firstSave } = facts;
   const { saved, saveDelayed } = facts.replies;
-  const spoiled = decided.outcome === "Succeeded" && state.attempts.find((attempt) => isSpoiled(attempt, plan));
-  const ending = spoiled ? failureOf(spoiled, rulesOf(plan)) : decided;
+  const unusable =
+    decided.outcome === "Succeeded" && state.attempts.find((attempt) => hasRefusedResults(attempt, plan));
+  const ending = unusable ? failureOf(unusable, rulesOf(plan)) : decided;
   const attempt = attemptToSave(state, plan);
   const interrupted = deletion !== undefined;
-  const fetch: StepAction | WorkloadCall | undefined =
+  const fetch: WorkloadAction | undefined =
     readResults(state, facts) ??
     readLogTails(state, facts) ??
     (attempt && { kind: "saveOutputs", step: state.name, attempt, plan, interrupted });
@@ -113,13 +115,13 @@ function conclude(state: StepState, decided: Ending, facts: Facts): StepDecision
   if (!deletion) return { state };
   const hangsAt = saveHangsAt(underway.since, firstSave);
   if (now < hangsAt) return { state, wakeAt: hangsAt };
-  const cut: StepAction | WorkloadCall = { kind: "withdraw", step: state.name, graceMs: 0 };
+  const cut: WorkloadAction = { kind: "withdraw", step: state.name, graceMs: 0 };
   return { ...finished(state, endingAfterCut(ending, deletion), facts), beside: [cut] };
 }
 
 function finished(state: StepState, ending: Ending, facts: Facts): StepDecision<WorkloadCall> {
   const last = finishStep(state, ending, facts.now);
-  return { state: last, store: "urgent", ...tendAll(last, facts) };
+  return { state: last, store: "urgent", ...stopAndRelease(last, facts) };
 }
 
 function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecision<WorkloadCall> {
@@ -131,26 +133,30 @@ function carryOn(stored: StepState, state: StepState, facts: Facts): StepDecisio
   if (isCreating && underway.withdrawnAt === undefined && !state.ending && stopped.length === 0)
     return { state, beside: following };
 
-  const unborn = state.attempts.filter(({ name, uid, verdict }) => !uid && !verdict && !workloads.observed.has(name));
+  const uncreated = state.attempts.filter(
+    ({ name, uid, verdict }) => !uid && !verdict && !workloads.observed.has(name),
+  );
   const hasTried = replies.createsRefused !== undefined;
-  const create: StepAction | WorkloadCall | undefined =
-    unborn.length > 0 && !hasTried ? { kind: "createWorkloads", step: state.name, attempts: unborn, plan } : undefined;
+  const create: WorkloadAction | undefined =
+    uncreated.length > 0 && !hasTried
+      ? { kind: "createWorkloads", step: state.name, attempts: uncreated, plan }
+      : undefined;
   const call = underway
     ? undefined
     : (create ?? readEvents(state, facts) ?? readResults(state, facts) ?? readLogTails(state, facts));
   const withdraws = isCreating && (state.ending !== undefined || stopped.some(({ uid }) => !uid));
   const awaitedUntil = (underway?.withdrawnAt ?? (withdraws ? now : 0)) + CREATE_GRACE_MS.open;
-  const tending = tendAll(state, facts);
-  const waitingSince = earliest(unborn.map(({ createdAt }) => createdAt)) ?? now;
+  const stops = stopAndRelease(state, facts);
+  const waitingSince = earliest(uncreated.map(({ createdAt }) => createdAt)) ?? now;
   return {
     state,
-    store: unborn.length > 0 || state.ending ? "urgent" : "background",
-    beside: [...(withdraws ? [withdrawCreates(state)] : []), ...following, ...tending.beside],
-    after: [...(call ? [call] : []), ...tending.after],
+    store: uncreated.length > 0 || state.ending ? "urgent" : "background",
+    beside: [...(withdraws ? [withdrawCreates(state)] : []), ...following, ...stops.beside],
+    after: [...(call ? [call] : []), ...stops.after],
     wakeAt: earliest([
       hasTried ? retryAt(waitingSince, now) : undefined,
       awaitedUntil > now ? awaitedUntil : undefined,
-      tending.wakeAt,
+      stops.wakeAt,
     ]),
   };
 }
@@ -160,12 +166,12 @@ function newlyStopped(stored: StepState, { attempts }: StepState): Attempt[] {
   return attempts.filter(({ verdict }, place) => verdict === "stopped" && stored.attempts[place]?.verdict !== verdict);
 }
 
-function readEvents(state: StepState, { plan, now }: Facts): StepAction | WorkloadCall | undefined {
+function readEvents(state: StepState, { plan, now }: Facts): WorkloadAction | undefined {
   const attempts = awaitingEvents(state, now);
   return attempts.length > 0 ? { kind: "readEvents", step: state.name, attempts, plan } : undefined;
 }
 
-function readResults(state: StepState, { plan, deletion }: Facts): StepAction | WorkloadCall | undefined {
+function readResults(state: StepState, { plan, deletion }: Facts): WorkloadAction | undefined {
   const attempts = state.attempts
     .filter((attempt) => attempt.endedAt !== undefined && awaitsResults(attempt, state, plan))
     // After a deletion no handler runs.
@@ -176,36 +182,36 @@ function readResults(state: StepState, { plan, deletion }: Facts): StepAction | 
 }
 
 /** A deletion does not wait for them. */
-function readLogTails(state: StepState, { plan, deletion }: Facts): StepAction | WorkloadCall | undefined {
+function readLogTails(state: StepState, { plan, deletion }: Facts): WorkloadAction | undefined {
   const attempts = deletion ? [] : awaitingTails(state, plan);
   return attempts.length > 0 ? { kind: "readLogTails", step: state.name, attempts, plan } : undefined;
 }
 
 /** The attempts whose pods hold something that is not stored yet. */
-function unharvested(state: StepState, plan: WorkloadPlan): Attempt[] {
+function withUnstoredFiles(state: StepState, plan: WorkloadPlan): Attempt[] {
   if (state.finish) return [];
   const toSave = attemptToSave(state, plan);
   return state.attempts.filter((attempt) => attempt === toSave || awaitsResults(attempt, state, plan));
 }
 
 /** Someone is deleting such a pod, and with it the log that holds its files. */
-function logsToFollow(state: StepState, { plan, workloads }: Facts): (StepAction | WorkloadCall)[] {
-  return unharvested(state, plan).flatMap(({ name }) => {
+function logsToFollow(state: StepState, { plan, workloads }: Facts): WorkloadAction[] {
+  return withUnstoredFiles(state, plan).flatMap(({ name }) => {
     const [pod] = workloads.observed.get(name)?.pods ?? [];
     return pod?.metadata.deletionTimestamp ? [{ kind: "followLog", pod }] : [];
   });
 }
 
 /** Stops the workloads whose verdicts call for that, and lets go of those that have nothing more to tell. */
-function tendAll(
+function stopAndRelease(
   state: StepState,
   facts: Facts,
-): { beside: (StepAction | WorkloadCall)[]; after: (StepAction | WorkloadCall)[]; wakeAt?: Instant } {
+): { beside: WorkloadAction[]; after: WorkloadAction[]; wakeAt?: Instant } {
   const { plan, now, workloads, underway } = facts;
   // A create that is under way may be a second try. It is harmless only while the first one's workload has the name.
   const isCreating = underway?.task === "createWorkloads";
-  const kept = new Set([...unharvested(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
-  const [beside, after]: [(StepAction | WorkloadCall)[], (StepAction | WorkloadCall)[]] = [[], []];
+  const kept = new Set([...withUnstoredFiles(state, plan), ...(state.finish ? [] : awaitingTails(state, plan))]);
+  const [beside, after]: [WorkloadAction[], WorkloadAction[]] = [[], []];
   const waits: (Instant | undefined)[] = [];
   for (const attempt of state.attempts) {
     const observed = workloads.observed.get(attempt.name);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { errandSchema } from "../../api/errand/crds.js";
 import { EMPTY_CLUSTER } from "../../client/cluster-reader.js";
-import { underPresentRules } from "./rules.js";
+import { underPresentRules } from "./freeze.js";
 import { readRun } from "./status.js";
 import { attemptWorkload } from "./workload.js";
 
