@@ -24,14 +24,16 @@ const { test, operator } = useOperator({
   },
 });
 
+const spansOf = (traceId) =>
+  pushed
+    .filter(({ path }) => path === "/v1/traces")
+    .flatMap(({ body }) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans)
+    .filter((span) => span.traceId === traceId);
+
 /** The spans of the trace that a pod was given, once the run's own has come. */
 async function traceOf(ns, traceparent) {
   const [, traceId, spanId] = traceparent.trim().split("-");
-  const read = () =>
-    pushed
-      .filter(({ path }) => path === "/v1/traces")
-      .flatMap(({ body }) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans)
-      .filter((span) => span.traceId === traceId);
+  const read = () => spansOf(traceId);
   const spans = await ns.until(read, (found) => found.length === 3);
   const attempt = spans.find((span) => span.spanId === spanId);
   return { attempt, run: spans.find((span) => span.spanId === attempt.parentSpanId) };
@@ -47,6 +49,27 @@ test.concurrent("a Keptn task continues the trace in its context", async ({ ns }
     commit: "abc",
     "keptn.deployment.app.name": "shop",
   });
+});
+
+test.concurrent("a grandchild's task is in its first caller's trace, below each run above it", async ({ ns }) => {
+  const calling = (name) => ({ steps: [{ name: "call", errand: { name } }] });
+  await ns.apply(
+    errand("bottom", { template: shell('echo "$TRACEPARENT"') }),
+    errand("middle", calling("bottom")),
+    errand("top", calling("middle")),
+  );
+  const childOf = ({ status }) => ns.get("ErrandRun", status.steps[0].attempts[0].name);
+  const grandchild = await childOf(await childOf(await ns.run("top")));
+  const [, traceId, spanId] = (await ns.logsOf(grandchild)).split("-");
+  const namesUpFrom = (id) => {
+    const span = spansOf(traceId).find((each) => each.spanId === id);
+    return span ? [span.name, ...namesUpFrom(span.parentSpanId)] : [];
+  };
+  const names = await ns.until(
+    () => namesUpFrom(spanId),
+    (found) => found.includes("top"),
+  );
+  expect(names.filter((name) => ["bottom", "middle", "top"].includes(name))).toEqual(["bottom", "middle", "top"]);
 });
 
 test.concurrent("a secret parameter is in no span and no metric, even of a run that fails", async ({ ns }) => {

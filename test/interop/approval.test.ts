@@ -333,6 +333,24 @@ test.concurrent("the plan example applies only once someone else has approved th
   expect((await ns.cli("logs", run)).stdout).toContain("Applied: add bucket logs");
 });
 
+test.concurrent("the steps that follow an approved one read a ConfigMap as its approver saw it", async () => {
+  const hold = await ns.hold();
+  const reads = { envFrom: [{ configMapRef: { name: "target" } }] };
+  const steps = [
+    { name: "first", approval: {}, template: shell(hold.script, reads) },
+    { name: "later", template: shell('echo "$HOST"', reads) },
+  ];
+  await ns.apply(configMap("target", { HOST: "staging" }), errand("pinned", { steps }));
+  const run = await start(ana, "pinned");
+  await untilStatus(run, (status) => status?.steps?.[0].approval?.digest);
+  expect((await cli(cy, "approve", run)).stdout).toContain("staging");
+  await ns.until(() => hold.waiting === 1);
+  await ns.patch("ConfigMap", "target", { data: { HOST: "production" } });
+  hold.open();
+  const { status } = await ns.untilFinished(run);
+  expect(await ns.logs(status.steps[1].attempts[0].name)).toBe("staging\n");
+});
+
 test.concurrent("a rejected pause fails its run, and a resume asks again", async () => {
   const steps = [
     { name: "work", template: shell("true") },

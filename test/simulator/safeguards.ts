@@ -198,7 +198,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     },
     workloads: "combined",
     stress: ["features"],
-    caughtAs: /Approvals: .* went on with step/,
+    caughtAs: /Approvals: .* (went on with step|which was not approved)/,
   },
   "waking for a deadline": {
     without: { "Alarms.set": nothing },

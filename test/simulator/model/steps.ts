@@ -1,7 +1,15 @@
 /** docs/steps.md: which steps and indexes of a run must run, with which values, and how each must end. */
 import { taskTextOf } from "../../faults/rig/tasks.js";
 import type { Json } from "../../support/cluster.js";
-import { attemptBreaches, attemptsOf, hasTimedOut, isLossExcused, outcomeOfIndexes, podOf, stopsOf } from "./attempts.js";
+import {
+  attemptBreaches,
+  attemptsOf,
+  hasTimedOut,
+  isLossExcused,
+  outcomeOfIndexes,
+  podOf,
+  stopsOf,
+} from "./attempts.js";
 import { argumentsOf, callBreaches, childOf } from "./children.js";
 import { choiceBreaches, hasUnfitValue, isAllowedFailure } from "./choices.js";
 import {
