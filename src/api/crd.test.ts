@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { buildCrd, listMap, matching, open, withRules } from "./crd.js";
 
-const crdOf = (...versions) => buildCrd({ group: "example.com", kind: "Thing", plural: "things", versions });
+const crdOf = (...versions) => buildCrd({ apiVersion: "example.com/v1", kind: "Thing", plural: "things" }, versions);
 const schemaOf = (spec) =>
   crdOf({ name: "v1", schema: z.object({ spec }) }).spec.versions[0].schema.openAPIV3Schema.properties.spec;
 

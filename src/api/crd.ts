@@ -1,6 +1,8 @@
 /** Builds CustomResourceDefinitions from zod schemas. The operator must not load this at run time: zod is heavy. */
 import { z } from "zod";
-import { escapeReservedFields } from "./cel.js";
+
+import type { Resource } from "../kube/objects.js";
+import type { Notification } from "../model/outbox.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -15,25 +17,16 @@ export interface PrinterColumn {
 
 export const age: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
 
-export interface VersionSource {
+interface VersionSource {
   readonly name: string;
   /** An object with `spec` and usually `status`; `apiVersion`, `kind` and `metadata` are added. */
   readonly schema: z.ZodType;
   readonly columns?: readonly PrinterColumn[];
-  /** By default there is one whenever the schema has `status`. */
-  readonly statusSubresource?: boolean;
 }
 
-export interface CrdSource {
-  readonly group: string;
-  readonly kind: string;
-  readonly plural: string;
+interface OtherNames {
   readonly shortNames?: readonly string[];
   readonly categories?: readonly string[];
-  readonly versions: readonly VersionSource[];
-  readonly clusterScoped?: true;
-  /** The first version by default. */
-  readonly storageVersion?: string;
 }
 
 export interface Crd {
@@ -43,10 +36,7 @@ export interface Crd {
   readonly spec: {
     readonly group: string;
     readonly scope: "Namespaced" | "Cluster";
-    readonly names: Pick<CrdSource, "kind" | "plural" | "shortNames" | "categories"> & {
-      readonly listKind: string;
-      readonly singular: string;
-    };
+    readonly names: OtherNames & Readonly<Record<"kind" | "plural" | "listKind" | "singular", string>>;
     readonly versions: readonly CrdVersion[];
   };
 }
@@ -60,22 +50,24 @@ interface CrdVersion {
   readonly additionalPrinterColumns?: readonly PrinterColumn[];
 }
 
-export function buildCrd(source: CrdSource): Crd {
-  const { group, versions, clusterScoped, storageVersion = versions[0]?.name, ...names } = source;
+/** The first version is the one that is stored. */
+export function buildCrd(resource: Resource, versions: readonly VersionSource[], others: OtherNames = {}): Crd {
+  const { apiVersion, kind, plural, clusterScoped } = resource;
+  const group = apiVersion.replace(/\/.*/, "");
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: `${names.plural}.${group}` },
+    metadata: { name: `${plural}.${group}` },
     spec: {
       group,
       scope: clusterScoped ? "Cluster" : "Namespaced",
-      names: { ...names, listKind: `${names.kind}List`, singular: names.kind.toLowerCase() },
-      versions: versions.map((version) => buildVersion(version, version.name === storageVersion)),
+      names: { kind, plural, ...others, listKind: `${kind}List`, singular: kind.toLowerCase() },
+      versions: versions.map((version, position) => buildVersion(version, position === 0)),
     },
   };
 }
 
-function buildVersion({ name, schema, columns, statusSubresource }: VersionSource, storage: boolean): CrdVersion {
+function buildVersion({ name, schema, columns }: VersionSource, storage: boolean): CrdVersion {
   const root = structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", unrepresentable: "any" }), "");
   root.properties = {
     apiVersion: { type: "string" },
@@ -88,7 +80,7 @@ function buildVersion({ name, schema, columns, statusSubresource }: VersionSourc
     served: true,
     storage,
     schema: { openAPIV3Schema: root },
-    ...((statusSubresource ?? "status" in root.properties) && { subresources: { status: {} } }),
+    ...("status" in root.properties && { subresources: { status: {} } }),
     ...(columns && { additionalPrinterColumns: columns }),
   };
 }
@@ -189,6 +181,22 @@ export function matching(pattern: string, maxLength: number, message: string): z
   return z.string().max(maxLength).regex(new RegExp(pattern), message).meta({ pattern, patternErrorMessage: message });
 }
 
+/** A map with at most `max` keys. */
+export function mapOf<V extends z.ZodType>(value: V, max: number): z.ZodRecord<z.ZodString, V> {
+  return z
+    .record(z.string(), value)
+    .refine((self) => Object.keys(self).length <= max, `must have at most ${max} items`)
+    .meta({ maxProperties: max });
+}
+
+/** A time that only the API server checks. */
+export const dateTime = z.string().meta({ format: "date-time" });
+
+/** CEL for how many of the fields are set. */
+export function countOf(fields: readonly string[]): string {
+  return fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ");
+}
+
 /** A list of scalars with no repeats. */
 export function listSet<S extends z.ZodArray>(list: S): S {
   return list
@@ -203,3 +211,22 @@ export function listMap<S extends z.ZodType<Record<string, unknown>[]>>(list: S,
     .refine((items) => new Set(items.map(identity)).size === items.length, `must not hold a ${keys.at(-1)} twice`)
     .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys });
 }
+
+const RESERVED = new Set(
+  "as break const continue else false for function if import in let loop namespace null package return true var void while".split(
+    " ",
+  ),
+);
+
+/** A raw string, any other string, or the selection of a field. */
+const TOKEN = /\br'[^']*'|\br"[^"]*"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(\.\??)([a-z]\w*)/g;
+
+/** Before Kubernetes 1.32, a CRD's rule can reach a field named `function` only as `__function__`. */
+export function escapeReservedFields(rule: string): string {
+  return rule.replace(TOKEN, (token, dot: string | undefined, field: string | undefined) =>
+    field !== undefined && RESERVED.has(field) ? `${dot}__${field}__` : token,
+  );
+}
+
+/** A kind that announces anything needs this field in its status. */
+export const outbox = z.array(open<Notification>()).optional().describe("Notifications that are not delivered yet.");

@@ -14,11 +14,11 @@ import type { Run } from "../model/run.js";
 import { SECOND } from "../model/time.js";
 import { DIALECTS } from "../registry.js";
 import { BatchWriter } from "./batch-writer.js";
+import { uidOf } from "./contract.js";
 import { FairBudget } from "./fair-budget.js";
 import { keepsFinalizer, type Stage } from "./holds.js";
 import { asDeleted } from "./record.js";
 import { type ArchiveServices, NamespaceUids, type RunSource, TrackedRun } from "./tracked-run.js";
-import { uidOf } from "./uid.js";
 
 export interface ArchiverOptions {
   readonly url: string;

@@ -2,11 +2,10 @@
 import type { LogSource } from "../client/log-sources.js";
 import type { Phase, RunDetail, RunSummary } from "../client/types.js";
 import { messageOf } from "../kube/errors.js";
+import { ArchiveUnavailable, shownUid, storedUid } from "./contract.js";
 import { Database } from "./database.js";
 import { type Excerpt, HEAD_BYTES, TAIL_BYTES } from "./excerpt.js";
 import { requireSchema } from "./migrations.js";
-import { shownUid, storedUid } from "./uid.js";
-import { ArchiveUnavailable } from "./unavailable.js";
 
 /** A definition that has archived runs. Its namespace may be gone, or be another by now. */
 export interface Owner {

@@ -11,12 +11,12 @@ import { messageOf } from "../kube/errors.js";
 import { type KubeObject, type Namespace, namespaces, type Pod, pods } from "../kube/objects.js";
 import { SECOND } from "../model/time.js";
 import type { BatchWriter } from "./batch-writer.js";
+import { uidOf } from "./contract.js";
 import type { FairBudget } from "./fair-budget.js";
 import type { Stage } from "./holds.js";
 import type { ReaderLimits } from "./log-reader.js";
 import { asOutline, attemptsWithPods, logRecordsOf, type RunRecord, recordOf } from "./record.js";
 import { RunLogs } from "./run-logs.js";
-import { uidOf } from "./uid.js";
 
 /** What all runs share. */
 export interface ArchiveServices extends ReaderLimits {

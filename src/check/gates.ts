@@ -3,7 +3,7 @@
 import { objectName } from "../api/errand/fields.js";
 import { errands } from "../api/errand/resources.js";
 import { isA } from "../kube/objects.js";
-import { isRecord } from "../model/json.js";
+import { isRecord, valueAt } from "../model/json.js";
 import { gateName, isGateKey, parseGate } from "../model/scheduling-gate.js";
 import type { Path } from "./documents.js";
 import type { CheckContext } from "./manifest-kind.js";
@@ -18,7 +18,7 @@ const BAD_KEY =
 
 export function reviewGates(value: unknown, fallbackNamespace: string, context: CheckContext, report: Report): void {
   if (!isRecord(value)) return;
-  const namespace = fieldOf(value, "metadata", "namespace") || fallbackNamespace;
+  const namespace = valueAt(value, "metadata", "namespace") || fallbackNamespace;
   for (const { name, path } of gatesIn(value.spec, ["spec"]).filter(({ name }) => MEANT_FOR_US.test(name))) {
     const gate = parseGate(name);
     if (!gate || !objectName.safeParse(name.slice(0, name.indexOf("/"))).success) {
@@ -55,8 +55,8 @@ function outageOf(object: Record<string, unknown>): string | undefined {
   if (object.kind !== "Deployment")
     return "only a Deployment with maxUnavailable: 0 keeps its old pods serving while new ones wait at this gate";
   const keepsServing =
-    fieldOf(object, "spec", "strategy", "type") !== "Recreate" &&
-    /^0%?$/.test(String(fieldOf(object, "spec", "strategy", "rollingUpdate", "maxUnavailable")));
+    valueAt(object, "spec", "strategy", "type") !== "Recreate" &&
+    /^0%?$/.test(String(valueAt(object, "spec", "strategy", "rollingUpdate", "maxUnavailable")));
   return keepsServing
     ? undefined
     : "old pods may be stopped while new ones wait at this gate. Set spec.strategy.rollingUpdate.maxUnavailable: 0";
@@ -69,12 +69,8 @@ function gatesIn(value: unknown, path: Path): { name: string; path: Path }[] {
   return Object.entries(value).flatMap(([key, inner]) => {
     if (key !== "schedulingGates" || !Array.isArray(inner)) return gatesIn(inner, [...path, key]);
     return inner.flatMap((gate, i) => {
-      const name = fieldOf(gate, "name");
+      const name = valueAt(gate, "name");
       return typeof name === "string" ? { name, path: [...path, key, i, "name"] } : [];
     });
   });
-}
-
-function fieldOf(value: unknown, ...path: readonly string[]): unknown {
-  return path.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 }

@@ -1,6 +1,7 @@
 /** Checks the objects in some documents, with no cluster. */
 
 import type { KubeObject } from "../kube/objects.js";
+import { cronJobs, jobs } from "../kube/objects.js";
 import { isRecord } from "../model/json.js";
 import { perObject } from "../model/memoize.js";
 import { isObjectName } from "../model/names.js";
@@ -9,7 +10,10 @@ import { closest } from "../model/spelling.js";
 import { cureForIssue } from "./cures.js";
 import type { Parsed, Path, Position } from "./documents.js";
 import { reviewGates } from "./gates.js";
-import { MANIFEST_KINDS } from "./kinds/index.js";
+import { errandKinds } from "./kinds/errand.js";
+import { furikoKinds } from "./kinds/furiko.js";
+import { keptnKinds } from "./kinds/keptn.js";
+import { quarksKinds } from "./kinds/quarks.js";
 import type { CheckContext, ManifestKind } from "./manifest-kind.js";
 import { conform, type Report, shapeOf } from "./shapes.js";
 
@@ -187,3 +191,13 @@ function kindOf(value: unknown, report: Report): ManifestKind | undefined {
   else if (!/^[A-Za-z\d-]+$/.test(kind)) report(["kind"], "must be plain letters and digits. Type it again");
   return undefined;
 }
+
+/** Every kind that can be checked offline. */
+export const MANIFEST_KINDS: readonly ManifestKind[] = [
+  ...errandKinds,
+  { ...jobs, embedded: { spec: "JobSpec" } },
+  { ...cronJobs, embedded: { spec: "CronJobSpec" } },
+  ...quarksKinds,
+  ...keptnKinds,
+  ...furikoKinds,
+];

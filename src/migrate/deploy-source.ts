@@ -6,7 +6,7 @@ import type { Client } from "../kube/client/client.js";
 import { pathOf } from "../kube/client/wire.js";
 import { hasStatus } from "../kube/errors.js";
 import { type Address, type KubeObject, LAST_APPLIED, type Resource, secrets } from "../kube/objects.js";
-import { isRecord, own } from "../model/json.js";
+import { valueAt } from "../model/json.js";
 
 export const HELM_RELEASE_MARKS = ["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"] as const;
 const OUR_FIELD_MANAGER = /^errand/;
@@ -32,17 +32,13 @@ export function managersOf({ metadata }: KubeObject): string[] {
 /** The value that the object's source gives a field. Undefined if it gives none, or if that cannot be told. */
 export async function declaredValue(client: Client, live: KubeObject, path: readonly string[]): Promise<unknown> {
   const manifest = (await inHelmRelease(client, live)) ?? documentsIn(live.metadata.annotations?.[LAST_APPLIED])[0];
-  if (manifest) return valueAt(manifest, path);
+  if (manifest) return valueAt(manifest, ...path);
   const owned = path.map((field) => `f:${field}`);
   const isApplied = live.metadata.managedFields?.some(
     ({ manager = "", operation, fieldsV1 }) =>
-      operation === "Apply" && !OUR_FIELD_MANAGER.test(manager) && valueAt(fieldsV1, owned),
+      operation === "Apply" && !OUR_FIELD_MANAGER.test(manager) && valueAt(fieldsV1, ...owned),
   );
-  return isApplied ? valueAt(live, path) : undefined;
-}
-
-function valueAt(root: unknown, path: readonly string[]): unknown {
-  return path.reduce((value, field) => (isRecord(value) ? own(value, field) : undefined), root);
+  return isApplied ? valueAt(live, ...path) : undefined;
 }
 
 function documentsIn(text: unknown): unknown[] {
@@ -58,10 +54,10 @@ async function inHelmRelease(client: Client, { kind, metadata }: KubeObject): Pr
     .catch((error: unknown) => (hasStatus(error, 400, 403) ? [] : Promise.reject(error)));
   if (!stored?.data?.release) return undefined;
   const release: unknown = JSON.parse(gunzipSync(Buffer.from(atob(stored.data.release), "base64")).toString());
-  return documentsIn(valueAt(release, ["manifest"])).find(
+  return documentsIn(valueAt(release, "manifest")).find(
     (each) =>
-      valueAt(each, ["kind"]) === kind &&
-      valueAt(each, ["metadata", "name"]) === metadata.name &&
-      (valueAt(each, ["metadata", "namespace"]) || namespace) === metadata.namespace,
+      valueAt(each, "kind") === kind &&
+      valueAt(each, "metadata", "name") === metadata.name &&
+      (valueAt(each, "metadata", "namespace") || namespace) === metadata.namespace,
   );
 }

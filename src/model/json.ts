@@ -25,3 +25,38 @@ export function own<T>(record: Readonly<Record<string, T>> | undefined, key: str
 }
 
 export type Strings = Readonly<Record<string, string>>;
+
+export function valueAt(root: unknown, ...path: readonly string[]): unknown {
+  return path.reduce((value, field) => (isRecord(value) ? own(value, field) : undefined), root);
+}
+
+/** Undefined for text that is not JSON. The parser's own errors would quote it. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The JSON merge patch from one value to another, or undefined if they are alike. */
+export function mergePatch(from: unknown, to: unknown): unknown {
+  if (!isRecord(from) || !isRecord(to))
+    return sameJson(withoutNulls(from), withoutNulls(to)) ? undefined : (to ?? null);
+  const changes = Object.keys({ ...from, ...to })
+    .map((key) => [key, mergePatch(own(from, key), own(to, key))])
+    .filter(([, change]) => change !== undefined);
+  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+}
+
+/** A pod template can hold nulls, and a merge patch cannot write them. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value ?? undefined;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+/** A merge patch of a map that removes the `former` keys and sets `wanted`. Keys that others have added stay. */
+export function replacingKeys(former: readonly string[] = [], wanted: Strings = {}): Record<string, string | null> {
+  return { ...Object.fromEntries(former.map((key) => [key, null])), ...wanted };
+}

@@ -155,6 +155,7 @@ function incidentOf({ source }: Notification, channel: Channel): string {
   return `${endpointOf(channel)} ${source}`;
 }
 
+/** `sameJson` would take any two URLs for equal. */
 function isSame(a: Channel, b: Channel): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }

@@ -1,7 +1,7 @@
 /** Chooses between the cluster and the archive for the logs of a finished run that is in both. */
+
+import { ArchiveUnavailable, shownUid, uidOf } from "../archive/contract.js";
 import type { ArchivedRun } from "../archive/history.js";
-import { shownUid, uidOf } from "../archive/uid.js";
-import { ArchiveUnavailable } from "../archive/unavailable.js";
 import type { FoundRun } from "../client/find.js";
 import { attemptsByPods } from "../client/logs.js";
 import type { RunDetail } from "../client/types.js";

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Hono, type MiddlewareHandler } from "hono";
 import type { Logger } from "pino";
-import { ArchiveUnavailable } from "../archive/unavailable.js";
+import { ArchiveUnavailable } from "../archive/contract.js";
 import { discover } from "../client/cluster.js";
 import { UserError } from "../client/errors.js";
 import { View } from "../client/view.js";

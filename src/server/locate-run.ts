@@ -1,7 +1,7 @@
 /** Finds a run for one caller: in the cluster, in the archive, or yet to be made. */
 
+import { uidOf } from "../archive/contract.js";
 import type { ArchivedRun } from "../archive/history.js";
-import { uidOf } from "../archive/uid.js";
 import { NotFound } from "../client/errors.js";
 import { type FoundRun, findAwaited, type RunLocation, refTo } from "../client/find.js";
 import { type EarlierRun, prunedRefusal } from "../client/rerun.js";

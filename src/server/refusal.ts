@@ -1,7 +1,7 @@
 /** How a request is turned down. */
 import type { Context } from "hono";
 import type { z } from "zod";
-import { ArchiveUnavailable } from "../archive/unavailable.js";
+import { ArchiveUnavailable } from "../archive/contract.js";
 import { Conflict, NotFound, UserError } from "../client/errors.js";
 import { series } from "../client/words.js";
 import { ApiError, NetworkError } from "../kube/errors.js";

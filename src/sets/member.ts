@@ -12,7 +12,7 @@ import {
 import type { ErrandSpec } from "../api/errand/spec.js";
 import { textOf, WORK_FIELDS } from "../errand/definition/hashed-fields.js";
 import { controlledBy, type Namespace } from "../kube/objects.js";
-import { canonicalJson, isRecord, own, type Strings, sameJson } from "../model/json.js";
+import { canonicalJson, isRecord, mergePatch, own, parseJson, replacingKeys } from "../model/json.js";
 import { FINALIZER, hasOurFinalizer } from "../model/marks.js";
 import { perObject } from "../model/memoize.js";
 import { labelValue, shortHash } from "../model/names.js";
@@ -90,12 +90,8 @@ const templateOf = perObject(({ metadata: { name }, spec: { template } }: Errand
 
 /** Whoever may edit the member may edit this annotation, so nothing in it is taken on trust. */
 const appliedTo = perObject(({ metadata }: Errand): Applied => {
-  try {
-    const applied: unknown = JSON.parse(metadata.annotations?.[SET_APPLIED_ANNOTATION] ?? "{}");
-    return isRecord(applied) ? applied : {};
-  } catch {
-    return {};
-  }
+  const applied = parseJson(metadata.annotations?.[SET_APPLIED_ANNOTATION] ?? "{}");
+  return isRecord(applied) ? applied : {};
 });
 
 function newMember(set: ErrandSet, namespace: Namespace): Write {
@@ -138,9 +134,9 @@ function toTemplate(set: ErrandSet, member: Errand): Changes | undefined {
   const hasLabels = Object.entries(labels).every(([key, value]) => own(member.metadata.labels, key) === value);
   if (spec === undefined && hasLabels && hasTemplate(member, set) && mark === markOn(member)) return undefined;
   const metadata = {
-    labels: replacing(applied.labels, labels),
+    labels: replacingKeys(keysIn(applied.labels), labels),
     annotations: {
-      ...replacing(applied.annotations, annotations),
+      ...replacingKeys(keysIn(applied.annotations), annotations),
       [SET_SUSPENDED_ANNOTATION]: mark ?? null,
       ...(asksForNewRun(set, member) && { [SET_RECREATED_ANNOTATION]: null }),
     },
@@ -172,25 +168,6 @@ function suspendUntilOf(member: Errand, ofTemplate: string | undefined): string 
   return isPersons && (parseTime(suspendUntil) ?? 0) > (parseTime(ofTemplate) ?? 0) ? suspendUntil : ofTemplate;
 }
 
-/** Keys that others have added stay. */
-function replacing(formerKeys: unknown, wanted: Strings): Record<string, string | null> {
-  const former = Array.isArray(formerKeys) ? formerKeys.filter((key) => typeof key === "string") : [];
-  return { ...Object.fromEntries(former.map((key) => [key, null])), ...wanted };
-}
-
-/** The JSON merge patch from one value to another, or undefined if they are alike. */
-function mergePatch(from: unknown, to: unknown): unknown {
-  if (!isRecord(from) || !isRecord(to))
-    return sameJson(withoutNulls(from), withoutNulls(to)) ? undefined : (to ?? null);
-  const changes = Object.keys({ ...from, ...to })
-    .map((key) => [key, mergePatch(own(from, key), own(to, key))])
-    .filter(([, change]) => change !== undefined);
-  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
-}
-
-/** A pod template can hold nulls, and a merge patch cannot write them. */
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (!isRecord(value)) return value ?? undefined;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNulls(item)]));
+function keysIn(list: unknown): string[] {
+  return Array.isArray(list) ? list.filter((key) => typeof key === "string") : [];
 }

@@ -2,7 +2,6 @@
 import { expect } from "vitest";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Client } from "../../src/kube/client/client.js";
-import { cronJobConverter } from "../../src/migrate/cronjobs/live-cronjob.js";
 import { planCronJobs } from "../../src/migrate/cronjobs/plan.js";
 import { HOUR, MINUTE, SECOND } from "../../src/model/time.js";
 import { cronJob, setLastSlot } from "../support/cronjobs.js";
@@ -10,7 +9,6 @@ import { requestCommand } from "../support/hold.js";
 import { isFinished, useOperator } from "../support/index.js";
 
 const { test, operator } = useOperator();
-const convert = await cronJobConverter();
 
 /** Dies when its last write has been made, before it hears of that. */
 class Mortal extends Client {
@@ -27,11 +25,7 @@ async function move(ns, name, way, writes = Number.POSITIVE_INFINITY) {
   const client = new Mortal(await loadConnection({ kubeconfig: ns.cluster.kubeconfig }));
   client.writesLeft = writes;
   const moving = async () => {
-    const { steps, dangers } = await planCronJobs(
-      client,
-      { namespace: ns.name, names: [name] },
-      { undo: way === "back", convert },
-    );
+    const { steps, dangers } = await planCronJobs(client, { namespace: ns.name, names: [name] }, way);
     expect(dangers.filter(({ blocks }) => blocks)).toEqual([]);
     for (const step of steps) await step.perform();
   };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { age, atomic, buildCrd, type Crd, type PrinterColumn } from "../crd.js";
 import { policySpec, policyStatus } from "./errand-policy.js";
 import { setSpec, setStatus } from "./errand-set.js";
+import { errandPolicies, errandRuns, errandSets, errands } from "./resources.js";
 import { errandRunSpec } from "./run-spec.js";
 import { errandSpec } from "./spec.js";
 import { errandStatus, runStatus } from "./status.js";
@@ -81,35 +82,16 @@ const setColumns: readonly PrinterColumn[] = [
 
 export function errandCrds(): Crd[] {
   // kubectl tries categories first, so one named `errand` would break `kubectl get errand NAME`.
-  const shared = { group: "errand.dev", categories: ["errand-all"] };
+  const categories = ["errand-all"];
+  const name = "v1";
   return [
-    buildCrd({
-      ...shared,
-      kind: "Errand",
-      plural: "errands",
-      versions: [{ name: "v1", schema: errandSchema, columns: errandColumns }],
-    }),
-    buildCrd({
-      ...shared,
-      kind: "ErrandRun",
-      plural: "errandruns",
+    buildCrd(errands, [{ name, schema: errandSchema, columns: errandColumns }], { categories }),
+    buildCrd(errandRuns, [{ name, schema: errandRunSchema, columns: runColumns }], {
+      categories,
       shortNames: ["erun"],
-      versions: [{ name: "v1", schema: errandRunSchema, columns: runColumns }],
     }),
     // In no category, since tenants may not list these.
-    buildCrd({
-      group: shared.group,
-      kind: "ErrandPolicy",
-      plural: "errandpolicies",
-      clusterScoped: true,
-      versions: [{ name: "v1", schema: errandPolicySchema, columns: policyColumns }],
-    }),
-    buildCrd({
-      group: shared.group,
-      kind: "ErrandSet",
-      plural: "errandsets",
-      clusterScoped: true,
-      versions: [{ name: "v1", schema: errandSetSchema, columns: setColumns }],
-    }),
+    buildCrd(errandPolicies, [{ name, schema: errandPolicySchema, columns: policyColumns }]),
+    buildCrd(errandSets, [{ name, schema: errandSetSchema, columns: setColumns }]),
   ];
 }

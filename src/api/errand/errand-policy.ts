@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listMap, matching, withRules } from "../crd.js";
+import { listMap, withRules } from "../crd.js";
 import { objectName, positiveDuration, time } from "./fields.js";
 import { labelKey, labelValue, metadataMap } from "./outputs.js";
 import { condition, observedGeneration } from "./status.js";
@@ -9,7 +9,7 @@ export type PolicyStatus = z.output<typeof policyStatus>;
 
 const requirement = withRules(
   z.strictObject({
-    key: matching(labelKey, 317, "must be a label's key, such as team or example.com/team").describe("The label."),
+    key: labelKey.describe("The label."),
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How it is compared."),
     values: z.array(labelValue).max(256).optional().describe("For In and NotIn."),
   }),

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { DURATION_PATTERN } from "../../model/duration.js";
 import { DNS_NAME } from "../../model/names.js";
 import { ROLLOUT_KINDS } from "../../model/rollout.js";
-import { listMap, matching, type Rule, withRules } from "../crd.js";
+import { countOf, listMap, matching, type Rule, withRules } from "../crd.js";
 import { MAX_WORKLOADS } from "./limits.js";
 
 export const objectName = matching(
@@ -52,7 +52,7 @@ export const word = z.union(
 
 export function exactlyOneOf<K extends string>(...fields: readonly K[]): Rule<Partial<Record<NoInfer<K>, unknown>>> {
   return {
-    rule: `${fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ")} == 1`,
+    rule: `${countOf(fields)} == 1`,
     message: `set exactly one of ${fields.slice(0, -1).join(", ")} and ${fields.at(-1)}`,
     holds: (self) => fields.filter((field) => self[field] !== undefined).length === 1,
   };

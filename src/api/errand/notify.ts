@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { listMap, listSet } from "../crd.js";
-import { DEFAULT_EVENTS } from "./default-events.js";
 import { objectName } from "./fields.js";
+import { DEFAULT_EVENTS } from "./limits.js";
 
 const event = z.enum([
   "Started",

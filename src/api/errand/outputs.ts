@@ -1,28 +1,24 @@
 import { z } from "zod";
 import { DNS_NAME } from "../../model/names.js";
-import { matching, withRules } from "../crd.js";
+import { mapOf, matching, withRules } from "../crd.js";
 import { exactlyOneOf, fileName, objectName } from "./fields.js";
 
 const MAX_ENTRIES = 32;
 const MAX_VERSIONED_NAME = 240;
 const NAME_PART = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
-export const labelKey = `^(${DNS_NAME}/)?${NAME_PART}$`;
+const LABEL_KEY = `^(${DNS_NAME}/)?${NAME_PART}$`;
 const TOKEN_TYPE = "kubernetes.io/service-account-token";
 
 /** Checked here because a target that the API server refuses would show only after the work was done. */
 export function metadataMap(value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
-  return withRules(
-    z
-      .record(z.string(), value)
-      .refine((self) => Object.keys(self).length <= MAX_ENTRIES, `must have at most ${MAX_ENTRIES} items`)
-      .meta({ maxProperties: MAX_ENTRIES }),
-    {
-      rule: `self.all(key, key.matches('${labelKey}') && key.indexOf('/') <= 253)`,
-      message: "each key must look like team or example.com/team, with at most 63 characters after the prefix",
-      holds: (self) => Object.keys(self).every((key) => key.indexOf("/") <= 253 && new RegExp(labelKey).test(key)),
-    },
-  );
+  return withRules(mapOf(value, MAX_ENTRIES), {
+    rule: `self.all(key, key.matches('${LABEL_KEY}') && key.indexOf('/') <= 253)`,
+    message: "each key must look like team or example.com/team, with at most 63 characters after the prefix",
+    holds: (self) => Object.keys(self).every((key) => key.indexOf("/") <= 253 && new RegExp(LABEL_KEY).test(key)),
+  });
 }
+
+export const labelKey = matching(LABEL_KEY, 317, "must be a label's key, such as team or example.com/team");
 
 export const labelValue = matching(
   `^(${NAME_PART})?$`,

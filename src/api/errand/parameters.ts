@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listMap, listSet, withRules } from "../crd.js";
+import { listMap, listSet, mapOf, withRules } from "../crd.js";
 import { processText, variableName, word } from "./fields.js";
 import { MAX_PARAMETERS, MAX_SECRET_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "./limits.js";
 
@@ -38,10 +38,7 @@ export const parameters = listMap(z.array(parameter).max(MAX_PARAMETERS), "name"
 const LARGE_VALUES = "put large data in a ConfigMap or Secret and pass its name";
 
 export const parameterValues = withRules(
-  z
-    .record(z.string(), processText(MAX_VALUE_BYTES, LARGE_VALUES))
-    .refine((self) => Object.keys(self).length <= MAX_PARAMETERS, `must have at most ${MAX_PARAMETERS} items`)
-    .meta({ maxProperties: MAX_PARAMETERS }),
+  mapOf(processText(MAX_VALUE_BYTES, LARGE_VALUES), MAX_PARAMETERS),
   {
     rule: `self.map(name, size(bytes(self[name]))).sum() <= ${MAX_VALUES_BYTES}`,
     message: `must be at most ${MAX_VALUES_BYTES / 1024} KiB in all; ${LARGE_VALUES}`,
@@ -54,17 +51,10 @@ export const parameterValues = withRules(
   },
 );
 
-export const sealedValues = z
-  .record(
-    z.string(),
-    // The rule for a message would cost more than the API server allows.
-    z
-      .string()
-      .max(2 * MAX_VALUE_BYTES)
-      .regex(/^(sealed1|sealed2:\d{1,15}):[-\w]{108,}$/, "must be sealed; use errand run"),
-  )
-  .refine(
-    (self) => Object.keys(self).length <= MAX_SECRET_PARAMETERS,
-    `must have at most ${MAX_SECRET_PARAMETERS} items`,
-  )
-  .meta({ maxProperties: MAX_SECRET_PARAMETERS });
+// The rule for a message would cost more than the API server allows.
+const sealed = z
+  .string()
+  .max(2 * MAX_VALUE_BYTES)
+  .regex(/^(sealed1|sealed2:\d{1,15}):[-\w]{108,}$/, "must be sealed; use errand run");
+
+export const sealedValues = mapOf(sealed, MAX_SECRET_PARAMETERS);

@@ -1,6 +1,6 @@
 /** The spec of an Errand. Types describe it as the API server returns it, with defaults filled in. */
 import { z } from "zod";
-import { listSet, matching, type Rule, withRules } from "../crd.js";
+import { listSet, type Rule, withRules } from "../crd.js";
 import { exactlyOneOf, positiveDuration } from "./fields.js";
 import { MAX_ATTEMPTS_PER_RUN, MAX_OUTPUTS } from "./limits.js";
 import { notify } from "./notify.js";
@@ -40,9 +40,7 @@ const errandFields = z.strictObject({
   outputs: outputs(MAX_OUTPUTS),
   results: task.results,
   history: history.prefault({}).describe("Which finished runs are kept, with their pods and logs."),
-  propagateLabels: listSet(
-    z.array(matching(labelKey, 317, "must be a label's key, such as team or example.com/team")).max(32),
-  )
+  propagateLabels: listSet(z.array(labelKey).max(32))
     .optional()
     .describe("The keys of its own labels that its runs, pods, Jobs and workspaces get too. No part of the revision."),
   overdueAfter: positiveDuration

@@ -4,15 +4,13 @@ import type { AttemptNotes, StepState } from "../../model/run.js";
 import type { Versioned } from "../../model/stored/codec.js";
 import type { StoredMemory } from "../../model/stored/memory.js";
 import type { StoredRun } from "../../model/stored/run.js";
-import { open } from "../crd.js";
-import { outbox } from "../outbox.js";
+import { dateTime, open, outbox } from "../crd.js";
 import type { ErrandWork } from "./frozen-work.js";
 
 export type ErrandStatus = z.output<typeof errandStatus>;
 export type RunStatus = z.output<typeof runStatus>;
 export type Condition = z.output<typeof condition>;
 
-const time = z.string().meta({ format: "date-time" });
 const phase = z.enum(["Queued", "Pending", "Running", "Succeeded", "Failed", "Canceled", "Skipped"]);
 const causeType = z.enum(["Manual", "Once", "Change", "Schedule", "After", "Rollout", "Step"]);
 export const observedGeneration = z
@@ -27,7 +25,7 @@ export const condition = z.object({
   reason: z.string(),
   message: z.string(),
   observedGeneration: z.int(),
-  lastTransitionTime: time,
+  lastTransitionTime: dateTime,
 });
 
 export const errandStatus = z.object({
@@ -44,16 +42,16 @@ export const errandStatus = z.object({
       phase,
       reason: z.string().optional(),
       cause: causeType,
-      startTime: time.optional(),
-      finishTime: time.optional(),
+      startTime: dateTime.optional(),
+      finishTime: dateTime.optional(),
     })
     .optional()
     .describe("The newest run that left the queue and was not skipped. It stays here after it is pruned."),
-  lastSuccessTime: time
+  lastSuccessTime: dateTime
     .optional()
     .describe("When a run last succeeded. With triggers, only one that counts for alarms."),
-  lastScheduleTime: time.optional().describe("The newest slot that a run was made for."),
-  nextScheduleTime: time.optional().describe("The next slot."),
+  lastScheduleTime: dateTime.optional().describe("The newest slot that a run was made for."),
+  nextScheduleTime: dateTime.optional().describe("The next slot."),
   active: z.int().optional().describe("Runs that have left the queue and not finished."),
   queued: z.int().optional().describe("Runs that wait."),
   publicKey: z.string().optional().describe("What clients seal secret parameters to."),
@@ -88,9 +86,9 @@ const attempt = z.object({
   exitCode: z.int().optional(),
   outOfMemory: z.array(z.string()).optional().describe("With retry.outOfMemory, the containers that ran out of it."),
   logTail: z.string().optional().describe("With history.logTail, for the newest 8 that did not succeed."),
-  createTime: time,
-  startTime: time.optional(),
-  finishTime: time.optional(),
+  createTime: dateTime,
+  startTime: dateTime.optional(),
+  finishTime: dateTime.optional(),
   resumed,
 });
 
@@ -114,7 +112,7 @@ const approval = z.object({
     .record(z.string(), z.object({ digest: z.string(), generation: z.int() }))
     .optional()
     .describe("The Errands that would be called, whose work the digest covers."),
-  expireTime: time.describe("It is skipped unless it has started by then."),
+  expireTime: dateTime.describe("It is skipped unless it has started by then."),
   seen: z.int().describe("How many of spec.approvals have been judged."),
 });
 
@@ -125,11 +123,11 @@ const step = z.object({
   message: z.string().optional(),
   failureAllowed: z.boolean().optional().describe("It has failed, and by allowFailure counts as a success."),
   indexes: z.int().optional().describe("How many keys keysFrom gave it."),
-  startTime: time.optional(),
-  finishTime: time.optional(),
+  startTime: dateTime.optional(),
+  finishTime: dateTime.optional(),
   resumed,
   approval: approval
-    .extend({ grantTime: time.optional() })
+    .extend({ grantTime: dateTime.optional() })
     .optional()
     .describe("As status.approval. The wait ends at grantTime."),
   attempts: z.array(attempt).optional().describe("As status.attempts."),
@@ -153,9 +151,9 @@ export const runStatus = z.object({
   reason: z.string().optional().describe("What it waits for, or how it ended, in one word."),
   message: z.string().optional().describe("The same in a sentence."),
   cause: z.object({ type: causeType, message: z.string() }).optional().describe("What started it."),
-  scheduledTime: time.optional().describe("The slot that it runs for."),
-  startTime: time.optional().describe("When it left the queue."),
-  finishTime: time.optional().describe("When it reached its final phase."),
+  scheduledTime: dateTime.optional().describe("The slot that it runs for."),
+  startTime: dateTime.optional().describe("When it left the queue."),
+  finishTime: dateTime.optional().describe("When it reached its final phase."),
   attempts: z.array(attempt).optional().describe("Each pod or Job, in the order in which they were made."),
   steps: z.array(step).optional().describe("Each step, after those that it needs. They hold the attempts."),
   parameters: z

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { DNS_LABEL } from "../../model/names.js";
-import { listMap, listSet, matching, withRules } from "../crd.js";
+import { countOf, listMap, listSet, mapOf, matching, withRules } from "../crd.js";
 import { byteSize, objectName, positiveDuration, variableName } from "./fields.js";
-import { MAX_PARAMETERS, MAX_STEPS } from "./limits.js";
+import { MAX_PARAMETERS, MAX_STEP_NAME, MAX_STEPS } from "./limits.js";
 import { outputs } from "./outputs.js";
 import { stepParallel } from "./parallel.js";
 import { approval, retry } from "./policies.js";
@@ -14,7 +14,7 @@ const MAX_OUTPUTS_PER_STEP = 8;
 /** Short enough to leave the start of the run's name in a pod's. */
 export const stepName = matching(
   `^${DNS_LABEL}$`,
-  32,
+  MAX_STEP_NAME,
   "must be a step's name: lower-case letters, digits and -, with a letter or digit at each end",
 );
 
@@ -30,10 +30,7 @@ const argument = z.union(
 
 const call = z.strictObject({
   name: objectName.describe("An Errand of this namespace."),
-  parameters: z
-    .record(z.string(), argument)
-    .refine((self) => Object.keys(self).length <= MAX_PARAMETERS, `must have at most ${MAX_PARAMETERS} items`)
-    .meta({ maxProperties: MAX_PARAMETERS })
+  parameters: mapOf(argument, MAX_PARAMETERS)
     .optional()
     .describe("Values for its parameters. $(NAME) stands for a parameter, a result, ERRAND_KEY or a matrix value."),
 });
@@ -43,7 +40,7 @@ const stepApproval = approval.extend({
 });
 
 const WORK = ["template", "jobTemplate", "script", "restart", "errand"] as const;
-const WORK_COUNT = WORK.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ");
+const WORK_COUNT = countOf(WORK);
 
 export const step = withRules(
   z.strictObject({

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { matching } from "../crd.js";
+import { mapOf, matching } from "../crd.js";
 import { MAX_PARAMETERS, MAX_WEBHOOK_ITEMS } from "./limits.js";
 
 const MAX_MATCHES = 32;
@@ -9,13 +9,6 @@ const pointer = matching(
   512,
   "must be a JSON pointer, such as /labels/pod. Write ~ as ~0, and a / inside a name as ~1",
 );
-
-function mapOf<T extends z.ZodType>(value: T, max: number): z.ZodRecord<z.ZodString, T> {
-  return z
-    .record(z.string(), value)
-    .refine((self) => Object.keys(self).length <= max, `must have at most ${max} items`)
-    .meta({ maxProperties: max });
-}
 
 export const webhook = z.strictObject({
   each: pointer

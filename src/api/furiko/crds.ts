@@ -2,7 +2,8 @@ import { z } from "zod";
 import { age, buildCrd, type Crd, type PrinterColumn, type Rule, withRules } from "../crd.js";
 import { jobEdits, jobSpec, killEdits } from "./job.js";
 import { jobConfigSpec } from "./job-config.js";
-import { GROUP, jobConfigs, jobs, VERSION } from "./resources.js";
+import { MAX_CONFIG_NAME, MAX_JOB_NAME } from "./limits.js";
+import { jobConfigs, jobs, VERSION } from "./resources.js";
 import { jobConfigStatus, jobStatus } from "./status.js";
 
 function nameWithin(length: number): Rule<unknown> {
@@ -11,7 +12,7 @@ function nameWithin(length: number): Rule<unknown> {
 
 export const jobSchema = withRules(
   z.object({ spec: jobSpec, status: jobStatus.optional() }).describe("One run of a task, with its retries."),
-  nameWithin(60),
+  nameWithin(MAX_JOB_NAME),
   jobEdits,
   killEdits,
 );
@@ -20,7 +21,7 @@ export const jobConfigSchema = withRules(
   z
     .object({ spec: jobConfigSpec, status: jobConfigStatus.optional() })
     .describe("A template for Jobs, with options, a concurrency policy and a schedule."),
-  nameWithin(49),
+  nameWithin(MAX_CONFIG_NAME),
 );
 
 const jobColumns: readonly PrinterColumn[] = [
@@ -44,16 +45,13 @@ const jobConfigColumns: readonly PrinterColumn[] = [
 ];
 
 export function furikoCrds(): Crd[] {
+  const shortNames = (singular: string): object => ({ shortNames: [`furiko${singular}`, `furiko${singular}s`] });
   return [
-    { resource: jobs, schema: jobSchema, columns: jobColumns },
-    { resource: jobConfigs, schema: jobConfigSchema, columns: jobConfigColumns },
-  ].map(({ resource: { kind, plural }, ...version }) =>
-    buildCrd({
-      group: GROUP,
-      kind,
-      plural,
-      shortNames: [`furiko${kind.toLowerCase()}`, `furiko${plural}`],
-      versions: [{ name: VERSION, ...version }],
-    }),
-  );
+    buildCrd(jobs, [{ name: VERSION, schema: jobSchema, columns: jobColumns }], shortNames("job")),
+    buildCrd(
+      jobConfigs,
+      [{ name: VERSION, schema: jobConfigSchema, columns: jobConfigColumns }],
+      shortNames("jobconfig"),
+    ),
+  ];
 }

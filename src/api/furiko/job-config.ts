@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { ObjectMeta } from "../../kube/objects.js";
-import { open, withRules } from "../crd.js";
+import { dateTime, open, withRules } from "../crd.js";
 import { options } from "./option.js";
-import { jobTemplate, time } from "./template.js";
+import { jobTemplate } from "./template.js";
 
 const concurrency = withRules(
   z.object({
@@ -35,10 +35,10 @@ const schedule = z.object({
   cron,
   disabled: z.boolean().optional().describe("Stops the schedule. Jobs can still be created directly."),
   constraints: z
-    .object({ notBefore: time.optional(), notAfter: time.optional() })
+    .object({ notBefore: dateTime.optional(), notAfter: dateTime.optional() })
     .optional()
     .describe("Inclusive bounds on the scheduled instant."),
-  lastUpdated: time.optional().describe("No instant up to this time fires."),
+  lastUpdated: dateTime.optional().describe("No instant up to this time fires."),
 });
 
 export const jobConfigSpec = z.object({

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { onEdit, type Rule, withRules } from "../crd.js";
-import { choiceOrEmpty, jobTemplate, seconds, time } from "./template.js";
+import { dateTime, onEdit, type Rule, withRules } from "../crd.js";
+import { choiceOrEmpty, jobTemplate, seconds } from "./template.js";
 
 const startPolicy = z.object({
   concurrencyPolicy: choiceOrEmpty("Allow", "Forbid", "Enqueue")
     .optional()
     .describe("With configName, the default is the JobConfig's policy."),
-  startAfter: time.optional().describe("The earliest start."),
+  startAfter: dateTime.optional().describe("The earliest start."),
 });
 
 export const jobSpec = withRules(
@@ -17,7 +17,7 @@ export const jobSpec = withRules(
     template: jobTemplate.optional().describe("What runs. With configName, the JobConfig's template replaces it."),
     optionValues: z.string().optional().describe("Values for the JobConfig's options: a JSON or YAML map, as text."),
     substitutions: z.record(z.string(), z.string()).optional().describe("Values by full variable name."),
-    killTimestamp: time.optional().describe("Kills the Job at this time."),
+    killTimestamp: dateTime.optional().describe("Kills the Job at this time."),
     ttlSecondsAfterFinished: seconds.optional().describe("Deletes the Job this long after it has finished."),
   }),
   {

@@ -2,9 +2,8 @@ import { z } from "zod";
 import type { PodTemplateSpec } from "../../kube/objects.js";
 import type { StoredMemory } from "../../model/stored/memory.js";
 import type { StoredRun } from "../../model/stored/run.js";
-import { open } from "../crd.js";
-import type { CronSettings, Sections } from "./defaults.js";
-import { time } from "./template.js";
+import { dateTime, open } from "../crd.js";
+import type { CronSettings, Sections } from "./limits.js";
 
 const why = { reason: z.string().optional(), message: z.string().optional() };
 
@@ -18,9 +17,9 @@ const taskStatus = z.object({ state: z.string(), result: z.string().optional(), 
 
 export const task = z.object({
   name: z.string(),
-  creationTimestamp: time,
-  runningTimestamp: time.optional(),
-  finishTimestamp: time.optional(),
+  creationTimestamp: dateTime,
+  runningTimestamp: dateTime.optional(),
+  finishTimestamp: dateTime.optional(),
   retryIndex: z.int(),
   parallelIndex: parallelIndex.optional(),
   status: taskStatus,
@@ -35,13 +34,17 @@ const condition = z.object({
   queueing: z.object(why).optional(),
   waiting: z.object(why).optional(),
   running: z
-    .object({ latestTaskCreationTimestamp: time, latestRunningTimestamp: time, terminatingTasks: z.int().optional() })
+    .object({
+      latestTaskCreationTimestamp: dateTime,
+      latestRunningTimestamp: dateTime,
+      terminatingTasks: z.int().optional(),
+    })
     .optional(),
   finished: z
     .object({
-      latestCreationTimestamp: time.optional(),
-      latestRunningTimestamp: time.optional(),
-      finishTime: time,
+      latestCreationTimestamp: dateTime.optional(),
+      latestRunningTimestamp: dateTime.optional(),
+      finishTime: dateTime,
       result: z.string(),
       ...why,
     })
@@ -67,7 +70,7 @@ export const jobStatus = z.object({
   phase: z.string().optional(),
   state: z.string().optional().describe("Queued, Waiting, Running or Finished."),
   condition: condition.optional().describe("Exactly one member is set."),
-  startTime: time.optional(),
+  startTime: dateTime.optional(),
   createdTasks: z.int().optional(),
   runningTasks: z.int().optional(),
   tasks: z.array(task).optional().describe("One for each attempt, oldest first."),
@@ -87,9 +90,9 @@ const jobReferences = z.array(
   z.object({
     uid: z.string(),
     name: z.string(),
-    creationTimestamp: time,
+    creationTimestamp: dateTime,
     phase: z.string(),
-    startTime: time.optional(),
+    startTime: dateTime.optional(),
   }),
 );
 
@@ -99,8 +102,8 @@ export const jobConfigStatus = z.object({
   queued: z.int().optional(),
   activeJobs: jobReferences.optional(),
   queuedJobs: jobReferences.optional(),
-  lastScheduled: time.optional(),
-  lastExecuted: time.optional(),
+  lastScheduled: dateTime.optional(),
+  lastExecuted: dateTime.optional(),
   errand: z
     .looseObject({
       format: z.int(),
@@ -113,7 +116,7 @@ export const jobConfigStatus = z.object({
       waiting: open<{ since: number; generation?: number }>()
         .optional()
         .describe("Since when the schedule has lacked a cron configuration."),
-      nextScheduleTime: time.optional(),
+      nextScheduleTime: dateTime.optional(),
       problem: z.object({ reason: z.string(), message: z.string() }).optional().describe("Why Jobs cannot run."),
       warnings: z.array(z.string()).optional(),
     })

@@ -12,7 +12,6 @@ export function choiceOrEmpty<const T extends readonly string[]>(
   return z.enum<readonly (T[number] | "")[]>(["", ...values]);
 }
 
-export const time = z.string().meta({ format: "date-time" });
 export const seconds = z.int().min(0);
 
 const words = z.array(z.string().min(1)).max(MAX_INDEXES);

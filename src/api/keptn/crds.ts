@@ -1,5 +1,5 @@
 import { buildCrd, type Crd, type PrinterColumn } from "../crd.js";
-import { definitions, GROUP, tasks } from "./resources.js";
+import { definitions, tasks } from "./resources.js";
 import { VERSIONS } from "./spec.js";
 
 const columns: readonly PrinterColumn[] = [
@@ -14,18 +14,7 @@ const columns: readonly PrinterColumn[] = [
 ];
 
 export function keptnCrds(): Crd[] {
-  return [
-    buildCrd({
-      group: GROUP,
-      kind: tasks.kind,
-      plural: tasks.plural,
-      versions: VERSIONS.map(({ name, task }) => ({ name, schema: task, columns })),
-    }),
-    buildCrd({
-      group: GROUP,
-      kind: definitions.kind,
-      plural: definitions.plural,
-      versions: VERSIONS.map(({ name, definition }) => ({ name, schema: definition })),
-    }),
-  ];
+  const ofTasks = VERSIONS.map(({ name, task }) => ({ name, schema: task, columns }));
+  const ofDefinitions = VERSIONS.map(({ name, definition }) => ({ name, schema: definition }));
+  return [buildCrd(tasks, ofTasks), buildCrd(definitions, ofDefinitions)];
 }

@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Container, PodSpec } from "../../kube/objects.js";
 import type { StoredRun } from "../../model/stored/run.js";
-import { open, type Rule, withRules } from "../crd.js";
-import { outbox } from "../outbox.js";
+import { countOf, dateTime, open, outbox, type Rule, withRules } from "../crd.js";
 
 export type TaskSpec = z.output<typeof taskSpec>;
 export type TaskStatus = Partial<z.output<typeof taskStatus>>;
@@ -58,8 +57,8 @@ const taskSpec = z.object({
 const taskStatus = z.object({
   status: z.string().default("Pending").describe("Pending, Progressing, Succeeded or Failed."),
   jobName: text("The Job that runs the task."),
-  startTime: z.string().meta({ format: "date-time" }).optional().describe("When the task was first seen."),
-  endTime: z.string().meta({ format: "date-time" }).optional().describe("When the task ended."),
+  startTime: dateTime.optional().describe("When the task was first seen."),
+  endTime: dateTime.optional().describe("When the task ended."),
   reason: text("Why the task waits or failed, in one word."),
   message: text("Why the task waits or failed."),
   outbox,
@@ -88,16 +87,14 @@ const runtime = z.object({
   cmdParameters: text("Options for the Python interpreter. Deno ignores them."),
 });
 
-type PodSettings = Pick<PodSpec, "securityContext" | "nodeSelector" | "affinity" | "priorityClassName">;
-
 const pod = z.object({
   resources: open<NonNullable<Container["resources"]>>().optional().describe("Of a script's container."),
   containerSecurityContext: open<NonNullable<Container["securityContext"]>>()
     .optional()
     .describe("Of a script's container."),
-  securityContext: open<NonNullable<PodSettings["securityContext"]>>().optional().describe("As in a pod."),
+  securityContext: open<NonNullable<PodSpec["securityContext"]>>().optional().describe("As in a pod."),
   nodeSelector: stringMap.optional().describe("As in a pod."),
-  affinity: open<NonNullable<PodSettings["affinity"]>>().optional().describe("As in a pod."),
+  affinity: open<NonNullable<PodSpec["affinity"]>>().optional().describe("As in a pod."),
   tolerations: z.array(open<NonNullable<PodSpec["tolerations"]>[number]>()).optional().describe("As in a pod."),
   priorityClassName: text("As in a pod."),
 });
@@ -138,7 +135,7 @@ const definitionStatus = z.object({
 const RUNTIMES = ["container", "deno", "python", "function"] as const;
 
 const oneRuntime: Rule<DefinitionSpec> = {
-  rule: `${RUNTIMES.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ")} == 1`,
+  rule: `${countOf(RUNTIMES)} == 1`,
   message: "set exactly one of container, deno and python (function is the former name of deno)",
   holds: (self) => RUNTIMES.filter((field) => self[field]).length === 1,
 };

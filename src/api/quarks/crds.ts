@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { buildCrd, type Crd, open, type PrinterColumn } from "../crd.js";
-import { GROUP, quarksJobs, STRATEGIES } from "./resources.js";
+import { quarksJobs, STRATEGIES } from "./resources.js";
 
 // No defaults and no rules: whatever quarks-job's CRD accepted must be stored unchanged.
 const output = z.object({
@@ -52,7 +52,5 @@ const columns: readonly PrinterColumn[] = [
 ];
 
 export function quarksCrds(): Crd[] {
-  const { kind, plural } = quarksJobs;
-  const versions = [{ name: "v1alpha1", schema, columns }];
-  return [buildCrd({ group: GROUP, kind, plural, shortNames: ["qjob", "qjobs"], versions })];
+  return [buildCrd(quarksJobs, [{ name: "v1alpha1", schema, columns }], { shortNames: ["qjob", "qjobs"] })];
 }

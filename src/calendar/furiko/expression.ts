@@ -1,6 +1,8 @@
-import type { CronSettings } from "../../api/furiko/defaults.js";
+import type { CronSettings } from "../../api/furiko/limits.js";
 import { invalid, ok, type Result } from "../../model/result.js";
+import { HOUR, MINUTE } from "../../model/time.js";
 import { type Expression, timeField } from "../wall-clock.js";
+import { fixedZone, type Zone, zoneNamed } from "../zone.js";
 import { misreadWeekdays, parseDays, type SpeltDays, spellDays } from "./days.js";
 import { CronError, itemValues, type Seed } from "./field.js";
 
@@ -62,4 +64,12 @@ function parse([second = "", minute = "", hour = "", ...days]: string[], id: str
     misread: isQuartz ? [] : misreadWeekdays(days[2] ?? "", seed),
     spellDays: () => spellDays(days, isQuartz, seed),
   };
+}
+
+const OFFSET = /^(?:UTC|GMT)([+-])(?:([01]?\d|2[0-3])(?::([0-5]\d))?|([01]\d|2[0-3])([0-5]\d))$/;
+
+export function zoneOf(name: string): Zone | undefined {
+  if (name === "GMT" || name === "Local") return fixedZone(0);
+  const [, sign, loneHours, loneMinutes, hours = loneHours, minutes = loneMinutes ?? 0] = OFFSET.exec(name) ?? [];
+  return sign ? fixedZone(Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE)) : zoneNamed(name);
 }

@@ -1,5 +1,5 @@
 import { jobConfigSchema, jobSchema } from "../../api/furiko/crds.js";
-import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
+import { MAX_CONFIG_NAME, MAX_JOB_NAME } from "../../api/furiko/limits.js";
 import { type Job, type JobConfig, jobConfigs, jobs } from "../../api/furiko/resources.js";
 import { scheduleOf } from "../../dialects/furiko/definition/schedule.js";
 import { specProblem } from "../../dialects/furiko/definition/status.js";
@@ -25,7 +25,7 @@ const config: ManifestKind<JobConfig> = {
   review(object, { now }) {
     const read = scheduleOf(object, cronSettingsOf(object), now);
     const problem = specProblem(object);
-    const problems = [nameProblem(object.metadata.name, 49), problem && errorOf(problem)];
+    const problems = [nameProblem(object.metadata.name, MAX_CONFIG_NAME), problem && errorOf(problem)];
     return read.kind === "ok"
       ? { problems, warnings: read.value.warnings }
       : { problems: [...problems, errorOf(read.why)] };

@@ -1,7 +1,7 @@
 import { definitions, GROUP, type KeptnTask, type KeptnTaskDefinition, tasks } from "../../api/keptn/resources.js";
 import { VERSIONS } from "../../api/keptn/spec.js";
 import { runtimeOf } from "../../dialects/keptn/definition/lookup.js";
-import { timeoutSeconds } from "../../dialects/keptn/run/timeout.js";
+import { timeoutSeconds } from "../../dialects/keptn/run/work.js";
 import { errorOf, type FieldError, fieldError } from "../../model/result.js";
 import type { ManifestKind } from "../manifest-kind.js";
 

@@ -35,10 +35,10 @@ export async function takeoverCronJobs(names: readonly string[], flags: CronJobF
   if (all === names.length > 0) throw new UserError("name the CronJobs to move, or give --all, but not both");
   if (allNamespaces && !all)
     throw new UserError("-A goes with --all. For CronJobs by name, give their namespace with -n");
-  const convert = await (await import("../../migrate/cronjobs/live-cronjob.js")).cronJobConverter();
+
   return inSession(flags, async ({ client, namespace }) => {
     const selection = { namespace: allNamespaces ? undefined : namespace, names };
-    const { differences, ...plan } = await planCronJobs(client, selection, { undo, convert });
+    const { differences, ...plan } = await planCronJobs(client, selection, undo ? "back" : "over");
     const notes = notesOf(differences);
     const lines = notes.map(({ about, text }) => `${series(about, "and")}: ${text}`);
     if (!flags.output && !undo) await printLines(section("Will differ", lines));

@@ -1,8 +1,8 @@
 /** Furiko's dynamic configuration: a ConfigMap, overridden field by field by a Secret of the same name. */
 
-import { type CronSettings, DEFAULTS, type Sections } from "../../api/furiko/defaults.js";
+import { type CronSettings, DEFAULTS, type Sections } from "../../api/furiko/limits.js";
 import type { JobConfig } from "../../api/furiko/resources.js";
-import { zoneOf } from "../../calendar/furiko/zone.js";
+import { zoneOf } from "../../calendar/furiko/expression.js";
 import { configMaps, secrets } from "../../kube/objects.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { perObject } from "../../model/memoize.js";
@@ -23,7 +23,7 @@ const IGNORED_FIELDS = [
   "forceDeleteKillingTasksTimeoutSeconds",
 ];
 
-export type { CronSettings, JobSettings } from "../../api/furiko/defaults.js";
+export type { CronSettings, JobSettings } from "../../api/furiko/limits.js";
 export const INVALID_CONFIGURATION = "InvalidConfiguration";
 export const DEFAULT_NAMESPACE = "furiko-system";
 export const DEFAULT_CRON: CronSettings = DEFAULTS.cron;

@@ -6,8 +6,8 @@ import { upkeepOf } from "./definition/upkeep.js";
 import { versionIndexes } from "./outputs/versions.js";
 import { quarksRuns } from "./run/adapter.js";
 import { childWatches } from "./run/children.js";
+import type { QuarksSettings } from "./selection.js";
 import { isMonitored, namespaceWatch } from "./selection.js";
-import type { QuarksSettings } from "./settings.js";
 
 export function quarksDialect(settings: QuarksSettings): Dialect {
   const upkeep: Upkeep<QuarksJob> = {

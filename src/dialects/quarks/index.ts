@@ -1,5 +1,5 @@
 import type { DialectDescriptor } from "../contract/descriptor.js";
-import type { QuarksSettings } from "./settings.js";
+import type { QuarksSettings } from "./selection.js";
 
 // biome-ignore format: as in the manual
 const REASONS = [

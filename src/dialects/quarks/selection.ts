@@ -5,7 +5,7 @@ import { namespaces } from "../../kube/objects.js";
 import type { ClusterReader, Watch } from "../../model/cluster-reader.js";
 import { statusErrand } from "../../model/stored/status.js";
 import { policyIndexes } from "../../workload/namespace-policy.js";
-import type { QuarksSettings } from "./settings.js";
+import type { PodSettings } from "../../workload/pod-settings.js";
 
 export const namespaceWatch: Watch = {
   resource: namespaces,
@@ -29,4 +29,12 @@ export function operatorOf(object: QuarksJob, cluster: ClusterReader): string | 
 
 export function isOurs(id: string | undefined, ours: string | undefined): boolean {
   return id !== undefined && id === (ours ?? id);
+}
+
+/** Named after the operator's flags. */
+export interface QuarksSettings extends PodSettings {
+  /** QuarksJobs are served in the namespaces labelled with this ID. Without one, as for a viewer, any ID will do. */
+  readonly monitoredId?: string;
+  /** For how many milliseconds a QuarksJob's first trigger waits for later ones. */
+  readonly mergeWindow?: number;
 }

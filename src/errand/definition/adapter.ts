@@ -1,6 +1,6 @@
 /** An Errand as a definition. */
 
-import { FORMER_DEFAULT_EVENTS } from "../../api/errand/default-events.js";
+import { FORMER_DEFAULT_EVENTS } from "../../api/errand/limits.js";
 import {
   BY_ERRAND,
   BY_OUTPUT,

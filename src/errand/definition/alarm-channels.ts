@@ -3,7 +3,7 @@
  * only one object's writes have an order that survives a crash, and a resolve that came late would hide a failure.
  */
 
-import { DEFAULT_EVENTS } from "../../api/errand/default-events.js";
+import { DEFAULT_EVENTS } from "../../api/errand/limits.js";
 import { type Errand, hasTriggers } from "../../api/errand/resources.js";
 import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import { countsForAlarms } from "../../engine/triggers/alarms.js";

@@ -1,6 +1,6 @@
 /** `notify`. Its events are the Kubernetes events of the same names. */
 
-import { DEFAULT_EVENTS } from "../../api/errand/default-events.js";
+import { DEFAULT_EVENTS } from "../../api/errand/limits.js";
 import type { Errand } from "../../api/errand/resources.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";

@@ -1,7 +1,7 @@
 /** How a run's name and annotation record the trigger that made it. */
 
 import { ERRAND_UID_ANNOTATION, type ErrandRun, TRIGGER_ANNOTATION } from "../../api/errand/resources.js";
-import { canonicalJson, isRecord } from "../../model/json.js";
+import { canonicalJson, isRecord, parseJson } from "../../model/json.js";
 import { childName, shortHash } from "../../model/names.js";
 import type { Cause, Trigger } from "../../model/run.js";
 import { senderOf } from "../../model/sender.js";
@@ -60,14 +60,6 @@ function parseTrigger(text: string): Trigger | undefined {
 /** Within the range of a date, with room to count on. */
 function wholeNumber(value: unknown): number | undefined {
   return typeof value === "number" && Number.isInteger(value) && value >= 0 && value < 1e14 ? value : undefined;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** What a repeat of a request with a key must match. Envelopes never repeat, so only their names count. */

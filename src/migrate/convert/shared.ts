@@ -1,9 +1,16 @@
 /** Parts of a conversion that dialects share. */
+
+import { MAX_STEP_NAME } from "../../api/errand/limits.js";
 import type { Container, PodSpec } from "../../kube/objects.js";
 import { formatDuration } from "../../model/duration.js";
+import { shorten } from "../../model/names.js";
 import { SECOND } from "../../model/time.js";
 
 const MAX_ATTEMPTS = 50;
+
+export function stepNameFor(name: string): string {
+  return shorten(name.replaceAll(".", "-"), MAX_STEP_NAME);
+}
 
 export function fromSeconds(seconds: number | undefined): string | undefined {
   return seconds === undefined ? undefined : formatDuration(seconds * SECOND);

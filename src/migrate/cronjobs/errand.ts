@@ -1,32 +1,37 @@
 import { type Errand, TAKEN_OVER_ANNOTATION } from "../../api/errand/resources.js";
+import { parseDocuments } from "../../check/documents.js";
+import { inspect } from "../../check/inspect.js";
 import type { CronJob } from "../../kube/objects.js";
 import { isRecord, own, sameJson } from "../../model/json.js";
-import { ok, type Result } from "../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../model/result.js";
 import { formatSeconds, type Instant, parseTime } from "../../model/time.js";
 import { EVERY } from "../convert/batch/cronjob-schedule.js";
 import { withoutTiming } from "../convert/batch/deploy-tools.js";
 import { without } from "../convert/batch/marks.js";
+import { type Converted, convertAll } from "../convert/conversion.js";
 import type { ErrandManifest } from "../convert/converter.js";
 import { HELM_RELEASE_MARKS } from "../deploy-source.js";
 import { type Pair, TAKEN_FROM_ANNOTATION } from "./state.js";
 
 const MAX_DIFFERENCES = 5;
 
-export interface Successor {
-  readonly errand: ErrandManifest;
-  readonly notes: readonly string[];
-}
-
 export interface Start {
   readonly slotsAfter: Instant;
   readonly suspended: boolean;
 }
 
-/** As `errand convert` does it, checks included. */
-export type Converter = (cronJob: CronJob) => Result<Successor>;
+/** As `errand convert` would from a file, checks included. */
+function convert(cronJob: CronJob): Result<Converted> {
+  const inspection = inspect([{ file: "", documents: parseDocuments(JSON.stringify(cronJob)) }], "", Date.now());
+  const { converted, findings } = convertAll(inspection, "live");
+  if (converted[0]) return ok(converted[0]);
+  const errors = [...inspection.findings, ...findings].filter(({ severity }) => severity === "error");
+  const messages = errors.map(({ field = "", message }) => fieldError(field, message).message);
+  return invalid("CannotConvert", messages.join("; "));
+}
 
 /** The Errand that carries on after `slotsAfter`. */
-export function successorOf(cronJob: CronJob, { slotsAfter, suspended }: Start, convert: Converter): Result<Successor> {
+export function successorOf(cronJob: CronJob, { slotsAfter, suspended }: Start): Result<Converted> {
   const helm = helmMarksOf(cronJob);
   const labels = without(cronJob.metadata.labels ?? {}, (key) => key in helm.labels);
   // It exists, so whatever moment a deploy tool waited for has come.
@@ -55,7 +60,7 @@ export function successorOf(cronJob: CronJob, { slotsAfter, suspended }: Start, 
     },
     spec: { ...spec, triggers: { ...spec.triggers, ...rhythm } },
   };
-  return ok({ errand, notes: converted.value.notes });
+  return ok({ ...converted.value, errand });
 }
 
 /** By these Helm adopts the Errand once its chart has it. Helm prunes only what its last release had. */
@@ -65,22 +70,18 @@ function helmMarksOf({ metadata }: CronJob): Record<"labels" | "annotations", Re
 }
 
 /** The spec for an Errand that runs the schedule already, and keeps its suspension and its rhythm. */
-export function updatedSpec(
-  cronJob: CronJob,
-  { spec: { triggers } }: Errand,
-  convert: Converter,
-): Result<ErrandManifest["spec"]> {
+export function updatedSpec(cronJob: CronJob, { spec: { triggers } }: Errand): Result<ErrandManifest["spec"]> {
   const slotsAfter = parseTime(triggers.schedule?.notBefore) ?? Date.now();
-  const successor = successorOf(cronJob, { slotsAfter, suspended: triggers.suspend }, convert);
+  const successor = successorOf(cronJob, { slotsAfter, suspended: triggers.suspend });
   if (successor.kind === "invalid") return successor;
   const { spec } = successor.value.errand;
   return ok({ ...spec, triggers: { ...spec.triggers, suspendUntil: triggers.suspendUntil } });
 }
 
 /** Where an Errand that runs the schedule differs from what its CronJob now says. */
-export function driftOf({ cronJob, errand }: Pair, convert: Converter): Result<readonly string[]> {
+export function driftOf({ cronJob, errand }: Pair): Result<readonly string[]> {
   if (!errand) return ok([]);
-  const wanted = updatedSpec(cronJob, errand, convert);
+  const wanted = updatedSpec(cronJob, errand);
   if (wanted.kind === "invalid") return wanted;
   const paths = differences(wanted.value, errand.spec, "spec").slice(0, MAX_DIFFERENCES);
   return ok(

@@ -9,13 +9,13 @@ import { GATES_ANNOTATION } from "../../model/marks.js";
 import { formatSeconds } from "../../model/time.js";
 import type { ErrandManifest } from "../convert/converter.js";
 import { titleOf } from "../takeover/resources.js";
-import { type Converter, type Start, successorOf, updatedSpec } from "./errand.js";
+import { type Start, successorOf, updatedSpec } from "./errand.js";
 import type { Move } from "./moves.js";
 import { HANDED_BACK_ANNOTATION, isStandby, type Mark, newestSlot, type Pair, TAKEN_FROM_ANNOTATION } from "./state.js";
 
 const POLL_MS = 250;
 
-export async function perform(client: Client, pair: Pair, move: Move, convert: Converter): Promise<unknown> {
+export async function perform(client: Client, pair: Pair, move: Move): Promise<unknown> {
   const { cronJob, errand } = pair;
   const { metadata } = cronJob;
   switch (move.kind) {
@@ -59,13 +59,13 @@ export async function perform(client: Client, pair: Pair, move: Move, convert: C
     case "deleteErrand":
       return client.delete(errands, metadata, { uid: errand?.metadata.uid });
     case "createErrand": {
-      const standby = manifestOf(pair, { slotsAfter: newestSlot(pair), suspended: true }, convert);
+      const standby = manifestOf(pair, { slotsAfter: newestSlot(pair), suspended: true });
       return client.create<KubeObject>(errands, standby, { strict: true });
     }
     case "startErrand": {
       if (!errand) return undefined;
       // The CronJob may have been edited since the standby was made, so the whole spec is set.
-      const { spec } = manifestOf(pair, move, convert);
+      const { spec } = manifestOf(pair, move);
       const { uid } = errand.metadata;
       // A suspended schedule has nothing to catch up, and no object has generation 0.
       const slotsAfter = slotsAfterAnnotation(move.slotsAfter, { uid, generation: move.suspended ? 0 : 2 });
@@ -73,7 +73,7 @@ export async function perform(client: Client, pair: Pair, move: Move, convert: C
     }
     case "updateErrand": {
       if (!errand) return undefined;
-      const spec = updatedSpec(cronJob, errand, convert);
+      const spec = updatedSpec(cronJob, errand);
       if (spec.kind === "invalid") throw new Error(`${titleOf(cronJob)}: ${spec.why.message}`);
       await replaceSpec(client, errand, spec.value, takenSpecAnnotation(cronJob, errand));
       return disown(client, metadata);
@@ -111,8 +111,8 @@ function disown(client: Client, at: Address): Promise<unknown> {
   return client.patch(errands, at, { metadata: { managedFields: [entry] } });
 }
 
-function manifestOf({ cronJob }: Pair, start: Start, convert: Converter): ErrandManifest {
-  const successor = successorOf(cronJob, start, convert);
+function manifestOf({ cronJob }: Pair, start: Start): ErrandManifest {
+  const successor = successorOf(cronJob, start);
   if (successor.kind === "invalid") throw new Error(`${titleOf(cronJob)}: ${successor.why.message}`);
   return successor.value.errand;
 }

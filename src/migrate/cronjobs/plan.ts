@@ -9,7 +9,7 @@ import { unservedAmong } from "../takeover/operators.js";
 import { titleOf } from "../takeover/resources.js";
 import type { Step } from "../takeover/steps.js";
 import { dangersBack, dangersOver, obstacleTo } from "./dangers.js";
-import { type Converter, driftOf, successorOf } from "./errand.js";
+import { driftOf, successorOf } from "./errand.js";
 import { type Move, movesBack, movesOver } from "./moves.js";
 import { describe, perform } from "./perform.js";
 import { declaredSuspend, readPair, readPairs, type Selection } from "./read.js";
@@ -18,10 +18,8 @@ import { type Pair, whyStalled } from "./state.js";
 const STEP_WITHIN_MS = MINUTE;
 const ACCEPTED_WITHIN_MS = 20 * SECOND;
 
-export interface Direction {
-  readonly undo: boolean;
-  readonly convert: Converter;
-}
+/** `over` gives the schedules to Errands, and `back` returns them to their CronJobs. */
+type Direction = "over" | "back";
 
 export interface CronJobPlan {
   /** How each Errand differs, or will differ, from its CronJob. */
@@ -41,7 +39,7 @@ export async function planCronJobs(client: Client, selection: Selection, directi
   for (const pair of pairs) {
     const from = titleOf(pair.cronJob);
     const moves = movesOf(pair, direction);
-    const notes = direction.undo ? ok([]) : await rehearse(client, pair, moves, direction.convert, unserved);
+    const notes = direction === "back" ? ok([]) : await rehearse(client, pair, moves, unserved);
     if (notes.kind === "invalid") {
       dangers.push({
         message: `${from} cannot be moved, and --force passes over it: ${notes.why.message}`,
@@ -52,7 +50,7 @@ export async function planCronJobs(client: Client, selection: Selection, directi
     differences.push({ from, notes: notes.value });
     if (moves.length > 0)
       dangers.push(
-        ...(direction.undo
+        ...(direction === "back"
           ? dangersBack(pair)
           : dangersOver(pair, await declaredSuspend(client, pair.cronJob.metadata))),
       );
@@ -64,8 +62,8 @@ export async function planCronJobs(client: Client, selection: Selection, directi
   return { differences, dangers, steps };
 }
 
-function movesOf(pair: Pair, { undo }: Direction): Move[] {
-  return (undo ? movesBack : movesOver)(pair, Date.now());
+function movesOf(pair: Pair, direction: Direction): Move[] {
+  return (direction === "back" ? movesBack : movesOver)(pair, Date.now());
 }
 
 /** Finds out before the CronJob is stopped whether its Errand can be made. Gives how that will differ. */
@@ -73,7 +71,6 @@ async function rehearse(
   client: Client,
   pair: Pair,
   moves: readonly Move[],
-  convert: Converter,
   unserved: ReadonlySet<string>,
 ): Promise<Result<readonly string[]>> {
   const obstacle = obstacleTo(pair);
@@ -81,8 +78,8 @@ async function rehearse(
   const { namespace = "" } = pair.cronJob.metadata;
   if (moves.length > 0 && unserved.has(namespace)) return invalid("CannotMove", notServed(namespace));
   const start = moves.find((move) => move.kind === "startErrand");
-  if (!start) return driftOf(pair, convert);
-  const successor = successorOf(pair.cronJob, start, convert);
+  if (!start) return driftOf(pair);
+  const successor = successorOf(pair.cronJob, start);
   if (successor.kind === "invalid") return successor;
   try {
     await client.create<KubeObject>(errands, successor.value.errand, { dryRun: true, strict: true });
@@ -105,16 +102,15 @@ async function advance(client: Client, planned: Pair, later: readonly Move[], di
     if (!move || later.some(({ kind }) => kind === move.kind)) return;
     const refusal = move.kind === "awaitAcceptance" && refusalOf(pair, performance.now() - began);
     if (refusal) {
-      for (const step of (await planCronJobs(client, selectionOf(pair), { ...direction, undo: true })).steps)
-        await step.perform();
+      for (const step of (await planCronJobs(client, selectionOf(pair), "back")).steps) await step.perform();
       throw new Error(`${titleOf(pair.cronJob)} keeps its schedule: ${refusal}`);
     }
     try {
-      const obstacle = direction.undo ? undefined : obstacleTo(pair);
+      const obstacle = direction === "back" ? undefined : obstacleTo(pair);
       if (obstacle) throw new Error(obstacle);
       if (performance.now() > began + STEP_WITHIN_MS)
         throw new Error("it is not done after a minute. Check that the operator runs and serves the namespace");
-      await perform(client, pair, move, direction.convert);
+      await perform(client, pair, move);
     } catch (error) {
       if (hasStatus(error, 404, 409)) continue;
       throw new Error(`${describe(pair, move)}: ${messageOf(error)}. Its slots may wait until you run this again`, {

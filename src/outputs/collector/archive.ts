@@ -1,4 +1,5 @@
 /** The plain text of an envelope: the index's length (32 bits, big-endian), the index in JSON, then each file's bytes. */
+import { isRecord, parseJson } from "../../model/json.js";
 import { type Collected, MAX_OUTPUT_BYTES, type Problem } from "../../model/output.js";
 
 const LENGTH_BYTES = 4;
@@ -31,26 +32,20 @@ export function unpack(archive: Buffer): Collected | undefined {
 }
 
 function parseIndex(json: string): { files: ArchiveEntry[]; problems: Problem[] } | undefined {
-  try {
-    const { files, problems }: Record<string, unknown> = JSON.parse(json);
-    return isListOf(files, isEntry) && isListOf(problems, isProblem) ? { files, problems } : undefined;
-  } catch {
-    return undefined;
-  }
+  const index = parseJson(json);
+  const { files, problems } = isRecord(index) ? index : {};
+  return isListOf(files, isEntry) && isListOf(problems, isProblem) ? { files, problems } : undefined;
 }
 
 function isListOf<T>(value: unknown, isItem: (item: unknown) => item is T): value is T[] {
   return Array.isArray(value) && value.every(isItem);
 }
 
-function hasPath(value: unknown): value is { path: string } {
-  return typeof value === "object" && value !== null && "path" in value && typeof value.path === "string";
-}
-
 function isEntry(value: unknown): value is ArchiveEntry {
-  return hasPath(value) && "size" in value && Number.isSafeInteger(value.size) && Number(value.size) >= 0;
+  const { path, size } = isRecord(value) ? value : {};
+  return typeof path === "string" && Number.isSafeInteger(size) && Number(size) >= 0;
 }
 
 function isProblem(value: unknown): value is Problem {
-  return hasPath(value) && "message" in value && typeof value.message === "string";
+  return isRecord(value) && typeof value.path === "string" && typeof value.message === "string";
 }

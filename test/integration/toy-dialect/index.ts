@@ -72,7 +72,7 @@ export const toy: DialectDescriptor<{ toyImage: string }> = {
   group,
   flags: [{ usage: "--toy-image <image>", description: "what runs a Toy's command" }],
   load: async (settings) => dialectWith(settings),
-  crds: async () => [buildCrd({ group, kind: toys.kind, plural: toys.plural, versions: [{ name: "v1", schema }] })],
+  crds: async () => [buildCrd(toys, [{ name: "v1", schema }])],
   client: async () => ({
     dialect: dialectWith({}),
     definitions: toys,

@@ -1,4 +1,4 @@
-import { FORMER_DEFAULT_EVENTS } from "../../../api/errand/default-events.js";
+import { FORMER_DEFAULT_EVENTS } from "../../../api/errand/limits.js";
 import { errands, hasTriggers } from "../../../api/errand/resources.js";
 import { sameJson } from "../../../model/json.js";
 import { fieldError } from "../../../model/result.js";

@@ -1,7 +1,6 @@
 import type { JobConfig } from "../../../api/furiko/resources.js";
 import { cronCalendar } from "../../../calendar/calendar.js";
-import { parseExpression } from "../../../calendar/furiko/expression.js";
-import { zoneOf } from "../../../calendar/furiko/zone.js";
+import { parseExpression, zoneOf } from "../../../calendar/furiko/expression.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Schedule } from "../../../model/definition.js";
 import { shortHash } from "../../../model/names.js";
@@ -19,6 +18,11 @@ export interface ReadSchedule {
   readonly warnings: readonly FieldError[];
 }
 
+export function cronOf({ spec }: JobConfig): string[] {
+  const { expression, expressions = [] } = spec?.schedule?.cron ?? {};
+  return expression ? [expression] : expressions;
+}
+
 /** A disabled schedule is read too, so that its mistakes show before it is enabled. */
 export function scheduleOf(config: JobConfig, settings: CronSettings, now: Instant): Result<ReadSchedule> {
   const { cron, constraints, lastUpdated } = config.spec?.schedule ?? {};
@@ -32,7 +36,7 @@ export function scheduleOf(config: JobConfig, settings: CronSettings, now: Insta
     return refusal(field, zoneName, "not a known time zone; write it like Asia/Singapore or UTC+08:00");
   }
 
-  const texts = cron.expression ? [cron.expression] : (cron.expressions ?? []);
+  const texts = cronOf(config);
   const expressions: Expression[] = [];
   const warnings: FieldError[] = [];
   for (const [position, text] of texts.entries()) {

@@ -7,16 +7,11 @@ import { statusErrand } from "../../../model/stored/status.js";
 import type { Timetable } from "../../contract/client-adapter.js";
 import { cronInWords } from "../../shared/describe.js";
 import { type CronSettings, DEFAULT_CRON } from "../settings.js";
-import { scheduleOf } from "./schedule.js";
+import { cronOf, scheduleOf } from "./schedule.js";
 
 /** The operator records the settings in force in each JobConfig's status. */
 export function cronSettingsOf(config: JobConfig): CronSettings {
   return { ...DEFAULT_CRON, ...statusErrand.decodeOrSkip(config)?.cron };
-}
-
-export function cronOf({ spec }: JobConfig): string[] {
-  const { expression, expressions = [] } = spec?.schedule?.cron ?? {};
-  return expression ? [expression] : expressions;
 }
 
 export function zoneNameOf(config: JobConfig): string {

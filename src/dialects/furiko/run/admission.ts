@@ -11,7 +11,7 @@ import {
   SCHEDULE_TIME_ANNOTATION,
 } from "../../../api/furiko/resources.js";
 import { controlledBy, type Manifest, type PodTemplateSpec } from "../../../kube/objects.js";
-import { canonicalJson, isRecord, own, sameJson } from "../../../model/json.js";
+import { canonicalJson, mergePatch, own } from "../../../model/json.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, SECOND } from "../../../model/time.js";
@@ -61,7 +61,7 @@ export function admission(
   const problem = templateProblem(expanded.value.spec?.template, "spec.template");
   if (problem) return refused(problem.message);
   const { metadata, spec } = withDefaults(expanded.value, settings);
-  return ok({ metadata: difference(job.metadata, metadata), spec: difference(job.spec, spec) });
+  return ok({ metadata: mergePatch(job.metadata, metadata), spec: mergePatch(job.spec, spec) });
 }
 
 /** The Job for a scheduled instant, already admitted. */
@@ -161,13 +161,6 @@ function withDefaults(job: Draft, settings: Partial<JobSettings>): Draft {
       },
     },
   };
-}
-
-/** The JSON merge patch from one value to another. */
-function difference(before: unknown, after: unknown): unknown {
-  if (!isRecord(before) || !isRecord(after)) return after ?? null;
-  const changed = Object.keys({ ...before, ...after }).filter((key) => !sameJson(own(before, key), own(after, key)));
-  return Object.fromEntries(changed.map((key) => [key, difference(own(before, key), own(after, key))]));
 }
 
 /** What an admitted Job was given in vain. */

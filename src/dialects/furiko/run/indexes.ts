@@ -3,7 +3,7 @@
 import { MAX_INDEX_BYTES, MAX_INDEXES } from "../../../api/furiko/limits.js";
 import type { JobTemplate, ParallelIndex } from "../../../api/furiko/resources.js";
 import { canonicalJson } from "../../../model/json.js";
-import { memoize } from "../../../model/memoize.js";
+import { memoize, perObject } from "../../../model/memoize.js";
 
 type Parallelism = JobTemplate["parallelism"];
 
@@ -66,15 +66,12 @@ function valuesOf({ withCount, withKeys, withMatrix = {} }: NonNullable<Parallel
 
 // Hashing a thousand indexes is slow, and each write of a Job brings an equal copy of its parallelism.
 const byText = memoize(64, (json: string) => named(valuesOf(JSON.parse(json))));
-const byObject = new WeakMap<object, readonly Index[]>();
+const byObject = perObject((parallelism: object) => byText(JSON.stringify(parallelism)));
 const ONLY_INDEX = named([{ indexNumber: 0 }]);
 
 /** In the order that the engine numbers them. Check `parallelismProblem` first for a Job that has not started. */
 export function indexesOf(parallelism: Parallelism): readonly Index[] {
-  if (!parallelism) return ONLY_INDEX;
-  const indexes = byObject.get(parallelism) ?? byText(JSON.stringify(parallelism));
-  byObject.set(parallelism, indexes);
-  return indexes;
+  return parallelism ? byObject(parallelism) : ONLY_INDEX;
 }
 
 function named(values: readonly ParallelIndex[]): Index[] {

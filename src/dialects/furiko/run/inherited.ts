@@ -5,12 +5,11 @@ import {
   gateKey,
   INDEX_ANNOTATION,
   type Job,
-  type ParallelIndex,
   RETRY_INDEX_LABEL,
   type Task,
 } from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
-import { own } from "../../../model/json.js";
+import { isRecord, own, parseJson } from "../../../model/json.js";
 import { relayed } from "../../../model/reasons.js";
 import { type Attempt, NEW_RUN, type Outcome, type RunState, type Verdict } from "../../../model/run.js";
 import { withOneStep } from "../../../model/stored/run.js";
@@ -85,20 +84,13 @@ function outcomeOf(task: Task, pod: Pod | undefined): Pick<Attempt, "verdict" | 
 }
 
 function asTask({ metadata }: Pod): Task {
+  // It is only compared with the Job's own indexes, so a malformed one does no harm.
+  const index = parseJson(metadata.annotations?.[INDEX_ANNOTATION] ?? "{}");
   return {
     name: metadata.name,
     creationTimestamp: metadata.creationTimestamp,
     retryIndex: Number(metadata.labels?.[RETRY_INDEX_LABEL]) || 0,
-    parallelIndex: parseIndex(metadata.annotations?.[INDEX_ANNOTATION]),
+    parallelIndex: isRecord(index) ? index : undefined,
     status: { state: "Starting" },
   };
-}
-
-/** It is only compared with the Job's own indexes, so a malformed one does no harm. */
-function parseIndex(json = "{}"): ParallelIndex | undefined {
-  try {
-    return JSON.parse(json) ?? undefined;
-  } catch {
-    return undefined;
-  }
 }

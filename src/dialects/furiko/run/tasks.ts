@@ -1,7 +1,9 @@
 /** `status.tasks`: the engine's attempts, with the detail that their pods show. */
 
 import type { Job, Task } from "../../../api/furiko/resources.js";
+import { podEnded } from "../../../engine/observe/pod.js";
 import type { ContainerStatus, Pod } from "../../../kube/objects.js";
+import { MAX_MESSAGE_LENGTH } from "../../../model/result.js";
 import type { Attempt } from "../../../model/run.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
 import { indexAt } from "./pod.js";
@@ -9,7 +11,6 @@ import { indexAt } from "./pod.js";
 type TaskStatus = Task["status"];
 type Explanation = Pick<TaskStatus, "reason" | "message">;
 
-const MAX_MESSAGE_LENGTH = 1000;
 /** The engine's reasons for stopping an attempt, where Furiko has a word for them. */
 const STOP_REASONS: Readonly<Record<string, string>> = { PendingTimeout: "PendingTimeout", Deleted: "JobDeleted" };
 
@@ -68,14 +69,10 @@ function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): TaskStatus {
   return { state: isRunning ? "Running" : "Starting", ...(pod && explain(pod)) };
 }
 
-function hasFinished({ status }: Pod): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
-}
-
 function wasForced(pod: Pod): boolean {
   const { nodeName, terminationGracePeriodSeconds } = pod.spec;
   const hadGrace = nodeName !== undefined && terminationGracePeriodSeconds !== 0;
-  return hadGrace && pod.metadata.deletionGracePeriodSeconds === 0 && !hasFinished(pod);
+  return hadGrace && pod.metadata.deletionGracePeriodSeconds === 0 && !podEnded(pod);
 }
 
 /** Undefined where the pod went, or may yet go, without showing how it ended. */
@@ -95,7 +92,7 @@ function finalStatus(attempt: Attempt, pod: Pod | undefined, before: Task | unde
     case "stopped":
       return { state, result: "Killed", ...whyKilled(attempt, shown) };
     default:
-      return pod && hasFinished(pod) ? { state, result: "Failed", ...(shown ?? why) } : undefined;
+      return pod && podEnded(pod) ? { state, result: "Failed", ...(shown ?? why) } : undefined;
   }
 }
 

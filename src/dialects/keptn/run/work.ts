@@ -5,9 +5,10 @@ import { DEFAULT_RETRIES, DEFAULT_TIMEOUT } from "../../../api/keptn/resources.j
 import type { DefinitionSpec, TaskSpec } from "../../../api/keptn/spec.js";
 import type { JobSpec, PodSpec } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
+import { parseGoDuration } from "../../../model/duration.js";
 import type { Freeze } from "../../../model/freeze.js";
 import { childName, shortHash } from "../../../model/names.js";
-import { invalid, ok } from "../../../model/result.js";
+import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { parseTime, SECOND } from "../../../model/time.js";
 import { type NamespacePolicy, policyOf } from "../../../workload/namespace-policy.js";
 import { containerProblem } from "../../../workload/pod-shape.js";
@@ -17,7 +18,6 @@ import { type Found, findDefinition, findScript } from "../definition/lookup.js"
 import { isStored, sharedScriptAt } from "../definition/shared-script.js";
 import type { KeptnSettings } from "../settings.js";
 import { type Contents, runnerContainer, userContainer } from "./containers.js";
-import { timeoutSeconds } from "./timeout.js";
 
 /** The work is kept in the task's status, which must stay under 1 MiB. */
 export const MAX_WORK_KIB = 900;
@@ -143,4 +143,18 @@ function ignoredSettings(task: TaskSpec, definition: Partial<DefinitionSpec>): s
     container && Object.keys(task.parameters?.map ?? {}).length > 0 && "parameters do not reach a container",
     container && task.secureParameters?.secret && "secureParameters do not reach a container",
   ].filter((warning): warning is string => Boolean(warning));
+}
+
+const MAX_LENGTH = 64;
+const MAX_SECONDS = 2 ** 31 - 1;
+
+/** The whole seconds in a Go duration, rounded up. */
+export function timeoutSeconds(text: string): Result<number> {
+  const ms = text.length > MAX_LENGTH ? undefined : parseGoDuration(text);
+  if (ms !== undefined) return ok(Math.min(Math.ceil(ms / SECOND), MAX_SECONDS));
+  const shown = JSON.stringify(text.slice(0, MAX_LENGTH));
+  return invalid(
+    "InvalidTimeout",
+    fieldError("spec.timeout", `${shown} is not a duration. Write one such as 90s, 5m or 29h`, " "),
+  );
 }

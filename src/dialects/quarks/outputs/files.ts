@@ -1,7 +1,7 @@
 /** How an output file becomes the content of Secrets. No message holds any of a file's values. */
 
 import type { OutputFile } from "../../../api/quarks/frozen-work.js";
-import { isRecord } from "../../../model/json.js";
+import { isRecord, parseJson } from "../../../model/json.js";
 import { type Collected, isDataKey, KEY_RULE } from "../../../model/output.js";
 import type { ReasonName } from "../../../model/reasons.js";
 import { invalid, ok, type Result } from "../../../model/result.js";
@@ -55,7 +55,8 @@ function parse(file: OutputFile, text: string): Result<Content[]> {
 
 /** The members of one JSON object. Null reads as the empty value, as it does in Go. */
 function stringsIn(json: string, subject: string): Result<[string, string][]> {
-  const object = parseJson(json);
+  const parsed = parseJson(json);
+  const object = parsed === null ? {} : parsed;
   if (!isRecord(object)) return malformed(`${subject} must be one JSON object, as in {"key": "value"}.`);
   const pairs: [string, string][] = [];
   for (const [key, given] of Object.entries(object)) {
@@ -64,15 +65,6 @@ function stringsIn(json: string, subject: string): Result<[string, string][]> {
     pairs.push([key, value]);
   }
   return ok(pairs);
-}
-
-/** The parser's own errors quote the text. */
-function parseJson(json: string): unknown {
-  try {
-    return JSON.parse(json) ?? {};
-  } catch {
-    return undefined;
-  }
 }
 
 function shown(key: string): string {

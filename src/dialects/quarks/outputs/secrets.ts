@@ -3,8 +3,7 @@
 import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "../../../api/quarks/resources.js";
 import { controlledBy, type ObjectMeta, type Secret, secrets } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
-import type { Strings } from "../../../model/json.js";
-import { own, sameJson } from "../../../model/json.js";
+import { own, replacingKeys, type Strings, sameJson } from "../../../model/json.js";
 import { isObjectName } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
 import type { StoredOutput } from "../../../model/run.js";
@@ -43,16 +42,12 @@ function replacement(
   if (sameData && sameJson([oldLabels, oldAnnotations], [labels, annotations]) && !ownerReferences)
     return ok({ stored });
   const metadata = {
-    labels: replacing(oldLabels, labels),
-    annotations: replacing(oldAnnotations, annotations),
+    labels: replacingKeys(Object.keys(oldLabels), labels),
+    annotations: replacingKeys(Object.keys(oldAnnotations), annotations),
     ownerReferences: null,
   };
-  return ok({ write: patch(secrets, old, { metadata, data: replacing(old.data ?? {}, data) }), stored });
-}
-
-/** The merge patch that turns one map into another. */
-function replacing(old: Strings, wanted: Strings): Record<string, string | null> {
-  return { ...Object.fromEntries(Object.keys(old).map((key) => [key, null])), ...wanted };
+  const changes = { metadata, data: replacingKeys(Object.keys(old.data ?? {}), data) };
+  return ok({ write: patch(secrets, old, changes), stored });
 }
 
 function nextVersion(object: QuarksJob, content: Content, cluster: ClusterReader): Result<SecretWrite> {

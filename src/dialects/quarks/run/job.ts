@@ -8,7 +8,7 @@ import { type Creation, create } from "../../../model/write.js";
 import { type CollectorSettings, withCollector } from "../../../workload/collector.js";
 import { policyOf } from "../../../workload/namespace-policy.js";
 import { collectorSettings } from "../../../workload/pod-settings.js";
-import type { QuarksSettings } from "../settings.js";
+import type { QuarksSettings } from "../selection.js";
 import { asLabel } from "./names.js";
 
 export const OUTPUT_FOLDER = "/mnt/quarks/";

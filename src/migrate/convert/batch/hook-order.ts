@@ -1,10 +1,8 @@
 /** A deploy tool runs its hooks one after another. Errands would run side by side, so those become steps of one. */
 import type { ObjectMeta } from "../../../kube/objects.js";
-import { shorten } from "../../../model/names.js";
 import type { ErrandManifest } from "../converter.js";
+import { stepNameFor } from "../shared.js";
 import { hookMoments } from "./deploy-tools.js";
-
-const MAX_STEP_NAME = 32;
 
 /** A Job that is a hook, and the Errand that it would be by itself. */
 export interface Hook {
@@ -68,7 +66,7 @@ export function partlyBefore<T extends Hook>({ source }: Hook, hooks: readonly T
 /** It has the name of the last, which is the one that others wait for. */
 export function asSteps(group: readonly Hook[], last: Hook): ErrandManifest {
   const steps = group.map(({ errand: { metadata, spec } }) => ({
-    name: shorten((metadata.name ?? "").replaceAll(".", "-"), MAX_STEP_NAME),
+    name: stepNameFor(metadata.name ?? ""),
     jobTemplate: spec.jobTemplate,
   }));
   const { jobTemplate: _, triggers: __, ...shared } = last.errand.spec;

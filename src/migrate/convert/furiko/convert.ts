@@ -1,6 +1,6 @@
 /** A JobConfig, or a Job that has none, as an Errand. */
 
-import { DEFAULTS } from "../../../api/furiko/defaults.js";
+import { DEFAULTS } from "../../../api/furiko/limits.js";
 import {
   configOwnerOf,
   type Job,

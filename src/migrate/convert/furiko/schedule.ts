@@ -1,14 +1,15 @@
 /** A JobConfig's schedule as an Errand's, with the same slots. */
 
-import { DEFAULTS } from "../../../api/furiko/defaults.js";
+import { DEFAULTS } from "../../../api/furiko/limits.js";
 import type { JobConfig } from "../../../api/furiko/resources.js";
 import { cronCalendar } from "../../../calendar/calendar.js";
 import type { Parsed } from "../../../calendar/furiko/expression.js";
+import { zoneOf } from "../../../calendar/furiko/expression.js";
 import { standardCron } from "../../../calendar/furiko/standard.js";
-import { zoneOf } from "../../../calendar/furiko/zone.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
 import type { Zone } from "../../../calendar/zone.js";
-import { cronOf, cronSettingsOf, parsedCronOf, zoneNameOf } from "../../../dialects/furiko/definition/timetable.js";
+import { cronOf, MAX_CATCH_UP } from "../../../dialects/furiko/definition/schedule.js";
+import { cronSettingsOf, parsedCronOf, zoneNameOf } from "../../../dialects/furiko/definition/timetable.js";
 import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import {
   DAY,
@@ -79,7 +80,7 @@ export function convertSchedule(config: JobConfig, now: Instant, notes: string[]
     notBefore: formatOptional(latest([parseTime(notBefore), years.value.from])),
     notAfter: formatOptional(earliest([parseTime(notAfter), years.value.to])),
     catchUp: {
-      limit: Math.min(settings.maxMissedSchedules, 1000),
+      limit: Math.min(settings.maxMissedSchedules, MAX_CATCH_UP),
       within: fromSeconds(settings.maxDowntimeThresholdSeconds || DEFAULTS.cron.maxDowntimeThresholdSeconds),
     },
   });

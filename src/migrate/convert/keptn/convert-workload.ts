@@ -3,15 +3,13 @@
 import type { CheckContext } from "../../../check/manifest-kind.js";
 import { contextJson } from "../../../dialects/keptn/run/variables.js";
 import type { KubeObject } from "../../../kube/objects.js";
-import { childName, shorten } from "../../../model/names.js";
+import { childName } from "../../../model/names.js";
 import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { gateKeyFor, gateName } from "../../../model/scheduling-gate.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
-import { fromSeconds } from "../shared.js";
+import { fromSeconds, stepNameFor } from "../shared.js";
 import { type ConvertedTask, convertTask, definitionNamed, NO_TASK } from "./convert.js";
 import { type KeptnWorkload, type Phase, readWorkload } from "./workload.js";
-
-const MAX_STEP_NAME = 32;
 
 export function convertWorkload(object: KubeObject, context: CheckContext): Result<Conversion[]> | undefined {
   const read = readWorkload(object);
@@ -106,7 +104,7 @@ function workOf(tasks: ReadonlyMap<string, ConvertedTask>): object {
   const [only] = all;
   if (only && all.length === 1) return { ...only.work, retry: only.retry, timeouts };
   const steps = [...tasks].map(([name, { work, retry, seconds }]) => ({
-    name: shorten(name.replaceAll(".", "-"), MAX_STEP_NAME),
+    name: stepNameFor(name),
     needs: [],
     ...work,
     retry,

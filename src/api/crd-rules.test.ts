@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { FOREIGN_DIALECTS, loadCrds } from "../registry.js";
-import { escapeReservedFields } from "./cel.js";
+import { escapeReservedFields } from "./crd.js";
 
 test.each([
   ["has(self.function)", "has(self.__function__)"],

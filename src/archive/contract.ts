@@ -1,3 +1,4 @@
+/** What the server needs of the archive without loading the database's driver. */
 import type { RunObject } from "../controllers/archive.js";
 
 /** What a run is stored under. An object that holds its runs in its status has one UID for all of them. */
@@ -12,4 +13,11 @@ export function shownUid(stored: string): string {
 
 export function storedUid(shown: string): string {
   return shown.replace(".", "/");
+}
+
+export class ArchiveUnavailable extends Error {
+  /** `detail` can name hosts and accounts, so it is for the log alone. */
+  constructor(readonly detail: string) {
+    super("the archive cannot be read just now. The server's log says why");
+  }
 }
