@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { Database as Client } from "../../src/archive/database.js";
-import { History } from "../../src/archive/history.js";
+import { ArchiveReader } from "../../src/archive/history.js";
 import { migrate } from "../../src/archive/migrations.js";
 import { startControlPlane } from "../../src/dev/control-plane.js";
 import { SECOND } from "../../src/model/time.js";
@@ -73,7 +73,7 @@ async function pages(bench: Bench, database: Database): Promise<void> {
     `insert into errand_definitions (id, namespace, name, dialect, namespace_uid) overriding system value
      select -n, 'shop', 'errand-' || n, 'errand', '' from generate_series(1, ${ERRANDS}) n`,
   );
-  const history = new History(database.url);
+  const history = new ArchiveReader(database.url);
   const sizes = [bench.size(100_000), bench.size(1_000_000)];
   const samples: number[][] = [];
   for (const [position, size] of sizes.entries()) {

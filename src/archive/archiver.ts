@@ -18,7 +18,7 @@ import { uidOf } from "./contract.js";
 import { FairBudget } from "./fair-budget.js";
 import { keepsFinalizer, type Stage } from "./holds.js";
 import { asDeleted } from "./record.js";
-import { type ArchiveServices, NamespaceUids, type RunSource, TrackedRun } from "./tracked-run.js";
+import { type ArchiveServices, NamespaceUids, type RunAccess, TrackedRun } from "./tracked-run.js";
 
 export interface ArchiverOptions {
   readonly url: string;
@@ -30,7 +30,7 @@ export interface ArchiverOptions {
 /** A finished run that has yet to be stored with all its logs. */
 interface Waiting {
   readonly finished: RunObject;
-  readonly source: RunSource;
+  readonly source: RunAccess;
   stage: Stage;
   /** The reconciles to wake when it is stored, by their key in the work queue. */
   waiters?: Map<string, ArchiveContext["wake"]>;
@@ -192,7 +192,7 @@ export class Archiver implements Archive {
     return this.#services.writer.isDown && this.#waiting.size > LIMITS.held;
   }
 
-  #sourceOf({ client, dialect }: ArchiveContext): RunSource {
+  #sourceOf({ client, dialect }: ArchiveContext): RunAccess {
     const adapter = this.adapters.find((each) => each.dialect.name === dialect.name);
     if (!adapter) throw new Error(`the archive was opened without the dialect ${dialect.name}`);
     return { client, adapter };

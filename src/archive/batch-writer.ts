@@ -19,7 +19,7 @@ export interface BatchWriterOptions {
   onStored(count: number): void;
 }
 
-interface Request {
+interface StoreRequest {
   readonly row: RunRow;
   /** These are written first. */
   readonly logs: readonly OpenLog[];
@@ -43,9 +43,9 @@ export class BatchWriter {
   /** Nothing may wait for the database while this is set. */
   isDown = false;
   readonly #database: Database;
-  readonly #questions = new Map<string, (progress: StoredProgress) => void>();
+  readonly #lookups = new Map<string, (progress: StoredProgress) => void>();
   readonly #unwritten = new Set<OpenLog>();
-  readonly #requests = new Set<Request>();
+  readonly #requests = new Set<StoreRequest>();
   #flushAt = Infinity;
   #flushedAt = 0;
   #expireAt = 0;
@@ -58,14 +58,14 @@ export class BatchWriter {
   /** Only one call may be pending for each run. */
   progressOf(uid: string): Promise<StoredProgress> {
     this.#wake();
-    return new Promise((resolve) => this.#questions.set(uid, resolve));
+    return new Promise((resolve) => this.#lookups.set(uid, resolve));
   }
 
   noteChange(log: OpenLog): void {
     this.#unwritten.add(log);
     // The pod of a closed log may be gone.
     const flushAt = Date.now() + (log.state.isClosed ? 0 : FLUSH_MS);
-    if (flushAt >= this.#flushAt && !this.#isPressed()) return;
+    if (flushAt >= this.#flushAt && !this.#isShortOfMemory()) return;
     this.#flushAt = Math.min(this.#flushAt, flushAt);
     this.#wake();
   }
@@ -76,7 +76,7 @@ export class BatchWriter {
   }
 
   /** Rejects only if the database can never take the run. */
-  store(request: Pick<Request, "row" | "logs" | "bytes">): Promise<void> {
+  store(request: Pick<StoreRequest, "row" | "logs" | "bytes">): Promise<void> {
     this.#wake();
     return new Promise((resolve, reject) => this.#requests.add({ ...request, resolve, reject }));
   }
@@ -91,7 +91,7 @@ export class BatchWriter {
         await this.#round(isLast);
         if (this.isDown) log.info("the archive is working again");
         [this.isDown, failures] = [false, 0];
-        await this.#rest(signal);
+        await this.#untilDue(signal);
       } catch (error) {
         log.warn({ error: messageOf(error), waiting: this.#requests.size }, "cannot archive; trying again");
         this.isDown = true;
@@ -101,16 +101,16 @@ export class BatchWriter {
     }
   }
 
-  #isPressed(): boolean {
+  #isShortOfMemory(): boolean {
     const { used, capacity } = this.options.memory;
     return used > capacity * PRESSURE && this.#unwritten.size > 0;
   }
 
-  async #rest(signal: AbortSignal): Promise<void> {
+  async #untilDue(signal: AbortSignal): Promise<void> {
     const gatheredAt = Date.now() + GATHER_MS;
     while (!signal.aborted) {
       const isAsked = this.#requests.size > 0;
-      const isUrgent = this.#questions.size > 0 || this.#requests.size >= BATCH.count || this.#isPressed();
+      const isUrgent = this.#lookups.size > 0 || this.#requests.size >= BATCH.count || this.#isShortOfMemory();
       const dueAt = Math.min(this.#expireAt, Math.max(gatheredAt, isAsked ? 0 : this.#flushAt));
       if (isUrgent || dueAt <= Date.now()) return;
       await new Promise<void>((resolve) => {
@@ -134,10 +134,10 @@ export class BatchWriter {
     if (Date.now() >= this.#expireAt && !(await this.#timed(expire(database, Date.now() - retentionMs)))) {
       this.#expireAt = Date.now() + Math.min(HOUR, retentionMs);
     }
-    for (const uids of batchesOf([...this.#questions.keys()], () => 0)) {
+    for (const uids of batchesOf([...this.#lookups.keys()], () => 0)) {
       for (const [uid, progress] of await this.#timed(progressOf(database, uids))) {
-        this.#questions.get(uid)?.(progress);
-        this.#questions.delete(uid);
+        this.#lookups.get(uid)?.(progress);
+        this.#lookups.delete(uid);
       }
     }
     const requests = [...this.#requests];
@@ -147,7 +147,7 @@ export class BatchWriter {
 
   /** Writes the logs that are closed or `needed`, and the rest if their time has come. */
   async #flush(needed: ReadonlySet<OpenLog>, isLast: boolean): Promise<void> {
-    const isDue = isLast || this.#isPressed() || Date.now() >= this.#flushedAt + FLUSH_MS;
+    const isDue = isLast || this.#isShortOfMemory() || Date.now() >= this.#flushedAt + FLUSH_MS;
     const logs = [...this.#unwritten].filter((log) => isDue || log.state.isClosed || needed.has(log));
     if (isDue) this.#flushedAt = Date.now();
     for (const batch of batchesOf(logs, ({ cost }) => cost)) {
@@ -166,7 +166,7 @@ export class BatchWriter {
         : Infinity;
   }
 
-  async #store(batch: readonly Request[]): Promise<void> {
+  async #store(batch: readonly StoreRequest[]): Promise<void> {
     try {
       const rows = batch.map(({ row }) => row);
       this.options.onStored(await this.#timed(storeRuns(this.#database, rows)));

@@ -47,7 +47,7 @@ const ROTATED_BYTES = 10 * 2 ** 20;
 const OWNER = `json_build_object('id', d.id::text, 'dialect', d.dialect, 'namespace', d.namespace,
   'namespaceUid', d.namespace_uid, 'name', d.name) as owner`;
 
-export class History {
+export class ArchiveReader {
   readonly #database: Database;
 
   constructor(url: string) {

@@ -31,7 +31,7 @@ const GIVE_UP_AFTER_MS = HOUR;
 const MAX_REFUSALS = 5;
 /** A stream of a container that has ended is given up after this long without a byte. */
 const STALL_MS = 15 * SECOND;
-/** A stream that stands still for longer can skip a whole file unnoticed. One that is opened again cannot. */
+/** A stream that is not read for longer can miss a whole rotated file. Reopening it shows such a gap. */
 const LONGEST_STANDSTILL_MS = 5 * SECOND;
 /** For this long after a pod was seen, no new pod can have taken its name. */
 const NAME_IS_SAFE_MS = 10 * SECOND;
@@ -43,7 +43,7 @@ const LATE_MS = 3 * SECOND;
 /** A first line this near to its container's start, which is in whole seconds, is the first. */
 const FIRST_LINE_MS = 2 * SECOND;
 
-type Outcome =
+type ReadOutcome =
   /** The reply came to its end. */
   | { readonly kind: "read" }
   /** The pod or that start of its container is no more. */
@@ -140,7 +140,7 @@ export class LogReader {
     }
   }
 
-  #close(outcome: Outcome): void {
+  #close(outcome: ReadOutcome): void {
     const isWhole = outcome.kind === "read" || (outcome.kind !== "failed" && this.#wasFollowedToEnd);
     if (!isWhole) this.log.mark("why" in outcome ? `it could not be read: ${outcome.why}` : GONE);
     this.log.close();
@@ -159,12 +159,12 @@ export class LogReader {
     for (const resolve of this.#onOpen.splice(0)) resolve();
   }
 
-  async #try(follow: boolean, signal: AbortSignal): Promise<Outcome> {
+  async #try(follow: boolean, signal: AbortSignal): Promise<ReadOutcome> {
     const { streams, requests } = this.limits;
     const { namespace } = this.log.owner;
     const claim = { lane: namespace, flow: `${namespace} ${this.#node}`, signal };
     const isPresent = (): Promise<boolean> => this.#refresh(signal).catch(() => true);
-    const read = async (stream: Readable | undefined): Promise<Outcome> => {
+    const read = async (stream: Readable | undefined): Promise<ReadOutcome> => {
       const error = stream && (await this.#consume(stream, follow));
       if (error === undefined || REMOVED.test(error)) return { kind: "gone" };
       if (error === "") return { kind: "read" };

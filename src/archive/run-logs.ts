@@ -6,7 +6,7 @@ import { isOurContainer } from "../model/collector.js";
 import { LogReader, type ReaderLimits } from "./log-reader.js";
 import { idOf, type LogOwner, type LogState, OpenLog } from "./open-log.js";
 
-export class RunLogs {
+export class RunLogReaders {
   /** By attempt, then by the log's ID. */
   readonly #readers = new Map<string, Map<string, LogReader>>();
   readonly #reading: Promise<void>[] = [];

@@ -16,7 +16,7 @@ import type { FairBudget } from "./fair-budget.js";
 import type { Stage } from "./holds.js";
 import type { ReaderLimits } from "./log-reader.js";
 import { asOutline, attemptsWithPods, logRecordsOf, type RunRecord, recordOf } from "./record.js";
-import { RunLogs } from "./run-logs.js";
+import { RunLogReaders } from "./run-logs.js";
 
 /** What all runs share. */
 export interface ArchiveServices extends ReaderLimits {
@@ -30,7 +30,7 @@ export interface ArchiveServices extends ReaderLimits {
   readonly signal: AbortSignal;
 }
 
-export interface RunSource {
+export interface RunAccess {
   readonly client: Api;
   readonly adapter: ClientAdapter;
 }
@@ -42,7 +42,7 @@ const BACKGROUND = { priority: "background" } as const;
 
 export class TrackedRun {
   readonly uid: string;
-  readonly logs: RunLogs;
+  readonly logs: RunLogReaders;
   readonly #namespace: string;
   /** Resolves once the logs are being read, with whether an earlier leader has left nothing to do. */
   readonly #isComplete: Promise<boolean>;
@@ -54,14 +54,14 @@ export class TrackedRun {
   /** `isNew` says that this process has seen the run from before its start, so the database has nothing of it. */
   constructor(
     private readonly services: ArchiveServices,
-    private readonly source: RunSource,
+    private readonly source: RunAccess,
     seen: RunObject,
     private readonly isNew: boolean,
   ) {
     const { writer, memory, namespaceUids } = services;
     this.uid = uidOf(seen);
     this.#namespace = seen.object.metadata.namespace;
-    this.logs = new RunLogs(
+    this.logs = new RunLogReaders(
       { runUid: this.uid, namespace: this.#namespace, memory, onChange: (log) => writer.noteChange(log) },
       source.client,
       services,

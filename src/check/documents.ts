@@ -17,14 +17,14 @@ import { isRecord } from "../model/json.js";
 
 export type Path = readonly PropertyKey[];
 
-export interface Position {
+export interface LinePosition {
   readonly line: number;
   readonly column: number;
 }
 
-export type Parsed =
-  | { readonly kind: "value"; readonly value: unknown; locate(path: Path): Position }
-  | { readonly kind: "malformed"; readonly at: Position; readonly message: string };
+export type ParsedDocument =
+  | { readonly kind: "value"; readonly value: unknown; locate(path: Path): LinePosition }
+  | { readonly kind: "malformed"; readonly at: LinePosition; readonly message: string };
 
 export const MAX_DEPTH = 100;
 /** What aliases may add to a file, counting each value and each character. */
@@ -37,7 +37,7 @@ const SYNTAX_CURES: Readonly<Record<string, string>> = {
 };
 
 /** Signs, near a syntax error, of what caused it. */
-const SLIPS: readonly (readonly [RegExp, string])[] = [
+const LIKELY_CAUSES: readonly (readonly [RegExp, string])[] = [
   [/^```/m, "Remove the ``` lines around it"],
   [/^\s*\/\//m, "Start a comment with #, not //"],
   [/\u00a0/, "Replace the no-break spaces, as in text copied from a web page, with plain ones"],
@@ -53,19 +53,19 @@ function kubectlTags(tags: Tags): Tags {
 }
 
 /** Empty documents are left out. With `asTyped`, numbers and booleans stay the text that they were written as. */
-export function parseDocuments(text: string, { asTyped = false } = {}): Parsed[] {
+export function parseDocuments(text: string, { asTyped = false } = {}): ParsedDocument[] {
   const lines = new LineCounter();
-  const at = (offset = 0): Position => ({ line: lines.linePos(offset).line, column: lines.linePos(offset).col });
+  const at = (offset = 0): LinePosition => ({ line: lines.linePos(offset).line, column: lines.linePos(offset).col });
   // Files that were joined keep their byte order marks. kubectl drops each; the library, only the first.
   const source = text.replaceAll("\n\ufeff", "\n");
   const { tokens, tooDeepAt } = syntaxOf(source, lines);
   if (tooDeepAt !== undefined) return [{ kind: "malformed", at: at(tooDeepAt), message: TOO_DEEP }];
   const composer = new Composer({ version: "1.1", customTags: kubectlTags, uniqueKeys: false });
   const budget = { aliased: 0 };
-  return [...composer.compose(tokens)].flatMap(({ errors: [error], contents }): Parsed[] => {
+  return [...composer.compose(tokens)].flatMap(({ errors: [error], contents }): ParsedDocument[] => {
     if (error) {
       const near = source.slice(source.lastIndexOf("\n", error.pos[0] - 1) + 1, error.pos[1] + 200);
-      const cure = SLIPS.find(([sign]) => sign.test(near))?.[1] ?? SYNTAX_CURES[error.code] ?? LAST_CURE;
+      const cure = LIKELY_CAUSES.find(([sign]) => sign.test(near))?.[1] ?? SYNTAX_CURES[error.code] ?? LAST_CURE;
       return [
         {
           kind: "malformed",

@@ -8,7 +8,7 @@ import { isObjectName } from "../model/names.js";
 import type { FieldError } from "../model/result.js";
 import { closest } from "../model/spelling.js";
 import { cureForIssue } from "./cures.js";
-import type { Parsed, Path, Position } from "./documents.js";
+import type { LinePosition, ParsedDocument, Path } from "./documents.js";
 import { reviewGates } from "./gates.js";
 import { errandKinds } from "./kinds/errand.js";
 import { furikoKinds } from "./kinds/furiko.js";
@@ -17,7 +17,7 @@ import { quarksKinds } from "./kinds/quarks.js";
 import type { CheckContext, ManifestKind } from "./manifest-kind.js";
 import { conform, type Report, shapeOf } from "./shapes.js";
 
-export interface Finding extends Partial<Position> {
+export interface Finding extends Partial<LinePosition> {
   readonly file: string;
   readonly severity: "error" | "warning";
   /** Such as `Errand backup`. */
@@ -41,10 +41,10 @@ export interface ManifestEntry {
   about(error: FieldError, severity: Finding["severity"]): Finding;
 }
 
-export interface Source {
+export interface ManifestFile {
   readonly file: string;
   /** An `object` comes from no file, so its fields have no line or column. */
-  readonly documents: readonly (Parsed | { readonly kind: "object"; readonly value: unknown })[];
+  readonly documents: readonly (ParsedDocument | { readonly kind: "object"; readonly value: unknown })[];
 }
 
 export interface Inspection {
@@ -56,7 +56,7 @@ export interface Inspection {
 const UNSTORED = { uid: "", resourceVersion: "", creationTimestamp: "" };
 const shapeFor = perObject(shapeOf);
 
-export function inspect(sources: readonly Source[], namespace: string, now: number): Inspection {
+export function inspect(sources: readonly ManifestFile[], namespace: string, now: number): Inspection {
   const findings: Finding[] = [];
   const read: (Omit<ManifestEntry, "isSound"> & { value: unknown; found: Finding[]; report: Report })[] = [];
   for (const { file, documents } of sources) {
@@ -164,7 +164,7 @@ function foreignObject(value: unknown, namespace: string): KubeObject | undefine
   return { ...value, apiVersion: String(value.apiVersion), kind: String(value.kind), metadata };
 }
 
-/** Undefined for someone else's kind, and for a slip in the name of one of ours. */
+/** Undefined for someone else's kind, and for a typo in the name of one of ours. */
 function kindOf(value: unknown, report: Report): ManifestKind | undefined {
   const { apiVersion, kind } = isRecord(value) ? value : {};
   if (typeof apiVersion !== "string" || typeof kind !== "string") {
@@ -193,7 +193,7 @@ function kindOf(value: unknown, report: Report): ManifestKind | undefined {
 }
 
 /** Every kind that can be checked offline. */
-export const MANIFEST_KINDS: readonly ManifestKind[] = [
+const MANIFEST_KINDS: readonly ManifestKind[] = [
   ...errandKinds,
   { ...jobs, embedded: { spec: "JobSpec" } },
   { ...cronJobs, embedded: { spec: "CronJobSpec" } },

@@ -8,14 +8,14 @@ import type { Path } from "./documents.js";
 import TYPES from "./kubernetes-fields.json" with { type: "json" };
 import type { ManifestKind } from "./manifest-kind.js";
 
-export type Shape =
+export type FieldShape =
   | { readonly is: "string" | "integer" | "boolean" | "scalar" | "any" }
-  | { readonly is: "list" | "map"; readonly of: Shape }
+  | { readonly is: "list" | "map"; readonly of: FieldShape }
   | ObjectShape;
 
 interface ObjectShape {
   readonly is: "object";
-  readonly fields: ReadonlyMap<string, Shape>;
+  readonly fields: ReadonlyMap<string, FieldShape>;
   readonly required: readonly string[];
   readonly lenient?: boolean;
   /** It is one of Kubernetes' own types, which a later release may add to. */
@@ -27,11 +27,11 @@ export type Report = (path: Path, message: string, severity?: "error" | "warning
 /** The newest release whose fields are in kubernetes-fields.json. */
 const KUBERNETES_VERSION = "1.38";
 
-const ANY: Shape = { is: "any" };
+const ANY: FieldShape = { is: "any" };
 const SCALARS = ["string", "integer", "boolean", "scalar", "any"] as const;
 
 /** `type` is written as in kubernetes-fields.json. */
-function kubernetesShape(type: string, lenient = false): Shape {
+function kubernetesShape(type: string, lenient = false): FieldShape {
   if (/(\[\]|\{\})$/.test(type))
     return { is: type.endsWith("[]") ? "list" : "map", of: kubernetesShape(type.slice(0, -2), lenient) };
   const scalar = SCALARS.find((name) => name === type);
@@ -47,8 +47,8 @@ function kubernetesShape(type: string, lenient = false): Shape {
 }
 
 /** The schema's own fields are only looked at by name: it checks their values itself. */
-export function shapeOf({ schema, embedded, lenient }: ManifestKind): Shape {
-  const convert = (node: unknown, path: string): Shape => {
+export function shapeOf({ schema, embedded, lenient }: ManifestKind): FieldShape {
+  const convert = (node: unknown, path: string): FieldShape => {
     const type = own(embedded, path);
     if (type) return kubernetesShape(type, lenient);
     if (!isRecord(node) || node["x-kubernetes-preserve-unknown-fields"]) return ANY;
@@ -70,8 +70,8 @@ export function shapeOf({ schema, embedded, lenient }: ManifestKind): Shape {
   return { is: "object", fields, required: ["metadata", "spec"] };
 }
 
-/** The value without its nulls and unknown fields, as the API server would store it. A slip is read as what was meant. */
-export function conform(value: unknown, shape: Shape, path: Path, report: Report): unknown {
+/** The value without its nulls and unknown fields, as the API server would store it. A misspelt field is read as what was meant. */
+export function conform(value: unknown, shape: FieldShape, path: Path, report: Report): unknown {
   const problem = mismatch(value, shape);
   if (problem) report(path, problem);
   if (Array.isArray(value))
@@ -100,7 +100,7 @@ function unknownField(
   const names = [...fields.keys()];
   const [parent] = [...fields].find(([, shape]) => holds(shape, key)) ?? [];
   const close = closest(key, names);
-  // A field one level too high is a slip of indentation, unless it is all but the name of one here.
+  // A field one level too high is wrongly indented, unless it is all but the name of one here.
   const meant = parent && close?.toLowerCase().replace(/s$/, "") !== key.toLowerCase() ? undefined : close;
   const rest = names.length <= 12 ? `The fields here are ${names.join(", ")}` : "Remove it";
   const known = builtIn ? `. This check knows the fields of Kubernetes up to ${KUBERNETES_VERSION}` : "";
@@ -109,11 +109,11 @@ function unknownField(
   return lenient ? undefined : meant;
 }
 
-function holds(shape: Shape, key: string): boolean {
+function holds(shape: FieldShape, key: string): boolean {
   return shape.is === "list" ? holds(shape.of, key) : shape.is === "object" && shape.fields.has(key);
 }
 
-function mismatch(value: unknown, { is }: Shape): string | undefined {
+function mismatch(value: unknown, { is }: FieldShape): string | undefined {
   switch (is) {
     case "any":
       return undefined;

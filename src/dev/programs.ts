@@ -56,7 +56,7 @@ export async function ensurePostgres(progress: (line: string) => void, env = pro
     if (isProgram(join(env.ERRAND_POSTGRES_BIN, "initdb"))) return resolve(env.ERRAND_POSTGRES_BIN);
     throw new Error(`ERRAND_POSTGRES_BIN (${env.ERRAND_POSTGRES_BIN}) lacks initdb. Add it, or unset it.`);
   }
-  // Its programs hold the path that they were installed at, so a mark stands in for the rename.
+  // Its programs hold the path that they were installed at, so it cannot be renamed into place. A file marks a whole install.
   const prefix = join(cacheFolder(env), `postgresql-${POSTGRES_VERSION}`);
   const mark = join(prefix, ".installed");
   if (existsSync(mark)) return join(prefix, "bin");

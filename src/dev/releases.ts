@@ -28,10 +28,10 @@ interface Checksum {
   readonly source: string;
 }
 
-type Progress = (line: string) => void;
+type ReportProgress = (line: string) => void;
 
 /** A `mirror` stands in for both hosts and serves the same paths. It may hold its own builds, so its sums count. */
-export async function downloadReleases(binDir: string, progress: Progress, mirror?: string): Promise<void> {
+export async function downloadReleases(binDir: string, progress: ReportProgress, mirror?: string): Promise<void> {
   const arch = process.arch === "x64" ? "amd64" : process.arch;
   const origin = mirror?.replace(/\/+$/, "");
   const kubernetes = `${origin || "https://dl.k8s.io"}/release/v${KUBERNETES_VERSION}/bin/linux/${arch}`;
@@ -76,7 +76,7 @@ async function downloadVerified(
   url: string,
   { sha256, source }: Checksum,
   dir: string,
-  progress: Progress,
+  progress: ReportProgress,
 ): Promise<string> {
   const name = basename(url);
   const hash = createHash("sha256");

@@ -7,13 +7,13 @@ import { type Foreground, inTerminal, startForeground } from "./foreground.js";
 import { shellWords } from "./node/container-process.js";
 import { exitCode, findProgram } from "./process.js";
 
-type Variables = Readonly<Record<string, string>>;
+type Environment = Readonly<Record<string, string>>;
 
 export interface SessionOptions extends ClusterOptions {
   readonly command: readonly string[];
   /** In a terminal, open a shell once the command has succeeded. */
   readonly shell: boolean;
-  serveDashboard(cluster: LocalCluster): Promise<{ readonly url: string; readonly env: Variables; stop(): void }>;
+  serveDashboard(cluster: LocalCluster): Promise<{ readonly url: string; readonly env: Environment; stop(): void }>;
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -79,13 +79,13 @@ async function end(command: Foreground, signal: NodeJS.Signals): Promise<void> {
   await command.exited.finally(() => clearTimeout(timer));
 }
 
-function exportLine({ kubeconfig, binDir }: LocalCluster, more: Variables): string {
+function exportLine({ kubeconfig, binDir }: LocalCluster, more: Environment): string {
   const others = Object.entries(more).map(([name, value]) => ` ${name}=${shellWords([value])}`);
   return `export KUBECONFIG=${shellWords([kubeconfig])} PATH=${shellWords([binDir])}:"$PATH"${others.join("")}`;
 }
 
 /** Not `$SHELL`: a start-up file that sets KUBECONFIG would point it at a real cluster. Here ours has the last word. */
-async function shellCommand(cluster: LocalCluster, more: Variables): Promise<string[]> {
+async function shellCommand(cluster: LocalCluster, more: Environment): Promise<string[]> {
   const bash = findProgram("bash");
   const rc = join(cluster.dir, "shellrc");
   const own = bash ? "[ -f ~/.bashrc ] && . ~/.bashrc\n" : "";

@@ -12,7 +12,7 @@ const MEMORY_MS = 10 * MINUTE;
 /** For one namespace and channel. Each notification that waits also keeps its run from being pruned. */
 const MAX_BACKLOG = 10_000;
 
-export interface Delivery {
+export interface DeliveryOptions {
   /** Namespaces take turns at a channel. */
   readonly namespace?: string;
   /** Ends the retries. A try that is under way goes on, so that the newer notification arrives after it. */
@@ -22,11 +22,11 @@ export interface Delivery {
 }
 
 /** `why` never quotes a URL or a reply. */
-export type Outcome =
+export type DeliveryOutcome =
   { readonly result: "delivered" | "needless" } | { readonly result: "dropped"; readonly why: string };
 
 export interface NotificationSender {
-  deliver(notification: Notification, delivery: Delivery): Promise<Outcome>;
+  deliver(notification: Notification, delivery: DeliveryOptions): Promise<DeliveryOutcome>;
 }
 
 /** The part of a reconcile's context that a delivery reports to. */
@@ -90,7 +90,7 @@ export class OutboxDispatcher {
     const done = (earlier?.done ?? Promise.resolve()).then(async () => {
       const outcome = await this.#sender
         .deliver(notification, { namespace, superseded: supersede?.signal, onDelay })
-        .catch((): Outcome => ({ result: "dropped", why: "it cannot be put in a request" }));
+        .catch((): DeliveryOutcome => ({ result: "dropped", why: "it cannot be put in a request" }));
       this.#count(backlog, -1);
       this.#end(reporter, object, notification, outcome);
       if (this.#lastInOrder.get(order)?.done === done) this.#lastInOrder.delete(order);
@@ -104,7 +104,7 @@ export class OutboxDispatcher {
     else this.#backlogs.delete(backlog);
   }
 
-  #end(reporter: Reporter, object: KubeObject, notification: Notification, outcome: Outcome): void {
+  #end(reporter: Reporter, object: KubeObject, notification: Notification, outcome: DeliveryOutcome): void {
     if (outcome.result === "delivered") reporter.observer.measured([notificationsEnded("delivered", 1)]);
     if (outcome.result === "dropped") report(reporter, object, notification, "dropped", outcome.why);
     this.#deliveries.set(notification.id, "done");

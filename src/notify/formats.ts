@@ -3,7 +3,7 @@ import { shortHash } from "../model/names.js";
 import type { Notification } from "../model/outbox.js";
 import { type HttpChannel, percentEncode } from "./channels.js";
 
-interface Payload {
+interface HttpPayload {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
 }
@@ -26,7 +26,7 @@ export function withLink(notification: Notification, serverUrl: string | undefin
   return { ...notification, data: { ...data, url } };
 }
 
-export function payloadOf(notification: Notification, channel: HttpChannel): Payload {
+export function payloadOf(notification: Notification, channel: HttpChannel): HttpPayload {
   switch (channel.format) {
     case "cloudevents":
       return cloudEvent(notification);
@@ -49,7 +49,7 @@ export function mailOf(notification: Notification): { subject: string; text: str
   return { subject, text: `${textOf(notification)}\n` };
 }
 
-function json(body: unknown): Payload {
+function json(body: unknown): HttpPayload {
   return { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
 }
 
@@ -64,7 +64,7 @@ function cut(text: string, bytes: number): string {
 }
 
 /** The HTTP binding's binary mode. Inner spaces stay: only Keptn's types have one, and its receivers match on that. */
-function cloudEvent({ id, time, type, source, subject, data }: Notification): Payload {
+function cloudEvent({ id, time, type, source, subject, data }: Notification): HttpPayload {
   const attributes = Object.entries({ specversion: "1.0", id, time, type, source, ...(subject && { subject }) });
   const encoded = attributes.map(([name, value]) => [
     `ce-${name}`,

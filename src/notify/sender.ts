@@ -5,7 +5,7 @@ import { Limiter } from "../kube/queue/limiter.js";
 import { followsAlarms, type Notification } from "../model/outbox.js";
 import { DAY, MINUTE, parseTime, SECOND } from "../model/time.js";
 import type { Channel, Channels, HttpChannel } from "./channels.js";
-import type { Delivery, NotificationSender, Outcome } from "./dispatcher.js";
+import type { DeliveryOptions, DeliveryOutcome, NotificationSender } from "./dispatcher.js";
 import { payloadOf, withLink } from "./formats.js";
 import { type Failure, failureOf } from "./replies.js";
 
@@ -53,7 +53,10 @@ export class ChannelSender implements NotificationSender {
     private readonly policy = RETRY_POLICY,
   ) {}
 
-  async deliver(notification: Notification, { namespace = "", superseded, onDelay }: Delivery = {}): Promise<Outcome> {
+  async deliver(
+    notification: Notification,
+    { namespace = "", superseded, onDelay }: DeliveryOptions = {},
+  ): Promise<DeliveryOutcome> {
     const { delayMs, maxDelayMs, reportAfterMs, giveUpAfterMs } = this.policy;
     const since = Math.min(parseTime(notification.time) ?? 0, Date.now());
     const firstTryBy = Date.now() + Math.max(giveUpAfterMs, maxDelayMs);
@@ -62,10 +65,10 @@ export class ChannelSender implements NotificationSender {
     const attempt = async (channel: Channel): Promise<Failure | undefined> => {
       if (Date.now() > firstTryBy) return { ...BACKLOG, why: last?.failure?.why ?? BACKLOG.why };
       if (last?.failure?.next === "reauthorize" && isSame(last.channel, channel)) return last.failure;
-      const objection = this.#objection(channel);
-      if (objection) return objection;
+      const heldBack = this.#whyHeldBack(channel);
+      if (heldBack) return heldBack;
       last = { channel, failure: await this.#send(withLink(notification, this.serverUrl), channel, served) };
-      this.#heed(notification, channel, last.failure);
+      this.#noteReply(notification, channel, last.failure);
       return last.failure;
     };
     for (let waitMs = delayMs; !superseded?.aborted; waitMs = Math.min(waitMs * 2, maxDelayMs)) {
@@ -100,13 +103,13 @@ export class ChannelSender implements NotificationSender {
   }
 
   /** What an earlier reply from the endpoint, to any notification, says against sending now. */
-  #objection(channel: Channel): Failure | undefined {
+  #whyHeldBack(channel: Channel): Failure | undefined {
     if (this.#retired.has(endpointOf(channel))) return RETIRED;
     const retryAfterMs = (this.#throttledUntil.get(endpointOf(channel)) ?? 0) - Date.now();
     return retryAfterMs > 0 ? { why: "HTTP 429", next: "throttle", retryAfterMs } : undefined;
   }
 
-  #heed(notification: Notification, channel: Channel, failure: Failure | undefined): void {
+  #noteReply(notification: Notification, channel: Channel, failure: Failure | undefined): void {
     if (this.#resolved.size >= MAX_RESOLVED) this.#resolved.clear();
     // A trigger that got no answer may have opened an incident all the same.
     if (notification.alarm === "raise") this.#resolved.delete(incidentOf(notification, channel));

@@ -1,4 +1,4 @@
-import type { History } from "../archive/history.js";
+import type { ArchiveReader } from "../archive/history.js";
 import type { Cluster } from "../client/cluster.js";
 import type { View } from "../client/view.js";
 import type { Scope } from "./protocol.js";
@@ -8,7 +8,7 @@ export interface Backend {
   readonly cluster: Cluster;
   readonly view: View;
   readonly scope: Pick<Scope, "cluster" | "namespace" | "hasArchive">;
-  readonly history?: History;
+  readonly history?: ArchiveReader;
   /** Set for `errand server`, which acts for many people with an account of its own. */
   readonly shared?: {
     /** Absent for all. */
@@ -21,6 +21,6 @@ export interface Backend {
 }
 
 /** The driver is loaded only if there is an archive. */
-export async function openHistory(url: string | undefined): Promise<History | undefined> {
-  return url ? new (await import("../archive/history.js")).History(url) : undefined;
+export async function openHistory(url: string | undefined): Promise<ArchiveReader | undefined> {
+  return url ? new (await import("../archive/history.js")).ArchiveReader(url) : undefined;
 }

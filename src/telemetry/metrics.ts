@@ -22,7 +22,7 @@ export interface MetricsOptions {
   readonly push?: { readonly exporter: PushMetricExporter; readonly intervalMs: number } | undefined;
 }
 
-type EventRecorder = (value: number, attributes: Attributes) => void;
+type RecordValue = (value: number, attributes: Attributes) => void;
 
 const DEFAULT_METER = "errand";
 export const MAX_SERIES = 2000;
@@ -36,7 +36,7 @@ class ScrapeReader extends MetricReader {
 export class Metrics {
   readonly #provider: MeterProvider;
   readonly #reader: MetricReader;
-  readonly #recorders = new Map<string, EventRecorder>();
+  readonly #recorders = new Map<string, RecordValue>();
 
   constructor({ resource, gauges, push }: MetricsOptions) {
     // The SDK's own gauges would repeat a series for ever once it has been observed.
@@ -78,7 +78,7 @@ export class Metrics {
     return this.#provider.shutdown();
   }
 
-  #recorder({ name, kind, description, unit, buckets, meter }: Instrument): EventRecorder {
+  #recorder({ name, kind, description, unit, buckets, meter }: Instrument): RecordValue {
     const scope = this.#provider.getMeter(meter ?? DEFAULT_METER);
     if (kind === "histogram") {
       const advice = buckets && { explicitBucketBoundaries: [...buckets] };
@@ -91,7 +91,7 @@ export class Metrics {
 }
 
 /** The SDK's own limit starts afresh at each collection. */
-function bounded(record: EventRecorder): EventRecorder {
+function bounded(record: RecordValue): RecordValue {
   const known = new Set<string>();
   return (value, attributes) => {
     const key = JSON.stringify(attributes);

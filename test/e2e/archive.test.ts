@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect } from "vitest";
 import { linesIn } from "../../src/archive/excerpt.js";
-import { History } from "../../src/archive/history.js";
+import { ArchiveReader } from "../../src/archive/history.js";
 import { Dice, seed } from "../faults/rig/dice.js";
 import { Database } from "../support/database.js";
 import { errand, shell, useOperator } from "../support/index.js";
@@ -11,10 +11,10 @@ const RUNS = Number(process.env.ERRAND_SOAK_RUNS ?? 30);
 const AT_ONCE = 10;
 
 const database = new Database();
-let history: History;
+let history: ArchiveReader;
 beforeAll(async () => {
   await database.start();
-  history = new History(database.url);
+  history = new ArchiveReader(database.url);
 });
 afterAll(() => history.close().then(() => database.remove()));
 const { test, operator } = useOperator({ env: database.env });

@@ -2,10 +2,10 @@ import type { ApprovedInput } from "../../model/approval.js";
 import type { LogicalTime } from "../../model/time.js";
 import type { ErrandSpec, ParameterSpec, StepSpec } from "./spec.js";
 
-type Work = "template" | "jobTemplate" | "script" | "restart" | "outputs" | "results";
+type WorkField = "template" | "jobTemplate" | "script" | "restart" | "outputs" | "results";
 
 /** The fields of a spec that say what runs. */
-export type WorkSpec = Pick<ErrandSpec, Work | "parallel" | "steps" | "workspace" | "retry" | "timeouts">;
+export type WorkSpec = Pick<ErrandSpec, WorkField | "parallel" | "steps" | "workspace" | "retry" | "timeouts">;
 
 /** What a run freezes of its Errand. */
 export interface ErrandWork extends WorkSpec {
@@ -48,7 +48,7 @@ export interface ErrandWork extends WorkSpec {
 
 /** A step with all that it inherits, or the work of an Errand without steps. */
 export interface Task
-  extends Pick<StepSpec, Work | "parallel" | "if" | "allowFailure" | "undoes" | "errand" | "approval">,
+  extends Pick<StepSpec, WorkField | "parallel" | "if" | "allowFailure" | "undoes" | "errand" | "approval">,
     Pick<ErrandSpec, "retry" | "timeouts"> {
   /** Absent without steps. */
   readonly name?: string;

@@ -26,9 +26,9 @@ export type JobConfigStatus = z.input<typeof jobConfigStatus>;
 export type JobTemplate = z.input<typeof jobTemplate>;
 export type Option = z.input<typeof option>;
 export type ParallelIndex = z.input<typeof parallelIndex>;
-export type Task = z.input<typeof task>;
+export type FurikoTask = z.input<typeof task>;
 
-export interface Job extends KubeObject {
+export interface FurikoJob extends KubeObject {
   spec?: z.input<typeof jobSpec>;
   status?: JobStatus;
 }
@@ -39,16 +39,16 @@ export interface JobConfig extends KubeObject {
 }
 
 const apiVersion = `${GROUP}/${VERSION}`;
-export const jobs: Resource<Job> = { apiVersion, kind: "Job", plural: "jobs" };
+export const jobs: Resource<FurikoJob> = { apiVersion, kind: "Job", plural: "jobs" };
 export const jobConfigs: Resource<JobConfig> = { apiVersion, kind: "JobConfig", plural: "jobconfigs" };
 
-export function configOwnerOf(job: Job): OwnerReference | undefined {
+export function configOwnerOf(job: FurikoJob): OwnerReference | undefined {
   const owner = controllerOf(job);
   return owner?.kind === jobConfigs.kind && owner.apiVersion.startsWith(`${GROUP}/`) ? owner : undefined;
 }
 
 /** The instant that a scheduled Job was made for. */
-export function slotOf({ metadata }: Job): Instant | undefined {
+export function slotOf({ metadata }: FurikoJob): Instant | undefined {
   const seconds = metadata.annotations?.[SCHEDULE_TIME_ANNOTATION] ?? "";
   return /^\d{1,10}$/.test(seconds) ? Number(seconds) * SECOND : undefined;
 }

@@ -1,7 +1,7 @@
 /** What a run does. It is frozen in the status, so this is a stored format. */
 import type { JobSpec, PodSpec } from "../../kube/objects.js";
 
-export type JobTemplate = JobSpec & { template: { spec: PodSpec } };
+export type JobSpecWithPod = JobSpec & { template: { spec: PodSpec } };
 
 /** One file, and the Secrets it becomes. */
 export interface OutputFile {
@@ -17,7 +17,7 @@ export interface OutputFile {
 
 export interface OwnWork {
   readonly kind: "own";
-  readonly job: JobTemplate;
+  readonly job: JobSpecWithPod;
   readonly files: readonly OutputFile[];
   readonly writeOnFailure: boolean;
 }

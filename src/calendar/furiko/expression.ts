@@ -15,7 +15,7 @@ const MACROS: ReadonlyMap<string, string> = new Map([
   ["@hourly", "0 0 * * * * *"],
 ]);
 
-export interface Parsed {
+export interface ParsedCron {
   readonly expression: Expression;
   /** The day-of-week items that Furiko reads otherwise. */
   readonly misread: readonly string[];
@@ -24,7 +24,7 @@ export interface Parsed {
 }
 
 /** `id` is the JobConfig's `namespace/name`; it picks the value of each `H`. A refusal is a clause about the text. */
-export function parseExpression(text: string, id: string, settings: CronSettings): Result<Parsed> {
+export function parseExpression(text: string, id: string, settings: CronSettings): Result<ParsedCron> {
   try {
     return ok(parse(fieldsOf(text.trim(), settings), id, settings));
   } catch (error) {
@@ -43,7 +43,11 @@ function fieldsOf(text: string, { cronHashNames, cronHashSecondsByDefault }: Cro
   return fields.length >= 7 ? fields : [cronHashNames && cronHashSecondsByDefault ? "h" : "0", ...fields];
 }
 
-function parse([second = "", minute = "", hour = "", ...days]: string[], id: string, settings: CronSettings): Parsed {
+function parse(
+  [second = "", minute = "", hour = "", ...days]: string[],
+  id: string,
+  settings: CronSettings,
+): ParsedCron {
   const isQuartz = settings.cronFormat === "quartz";
   const seed: Seed = ({ name }) => {
     if (!settings.cronHashNames) return undefined;

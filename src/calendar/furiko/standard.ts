@@ -1,13 +1,13 @@
 /** A Furiko expression in the syntax that Errands and most other programs read, with every `H` worked out. */
 
 import { parseDays } from "./days.js";
-import type { Parsed } from "./expression.js";
+import type { ParsedCron } from "./expression.js";
 
 /**
  * Its slots are the union of these. Programs disagree on lists that mix special items with others, so each special item
  * gets an expression to itself. With `asInterval` the minutes are written as steps, which fire again in a repeated hour.
  */
-export function standardCron({ expression, spellDays }: Parsed, asInterval = false): string[] {
+export function standardCron({ expression, spellDays }: ParsedCron, asInterval = false): string[] {
   const { dates, weekdays, months } = spellDays();
   const [seconds, hours] = [list(expression.seconds.values, 0, 59), list(expression.hours.values, 0, 23)];
   const plain = list(expression.minutes.values, 0, 59);
@@ -42,7 +42,7 @@ function groups(items: readonly (number | string)[] = [], min: number, max: numb
   ];
 }
 
-/** The shortest of the usual ways to write a set. */
+/** The shortest cron field that has these values. */
 function list(given: readonly number[], min: number, max: number): string {
   const values = [...new Set(given)].sort((a, b) => a - b);
   const [first = min, second = first] = values;

@@ -24,7 +24,7 @@ const namespacesIn = perObject(({ objects }: CheckContext) => {
 export function chainWarnings({ metadata, spec }: Errand, context: CheckContext): FieldError[] {
   const { names, chains } = namespacesIn(context)(metadata.namespace);
   const after = (spec.triggers.after ?? []).map(({ errand }) => errand);
-  const slips = after.flatMap((name, position) => {
+  const typos = after.flatMap((name, position) => {
     if (names.has(name)) return [];
     const others = [...names].filter((other) => other !== metadata.name && !after.includes(other));
     const meant = closest(name, others);
@@ -33,7 +33,7 @@ export function chainWarnings({ metadata, spec }: Errand, context: CheckContext)
       : [];
   });
   const cycle = chains.cycleThrough(metadata.name);
-  return cycle ? [...slips, fieldError("spec.triggers", cycle.message)] : slips;
+  return cycle ? [...typos, fieldError("spec.triggers", cycle.message)] : typos;
 }
 
 function graphOf(all: readonly Errand[]): ErrandGraph {

@@ -1,6 +1,6 @@
 import { jobConfigSchema, jobSchema } from "../../api/furiko/crds.js";
 import { MAX_CONFIG_NAME, MAX_JOB_NAME } from "../../api/furiko/limits.js";
-import { type Job, type JobConfig, jobConfigs, jobs } from "../../api/furiko/resources.js";
+import { type FurikoJob, type JobConfig, jobConfigs, jobs } from "../../api/furiko/resources.js";
 import { scheduleOf } from "../../dialects/furiko/definition/schedule.js";
 import { specProblem } from "../../dialects/furiko/definition/status.js";
 import { cronSettingsOf } from "../../dialects/furiko/definition/timetable.js";
@@ -32,7 +32,7 @@ const config: ManifestKind<JobConfig> = {
   },
 };
 
-const job: ManifestKind<Job> = {
+const job: ManifestKind<FurikoJob> = {
   ...jobs,
   schema: jobSchema,
   embedded: podAt("spec.template"),

@@ -2,7 +2,7 @@ import { errandPolicies, errandRuns, errands } from "../../api/errand/resources.
 import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { type Inspection, inspect, type Source } from "../inspect.js";
+import { type Inspection, inspect, type ManifestFile } from "../inspect.js";
 
 /** Inspects what a cluster stores as if each object were a file. Finished runs are left out: nothing changes for them. */
 export async function inspectCluster(client: Client, namespace: string | undefined): Promise<Inspection> {
@@ -16,7 +16,7 @@ export async function inspectCluster(client: Client, namespace: string | undefin
   return inspect(objects.map(sourceOf), "", Date.now());
 }
 
-function sourceOf(object: KubeObject): Source {
+function sourceOf(object: KubeObject): ManifestFile {
   const { namespace = "", name, labels = {}, annotations = {} } = object.metadata;
   const value = { ...object, metadata: { namespace, name, labels, annotations } };
   const file = namespace ? `${namespace}/${name}` : name;

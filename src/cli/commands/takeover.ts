@@ -3,7 +3,7 @@ import { series } from "../../client/words.js";
 import { planCronJobs } from "../../migrate/cronjobs/plan.js";
 import type { Danger } from "../../migrate/takeover/handover/handover.js";
 import { planRelease } from "../../migrate/takeover/release.js";
-import type { Step } from "../../migrate/takeover/steps.js";
+import type { PlanStep } from "../../migrate/takeover/steps.js";
 import { planTakeover } from "../../migrate/takeover/takeover.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { type ClusterFlags, inSession } from "../connect/session.js";
@@ -21,7 +21,7 @@ interface PlanFlags extends ClusterFlags {
 
 interface Plan {
   readonly dangers: readonly Danger[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly PlanStep[];
 }
 
 interface CronJobFlags extends PlanFlags {

@@ -2,14 +2,14 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { parseDocuments } from "../../check/documents.js";
-import { type Finding, type Inspection, inspect, type Source } from "../../check/inspect.js";
+import { type Finding, type Inspection, inspect, type ManifestFile } from "../../check/inspect.js";
 import { styled, type Text } from "../terminal/print.js";
 import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
 
 const FINDINGS_SHOWN = 100;
 
 export async function inspectFiles(paths: readonly string[], namespace = ""): Promise<Inspection> {
-  const sources: Source[] = [];
+  const sources: ManifestFile[] = [];
   const unread: Finding[] = [];
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
     const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { Duplex } from "node:stream";
 import { spawnTied, type TiedProcess } from "../process.js";
 
-export interface Launch {
+export interface LaunchSpec {
   readonly command: readonly string[];
   readonly variables: ReadonlyMap<string, string>;
   readonly workingDir: string;
@@ -24,7 +24,7 @@ export function shellWords(words: readonly string[]): string {
  * view and ends with it: the agent obeys lines on descriptor 4, so hooks and signals need no way into the sandbox.
  * Variables travel in this file because command lines are public.
  */
-export function launchScript({ command, variables, workingDir }: Launch, hooks: Record<string, string[]>): string {
+export function launchScript({ command, variables, workingDir }: LaunchSpec, hooks: Record<string, string[]>): string {
   const assignments = (exportable: boolean): string[] =>
     [...variables].filter(([name]) => SHELL_NAME.test(name) === exportable).map((pair) => pair.join("="));
   const unexportable = assignments(false);

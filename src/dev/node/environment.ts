@@ -7,7 +7,7 @@ export type SourceData = ReadonlyMap<string, Buffer>;
 /** The keys of a Secret or ConfigMap in the pod's namespace, or nothing if there is no such object. */
 export type ReadSource = (kind: SourceKind, name: string) => Promise<SourceData | undefined>;
 
-interface Reference {
+interface SourceReference {
   readonly name?: string;
   readonly optional?: boolean;
 }
@@ -20,7 +20,11 @@ export function expand(text: string, variables: ReadonlyMap<string, string>): st
 }
 
 /** Throws, in the words that tools know from the kubelet, when a required object is missing. */
-export async function readReferenced(read: ReadSource, kind: SourceKind, reference: Reference): Promise<SourceData> {
+export async function readReferenced(
+  read: ReadSource,
+  kind: SourceKind,
+  reference: SourceReference,
+): Promise<SourceData> {
   const data = await read(kind, reference.name ?? "");
   if (!data && !reference.optional) throw new Error(`${kind} "${reference.name}" not found`);
   return data ?? new Map();

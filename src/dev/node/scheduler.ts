@@ -4,9 +4,9 @@ import type { NodeApi } from "./api.js";
 import type { Node } from "./registration.js";
 import { hasEnded } from "./status.js";
 
-export type Placement = { kind: "leave" } | { kind: "bind" } | { kind: "unschedulable"; message: string };
+export type SchedulingDecision = { kind: "leave" } | { kind: "bind" } | { kind: "unschedulable"; message: string };
 
-export function place(pod: Pod, node: Node): Placement {
+export function place(pod: Pod, node: Node): SchedulingDecision {
   const { nodeName, schedulingGates, schedulerName, nodeSelector = {} } = pod.spec;
   if (nodeName || schedulingGates?.length || schedulerName !== "default-scheduler") return { kind: "leave" };
   if (pod.metadata.deletionTimestamp || hasEnded(pod)) return { kind: "leave" };
@@ -15,7 +15,7 @@ export function place(pod: Pod, node: Node): Placement {
   return matches ? { kind: "bind" } : refusal(pod, "didn't match Pod's node affinity/selector");
 }
 
-function refusal(pod: Pod, why: string): Placement {
+function refusal(pod: Pod, why: string): SchedulingDecision {
   const message = `0/1 nodes are available: 1 node(s) ${why}.`;
   const told = pod.status?.conditions?.some((condition) => condition.message === message);
   return told ? { kind: "leave" } : { kind: "unschedulable", message };

@@ -1,5 +1,12 @@
 import { MAX_JOB_NAME } from "../../api/furiko/limits.js";
-import { JOB_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs, type Option } from "../../api/furiko/resources.js";
+import {
+  type FurikoJob,
+  JOB_UID_LABEL,
+  type JobConfig,
+  jobConfigs,
+  jobs,
+  type Option,
+} from "../../api/furiko/resources.js";
 import { joinChoices, splitChoices } from "../../model/choices.js";
 import { own } from "../../model/json.js";
 import { childName, shorten } from "../../model/names.js";
@@ -18,7 +25,7 @@ import { configProblem } from "./run/template.js";
 
 const TYPES = { Bool: "boolean", String: "string", Select: "choice", Multi: "choices", Date: "date" } as const;
 
-export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
+export const furikoAdapter: ClientAdapter<JobConfig, FurikoJob> = {
   dialect: furikoDialect({ collectorImage: "" }),
   definitions: jobConfigs,
   can: { cancel: true, suspend: true, startAfter: true, note: false },
@@ -76,7 +83,7 @@ export const furikoAdapter: ClientAdapter<JobConfig, Job> = {
   podsOf: (job) => (job ? `${JOB_UID_LABEL}=${job.metadata.uid}` : JOB_UID_LABEL),
 };
 
-function parametersOf({ spec }: Job): Values {
+function parametersOf({ spec }: FurikoJob): Values {
   const values = parseMap(spec?.optionValues ?? "");
   // A null and an empty list both stand for the default.
   const given = Object.entries(values.kind === "ok" ? values.value : {}).filter(
@@ -87,7 +94,7 @@ function parametersOf({ spec }: Job): Values {
   );
 }
 
-function renderedParametersOf({ spec }: Job): Values {
+function renderedParametersOf({ spec }: FurikoJob): Values {
   return Object.fromEntries(
     Object.entries(spec?.substitutions ?? {}).flatMap(([variable, value]) =>
       variable.startsWith("option.") ? [[variable.slice("option.".length), value]] : [],
@@ -114,7 +121,7 @@ function refuse(message: string): ReturnType<typeof invalid> {
 }
 
 /** Those of the options and of the JobConfig are worked out anew for each Job. */
-function ownSubstitutions({ spec }: Job): Record<string, string> | undefined {
+function ownSubstitutions({ spec }: FurikoJob): Record<string, string> | undefined {
   const own = Object.entries(spec?.substitutions ?? {}).filter(([name]) => !/^(option|jobconfig)\./.test(name));
   return own.length > 0 ? Object.fromEntries(own) : undefined;
 }

@@ -1,7 +1,7 @@
 import {
+  type FurikoJob,
   INDEX_ANNOTATION,
   JOB_UID_LABEL,
-  type Job,
   jobConfigs,
   jobs,
   RETRY_INDEX_LABEL,
@@ -24,7 +24,7 @@ const podWatch: Watch<Pod> = {
 
 export function furikoDialect({ furikoNamespace = DEFAULT_NAMESPACE }: Partial<PodSettings> & FurikoFlags): Dialect {
   const settings = settingsIn(furikoNamespace);
-  const jobWatch: Watch<Job> = { resource: jobs, indexes: { [BY_CONFIG]: { keysOf: configKeysOf } } };
+  const jobWatch: Watch<FurikoJob> = { resource: jobs, indexes: { [BY_CONFIG]: { keysOf: configKeysOf } } };
   return {
     name: "furiko",
     watches: [{ resource: jobConfigs }, jobWatch, podWatch],

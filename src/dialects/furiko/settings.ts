@@ -54,7 +54,7 @@ export function settingsIn(namespace: string): Settings {
 }
 
 function reader<Key extends keyof Sections>(namespace: string, key: Key): Reader<Sections[Key]> {
-  const overridesIn = perObject((object: Source) => overridesOf(object, key));
+  const overridesIn = perObject((object: ConfigObject) => overridesOf(object, key));
   return (cluster, config) => {
     let values = DEFAULTS[key];
     const at = { namespace, name: NAME };
@@ -73,13 +73,13 @@ function reader<Key extends keyof Sections>(namespace: string, key: Key): Reader
   };
 }
 
-interface Source {
+interface ConfigObject {
   readonly kind: string;
   readonly data?: Readonly<Record<string, string>>;
 }
 
 /** No message quotes a value, or a field of a Secret. */
-function overridesOf({ kind, data = {} }: Source, key: keyof Sections): Result<Record<string, unknown>> {
+function overridesOf({ kind, data = {} }: ConfigObject, key: keyof Sections): Result<Record<string, unknown>> {
   const stray = Object.keys(data).find((name) => mayBeMeantAs(key, name, key in data));
   if (stray) return refuse(`there is a key ${stray}; rename it to one of ${SECTIONS.join(", ")}, or remove it`);
   const isSecret = kind === secrets.kind;

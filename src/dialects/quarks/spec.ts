@@ -1,6 +1,6 @@
 /** Reads the parts of a QuarksJob's spec that the API server does not check. */
 
-import type { JobTemplate, OutputFile, OwnWork } from "../../api/quarks/frozen-work.js";
+import type { JobSpecWithPod, OutputFile, OwnWork } from "../../api/quarks/frozen-work.js";
 import { CONTAINER_LABEL, type QuarksJobSpec, REMOTE_ID_LABEL } from "../../api/quarks/resources.js";
 import type { Container } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
@@ -26,7 +26,7 @@ export function workOf(spec: QuarksJobSpec | undefined): Result<OwnWork> {
   }
 }
 
-function assertJob(job: { template?: unknown }): asserts job is JobTemplate {
+function assertJob(job: { template?: unknown }): asserts job is JobSpecWithPod {
   const path = "spec.template.spec.template";
   const pod = record(job.template, path);
   const problem = podTemplateProblem(pod, path);

@@ -11,7 +11,7 @@ export interface Converter<O extends KubeObject = KubeObject> {
 
 export interface Conversion {
   /** An Errand's. It is checked like any other before it is printed. */
-  readonly spec: { readonly triggers?: Triggers; readonly [field: string]: unknown };
+  readonly spec: { readonly triggers?: ConvertedTriggers; readonly [field: string]: unknown };
   /** Each replaces the source's. */
   readonly metadata?: Pick<ObjectMeta, "name" | "labels" | "annotations">;
   /** What it would run for has been run already. */
@@ -23,7 +23,7 @@ export interface Conversion {
 /** What `errand convert` prints. */
 export interface ErrandManifest extends Manifest, Pick<Conversion, "spec"> {}
 
-export interface Triggers {
+export interface ConvertedTriggers {
   readonly schedule?: { readonly notBefore?: string; readonly [field: string]: unknown };
   readonly [field: string]: unknown;
 }

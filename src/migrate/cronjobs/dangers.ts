@@ -7,10 +7,10 @@ import { controllerOf } from "../../kube/objects.js";
 import type { Danger } from "../takeover/handover/handover.js";
 import { titleOf } from "../takeover/resources.js";
 import { hasLostErrand } from "./moves.js";
-import { handedBack, isOurs, isStandby, type Pair, takenOver } from "./state.js";
+import { type CronJobPair, handedBack, isOurs, isStandby, takenOver } from "./state.js";
 
 /** Why it cannot be taken over, even by force. */
-export function obstacleTo(pair: Pair): string | undefined {
+export function obstacleTo(pair: CronJobPair): string | undefined {
   const { errand } = pair;
   if (errand && !isOurs(errand))
     return `${titleOf(errand)} exists already, and no takeover made it. Rename or delete it`;
@@ -21,7 +21,7 @@ export function obstacleTo(pair: Pair): string | undefined {
 }
 
 /** `declaredSuspend` is what the CronJob's source says, which the next sync will put back. */
-export function dangersOver(pair: Pair, declaredSuspend?: unknown): Danger[] {
+export function dangersOver(pair: CronJobPair, declaredSuspend?: unknown): Danger[] {
   const { cronJob, errand } = pair;
   const title = titleOf(cronJob);
   const owner = controllerOf(cronJob);
@@ -42,7 +42,7 @@ export function dangersOver(pair: Pair, declaredSuspend?: unknown): Danger[] {
   ];
 }
 
-function fromSource(pair: Pair, declaredSuspend: unknown): Danger[] {
+function fromSource(pair: CronJobPair, declaredSuspend: unknown): Danger[] {
   const title = titleOf(pair.cronJob);
   const tools = deployToolsOf(pair.cronJob.metadata).join(" or ");
   const twice = "and slots would then run twice";
@@ -64,7 +64,7 @@ function fromSource(pair: Pair, declaredSuspend: unknown): Danger[] {
     : [];
 }
 
-function lostEdits(pair: Pair): Danger[] {
+function lostEdits(pair: CronJobPair): Danger[] {
   const { cronJob, errand } = pair;
   if (!errand || handedBack(pair)) return [];
   const edited = editsSinceTakeover(cronJob, errand);
@@ -72,7 +72,7 @@ function lostEdits(pair: Pair): Danger[] {
   return edited.cronJob && edited.errand ? [{ message, blocks: true }] : [];
 }
 
-export function dangersBack(pair: Pair): Danger[] {
+export function dangersBack(pair: CronJobPair): Danger[] {
   const { cronJob, errand } = pair;
   if (errand && (!isOurs(errand) || isStandby(errand))) return [];
   const title = titleOf(cronJob);
@@ -90,11 +90,11 @@ export function dangersBack(pair: Pair): Danger[] {
   ];
 }
 
-function lostErrand(pair: Pair): Danger[] {
+function lostErrand(pair: CronJobPair): Danger[] {
   const message = `The Errand of ${titleOf(pair.cronJob)} was deleted, so no slot until now is run again`;
   return hasLostErrand(pair) ? [{ message }] : [];
 }
 
-function activeRuns({ runs }: Pair): ErrandRun[] {
+function activeRuns({ runs }: CronJobPair): ErrandRun[] {
   return runs.filter(({ status }) => status?.finishTime === undefined);
 }

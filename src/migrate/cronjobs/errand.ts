@@ -11,11 +11,11 @@ import { without } from "../convert/batch/marks.js";
 import { type Converted, convertAll } from "../convert/conversion.js";
 import type { ErrandManifest } from "../convert/converter.js";
 import { HELM_RELEASE_MARKS } from "../deploy-source.js";
-import { type Pair, TAKEN_FROM_ANNOTATION } from "./state.js";
+import { type CronJobPair, TAKEN_FROM_ANNOTATION } from "./state.js";
 
 const MAX_DIFFERENCES = 5;
 
-export interface Start {
+export interface ScheduleStart {
   readonly slotsAfter: Instant;
   readonly suspended: boolean;
 }
@@ -31,7 +31,7 @@ function convert(cronJob: CronJob): Result<Converted> {
 }
 
 /** The Errand that carries on after `slotsAfter`. */
-export function successorOf(cronJob: CronJob, { slotsAfter, suspended }: Start): Result<Converted> {
+export function successorOf(cronJob: CronJob, { slotsAfter, suspended }: ScheduleStart): Result<Converted> {
   const helm = helmMarksOf(cronJob);
   const labels = without(cronJob.metadata.labels ?? {}, (key) => key in helm.labels);
   // It exists, so whatever moment a deploy tool waited for has come.
@@ -79,7 +79,7 @@ export function updatedSpec(cronJob: CronJob, { spec: { triggers } }: Errand): R
 }
 
 /** Where an Errand that runs the schedule differs from what its CronJob now says. */
-export function driftOf({ cronJob, errand }: Pair): Result<readonly string[]> {
+export function driftOf({ cronJob, errand }: CronJobPair): Result<readonly string[]> {
   if (!errand) return ok([]);
   const wanted = updatedSpec(cronJob, errand);
   if (wanted.kind === "invalid") return wanted;

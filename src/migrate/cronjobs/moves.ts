@@ -9,6 +9,7 @@ import { editsSinceTakeover } from "../../errand/definition/taken-over.js";
 import type { Job } from "../../kube/objects.js";
 import { formatSeconds, formatTime, type Instant, parseTime, SECOND } from "../../model/time.js";
 import {
+  type CronJobPair,
   handedBack,
   isAccepted,
   isObserved,
@@ -17,7 +18,6 @@ import {
   type Mark,
   mayHaveSlot,
   newestSlot,
-  type Pair,
   recordedSlot,
   takenOver,
 } from "./state.js";
@@ -44,7 +44,7 @@ export type Move =
   | { readonly kind: "startErrand"; readonly slotsAfter: Instant; readonly suspended: boolean }
   | { readonly kind: "resumeCronJob"; readonly suspended: boolean };
 
-export function movesOver(pair: Pair, now: Instant): Move[] {
+export function movesOver(pair: CronJobPair, now: Instant): Move[] {
   const { cronJob, errand } = pair;
   const stored = takenOver(pair);
   const isSuspended = cronJob.spec.suspend === true;
@@ -86,7 +86,7 @@ export function movesOver(pair: Pair, now: Instant): Move[] {
   ];
 }
 
-export function movesBack(given: Pair, now: Instant): Move[] {
+export function movesBack(given: CronJobPair, now: Instant): Move[] {
   // An Errand that merely has the same name is left alone.
   const pair = given.errand && !isOurs(given.errand) ? { ...given, errand: undefined, runs: [] } : given;
   if (pair.errand && isStandby(pair.errand))
@@ -106,7 +106,7 @@ export function movesBack(given: Pair, now: Instant): Move[] {
 }
 
 /** Someone has deleted the Errand, and with it the record of the slots that it ran. */
-export function hasLostErrand(pair: Pair): boolean {
+export function hasLostErrand(pair: CronJobPair): boolean {
   return takenOver(pair)?.created === true && !pair.errand;
 }
 
@@ -114,23 +114,23 @@ function deletion({ metadata }: Errand): Move {
   return { kind: metadata.deletionTimestamp ? "awaitDeletion" : "deleteErrand" };
 }
 
-function handoverSlot(pair: Pair, now: Instant): Instant {
+function handoverSlot(pair: CronJobPair, now: Instant): Instant {
   const newest = newestSlot(pair);
   return hasLostErrand(pair) && mayHaveSlot(pair.cronJob, newest, now) ? Date.parse(formatSeconds(now)) : newest;
 }
 
-function record(pair: Pair, slot: Instant): Move[] {
+function record(pair: CronJobPair, slot: Instant): Move[] {
   return slot > recordedSlot(pair) ? [{ kind: "recordSlot", slot }] : [];
 }
 
-function awaitJob(pair: Pair, mark: Mark, now: Instant): Move[] {
+function awaitJob(pair: CronJobPair, mark: Mark, now: Instant): Move[] {
   const at = parseTime(mark.at) ?? now;
   const isPossible =
     !mark.suspended && now < at + IN_FLIGHT_MS && mayHaveSlot(pair.cronJob, newestSlot(pair), at + SKEW_MS);
   return isPossible ? [{ kind: "awaitJob" }] : [];
 }
 
-function stopErrand(pair: Pair, now: Instant): Move[] {
+function stopErrand(pair: CronJobPair, now: Instant): Move[] {
   if (!pair.errand) return [];
   const { suspend, suspendUntil } = pair.errand.spec.triggers;
   if (suspend && handedBack(pair)) return isObserved(pair.errand) ? [] : [{ kind: "awaitOperator" }];

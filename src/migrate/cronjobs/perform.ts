@@ -9,13 +9,20 @@ import { GATES_ANNOTATION } from "../../model/marks.js";
 import { formatSeconds } from "../../model/time.js";
 import type { ErrandManifest } from "../convert/converter.js";
 import { titleOf } from "../takeover/resources.js";
-import { type Start, successorOf, updatedSpec } from "./errand.js";
+import { type ScheduleStart, successorOf, updatedSpec } from "./errand.js";
 import type { Move } from "./moves.js";
-import { HANDED_BACK_ANNOTATION, isStandby, type Mark, newestSlot, type Pair, TAKEN_FROM_ANNOTATION } from "./state.js";
+import {
+  type CronJobPair,
+  HANDED_BACK_ANNOTATION,
+  isStandby,
+  type Mark,
+  newestSlot,
+  TAKEN_FROM_ANNOTATION,
+} from "./state.js";
 
 const POLL_MS = 250;
 
-export async function perform(client: Client, pair: Pair, move: Move): Promise<unknown> {
+export async function perform(client: Client, pair: CronJobPair, move: Move): Promise<unknown> {
   const { cronJob, errand } = pair;
   const { metadata } = cronJob;
   switch (move.kind) {
@@ -111,7 +118,7 @@ function disown(client: Client, at: Address): Promise<unknown> {
   return client.patch(errands, at, { metadata: { managedFields: [entry] } });
 }
 
-function manifestOf({ cronJob }: Pair, start: Start): ErrandManifest {
+function manifestOf({ cronJob }: CronJobPair, start: ScheduleStart): ErrandManifest {
   const successor = successorOf(cronJob, start);
   if (successor.kind === "invalid") throw new Error(`${titleOf(cronJob)}: ${successor.why.message}`);
   return successor.value.errand;
@@ -127,7 +134,7 @@ function marked(
   return { metadata: { resourceVersion, labels, annotations: { [key]: mark ? JSON.stringify(mark) : null } }, spec };
 }
 
-export function describe(pair: Pair, move: Move): string {
+export function describe(pair: CronJobPair, move: Move): string {
   const { cronJob } = pair;
   const title = titleOf(cronJob);
   const errand = titleOf({ ...cronJob, kind: errands.kind });

@@ -7,13 +7,13 @@ import { MINUTE, SECOND } from "../../model/time.js";
 import type { Danger } from "../takeover/handover/handover.js";
 import { unservedAmong } from "../takeover/operators.js";
 import { titleOf } from "../takeover/resources.js";
-import type { Step } from "../takeover/steps.js";
+import type { PlanStep } from "../takeover/steps.js";
 import { dangersBack, dangersOver, obstacleTo } from "./dangers.js";
 import { driftOf, successorOf } from "./errand.js";
 import { type Move, movesBack, movesOver } from "./moves.js";
 import { describe, perform } from "./perform.js";
-import { declaredSuspend, readPair, readPairs, type Selection } from "./read.js";
-import { type Pair, whyStalled } from "./state.js";
+import { type CronJobSelection, declaredSuspend, readPair, readPairs } from "./read.js";
+import { type CronJobPair, whyStalled } from "./state.js";
 
 const STEP_WITHIN_MS = MINUTE;
 const ACCEPTED_WITHIN_MS = 20 * SECOND;
@@ -26,20 +26,24 @@ export interface CronJobPlan {
   readonly differences: readonly { readonly from: string; readonly notes: readonly string[] }[];
   readonly dangers: readonly Danger[];
   /** One CronJob after another, so that an interruption leaves at most one schedule with neither side. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly PlanStep[];
 }
 
 /** Only reads, and asks for dry runs. */
-export async function planCronJobs(client: Client, selection: Selection, direction: Direction): Promise<CronJobPlan> {
+export async function planCronJobs(
+  client: Client,
+  selection: CronJobSelection,
+  direction: Direction,
+): Promise<CronJobPlan> {
   const differences: CronJobPlan["differences"][number][] = [];
   const dangers: Danger[] = [];
-  const steps: Step[] = [];
+  const steps: PlanStep[] = [];
   const pairs = await readPairs(client, selection);
   const unserved = await unservedAmong(client, new Set(pairs.map(({ cronJob }) => cronJob.metadata.namespace ?? "")));
   for (const pair of pairs) {
     const from = titleOf(pair.cronJob);
     const moves = movesOf(pair, direction);
-    const notes = direction === "back" ? ok([]) : await rehearse(client, pair, moves, unserved);
+    const notes = direction === "back" ? ok([]) : await dryRun(client, pair, moves, unserved);
     if (notes.kind === "invalid") {
       dangers.push({
         message: `${from} cannot be moved, and --force passes over it: ${notes.why.message}`,
@@ -62,14 +66,14 @@ export async function planCronJobs(client: Client, selection: Selection, directi
   return { differences, dangers, steps };
 }
 
-function movesOf(pair: Pair, direction: Direction): Move[] {
+function movesOf(pair: CronJobPair, direction: Direction): Move[] {
   return (direction === "back" ? movesBack : movesOver)(pair, Date.now());
 }
 
-/** Finds out before the CronJob is stopped whether its Errand can be made. Gives how that will differ. */
-async function rehearse(
+/** Finds out before the CronJob is stopped whether its Errand can be made. Gives notes on how the two will differ. */
+async function dryRun(
   client: Client,
-  pair: Pair,
+  pair: CronJobPair,
   moves: readonly Move[],
   unserved: ReadonlySet<string>,
 ): Promise<Result<readonly string[]>> {
@@ -94,7 +98,12 @@ async function rehearse(
  * Makes moves until the next one is among those planned for `later`. Each is decided from a fresh read, because both
  * controllers go on working, and a slot may have come since the plan was made.
  */
-async function advance(client: Client, planned: Pair, later: readonly Move[], direction: Direction): Promise<void> {
+async function advance(
+  client: Client,
+  planned: CronJobPair,
+  later: readonly Move[],
+  direction: Direction,
+): Promise<void> {
   const began = performance.now();
   for (;;) {
     const pair = await readPair(client, planned.cronJob.metadata);
@@ -121,7 +130,7 @@ async function advance(client: Client, planned: Pair, later: readonly Move[], di
 }
 
 /** Why to give up waiting for an operator to accept the Errand. */
-function refusalOf({ cronJob, errand }: Pair, waitedMs: number): string | undefined {
+function refusalOf({ cronJob, errand }: CronJobPair, waitedMs: number): string | undefined {
   const isLate = waitedMs > ACCEPTED_WITHIN_MS;
   return (errand && whyStalled(errand)) ?? (isLate ? notServed(cronJob.metadata.namespace ?? "") : undefined);
 }
@@ -130,6 +139,6 @@ function notServed(namespace: string): string {
   return `no running operator serves namespace ${namespace}. Check that errand version shows no older one, and the chart's namespaces and namespaceSelector`;
 }
 
-function selectionOf({ cronJob: { metadata } }: Pair): Selection {
+function selectionOf({ cronJob: { metadata } }: CronJobPair): CronJobSelection {
   return { namespace: metadata.namespace, names: [metadata.name] };
 }

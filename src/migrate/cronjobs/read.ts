@@ -4,16 +4,16 @@ import type { Client } from "../../kube/client/client.js";
 import { hasStatus } from "../../kube/errors.js";
 import { type Address, type CronJob, controllerOf, cronJobs, type Job, jobs } from "../../kube/objects.js";
 import { declaredValue, readWithManagers } from "../deploy-source.js";
-import type { Pair } from "./state.js";
+import type { CronJobPair } from "./state.js";
 
-export interface Selection {
+export interface CronJobSelection {
   /** Absent for all. */
   readonly namespace?: string;
   /** Empty for all. */
   readonly names: readonly string[];
 }
 
-export async function readPairs(client: Client, { namespace, names }: Selection): Promise<Pair[]> {
+export async function readPairs(client: Client, { namespace, names }: CronJobSelection): Promise<CronJobPair[]> {
   const all = await client.list(cronJobs, { namespace });
   const absent = names.find((name) => !all.some(({ metadata }) => metadata.name === name));
   if (absent !== undefined) throw noCronJob({ namespace: namespace ?? "", name: absent });
@@ -31,7 +31,7 @@ export async function readPairs(client: Client, { namespace, names }: Selection)
 }
 
 /** Children are listed after their parent is read, so they are at least as new as its status. */
-export async function readPair(client: Client, address: Address): Promise<Pair> {
+export async function readPair(client: Client, address: Address): Promise<CronJobPair> {
   const { namespace } = address;
   const [cronJob, errand] = await Promise.all([client.get(cronJobs, address), client.get(errands, address)]);
   if (!cronJob) throw noCronJob(address);
@@ -48,7 +48,12 @@ export async function declaredSuspend(client: Client, at: Address): Promise<unkn
   return live && declaredValue(client, live, ["spec", "suspend"]);
 }
 
-function pairOf(cronJob: CronJob, all: readonly Job[], errand: Errand | undefined, runs: readonly ErrandRun[]): Pair {
+function pairOf(
+  cronJob: CronJob,
+  all: readonly Job[],
+  errand: Errand | undefined,
+  runs: readonly ErrandRun[],
+): CronJobPair {
   const { namespace, name, uid } = cronJob.metadata;
   return {
     cronJob,

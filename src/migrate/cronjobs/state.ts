@@ -23,7 +23,7 @@ export const HANDED_BACK_ANNOTATION = "errand.dev/handed-back";
 const SLOT_ANNOTATION = "batch.kubernetes.io/cronjob-scheduled-timestamp";
 
 /** A CronJob with its Jobs, and the Errand of its name with its runs. */
-export interface Pair {
+export interface CronJobPair {
   readonly cronJob: CronJob;
   readonly jobs: readonly Job[];
   readonly errand?: Errand;
@@ -40,11 +40,11 @@ const markSchema = z.object({
 
 export type Mark = z.output<typeof markSchema>;
 
-export function takenOver({ cronJob }: Pair): Mark | undefined {
+export function takenOver({ cronJob }: CronJobPair): Mark | undefined {
   return markOn(cronJob, TAKEN_OVER_ANNOTATION);
 }
 
-export function handedBack({ errand }: Pair): Mark | undefined {
+export function handedBack({ errand }: CronJobPair): Mark | undefined {
   return errand && markOn(errand, HANDED_BACK_ANNOTATION);
 }
 
@@ -83,12 +83,12 @@ export function isAccepted(errand: Errand): boolean {
 }
 
 /** The CronJob controller goes on from here. */
-export function recordedSlot({ cronJob: { status, metadata } }: Pair): Instant {
+export function recordedSlot({ cronJob: { status, metadata } }: CronJobPair): Instant {
   return parseTime(status?.lastScheduleTime ?? metadata.creationTimestamp) ?? 0;
 }
 
 /** Of either side. Each makes its Job or run before it writes its status, so both are looked at. */
-export function newestSlot(pair: Pair): Instant {
+export function newestSlot(pair: CronJobPair): Instant {
   const slots = [
     recordedSlot(pair),
     ...pair.jobs.map(({ metadata }) => parseTime(metadata.annotations?.[SLOT_ANNOTATION])),

@@ -12,13 +12,13 @@ import { FOREIGN_DIALECTS, loadDialects } from "../../registry.js";
 import type { Danger } from "./handover/handover.js";
 import { liveLeases } from "./operators.js";
 import { titleOf } from "./resources.js";
-import type { Step } from "./steps.js";
+import type { PlanStep } from "./steps.js";
 
 /** `namespaces` is absent for the whole cluster. */
 export async function planRelease(
   client: Client,
   namespaces?: readonly string[],
-): Promise<{ dangers: Danger[]; steps: Step[] }> {
+): Promise<{ dangers: Danger[]; steps: PlanStep[] }> {
   // Which namespaces an operator serves cannot be seen from here, so naming some says that it does not serve those.
   const running = namespaces ? [] : await runningOperators(client);
   const dialects = await loadDialects(FOREIGN_DIALECTS, { collectorImage: "" });
@@ -28,7 +28,7 @@ export async function planRelease(
     [errands, FINALIZER],
     ...dialects.flatMap(({ runs }) => (runs.adoption ? [[runs.resource, runs.adoption.finalizer.name] as const] : [])),
   ];
-  const steps: Step[] = [];
+  const steps: PlanStep[] = [];
   for (const [resource, finalizer] of kinds) {
     for (const namespace of namespaces ?? [undefined])
       steps.push(...(await stepsFor(client, resource, finalizer, namespace)));
@@ -42,8 +42,8 @@ async function stepsFor(
   resource: Resource,
   finalizer: string,
   namespace: string | undefined,
-): Promise<Step[]> {
-  const steps: Step[] = [];
+): Promise<PlanStep[]> {
+  const steps: PlanStep[] = [];
   const isForeign = finalizer !== FINALIZER;
   try {
     for await (const { items } of client.pages(resource, { namespace, metadataOnly: !isForeign })) {

@@ -13,7 +13,7 @@ import { crds, mutatingWebhooks, type StoredCrd, titleOf, validatingWebhooks } f
 const STOP_WITHIN_MS = 5 * MINUTE;
 const POLL_MS = 250;
 
-export interface Step {
+export interface PlanStep {
   readonly description: string;
   perform(): Promise<unknown>;
 }
@@ -22,7 +22,7 @@ export async function retirementSteps(
   client: Client,
   retirement: Retirement,
   found: readonly Deployment[],
-): Promise<Step[]> {
+): Promise<PlanStep[]> {
   if (retirement.kind === "stop") {
     return (
       await Promise.all(found.filter(retirement.matches).map((deployment) => stopSteps(client, deployment)))
@@ -32,7 +32,7 @@ export async function retirementSteps(
     [mutatingWebhooks, retirement.mutating],
     [validatingWebhooks, retirement.validating],
   ] as const;
-  const steps = named.map(async ([resource, name]): Promise<Step[]> => {
+  const steps = named.map(async ([resource, name]): Promise<PlanStep[]> => {
     const webhooks = await client.get(resource, { namespace: "", name });
     if (!webhooks) return [];
     const description = `Delete ${titleOf(webhooks)}, which would refuse requests once its server has stopped`;
@@ -41,7 +41,7 @@ export async function retirementSteps(
   return (await Promise.all(steps)).flat();
 }
 
-async function stopSteps(client: Client, deployment: Deployment): Promise<Step[]> {
+async function stopSteps(client: Client, deployment: Deployment): Promise<PlanStep[]> {
   if (deployment.spec?.replicas === 0 && !(await hasPods(client, deployment))) return [];
   const perform = async (): Promise<void> => {
     await client.patch(deployments, deployment.metadata, { spec: { replicas: 0 } });
@@ -70,7 +70,7 @@ async function hasPods(client: Client, { metadata: { namespace, name }, spec }: 
 }
 
 /** In place: deleting a CRD would delete its objects. */
-export function crdSteps(client: Client, ours: Crd, stored: StoredCrd): Step[] {
+export function crdSteps(client: Client, ours: Crd, stored: StoredCrd): PlanStep[] {
   const { name } = ours.metadata;
   if (sameJson(stored.spec.versions, ours.spec.versions) && stored.spec.conversion?.strategy !== "Webhook") return [];
   const operations = [

@@ -18,12 +18,12 @@ import type { ClusterSurvey, Danger, Handover } from "./handover/handover.js";
 import { keptnHandover } from "./handover/keptn.js";
 import { quarksHandover } from "./handover/quarks.js";
 import { crds, type StoredCrd } from "./resources.js";
-import { crdSteps, retirementSteps, type Step } from "./steps.js";
+import { crdSteps, type PlanStep, retirementSteps } from "./steps.js";
 
 export interface TakeoverPlan extends Forecast {
   readonly dangers: readonly Danger[];
   /** In order. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly PlanStep[];
 }
 
 const HANDOVERS: Readonly<Record<string, (settings: object) => Handover>> = {

@@ -17,7 +17,7 @@ const TOO_MANY = `it takes the run over the limit of ${MAX_OUTPUT_ENTRIES} files
 const VOLUME_FULL = "its volume is full, so it may be cut short. Keep large scratch files elsewhere.";
 const CHANGED = "it changed while it was read. Finish writing before the task exits.";
 
-interface Listing {
+interface FileListing {
   readonly root: string;
   readonly sizes: Map<string, number>;
   readonly problems: Problem[];
@@ -26,7 +26,7 @@ interface Listing {
 
 /** Collects `paths`, which are files or folders relative to `root`. Whatever goes wrong becomes a problem. */
 export function gather(root: string, paths: readonly string[]): Collected {
-  const listing: Listing = { root, sizes: new Map(), problems: [], entries: 0 };
+  const listing: FileListing = { root, sizes: new Map(), problems: [], entries: 0 };
   const present = [...new Set(paths)].filter((path) => orProblem(listing, path, () => listPath(listing, path)));
   const files = readFiles(listing);
   for (const path of present) {
@@ -38,7 +38,7 @@ export function gather(root: string, paths: readonly string[]): Collected {
 }
 
 /** Whether there is anything at `path` to read. */
-function listPath(listing: Listing, path: string): boolean {
+function listPath(listing: FileListing, path: string): boolean {
   let stats: Stats | undefined;
   let reached = listing.root;
   for (const step of path.split("/")) {
@@ -56,7 +56,7 @@ function listPath(listing: Listing, path: string): boolean {
 }
 
 /** False once there are too many entries. */
-function visit(listing: Listing, path: string, stats: Stats, depth: number): boolean {
+function visit(listing: FileListing, path: string, stats: Stats, depth: number): boolean {
   if (stats.isFile()) listing.sizes.set(path, stats.size);
   else if (!stats.isDirectory()) listing.problems.push({ path, message: NOT_REGULAR });
   else if (depth > MAX_OUTPUT_DEPTH) listing.problems.push({ path, message: TOO_DEEP });
@@ -64,7 +64,7 @@ function visit(listing: Listing, path: string, stats: Stats, depth: number): boo
   return true;
 }
 
-function visitFolder(listing: Listing, path: string, depth: number): boolean {
+function visitFolder(listing: FileListing, path: string, depth: number): boolean {
   const folder = opendirSync(join(listing.root, path));
   try {
     for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
@@ -81,7 +81,7 @@ function visitFolder(listing: Listing, path: string, depth: number): boolean {
   }
 }
 
-function readFiles(listing: Listing): Map<string, Uint8Array> {
+function readFiles(listing: FileListing): Map<string, Uint8Array> {
   const files = new Map<string, Uint8Array>();
   let total = 0;
   // Smallest first, so that the blame for the limit falls on the largest.
@@ -120,7 +120,7 @@ function readUpTo(file: string, limit: number): Uint8Array {
   }
 }
 
-function orProblem<T>(listing: Listing, path: string, action: () => T): T | undefined {
+function orProblem<T>(listing: FileListing, path: string, action: () => T): T | undefined {
   try {
     return action();
   } catch (error) {

@@ -7,10 +7,10 @@ spec:
   group: errand.dev
   scope: Namespaced
   names:
-    categories:
-      - errand-all
     kind: ErrandRun
     plural: errandruns
+    categories:
+      - errand-all
     shortNames:
       - erun
     listKind: ErrandRunList

@@ -7,10 +7,10 @@ spec:
   group: errand.dev
   scope: Namespaced
   names:
-    categories:
-      - errand-all
     kind: Errand
     plural: errands
+    categories:
+      - errand-all
     listKind: ErrandList
     singular: errand
   versions:

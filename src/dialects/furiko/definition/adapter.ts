@@ -1,6 +1,6 @@
 /** A JobConfig is a definition whose only trigger is its schedule. */
 
-import { CONFIG_UID_LABEL, type Job, type JobConfig, jobConfigs, jobs } from "../../../api/furiko/resources.js";
+import { CONFIG_UID_LABEL, type FurikoJob, type JobConfig, jobConfigs, jobs } from "../../../api/furiko/resources.js";
 import { pods } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { type Event, normal, warning } from "../../../model/event.js";
@@ -22,7 +22,7 @@ import { configStatusOf, type JobRun } from "./status.js";
 export const BY_CONFIG = "furikoConfig";
 
 /** By owner as well as by label: a Job that was refused has no label, yet is kept until its owner has recorded it. */
-export function configKeysOf({ metadata: { namespace, labels, ownerReferences = [] } }: Job): string[] {
+export function configKeysOf({ metadata: { namespace, labels, ownerReferences = [] } }: FurikoJob): string[] {
   const owners = ownerReferences.filter(({ kind }) => kind === jobConfigs.kind).map(({ uid }) => uid);
   return [...new Set([labels?.[CONFIG_UID_LABEL] ?? [], owners].flat())].map((uid) => `${namespace}/${uid}`);
 }
@@ -58,7 +58,7 @@ export function jobConfigDialect(settings: Settings): DefinitionDialect<JobConfi
 }
 
 function runsOf({ metadata }: JobConfig, cluster: ClusterReader): JobRun[] {
-  const owned: Job[] = cluster.list(jobs, BY_CONFIG, `${metadata.namespace}/${metadata.uid}`);
+  const owned: FurikoJob[] = cluster.list(jobs, BY_CONFIG, `${metadata.namespace}/${metadata.uid}`);
   return owned.map((job) => ({ ...runOf(job, cluster), object: job }));
 }
 

@@ -1,4 +1,4 @@
-import type { Job, JobConfig, JobConfigStatus } from "../../../api/furiko/resources.js";
+import type { FurikoJob, JobConfig, JobConfigStatus } from "../../../api/furiko/resources.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { because, invalid, type Reason } from "../../../model/result.js";
 import { isActive, isQueued, type Run } from "../../../model/run.js";
@@ -13,10 +13,10 @@ import { DEFAULT_CRON, INVALID_CONFIGURATION, type Settings } from "../settings.
 import { firstSeenAt, scheduleOf } from "./schedule.js";
 
 export interface JobRun extends Run {
-  readonly object: Job;
+  readonly object: FurikoJob;
 }
 
-interface View extends DefinitionView {
+interface JobConfigView extends DefinitionView {
   readonly runs: readonly JobRun[];
 }
 
@@ -25,7 +25,7 @@ export const MAX_LISTED_JOBS = 1000;
 
 export function configStatusOf(
   config: JobConfig,
-  view: View,
+  view: JobConfigView,
   cluster: ClusterReader,
   settings: Settings,
 ): JobConfigStatus {

@@ -1,7 +1,7 @@
 /** A JobConfig's schedule for those who cannot read the dynamic configuration. */
 
 import type { JobConfig } from "../../../api/furiko/resources.js";
-import { type Parsed, parseExpression } from "../../../calendar/furiko/expression.js";
+import { type ParsedCron, parseExpression } from "../../../calendar/furiko/expression.js";
 import { standardCron } from "../../../calendar/furiko/standard.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import type { Timetable } from "../../contract/client-adapter.js";
@@ -19,7 +19,7 @@ export function zoneNameOf(config: JobConfig): string {
 }
 
 /** Those of its expressions that are valid. */
-export function parsedCronOf(config: JobConfig): Parsed[] {
+export function parsedCronOf(config: JobConfig): ParsedCron[] {
   const { namespace, name } = config.metadata;
   return cronOf(config)
     .map((text) => parseExpression(text, `${namespace}/${name}`, cronSettingsOf(config)))

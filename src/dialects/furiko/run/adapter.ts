@@ -4,9 +4,9 @@ import {
   ADMISSION_ERROR_ANNOTATION,
   CONFIG_UID_LABEL,
   configOwnerOf,
+  type FurikoJob,
   gateKey,
   JOB_FINALIZER,
-  type Job,
   type JobConfig,
   jobConfigs,
   jobs,
@@ -37,7 +37,7 @@ import { templateProblem } from "./template.js";
 
 const WHEN_FULL = { Allow: "ignore", Enqueue: "wait", Forbid: "skip" } as const;
 
-export function jobDialect(settings: Settings): RunDialect<Job, PodTemplateSpec> {
+export function jobDialect(settings: Settings): RunDialect<FurikoJob, PodTemplateSpec> {
   return {
     resource: jobs,
     read: runOf,
@@ -55,7 +55,7 @@ export function jobDialect(settings: Settings): RunDialect<Job, PodTemplateSpec>
   };
 }
 
-export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
+export function runOf(job: FurikoJob, cluster: ClusterReader): Run<PodTemplateSpec> {
   const { name, uid, creationTimestamp } = job.metadata;
   const createdAt = Date.parse(creationTimestamp);
   const slot = slotOf(job);
@@ -76,7 +76,7 @@ export function runOf(job: Job, cluster: ClusterReader): Run<PodTemplateSpec> {
 }
 
 /** The JobConfig that a Job names or is owned by. */
-function configOf(job: Job, cluster: ClusterReader): JobConfig | undefined {
+function configOf(job: FurikoJob, cluster: ClusterReader): JobConfig | undefined {
   const named = job.spec?.configName;
   const owner = configOwnerOf(job);
   const name = named || owner?.name;
@@ -85,12 +85,12 @@ function configOf(job: Job, cluster: ClusterReader): JobConfig | undefined {
 }
 
 /** A Job that is refused is never expanded. This still lists it under its JobConfig, and deletes it with that. */
-function linkToConfig(job: Job, cluster: ClusterReader): ObjectMeta | undefined {
+function linkToConfig(job: FurikoJob, cluster: ClusterReader): ObjectMeta | undefined {
   const config = job.spec?.configName && !configOwnerOf(job) ? configOf(job, cluster) : undefined;
   return config && { labels: { [CONFIG_UID_LABEL]: config.metadata.uid }, ownerReferences: [controlledBy(config)] };
 }
 
-function freeze(job: Job, cluster: ClusterReader, settings: Settings): Freeze<Frozen<PodTemplateSpec>> {
+function freeze(job: FurikoJob, cluster: ClusterReader, settings: Settings): Freeze<Frozen<PodTemplateSpec>> {
   const config = configOf(job, cluster);
   const defaults = settings.jobs(cluster, config).values;
   // A guessed time limit would stay in the spec, so while the defaults are unknown a Job runs without them.
@@ -106,7 +106,7 @@ function freeze(job: Job, cluster: ClusterReader, settings: Settings): Freeze<Fr
   return ok({ work, counts: false });
 }
 
-function gatesOf(job: Job, cluster: ClusterReader, settings: Settings): Gate[] {
+function gatesOf(job: FurikoJob, cluster: ClusterReader, settings: Settings): Gate[] {
   const config = configOf(job, cluster);
   const uid = config?.metadata.uid ?? job.metadata.labels?.[CONFIG_UID_LABEL];
   if (!uid) return [];
@@ -124,7 +124,7 @@ function gatesOf(job: Job, cluster: ClusterReader, settings: Settings): Gate[] {
   ];
 }
 
-function controlsOf(job: Job, run: Run, cluster: ClusterReader, settings: Settings): Controls {
+function controlsOf(job: FurikoJob, run: Run, cluster: ClusterReader, settings: Settings): Controls {
   const { metadata, spec, status } = job;
   const isRefused = metadata.annotations?.[ADMISSION_ERROR_ANNOTATION] !== undefined;
   const ttl =
@@ -141,7 +141,7 @@ function controlsOf(job: Job, run: Run, cluster: ClusterReader, settings: Settin
   };
 }
 
-function planOf(job: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings: Settings): Plan {
+function planOf(job: FurikoJob, pod: PodTemplateSpec, cluster: ClusterReader, settings: Settings): Plan {
   const { defaultPendingTimeoutSeconds = 0, forceDeleteTaskTimeoutSeconds = 0 } =
     settings.jobs(cluster, configOf(job, cluster)).values ?? {};
   const {
@@ -169,7 +169,7 @@ function planOf(job: Job, pod: PodTemplateSpec, cluster: ClusterReader, settings
 }
 
 /** A finished run is never rendered again, so this adds what Furiko's readers still expect of it. */
-export const finishedJobUpkeep: Upkeep<Job> = {
+export const finishedJobUpkeep: Upkeep<FurikoJob> = {
   resource: jobs,
   review(job) {
     const { metadata, status } = job;

@@ -3,8 +3,8 @@
 import {
   CONFIG_UID_LABEL,
   configOwnerOf,
+  type FurikoJob,
   JOB_FINALIZER,
-  type Job,
   type JobConfig,
   jobs,
   OPTION_HASH_ANNOTATION,
@@ -20,7 +20,7 @@ import type { JobSettings } from "../settings.js";
 import { evaluateOptions, optionsDigest } from "./options.js";
 import { configProblem, templateProblem } from "./template.js";
 
-type Draft = Manifest<Job>;
+type JobManifest = Manifest<FurikoJob>;
 
 const UID_VARIABLE = "jobconfig.uid";
 
@@ -29,19 +29,19 @@ export function refused(message: string): Result<never> {
 }
 
 /** Its variables are in place exactly when its options have been evaluated, by us or by Furiko. */
-function needsConfig(job: Job): boolean {
+function needsConfig(job: FurikoJob): boolean {
   const { configName, substitutions } = job.spec ?? {};
   return Boolean(configName || (configOwnerOf(job) && own(substitutions, UID_VARIABLE) === undefined));
 }
 
-function hasDefaults({ spec }: Job, timesAreKnown: boolean): boolean {
+function hasDefaults({ spec }: FurikoJob, timesAreKnown: boolean): boolean {
   const { type, ttlSecondsAfterFinished, template } = spec ?? {};
   const isSet = ttlSecondsAfterFinished !== undefined && template?.taskPendingTimeoutSeconds !== undefined;
   return (isSet || !timesAreKnown) && Boolean(type && template?.taskTemplate.pod?.spec?.restartPolicy);
 }
 
 /** The pod template that a Job was admitted with, which no later edit reaches. Undefined until it is admitted. */
-export function admittedPod(job: Job, timesAreKnown = true): PodTemplateSpec | undefined {
+export function admittedPod(job: FurikoJob, timesAreKnown = true): PodTemplateSpec | undefined {
   const { spec, status } = job;
   const admitted = statusErrand.decodeOrSkip(job)?.admitted;
   if (admitted) return admitted;
@@ -52,11 +52,11 @@ export function admittedPod(job: Job, timesAreKnown = true): PodTemplateSpec | u
 
 /** The merge patch that admits a Job. `config` is the one that it names or is owned by, if that exists. */
 export function admission(
-  job: Job,
+  job: FurikoJob,
   config: JobConfig | undefined,
   settings: Partial<JobSettings>,
 ): Result<{ spec: unknown }> {
-  const expanded = needsConfig(job) ? fromConfig(job, config) : ok<Draft>(job);
+  const expanded = needsConfig(job) ? fromConfig(job, config) : ok<JobManifest>(job);
   if (expanded.kind === "invalid") return expanded;
   const problem = templateProblem(expanded.value.spec?.template, "spec.template");
   if (problem) return refused(problem.message);
@@ -65,7 +65,7 @@ export function admission(
 }
 
 /** The Job for a scheduled instant, already admitted. */
-export function scheduledJob(config: JobConfig, slot: Instant, settings: Partial<JobSettings>): Result<Draft> {
+export function scheduledJob(config: JobConfig, slot: Instant, settings: Partial<JobSettings>): Result<JobManifest> {
   const { name, namespace } = config.metadata;
   const seconds = String(slot / SECOND);
   const metadata = {
@@ -78,7 +78,7 @@ export function scheduledJob(config: JobConfig, slot: Instant, settings: Partial
   return expanded.kind === "ok" ? ok(withDefaults(expanded.value, settings)) : expanded;
 }
 
-function fromConfig(job: Job, config: JobConfig | undefined): Result<Draft> {
+function fromConfig(job: FurikoJob, config: JobConfig | undefined): Result<JobManifest> {
   const name = job.spec?.configName;
   if (!config && name) return refused(`spec.configName: there is no JobConfig ${name} in ${job.metadata.namespace}`);
   if (!config) return refused("metadata.ownerReferences: there is no JobConfig with that name and UID");
@@ -89,7 +89,7 @@ function fromConfig(job: Job, config: JobConfig | undefined): Result<Draft> {
   return expand(job, config);
 }
 
-function expand(draft: Draft, config: JobConfig): Result<Draft> {
+function expand(draft: JobManifest, config: JobConfig): Result<JobManifest> {
   const { uid, name, namespace } = config.metadata;
   const problem = configProblem(config);
   if (problem) return refused(`JobConfig ${name}: ${problem.message}`);
@@ -122,7 +122,7 @@ function expand(draft: Draft, config: JobConfig): Result<Draft> {
   });
 }
 
-function withTemplate(job: Draft, config: JobConfig): Draft {
+function withTemplate(job: JobManifest, config: JobConfig): JobManifest {
   const { template, concurrency } = config.spec ?? {};
   const { startPolicy } = job.spec ?? {};
   return {
@@ -142,7 +142,7 @@ function withTemplate(job: Draft, config: JobConfig): Draft {
   };
 }
 
-function withDefaults(job: Draft, settings: Partial<JobSettings>): Draft {
+function withDefaults(job: JobManifest, settings: Partial<JobSettings>): JobManifest {
   if (!job.spec?.template) return job;
   const { type, ttlSecondsAfterFinished = settings.defaultTTLSecondsAfterFinished, template } = job.spec;
   const { taskPendingTimeoutSeconds = settings.defaultPendingTimeoutSeconds, taskTemplate } = template;
@@ -164,7 +164,7 @@ function withDefaults(job: Draft, settings: Partial<JobSettings>): Draft {
 }
 
 /** What an admitted Job was given in vain. */
-export function unusedOptions(job: Job): string | undefined {
+export function unusedOptions(job: FurikoJob): string | undefined {
   const { optionValues, substitutions } = job.spec ?? {};
   if (!optionValues || needsConfig(job)) return undefined;
   if (own(substitutions, UID_VARIABLE) === undefined) return "spec.optionValues is ignored: the Job has no JobConfig";

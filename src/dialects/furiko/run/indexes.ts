@@ -7,7 +7,7 @@ import { memoize, perObject } from "../../../model/memoize.js";
 
 type Parallelism = JobTemplate["parallelism"];
 
-export interface Index {
+export interface HashedIndex {
   readonly value: ParallelIndex;
   /** Furiko's hash, unless an earlier index has the same one. */
   readonly hash: string;
@@ -70,11 +70,11 @@ const byObject = perObject((parallelism: object) => byText(JSON.stringify(parall
 const ONLY_INDEX = named([{ indexNumber: 0 }]);
 
 /** In the order that the engine numbers them. Check `parallelismProblem` first for a Job that has not started. */
-export function indexesOf(parallelism: Parallelism): readonly Index[] {
+export function indexesOf(parallelism: Parallelism): readonly HashedIndex[] {
   return parallelism ? byObject(parallelism) : ONLY_INDEX;
 }
 
-function named(values: readonly ParallelIndex[]): Index[] {
+function named(values: readonly ParallelIndex[]): HashedIndex[] {
   const taken = new Set<string>();
   return values.map((value, position) => {
     const hash = indexHash(value);

@@ -2,11 +2,11 @@
 
 import {
   CONFIG_UID_LABEL,
+  type FurikoJob,
+  type FurikoTask,
   gateKey,
   INDEX_ANNOTATION,
-  type Job,
   RETRY_INDEX_LABEL,
-  type Task,
 } from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import { isRecord, own, parseJson } from "../../../model/json.js";
@@ -28,7 +28,7 @@ const VERDICTS: Readonly<Record<string, Verdict>> = { Succeeded: "succeeded", Fa
 /** Furiko records no UIDs. Any will do for a pod that is gone, and having one keeps it from being created again. */
 const UNKNOWN_UID = "unknown";
 
-export function inheritedState(job: Job, podsOf: () => readonly Pod[]): RunState<PodTemplateSpec> {
+export function inheritedState(job: FurikoJob, podsOf: () => readonly Pod[]): RunState<PodTemplateSpec> {
   const { metadata, spec, status } = job;
   if (!status?.phase && !status?.startTime) return NEW_RUN;
   const startedAt = parseTime(status.startTime);
@@ -51,7 +51,7 @@ export function inheritedState(job: Job, podsOf: () => readonly Pod[]): RunState
 }
 
 /** `status.tasks` is the record, even where the pods are gone. An owned pod that it lacks is an attempt too. */
-function inheritedAttempts({ spec, status }: Job, pods: readonly Pod[]): Attempt[] {
+function inheritedAttempts({ spec, status }: FurikoJob, pods: readonly Pod[]): Attempt[] {
   const indexes = indexesOf(spec?.template?.parallelism);
   const positions = new Map(indexes.map(({ value }, position) => [indexIdentity(value), position]));
   const podsByName = new Map(pods.map((pod) => [pod.metadata.name, pod]));
@@ -70,7 +70,7 @@ function inheritedAttempts({ spec, status }: Job, pods: readonly Pod[]): Attempt
     .sort((a, b) => a.number - b.number || a.index - b.index);
 }
 
-function outcomeOf(task: Task, pod: Pod | undefined): Pick<Attempt, "verdict" | "endedAt" | "why"> {
+function outcomeOf(task: FurikoTask, pod: Pod | undefined): Pick<Attempt, "verdict" | "endedAt" | "why"> {
   const endedAt: Instant | undefined = parseTime(task.finishTimestamp);
   // Furiko can write off a pod that its cache had yet to show. If that pod is there, it speaks for itself.
   if (pod && task.status.state === "DeletedFinalStateUnknown") return {};
@@ -83,7 +83,7 @@ function outcomeOf(task: Task, pod: Pod | undefined): Pick<Attempt, "verdict" | 
   };
 }
 
-function asTask({ metadata }: Pod): Task {
+function asTask({ metadata }: Pod): FurikoTask {
   // It is only compared with the Job's own indexes, so a malformed one does no harm.
   const index = parseJson(metadata.annotations?.[INDEX_ANNOTATION] ?? "{}");
   return {

@@ -88,7 +88,7 @@ const DEFAULT_FORMAT = "YYYY-MM-DDTHH:mm:ssZ";
 const QUIRKS = /\[[^[]*\]|HH|(S+|Hmm(?:ss)?)|(kk?)/g;
 
 /** Formats an RFC 3339 time in its own offset. Where Furiko departs from Moment, so does this. */
-export function formatDate(text: string, format: string | undefined): string | undefined {
+function formatDate(text: string, format: string | undefined): string | undefined {
   if (!isRfc3339(text)) return undefined;
   const date = moment.parseZone(text, moment.ISO_8601, true);
   if (!date.isValid()) return undefined;

@@ -1,22 +1,22 @@
 import {
+  type FurikoJob,
   INDEX_ANNOTATION,
   INDEX_HASH_LABEL,
   JOB_UID_LABEL,
-  type Job,
   RETRY_INDEX_LABEL,
 } from "../../../api/furiko/resources.js";
 import { type Manifest, type Pod, type PodTemplateSpec, pods } from "../../../kube/objects.js";
 import type { Attempt, AttemptId } from "../../../model/run.js";
-import { distinctHash, type Index, indexesOf } from "./indexes.js";
+import { distinctHash, type HashedIndex, indexesOf } from "./indexes.js";
 import { substituteInPod, type Variables } from "./substitution.js";
 
-export function indexAt({ spec }: Job, position: number): Index {
+export function indexAt({ spec }: FurikoJob, position: number): HashedIndex {
   const index = indexesOf(spec?.template?.parallelism)[position];
   if (!index) throw new Error(`The Job has no index ${position}: its parallelism was edited while it ran`);
   return index;
 }
 
-export function podName(job: Job, attempts: readonly Attempt[], { index, number }: AttemptId): string {
+export function podName(job: FurikoJob, attempts: readonly Attempt[], { index, number }: AttemptId): string {
   const { hash } = indexAt(job, index);
   const nameWith = (part: string): string => `${job.metadata.name}-${part}-${number - 1}`;
   const usual = nameWith(hash);
@@ -25,7 +25,7 @@ export function podName(job: Job, attempts: readonly Attempt[], { index, number 
   return isTaken ? nameWith(distinctHash(hash, index)) : usual;
 }
 
-export function podOf(job: Job, template: PodTemplateSpec, name: string, id: AttemptId): Manifest<Pod> {
+export function podOf(job: FurikoJob, template: PodTemplateSpec, name: string, id: AttemptId): Manifest<Pod> {
   const { value, hash } = indexAt(job, id.index);
   const { labels, annotations, finalizers } = template.metadata ?? {};
   const spec = template.spec ?? { containers: [] };
@@ -47,7 +47,7 @@ export function podOf(job: Job, template: PodTemplateSpec, name: string, id: Att
   };
 }
 
-function jobVariables({ metadata, spec }: Job): Variables {
+function jobVariables({ metadata, spec }: FurikoJob): Variables {
   return {
     "job.uid": metadata.uid,
     "job.name": metadata.name,
@@ -57,7 +57,7 @@ function jobVariables({ metadata, spec }: Job): Variables {
   };
 }
 
-function taskVariables(job: Job, name: string, { index, number }: AttemptId): Variables {
+function taskVariables(job: FurikoJob, name: string, { index, number }: AttemptId): Variables {
   const { indexNumber, indexKey, matrixValues = {} } = indexAt(job, index).value;
   return {
     "task.name": name,

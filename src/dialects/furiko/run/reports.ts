@@ -1,6 +1,6 @@
 /** A Job's events and metrics. */
 
-import { configOwnerOf, type Job } from "../../../api/furiko/resources.js";
+import { configOwnerOf, type FurikoJob } from "../../../api/furiko/resources.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { type Event, normal, warning } from "../../../model/event.js";
 import { type Instrument, type Measurement, measurement } from "../../../model/measurement.js";
@@ -20,7 +20,7 @@ const firstTaskLatency: Instrument = {
   buckets: Array.from({ length: 15 }, (_, doublings) => 0.05 * 2 ** doublings),
 };
 
-export function jobEvents(job: Job, { state: before }: Run, { state: after }: Run): Event[] {
+export function jobEvents(job: FurikoJob, { state: before }: Run, { state: after }: Run): Event[] {
   const earlier = new Map(attemptsOf(before).map((attempt) => [attempt.name, attempt]));
   const ofTasks = attemptsOf(after).flatMap((attempt) => taskEvents(job, earlier.get(attempt.name), attempt));
   const unused = unusedOptions(job);
@@ -32,7 +32,7 @@ export function jobEvents(job: Job, { state: before }: Run, { state: after }: Ru
   ];
 }
 
-function taskEvents(job: Job, before: Attempt | undefined, after: Attempt): Event[] {
+function taskEvents(job: FurikoJob, before: Attempt | undefined, after: Attempt): Event[] {
   const { name, uid, verdict, why } = after;
   const isNew = (field: keyof Attempt): boolean => after[field] !== undefined && before?.[field] === undefined;
   const wasForced = (): boolean =>
@@ -45,14 +45,14 @@ function taskEvents(job: Job, before: Attempt | undefined, after: Attempt): Even
   ].filter((event) => typeof event === "object");
 }
 
-function ownEnd(job: Job, state: RunState): Event {
+function ownEnd(job: FurikoJob, state: RunState): Event {
   const refusal = admissionErrorOf(job, state);
   if (refusal !== undefined) return warning(state.phase === "Skipped" ? "AdmissionRefused" : "AdmissionError", refusal);
   if (state.phase === "Succeeded") return normal("Finished", "The Job succeeded");
   return warning("Failed", state.phase === "Canceled" ? "The Job was killed" : `The Job failed: ${state.why?.message}`);
 }
 
-function endForConfig(job: Job, { start }: RunState): Event[] {
+function endForConfig(job: FurikoJob, { start }: RunState): Event[] {
   const owner = configOwnerOf(job);
   if (!owner || !start) return [];
   const { name, namespace, deletionTimestamp } = job.metadata;
@@ -65,7 +65,12 @@ function endForConfig(job: Job, { start }: RunState): Event[] {
 }
 
 /** `now` is when the change was stored, which is just after the pod was created. */
-export function jobMeasurements(job: Job, { state: before }: Run, { state: after }: Run, now: Instant): Measurement[] {
+export function jobMeasurements(
+  job: FurikoJob,
+  { state: before }: Run,
+  { state: after }: Run,
+  now: Instant,
+): Measurement[] {
   const hasPod = (state: RunState): boolean => attemptsOf(state).some(({ uid }) => uid !== undefined);
   if (!after.start || hasPod(before) || !hasPod(after)) return [];
   const attributes = { namespace: job.metadata.namespace, job_type: job.spec?.type || "Adhoc" };

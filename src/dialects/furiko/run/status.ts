@@ -1,6 +1,11 @@
 /** Furiko's view of a run: its phase, its one condition, and its indexes. */
 
-import { ADMISSION_ERROR_ANNOTATION, type Job, type JobStatus, type Task } from "../../../api/furiko/resources.js";
+import {
+  ADMISSION_ERROR_ANNOTATION,
+  type FurikoJob,
+  type FurikoTask,
+  type JobStatus,
+} from "../../../api/furiko/resources.js";
 import type { Pod, PodTemplateSpec } from "../../../kube/objects.js";
 import type { Attempt, Run, RunState } from "../../../model/run.js";
 import { attemptsOf } from "../../../model/run.js";
@@ -11,14 +16,14 @@ import { admittedPod, unusedOptions } from "./admission.js";
 import { indexesOf, parallelismProblem } from "./indexes.js";
 import { fitTasks, tasksOf, timeText } from "./tasks.js";
 
-type Condition = NonNullable<JobStatus["condition"]>;
+type FurikoCondition = NonNullable<JobStatus["condition"]>;
 type IndexStatus = NonNullable<JobStatus["parallelStatus"]>["indexes"][number];
-type Summary = { readonly phase: string; readonly condition: Condition };
+type PhaseAndCondition = { readonly phase: string; readonly condition: FurikoCondition };
 
 /** 1 MiB, less room for the counts. */
 const MAX_STATUS_BYTES = 1023 * 1024;
 
-export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly Pod[], now: Instant): JobStatus {
+export function jobStatusOf(job: FurikoJob, run: Run<PodTemplateSpec>, pods: readonly Pod[], now: Instant): JobStatus {
   const { state } = run;
   const tasks = tasksOf(job, attemptsOf(state), pods);
   const indexes = state.start || hasSettledIndexes(job) ? indexStatuses(job, attemptsOf(state)) : undefined;
@@ -41,14 +46,14 @@ export function jobStatusOf(job: Job, run: Run<PodTemplateSpec>, pods: readonly 
   return { ...status, tasks: tasks.length > 0 ? fitTasks(tasks, room) : undefined };
 }
 
-export function stateOf({ finished, running, waiting }: Condition): string {
+export function stateOf({ finished, running, waiting }: FurikoCondition): string {
   if (finished) return "Finished";
   if (running) return "Running";
   return waiting ? "Waiting" : "Queued";
 }
 
 /** Why the Job was refused, or its pods were, if that is how it ended. */
-export function admissionErrorOf(job: Job, state: RunState): string | undefined {
+export function admissionErrorOf(job: FurikoJob, state: RunState): string | undefined {
   const { phase, start, why } = state;
   if (phase === "Canceled") return job.metadata.annotations?.[ADMISSION_ERROR_ANNOTATION];
   const wasRefused = !start || attemptsOf(state).some(isRefused);
@@ -60,11 +65,11 @@ function isRefused({ uid, verdict }: Attempt): boolean {
 }
 
 /** Expansion replaces the template, and a Job with too many indexes is refused without listing them. */
-function hasSettledIndexes({ spec }: Job): boolean {
+function hasSettledIndexes({ spec }: FurikoJob): boolean {
   return !spec?.configName && !parallelismProblem(spec?.template?.parallelism);
 }
 
-function indexStatuses(job: Job, attempts: readonly Attempt[]): IndexStatus[] {
+function indexStatuses(job: FurikoJob, attempts: readonly Attempt[]): IndexStatus[] {
   const { parallelism, maxAttempts = 1 } = job.spec?.template ?? {};
   const indexes = indexesOf(parallelism);
   const tries = indexes.map((): Attempt[] => []);
@@ -90,18 +95,18 @@ function indexProgress(attempts: readonly Attempt[], maxAttempts: number): Omit<
   return { createdTasks, state: result ? "Terminated" : "RetryBackoff", result };
 }
 
-function completion(job: Job, indexes: readonly IndexStatus[]): { complete: boolean; successful?: boolean } {
+function completion(job: FurikoJob, indexes: readonly IndexStatus[]): { complete: boolean; successful?: boolean } {
   const count = (wanted: string): number => indexes.filter(({ result }) => result === wanted).length;
   const needed = job.spec?.template?.parallelism?.completionStrategy === "AnySuccessful" ? 1 : indexes.length;
   if (count("Succeeded") >= needed) return { complete: true, successful: true };
   return indexes.length - count("Failed") < needed ? { complete: true, successful: false } : { complete: false };
 }
 
-function latestOf(tasks: readonly Task[], field: keyof Task & `${string}Timestamp`): string | undefined {
+function latestOf(tasks: readonly FurikoTask[], field: keyof FurikoTask & `${string}Timestamp`): string | undefined {
   return timeText(latest(tasks.map((task) => parseTime(task[field]))));
 }
 
-function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
+function finished(job: FurikoJob, state: RunState, tasks: readonly FurikoTask[]): PhaseAndCondition {
   const endedAt = state.finish?.at ?? 0;
   const message = admissionErrorOf(job, state);
   if (message !== undefined) {
@@ -120,7 +125,13 @@ function finished(job: Job, state: RunState, tasks: readonly Task[]): Summary {
   return { phase, condition: { finished: { ...times, finishTime, ...outcome } } };
 }
 
-function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly Task[], now: Instant): Summary {
+function unfinished(
+  job: FurikoJob,
+  run: Run,
+  indexes: IndexStatus[],
+  tasks: readonly FurikoTask[],
+  now: Instant,
+): PhaseAndCondition {
   const { start, ending, why } = run.state;
   const message = why?.message;
   if (!start) {
@@ -130,7 +141,10 @@ function unfinished(job: Job, run: Run, indexes: IndexStatus[], tasks: readonly 
   }
 
   const count = (wanted: string): number => indexes.filter(({ state }) => state === wanted).length;
-  const waiting = (phase: string, reason: string): Summary => ({ phase, condition: { waiting: { reason, message } } });
+  const waiting = (phase: string, reason: string): PhaseAndCondition => ({
+    phase,
+    condition: { waiting: { reason, message } },
+  });
   if (ending?.outcome === "Canceled") return waiting("Killing", "DeletingTasks");
 
   const latestTaskCreationTimestamp = latestOf(tasks, "creationTimestamp") ?? formatSeconds(start.at);

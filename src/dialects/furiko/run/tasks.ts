@@ -1,6 +1,6 @@
 /** `status.tasks`: the engine's attempts, with the detail that their pods show. */
 
-import type { Job, Task } from "../../../api/furiko/resources.js";
+import type { FurikoJob, FurikoTask } from "../../../api/furiko/resources.js";
 import { podEnded } from "../../../engine/observe/pod.js";
 import type { ContainerStatus, Pod } from "../../../kube/objects.js";
 import { MAX_MESSAGE_LENGTH } from "../../../model/result.js";
@@ -8,8 +8,8 @@ import type { Attempt } from "../../../model/run.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
 import { indexAt } from "./pod.js";
 
-type TaskStatus = Task["status"];
-type Explanation = Pick<TaskStatus, "reason" | "message">;
+type FurikoTaskStatus = FurikoTask["status"];
+type TaskReason = Pick<FurikoTaskStatus, "reason" | "message">;
 
 /** The engine's reasons for stopping an attempt, where Furiko has a word for them. */
 const STOP_REASONS: Readonly<Record<string, string>> = { PendingTimeout: "PendingTimeout", Deleted: "JobDeleted" };
@@ -19,10 +19,10 @@ export function timeText(at: Instant | undefined): string | undefined {
 }
 
 /** Oldest first. An attempt whose pod was never created is no task. */
-export function tasksOf(job: Job, attempts: readonly Attempt[], pods: readonly Pod[]): Task[] {
+export function tasksOf(job: FurikoJob, attempts: readonly Attempt[], pods: readonly Pod[]): FurikoTask[] {
   const stored = new Map(job.status?.tasks?.map((task) => [task.name, task]));
   const podsByUid = new Map(pods.map((pod) => [pod.metadata.uid, pod]));
-  const order = ({ creationTimestamp, name }: Task): string => `${creationTimestamp} ${name}`;
+  const order = ({ creationTimestamp, name }: FurikoTask): string => `${creationTimestamp} ${name}`;
   return attempts
     .flatMap((attempt) => {
       if (attempt.uid === undefined) return [];
@@ -33,7 +33,7 @@ export function tasksOf(job: Job, attempts: readonly Attempt[], pods: readonly P
     .sort((a, b) => (order(a) < order(b) ? -1 : 1));
 }
 
-function taskOf(job: Job, attempt: Attempt, pod: Pod | undefined, before: Task | undefined): Task {
+function taskOf(job: FurikoJob, attempt: Attempt, pod: Pod | undefined, before: FurikoTask | undefined): FurikoTask {
   const final = finalStatus(attempt, pod, before);
   const hasEnded = attempt.endedAt !== undefined;
   const starts = pod?.status?.containerStatuses?.map(startOf) ?? [];
@@ -56,12 +56,12 @@ function startOf({ state }: ContainerStatus): Instant | undefined {
   return parseTime(state?.running?.startedAt ?? state?.terminated?.startedAt) || undefined;
 }
 
-function containerState({ state, containerID }: ContainerStatus): NonNullable<Task["containerStates"]>[number] {
+function containerState({ state, containerID }: ContainerStatus): NonNullable<FurikoTask["containerStates"]>[number] {
   const { exitCode = 0, signal, reason, message } = state?.terminated ?? {};
   return { exitCode, signal, reason, message: message?.slice(0, MAX_MESSAGE_LENGTH), containerID };
 }
 
-function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): TaskStatus {
+function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): FurikoTaskStatus {
   if (pod?.metadata.deletionTimestamp) return { state: "Killing", ...explain(pod) };
   // A pod is Pending until all its containers have started.
   const phase = pod?.status?.phase;
@@ -76,7 +76,11 @@ function wasForced(pod: Pod): boolean {
 }
 
 /** Undefined where the pod went, or may yet go, without showing how it ended. */
-function finalStatus(attempt: Attempt, pod: Pod | undefined, before: Task | undefined): TaskStatus | undefined {
+function finalStatus(
+  attempt: Attempt,
+  pod: Pod | undefined,
+  before: FurikoTask | undefined,
+): FurikoTaskStatus | undefined {
   const { verdict, why } = attempt;
   const state = "Terminated";
   const shown = pod && explain(pod);
@@ -97,15 +101,15 @@ function finalStatus(attempt: Attempt, pod: Pod | undefined, before: Task | unde
 }
 
 /** Furiko's word for the cause. Without one, a task that has ended says how its pod did. */
-function whyKilled({ why, endedAt }: Attempt, shown: Explanation | undefined): Explanation | undefined {
+function whyKilled({ why, endedAt }: Attempt, shown: TaskReason | undefined): TaskReason | undefined {
   const reason = why && STOP_REASONS[why.reason];
   if (reason) return { reason, message: why.message };
   return endedAt === undefined ? undefined : (shown ?? { reason: "Deleted", message: why?.message });
 }
 
 /** The first source that gives both a reason and a message. */
-function explain({ status = {} }: Pod): Explanation | undefined {
-  const unmet = (type: string): Explanation | undefined =>
+function explain({ status = {} }: Pod): TaskReason | undefined {
+  const unmet = (type: string): TaskReason | undefined =>
     status.conditions?.find((condition) => condition.type === type && condition.status === "False");
   const containers = [...(status.containerStatuses ?? []), ...(status.initContainerStatuses ?? [])];
   const sources = [
@@ -119,14 +123,14 @@ function explain({ status = {} }: Pod): Explanation | undefined {
   return source && { reason: source.reason, message: source.message?.slice(0, MAX_MESSAGE_LENGTH) };
 }
 
-function exitOf({ state }: ContainerStatus): Explanation {
+function exitOf({ state }: ContainerStatus): TaskReason {
   const { reason, message, exitCode } = state?.terminated ?? {};
   const isFailure = reason === "Error" || reason === "OOMKilled";
   return { reason, message: message || (isFailure ? `Container exited with status ${exitCode}` : undefined) };
 }
 
 /** As much as fits in `bytes`: first the detail goes, then the oldest tasks. */
-export function fitTasks(tasks: readonly Task[], bytes: number): Task[] {
+export function fitTasks(tasks: readonly FurikoTask[], bytes: number): FurikoTask[] {
   const size = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
   if (size(tasks) <= bytes) return [...tasks];
   let left = bytes;

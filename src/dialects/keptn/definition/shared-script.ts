@@ -51,7 +51,7 @@ export function isInUse(at: Address, stored: ConfigMap | undefined, cluster: Clu
   return users.some((task) => !stored || sharedScriptOf(task)?.code === scriptIn(stored));
 }
 
-/** Whether the ConfigMap holds the definition's present script. `soon` means that its upkeep is about to see to that. */
+/** Whether the ConfigMap holds the definition's present script. `soon` means that the operator is about to write it. */
 export function isStored(definition: KeptnTaskDefinition, cluster: ClusterReader): "yes" | "soon" | "no" {
   const code = runtimeOf(definition)?.spec.inline?.code;
   if (!code || definition.metadata.deletionTimestamp) return "no";

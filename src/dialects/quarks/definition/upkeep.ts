@@ -13,17 +13,17 @@ import { cleanupEvent } from "../events.js";
 import { deletesPods, endOf, jobsOf, orphansOf } from "../run/children.js";
 import { storedRunOf } from "../run/inherited.js";
 
-interface Tasks {
+interface UpkeepWrites {
   readonly writes: readonly Write[];
   readonly events?: readonly Event[];
 }
 
-export function upkeepOf(object: QuarksJob, cluster: ClusterReader): Tasks {
+export function upkeepOf(object: QuarksJob, cluster: ClusterReader): UpkeepWrites {
   const [memory, run] = [statusErrand.decodeOrSkip(object)?.memory, storedRunOf(object)];
   // Until the memory is stored, the old Jobs and pods are the only record of what has run.
   if (!memory || object.metadata.deletionTimestamp) return { writes: [] };
   const strategy = nextStrategy(strategyOf(object), memory);
-  const tasks: Tasks[] = [
+  const tasks: UpkeepWrites[] = [
     { writes: strategy ? [setStrategy(object, strategy)] : [] },
     { writes: orphansOf(object, cluster).flatMap((pod) => keep(pod, object)) },
     ...jobsOf(object, cluster)
@@ -43,7 +43,7 @@ function isSpent(job: Job, run: Run | undefined): boolean {
   return endOf(job) === "Complete" && (run?.name !== job.metadata.name || run.state.phase === "Succeeded");
 }
 
-function cleanUp(object: QuarksJob, job: Job, cluster: ClusterReader): Tasks {
+function cleanUp(object: QuarksJob, job: Job, cluster: ClusterReader): UpkeepWrites {
   const own = cluster.list(pods, BY_OWNER, job.metadata.uid);
   const events = [cleanupEvent("DeletingJob", `Deleting succeeded Job ${job.metadata.name}`)];
   if (!deletesPods(job)) return { writes: [...own.flatMap((pod) => keep(pod, object)), remove(jobs, job)], events };

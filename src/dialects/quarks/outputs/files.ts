@@ -11,7 +11,7 @@ import { asSubdomain } from "../run/names.js";
 
 export const OUTPUT_MISSING = "OutputMissing";
 
-export interface Content {
+export interface SecretContent {
   readonly from: OutputFile;
   /** Of the Secret, less any version. */
   readonly name: string;
@@ -19,7 +19,7 @@ export interface Content {
   readonly data: Readonly<Record<string, string>>;
 }
 
-export function contentsOf(file: OutputFile, collected: Collected): Result<Content[]> {
+export function contentsOf(file: OutputFile, collected: Collected): Result<SecretContent[]> {
   const path = collectedPath(file);
   const problem = collected.problems.find((it) => it.path === path);
   if (problem) return refuse(file, problem.tooLarge ? "OutputTooLarge" : "OutputMalformed", problem.message);
@@ -34,7 +34,7 @@ export function refuse({ container, file }: OutputFile, reason: ReasonName, mess
   return invalid(reason, `${OUTPUT_FOLDER}${file} of container ${container}: ${message}`);
 }
 
-function parse(file: OutputFile, text: string): Result<Content[]> {
+function parse(file: OutputFile, text: string): Result<SecretContent[]> {
   const members = stringsIn(text, "the file");
   if (members.kind !== "ok") return members;
   const parts = file.fanOut
@@ -43,7 +43,7 @@ function parse(file: OutputFile, text: string): Result<Content[]> {
         pairs: stringsIn(value, `with fan-out, the text in ${shown(key)}`),
       }))
     : [{ name: file.name, pairs: members }];
-  const contents: Content[] = [];
+  const contents: SecretContent[] = [];
   for (const { name, pairs } of parts) {
     if (pairs.kind !== "ok") return pairs;
     if (!pairs.value.every(([key]) => isDataKey(key))) return malformed(`a key is not valid: ${KEY_RULE}. Rename it.`);

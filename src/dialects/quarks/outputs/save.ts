@@ -10,11 +10,11 @@ import type { CollectedOutput } from "../../contract/runs.js";
 import { contentsOf, OUTPUT_MISSING, refuse } from "./files.js";
 import { OUTPUT_REFUSED, type SecretWrite, writeOf } from "./secrets.js";
 
-export function saveOf(object: QuarksJob, work: OwnWork, harvest: CollectedOutput, cluster: ClusterReader): Save {
+export function saveOf(object: QuarksJob, work: OwnWork, output: CollectedOutput, cluster: ClusterReader): Save {
   const writes: SecretWrite[] = [];
   let problem: Reason | undefined;
   for (const container of new Set(work.files.map((file) => file.container))) {
-    const succeeded = harvest.succeeded || observePod(harvest.pod, [container]).verdict === "succeeded";
+    const succeeded = output.succeeded || observePod(output.pod, [container]).verdict === "succeeded";
     if (!succeeded && !work.writeOnFailure) continue;
     const own = writesOf(container, succeeded);
     if (own.kind === "ok") writes.push(...own.value);
@@ -32,7 +32,7 @@ export function saveOf(object: QuarksJob, work: OwnWork, harvest: CollectedOutpu
     const own: SecretWrite[] = [];
     const names = new Set(writes.map(({ stored }) => stored.name));
     for (const file of work.files.filter((it) => it.container === container)) {
-      const contents = contentsOf(file, harvest.collected);
+      const contents = contentsOf(file, output.collected);
       if (contents.kind !== "ok") {
         if (!succeeded && contents.why.reason === OUTPUT_MISSING) continue;
         return contents;

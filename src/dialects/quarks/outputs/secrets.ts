@@ -1,4 +1,4 @@
-/** The write, if any, that gives a Secret some content. Worked out again after that write, it is none. */
+/** The write, if any, that gives a Secret some content. Once that write is done, asking again gives none. */
 
 import { KIND_LABEL, type QuarksJob, SOURCE_ANNOTATION, VERSION_LABEL } from "../../../api/quarks/resources.js";
 import { controlledBy, type ObjectMeta, type Secret, secrets } from "../../../kube/objects.js";
@@ -8,7 +8,7 @@ import { isObjectName } from "../../../model/names.js";
 import { ok, type Result } from "../../../model/result.js";
 import type { StoredOutput } from "../../../model/run.js";
 import { create, patch, type Write } from "../../../model/write.js";
-import { type Content, refuse } from "./files.js";
+import { refuse, type SecretContent } from "./files.js";
 import { latestVersion, VERSIONED_KIND, versionName } from "./versions.js";
 
 export const OUTPUT_REFUSED = "OutputRefused";
@@ -18,14 +18,14 @@ export interface SecretWrite {
   readonly stored: StoredOutput;
 }
 
-export function writeOf(object: QuarksJob, content: Content, cluster: ClusterReader): Result<SecretWrite> {
+export function writeOf(object: QuarksJob, content: SecretContent, cluster: ClusterReader): Result<SecretWrite> {
   if (!isObjectName(content.name)) return badName(content, content.name);
   return content.from.versioned ? nextVersion(object, content, cluster) : replacement(object, content, cluster);
 }
 
 function replacement(
   { metadata: { namespace } }: QuarksJob,
-  content: Content,
+  content: SecretContent,
   cluster: ClusterReader,
 ): Result<SecretWrite> {
   const { name, data, from } = content;
@@ -50,7 +50,7 @@ function replacement(
   return ok({ write: patch(secrets, old, changes), stored });
 }
 
-function nextVersion(object: QuarksJob, content: Content, cluster: ClusterReader): Result<SecretWrite> {
+function nextVersion(object: QuarksJob, content: SecretContent, cluster: ClusterReader): Result<SecretWrite> {
   const { namespace } = object.metadata;
   const found = latestVersion(content.name, namespace, cluster);
   if (found.kind !== "ok") return refuse(content.from, OUTPUT_REFUSED, found.why.message);
@@ -80,7 +80,7 @@ function isVersion({ metadata: { labels } }: Secret, version: number): boolean {
 }
 
 /** Labels and annotations that others added do not count. */
-function holds({ data, metadata }: Secret, content: Content): boolean {
+function holds({ data, metadata }: Secret, content: SecretContent): boolean {
   const includes = (has: Strings | undefined, wanted: Strings): boolean =>
     Object.entries(wanted).every(
       ([key, value]) => [KIND_LABEL, VERSION_LABEL, SOURCE_ANNOTATION].includes(key) || own(has, key) === value,
@@ -96,10 +96,10 @@ function createSecret(metadata: ObjectMeta, data: Strings): Write {
   return create(secrets, { apiVersion: secrets.apiVersion, kind: secrets.kind, metadata, type: "Opaque", data });
 }
 
-function storedAs({ name, data }: Content, version?: string): StoredOutput {
+function storedAs({ name, data }: SecretContent, version?: string): StoredOutput {
   return { kind: "Secret", name, keys: Object.keys(data).sort(), ...(version && { version }) };
 }
 
-function badName({ from }: Content, name: string): Result<never> {
+function badName({ from }: SecretContent, name: string): Result<never> {
   return refuse(from, OUTPUT_REFUSED, `"${name}" cannot name a Secret. Change its name in outputMap.`);
 }

@@ -9,12 +9,12 @@ export const VERSIONED_KIND = "versionedSecret";
 
 const BY_PREFIX = "quarksPrefix";
 
-export interface Versioned {
+export interface VersionedName {
   readonly prefix: string;
   readonly version: number;
 }
 
-export function splitVersion(name: string): Versioned | undefined {
+export function splitVersion(name: string): VersionedName | undefined {
   const [, prefix, digits] = /^(.+)-v(\d+)$/.exec(name) ?? [];
   return prefix === undefined ? undefined : { prefix, version: Number(digits) };
 }

@@ -46,8 +46,8 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
       strategyOf(object) === "once" && state.claim?.inputs.once ? setStrategy(object, "done") : undefined,
 
     outputs: {
-      save: (object, _run, work, harvest, cluster) =>
-        work.kind === "own" ? saveOf(object, work, harvest, cluster) : { targets: [] },
+      save: (object, _run, work, output, cluster) =>
+        work.kind === "own" ? saveOf(object, work, output, cluster) : { targets: [] },
     },
 
     render: (object, run) =>

@@ -13,7 +13,7 @@ export interface CronJobSchedule {
   readonly surprises: readonly string[];
 }
 
-interface Field {
+interface CronField {
   readonly name: string;
   readonly low: number;
   readonly high: number;
@@ -30,7 +30,7 @@ interface Choice {
   readonly surprises: readonly string[];
 }
 
-const FIELDS: readonly Field[] = [
+const FIELDS: readonly CronField[] = [
   { name: "minute", low: 0, high: 59 },
   { name: "hour", low: 0, high: 23 },
   { name: "day of month", low: 1, high: 31 },
@@ -91,7 +91,7 @@ function readFields(texts: readonly string[]): Result<CronJobSchedule> {
   return ok({ cron: fields.join(" "), surprises });
 }
 
-function readField(text: string, field: Field): Result<Choice> {
+function readField(text: string, field: CronField): Result<Choice> {
   const items: Choice[] = [];
   for (const part of text.split(",").filter(Boolean)) {
     const item = readItem(part, field);
@@ -113,7 +113,7 @@ function readField(text: string, field: Field): Result<Choice> {
   });
 }
 
-function readItem(text: string, field: Field): Choice | undefined {
+function readItem(text: string, field: CronField): Choice | undefined {
   const [range = "", stepText, ...excess] = text.split("/");
   const [first = "", ...rest] = range.split("-");
   const isStar = first === "*" || first === "?";
@@ -139,7 +139,7 @@ function readItem(text: string, field: Field): Choice | undefined {
 }
 
 /** NaN for what is neither a number nor one of the field's words. */
-function numberIn(text: string, field?: Field): number {
+function numberIn(text: string, field?: CronField): number {
   const position = field?.words?.indexOf(text.toLowerCase()) ?? -1;
   if (field && position >= 0) return field.low + position;
   return /^\+?\d+$/.test(text) ? Number(text) : Number.NaN;

@@ -10,7 +10,7 @@ export interface Hook {
   readonly errand: ErrandManifest;
 }
 
-interface Place {
+interface HookPosition {
   /** Hooks of different releases have no order. */
   readonly release: string;
   readonly moments: readonly string[];
@@ -19,7 +19,7 @@ interface Place {
   readonly isSerial: boolean;
 }
 
-function placeOf({ namespace, labels = {}, annotations = {} }: ObjectMeta): Place {
+function placeOf({ namespace, labels = {}, annotations = {} }: ObjectMeta): HookPosition {
   const byArgo = "argocd.argoproj.io/hook" in annotations;
   const [wave, weight] = [annotations["argocd.argoproj.io/sync-wave"], annotations["helm.sh/hook-weight"]];
   return {

@@ -3,7 +3,7 @@
 import { DEFAULTS } from "../../../api/furiko/limits.js";
 import {
   configOwnerOf,
-  type Job,
+  type FurikoJob,
   type JobConfig,
   type JobTemplate,
   type Option,
@@ -41,7 +41,7 @@ export function convertJobConfig(config: JobConfig, { now }: CheckContext): Resu
   });
 }
 
-export function convertJob(job: Job): Result<Conversion> | undefined {
+export function convertJob(job: FurikoJob): Result<Conversion> | undefined {
   const {
     template,
     configName,

@@ -3,7 +3,7 @@
 import { DEFAULTS } from "../../../api/furiko/limits.js";
 import type { JobConfig } from "../../../api/furiko/resources.js";
 import { cronCalendar } from "../../../calendar/calendar.js";
-import type { Parsed } from "../../../calendar/furiko/expression.js";
+import type { ParsedCron } from "../../../calendar/furiko/expression.js";
 import { zoneOf } from "../../../calendar/furiko/expression.js";
 import { standardCron } from "../../../calendar/furiko/standard.js";
 import type { Expression } from "../../../calendar/wall-clock.js";
@@ -22,7 +22,7 @@ import {
   parseTime,
   SECOND,
 } from "../../../model/time.js";
-import type { Triggers } from "../converter.js";
+import type { ConvertedTriggers } from "../converter.js";
 import { fromSeconds } from "../shared.js";
 
 /** After this long the days of the week fall on the same dates again. */
@@ -40,7 +40,11 @@ const FIXED_ZONES: ReadonlyMap<number, string> = new Map([
   [570, "Australia/Darwin"],
 ]);
 
-export function convertSchedule(config: JobConfig, now: Instant, notes: string[]): Result<Triggers["schedule"]> {
+export function convertSchedule(
+  config: JobConfig,
+  now: Instant,
+  notes: string[],
+): Result<ConvertedTriggers["schedule"]> {
   const { schedule } = config.spec ?? {};
   const zone = zoneOf(zoneNameOf(config));
   if (!schedule || !zone) return ok(undefined);
@@ -107,7 +111,7 @@ function ianaName(name: string, zone: Zone): string | undefined {
 }
 
 /** An Errand's cron has no year, so the years must be one stretch that bounds can stand for. */
-function yearsOf(parsed: readonly Parsed[], zone: Zone): Result<{ from?: Instant; to?: Instant }> {
+function yearsOf(parsed: readonly ParsedCron[], zone: Zone): Result<{ from?: Instant; to?: Instant }> {
   const sets = parsed.map(({ spellDays }) => [...new Set(spellDays().years)].sort());
   const [years = []] = sets;
   const [first, last] = [years[0], years.at(-1)];

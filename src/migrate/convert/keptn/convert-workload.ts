@@ -9,7 +9,7 @@ import { gateKeyFor, gateName } from "../../../model/scheduling-gate.js";
 import { type Conversion, NO_LIMIT } from "../converter.js";
 import { fromSeconds, stepNameFor } from "../shared.js";
 import { type ConvertedTask, convertTask, definitionNamed, NO_TASK } from "./convert.js";
-import { type KeptnWorkload, type Phase, readWorkload } from "./workload.js";
+import { type DeploymentPhase, type KeptnWorkload, readWorkload } from "./workload.js";
 
 export function convertWorkload(object: KubeObject, context: CheckContext): Result<Conversion[]> | undefined {
   const read = readWorkload(object);
@@ -68,7 +68,7 @@ function leftBehind({ evaluations, hasIgnoredTasks }: KeptnWorkload): string[] {
 function tasksOf(
   { metadata: { namespace } }: KubeObject,
   { name, app, version, metadata, tasks }: KeptnWorkload,
-  phase: Phase,
+  phase: DeploymentPhase,
   context: CheckContext,
   notes: string[],
 ): Result<Map<string, ConvertedTask>> {

@@ -5,7 +5,7 @@ import { shortHash } from "../../../model/names.js";
 import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { ROLLOUT_KINDS } from "../../../model/rollout.js";
 
-export type Phase = "pre" | "post";
+export type DeploymentPhase = "pre" | "post";
 
 export interface KeptnWorkload {
   readonly name: string;
@@ -13,7 +13,7 @@ export interface KeptnWorkload {
   readonly version: string;
   readonly metadata: Readonly<Record<string, string>>;
   /** The names of task definitions. */
-  readonly tasks: Readonly<Record<Phase, readonly string[]>>;
+  readonly tasks: Readonly<Record<DeploymentPhase, readonly string[]>>;
   readonly evaluations: readonly string[];
   /** The workload itself lists tasks too, which Keptn passes over for those of its pods. */
   readonly hasIgnoredTasks: boolean;
@@ -27,7 +27,7 @@ const workloadSchema = z.object({
   spec: z.object({ template: z.object({ metadata: marked, spec: z.object({ containers: z.array(container) }) }) }),
 });
 
-type Marked = z.output<typeof marked>;
+type LabelsAndAnnotations = z.output<typeof marked>;
 
 const TASK_KEYS = { pre: "keptn.sh/pre-deployment-tasks", post: "keptn.sh/post-deployment-tasks" };
 const NAME_KEYS = ["keptn.sh/workload", "app.kubernetes.io/name"];
@@ -44,7 +44,7 @@ export function readWorkload(object: KubeObject): Result<KeptnWorkload> | undefi
   }
 
   const { template } = data.spec;
-  const lists = (place: Marked): boolean => markOf(place, ...Object.values(TASK_KEYS)) !== undefined;
+  const lists = (place: LabelsAndAnnotations): boolean => markOf(place, ...Object.values(TASK_KEYS)) !== undefined;
   if (!lists(template.metadata) && !lists(data.metadata)) return undefined;
   const place = markOf(template.metadata, ...NAME_KEYS) ? template.metadata : data.metadata;
   const name = markOf(place, ...NAME_KEYS);
@@ -74,7 +74,7 @@ export function readWorkload(object: KubeObject): Result<KeptnWorkload> | undefi
 }
 
 /** Of the first key that is set. An annotation wins over a label. */
-function markOf(place: Marked, ...keys: readonly string[]): string | undefined {
+function markOf(place: LabelsAndAnnotations, ...keys: readonly string[]): string | undefined {
   return keys.map((key) => place?.annotations?.[key] || place?.labels?.[key] || undefined).find(Boolean);
 }
 

@@ -10,7 +10,7 @@ import { withSecretNames, writtenReferences } from "../../../dialects/quarks/run
 import { workOf } from "../../../dialects/quarks/spec.js";
 import { isA, type PodSpec } from "../../../kube/objects.js";
 import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
-import { type Conversion, NO_LIMIT, type Triggers } from "../converter.js";
+import { type Conversion, type ConvertedTriggers, NO_LIMIT } from "../converter.js";
 import { fromSeconds, mapContainers, mapTexts, retryLikeJob, withoutRestarts } from "../shared.js";
 
 const OLD_FOLDER = /\/mnt\/quarks(?![\w.-])/g;
@@ -37,7 +37,7 @@ export function convertQuarksJob(object: QuarksJob, context: CheckContext): Resu
   return ok({ spec: { triggers, ...work.value }, baseline: strategyOf(object) === "done", notes });
 }
 
-function triggersOf(object: QuarksJob, notes: string[]): Triggers | undefined {
+function triggersOf(object: QuarksJob, notes: string[]): ConvertedTriggers | undefined {
   const strategy = strategyOf(object);
   if (strategy === "now") notes.push('Nothing takes the place of strategy now. Start it with "errand run"');
   if (strategy === "done") notes.push("The QuarksJob has had its first run, so this Errand is marked as having run");
