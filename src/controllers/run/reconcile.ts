@@ -17,6 +17,7 @@ import type { OutboxDispatcher } from "../../notify/dispatcher.js";
 import { untracked } from "../../runtime/tracked-reader.js";
 import { runGauges } from "../../telemetry/instruments.js";
 import type { ObjectContext, ReconcileContext, Reconciler } from "../context.js";
+import { wakeWorkloadsOf } from "../workload-gc.js";
 import { RunExecutor } from "./executor.js";
 import { governanceOf, type RunSnapshot, takeSnapshot } from "./snapshot.js";
 
@@ -26,6 +27,7 @@ export function runReconciler({ runs }: Dialect, outbox: OutboxDispatcher): Reco
     restore: restoreRun,
     reconcile: (context, object) => reconcileRun(context, outbox, object),
     left(context, object, how) {
+      if (how === "deleted") wakeWorkloadsOf(context, object);
       const run = context.archive && !unsupportedFormat(object) && runs.read(object, untracked(context));
       if (run && how === "deleted") context.archive?.deleted(context, { object, run });
       else if (run) context.archive?.abandon({ object, run });
