@@ -12,7 +12,7 @@ interface QueueEntry extends Place {
   readonly wake: () => void;
 }
 
-/** One gate's line. It keeps up all that a decision looks at, so that no decision walks it. */
+/** One gate's queue. It keeps up all that a decision looks at, so that no decision walks it. */
 class Queue implements GateQueue {
   readonly holders = new Set<QueueEntry>();
   readonly waiters: QueueEntry[] = [];
@@ -58,15 +58,15 @@ class Queue implements GateQueue {
     this.#review(uid);
   }
 
-  /** Those whose answer may have changed: who could start or be replaced, and who names the mover as next ahead. */
-  affectedBy(mover: QueueEntry | undefined): QueueEntry[] {
+  /** Those whose answer may have changed: who could start or be replaced, and who names the changed as next ahead. */
+  affectedBy(changed: QueueEntry | undefined): QueueEntry[] {
     const { holders, contenders, replacers } = this;
-    const overtaken = this.#gateOf(mover)?.keepsNewest ? this.waiters : [];
-    const replaced = mover && this.#replaces(mover) ? [...holders, ...replacers] : overtaken;
+    const overtaken = this.#gateOf(changed)?.keepsNewest ? this.waiters : [];
+    const replaced = changed && this.#replaces(changed) ? [...holders, ...replacers] : overtaken;
     const limit = this.#gateOf(this.waiters[0])?.limit ?? Number.POSITIVE_INFINITY;
     if (limit === Number.POSITIVE_INFINITY) return replaced;
     const front = contenders.slice(0, Math.max(limit - holders.size, 0) + 1);
-    const next = mover && contenders[positionAfter(mover, contenders)];
+    const next = changed && contenders[positionAfter(changed, contenders)];
     return [...replaced, ...front, ...(next ? [next] : [])];
   }
 
@@ -109,7 +109,7 @@ export class ClusterGates {
   readonly #lastTurns = new Map<string, number>();
   #served = 0;
 
-  /** A namespace's runs get turns one apart, from where the line has come to. */
+  /** A namespace's runs get turns one apart, from where the queue has come to. */
   nextTurn(namespace: string): number {
     return Math.max(this.#lastTurns.get(namespace) ?? 0, this.#served) + 1;
   }
@@ -176,7 +176,7 @@ export class GateQueues {
     }
     this.#places.set(id, place);
     this.#entries.set(id, entries);
-    for (const [key, each] of entries) this.#change(place.namespace, key, each, (line) => line.add(each));
+    for (const [key, each] of entries) this.#change(place.namespace, key, each, (queue) => queue.add(each));
   }
 
   /** Sends a run that is still queued back to wait once its start can no longer land. */
@@ -196,13 +196,13 @@ export class GateQueues {
     const entries = this.#entries.get(id) ?? [];
     this.#places.delete(id);
     this.#entries.delete(id);
-    for (const [key, entry] of entries) this.#change(entry.namespace, key, entry, (line) => line.remove(entry));
+    for (const [key, entry] of entries) this.#change(entry.namespace, key, entry, (queue) => queue.remove(entry));
   }
 
   /** Counts a live workload in or out. It fills its gates even after its run has been removed by force. */
   occupy(workload: KubeObject, change: 1 | -1): void {
     for (const key of workload.metadata.annotations?.[GATES_ANNOTATION]?.split(",") ?? []) {
-      this.#change(workload.metadata.namespace, key, undefined, (line) => line.occupy(workload, change));
+      this.#change(workload.metadata.namespace, key, undefined, (queue) => queue.occupy(workload, change));
     }
   }
 
@@ -210,13 +210,13 @@ export class GateQueues {
     return policyOfGate(key) === undefined ? [this.#queues, `${namespace}/${key}`] : [this.cluster.queues, key];
   }
 
-  #change(namespace: string, key: string, mover: QueueEntry | undefined, edit: (line: Queue) => void): void {
+  #change(namespace: string, key: string, changed: QueueEntry | undefined, edit: (queue: Queue) => void): void {
     const [queues, name] = this.#homeOf(namespace, key);
-    const line = queues.get(name) ?? new Queue(key);
-    edit(line);
-    if (line.empty) queues.delete(name);
-    else queues.set(name, line);
-    for (const entry of line.affectedBy(mover)) if (entry.id !== mover?.id) entry.wake();
+    const queue = queues.get(name) ?? new Queue(key);
+    edit(queue);
+    if (queue.empty) queues.delete(name);
+    else queues.set(name, queue);
+    for (const entry of queue.affectedBy(changed)) if (entry.id !== changed?.id) entry.wake();
     if (queues === this.cluster.queues) this.cluster.onChange(key);
   }
 }

@@ -41,7 +41,6 @@ import { VERSION_OF_LABEL } from "./outputs/versions.js";
 import { errandPolicyDialect } from "./policy.js";
 import { rolloutWatches } from "./rollouts/after-rollout.js";
 import { gatedPodUpkeep, gatedPodWatch } from "./rollouts/gated-pods.js";
-import type { RolloutSettings } from "./rollouts/settings.js";
 import { errandRunDialect } from "./run/adapter.js";
 import { slimStatus } from "./run/slim.js";
 import { targetsOf } from "./run/work.js";
@@ -110,6 +109,12 @@ function byLabel(label: string): { keysOf(object: KubeObject): string[] } {
       return value === undefined ? [] : [`${metadata.namespace}/${value}`];
     },
   };
+}
+
+/** The operator's flags that switch a watch off. */
+export interface RolloutSettings {
+  readonly schedulingGates?: "on" | "off";
+  readonly afterRollout?: "on" | "off";
 }
 
 export function errandDialect(settings: PodSettings & RolloutSettings): Dialect {

@@ -1,5 +1,5 @@
 import type { DialectDescriptor } from "../dialects/contract/descriptor.js";
-import type { RolloutSettings } from "./rollouts/settings.js";
+import type { RolloutSettings } from "./dialect.js";
 
 const onOrOff = { choices: ["on", "off"], default: "on" };
 

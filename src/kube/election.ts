@@ -3,8 +3,7 @@ import { pause, timeoutSignal } from "./backoff.js";
 import { Informer } from "./cache/informer.js";
 import { type Clock, systemClock } from "./clock.js";
 import { hasStatus } from "./errors.js";
-import { type Address, type Lease, leases } from "./objects.js";
-import { isOlder } from "./resource-version.js";
+import { type Address, isOlder, type Lease, leases } from "./objects.js";
 
 export interface ElectionOptions extends Address {
   /** Should differ for each process. A Lease left under the same identity is waited out like any other. */

@@ -157,3 +157,15 @@ export interface RestartRule {
 export interface ContainerWithRules extends core.Container {
   restartPolicyRules?: readonly RestartRule[];
 }
+
+/**
+ * Compares `resourceVersion`s: decimal integers that may be too large for a number, with the empty string below them all.
+ * Both must be of one resource, since another may live in another etcd.
+ */
+export function isOlder(version: string, than: string): boolean {
+  return version.length === than.length ? version < than : version.length < than.length;
+}
+
+export function newest(a: string, b: string): string {
+  return isOlder(a, b) ? b : a;
+}

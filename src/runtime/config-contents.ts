@@ -1,10 +1,9 @@
 /** What is kept of the Secrets and ConfigMaps that something reads. The watch on them brings only metadata. */
 
-import { type Address, type KubeObject, type Resource, withoutLastApplied } from "../kube/objects.js";
+import { type Address, isOlder, type KubeObject, type Resource, withoutLastApplied } from "../kube/objects.js";
 import { sizeOf } from "../kube/queue/byte-budget.js";
 import { LaneLimiter } from "../kube/queue/limiter.js";
 import type { Pacer } from "../kube/queue/pacer.js";
-import { isOlder } from "../kube/resource-version.js";
 import type { Extraction } from "../model/cluster-reader.js";
 import { settleAll } from "./calls.js";
 import { objectTopic, sourceOf } from "./topics.js";

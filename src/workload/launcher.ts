@@ -79,7 +79,7 @@ const FIND_LEFTOVERS = `find_leftovers() {
 } 2>/dev/null`;
 
 /** How long a job may take to end after the script, as one that was just killed or reads the script's output does. */
-export const JOB_GRACE_SECONDS = 5;
+const JOB_GRACE_SECONDS = 5;
 
 const JOB_LEFT =
   "the script ended while its background job $job was still running, so that work was cut short. " +

@@ -201,7 +201,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     caughtAs: /Approvals: .* (went on with step|which was not approved)/,
   },
   "waking for a deadline": {
-    without: { "Alarms.set": nothing },
+    without: { "RequeueTimers.set": nothing },
     workloads: "schedules",
     caughtAs: /Liveness: |never ran|slots, but/,
   },

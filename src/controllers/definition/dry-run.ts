@@ -25,9 +25,9 @@ export async function withDryRun(
   const key = String(generation);
   if (!dryRuns.has(key)) {
     dryRuns.cut();
-    const probes = await reader.ask((cluster) => dialect.trialWorkloads?.(object, cluster));
-    if (!probes) return memory;
-    dryRuns.start(key, undefined, (signals) => firstProblem(client, probes, signals));
+    const trials = await reader.ask((cluster) => dialect.trialWorkloads?.(object, cluster));
+    if (!trials) return memory;
+    dryRuns.start(key, undefined, (signals) => firstProblem(client, trials, signals));
   }
   const outcome = await dryRuns.awaitOrDetach(key, WAIT_MS);
   return { ...memory, checked: outcome && { generation, problem: replyOf(outcome) } };
@@ -35,23 +35,23 @@ export async function withDryRun(
 
 async function firstProblem(
   client: Api,
-  probes: readonly TrialWorkload[],
+  trials: readonly TrialWorkload[],
   signals: Signals,
 ): Promise<Reason | undefined> {
-  for (const probe of probes) {
-    const problem = await problemOf(client, probe, signals);
+  for (const trial of trials) {
+    const problem = await problemOf(client, trial, signals);
     if (problem) return problem;
   }
   return undefined;
 }
 
-async function problemOf(client: Api, probe: TrialWorkload, signals: Signals): Promise<Reason | undefined> {
-  const { resource, manifest } = probe.workload;
+async function problemOf(client: Api, trial: TrialWorkload, signals: Signals): Promise<Reason | undefined> {
+  const { resource, manifest } = trial.workload;
   try {
-    await client.create(resource, manifest, { ...signals, dryRun: true, strict: !probe.lenient });
+    await client.create(resource, manifest, { ...signals, dryRun: true, strict: !trial.lenient });
   } catch (error) {
     if (isMalformed(error))
-      return clip({ reason: "InvalidTemplate", message: `In ${probe.field}: ${faultsOf(error)}` });
+      return clip({ reason: "InvalidTemplate", message: `In ${trial.field}: ${faultsOf(error)}` });
     // A quota, a policy or a webhook can relent without an edit. While it refuses, a run says so.
     if (!isInvalid(error) && !hasStatus(error, 403, 500)) throw error;
   }

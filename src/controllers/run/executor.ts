@@ -22,7 +22,7 @@ import { deleteWorkspace } from "./workspace.js";
 
 /** Waiting keeps a run from making work faster than the API server takes it. But other news must be heard too. */
 const LONGEST_WAIT_MS = 10 * SECOND;
-/** Requests that are sent together slow each other, and no pod waits for its run's finalizer. */
+/** Adoption lets the run's own pod go first. As a background request it would wait behind every pod of a flood. */
 const ADOPTION_GIVES_WAY_MS = 50;
 
 /** Carries out one decision about a run. It follows each write, so the next is guarded by the right version. */

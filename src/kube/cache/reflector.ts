@@ -4,7 +4,7 @@ import { backoffMs, pause } from "../backoff.js";
 import type { Clock } from "../clock.js";
 import { hasStatus } from "../errors.js";
 import type { KubeObject, Resource } from "../objects.js";
-import { isOlder } from "../resource-version.js";
+import { isOlder } from "../objects.js";
 import { type Feed, type FeedState, isRefusal, type Listing } from "./feed.js";
 import type { VersionMerger } from "./version-merger.js";
 

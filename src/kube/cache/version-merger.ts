@@ -1,6 +1,6 @@
 import type { WatchEvent } from "../api.js";
 import type { KubeObject } from "../objects.js";
-import { isOlder, newest } from "../resource-version.js";
+import { isOlder, newest } from "../objects.js";
 import { keyOf, type Store } from "./store.js";
 
 /** At least this many of the latest tombstones are kept, and at most twice as many. */

@@ -215,7 +215,7 @@ function callTo(
   verb: keyof typeof methods,
   resource: Resource,
   at: Partial<Address>,
-  { subresource, priority, signal, queueSignal, expectedBytes, timeoutMs }: CallOptions & { subresource?: string } = {},
+  { subresource, priority, signal, queueSignal, timeoutMs }: CallOptions & { subresource?: string } = {},
 ): Call {
   return {
     verb,
@@ -226,7 +226,7 @@ function callTo(
     priority,
     signal,
     queueSignal,
-    expectedBytes,
+
     timeoutMs,
     confidential: isConfidential(verb, resource) ? `${verb} ${resource.kind} ${at.name ?? ""}`.trim() : undefined,
   };

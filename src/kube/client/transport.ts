@@ -34,8 +34,7 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   /** In place of `signal` while the call waits for its turn, so that it can be withdrawn without losing a reply. */
   readonly queueSignal?: AbortSignal;
-  /** The size of the reply, where the caller knows it. Bytes in flight have one budget. */
-  readonly expectedBytes?: number;
+
   /** In place of the client's. */
   readonly timeoutMs?: number;
 }
@@ -112,7 +111,7 @@ export class Transport {
     const kind = `${lane} ${method} ${resource}`;
     const claim = { lane, flow: `${kind} ${priority}`, priority, signal: queueSignal };
     const sent = sizeOf(call.body);
-    const weigh = (): number => sent + (call.expectedBytes ?? Math.max(sent, this.#largeReplies.get(kind) ?? 0));
+    const weigh = (): number => sent + Math.max(sent, this.#largeReplies.get(kind) ?? 0);
     const carry = async (): Promise<{ value: T }> => {
       const { body } = await this.#send(call, false);
       const step = (): { value: T } => {

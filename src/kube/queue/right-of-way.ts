@@ -8,7 +8,10 @@ interface Lane {
   readonly waiting: Set<() => void>;
 }
 
-/** Calls that are sent together slow each other on a small API server, so bookkeeping lets its lane's urgent ones by. */
+/**
+ * Priority while the client has room, where `Limiter` makes nothing wait. Requests that are sent together slow each other
+ * on a small API server, so a background one first lets its namespace's urgent ones end.
+ */
 export class RightOfWay {
   readonly #lanes = new Map<string, Lane>();
   readonly #clock: Clock;

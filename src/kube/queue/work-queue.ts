@@ -1,11 +1,11 @@
 import { backoffMs } from "../backoff.js";
 import { type Clock, systemClock } from "../clock.js";
-import { Alarms } from "./alarms.js";
 import { FairQueue } from "./fair-queue.js";
 import { Pacer } from "./pacer.js";
+import { RequeueTimers } from "./requeue-timers.js";
 
 export interface WorkResult {
-  /** In epoch ms. It replaces the key's earlier alarm. */
+  /** In epoch ms. It replaces the key's earlier requeue. */
   readonly wakeAt?: number;
   /** The key is not worked again for this long, however often it is added. It holds no worker meanwhile. */
   readonly cooldownMs?: number;
@@ -18,7 +18,7 @@ export interface WorkQueueOptions {
   /** How many lanes may each have one worker beyond that, so that lanes whose jobs hang cannot shut out the rest. */
   readonly spare?: number;
   readonly laneOf: (key: string) => string;
-  /** A throw leaves the key's alarm as it is, and retries with backoff. */
+  /** A throw leaves the key's requeue as it is, and retries with backoff. */
   readonly work: (key: string) => Promise<WorkResult>;
   readonly onError: (key: string, error: unknown, failures: number) => void;
   readonly clock?: Clock;
@@ -48,7 +48,7 @@ export class WorkQueue {
   readonly #failing = new Map<string, { failures: number; cancelRetry: () => void }>();
   readonly #clock: Clock;
   readonly #pacer: Pacer;
-  readonly #alarms: Alarms;
+  readonly #requeues: RequeueTimers;
   #state: "new" | "started" | "stopped" = "new";
   #starts = 0;
 
@@ -56,7 +56,7 @@ export class WorkQueue {
     this.#options = options;
     this.#clock = options.clock ?? systemClock;
     this.#pacer = options.pacer ?? new Pacer(this.#clock);
-    this.#alarms = new Alarms((key) => this.add(key), this.#clock);
+    this.#requeues = new RequeueTimers((key) => this.add(key), this.#clock);
   }
 
   /** The keys that wait for a worker. */
@@ -79,7 +79,7 @@ export class WorkQueue {
   async stop(): Promise<void> {
     this.#state = "stopped";
     await Promise.allSettled(this.#working.values());
-    this.#alarms.clear();
+    this.#requeues.clear();
     for (const cancel of this.#cooling.values()) cancel();
     for (const { cancelRetry } of this.#failing.values()) cancelRetry();
   }
@@ -160,7 +160,7 @@ export class WorkQueue {
     try {
       const { wakeAt, cooldownMs, unsettled } = await this.#options.work(key);
       if (!unsettled) this.#failing.delete(key);
-      this.#alarms.set(key, wakeAt);
+      this.#requeues.set(key, wakeAt);
       if (cooldownMs) this.#coolDown(key, cooldownMs);
     } catch (error) {
       const failures = (earlier?.failures ?? 0) + 1;

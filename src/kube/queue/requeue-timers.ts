@@ -1,7 +1,7 @@
 import TinyQueue from "tinyqueue";
 import { type Clock, systemClock } from "../clock.js";
 
-interface Alarm {
+interface Requeue {
   readonly key: string;
   readonly at: number;
 }
@@ -9,30 +9,30 @@ interface Alarm {
 /** Timers count elapsed time, so the wall clock is read this often in case it has jumped. */
 const checkClockMs = 500;
 
-/** At most one wall-clock alarm for each key, all served by one heap and one timer. */
-export class Alarms {
-  readonly #current = new Map<string, Alarm>();
-  /** Replaced alarms stay in the heap until they reach its top or outnumber the current ones. */
+/** At most one wall-clock requeue for each key, all served by one heap and one timer. */
+export class RequeueTimers {
+  readonly #current = new Map<string, Requeue>();
+  /** Replaced requeues stay in the heap until they reach its top or outnumber the current ones. */
   #heap = heapOf([]);
-  readonly #ring: (key: string) => void;
+  readonly #onDue: (key: string) => void;
   readonly #clock: Clock;
   #disarm: (() => void) | undefined;
 
-  constructor(ring: (key: string) => void, clock: Clock = systemClock) {
-    this.#ring = ring;
+  constructor(onDue: (key: string) => void, clock: Clock = systemClock) {
+    this.#onDue = onDue;
     this.#clock = clock;
   }
 
-  /** Replaces the key's alarm. `at` is in epoch ms; without it, the key has no alarm. */
+  /** Replaces the key's requeue. `at` is in epoch ms; without it, the key has no requeue. */
   set(key: string, at: number | undefined): void {
     if (this.#current.get(key)?.at === at) return;
     const earliest = this.#next()?.at;
     this.#current.delete(key);
     // NaN compares false with everything, which would disorder the heap for all other keys.
     if (at !== undefined && !Number.isNaN(at)) {
-      const alarm = { key, at };
-      this.#current.set(key, alarm);
-      this.#heap.push(alarm);
+      const requeue = { key, at };
+      this.#current.set(key, requeue);
+      this.#heap.push(requeue);
     }
     if (this.#heap.length > 2 * this.#current.size) this.#heap = heapOf([...this.#current.values()]);
     if (this.#next()?.at !== earliest) this.#arm();
@@ -43,7 +43,7 @@ export class Alarms {
     this.#arm();
   }
 
-  #next(): Alarm | undefined {
+  #next(): Requeue | undefined {
     for (let top = this.#heap.peek(); top; top = this.#heap.peek()) {
       if (this.#current.get(top.key) === top) return top;
       this.#heap.pop();
@@ -63,12 +63,12 @@ export class Alarms {
     const now = this.#clock.now();
     for (let next = this.#next(); next && next.at <= now; next = this.#next()) {
       this.#current.delete(next.key);
-      this.#ring(next.key);
+      this.#onDue(next.key);
     }
     this.#arm();
   }
 }
 
-function heapOf(alarms: Alarm[]): TinyQueue<Alarm> {
-  return new TinyQueue(alarms, (a, b) => a.at - b.at);
+function heapOf(requeues: Requeue[]): TinyQueue<Requeue> {
+  return new TinyQueue(requeues, (a, b) => a.at - b.at);
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isOlder } from "./resource-version.js";
+import { isOlder } from "./objects.js";
 
 test("versions are ordered as the integers that they spell", () => {
   fc.assert(
