@@ -40,10 +40,17 @@ export class ApprovalGuard {
 
   /** A recent answer. The object with the key `id` is woken when a later one differs. */
   async recent(approvals: Approvals, namespace: string, id: string): Promise<boolean> {
-    const at = this.#verdicts.get(namespace)?.at ?? Number.NEGATIVE_INFINITY;
-    if (this.clock.elapsed() >= at + VERDICT_MS) await this.probe(approvals, namespace);
+    const known = this.#verdicts.get(namespace);
+    const isRecent = known && this.clock.elapsed() < known.at + VERDICT_MS;
+    const answer = isRecent ? known.isEnforced : await this.probe(approvals, namespace);
     const verdict = this.#verdicts.get(namespace);
     verdict?.readers.add(id);
-    return verdict?.isEnforced ?? false;
+    return verdict?.isEnforced ?? answer;
+  }
+
+  /** Namespaces and their definitions come and go. */
+  forget(namespace: string, id: string): void {
+    const readers = this.#verdicts.get(namespace)?.readers;
+    if (readers?.delete(id) && readers.size === 0) this.#verdicts.delete(namespace);
   }
 }

@@ -58,6 +58,7 @@ export function definitionReconciler(dialect: DefinitionDialect, channels: Chann
     },
     reconcile: (context, object, upSince) => reconcileDefinition(context, services, object, upSince),
     forget: ({ metadata }) => services.statuses.delete(metadata.uid),
+    left: ({ admission, id }, { metadata }) => admission.approvalGuard.forget(metadata.namespace, id),
     gauges(object, cluster) {
       const standing = services.statuses.get(object.metadata.uid);
       return standing ? definitionGauges(object, dialect.memory(object, cluster), standing) : [];
