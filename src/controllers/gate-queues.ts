@@ -12,7 +12,7 @@ interface QueueEntry extends Place {
   readonly wake: () => void;
 }
 
-/** One gate's queue. It keeps up all that a decision looks at, so that no decision walks it. */
+/** One gate's queue, with the lists that a decision looks at kept sorted, so that no decision walks it. */
 class Queue implements GateQueue {
   readonly holders = new Set<QueueEntry>();
   readonly waiters: QueueEntry[] = [];
@@ -58,7 +58,7 @@ class Queue implements GateQueue {
     this.#review(uid);
   }
 
-  /** Those whose answer may have changed: who could start or be replaced, and who names the changed as next ahead. */
+  /** Those whose answer may have changed: who could start or be replaced, and who is next behind `changed`. */
   affectedBy(changed: QueueEntry | undefined): QueueEntry[] {
     const { holders, contenders, replacers } = this;
     const overtaken = this.#gateOf(changed)?.keepsNewest ? this.waiters : [];

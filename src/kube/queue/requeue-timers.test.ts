@@ -13,7 +13,7 @@ beforeEach(() => {
 });
 afterEach(() => void vi.useRealTimers());
 
-test("each key rings once, at the last time it was given", () => {
+test("each key is due once, at the last time it was given", () => {
   const change = fc.tuple(fc.nat(30).map(String), fc.option(fc.integer({ min: 1, max: 5000 }), { nil: undefined }));
   fc.assert(
     fc.property(fc.array(change, { size: "large" }), (changes) => {
@@ -33,7 +33,7 @@ test("notices within a second that the clock jumped forward", () => {
   expect(rung).toHaveLength(1);
 });
 
-test("does not ring early after the clock jumped back", () => {
+test("is not due early after the clock jumped back", () => {
   const at = Date.now() + 100;
   requeues.set("a", at);
   vi.setSystemTime(Date.now() - hour);
@@ -54,7 +54,7 @@ test("a time that is no number holds up no other", () => {
   expect(rung).toEqual([["b", Date.now()]]);
 });
 
-test("a requeue that is replaced again and again rings once, and leaves no timer", () => {
+test("a requeue that is replaced again and again is due once, and leaves no timer", () => {
   requeues.set("first", Date.now() + 1);
   for (let round = 1; round <= 10_000; round++) requeues.set("a", Date.now() + 1 + round);
   vi.advanceTimersByTime(hour);
