@@ -45,9 +45,14 @@ export function invalid(reason: ReasonName, fault: string | FieldError): { kind:
 
 export const MAX_MESSAGE_LENGTH = 1000;
 
+/** The start of a text. The API server would replace half a character, so a status with one never equals its stored form. */
+export function truncate(text: string, length: number): string {
+  return text.length > length ? text.slice(0, length).replace(/[\ud800-\udbff]$/, "") : text;
+}
+
 /** Shortens the message to what a status or an event may hold. */
 export function clip({ reason, message }: Reason, length = MAX_MESSAGE_LENGTH): Reason {
-  return { reason, message: message.length > length ? `${message.slice(0, length - 1)}…` : message };
+  return { reason, message: message.length > length ? `${truncate(message, length - 1)}…` : message };
 }
 
 /** Clients give it to a keyed run that history has deleted, and of which only the outcome is left. */

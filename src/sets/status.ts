@@ -3,7 +3,7 @@ import type { SetException, SetStatus, SetTally } from "../api/errand/errand-set
 import { type Errand, type ErrandSet, SET_SUSPENDED_ANNOTATION } from "../api/errand/resources.js";
 import { conditionIn, conditionsOf } from "../errand/conditions.js";
 import { own } from "../model/json.js";
-import type { Reason } from "../model/result.js";
+import { type Reason, truncate } from "../model/result.js";
 import { earliest, type Instant, parseTime } from "../model/time.js";
 import { awaitsRecord, hasTemplate, isMember, matches, type SetTarget } from "./member.js";
 
@@ -28,7 +28,7 @@ function stateIn(set: ErrandSet, target: ObservedTarget, now: Instant): MemberSt
     namespace: namespace.metadata.name,
     state,
     reason,
-    message: message.slice(0, MAX_MESSAGE_LENGTH),
+    message: truncate(message, MAX_MESSAGE_LENGTH),
   });
   const member = errand && isMember(errand, set) ? errand : undefined;
   const isWanted = matches(set, namespace);

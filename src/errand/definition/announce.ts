@@ -4,6 +4,7 @@ import { DEFAULT_EVENTS } from "../../api/errand/limits.js";
 import type { Errand } from "../../api/errand/resources.js";
 import type { Event } from "../../model/event.js";
 import type { Announcement } from "../../model/outbox.js";
+import { truncate } from "../../model/result.js";
 import { failsRun, peopleOf, type Results, type Run } from "../../model/run.js";
 import { formatOptional } from "../../model/time.js";
 
@@ -70,7 +71,7 @@ function shown(given: Results, { spec }: Errand): Results {
   let room = MAX_PARAMETERS_LENGTH;
   const kept = Object.entries(given).flatMap(([name, value]) => {
     if (room <= 0 || !spec.parameters?.some((each) => each.name === name && each.type !== "secret")) return [];
-    const text = value.length > room ? `${value.slice(0, room).replace(/[\ud800-\udbff]$/, "")}…` : value;
+    const text = value.length > room ? `${truncate(value, room)}…` : value;
     room -= name.length + text.length;
     return [[name, text] as const];
   });

@@ -3,7 +3,7 @@
 import { MAX_PARAMETERS, MAX_SECRET_PARAMETERS, MAX_VALUE_BYTES, MAX_VALUES_BYTES } from "../../api/errand/limits.js";
 import type { ParameterSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
-import { because, fieldError, invalid, ok, type Reason, type Result } from "../../model/result.js";
+import { because, fieldError, invalid, ok, type Reason, type Result, truncate } from "../../model/result.js";
 import { isRfc3339 } from "../../model/time.js";
 import { compileCost, MAX_COMPILE_COST, MAX_MATCH_COST, matches, programSize, syntaxError } from "./pattern.js";
 
@@ -150,5 +150,5 @@ function isDate(text: string): boolean {
 
 function list(items: readonly string[]): string {
   const text = items.map((item) => JSON.stringify(item)).join(", ");
-  return text.length > LONGEST_LIST ? `${text.slice(0, LONGEST_LIST).replace(/[\ud800-\udbff]$/, "")}...` : text;
+  return text.length > LONGEST_LIST ? `${truncate(text, LONGEST_LIST)}...` : text;
 }

@@ -1,7 +1,7 @@
 /** The faults in `spec.webhook` that its schema cannot see. */
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
-import { because, type FieldError, fieldError, type Reason } from "../../model/result.js";
+import { because, type FieldError, fieldError, type Reason, truncate } from "../../model/result.js";
 import { defaultOf } from "../run/parameters.js";
 
 export const HEADER = "header:";
@@ -39,7 +39,7 @@ function matchProblems({ webhook }: ErrandSpec): FieldError[] {
 function parameterProblems({ webhook, parameters = [] }: ErrandSpec): FieldError[] {
   const given = Object.keys(webhook?.parameters ?? {}).flatMap((name) => {
     const declared = parameters.find((parameter) => parameter.name === name);
-    const field = `spec.webhook.parameters.${name.slice(0, 63)}`;
+    const field = `spec.webhook.parameters.${truncate(name, 63)}`;
     if (!declared) return fieldError(field, "there is no such parameter. Declare it in spec.parameters");
     return declared.type === "secret"
       ? fieldError(field, "a webhook cannot give a secret parameter. Mount a Secret instead")
