@@ -14,6 +14,7 @@ import { repetitionOf } from "../client/rerun.js";
 import { summarizeRun } from "../client/runs.js";
 import type { Ref, RunSummary } from "../client/types.js";
 import { AWAITING_APPROVAL, awaitsApproval } from "../model/approval.js";
+import type { Run } from "../model/run.js";
 import { type Access, ownerOfFound, type RunName } from "./access.js";
 import type { Verb } from "./caller.js";
 import { earlierRunOf, locateRun } from "./locate-run.js";
@@ -29,11 +30,14 @@ export async function offersOnDefinition(access: Access, ref: Ref): Promise<Offe
   return { start, suspend };
 }
 
+/** For the whole run, or for a step. */
+export function waitsForApproval({ state }: Run): boolean {
+  return !state.finish && (state.why?.reason === AWAITING_APPROVAL || state.steps.some(awaitsApproval));
+}
+
 /** The runs that wait for an approval which this caller can give, oldest first. */
 export async function approvalsFor(access: Access): Promise<RunSummary[]> {
-  const waiting = access.view
-    .unfinishedRuns()
-    .filter(({ run }) => run.state.why?.reason === AWAITING_APPROVAL || run.state.steps.some(awaitsApproval));
+  const waiting = access.view.unfinishedRuns().filter(({ run }) => waitsForApproval(run));
   const visible = await access.visible(waiting, ownerOfFound);
   const cluster = visible.length > 0 ? { ...access.cluster, user: await actorOf(access.cluster) } : access.cluster;
   const runs: RunSummary[] = [];

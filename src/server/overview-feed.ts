@@ -4,6 +4,7 @@ import { SERVER_IS_CUT_OFF } from "../client/errors.js";
 import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
 import type { Access } from "./access.js";
 import type { Feed } from "./feeds.js";
+import { waitsForApproval } from "./offers.js";
 import type { OverviewMessage } from "./protocol.js";
 import { maySeeSets } from "./sets.js";
 
@@ -12,6 +13,7 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
   const visible = (refs: readonly Ref[]): Promise<Ref[]> => access.visible(refs, (ref) => ref);
   return async (send, gone) => {
     const shown = new Set<string>();
+    const withApprovals = new Set<string>();
     // Changes gather here while a slow page reads, so it costs one entry for each errand at most.
     const touched = new Map<string, Ref>();
     let [due, rightsDue] = [true, true];
@@ -29,7 +31,7 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
     gone.addEventListener("abort", () => wake());
 
     /** A right that is given or taken away shows as an errand that comes or goes. */
-    async function delta(mayRead: boolean): Promise<Pick<OverviewMessage, "changed" | "removed">> {
+    async function delta(mayRead: boolean): Promise<Omit<OverviewMessage, "scope" | "problem">> {
       const news = new Map(touched);
       const all = rightsDue ? view.refs().map((ref) => [keyOf(ref), ref] as const) : [];
       const asked = new Map([...all, ...news]);
@@ -37,15 +39,19 @@ export function overviewFeed(access: Access): Feed<OverviewMessage> {
       [due, rightsDue] = [false, false];
       const allowed = new Set((await visible(mayRead ? [...asked.values()] : [])).map(keyOf));
       const [changed, removed]: [DefinitionSummary[], Ref[]] = [[], []];
+      let approvalsChanged: true | undefined;
       for (const [key, ref] of asked) {
         if (allowed.has(key) && shown.has(key) && !news.has(key)) continue;
         const summary = allowed.has(key) ? view.summary(ref) : undefined;
+        const hadApprovals = withApprovals.delete(key);
+        if (summary && view.storedRuns(ref).some(waitsForApproval)) withApprovals.add(key);
+        if (hadApprovals || withApprovals.has(key)) approvalsChanged = true;
         if (summary) {
           changed.push(summary);
           shown.add(key);
         } else if (shown.delete(key)) removed.push(ref);
       }
-      return { changed, removed };
+      return { changed, removed, approvalsChanged };
     }
 
     try {

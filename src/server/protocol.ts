@@ -59,6 +59,8 @@ export interface OverviewMessage {
   readonly scope?: Scope;
   readonly changed: readonly DefinitionSummary[];
   readonly removed: readonly Ref[];
+  /** One of those has a run that waits for approval, or had one. */
+  readonly approvalsChanged?: true;
   /** Why the server's own view of the cluster may be out of date. */
   readonly problem?: string;
 }

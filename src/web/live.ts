@@ -14,13 +14,15 @@ export interface Live {
   /** Absent until the server first answers. */
   readonly scope?: Scope;
   readonly definitions: ReadonlyMap<string, DefinitionSummary>;
+  /** Goes up when the runs that wait for approval may have changed. */
+  readonly approvalsVersion: number;
   /** Between this page and the server. */
   readonly error?: CallError;
   /** There, or between the server and the cluster. */
   readonly outage?: Outage;
 }
 
-export const live = cell<Live>({ definitions: new Map() });
+export const live = cell<Live>({ definitions: new Map(), approvalsVersion: 0 });
 export const clock = cell(Date.now());
 
 export function goLive(): void {
@@ -34,7 +36,8 @@ export function goLive(): void {
         for (const summary of message.changed) definitions.set(keyOf(summary), summary);
         for (const ref of message.removed) definitions.delete(keyOf(ref));
       }
-      live.set({ scope, definitions, outage: outageOf(messages.at(-1)?.problem) });
+      const approvalsVersion = before.approvalsVersion + messages.filter((it) => it.approvalsChanged).length;
+      live.set({ scope, definitions, approvalsVersion, outage: outageOf(messages.at(-1)?.problem) });
     },
     onError: (error) => live.set({ ...live.get(), error, outage: outageOf(error.message) }),
   });

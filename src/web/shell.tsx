@@ -41,7 +41,7 @@ export function Shell(): JSX.Element {
   const isClosed = error?.kind === "signedOut" || scope?.refusal !== undefined;
   const outage = [state.outage, ...outages.use()].find(Boolean);
   const approvals = useData<RunSummary[]>(scope && !isClosed ? "/approvals" : undefined, {
-    version: section === "approvals" ? definitions : pathname,
+    version: `${pathname} ${state.approvalsVersion}`,
     everyMs: 10 * SECOND,
   });
   const waiting = approvals.value?.length ?? 0;

@@ -2,13 +2,16 @@ import { expect } from "vitest";
 import { errand, shell } from "../support/index.js";
 import { useServedOperator } from "../support/served.js";
 import { ask, grant, tokenWith } from "../support/server.js";
+import { settingsFile } from "../support/settings-file.js";
 import { button, expectToFit, press, untilBadge, useBrowser } from "./browser.js";
 import { playRestore, SECRET } from "./restore.js";
 import { signIn, useSite } from "./site.js";
 
 const suite = useServedOperator();
 const { test } = suite;
-const site = await useSite(suite);
+const SENDER_TOKEN = "the-token-of-the-monitor";
+const senders = settingsFile({ monitor: { type: "bearer", secret: SENDER_TOKEN } });
+const site = await useSite(suite, ["--senders", senders.path]);
 const { newPage } = useBrowser();
 const user = (name) => ({ kind: "User", name: `${name}@example.com` });
 
@@ -163,6 +166,44 @@ test("an approver is shown the resolved values, and the ConfigMaps that the run 
   await page.getByRole("region", { name: "ConfigMap plan, key PLAN" }).getByText("<b>drop</b> 1 bucket").waitFor();
   await press(page, "Approve run");
   await untilBadge(page, "Succeeded");
+});
+
+test("the page of a webhook's run names its sender, and the count of approvals follows the run", async ({ ns }) => {
+  await ns.apply(errand("restart", { webhook: {}, approval: {}, template: shell("echo restarted") }));
+  await grant(ns, "monitor", { kind: "User", name: "errand:sender:monitor" }, ["start"]);
+  await grant(ns, "eve", user("eve"), ["get", "approve", "logs"]);
+  const page = await newPage(site.origins());
+  // Without the page's poll every 10 s, only the overview's feed can move the count.
+  await page.addInitScript(() => {
+    const later = setTimeout;
+    globalThis.setTimeout = (work, ms, ...rest) => later(work, ms === 10_000 ? 1e9 : ms, ...rest);
+  });
+  const counted = page.waitForResponse(/\/api\/approvals/);
+  await signIn(page, `${site.url}/runs?q=${ns.name}`, "eve");
+  await counted;
+  const count = page.getByRole("link", { name: "Approvals" }).locator(".count");
+
+  const delivery = await ask(
+    site.url,
+    SENDER_TOKEN,
+    `POST /hooks/monitor/${ns.name}/restart`,
+    {},
+    { "idempotency-key": "d-7" },
+  );
+  expect(delivery.status).toBe(201);
+  await count.getByText("1").waitFor();
+  await page.getByRole("link", { name: delivery.body.items[0].run }).click();
+  const cause = await page.locator(".fact", { hasText: "Cause" }).innerText();
+  expect(cause).toMatch(/Webhook.*monitor.*delivery d-7/s);
+
+  await press(page, "Approve");
+  await press(page, "Approve run");
+  await count.waitFor({ state: "detached" });
+  await untilBadge(page, "Succeeded");
+
+  const search = page.getByRole("searchbox", { name: "Search the log" });
+  await search.fill(await search.getAttribute("placeholder"));
+  expect(await search.evaluate(({ scrollWidth, clientWidth }) => scrollWidth - clientWidth)).toBe(0);
 });
 
 test("a secret is typed blind and never comes back, and whoever asked cannot approve", async ({ ns }) => {

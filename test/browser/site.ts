@@ -9,7 +9,7 @@ import type { Server } from "../support/server.js";
 import { button, press } from "./browser.js";
 
 /** Two replicas of the server behind a balancer that takes them in turn, and their identity provider. */
-export async function useSite({ serve, operator }: ServedSuite) {
+export async function useSite({ serve, operator }: ServedSuite, flags: readonly string[] = []) {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   let provider: IdentityProvider;
@@ -26,7 +26,7 @@ export async function useSite({ serve, operator }: ServedSuite) {
   });
   async function replace(): Promise<void> {
     const old = replicas;
-    replicas = await Promise.all([1, 2].map(() => serve(provider.args, provider.env)));
+    replicas = await Promise.all([1, 2].map(() => serve([...provider.args, ...flags], provider.env)));
     for (const { child } of old) child.kill("SIGKILL");
   }
   beforeAll(async () => {

@@ -21,7 +21,7 @@ export async function keepDrawing(view: Watched, draw: () => readonly Text[]): P
     const more = lines.length > room ? `${lines.length - room} more lines. ` : "";
     const footer = view.problem
       ? styled("red", `Out of date: ${view.problem}`)
-      : styled("dim", `${more}WatchedCache. Ctrl-C ends it.`);
+      : styled("dim", `${more}Watching. Ctrl-C ends it.`);
     const shown = [...lines.slice(0, room), "", footer].map((line) =>
       render(line, hasColour(stdout), (stdout.columns || 80) - 1),
     );
