@@ -8,6 +8,7 @@ import { childName } from "../model/names.js";
 import { NO_POLICY } from "../workload/namespace-policy.js";
 import { STOCK_IMAGES } from "../workload/script.js";
 import { scriptSecurityContext, withVolumeGroup } from "../workload/security-context.js";
+import { containersOf } from "./container-logs.js";
 import { UserError } from "./errors.js";
 import { isChosen, type LogChoice } from "./log-sources.js";
 import { hasPods } from "./steps.js";
@@ -51,12 +52,13 @@ export function failedAttempt({ name, phase, attempts }: RunDetail, choice: LogC
 }
 
 /** The container of that name, or the first that failed. */
-export function failedContainer({ metadata, spec, status }: Pod, name?: string): Container {
+export function failedContainer(pod: Pod, name?: string): Container {
+  const { metadata, spec } = pod;
   const all = [...spec.containers, ...(spec.initContainers ?? [])].filter((it) => !isOurContainer(it.name));
-  const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+
   // A sidecar is killed when the task ends, which is no failure.
   const hasFailed = ({ name, restartPolicy }: Container): boolean =>
-    restartPolicy !== "Always" && statuses.some((it) => it.name === name && it.state?.terminated?.exitCode);
+    restartPolicy !== "Always" && containersOf(pod).some((it) => it.name === name && it.state?.terminated?.exitCode);
   const found = name === undefined ? (all.find(hasFailed) ?? all[0]) : all.find((it) => it.name === name);
   if (found) return found;
   const names = all.map((it) => it.name);

@@ -8,19 +8,14 @@ import { SECOND } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
 import { explainError } from "./errors.js";
 import { type FoundRun, locationOf, type RunLocation } from "./find.js";
-import type { LogChoice } from "./log-sources.js";
-import { RunLogs } from "./logs.js";
+import { type LogReadOptions, RunLogs } from "./logs.js";
 import { detailOfRun, runIn } from "./runs.js";
 import { keyOf, type RunDetail, type RunEnd, type RunEvent } from "./types.js";
 import type { View } from "./view.js";
 import { watch } from "./watch.js";
 
-export interface FollowOptions extends LogChoice {
+export interface FollowOptions extends LogReadOptions {
   readonly logs: boolean;
-  /** Go on until the run has finished. */
-  readonly follow: boolean;
-  /** Only the end of each container's log. */
-  readonly tail?: number;
 }
 
 /** The object that holds a run, if it exists, and the run's pods, if logs are read. Or why neither could be read. */

@@ -10,8 +10,9 @@ import type { AttemptSummary, Coverage, RunDetail, RunEvent } from "./types.js";
 import { count } from "./words.js";
 
 export interface LogReadOptions extends LogChoice {
-  /** Without it, the logs are read one after another, so that their lines do not mix. */
+  /** Go on until the run has finished. Without it, the logs are read one after another, so that their lines do not mix. */
   readonly follow: boolean;
+  /** Only the end of each container's log. */
   readonly tail?: number;
 }
 

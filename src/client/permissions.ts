@@ -72,7 +72,7 @@ export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun
     { verb: "approve", resource: adapter.definitions, at: { namespace, name: run.definition } },
     { verb: "patch", resource: adapter.dialect.runs.resource, at: run.object.metadata },
   ];
-  for (const right of rights) if (!(await holds(cluster, right))) return lacking(right);
+  for (const right of rights) if (!(await isAllowed(cluster, right))) return lacking(right);
   return POSSIBLE;
 }
 
@@ -99,8 +99,8 @@ function policyRight(adapter: ClientAdapter, verb: "start" | "cancel", at: Parti
 async function offerOf(cluster: Cluster, write: Write, byPolicy?: Right): Promise<Offer> {
   const at = write.kind === "create" ? { namespace: write.manifest.metadata.namespace } : write.at;
   const right = { verb: write.kind, resource: write.resource, at };
-  if (!(await holds(cluster, right))) return lacking(right);
-  if (!byPolicy || (await holds(cluster, byPolicy))) return POSSIBLE;
+  if (!(await isAllowed(cluster, right))) return lacking(right);
+  if (!byPolicy || (await isAllowed(cluster, byPolicy))) return POSSIBLE;
   // The admission policy is optional, and only a dry run shows whether it applies here.
   try {
     await perform(cluster.client, write, { dryRun: true });
@@ -115,6 +115,6 @@ function lacking({ verb, resource }: Right): Offer {
   return { possible: false, why: `you lack the verb ${verb} on ${resource.plural} here. Ask an administrator` };
 }
 
-function holds({ client, signal }: Cluster, right: Right): Promise<boolean> {
+function isAllowed({ client, signal }: Cluster, right: Right): Promise<boolean> {
   return hasRight(client, right, signal);
 }

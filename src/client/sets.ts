@@ -61,7 +61,7 @@ export async function findSet(cluster: Pick<Cluster, "client">, name: string): P
   throw new NotFound(`there is no ErrandSet ${name}${meant ? `. Did you mean ${meant}?` : ""}`, meant);
 }
 
-export function summaryOfSet(set: ErrandSet): SetSummary {
+function summaryOfSet(set: ErrandSet): SetSummary {
   const { observedGeneration, conditions: _, installs: __, createdIn: ___, ...tally } = set.status ?? {};
   const isSeen = observedGeneration === set.metadata.generation;
   const holds = (type: string): boolean => isSeen && conditionIn(set, type)?.status === "True";

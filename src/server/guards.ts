@@ -1,5 +1,5 @@
 /** The server acts with the user's credentials, so it answers only its own page, in the user's own browser. */
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { OWNER, type WithCaller } from "./caller.js";
@@ -33,12 +33,15 @@ export const ownPageOnly: MiddlewareHandler = async (c, next) => {
   return next();
 };
 
+/** It takes the same time however much of the secret matches, and whatever its length. */
+export function isSameSecret(given: string | undefined, wanted: string): boolean {
+  return timingSafeEqual(hash("sha256", given ?? "", "buffer"), hash("sha256", wanted, "buffer"));
+}
+
 /** In a header, never a cookie: a browser would send that to every other port of this host. */
 export function tokenRequired(token: string): MiddlewareHandler<WithCaller> {
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const wanted = digest(`Bearer ${token}`);
   return async (c, next) => {
-    if (!timingSafeEqual(digest(c.req.header("authorization") ?? ""), wanted)) {
+    if (!isSameSecret(c.req.header("authorization"), `Bearer ${token}`)) {
       return c.json({ error: 'open the address that "errand ui" printed' }, 401);
     }
     c.set("caller", OWNER);

@@ -4,7 +4,7 @@ import { uidOf } from "../archive/contract.js";
 import type { ArchivedRun } from "../archive/history.js";
 import { NotFound } from "../client/errors.js";
 import { type FoundRun, findAwaited, type RunLocation, refTo } from "../client/find.js";
-import { type EarlierRun, prunedRefusal } from "../client/rerun.js";
+import type { EarlierRun } from "../client/rerun.js";
 import { detailOfRun } from "../client/runs.js";
 import type { Ref, RunDetail } from "../client/types.js";
 import { type Access, ownerOf, ownerOfFound, type RunName } from "./access.js";
@@ -35,10 +35,8 @@ export async function locateRun(access: Access, at: RunName, verb: Verb = "get")
   }
 }
 
-export function earlierRunOf(located: LocatedRun, toResume: boolean): EarlierRun {
-  if (located.kind === "live") return located.found;
-  if (toResume) throw prunedRefusal(located.detail);
-  return { archived: located.detail };
+export function earlierRunOf(located: LocatedRun): EarlierRun {
+  return located.kind === "live" ? located.found : { archived: located.detail };
 }
 
 function live(found: FoundRun): LocatedRun {

@@ -53,7 +53,7 @@ export async function approvalsFor(access: Access): Promise<RunSummary[]> {
 export async function offersOnRun(access: Access, at: RunName): Promise<Offers> {
   const { cluster } = access;
   const located = await locateRun(access, at);
-  const again = repetitionOf(cluster, earlierRunOf(located, false)).then(
+  const again = repetitionOf(cluster, earlierRunOf(located)).then(
     ({ definition }) => offerToStart(cluster, definition),
     (error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)),
   );

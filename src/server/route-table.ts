@@ -2,15 +2,17 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
-import type { Address } from "../kube/objects.js";
+import type { Name } from "../client/find.js";
+import type { Ref } from "../client/types.js";
 import { Access } from "./access.js";
 import type { Backend } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { bodyOf, queryOf } from "./refusal.js";
-import { Failure } from "./schemas.js";
+import { Failure, InDialect } from "./schemas.js";
 
-interface Route<Query, Body, Answer> {
-  readonly method: "get" | "post";
+interface Endpoint<Query, Body, Answer> {
+  /** The default is `get`. */
+  readonly method?: "post";
   /** With `{namespace}` and `{name}`, or with neither. */
   readonly path: string;
   readonly summary: string;
@@ -23,13 +25,18 @@ interface Route<Query, Body, Answer> {
   readonly statuses?: Readonly<Record<number, string>>;
 }
 
-interface Request<Query, Body> {
+interface CheckedRequest<Query, Body> {
   readonly c: Context<WithCaller>;
   readonly access: Access;
-  readonly at: Address;
+  /** What the path and `?dialect=` name. */
+  readonly at: Name;
+  /** The same as an errand, which is the native dialect's by default. */
+  readonly errand: Ref;
   readonly query: Query;
   body(): Promise<Body>;
 }
+
+type Handler<Query, Body, Answer> = (request: CheckedRequest<Query, Body>) => Promise<NoInfer<Answer> | Response>;
 
 export class RouteTable {
   readonly app = new OpenAPIHono<WithCaller>();
@@ -42,31 +49,41 @@ export class RouteTable {
     });
   }
 
-  add<Query, Body = never, Answer = never>(
-    route: Route<Query, Body, Answer>,
-    handle: (request: Request<Query, Body>) => Promise<NoInfer<Answer> | Response>,
-  ): this {
+  /** For a call whose query has only `dialect`. */
+  add<Body = never, Answer = never>(
+    route: Omit<Endpoint<unknown, Body, Answer>, "query">,
+    handle: Handler<unknown, Body, Answer>,
+  ): void {
+    this.addWithQuery({ ...route, query: InDialect }, handle);
+  }
+
+  addWithQuery<Query, Body = never, Answer = never>(
+    route: Endpoint<Query, Body, Answer>,
+    handle: Handler<Query, Body, Answer>,
+  ): void {
     this.app.openAPIRegistry.registerPath(documented(route));
-    this.app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
+    this.app.on(route.method ?? "get", route.path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
       const { namespace = "", name = "" }: Record<string, string> = c.req.param();
       if (route.method === "post" && !route.body) await bodyOf(c, z.strictObject({}));
+      const query = queryOf<Query>(c, route.query);
+      const dialect = c.req.query("dialect");
       const answer = await handle({
         c,
         access: new Access(this.backend, c.var.caller),
-        at: { namespace, name },
-        query: queryOf<Query>(c, route.query),
+        at: { namespace, name, dialect },
+        errand: { namespace, name, dialect: dialect ?? "errand" },
+        query,
         body: () => bodyOf<Body>(c, route.body ?? z.never()),
       });
       return answer instanceof Response ? answer : c.body(JSON.stringify(answer), { headers: JSON_TYPE });
     });
-    return this;
   }
 }
 
 const JSON_TYPE = { "Content-Type": "application/json" };
 
-function documented(route: Route<unknown, unknown, unknown>): RouteConfig {
-  const { method, path, summary, query, headers, body, answer, statuses = { 200: "Success." } } = route;
+function documented(route: Endpoint<unknown, unknown, unknown>): RouteConfig {
+  const { method = "get", path, summary, query, headers, body, answer, statuses = { 200: "Success." } } = route;
   const json = (schema: z.ZodType): Record<string, { schema: z.ZodType }> => ({ "application/json": { schema } });
   const content = typeof answer === "string" ? { [answer]: { schema: z.string() } } : json(answer);
   const params = path.includes("{name}") ? z.object({ namespace: z.string(), name: z.string() }) : undefined;

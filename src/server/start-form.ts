@@ -4,7 +4,7 @@ import { UserError } from "../client/errors.js";
 import { definitionOf, type FoundDefinition, readable, refTo } from "../client/find.js";
 import { offerToResume } from "../client/permissions.js";
 import { Policies } from "../client/policies.js";
-import { repetitionOf } from "../client/rerun.js";
+import { prunedRefusal, repetitionOf } from "../client/rerun.js";
 import type { Ref } from "../client/types.js";
 import type { Access } from "./access.js";
 import { earlierRunOf, locateRun } from "./locate-run.js";
@@ -16,11 +16,12 @@ export async function formToStart(access: Access, ref: Ref): Promise<StartForm> 
 
 export async function formToRepeat(access: Access, ref: Ref, resume: boolean): Promise<StartForm> {
   const { cluster } = access;
-  const earlier = earlierRunOf(await locateRun(access, ref), resume);
-  if (!resume || "archived" in earlier) {
+  const earlier = earlierRunOf(await locateRun(access, ref));
+  if (!resume) {
     const { definition, request } = await repetitionOf(cluster, earlier);
     return { ...(await formOf(access, definition)), values: request.parameters };
   }
+  if ("archived" in earlier) throw prunedRefusal(earlier.archived);
   const offer = await offerToResume(cluster, earlier);
   if (!offer?.possible) throw new UserError(offer?.why ?? `run ${ref.name} has nothing to carry on from`);
   const form = await formOf(access, await definitionOf(cluster, earlier));

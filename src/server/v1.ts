@@ -32,22 +32,20 @@ import * as schemas from "./schemas.js";
 
 const ERRAND = "/namespaces/{namespace}/errands/{name}";
 const RUN = "/namespaces/{namespace}/runs/{name}";
-const NATIVE = "errand";
 const RECORDED = { recorded: true } as const;
 const STARTS = { 201: "The run was made.", 200: "An earlier request with this key made it." };
 
 export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
-  const { InDialect } = schemas;
   const table = new RouteTable(backend);
 
-  table.add(
-    { method: "get", path: "/errands", summary: "List errands", query: schemas.InNamespace, answer: schemas.Errands },
+  table.addWithQuery(
+    { path: "/errands", summary: "List errands", query: schemas.InNamespace, answer: schemas.Errands },
     async ({ access, query }) => ({ errands: await definitionsIn(access, query.namespace) }),
   );
 
   table.add(
-    { method: "get", path: ERRAND, summary: "Read an errand", query: InDialect, answer: schemas.Errand },
-    async ({ access, at, query: { dialect = NATIVE } }) => (await definitionIn(access, { ...at, dialect })).definition,
+    { path: ERRAND, summary: "Read an errand", answer: schemas.Errand },
+    async ({ access, errand }) => (await definitionIn(access, errand)).definition,
   );
 
   table.add(
@@ -55,45 +53,41 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       method: "post",
       path: `${ERRAND}/runs`,
       summary: "Start a run",
-      query: InDialect,
       headers: schemas.StartHeaders,
       body: schemas.StartRequest,
       answer: runDetail,
       statuses: STARTS,
     },
-    async ({ c, access, at, query: { dialect = NATIVE }, body }) => {
-      const ref = { ...at, dialect };
-      const found = await access.definition(ref, "start");
-      return start(c, access, ref, await body(), (request) => prepareRun(access.cluster, found, request));
+    async ({ c, access, errand, body }) => {
+      const found = await access.definition(errand, "start");
+      return start(c, access, errand, await body(), (request) => prepareRun(access.cluster, found, request));
     },
   );
 
   table.add(
-    { method: "get", path: `${ERRAND}/runs`, summary: "List an errand's runs", query: InDialect, answer: schemas.Runs },
-    async ({ access, at, query: { dialect = NATIVE } }) => {
-      const runs = await runsOf(access.cluster, await access.definition({ ...at, dialect }, "get"));
+    { path: `${ERRAND}/runs`, summary: "List an errand's runs", answer: schemas.Runs },
+    async ({ access, errand }) => {
+      const runs = await runsOf(access.cluster, await access.definition(errand, "get"));
       return { runs: runs.map(({ adapter, run }) => summarizeRun(adapter, run)) };
     },
   );
 
   table.add(
-    { method: "get", path: `${ERRAND}/why`, summary: "Explain an errand", query: InDialect, answer: schemas.Why },
-    async ({ access, at, query: { dialect = NATIVE } }) => (await definitionIn(access, { ...at, dialect })).explanation,
+    { path: `${ERRAND}/why`, summary: "Explain an errand", answer: schemas.Why },
+    async ({ access, errand }) => (await definitionIn(access, errand)).explanation,
   );
 
   table.add(
     {
-      method: "get",
       path: `${ERRAND}/progress`,
       summary: "Ask whether anything of an errand or its upstreams is still running or due",
-      query: InDialect,
       answer: schemas.Progress,
     },
-    ({ access, at, query: { dialect = NATIVE } }) => progressIn(access, { ...at, dialect }),
+    ({ access, errand }) => progressIn(access, errand),
   );
 
-  table.add(
-    { method: "get", path: "/runs", summary: "List runs", query: schemas.InNamespace, answer: schemas.Runs },
+  table.addWithQuery(
+    { path: "/runs", summary: "List runs", query: schemas.InNamespace, answer: schemas.Runs },
     async ({ access, query: { namespace } }) => {
       const runs = access.view.runs().filter((run) => !namespace || run.namespace === namespace);
       return { runs: await access.visible(runs, ownerOf) };
@@ -105,16 +99,15 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       method: "post",
       path: `${RUN}/rerun`,
       summary: "Start a run with this one's parameters, or resume it",
-      query: InDialect,
       headers: schemas.StartHeaders,
       body: schemas.RerunRequest,
       answer: runDetail,
       statuses: STARTS,
     },
-    async ({ c, access, at, query, body }) => {
-      const located = await locateRun(access, { ...at, ...query }, "start");
+    async ({ c, access, at, body }) => {
+      const located = await locateRun(access, at, "start");
       const { resume = false, ...rest } = await body();
-      const found = earlierRunOf(located, resume);
+      const found = earlierRunOf(located);
       const prepare = resume ? prepareResume : prepareRerun;
       return start(c, access, located.owner, rest, (request) => prepare(access.cluster, found, request));
     },
@@ -122,64 +115,49 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
 
   table.add(
     {
-      method: "get",
       path: `${RUN}/resuming`,
       summary: "Ask whether a run can be resumed, and which steps could run again",
-      query: InDialect,
       answer: schemas.Resuming,
     },
-    async ({ access, at, query }) => ({
-      offer: await offerToResume(access.cluster, await access.run({ ...at, ...query }, "get")),
+    async ({ access, at }) => ({
+      offer: await offerToResume(access.cluster, await access.run(at, "get")),
     }),
   );
 
   table.add(
-    {
-      method: "get",
-      path: RUN,
-      summary: "Read a run, from the cluster or the archive",
-      query: InDialect,
-      answer: runDetail,
-    },
-    async ({ access, at, query }) => access.shown((await locateRun(access, { ...at, ...query })).detail),
+    { path: RUN, summary: "Read a run, from the cluster or the archive", answer: runDetail },
+    async ({ access, at }) => access.shown((await locateRun(access, at)).detail),
   );
 
-  table.add(
+  table.addWithQuery(
     {
-      method: "get",
       path: `${RUN}/events`,
       summary: "Follow a run. Each event is JSON, whose type is run, awaited, line, warning or end",
       query: schemas.EventQuery,
       answer: "text/event-stream",
     },
-    ({ c, access, at, query: { dialect, errand, logs = false, follow = true, ...choice } }) =>
-      feeds.serve(c, access, () => runFeed(access, { ...at, dialect, errand }, { ...choice, follow, logs })),
+    ({ c, access, at, query: { dialect: _, errand, logs = false, follow = true, ...choice } }) =>
+      feeds.serve(c, access, () => runFeed(access, { ...at, errand }, { ...choice, follow, logs })),
   );
 
-  table.add(
-    { method: "get", path: `${RUN}/logs`, summary: "Read a run's logs", query: schemas.LogQuery, answer: "text/plain" },
-    async ({ c, access, at, query: { dialect, follow = false, ...choice } }) => {
+  table.addWithQuery(
+    { path: `${RUN}/logs`, summary: "Read a run's logs", query: schemas.LogQuery, answer: "text/plain" },
+    async ({ c, access, at, query: { dialect: _, follow = false, ...choice } }) => {
       const reading = { ...choice, follow, logs: true };
-      return streamLogText(c, await feeds.guard(access, () => runFeed(access, { ...at, dialect }, reading)));
+      return streamLogText(c, await feeds.guard(access, () => runFeed(access, at, reading)));
     },
   );
 
   table.add(
-    { method: "post", path: `${RUN}/cancel`, summary: "Cancel a run", query: InDialect, answer: schemas.Canceled },
-    async ({ access, at, query }) => ({
-      canceled: await cancelRun(access.cluster, await access.run({ ...at, ...query }, "cancel")),
+    { method: "post", path: `${RUN}/cancel`, summary: "Cancel a run", answer: schemas.Canceled },
+    async ({ access, at }) => ({
+      canceled: await cancelRun(access.cluster, await access.run(at, "cancel")),
     }),
   );
 
   table.add(
-    {
-      method: "get",
-      path: `${RUN}/approval`,
-      summary: "Read what a run that awaits approval will do",
-      query: InDialect,
-      answer: schemas.Proposal,
-    },
-    async ({ access, at, query }) => proposalOf(access.cluster, await access.runToApprove({ ...at, ...query })),
+    { path: `${RUN}/approval`, summary: "Read what a run that awaits approval will do", answer: schemas.Proposal },
+    async ({ access, at }) => proposalOf(access.cluster, await access.runToApprove(at)),
   );
 
   table.add(
@@ -187,27 +165,25 @@ export function v1(backend: Backend, feeds: Feeds): Hono<WithCaller> {
       method: "post",
       path: `${RUN}/approve`,
       summary: "Approve a run",
-      query: InDialect,
       body: schemas.Approval,
       answer: schemas.Recorded,
     },
-    async ({ access, at, query, body }) => {
-      await approveRun(access.cluster, await access.runToApprove({ ...at, ...query }), (await body()).digest);
+    async ({ access, at, body }) => {
+      await approveRun(access.cluster, await access.runToApprove(at), (await body()).digest);
       return RECORDED;
     },
   );
 
   table.add(
-    { method: "post", path: `${RUN}/reject`, summary: "Reject a run", query: InDialect, answer: schemas.Recorded },
-    async ({ access, at, query }) => {
-      await rejectRun(access.cluster, await access.runToApprove({ ...at, ...query }));
+    { method: "post", path: `${RUN}/reject`, summary: "Reject a run", answer: schemas.Recorded },
+    async ({ access, at }) => {
+      await rejectRun(access.cluster, await access.runToApprove(at));
       return RECORDED;
     },
   );
 
-  table.add(
+  table.addWithQuery(
     {
-      method: "get",
       path: "/history",
       summary: "Search the archive. The runs that finished last come first",
       query: schemas.HistoryQuery,

@@ -10,7 +10,7 @@ import type { ServerFlags } from "../connect/session.js";
 import { EXIT, type ExitCode } from "../program/exit.js";
 import { aligned, fields, section } from "../render/table.js";
 import { toYaml } from "../terminal/data.js";
-import { print, printLines, styled, type Text } from "../terminal/print.js";
+import { isInteractive, print, printLines, styled, type Text } from "../terminal/print.js";
 
 interface ApproveFlags extends ServerFlags {
   readonly yes?: boolean;
@@ -21,7 +21,7 @@ export function approve(name: string, flags: ApproveFlags): Promise<ExitCode> {
   return overLink(flags, async (session) => {
     const run = await waitingRun(session, name);
     const digest = await show(session, run, flags.digest);
-    const asks = !flags.yes && flags.digest === undefined && process.stdin.isTTY && process.stderr.isTTY;
+    const asks = !flags.yes && flags.digest === undefined && isInteractive();
     if (asks && !(await (await import("../terminal/prompt.js")).agrees("Approve it?"))) return EXIT.interrupted;
     await session.link.approve(run, digest, session.signal);
     await print(`${run.name} approved`);

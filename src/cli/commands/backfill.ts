@@ -3,7 +3,7 @@ import { type BackfillRange, type BackfillSlot, planBackfill, undecided } from "
 import { summarize } from "../../client/definitions.js";
 import { DialectCache } from "../../client/dialect-cache.js";
 import { present, UserError } from "../../client/errors.js";
-import { findDefinition, nameIn, readable, refTo } from "../../client/find.js";
+import { findDefinition, nameIn, readable, selectorForRunsOf } from "../../client/find.js";
 import { Policies } from "../../client/policies.js";
 import { skipsOf } from "../../client/slots.js";
 import { count } from "../../client/words.js";
@@ -33,8 +33,9 @@ export async function backfill(
     const found = await findDefinition(place, nameIn(place, name));
     const { adapter, at } = found;
     if (!adapter.isNative) throw new UserError(`a ${readable(found).kind} has no backfill. Convert it to an Errand`);
-    const cache = await DialectCache.open(place, adapter, { namespaces: [at.namespace], atLeast: at });
-    const facts = present(cache.definition(at), refTo(adapter, at));
+    const alone = { runSelector: await selectorForRunsOf(place, found) };
+    const cache = await DialectCache.open(place, adapter, { namespaces: [at.namespace], atLeast: at, alone });
+    const facts = present(cache.definition(at), at);
     const skips = await skipsOf(place, await Policies.read(place), summarize(facts));
     if (skips.doubt && !flags.again) throw new UserError(`${skips.doubt}. With --again no slot is passed over`);
     const items: Row[] = planBackfill(facts, skips, flags);

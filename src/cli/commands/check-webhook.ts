@@ -5,7 +5,7 @@ import { UserError } from "../../client/errors.js";
 import { type Item, itemsOf } from "../../errand/webhook/items.js";
 import { isGitHubPing, parsePayload, withoutFormEncoding } from "../../errand/webhook/payload.js";
 import { isA } from "../../kube/objects.js";
-import { readText, shownName } from "../files/read.js";
+import { requireText, shownName } from "../files/read.js";
 import { sign } from "../render/marks.js";
 import { styled, type Text } from "../terminal/print.js";
 
@@ -23,9 +23,7 @@ export async function previewDelivery(
   path: string,
   headerLines: readonly string[],
 ): Promise<Preview[]> {
-  const text = await readText(path, MAX_BODY_MIB);
-  if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
-  const payload = parsePayload(withoutFormEncoding(text.value));
+  const payload = parsePayload(withoutFormEncoding(await requireText(path, MAX_BODY_MIB)));
   if (payload.kind === "invalid") throw new UserError(`${shownName(path)}: ${payload.message}`);
   const headers = new Map(headerLines.map(headerOf));
   const receivers = entries.flatMap(({ object }) => (isA(errands, object) && object.spec.webhook ? object : []));

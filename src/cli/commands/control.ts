@@ -99,7 +99,7 @@ function whySpared(
 }
 
 /** Who will put `triggers.suspend` back, and the cure. Ask before the write, which takes the field from its manager. */
-export async function whoWillUndo(client: Client, errand: KubeObject, suspend: boolean): Promise<string | undefined> {
+async function whoWillUndo(client: Client, errand: KubeObject, suspend: boolean): Promise<string | undefined> {
   const { annotations = {} } = errand.metadata;
   const held = annotations[SET_SUSPENDED_ANNOTATION];
   if (held && !suspend) {

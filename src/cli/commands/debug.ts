@@ -20,12 +20,8 @@ export function debug(text: string, command: readonly string[], flags: DebugFlag
     const attempt = failedAttempt(detail, flags);
     if (attempt.run !== undefined) {
       say(`Step ${attempt.step} is run ${attempt.run}`);
-      return debug(`errandrun/${attempt.run}`, command, {
-        ...flags,
-        step: undefined,
-        index: undefined,
-        attempt: undefined,
-      });
+      const anyAttempt = { step: undefined, index: undefined, attempt: undefined };
+      return debug(`errandrun/${attempt.run}`, command, { ...flags, ...anyAttempt });
     }
     const pod = podsByAttempt(pods).get(attempt.name)?.at(-1);
     const claim = await existingClaim(target);

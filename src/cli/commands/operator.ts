@@ -2,13 +2,13 @@ import { type Command, InvalidArgumentError, type Option } from "commander";
 import type { OperatorOptions } from "../../manager/operator.js";
 import { DAY, SECOND } from "../../model/time.js";
 import { loadCrds } from "../../registry.js";
-import { durationOfAtLeast } from "../program/arguments.js";
+import { durationOfAtLeast, port } from "../program/arguments.js";
 import {
   type DaemonFlags,
   daemonFlags,
   dialectsFlag,
   flag,
-  list,
+  namespacesFlag,
   runDaemon,
   unsetEmptyVariables,
 } from "../program/daemon.js";
@@ -16,11 +16,6 @@ import { dialectOperatorFlags, podFlags } from "../program/operator-flags.js";
 
 interface OperatorFlags extends Omit<OperatorOptions, "leaseDurationMs">, DaemonFlags {
   readonly leaseDuration: number;
-}
-
-function port(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
-  return Number(text);
 }
 
 function webAddress(text: string): string {
@@ -32,7 +27,7 @@ const operatorFlags = (): Option[] => [
   ...podFlags(),
   flag("--system-namespace <name>", "where the Lease and the keys are kept").default("errand-system"),
   dialectsFlag("the other APIs to serve"),
-  flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(list),
+  namespacesFlag(),
   flag("--namespace-selector <selector>", "serve only the namespaces with these labels"),
   flag("--policies <state>", "whether ErrandPolicies are served").choices(["on", "off"]).default("on"),
   flag("--sets <state>", "whether ErrandSets are served").choices(["on", "off"]).default("off"),

@@ -13,7 +13,7 @@ import { withRedo } from "../runs/redo.js";
 import { eventsFor, report, reportEnd } from "../runs/report.js";
 import { requestOf } from "../runs/request.js";
 import { printData } from "../terminal/data.js";
-import { print, say, styled } from "../terminal/print.js";
+import { isInteractive, print, say, styled } from "../terminal/print.js";
 
 type Earlier = Extract<RunSource, { run: Name }>;
 
@@ -79,7 +79,7 @@ async function completed(
   given: Values,
   { parameterFile, result }: RunFlags,
 ): Promise<Values | undefined> {
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const canAsk = isInteractive();
   if (!canAsk && !parameterFile && result === undefined) return given;
   const signature = await link.signature(source, signal);
   const { canSeal, results } = signature;

@@ -4,13 +4,13 @@ import type { Logger } from "pino";
 import { HOUR, MINUTE, SECOND } from "../../model/time.js";
 import { networksOf } from "../../server/auth/forwarded.js";
 import type { ServerOptions } from "../../server/in-cluster.js";
-import { type Assignment, durationOfAtLeast, wholeNumber } from "../program/arguments.js";
+import { type Assignment, atLeastOne, commaSeparated, durationOfAtLeast, wholeNumber } from "../program/arguments.js";
 import {
   type DaemonFlags,
   daemonFlags,
   dialectsFlag,
   flag,
-  list,
+  namespacesFlag,
   runDaemon,
   unsetEmptyVariables,
 } from "../program/daemon.js";
@@ -29,13 +29,8 @@ function durationWithin(leastMs: number, mostMs: number, most: string): (text: s
   };
 }
 
-function audiences(text: string): string[] {
-  if (list(text).length === 0) throw new InvalidArgumentError("Name at least one audience.");
-  return list(text);
-}
-
 function networks(text: string): BlockList {
-  const parsed = networksOf(list(text));
+  const parsed = networksOf(commaSeparated(text));
   if (!parsed) throw new InvalidArgumentError("Write addresses or ranges, such as 10.0.0.0/8,192.168.0.7.");
   return parsed;
 }
@@ -64,11 +59,11 @@ const serverFlags = (): Option[] => [
     .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080")
     .argParser(address),
   flag("--url <url>", "the address that people open, which signing in needs"),
-  flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(list),
+  namespacesFlag(),
   dialectsFlag("the other APIs to show"),
   flag("--token-audiences <names>", "a program's token must be for one of these")
     .default(["errand"], "errand")
-    .argParser(audiences),
+    .argParser(atLeastOne("audience")),
   flag("--senders <file>", "who may send webhooks: each sender's type and secret, as YAML"),
   flag("--oidc-issuer <url>", "where people sign in. It also needs ERRAND_SESSION_KEY"),
   flag("--oidc-client-id <id>", "the client's secret, if it has one, goes in ERRAND_OIDC_CLIENT_SECRET"),
@@ -77,7 +72,7 @@ const serverFlags = (): Option[] => [
     "client_secret_basic",
   ]),
   flag("--oidc-scopes <names>", "besides openid (default: email, profile, and groups if needed and offered)").argParser(
-    list,
+    commaSeparated,
   ),
   flag("--oidc-username-claim <claim>", "the user's name").default("sub"),
   flag("--oidc-username-prefix <prefix>", "- for none (default: ISSUER#, or none for the claim email)"),

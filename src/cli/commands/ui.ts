@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { DashboardOptions } from "../../server/local.js";
 import { withClusterFlags } from "../connect/session.js";
+import { port } from "../program/arguments.js";
 import { EXIT, type ExitCode, finish } from "../program/exit.js";
 import { print, say } from "../terminal/print.js";
 
@@ -10,7 +11,7 @@ export function registerUi(program: Command): void {
     .command("ui")
     .description("Serve the dashboard on this machine, with your own credentials")
     .option("-A, --all-namespaces", "show every namespace")
-    .option("--port <number>", "the port of 127.0.0.1, or 0 for any (default: 7373 if it is free)", parsePort);
+    .option("--port <number>", "the port of 127.0.0.1, or 0 for any (default: 7373 if it is free)", port);
   withClusterFlags(command).action((flags: DashboardOptions) => finish("ui", serve(flags)));
 }
 
@@ -23,9 +24,4 @@ async function serve(flags: DashboardOptions): Promise<ExitCode> {
   await interrupted;
   stop();
   return EXIT.success;
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
-  throw new InvalidArgumentError("Give a number from 0 to 65535.");
 }

@@ -26,8 +26,11 @@ export const SERVER_FLAG = [
 ] as const;
 
 export function withClusterFlags(command: Command): Command {
+  return withKubeconfigFlags(command.option("-n, --namespace <name>", "the namespace (default: the context's)"));
+}
+
+export function withKubeconfigFlags(command: Command): Command {
   return command
-    .option("-n, --namespace <name>", "the namespace (default: the context's)")
     .option("--context <name>", "the kubeconfig context to use")
     .option("--kubeconfig <file>", "the kubeconfig to use");
 }

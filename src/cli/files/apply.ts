@@ -14,7 +14,7 @@ import type { RunFlags } from "../program/flags.js";
 import { say, styled } from "../terminal/print.js";
 import { type Item, mayApply, scratchCopy } from "./managed.js";
 import { errorsIn, findingLines } from "./manifests.js";
-import { MAX_MANIFEST_MIB, readText, shownName } from "./read.js";
+import { MAX_MANIFEST_MIB, requireText, shownName } from "./read.js";
 
 const RESOURCES: readonly Resource[] = [configMaps, secrets, errands];
 const OPERATOR_PATIENCE_MS = 5000;
@@ -26,9 +26,7 @@ export async function applyFile(
   wanted: string | undefined,
   { namespace: named, scratch }: Pick<RunFlags, "namespace" | "scratch">,
 ): Promise<Name> {
-  const [file, text] = [shownName(path), await readText(path, MAX_MANIFEST_MIB)];
-  if (text.kind === "invalid") throw new UserError(`${file}: ${text.why.message}`);
-  const documents = parseDocuments(text.value);
+  const [file, documents] = [shownName(path), parseDocuments(await requireText(path, MAX_MANIFEST_MIB))];
   const { findings } = inspect([{ file, documents }], place.namespace, Date.now());
   for (const line of findingLines(findings)) say(line);
   if (errorsIn(findings) > 0) throw new UserError("nothing was applied");

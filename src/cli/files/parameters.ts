@@ -8,18 +8,16 @@ import { envPairs } from "../../errand/outputs/env.js";
 import { lineAt, Malformed } from "../../errand/outputs/pair.js";
 import { isRecord } from "../../model/json.js";
 import { invalid, ok, type Result } from "../../model/result.js";
-import { MAX_PARAMETERS_MIB, readText, shownName } from "./read.js";
+import { MAX_PARAMETERS_MIB, requireText, shownName } from "./read.js";
 
 const ONE_VALUE = "For a file that holds one value, use --parameter-file NAME=FILE";
 /** Its padding would make it a name with no value, and a later message would show that name. */
 const BASE64_TOKEN = /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{15,}={1,2}$/;
 
 export async function readParameters(path: string): Promise<Values> {
-  const text = await readText(path, MAX_PARAMETERS_MIB);
-  if (text.kind === "ok") return orRefuse(parseParameters(text.value, shownName(path)));
   if (/^\w+=/.test(path) && !existsSync(path))
     throw new UserError(`--params-file takes only a file's name. ${ONE_VALUE}`);
-  throw new UserError(`${shownName(path)}: ${text.why.message}`);
+  return orRefuse(parseParameters(await requireText(path, MAX_PARAMETERS_MIB), shownName(path)));
 }
 
 /** Values stay as they were typed, so `3.10`, `007` and `no` do not turn into something else. */

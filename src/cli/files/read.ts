@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { UserError } from "../../client/errors.js";
 import { hasCode, messageOf } from "../../kube/errors.js";
 import { invalid, type Result } from "../../model/result.js";
 import { decodeText } from "../../model/text.js";
@@ -23,6 +24,13 @@ export async function readText(path: string, limitMiB: number): Promise<Result<s
   }
   const text = decodeText(Buffer.concat(chunks));
   return text.kind === "ok" ? { ...text, value: text.value.replace(/\r\n?/g, "\n") } : text;
+}
+
+/** `readText` for a file that the command cannot do without. */
+export async function requireText(path: string, limitMiB: number): Promise<string> {
+  const text = await readText(path, limitMiB);
+  if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
+  return text.value;
 }
 
 function problemOf(error: unknown): string {

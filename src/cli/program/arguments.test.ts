@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { addFileAssignment, durationOfAtLeast, instant, pastBound, withCommandFirst } from "./arguments.js";
+import { addFileAssignment, atLeastOne, durationOfAtLeast, instant, pastBound, withCommandFirst } from "./arguments.js";
 
 test.each([
   ["-n prod --context=eu run a -p X=1", "run -n prod --context=eu a -p X=1"],
@@ -16,6 +16,12 @@ test.each(["2027-01-31T09:00:00Z", "2027-01-31t09:00z", "2027-01-31 10:00 +01:00
 
 test.each(["2027-01-31T09:00", "2027-02-30T09:00Z", "01/02/2027", "tomorrow", "5", ""])("%j is refused", (text) => {
   expect(() => instant(text)).toThrow("with its zone");
+});
+
+// To the API server, an empty namespace means all of them.
+test("a list of namespaces holds no empty name, and cannot be empty", () => {
+  expect(atLeastOne("namespace")("shop, billing,")).toEqual(["shop", "billing"]);
+  for (const text of ["", " , "]) expect(() => atLeastOne("namespace")(text)).toThrow("Name at least one namespace");
 });
 
 test("a flag's duration has a floor", () => {

@@ -37,6 +37,24 @@ export function addFileAssignment(text: string, earlier?: readonly Assignment[])
   throw new InvalidArgumentError("Write it as NAME=FILE. For a file of names and values, use --params-file.");
 }
 
+export function commaSeparated(text: string): string[] {
+  return text.split(",").flatMap((item) => item.trim() || []);
+}
+
+/** For a list whose absence means something else, such as "all". */
+export function atLeastOne(noun: string): (text: string) => string[] {
+  return (text) => {
+    const items = commaSeparated(text);
+    if (items.length === 0) throw new InvalidArgumentError(`Name at least one ${noun}.`);
+    return items;
+  };
+}
+
+export function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);

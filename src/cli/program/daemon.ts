@@ -3,6 +3,7 @@ import { InvalidArgumentError, Option } from "commander";
 import type { Logger } from "pino";
 import { messageOf } from "../../kube/errors.js";
 import { FOREIGN_DIALECTS } from "../../registry.js";
+import { commaSeparated } from "./arguments.js";
 
 export interface DaemonFlags {
   readonly logLevel: string;
@@ -10,18 +11,14 @@ export interface DaemonFlags {
   readonly context?: string;
 }
 
-export function list(text: string): string[] {
-  return text.split(",").flatMap((item) => item.trim() || []);
-}
-
 export function dialectsFlag(description: string): Option {
   return flag("--dialects <names>", `${description}, separated by commas: ${FOREIGN_DIALECTS.join(", ")}`)
     .default([], "none")
     .argParser((text) => {
-      const unknown = list(text).find((name) => !FOREIGN_DIALECTS.includes(name));
+      const unknown = commaSeparated(text).find((name) => !FOREIGN_DIALECTS.includes(name));
       if (unknown)
         throw new InvalidArgumentError(`There is no dialect ${unknown}; choose from ${FOREIGN_DIALECTS.join(", ")}.`);
-      return list(text);
+      return commaSeparated(text);
     });
 }
 
@@ -30,6 +27,10 @@ export const daemonFlags = (): Option[] => [
   flag("--kubeconfig <file>", "the kubeconfig, outside a cluster"),
   flag("--context <name>", "its context"),
 ];
+
+export function namespacesFlag(): Option {
+  return flag("--namespaces <names>", "serve only these namespaces, separated by commas").argParser(commaSeparated);
+}
 
 /** Ends the process: with 0 after a signal, and with 1 if `work` ends by itself. */
 export async function runDaemon(

@@ -1,8 +1,9 @@
 /** `version`, `notify`, and the commands for moving to Errand and away from it, which only report unless given --apply. */
 import { Argument, type Command } from "commander";
 import { VERSION } from "../../model/version.js";
-import { DIALECTS, FOREIGN_DIALECTS } from "../../registry.js";
-import { outputOption } from "./arguments.js";
+import { FOREIGN_DIALECTS } from "../../registry.js";
+import { withKubeconfigFlags } from "../connect/session.js";
+import { atLeastOne, outputOption } from "./arguments.js";
 import { finish } from "./exit.js";
 import { dialectTakeoverFlags } from "./operator-flags.js";
 
@@ -10,18 +11,17 @@ const CRONJOB = "cronjob";
 
 export function registerMove(program: Command): void {
   const command = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
-      .option("--apply", "take the steps; without it nothing is changed")
-      .option("--force", "take them even where a danger blocks that")
-      .addOption(outputOption())
-      .option("--context <name>", "the kubeconfig context to use")
-      .option("--kubeconfig <file>", "the kubeconfig to use");
+    withKubeconfigFlags(
+      program
+        .command(name)
+        .description(description)
+        .option("--apply", "take the steps; without it nothing is changed")
+        .option("--force", "take them even where a danger blocks that")
+        .addOption(outputOption()),
+    );
 
-  const replaceable = DIALECTS.filter(({ name }) => FOREIGN_DIALECTS.includes(name)).map(({ name }) => name);
   const takeover = command("takeover", "Move CronJobs over, or replace an old operator, keeping running work")
-    .addArgument(new Argument("<what>").choices([CRONJOB, ...replaceable]))
+    .addArgument(new Argument("<what>").choices([CRONJOB, ...FOREIGN_DIALECTS]))
     .argument("[name...]", "the CronJobs to move")
     .option("--all", "move every CronJob of the namespace")
     .option("-n, --namespace <name>", "the CronJobs' namespace (default: the context's)")
@@ -35,19 +35,18 @@ export function registerMove(program: Command): void {
   for (const option of dialectTakeoverFlags()) takeover.addOption(option);
 
   command("release", "Remove the finalizers that an uninstalled operator left")
-    .option("--namespaces <names>", "only in these, separated by commas", (text) => text.split(","))
+    .option("--namespaces <names>", "only in these, separated by commas", atLeastOne("namespace"))
     .action(async (flags) => finish("release", (await import("../commands/takeover.js")).release(flags)));
 }
 
 export function registerVersion(program: Command): void {
   program.version(VERSION, "--version", "print this program's version");
-  program
+  const command = program
     .command("version")
     .description("Print the versions of this program and of the operator")
     .option("--client", "only this program's, with no cluster")
-    .option("-n, --namespace <name>", "the operator's namespace (default: every install's)")
-    .option("--context <name>", "the kubeconfig context to use")
-    .option("--kubeconfig <file>", "the kubeconfig to use")
+    .option("-n, --namespace <name>", "the operator's namespace (default: every install's)");
+  withKubeconfigFlags(command)
     .addOption(outputOption())
     .action(async (flags) => finish("version", (await import("../commands/version.js")).version(flags)));
 }

@@ -3,6 +3,7 @@ import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
 import type { RunOptions } from "../../library/link.js";
 import type { LinkSession } from "../connect/link.js";
+import { isInteractive } from "../terminal/print.js";
 
 const NONE = "none";
 
@@ -13,8 +14,7 @@ export async function withRedo(
   request: RunOptions,
   given: readonly string[] | undefined,
 ): Promise<RunOptions | undefined> {
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-  const offer = (given ? given.includes(NONE) : canAsk) ? await link.offerToResume(run, signal) : undefined;
+  const offer = (given ? given.includes(NONE) : isInteractive()) ? await link.offerToResume(run, signal) : undefined;
   // A run that cannot be resumed is refused without a question.
   const choice = offer?.possible ? offer.redo : undefined;
   if (given) return { ...request, redo: stepsIn(given, choice?.kept ?? []) };

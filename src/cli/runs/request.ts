@@ -1,7 +1,7 @@
 /** What the flags ask of a run. */
 import type { RunRequest } from "../../client/actions.js";
 import { UserError } from "../../client/errors.js";
-import { MAX_PARAMETERS_MIB, readText, shownName } from "../files/read.js";
+import { MAX_PARAMETERS_MIB, requireText } from "../files/read.js";
 import type { RunFlags } from "../program/flags.js";
 
 export async function requestOf(flags: RunFlags): Promise<RunRequest> {
@@ -24,7 +24,5 @@ export async function requestOf(flags: RunFlags): Promise<RunRequest> {
 
 /** Without the line break that editors and `echo` end a file with. */
 async function valueIn(path: string): Promise<string> {
-  const text = await readText(path, MAX_PARAMETERS_MIB);
-  if (text.kind === "invalid") throw new UserError(`${shownName(path)}: ${text.why.message}`);
-  return text.value.replace(/\n$/, "");
+  return (await requireText(path, MAX_PARAMETERS_MIB)).replace(/\n$/, "");
 }

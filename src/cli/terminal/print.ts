@@ -33,6 +33,11 @@ export function hasColour(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv = 
   return stream.isTTY === true && !env.NO_COLOR && env.TERM !== "dumb";
 }
 
+/** Someone is there to answer a question. */
+export function isInteractive(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
+
 /** Safe to print, on one line, and no longer than `width`. */
 export function render(text: Text, colour: boolean, width = Infinity): string {
   const pieces = piecesOf(text);

@@ -1,5 +1,5 @@
 /** The API server says who a token belongs to, and what they may do. */
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Api } from "../../kube/api.js";
 import { SECOND } from "../../model/time.js";
 import type { Target, Verb } from "../caller.js";
@@ -39,7 +39,7 @@ export class Reviews {
 
   /** `beforeAsking` can throw, to spare the API server. It is not called for a token that was valid last time. */
   ownerOf(token: string, beforeAsking?: () => void): Promise<Identity | undefined> {
-    const key = digest(token);
+    const key = hash("sha256", token, "base64url");
     return this.#tokens.get(key, async () => {
       if (!this.#accepted.has(key)) beforeAsking?.();
       const spec = { token, audiences: this.audiences };
@@ -56,7 +56,7 @@ export class Reviews {
 
   rightsOf({ username, groups, uid, extra }: Identity): (verb: Verb, target: Target) => Promise<boolean> {
     const who = { user: username, groups, uid, extra };
-    const key = digest(JSON.stringify(who));
+    const key = hash("sha256", JSON.stringify(who), "base64url");
     return (verb, { resource, namespace, name }) =>
       this.#rights.get([key, verb, resource.apiVersion, resource.plural, namespace, name].join("/"), async () => {
         const [group] = resource.apiVersion.split("/");
@@ -75,8 +75,4 @@ export class Reviews {
     });
     return status;
   }
-}
-
-function digest(text: string): string {
-  return createHash("sha256").update(text).digest("base64url");
 }

@@ -2,7 +2,7 @@
  * Each session is a Lease in the server's namespace. So every replica sees it end, and the cookie stays small however
  * many groups a person has. A Lease is named after a digest of what it holds, so an edit ends the session.
  */
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import type { Client } from "../../kube/client/client.js";
 import { type Lease, leases } from "../../kube/objects.js";
 import { type Instant, SECOND } from "../../model/time.js";
@@ -60,7 +60,7 @@ export class Sessions {
 }
 
 const timeout = (): { signal: AbortSignal } => ({ signal: AbortSignal.timeout(TIMEOUT_MS) });
-const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 40);
+const digest = (text: string): string => hash("sha256", text).slice(0, 40);
 const nameOf = (record: string): string => `errand-session-${digest(record)}`;
 
 function endOf({ metadata, spec }: Lease): Instant {

@@ -6,6 +6,7 @@ import { itemsOf } from "../../errand/webhook/items.js";
 import { isGitHubPing, parsePayload, withoutFormEncoding } from "../../errand/webhook/payload.js";
 import { CREDENTIAL_HEADERS } from "../../errand/webhook/problems.js";
 import type { Address } from "../../kube/objects.js";
+import { isDnsLabel, isObjectName } from "../../model/names.js";
 import { SENDER_PREFIX } from "../../model/sender.js";
 import { decodeText } from "../../model/text.js";
 import { RateLimit } from "../auth/rate-limit.js";
@@ -110,7 +111,7 @@ class Receiver {
   /** Read afresh, so that a suspension holds at once, and the keys of pruned runs are known. */
   async #errandFor(sender: string, at: Address): Promise<Errand> {
     const { backend, reviews } = this.options;
-    const isNamed = /^[a-z0-9][-a-z0-9]{0,62}$/.test(at.namespace) && /^[a-z0-9][-.a-z0-9]{0,252}$/.test(at.name);
+    const isNamed = isDnsLabel(at.namespace) && isObjectName(at.name);
     if (!isNamed || backend.shared?.namespaces?.includes(at.namespace) === false)
       throw this.#notLetIn(sender, at, "the server does not serve that namespace or name");
     const username = SENDER_PREFIX + sender;

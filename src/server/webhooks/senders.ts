@@ -1,10 +1,12 @@
 /** The `--senders` file, and how each type of sender proves that a delivery is its own. */
-import { createHash, createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac, hash } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import { followFile } from "../../kube/mounted-file.js";
+import { isDnsLabel } from "../../model/names.js";
 import { type Entry, parseSettings, refuseUnknownFields } from "../../model/settings.js";
+import { isSameSecret } from "../guards.js";
 
-export const SENDER_TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
+const SENDER_TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
 const MIN_SECRET_LENGTH = 16;
 /** The old one and the new one, while it is rotated. */
 const MAX_SECRETS = 2;
@@ -42,7 +44,7 @@ export async function parseSenders(bytes: Uint8Array): Promise<Senders> {
 }
 
 function readSender(name: string, entry: Entry): Sender {
-  if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name))
+  if (!isDnsLabel(name))
     throw new Error(
       "a sender's name has at most 63 lower-case letters, digits and -, with a letter or digit at each end",
     );
@@ -74,7 +76,7 @@ export function isAuthentic({ type, secrets }: Sender, headers: Headers, body: U
   const proves = (secret: string): boolean => {
     switch (type) {
       case "github":
-        return equal(
+        return isSameSecret(
           headers.get("x-hub-signature-256"),
           `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
         );
@@ -82,9 +84,9 @@ export function isAuthentic({ type, secrets }: Sender, headers: Headers, body: U
         // It also refuses a timestamp that is more than five minutes off.
         return succeeds(() => new Webhook(secret).verify(body, Object.fromEntries(headers), { jsonParse: false }));
       case "gitlab":
-        return equal(headers.get("x-gitlab-token"), secret);
+        return isSameSecret(headers.get("x-gitlab-token"), secret);
       case "bearer":
-        return equal(/^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1], secret);
+        return isSameSecret(/^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1], secret);
     }
   };
   return secrets.map(proves).includes(true);
@@ -92,16 +94,8 @@ export function isAuthentic({ type, secrets }: Sender, headers: Headers, body: U
 
 /** What a redelivery has in common with the first. GitHub's own ID is not signed, so a replay could change it. */
 export function deliveryId({ type }: Sender, headers: Headers, body: Uint8Array): string | undefined {
-  if (type === "github") return digest(body).toString("hex");
+  if (type === "github") return hash("sha256", body);
   return headers.get(type === "standard-webhooks" ? "webhook-id" : "idempotency-key") || undefined;
-}
-
-function digest(data: string | Uint8Array): Buffer {
-  return createHash("sha256").update(data).digest();
-}
-
-function equal(given: string | undefined, wanted: string): boolean {
-  return timingSafeEqual(digest(given ?? ""), digest(wanted));
 }
 
 function succeeds(work: () => unknown): boolean {

@@ -7,7 +7,7 @@ import { live } from "../live.js";
 import { useData } from "../load.js";
 import { Card, Config, Empty, Fact, Heading, NoData } from "../parts/blocks.js";
 import { graphPath } from "../parts/diagram.js";
-import { ActionDialog, dialog } from "../parts/dialog.js";
+import { ActionDialog, DialogButton } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { Refusals, useOffers } from "../parts/offers.js";
 import { HistoryCard } from "../parts/plot.js";
@@ -54,14 +54,10 @@ export function DefinitionPage({ at }: { at: Ref }): JSX.Element {
           <Icon name="graph" /> Graph
         </a>
         {offers.suspend?.possible && (
-          <button type="button" onClick={() => dialog.set(toggleDialog)}>
-            <Icon name={suspended ? "play" : "pause"} /> {toggle}
-          </button>
+          <DialogButton icon={suspended ? "play" : "pause"} label={toggle} opens={toggleDialog} />
         )}
         {offers.start?.possible && (
-          <button type="button" class="primary" onClick={() => dialog.set(<StartForm of={at} action="run" />)}>
-            <Icon name="play" /> Run
-          </button>
+          <DialogButton icon="play" label="Run" primary opens={<StartForm of={at} action="run" />} />
         )}
       </Heading>
       <Refusals of={offers} data={offering} />

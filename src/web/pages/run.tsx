@@ -9,8 +9,7 @@ import type { Loaded } from "../load.js";
 import { logChoice } from "../log-choice.js";
 import { ApproveDialog, RejectDialog } from "../parts/approval.js";
 import { Card, Config, Empty, Fact, Heading, NoData, Notice } from "../parts/blocks.js";
-import { ActionDialog, dialog } from "../parts/dialog.js";
-import { Icon } from "../parts/icon.js";
+import { ActionDialog, DialogButton } from "../parts/dialog.js";
 import { Logs } from "../parts/logs.js";
 import { Refusals, useOffers } from "../parts/offers.js";
 import { StartForm } from "../parts/start-form.js";
@@ -94,29 +93,17 @@ function Run({ run, feed, definition, offers, offering }: Props): JSX.Element {
     <>
       <Heading title={name} trail={trail} badge={<Badge status={phase} />}>
         {offers.approve?.possible && (
-          <button type="button" class="primary" onClick={() => dialog.set(<ApproveDialog run={run} />)}>
-            <Icon name="check" /> Approve
-          </button>
+          <DialogButton icon="check" label="Approve" primary opens={<ApproveDialog run={run} />} />
         )}
-        {offers.reject?.possible && (
-          <button type="button" onClick={() => dialog.set(<RejectDialog run={run} />)}>
-            <Icon name="cross" /> Reject
-          </button>
-        )}
+        {offers.reject?.possible && <DialogButton icon="cross" label="Reject" opens={<RejectDialog run={run} />} />}
         {offers.cancel?.possible && !finishTime && !deleted && (
-          <button type="button" onClick={() => dialog.set(<CancelDialog run={run} />)}>
-            <Icon name="stop" /> Cancel
-          </button>
+          <DialogButton icon="stop" label="Cancel" opens={<CancelDialog run={run} />} />
         )}
         {offers.resume?.possible && (
-          <button type="button" onClick={() => dialog.set(<StartForm of={run} action="resume" />)}>
-            <Icon name="play" /> Resume
-          </button>
+          <DialogButton icon="play" label="Resume" opens={<StartForm of={run} action="resume" />} />
         )}
         {offers.start?.possible && definition && (
-          <button type="button" onClick={() => dialog.set(<StartForm of={run} action="rerun" />)}>
-            <Icon name="again" /> Run again
-          </button>
+          <DialogButton icon="again" label="Run again" opens={<StartForm of={run} action="rerun" />} />
         )}
       </Heading>
       <Refusals of={offers} data={offering} />

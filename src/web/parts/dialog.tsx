@@ -4,9 +4,25 @@ import { cell } from "../cell.js";
 import type { Loaded } from "../load.js";
 import { asCallError, type CallError, SIGN_IN } from "../server-link.js";
 import { Failure } from "./blocks.js";
+import { Icon, type IconName } from "./icon.js";
 
 /** The shell draws it, so what was typed outlasts whatever happens to the page behind it. */
 export const dialog = cell<JSX.Element | undefined>(undefined);
+
+interface ButtonProps {
+  readonly icon: IconName;
+  readonly label: string;
+  readonly primary?: boolean;
+  readonly opens: JSX.Element;
+}
+
+export function DialogButton({ icon, label, primary, opens }: ButtonProps): JSX.Element {
+  return (
+    <button type="button" class={primary ? "primary" : undefined} onClick={() => dialog.set(opens)}>
+      <Icon name={icon} /> {label}
+    </button>
+  );
+}
 
 interface Props {
   readonly title: string;
