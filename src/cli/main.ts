@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { Command } from "commander";
 import { withCommandFirst } from "./program/arguments.js";
-import { EXIT } from "./program/exit.js";
+import { EXIT } from "./program/command.js";
 
 const calledAs = basename(process.argv[1] ?? "");
 const program = new Command(calledAs === "kubectl-errand" ? "kubectl errand" : "errand")

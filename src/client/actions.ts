@@ -67,7 +67,7 @@ export async function prepareRun(cluster: Cluster, found: FoundDefinition, reque
     key !== undefined && write.kind === "create" ? await prunedRunOf(cluster, found, key, write) : undefined;
   const detailIn = (stored: KubeObject | undefined): RunDetail => {
     const run = stored && runIn(adapter, stored);
-    // Where the operator makes the runs that people ask for, this one is yet to come.
+    // In some dialects a request only edits the definition, and the operator makes the run later.
     return run?.name === start.run ? detailOfRun(adapter, run) : unstoredRun(adapter, address, at.name, Date.now());
   };
   const submit: PreparedRun["submit"] = async () => {

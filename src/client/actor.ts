@@ -6,7 +6,7 @@ import { UserError } from "./errors.js";
 
 export const ANONYMOUS = "the cluster does not say who you are. Allow selfsubjectreviews";
 
-interface Review {
+interface SelfSubjectReview {
   readonly metadata?: { readonly creationTimestamp?: string };
   readonly status?: { readonly userInfo?: { readonly username?: string } };
 }
@@ -22,9 +22,9 @@ export async function serverTimeOf({ client }: Cluster): Promise<Instant> {
   return now;
 }
 
-async function reviewSelf(client: Client): Promise<Review | undefined> {
+async function reviewSelf(client: Client): Promise<SelfSubjectReview | undefined> {
   try {
-    return await client.request<Review>({
+    return await client.request<SelfSubjectReview>({
       method: "POST",
       path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
       body: { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" },

@@ -15,7 +15,7 @@ import { definitionOf, type FoundRun, findRun, locationOf, readable } from "./fi
 import type { Values } from "./types.js";
 
 /** What will run. */
-export interface Proposal {
+export interface ShownProposal {
   readonly digest: string;
   /** Absent if the whole run is to be approved. */
   readonly step?: string;
@@ -40,10 +40,10 @@ export interface ShownInput extends Pick<ApprovedInput, "kind" | "name" | "write
 /** The approver may not read a ConfigMap that is part of what they would approve. */
 export class UnreadableInput extends UserError {}
 
-export async function proposalOf(cluster: Cluster, found: FoundRun): Promise<Proposal> {
+export async function proposalOf(cluster: Cluster, found: FoundRun): Promise<ShownProposal> {
   const { adapter, run } = found;
   const { approving } = adapter;
-  const { step, approval } = awaited(found);
+  const { step, approval } = requirePending(found);
   const { digest, generation, inputs, calls } = approval;
   if (!approving || digest === undefined || !inputs)
     throw new UserError(`run ${run.name} cannot be approved yet: ${run.state.why?.message}`);
@@ -90,7 +90,7 @@ async function shown({ client }: Cluster, namespace: string, input: ApprovedInpu
 export function approveRun(cluster: Cluster, found: FoundRun, digest: string): Promise<void> {
   return decide(cluster, found, (latest, by) => {
     const { run, adapter } = latest;
-    const { step, approval } = awaited(latest, digest);
+    const { step, approval } = requirePending(latest, digest);
     if (approval.digest !== digest) throw new Conflict(`what run ${run.name} would do has changed. Look at it again`);
     if (isRequester(run, by))
       throw new UserError("whoever asked for a run, or for one that led to it, cannot approve it");
@@ -100,26 +100,26 @@ export function approveRun(cluster: Cluster, found: FoundRun, digest: string): P
 
 export function rejectRun(cluster: Cluster, found: FoundRun): Promise<void> {
   return decide(cluster, found, (latest, by) => {
-    awaited(latest);
+    requirePending(latest);
     return latest.adapter.approving?.reject(latest.run.object, by);
   });
 }
 
-interface Awaited {
+interface PendingApproval {
   readonly step?: string;
   readonly approval: ApprovalState;
 }
 
 /** A queued run's own approval. Of the steps that wait, the one with that digest, or the first. */
-export function awaitedBy(run: Run, digest?: string): Awaited | undefined {
+export function pendingApprovalOf(run: Run, digest?: string): PendingApproval | undefined {
   if (isQueued(run)) return run.state.approval && { approval: run.state.approval };
   const waiting = run.state.steps.filter(awaitsApproval);
   const step = waiting.find(({ approval }) => approval?.digest === digest) ?? waiting[0];
   return step?.approval && { step: step.name, approval: step.approval };
 }
 
-function awaited({ run }: FoundRun, digest?: string): Awaited {
-  const found = awaitedBy(run, digest);
+function requirePending({ run }: FoundRun, digest?: string): PendingApproval {
+  const found = pendingApprovalOf(run, digest);
   if (found) return found;
   const { phase, why, finish } = run.state;
   if (isQueued(run))

@@ -26,7 +26,7 @@ export interface BackfillRange {
   /** Both are included. */
   readonly from: Bound;
   readonly to?: Bound;
-  /** Passes over no slot. */
+  /** Every slot gets a run, even one that has succeeded. */
   readonly again?: boolean;
   /** What to do with the `Unknown` slots. */
   readonly unknown?: "run" | "skip";
@@ -82,7 +82,7 @@ export function undecided(
   return slots.filter(({ time, state }) => state === "Unknown" && mayHaveRun(Date.parse(time)));
 }
 
-/** A resume learns its slot only when it starts. Until it has finished, the run that it resumes is kept. */
+/** A queued resume has no slot of its own yet, so that of the run that it resumes is taken. That run is not pruned meanwhile. */
 function slotAimedAt({ trigger, resumes }: Run, runs: readonly Run[]): Instant | undefined {
   const earlier = resumes === undefined ? undefined : runs.find(({ name }) => name === resumes);
   return (earlier && slotOf(earlier)) ?? trigger.slot ?? trigger.repeats;

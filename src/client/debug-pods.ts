@@ -21,7 +21,7 @@ export const DEBUG_LABEL = "errand.dev/debug";
 /** The operator watches pods by its run label, and a Job by these. NetworkPolicies may select by any other. */
 const OWNERS_LABEL = /^(errand\.dev\/|batch\.kubernetes\.io\/|controller-uid$|job-name$)/;
 const KEPT_LABELS = [ERRAND_LABEL, STEP_LABEL, WORKSPACE_LABEL];
-/** That of distroless images, which are why another image is asked for. */
+/** The user of distroless images, whose lack of a shell is the usual reason for `--image`. */
 const NON_ROOT_USER = 65532;
 
 export interface DebugOptions {
@@ -102,7 +102,7 @@ export function workspacePod(
 function readerLike(source: Pod): PodSpec {
   const { serviceAccountName, imagePullSecrets, securityContext, nodeSelector, tolerations } = source.spec;
   const { name, image, imagePullPolicy, resources, ...container } = failedContainer(source);
-  // The namespace has accepted these amounts. Devices are left to others.
+  // These amounts have passed the namespace's LimitRange. Extended resources, such as GPUs, are left out.
   const [requests, limits] = [resources?.requests, resources?.limits].map((amounts = {}) =>
     Object.fromEntries(Object.entries(amounts).filter(([key]) => !key.includes("/"))),
   );
@@ -150,7 +150,7 @@ function sleeping(
   };
 }
 
-/** Where only the first image kept the container from being root, the other one needs a user. */
+/** With `runAsNonRoot` and no `runAsUser`, the original image's USER was relied on, so another image needs one set. */
 function withImage(container: Container, pod: PodSpec, image: string | undefined): Container {
   if (image === undefined) return container;
   const { runAsNonRoot, runAsUser } = { ...pod.securityContext, ...container.securityContext };
@@ -166,9 +166,9 @@ function withImage(container: Container, pod: PodSpec, image: string | undefined
 const CANNOT_PULL = ["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"];
 const CANNOT_START = ["CreateContainerConfigError", "CreateContainerError", "RunContainerError"];
 
-export type Startup = { readonly kind: "running" } | { readonly kind: "waiting" | "failed"; readonly why?: string };
+export type PodStartup = { readonly kind: "running" } | { readonly kind: "waiting" | "failed"; readonly why?: string };
 
-export function startupOf({ status }: Pod): Startup {
+export function startupOf({ status }: Pod): PodStartup {
   const { running, terminated, waiting } = status?.containerStatuses?.[0]?.state ?? {};
   if (running) return { kind: "running" };
   if (terminated) {

@@ -77,7 +77,7 @@ export function slotsOf({ description, now }: Facts, count: number): Instant[] {
 /** A schedule, and what is on record of its past. */
 export interface KnownSchedule {
   readonly calendar: Calendar;
-  /** From when its slots are known to have been these. */
+  /** The schedule is known not to have changed since then. */
   readonly since?: Instant;
   hasSucceeded(slot: Instant): boolean;
 }
@@ -90,12 +90,12 @@ export function knownScheduleOf({ description, definition, memory }: Facts): Kno
 }
 
 /** What keeps it from running as it should, other than a run that failed. */
-export function obstacleOf({ description: { readiness } }: Facts): string | undefined {
+export function whyStalled({ description: { readiness } }: Facts): string | undefined {
   return readiness?.state === "stalled" && readiness.about !== "run" ? readiness.why.message : undefined;
 }
 
 /** What is awaited, by its status: a trigger that has no run yet, a run that would make it ready, or the operator. */
-export function delayOf({ description: { readiness } }: Facts): string | undefined {
+export function whyWaiting({ description: { readiness } }: Facts): string | undefined {
   return readiness?.state === "reconciling" || readiness?.about === "trigger" ? readiness.why.message : undefined;
 }
 
@@ -115,13 +115,13 @@ function lastRunOf({ memory: { lastRun }, runs }: Facts): RunBrief | undefined {
 
 export function stateOf(facts: Facts): Pick<DefinitionSummary, "state" | "message"> {
   const { description, definition, memory, runs, now } = facts;
-  const obstacle = obstacleOf(facts);
+  const obstacle = whyStalled(facts);
   if (obstacle) return { state: "Stalled", message: obstacle };
   const active = runs.filter(isActive);
   if (active.some(({ state }) => state.phase === "Running")) return { state: "Running" };
   const waiting = active[0] ?? runs.findLast((run) => isQueued(run) && (run.startAfter ?? 0) <= now);
   if (waiting) return { state: "Waiting", message: waiting.state.why?.message };
-  const delay = delayOf(facts);
+  const delay = whyWaiting(facts);
   if (delay && !definition.suspended) return { state: "Waiting", message: delay };
   const result = resultOf(facts);
   if (result === "Failed" || description.readiness?.state === "stalled") {

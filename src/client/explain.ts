@@ -5,7 +5,7 @@ import { formatDuration } from "../model/duration.js";
 import { isActive, isQueued } from "../model/run.js";
 import type { Instant } from "../model/time.js";
 import { inputLabel } from "../workload/inputs.js";
-import { delayOf, type Facts, obstacleOf, rollbackOf, summarize } from "./definitions.js";
+import { type Facts, rollbackOf, summarize, whyStalled, whyWaiting } from "./definitions.js";
 import type { Offer } from "./permissions.js";
 import { whatIsUndone, whyAsked } from "./run-words.js";
 import { summarizeRun } from "./runs.js";
@@ -110,7 +110,7 @@ function causeOf({ cause: { type, message }, scheduledTime }: RunSummary): strin
 }
 
 /** Its last run started with other than the default parameters, and so serves no trigger. */
-function lastRunIsAside({ adapter, description, memory: { lastRun, served } }: Facts): boolean {
+function lastRunHadOtherParameters({ adapter, description, memory: { lastRun, served } }: Facts): boolean {
   const canBe = adapter.dialect.definitions?.stateTriggers !== undefined && description.parameters.length > 0;
   return canBe && lastRun?.startedAt !== undefined && lastRun.logicalTime > (served?.logicalTime ?? 0);
 }
@@ -127,7 +127,7 @@ function pastOf(facts: Facts, { lastRun, lastSuccessTime, missed }: DefinitionSu
     if (written.length > 0) said.push(`It wrote ${series(written, "and")}`);
   } else if (lastRun) said.push(statusOf(lastRun, now), CAUSES[lastRun.cause], "That run has since been deleted");
   else said.push("It has no run on record");
-  if (lastRunIsAside(facts)) {
+  if (lastRunHadOtherParameters(facts)) {
     said.push(
       "That run had other than the default parameters, so it takes the place of no triggered run, and errands that run after this one do not follow it",
     );
@@ -152,7 +152,7 @@ function presentOf(
   const open = [...runs.filter(isActive).reverse(), ...runs.filter(isQueued).reverse()];
   const said = open.slice(0, RUNS_SHOWN).map((run) => statusOf(summarizeRun(adapter, run), now));
   if (open.length > RUNS_SHOWN) said.push(`Behind these: ${count(open.length - RUNS_SHOWN, "more run")}`);
-  const [obstacle, delay] = [obstacleOf(facts), delayOf(facts)];
+  const [obstacle, delay] = [whyStalled(facts), whyWaiting(facts)];
   if (obstacle) said.unshift(`It is stalled: ${obstacle}`);
   else if (description.readiness?.state === "stalled")
     said.push("It is not ready, because its last run did not succeed");
@@ -171,7 +171,7 @@ function followingOf(after: readonly string[], { direct }: Upstreams): string[] 
     ? " with its default parameters"
     : "";
   const passedOver = named
-    .filter(lastRunIsAside)
+    .filter(lastRunHadOtherParameters)
     .map(({ memory }) => `Run ${memory.lastRun?.name} had other parameters, so it starts nothing here`);
   return [`It runs when ${series(after, "or")} succeeds${condition}`, ...passedOver];
 }
@@ -208,7 +208,7 @@ function futureOf(facts: Facts, summary: DefinitionSummary, upstreams: Upstreams
   } else if (once && !once.done) said.push("It has yet to run its one time");
   if (said.length === 0) return ["It runs only when asked"];
   if (suspended) return ["Until it is resumed, it runs only when asked. After that:", ...said];
-  if (obstacleOf(facts)) return ["Once it is no longer stalled:", ...said];
+  if (whyStalled(facts)) return ["Once it is no longer stalled:", ...said];
   if (!upstreams.isHeld) return [...said, "It also runs when asked"];
   return [...said, `Until its upstreams have succeeded, it runs only ${schedule ? "on schedule or " : ""}when asked`];
 }

@@ -8,7 +8,7 @@ import { SECOND } from "../model/time.js";
 import type { Cluster } from "./cluster.js";
 import { explainError } from "./errors.js";
 import { type FoundRun, locationOf, type RunLocation } from "./find.js";
-import { type LogReadOptions, RunLogs } from "./logs.js";
+import { type LogReadOptions, RunLogReader } from "./logs.js";
 import { detailOfRun, runIn } from "./runs.js";
 import { keyOf, type RunDetail, type RunEnd, type RunEvent } from "./types.js";
 import type { View } from "./view.js";
@@ -36,7 +36,7 @@ export async function followRun(
   const { adapter, ref } = place;
   let { uid } = place;
   let seen: { readonly object: KubeObject; readonly run: RunDetail } | undefined;
-  let logs: RunLogs | undefined;
+  let logs: RunLogReader | undefined;
   let lastWarning = "";
 
   /** False once nothing more will come. */
@@ -58,7 +58,7 @@ export async function followRun(
       await send({ type: "run", run: seen.run });
     }
     const goesOn = options.follow && !stored.state.finish;
-    if (options.logs) logs ??= new RunLogs(cluster, { ...options, follow: goesOn }, send);
+    if (options.logs) logs ??= new RunLogReader(cluster, { ...options, follow: goesOn }, send);
     if (goesOn && seen && update.pods) logs?.open(seen.run, update.pods);
     return goesOn;
   }
@@ -80,7 +80,7 @@ export async function followRun(
   return { type: "end", deleted: options.follow && !seen?.run.finishTime, coverage: await logs?.drain() };
 }
 
-/** Updates by watches of its own, which miss no version. Resolves once it is watching. */
+/** Watches the run and its pods, and so misses no version. Resolves once the watches are open. */
 export async function watchRun(
   cluster: Cluster,
   { adapter, ref, holder }: RunLocation,
@@ -108,7 +108,7 @@ export async function watchRun(
   }
 }
 
-/** Updates by reads that a shared view prompts, so that many readers cost the API server no more watches than one. */
+/** Gets the run whenever the server's shared view sees it change, so that a reader needs no watch of its own. */
 export async function* pollRun(
   { client, signal }: Cluster,
   { adapter, ref, holder }: RunLocation,

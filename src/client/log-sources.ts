@@ -48,7 +48,7 @@ export function labelOf(attempt: LogSource, container: string, containers: numbe
   return [attempt.label, containers > 1 && container].filter(Boolean).join("/");
 }
 
-/** Of an attempt as a whole, which is all that is known once its pod is gone. */
+/** The source without a container, which is all that is known once the attempt's pod is gone. */
 export function sourceOf(run: RunDetail, attempt: AttemptSummary, onlyStep?: string, podOfJob?: string): LogSource {
   const { name, step, index, key, number } = attempt;
   const { indexes = 1 } = run.steps?.find(({ name }) => name === step) ?? run;

@@ -17,7 +17,7 @@ export interface LogReadOptions extends LogChoice {
 }
 
 /** Reads the log of each start of each container of a run once. */
-export class RunLogs {
+export class RunLogReader {
   readonly #opened = new Set<string>();
   /** The logs in one lane, such as a container's successive attempts, are read one after another. */
   readonly #lanes = new Map<string, Promise<void>>();

@@ -8,7 +8,7 @@ import type { Result } from "../model/result.js";
 import type { Write } from "../model/write.js";
 import { perform, prepareResume } from "./actions.js";
 import { actorOf } from "./actor.js";
-import { awaitedBy } from "./approval.js";
+import { pendingApprovalOf } from "./approval.js";
 import type { Cluster } from "./cluster.js";
 import { InvalidParameter, UserError } from "./errors.js";
 import { definitionOf, type FoundDefinition, type FoundRun } from "./find.js";
@@ -65,7 +65,7 @@ export async function offerToCancel(cluster: Cluster, { adapter, run }: FoundRun
 
 /** Undefined unless the run waits for approval. */
 export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun): Promise<Offer | undefined> {
-  const { approval } = awaitedBy(run) ?? {};
+  const { approval } = pendingApprovalOf(run) ?? {};
   if (!approval || approval.by.length >= approval.count) return undefined;
   const { namespace } = run.object.metadata;
   const rights: Right[] = [
@@ -78,7 +78,7 @@ export async function offerToReject(cluster: Cluster, { adapter, run }: FoundRun
 
 export async function offerToApprove(cluster: Cluster, found: FoundRun): Promise<Offer | undefined> {
   const offer = await offerToReject(cluster, found);
-  const { approval } = awaitedBy(found.run) ?? {};
+  const { approval } = pendingApprovalOf(found.run) ?? {};
   if (!offer?.possible) return offer;
   if (approval?.digest === undefined) return undefined;
   const by = await actorOf(cluster);

@@ -45,7 +45,7 @@ export class Policies {
   readonly #cluster: Cluster;
   readonly #objects: readonly ErrandPolicy[];
   readonly #labels = new Map<string, Promise<Record<string, string> | undefined>>();
-  /** Many errands share their policies and their slots. */
+  /** Answers of `freezeAt`, since many errands share their policies and their slots. */
   readonly #freezes = new Map<string, Reason | undefined>();
 
   private constructor(
@@ -93,7 +93,7 @@ export class Policies {
     return seen.flatMap((policy) => stretchesOf(policy, from, to, MAX_STRETCHES));
   }
 
-  /** Why these policies let nothing start then. One that no operator has seen freezes nothing. */
+  /** The freeze of these policies that is in force at that time. A policy that no operator has seen is ignored. */
   freezeAt(policies: readonly Policy[], at: Instant): Reason | undefined {
     const seen = policies.filter((policy) => policy.freezes.length > 0 && this.isSeen(policy));
     if (seen.length === 0) return undefined;

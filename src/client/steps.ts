@@ -12,7 +12,7 @@ export function withinStep(run: RunDetail, name: string | undefined): RunDetail 
   return { ...run, steps: undefined, phase, indexes, startTime, finishTime, attempts };
 }
 
-/** False for a restart, a child, and what an earlier run did. */
+/** False for a workload's restart, a child run, and an attempt that was taken over from a resumed run. */
 export function hasPods({ resumed, restarts, run }: AttemptSummary): boolean {
   return !resumed && !restarts && !run;
 }
@@ -41,7 +41,7 @@ export function withDirectNeeds(steps: readonly StepSummary[]): StepSummary[] {
   });
 }
 
-/** Not a `Failure` step that had nothing to handle: that is no news. */
+/** Leaves out a `when: Failure` step that was skipped because nothing failed. */
 export function skippedSteps({ steps = [] }: Pick<RunDetail, "steps">): StepSummary[] {
   return steps.filter(({ phase, reason }) => phase === "Skipped" && reason !== "NothingFailed");
 }

@@ -9,7 +9,7 @@ import type { KubeObject } from "../kube/objects.js";
 import type { ClusterReader } from "../model/cluster-reader.js";
 import { own } from "../model/json.js";
 import { isActive } from "../model/run.js";
-import { delayOf, type Facts, obstacleOf, stateOf } from "./definitions.js";
+import { type Facts, stateOf, whyStalled, whyWaiting } from "./definitions.js";
 import type { WaitProgress } from "./types.js";
 
 export interface Upstreams {
@@ -29,7 +29,7 @@ interface Member {
   readonly facts: Facts;
   readonly upstreams: readonly string[];
   readonly influence: Influence;
-  /** It goes on whatever its own upstreams do. */
+  /** It has a run under way, or a status that lags, so a hold by its own upstreams does not stop it. */
   readonly isUnstoppable: boolean;
 }
 
@@ -55,14 +55,14 @@ export function upstreamsFor(facts: Facts, factsOf: FactsOf, cluster: ClusterRea
   const hold = (failed[0] ? heldBy(nameOf(failed[0]), "failed") : holdOn(nameOf(self)))?.message;
   const isHeld = hold !== undefined;
   if (isMoving(self)) return { direct, isHeld, pending: "Waiting for the operator to act on what has just happened" };
-  // A failure from before its own last run has cost it nothing, unless a run is due.
+  // An ancestor's failure matters only if it is newer than this errand's last run, or a run is due.
   if (self.influence === "busy" || failed.some((it) => lastServed(it) > lastServed(self)))
     return { direct, isHeld, broken: hold };
-  const stalled = ancestors.find(({ facts }) => obstacleOf(facts));
+  const stalled = ancestors.find(({ facts }) => whyStalled(facts));
   return {
     direct,
     isHeld,
-    broken: stalled && `${nameOf(stalled)}, upstream, is stalled: ${obstacleOf(stalled.facts)}`,
+    broken: stalled && `${nameOf(stalled)}, upstream, is stalled: ${whyStalled(stalled.facts)}`,
   };
 }
 
@@ -83,7 +83,7 @@ function memberOf(dialect: DefinitionDialect, facts: Facts, cluster: ClusterRead
   const { object, definition, description, now } = facts;
   const upstreams = upstreamsOf(dialect, object, cluster).map(({ metadata }) => metadata.name);
   const seen = definitionFactsOf(dialect, object, cluster);
-  // It is in a later format, for which the operator holds its followers.
+  // A later release wrote its status. The operator then holds its followers back.
   if (!seen) return { facts, upstreams, influence: "busy", isUnstoppable: true };
   const stored = dialect.memory(object, cluster);
   const [recorded, latest] = [stored.lastRun, seen.memory.lastRun];
@@ -97,7 +97,7 @@ function memberOf(dialect: DefinitionDialect, facts: Facts, cluster: ClusterRead
     description.unsettled || hasUnseenWrite || recorded?.name !== latest?.name || recorded?.phase !== latest?.phase;
   const isUnstoppable =
     isBehind || runsUnderWay(seen, now).some((run) => isActive(run) || run.trigger.sequence === undefined);
-  const isOwed = !definition.suspended && delayOf(facts) !== undefined;
+  const isOwed = !definition.suspended && whyWaiting(facts) !== undefined;
   return { facts, upstreams, influence: isUnstoppable || isOwed ? "busy" : influenceOf(seen, now), isUnstoppable };
 }
 
@@ -120,6 +120,6 @@ export function progressOf(facts: Facts, upstreams: Upstreams): WaitProgress {
   if (broken) return { state, message: broken, succeeded: false, unreached: true };
   if (state === "Running" || state === "Waiting") return own;
   if (pending) return { state: "Waiting", message: pending };
-  const isWell = state !== "Failed" && delayOf(facts) === undefined;
+  const isWell = state !== "Failed" && whyWaiting(facts) === undefined;
   return { ...own, succeeded: isWell && (resultOf(facts) ?? "Succeeded") === "Succeeded" };
 }

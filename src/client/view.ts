@@ -30,7 +30,7 @@ import { NO_UPSTREAMS, progressOf } from "./upstreams.js";
 type Focus = Pick<CacheScope, "atLeast" | "alone">;
 
 const BATCH_MS = 100;
-/** Together these bound how long a hung connection passes for a live one. */
+/** A connection that hangs is noticed within the sum of these. */
 const PROBE = { everyMs: 3000, patienceMs: 7000 };
 
 /** The definitions and runs of every dialect that the user may read, kept up to date until the cluster's signal aborts. */
@@ -228,7 +228,7 @@ export class View {
         await probe(this.#cluster);
         if (this.#problem !== undefined) await this.#recover();
       } catch (error) {
-        // One watch that is refused may be of one kind. Only reading everything anew shows that nothing is left.
+        // A refused watch may concern one kind. This error is from listing them all again, so all access is lost.
         if (this.refusal === undefined && hasStatus(error, 401, 403) && (await isReady(this.#cluster))) {
           this.refusal = explainError(error);
           this.#problem = undefined;
@@ -269,7 +269,7 @@ export async function viewAround(
   return { view: await View.around(cluster, found, !(withUpstreams && mayFollow)), ref: refTo(adapter, at) };
 }
 
-/** Any answer will do, a refusal too. */
+/** Throws if the API server does not answer. A 4xx or 5xx counts as an answer. */
 async function probe({ client, signal }: Cluster): Promise<void> {
   const patience = AbortSignal.timeout(PROBE.patienceMs);
   try {

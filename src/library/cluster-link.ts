@@ -1,4 +1,4 @@
-/** The way by kubeconfig. */
+/** The `Link` that calls the Kubernetes API, with a kubeconfig. */
 
 import { cancelRun, type PreparedRun, prepareRerun, prepareResume, prepareRun } from "../client/actions.js";
 import { approveRun, proposalOf, rejectRun } from "../client/approval.js";
@@ -22,7 +22,7 @@ import { detailOfRun, summarizeRun } from "../client/runs.js";
 import type { Values } from "../client/types.js";
 import { View, viewAround } from "../client/view.js";
 import type { Client } from "../kube/client/client.js";
-import type { Link, RunOptions, RunSource, Signature } from "./link.js";
+import type { Link, RunOptions, RunOrigin, Signature } from "./link.js";
 
 export async function clusterLink(client: Client, namespace: string, closed: AbortSignal): Promise<Link> {
   const { adapters } = await discover(client, closed);
@@ -76,14 +76,14 @@ export async function clusterLink(client: Client, namespace: string, closed: Abo
   };
 }
 
-async function prepare(cluster: Cluster, source: RunSource, request: RunOptions): Promise<PreparedRun> {
+async function prepare(cluster: Cluster, source: RunOrigin, request: RunOptions): Promise<PreparedRun> {
   if ("errand" in source) return prepareRun(cluster, await findDefinition(cluster, source.errand), request);
   return (source.resume ? prepareResume : prepareRerun)(cluster, await earlierRunIn(cluster, source), request);
 }
 
 async function earlierRunIn(
   cluster: Cluster,
-  { run, archived }: Extract<RunSource, { run: Name }>,
+  { run, archived }: Extract<RunOrigin, { run: Name }>,
 ): Promise<EarlierRun> {
   return archived ? { archived } : findRun(cluster, run);
 }

@@ -24,12 +24,12 @@ export class ErrandError extends Error {
   }
 }
 
-export function hasCode(error: unknown, ...codes: readonly ErrorCode[]): boolean {
+export function hasErrorCode(error: unknown, ...codes: readonly ErrorCode[]): boolean {
   return error instanceof ErrandError && codes.includes(error.code);
 }
 
-export function mayPass(error: unknown): boolean {
-  return hasCode(error, "Unavailable", "RateLimited");
+export function isTransient(error: unknown): boolean {
+  return hasErrorCode(error, "Unavailable", "RateLimited");
 }
 
 const CODES: Readonly<Record<number, ErrorCode>> = {

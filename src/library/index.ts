@@ -5,7 +5,7 @@ import { onAbort } from "../kube/abort.js";
 import { messageOf } from "../kube/errors.js";
 import { ErrandError } from "./errors.js";
 import type { Link } from "./link.js";
-import { abortable, runOver, startOver } from "./run.js";
+import { abortable, runHandle, startRun } from "./run.js";
 import type { ByKubeconfig, Errands, ThroughServer } from "./types.js";
 
 export { ErrandError, type ErrorCode, RunFailed } from "./errors.js";
@@ -24,8 +24,8 @@ export async function connect(options: ByKubeconfig | ThroughServer = {}): Promi
   const native = (name: string): Name => ({ dialect: "errand", namespace, name });
   return {
     namespace,
-    start: (errand, options = {}) => startOver(link, { errand: native(errand) }, options, closed),
-    run: (name) => runOver(link, native(name), closed),
+    start: (errand, options = {}) => startRun(link, { errand: native(errand) }, options, closed),
+    run: (name) => runHandle(link, native(name), closed),
     close: () => closing.abort(),
   };
 }

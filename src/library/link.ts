@@ -1,6 +1,6 @@
 /** What the library and the commands need of a cluster. One implementation has a kubeconfig, and one goes through the server. */
 import type { RunRequest } from "../client/actions.js";
-import type { Proposal } from "../client/approval.js";
+import type { ShownProposal } from "../client/approval.js";
 import type { Cluster } from "../client/cluster.js";
 import type { Name, TypedName } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
@@ -9,7 +9,7 @@ import type { Explanation, Parameter, Ref, RunDetail, RunEvent, RunSummary, Valu
 import type { View } from "../client/view.js";
 
 /** What a run is made from: an errand, or an earlier run that it repeats or, with `resume`, carries on from. */
-export type RunSource =
+export type RunOrigin =
   | { readonly errand: Name }
   /** `archived` is the archive's copy, for a link that cannot read the archive itself. */
   | { readonly run: Name; readonly resume?: boolean; readonly archived?: RunDetail };
@@ -55,8 +55,8 @@ export interface Link {
   /** The errand of that name, or else the run. */
   lookUp(text: string, signal: AbortSignal): Promise<Name & { readonly isRun: boolean }>;
 
-  signature(source: RunSource, signal: AbortSignal): Promise<Signature>;
-  start(source: RunSource, request: RunOptions, signal: AbortSignal, events?: FollowOptions): Promise<StartResult>;
+  signature(source: RunOrigin, signal: AbortSignal): Promise<Signature>;
+  start(source: RunOrigin, request: RunOptions, signal: AbortSignal, events?: FollowOptions): Promise<StartResult>;
   /** Undefined if the run has nothing to carry on from, or that cannot be told. */
   offerToResume(run: Name, signal: AbortSignal): Promise<Offer | undefined>;
   get(run: Name, signal: AbortSignal): Promise<RunDetail>;
@@ -64,7 +64,7 @@ export interface Link {
   events(run: Name, options: FollowOptions, signal: AbortSignal): AsyncIterable<RunEvent>;
   /** False if the run had already finished. */
   cancel(run: Name, signal: AbortSignal): Promise<boolean>;
-  proposal(run: Name, signal: AbortSignal): Promise<Proposal>;
+  proposal(run: Name, signal: AbortSignal): Promise<ShownProposal>;
   approve(run: Name, digest: string, signal: AbortSignal): Promise<void>;
   reject(run: Name, signal: AbortSignal): Promise<void>;
 

@@ -8,7 +8,7 @@ import type { LogLine, RunEvent } from "../client/types.js";
 const ANCHOR_LINES = 8;
 
 /** What has been given of one log. */
-interface Position {
+interface LogPosition {
   lines: number;
   last: string[];
   /** The latest, and how many lines there were from the first that had it. Times can be a little out of order. */
@@ -16,7 +16,7 @@ interface Position {
   linesSinceTime: number;
 }
 
-/** One stream's way back to a position. */
+/** How far a reopened stream has come towards a log's position. */
 interface Catchup {
   /** How many lines to drop from the first that has the position's time. */
   repeats: number;
@@ -25,7 +25,7 @@ interface Catchup {
 }
 
 export class LogResumer {
-  readonly #positions = new Map<string, Position>();
+  readonly #positions = new Map<string, LogPosition>();
   #catchups = new Map<string, Catchup>();
   /** One log of the archive, which has no times. The place in it is looked for once all of it has come. */
   #held: LogLine[] = [];
@@ -85,7 +85,7 @@ export class LogResumer {
   }
 }
 
-function isRepeat(time: string, position: Position, catchup: Catchup): boolean {
+function isRepeat(time: string, position: LogPosition, catchup: Catchup): boolean {
   if (time > position.time) return false;
   catchup.hasOverlapped = true;
   catchup.hasReachedTime ||= time === position.time;

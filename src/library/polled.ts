@@ -3,7 +3,7 @@ import type { ViewEvent } from "../client/types.js";
 import { pause } from "../kube/backoff.js";
 import { messageOf } from "../kube/errors.js";
 import { SECOND } from "../model/time.js";
-import { mayPass } from "./errors.js";
+import { isTransient } from "./errors.js";
 
 const POLL_MS = SECOND;
 
@@ -42,7 +42,7 @@ export class Polled<T> {
         this.#emit(this.changeOf(before, this.value));
       } catch (error) {
         if (signal.aborted) return;
-        if (!mayPass(error)) this.#refuse(error);
+        if (!isTransient(error)) this.#refuse(error);
         this.#setProblem(messageOf(error));
       }
     }

@@ -9,7 +9,7 @@ import { onAbort } from "../kube/abort.js";
 import { ApiError } from "../kube/errors.js";
 import { PRUNED } from "../model/result.js";
 import { codeOf, ErrandError, RunFailed } from "./errors.js";
-import type { Link, RunSource } from "./link.js";
+import type { Link, RunOrigin } from "./link.js";
 import type { Abortable, ResumeOptions, Run, RunState, StartedRun } from "./types.js";
 
 function translated(error: unknown): ErrandError {
@@ -48,7 +48,7 @@ export async function abortable<T>(
   );
 }
 
-export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunState): Run {
+export function runHandle(link: Link, at: Name, closed: AbortSignal, ended?: RunState): Run {
   const { name } = at;
   /** Once seen, its end is known even if the run is pruned. */
   let finished = ended;
@@ -102,7 +102,7 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
       return results;
     },
     cancel: (options) => abortable(closed, options, (signal) => link.cancel(at, signal)),
-    resume: (options = {}) => startOver(link, { run: at, resume: true }, options, closed),
+    resume: (options = {}) => startRun(link, { run: at, resume: true }, options, closed),
     async *logs(options = {}) {
       const { follow = true, step, index, attempt, onWarning } = options;
       for await (const message of events({ logs: true, follow, step, index, attempt }, options)) {
@@ -114,9 +114,9 @@ export function runOver(link: Link, at: Name, closed: AbortSignal, ended?: RunSt
   };
 }
 
-export async function startOver(
+export async function startRun(
   link: Link,
-  source: RunSource,
+  source: RunOrigin,
   options: ResumeOptions,
   closed: AbortSignal,
 ): Promise<StartedRun> {
@@ -124,5 +124,5 @@ export async function startOver(
   const redo = "run" in source ? options.redo : undefined;
   const request = { parameters, key, note, overrideFreeze, redo, startAfter: startAfter?.getTime() };
   const { ref, pruned, isNew } = await abortable(closed, options, (signal) => link.start(source, request, signal));
-  return { ...runOver(link, ref, closed, pruned), isNew };
+  return { ...runHandle(link, ref, closed, pruned), isNew };
 }

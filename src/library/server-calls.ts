@@ -7,11 +7,11 @@ import { batchesIn } from "../server/protocol.js";
 import { codeOf, ErrandError } from "./errors.js";
 import type { ThroughServer } from "./types.js";
 
-export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+export type ServerQuery = Readonly<Record<string, string | number | boolean | undefined>>;
 
-export interface Call {
+export interface ServerCall {
   readonly path: string;
-  readonly query?: Query;
+  readonly query?: ServerQuery;
   /** With one, it is a POST. */
   readonly body?: object;
   readonly headers?: Readonly<Record<string, string>>;
@@ -39,7 +39,7 @@ export class ServerCalls {
     this.#token = token;
   }
 
-  async json<T>(call: Call, signal: AbortSignal): Promise<{ status: number; value: T }> {
+  async json<T>(call: ServerCall, signal: AbortSignal): Promise<{ status: number; value: T }> {
     // `AbortSignal.timeout` would not keep the process alive while it connects through a proxy.
     const silent = new AbortController();
     const timer = abortWhenSilent(silent);
@@ -53,7 +53,7 @@ export class ServerCalls {
     }
   }
 
-  async *events<T>(call: Call, signal: AbortSignal): AsyncGenerator<T> {
+  async *events<T>(call: ServerCall, signal: AbortSignal): AsyncGenerator<T> {
     const silent = new AbortController();
     let timer = abortWhenSilent(silent);
     try {
@@ -71,7 +71,11 @@ export class ServerCalls {
     }
   }
 
-  async #fetch({ path, query = {}, body, headers }: Call, accept: string, signal: AbortSignal): Promise<Response> {
+  async #fetch(
+    { path, query = {}, body, headers }: ServerCall,
+    accept: string,
+    signal: AbortSignal,
+  ): Promise<Response> {
     const token = (typeof this.#token === "function" ? await this.#token() : this.#token)?.trim();
     // The runtime's own refusal of a header would quote it.
     if (!token || !/^[!-~]+$/.test(token)) throw new ErrandError("Unauthenticated", "the token is empty or malformed");

@@ -1,6 +1,6 @@
-/** The way through `errand server`. */
+/** The `Link` that calls the HTTP API of `errand server`. */
 
-import type { Proposal } from "../client/approval.js";
+import type { ShownProposal } from "../client/approval.js";
 import type { Name } from "../client/find.js";
 import { nameIn, type TypedName } from "../client/find.js";
 import type { FollowOptions } from "../client/follow.js";
@@ -23,11 +23,11 @@ import { startsObjectName } from "../model/names.js";
 import { PRUNED } from "../model/result.js";
 import { formatOptional, SECOND } from "../model/time.js";
 import type { HistoryPage, ProgressAnswer } from "../server/protocol.js";
-import { ErrandError, hasCode, mayPass } from "./errors.js";
-import type { ErrandView, Link, Overview, RunOptions, RunSource, Signature, StartResult } from "./link.js";
+import { ErrandError, hasErrorCode, isTransient } from "./errors.js";
+import type { ErrandView, Link, Overview, RunOptions, RunOrigin, Signature, StartResult } from "./link.js";
 import { LogResumer } from "./log-resumer.js";
 import { Polled } from "./polled.js";
-import { type Call, type Query, ServerCalls } from "./server-calls.js";
+import { type ServerCall, ServerCalls, type ServerQuery } from "./server-calls.js";
 import type { ThroughServer } from "./types.js";
 
 export class ServerLink implements Link {
@@ -53,7 +53,7 @@ export class ServerLink implements Link {
     return { ...name, isRun: name.isRun ?? !(await this.#errandIfSeen(name, signal)) };
   }
 
-  async signature(source: RunSource, signal: AbortSignal): Promise<Signature> {
+  async signature(source: RunOrigin, signal: AbortSignal): Promise<Signature> {
     const run = "run" in source ? await this.get(source.run, signal).catch(unlessHidden) : undefined;
     const name = "errand" in source ? source.errand : run?.definition && { ...refOf(run), name: run.definition };
     const errand = name ? await this.#errandIfSeen(name, signal) : undefined;
@@ -61,7 +61,7 @@ export class ServerLink implements Link {
   }
 
   async start(
-    source: RunSource,
+    source: RunOrigin,
     request: RunOptions,
     signal: AbortSignal,
     reading?: FollowOptions,
@@ -102,7 +102,7 @@ export class ServerLink implements Link {
     return (await this.#ask<{ canceled: boolean }>({ ...callAt("runs", run, "/cancel"), body: {} }, signal)).canceled;
   }
 
-  async proposal(run: Name, signal: AbortSignal): Promise<Proposal> {
+  async proposal(run: Name, signal: AbortSignal): Promise<ShownProposal> {
     return this.#ask(callAt("runs", run, "/approval"), signal);
   }
 
@@ -128,7 +128,7 @@ export class ServerLink implements Link {
     const ref = refOf(first.errand);
     const polled = new Polled<ProgressAnswer | undefined>(
       first,
-      () => read().catch((error: unknown) => (hasCode(error, "NotFound") ? undefined : Promise.reject(error))),
+      () => read().catch((error: unknown) => (hasErrorCode(error, "NotFound") ? undefined : Promise.reject(error))),
       () => ({ type: "changed", definitions: [ref], runs: [] }),
       signal,
     );
@@ -159,7 +159,7 @@ export class ServerLink implements Link {
     });
   }
 
-  history(query: Query, signal: AbortSignal): Promise<HistoryPage> {
+  history(query: ServerQuery, signal: AbortSignal): Promise<HistoryPage> {
     return this.#ask({ path: "/history", query }, signal);
   }
 
@@ -171,7 +171,7 @@ export class ServerLink implements Link {
     let [hasBegun, lastWarning] = [false, ""];
     let errand: string | undefined;
     for (; ; await pause(SECOND, signal)) {
-      // The end of a log is no fixed place, so a later stream has all of it.
+      // `tail` would now start at a later line, so a reopened stream asks for the whole log.
       const tail = hasBegun ? undefined : options.tail;
       logs.restart(tail === options.tail ? undefined : openedAt);
       try {
@@ -184,11 +184,11 @@ export class ServerLink implements Link {
         }
         throw new ErrandError("Unavailable", "the server ended the stream early");
       } catch (error) {
-        if (hasBegun && hasCode(error, "NotFound")) return yield { type: "end", deleted: true };
-        if (existed && hasCode(error, "NotFound")) {
+        if (hasBegun && hasErrorCode(error, "NotFound")) return yield { type: "end", deleted: true };
+        if (existed && hasErrorCode(error, "NotFound")) {
           throw new ErrandError("NotFound", `run ${run.name} was made, but it is gone already or you may not get it`);
         }
-        if (!options.follow || !this.#calls.hasAnswered || signal.aborted || !mayPass(error)) throw error;
+        if (!options.follow || !this.#calls.hasAnswered || signal.aborted || !isTransient(error)) throw error;
         const message = `Still trying: ${messageOf(error)}`;
         if (message !== lastWarning) yield { type: "warning", message };
         lastWarning = message;
@@ -200,13 +200,13 @@ export class ServerLink implements Link {
     return this.#ask<DefinitionDetail>(callAt("errands", errand), signal).catch(unlessHidden);
   }
 
-  async #ask<T>(call: Call, signal: AbortSignal): Promise<T> {
+  async #ask<T>(call: ServerCall, signal: AbortSignal): Promise<T> {
     return (await this.#calls.json<T>(call, signal)).value;
   }
 }
 
-function callAt(kind: "errands" | "runs", { dialect, namespace, name }: Name, rest = ""): Call {
-  // Any other could lead to another path.
+function callAt(kind: "errands" | "runs", { dialect, namespace, name }: Name, rest = ""): ServerCall {
+  // A name such as `..` would change the URL's path.
   const bad = [namespace, name].find((it) => !startsObjectName(it));
   if (bad !== undefined) {
     throw new ErrandError("Invalid", `"${bad}" is not a name. Names have lower-case letters, digits, - and .`);
@@ -215,12 +215,12 @@ function callAt(kind: "errands" | "runs", { dialect, namespace, name }: Name, re
 }
 
 function unlessHidden(error: unknown): undefined {
-  if (hasCode(error, "NotFound", "Forbidden")) return undefined;
+  if (hasErrorCode(error, "NotFound", "Forbidden")) return undefined;
   throw error;
 }
 
 function mayHaveStarted(error: unknown): never {
-  if (!hasCode(error, "Unavailable")) throw error;
+  if (!hasErrorCode(error, "Unavailable")) throw error;
   const cure = "The run may exist all the same: look before you ask again, or give a key";
   throw new ErrandError("Unavailable", `${messageOf(error)}. ${cure}`);
 }
@@ -234,7 +234,7 @@ function byKey<T extends Ref>(items: readonly T[]): Map<string, T> {
   return new Map(items.map((item) => [keyOf(item), item]));
 }
 
-/** Whoever subscribes compares them. */
+/** Reports everything as changed. Subscribers skip what is the same. */
 function allOf(before: Listed, after: Listed): ViewEvent {
   const refsIn = (what: keyof Listed): Ref[] =>
     [...new Map<string, Ref>([...before[what], ...after[what]]).values()].map(refOf);

@@ -18,7 +18,7 @@ import type { View } from "../client/view.js";
 import { isDnsLabel, startsObjectName } from "../model/names.js";
 import type { Backend } from "./backend.js";
 import type { Caller, Verb } from "./caller.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./refusal.js";
 
 /** `errand` is what the caller says that the run belongs to. */
 export type RunName = Name & { readonly errand?: string };
@@ -51,7 +51,7 @@ export class Access {
   /** What the server has cached. It is not given out once the cluster has withdrawn the right to read it. */
   get view(): View {
     const { view, shared } = this.backend;
-    if (view.refusal !== undefined) throw new Refusal(shared ? 503 : 403, view.refusal);
+    if (view.refusal !== undefined) throw new HttpError(shared ? 503 : 403, view.refusal);
     return view;
   }
 
@@ -60,8 +60,8 @@ export class Access {
     const { view, cluster } = this;
     const kind = cluster.adapters.find(({ dialect }) => dialect.name === ref.dialect)?.definitions.kind ?? "";
     if (view.forbidden.includes(kind))
-      return new Refusal(403, `${kind} objects may not be listed. Ask an administrator`);
-    return view.problem ? new Refusal(503, this.backend.shared ? SERVER_IS_CUT_OFF : view.problem) : noErrand(ref);
+      return new HttpError(403, `${kind} objects may not be listed. Ask an administrator`);
+    return view.problem ? new HttpError(503, this.backend.shared ? SERVER_IS_CUT_OFF : view.problem) : noErrand(ref);
   }
 
   /** An empty name or namespace stands for all. */
@@ -82,10 +82,10 @@ export class Access {
 
   async require(verb: Verb, owner: Ref): Promise<void> {
     const why = await this.denial(verb, owner);
-    if (why) throw new Refusal(403, why);
+    if (why) throw new HttpError(403, why);
   }
 
-  /** The items whose owner the caller may get. A wide right spares the questions about each name. */
+  /** The items whose owner the caller may get. It asks for the cluster and the namespace before each name. */
   async visible<T>(items: readonly T[], ownerOfItem: (item: T) => Ref): Promise<T[]> {
     if (!this.backend.shared) return [...items];
     const answers = new Map<string, Promise<boolean>>();
@@ -136,7 +136,7 @@ export class Access {
     const owner = ownerOfFound(found);
     const why = await this.denial(verb, owner);
     if (!why) return found;
-    throw (await this.may("get", owner)) ? new Refusal(403, why) : await absence();
+    throw (await this.may("get", owner)) ? new HttpError(403, why) : await absence();
   }
 
   /** An approver sees what will run, so they must also be able to get it. */
@@ -146,7 +146,7 @@ export class Access {
     return found;
   }
 
-  /** Log tails are logs. */
+  /** Without the verb `logs`, the attempts' log tails are left out. */
   async shown(run: RunDetail): Promise<RunDetail> {
     return (await this.may("logs", ownerOf(run))) ? run : withoutLogs(run);
   }

@@ -4,7 +4,7 @@ import type { Name } from "../client/find.js";
 import { namespaces } from "../kube/objects.js";
 import type { Access } from "./access.js";
 import type { HistoryPage } from "./protocol.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./refusal.js";
 
 export interface HistoryQuery extends Search {
   readonly namespace?: string;
@@ -14,7 +14,7 @@ export interface HistoryQuery extends Search {
 
 export async function historyPage(access: Access, query: HistoryQuery): Promise<HistoryPage> {
   const { history } = access.backend;
-  if (!history) throw new Refusal(501, "this server has no archive. Set the chart's archive.urlSecret");
+  if (!history) throw new HttpError(501, "this server has no archive. Set the chart's archive.urlSecret");
   const owners = await history.owners({ namespace: query.namespace, name: query.errand, dialect: query.dialect });
   // A row shows namespace/name, and the archive has the two as words.
   return history.page(await visibleOwners(access, owners), { ...query, q: query.q?.replaceAll("/", " ") });
@@ -29,7 +29,7 @@ export async function archivedRun(access: Access, at: Name): Promise<ArchivedRun
   return runs.find(({ owner }) => owners.includes(owner));
 }
 
-/** A right in a namespace is about the one that exists now, and not about an earlier team's under its name. */
+/** A RoleBinding does not open the runs of a deleted namespace that had the same name, so UIDs are compared. */
 async function visibleOwners(access: Access, owners: readonly Owner[]): Promise<Owner[]> {
   const { client } = access.cluster;
   const uids = new Map<string, Promise<string | undefined>>();

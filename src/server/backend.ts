@@ -1,13 +1,13 @@
 import type { ArchiveReader } from "../archive/history.js";
 import type { Cluster } from "../client/cluster.js";
 import type { View } from "../client/view.js";
-import type { Scope } from "./protocol.js";
+import type { DashboardScope } from "./protocol.js";
 
 /** What all requests share. */
 export interface Backend {
   readonly cluster: Cluster;
   readonly view: View;
-  readonly scope: Pick<Scope, "cluster" | "namespace" | "hasArchive">;
+  readonly scope: Pick<DashboardScope, "cluster" | "namespace" | "hasArchive">;
   readonly history?: ArchiveReader;
   /** Set for `errand server`, which acts for many people with an account of its own. */
   readonly shared?: {

@@ -3,7 +3,7 @@ import type { Resource } from "../kube/objects.js";
 export type Verb = "get" | "list" | "start" | "cancel" | "approve" | "override" | "logs";
 
 /** Without a name it stands for all in the namespace, and without a namespace for all in the cluster. */
-export interface Target {
+export interface ResourceAttributes {
   readonly resource: Resource;
   readonly namespace?: string;
   readonly name?: string;
@@ -13,7 +13,7 @@ export interface Target {
 export interface Caller {
   /** Absent for the owner. */
   readonly name?: string;
-  may(verb: Verb, target: Target): Promise<boolean>;
+  may(verb: Verb, target: ResourceAttributes): Promise<boolean>;
   /** For a stream, which can outlast the token or the session that opened it. */
   isStillSignedIn(): Promise<boolean>;
 }

@@ -10,47 +10,47 @@ import { pause } from "../kube/backoff.js";
 import { SECOND } from "../model/time.js";
 import type { Access } from "./access.js";
 import { BATCH_SIZE, type Batch } from "./protocol.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./refusal.js";
 
 /** The next message waits for the promise, so a slow reader slows the feed. */
 export type Send<T> = (message: T) => Promise<void> | void;
 
-/** Starts from the whole truth, so a reader that comes back has missed nothing. `gone` aborts when the reader leaves. */
-export type Feed<T> = (send: Send<T>, gone: AbortSignal) => Promise<void>;
+/** Begins with the full state, so a reader that reconnects has missed nothing. `gone` aborts when the reader leaves. */
+export type EventFeed<T> = (send: Send<T>, gone: AbortSignal) => Promise<void>;
 
 const STREAMS_EACH = 256;
 const HEARTBEAT_MS = 10 * SECOND;
 const ABANDONED_MS = 20 * SECOND;
 
 export class Feeds {
-  readonly #mailboxes = new Map<string, Mailbox>();
+  readonly #buffers = new Map<string, PollBuffer>();
   /** How many streams each caller has. */
   readonly #open = new Map<string | undefined, number>();
 
   /** With `?feed=ID`, answers with what has gathered since the last call with that ID. */
   async serve<T>(c: Context, access: Access, openFeed: () => Promise<GuardedFeed<T>>): Promise<Response> {
-    const open = (): Promise<Feed<T>> => this.guard(access, openFeed);
+    const open = (): Promise<EventFeed<T>> => this.guard(access, openFeed);
     const id = c.req.query("feed");
-    // A mailbox is in one process, and the next call to `errand server` may reach another replica.
+    // A buffer is in one process, and the next call to `errand server` may reach another replica.
     if (!id || access.backend.shared) return streamEvents(c, await open());
-    const known = this.#mailboxes.get(id);
-    const mailbox = known ?? new Mailbox(open, () => this.#mailboxes.delete(id));
-    this.#mailboxes.set(id, mailbox);
-    return c.json({ ...mailbox.collect(), fresh: !known } satisfies Batch<unknown>);
+    const known = this.#buffers.get(id);
+    const buffer = known ?? new PollBuffer(open, () => this.#buffers.delete(id));
+    this.#buffers.set(id, buffer);
+    return c.json({ ...buffer.collect(), fresh: !known } satisfies Batch<unknown>);
   }
 
   close(id: string): void {
-    this.#mailboxes.get(id)?.close();
+    this.#buffers.get(id)?.close();
   }
 
-  /** Ends a feed when its reader loses the right to it. The feed must be run, since only its end frees its place. */
-  async guard<T>({ caller, backend }: Access, open: () => Promise<GuardedFeed<T>>): Promise<Feed<T>> {
+  /** Ends a feed when its reader loses the right to it. The caller must run it: it counts as an open stream until it ends. */
+  async guard<T>({ caller, backend }: Access, open: () => Promise<GuardedFeed<T>>): Promise<EventFeed<T>> {
     const { feed, isAllowed = async (): Promise<boolean> => true } = await open();
     if (!backend.shared) return feed;
     const { recheckMs } = backend.shared;
     const count = (change: number): void => {
       const now = (this.#open.get(caller.name) ?? 0) + change;
-      if (now > STREAMS_EACH) throw new Refusal(429, `you have ${STREAMS_EACH} streams open. Close some`);
+      if (now > STREAMS_EACH) throw new HttpError(429, `you have ${STREAMS_EACH} streams open. Close some`);
       if (now > 0) this.#open.set(caller.name, now);
       else this.#open.delete(caller.name);
     };
@@ -76,7 +76,7 @@ export class Feeds {
 }
 
 /** Holds a feed's messages until they are collected. While it is full, the feed waits. */
-class Mailbox {
+class PollBuffer {
   readonly #gone = new AbortController();
   readonly #expiry = setTimeout(() => this.close(), ABANDONED_MS).unref();
   readonly #messages: unknown[] = [];
@@ -84,7 +84,7 @@ class Mailbox {
   #end: { readonly error?: unknown } | undefined;
 
   constructor(
-    open: () => Promise<Feed<unknown>>,
+    open: () => Promise<EventFeed<unknown>>,
     private readonly onClose: () => void,
   ) {
     open()
@@ -122,7 +122,7 @@ class Mailbox {
   }
 }
 
-function streamEvents<T>(c: Context, feed: Feed<T>): Response {
+function streamEvents<T>(c: Context, feed: EventFeed<T>): Response {
   // Without it, nginx holds the events back.
   c.header("X-Accel-Buffering", "no");
   return streamSSE(c, async (stream) => {
@@ -142,7 +142,7 @@ function streamEvents<T>(c: Context, feed: Feed<T>): Response {
 }
 
 export interface GuardedFeed<T> {
-  readonly feed: Feed<T>;
+  readonly feed: EventFeed<T>;
   /** Whether the reader still has the rights that the feed was opened with. */
   isAllowed?(): Promise<boolean>;
 }

@@ -15,7 +15,7 @@ import { type Backend, openHistory } from "./backend.js";
 import type { WithCaller } from "./caller.js";
 import { ownPageOnly, strictHeaders, tokenRequired } from "./guards.js";
 import { page } from "./page.js";
-import type { SignIn } from "./protocol.js";
+import type { SignInMethod } from "./protocol.js";
 
 export interface DashboardOptions extends ConnectionOptions {
   readonly namespace?: string;
@@ -84,7 +84,7 @@ async function lastAddress(file: string | undefined): Promise<URL | undefined> {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
 
-async function application(backend: Backend, token: string, signIn: SignIn): Promise<Hono<WithCaller>> {
+async function application(backend: Backend, token: string, signIn: SignInMethod): Promise<Hono<WithCaller>> {
   return new Hono<WithCaller>()
     .use(strictHeaders, ownPageOnly)
     .use("/api/*", tokenRequired(token))

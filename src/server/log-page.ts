@@ -7,7 +7,7 @@ import type { RunDetail } from "../client/types.js";
 import type { Access } from "./access.js";
 import { locateRun } from "./locate-run.js";
 import { LOG_LINES_KEPT, LONGEST_LOG_LINE, type LogPage, type NumberedLine } from "./protocol.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./refusal.js";
 import { cutShort, runFeed } from "./run-feed.js";
 
 interface LogPageQuery extends LogChoice {
@@ -41,7 +41,7 @@ export async function logPage(access: Access, at: Name, query: LogPageQuery, lef
     AbortSignal.any([left, full.signal]),
   );
   // "No line matches" would be untrue of a log that was not read to its end.
-  if (!hasEnded && !full.signal.aborted) throw new Refusal(503, warnings.at(-1) ?? "the log could not be read");
+  if (!hasEnded && !full.signal.aborted) throw new HttpError(503, warnings.at(-1) ?? "the log could not be read");
   return { run: run.name, lines, hasMore: full.signal.aborted, warnings };
 }
 

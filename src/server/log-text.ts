@@ -5,12 +5,12 @@ import { stream } from "hono/streaming";
 import { batched } from "../client/batched.js";
 import type { RunEvent } from "../client/types.js";
 import { SECOND } from "../model/time.js";
-import type { Feed } from "./feeds.js";
+import type { EventFeed } from "./feeds.js";
 
 /** Proxies close a connection that is silent: nginx after 60 s, and some after 30 s. */
 const QUIET_MS = 25 * SECOND;
 
-export function streamLogText(c: Context, feed: Feed<RunEvent>): Response {
+export function streamLogText(c: Context, feed: EventFeed<RunEvent>): Response {
   c.header("Content-Type", "text/plain; charset=utf-8");
   // Without it, nginx holds the lines back.
   c.header("X-Accel-Buffering", "no");

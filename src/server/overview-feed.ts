@@ -3,12 +3,12 @@
 import { SERVER_IS_CUT_OFF } from "../client/errors.js";
 import { type DefinitionSummary, keyOf, type Ref } from "../client/types.js";
 import type { Access } from "./access.js";
-import type { Feed } from "./feeds.js";
+import type { EventFeed } from "./feeds.js";
 import { waitsForApproval } from "./offers.js";
 import type { OverviewMessage } from "./protocol.js";
 import { maySeeSets } from "./sets.js";
 
-export function overviewFeed(access: Access): Feed<OverviewMessage> {
+export function overviewFeed(access: Access): EventFeed<OverviewMessage> {
   const { view, scope, shared } = access.backend;
   const visible = (refs: readonly Ref[]): Promise<Ref[]> => access.visible(refs, (ref) => ref);
   return async (send, gone) => {

@@ -15,9 +15,9 @@ import { logPage } from "./log-page.js";
 import { approvalsFor, offersOnDefinition, offersOnRun } from "./offers.js";
 import { overviewFeed } from "./overview-feed.js";
 import { policiesIn, policyIn } from "./policies.js";
-import type { SignIn } from "./protocol.js";
+import type { SignInMethod } from "./protocol.js";
 import { definitionIn, graphIn, runsIn } from "./reads.js";
-import { bodyOf, checked, Refusal } from "./refusal.js";
+import { bodyOf, checked, HttpError } from "./refusal.js";
 import { LogPageQuery } from "./schemas.js";
 import { setIn, setsIn } from "./sets.js";
 import { formToRepeat, formToStart } from "./start-form.js";
@@ -25,7 +25,7 @@ import { formToRepeat, formToStart } from "./start-form.js";
 const ASSETS = { "app.js": "text/javascript", "app.css": "text/css", "icon.svg": "image/svg+xml" };
 
 /** The dashboard's files. They hold no data, so they need no caller. */
-export async function page(signIn: SignIn): Promise<Hono> {
+export async function page(signIn: SignInMethod): Promise<Hono> {
   // This code is built into dist/chunks, and the page into dist/ui.
   const read = (name: string): Promise<string> => readFile(new URL(`../ui/${name}`, import.meta.url), "utf8");
   const app = new Hono();
@@ -80,7 +80,7 @@ export function pageApi(backend: Backend, feeds: Feeds): Hono<WithCaller> {
     )
     .post(`${DEFINITION}/suspend`, async (c) => {
       if (backend.shared)
-        throw new Refusal(403, 'this server writes only runs. Use "errand suspend" with a kubeconfig');
+        throw new HttpError(403, 'this server writes only runs. Use "errand suspend" with a kubeconfig');
       const { suspended } = await bodyOf(c, Suspend);
       await setSuspended(backend.cluster, await access(c).definition(refIn(c), "get"), suspended);
       return c.json({ suspended });

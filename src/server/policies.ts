@@ -7,7 +7,7 @@ import { policyGateKey } from "../model/policy.js";
 import { type Access, ownerOfFound } from "./access.js";
 import { ERRANDS_LISTED, type PolicyAnswer, type PolicyList, RUNS_LISTED } from "./protocol.js";
 import { definitionsIn } from "./reads.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./refusal.js";
 
 export async function policiesIn(access: Access): Promise<PolicyList> {
   const summaries = (await Policies.read(access.cluster)).summaries(Date.now());
@@ -17,11 +17,11 @@ export async function policiesIn(access: Access): Promise<PolicyList> {
 
 export async function policyIn(access: Access, name: string): Promise<PolicyAnswer> {
   const policies = await Policies.read(access.cluster);
-  if (policies.areHidden) throw new Refusal(403, "ErrandPolicies may not be listed here. Ask an administrator");
+  if (policies.areHidden) throw new HttpError(403, "ErrandPolicies may not be listed here. Ask an administrator");
   if (!(await mayGet(access, name)))
-    throw new Refusal(403, `you lack the verb get on ErrandPolicy ${name}. Ask an administrator`);
+    throw new HttpError(403, `you lack the verb get on ErrandPolicy ${name}. Ask an administrator`);
   const policy = policies.summaries(Date.now()).find((it) => it.name === name);
-  if (!policy) throw new Refusal(404, `there is no ErrandPolicy ${name}`);
+  if (!policy) throw new HttpError(404, `there is no ErrandPolicy ${name}`);
 
   const errands: Ref[] = [];
   for (const summary of await definitionsIn(access))

@@ -35,9 +35,9 @@ export interface Batch<T> {
 }
 
 /** How a page's user gets in: with the token of `errand ui` or of `errand dev`, by OIDC, or not at all. */
-export type SignIn = "ui" | "dev" | "oidc" | "none";
+export type SignInMethod = "ui" | "dev" | "oidc" | "none";
 
-export interface Scope {
+export interface DashboardScope {
   /** The API server's host. Empty for `errand server`. */
   readonly cluster: string;
   /** Absent for all of them. */
@@ -56,7 +56,7 @@ export interface Scope {
 
 /** One with a `scope`, as the first of a feed is, replaces all that came before. */
 export interface OverviewMessage {
-  readonly scope?: Scope;
+  readonly scope?: DashboardScope;
   readonly changed: readonly DefinitionSummary[];
   readonly removed: readonly Ref[];
   /** One of those has a run that waits for approval, or had one. */

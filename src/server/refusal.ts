@@ -6,11 +6,11 @@ import { Conflict, NotFound, UserError } from "../client/errors.js";
 import { series } from "../client/words.js";
 import { ApiError, NetworkError } from "../kube/errors.js";
 
-type Status = 400 | 401 | 403 | 404 | 409 | 413 | 429 | 500 | 501 | 502 | 503;
+type HttpStatus = 400 | 401 | 403 | 404 | 409 | 413 | 429 | 500 | 501 | 502 | 503;
 
-export class Refusal extends UserError {
+export class HttpError extends UserError {
   constructor(
-    readonly status: Status,
+    readonly status: HttpStatus,
     message: string,
   ) {
     super(message);
@@ -18,8 +18,8 @@ export class Refusal extends UserError {
 }
 
 /** A 401 from the cluster is never passed on: to the caller, that would mean their own token. */
-export function statusOf(error: unknown): Status {
-  if (error instanceof Refusal) return error.status;
+export function statusOf(error: unknown): HttpStatus {
+  if (error instanceof HttpError) return error.status;
   if (error instanceof NotFound) return 404;
   if (error instanceof Conflict) return 409;
   if (error instanceof UserError) return 400;
@@ -34,7 +34,7 @@ export function statusOf(error: unknown): Status {
 const MAX_BODY_MIB = 2;
 
 export function refuseLargeBody(bytes: number): void {
-  if (bytes > MAX_BODY_MIB * 2 ** 20) throw new Refusal(413, `a request may have at most ${MAX_BODY_MIB} MiB`);
+  if (bytes > MAX_BODY_MIB * 2 ** 20) throw new HttpError(413, `a request may have at most ${MAX_BODY_MIB} MiB`);
 }
 
 /**
@@ -50,7 +50,7 @@ export async function bytesOf({ req }: Context, mayHold = (_size: number): boole
     else chunks = undefined;
   }
   refuseLargeBody(bytes);
-  if (!chunks) throw new Refusal(503, "too many large requests are under way. Send it again");
+  if (!chunks) throw new HttpError(503, "too many large requests are under way. Send it again");
   return Buffer.concat(chunks);
 }
 

@@ -9,7 +9,7 @@ import { isChosen } from "../client/log-sources.js";
 import type { Coverage, RunEnd, RunEvent } from "../client/types.js";
 import { type Access, type RunName, withoutLogs } from "./access.js";
 import { copyOf, originOfLogs } from "./archived-logs.js";
-import type { Feed, GuardedFeed, Send } from "./feeds.js";
+import type { EventFeed, GuardedFeed, Send } from "./feeds.js";
 import { locateOrAwait } from "./locate-run.js";
 
 interface FeedOptions extends Omit<FollowOptions, "logs"> {
@@ -28,7 +28,7 @@ export async function runFeed(access: Access, at: RunName, asked: FeedOptions): 
   const origin = options.logs && located.kind === "live" ? await originOfLogs(access, located) : {};
   if (origin.failure && asked.logs === true) throw origin.failure;
 
-  const feed: Feed<RunEvent> = async (sendAsIs, gone) => {
+  const feed: EventFeed<RunEvent> = async (sendAsIs, gone) => {
     let hasSentLines = false;
     const send: Send<RunEvent> = (event) => {
       hasSentLines ||= event.type === "line";

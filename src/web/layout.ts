@@ -1,7 +1,7 @@
 import { type EdgeLabel, type GraphLabel, Graph as Layout, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { GraphEdge } from "../client/types.js";
 
-export interface Shape<Node> {
+export interface GraphShape<Node> {
   readonly nodes: readonly (Node & { readonly id: string })[];
   readonly edges: readonly GraphEdge[];
 }
@@ -23,7 +23,7 @@ export interface Drawing {
 
 const NODE = { width: 184, height: 46 };
 
-export function layOut({ nodes, edges }: Shape<unknown>, downwards: boolean): Drawing {
+export function layOut({ nodes, edges }: GraphShape<unknown>, downwards: boolean): Drawing {
   const graph = new Layout<GraphLabel, NodeLabel, EdgeLabel>();
   graph.setGraph({ rankdir: downwards ? "TB" : "LR", nodesep: 24, ranksep: 52 });
   for (const { id } of nodes) graph.setNode(id, { ...NODE });

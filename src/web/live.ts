@@ -1,7 +1,7 @@
 /** What every page has at hand: the errands as they change, and the clock. */
 import { type DefinitionSummary, keyOf } from "../client/types.js";
 import { SECOND } from "../model/time.js";
-import type { OverviewMessage, Scope } from "../server/protocol.js";
+import type { DashboardScope, OverviewMessage } from "../server/protocol.js";
 import { cell } from "./cell.js";
 import { type CallError, listen } from "./server-link.js";
 
@@ -12,7 +12,7 @@ export interface Outage {
 
 export interface Live {
   /** Absent until the server first answers. */
-  readonly scope?: Scope;
+  readonly scope?: DashboardScope;
   readonly definitions: ReadonlyMap<string, DefinitionSummary>;
   /** Goes up when the runs that wait for approval may have changed. */
   readonly approvalsVersion: number;

@@ -1,9 +1,9 @@
 /** Every call to the dashboard's server. */
 import type { Ref } from "../client/types.js";
-import { BATCH_SIZE, type Batch, batchesIn, type SignIn } from "../server/protocol.js";
+import { BATCH_SIZE, type Batch, batchesIn, type SignInMethod } from "../server/protocol.js";
 
-const SIGN_INS: readonly SignIn[] = ["dev", "oidc", "none"];
-export const SIGN_IN: SignIn = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "ui";
+const SIGN_INS: readonly SignInMethod[] = ["dev", "oidc", "none"];
+export const SIGN_IN: SignInMethod = SIGN_INS.find((it) => it === document.documentElement.dataset.signIn) ?? "ui";
 /** The server runs on the reader's own machine, and acts as them. */
 export const IS_LOCAL = SIGN_IN === "ui" || SIGN_IN === "dev";
 
@@ -88,14 +88,14 @@ export async function post<T>(path: string, body: object = {}): Promise<T> {
   }
 }
 
-export interface Listener<T> {
+export interface FeedListener<T> {
   /** `fresh` marks the first messages of a feed, which start again from the beginning. */
   onMessages(messages: readonly T[], fresh: boolean): void;
   onError(error: CallError): void;
 }
 
 /** Reads a feed, and opens it again when it breaks, until the returned function is called. */
-export function listen<T>(pathOf: () => string, listener: Listener<T>): () => void {
+export function listen<T>(pathOf: () => string, listener: FeedListener<T>): () => void {
   let reading: AbortController | undefined;
   let retry: number | undefined;
   const close = (): void => {
@@ -127,7 +127,7 @@ export function listen<T>(pathOf: () => string, listener: Listener<T>): () => vo
 }
 
 /** By one long call, since each short one could reach another replica of `errand server`. */
-async function readStream<T>(path: string, listener: Listener<T>, signal: AbortSignal): Promise<void> {
+async function readStream<T>(path: string, listener: FeedListener<T>, signal: AbortSignal): Promise<void> {
   const silent = new AbortController();
   const awaitNews = (): number => window.setTimeout(() => silent.abort(), PATIENCE_MS.heartbeat);
   let [timer, fresh] = [awaitNews(), true];
@@ -148,7 +148,7 @@ async function readStream<T>(path: string, listener: Listener<T>, signal: AbortS
 }
 
 /** By short calls: all of a browser's windows share six connections to the server, so none may hold one. */
-async function read<T>(path: string, listener: Listener<T>, signal: AbortSignal): Promise<void> {
+async function read<T>(path: string, listener: FeedListener<T>, signal: AbortSignal): Promise<void> {
   const feed = crypto.randomUUID();
   // Without this, the server ends the feed once it has not been asked for a while.
   signal.addEventListener("abort", () => post(`/feeds/${feed}/close`).catch(() => {}));

@@ -1,4 +1,4 @@
-import { type Proposal, UnreadableInput } from "../../client/approval.js";
+import { type ShownProposal, UnreadableInput } from "../../client/approval.js";
 import { UserError } from "../../client/errors.js";
 import type { Name } from "../../client/find.js";
 import { listingsOf } from "../../client/run-words.js";
@@ -7,7 +7,7 @@ import { series } from "../../client/words.js";
 import { AWAITING_APPROVAL } from "../../model/approval.js";
 import { type LinkSession, overLink } from "../connect/link.js";
 import type { ServerFlags } from "../connect/session.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
+import { EXIT, type ExitCode } from "../program/command.js";
 import { aligned, fields, section } from "../render/table.js";
 import { toYaml } from "../terminal/data.js";
 import { isInteractive, print, printLines, styled, type Text } from "../terminal/print.js";
@@ -29,7 +29,7 @@ export function approve(name: string, flags: ApproveFlags): Promise<ExitCode> {
   });
 }
 
-/** Gives the digest to approve. Whoever names one has seen elsewhere what it stands for. */
+/** Prints the proposal, and gives the digest to approve. With `--digest`, an unreadable ConfigMap is no obstacle. */
 async function show({ link, signal }: LinkSession, run: Name, named: string | undefined): Promise<string> {
   try {
     const proposal = await link.proposal(run, signal);
@@ -63,7 +63,7 @@ async function waitingRun({ link, signal }: LinkSession, name: string): Promise<
 
 async function proposalPage(
   { name, definition, cause, scheduledTime, startAfter, approvedBy, approval }: RunSummary,
-  { digest, step, parameters, results = {}, work, inputs }: Proposal,
+  { digest, step, parameters, results = {}, work, inputs }: ShownProposal,
 ): Promise<Text[]> {
   return [
     styled("bold", name),

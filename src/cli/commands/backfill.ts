@@ -8,8 +8,7 @@ import { Policies } from "../../client/policies.js";
 import { skipsOf } from "../../client/slots.js";
 import { count } from "../../client/words.js";
 import { inCluster } from "../connect/cluster.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { RunFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type RunFlags } from "../program/command.js";
 import { type Column, table } from "../render/table.js";
 import { requestOf } from "../runs/request.js";
 import { printData } from "../terminal/data.js";
@@ -29,14 +28,14 @@ export async function backfill(
 ): Promise<ExitCode> {
   const { apply = false, output } = flags;
   const request = await requestOf(flags);
-  return inCluster(flags, async (place) => {
-    const found = await findDefinition(place, nameIn(place, name));
+  return inCluster(flags, async (cluster) => {
+    const found = await findDefinition(cluster, nameIn(cluster, name));
     const { adapter, at } = found;
     if (!adapter.isNative) throw new UserError(`a ${readable(found).kind} has no backfill. Convert it to an Errand`);
-    const alone = { runSelector: await selectorForRunsOf(place, found) };
-    const cache = await DialectCache.open(place, adapter, { namespaces: [at.namespace], atLeast: at, alone });
+    const alone = { runSelector: await selectorForRunsOf(cluster, found) };
+    const cache = await DialectCache.open(cluster, adapter, { namespaces: [at.namespace], atLeast: at, alone });
     const facts = present(cache.definition(at), at);
-    const skips = await skipsOf(place, await Policies.read(place), summarize(facts));
+    const skips = await skipsOf(cluster, await Policies.read(cluster), summarize(facts));
     if (skips.doubt && !flags.again) throw new UserError(`${skips.doubt}. With --again no slot is passed over`);
     const items: Row[] = planBackfill(facts, skips, flags);
     const open = flags.again || flags.unknown ? 0 : undecided(items, facts).length;
@@ -45,7 +44,7 @@ export async function backfill(
     const wanted = items.filter((slot) => slot.wanted);
     try {
       for (const slot of apply ? wanted : []) {
-        const prepared = await prepareRun(place, found, { ...request, backfill: Date.parse(slot.time) });
+        const prepared = await prepareRun(cluster, found, { ...request, backfill: Date.parse(slot.time) });
         await prepared.submit();
         slot.run = prepared.ref.name;
       }

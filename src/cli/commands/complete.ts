@@ -59,8 +59,8 @@ async function valuesFor(option: Option, flags: ClusterFlags, errand: string | u
     return all.map(({ metadata }) => metadata.name);
   }
   if (option.long !== "--parameter" || !errand) return [];
-  return inCluster(flags, async (place) => {
-    const found = await findDefinition(place, nameIn(place, errand));
+  return inCluster(flags, async (cluster) => {
+    const found = await findDefinition(cluster, nameIn(cluster, errand));
     return found.adapter.describe(readable(found)).parameters.map(({ name }) => `${name}=`);
   });
 }

@@ -12,8 +12,7 @@ import { formatTime, type Instant, parseTime } from "../../model/time.js";
 import { inCluster, nothingIn, selectedBy, viewOf } from "../connect/cluster.js";
 import { overLink } from "../connect/link.js";
 import type { ServerFlags } from "../connect/session.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { print, say, styled } from "../terminal/print.js";
 
 export function cancel(name: string, flags: ServerFlags & { readonly all?: boolean }): Promise<ExitCode> {
@@ -26,7 +25,7 @@ export function cancel(name: string, flags: ServerFlags & { readonly all?: boole
     };
     const named = await link.lookUp(name, signal);
     if (named.isRun) return cancelRun(named).then(() => EXIT.success);
-    // Newest first, so that none in the queue starts in place of one that is stopped.
+    // Newest first: canceling the active run first would let a queued one start.
     const runs = (await link.runsOf(named, signal)).filter(({ finishTime }) => !finishTime);
     if (runs.length === 0) say(`${name} has no unfinished run`);
     if (runs.length > 1 && !flags.all) {
@@ -50,29 +49,29 @@ export function suspend(
 ): Promise<ExitCode> {
   const { selector, allNamespaces, until } = flags;
   const done = !suspended ? "resumed" : until === undefined ? "suspended" : `suspended until ${formatTime(until)}`;
-  return inCluster(flags, async (place) => {
+  return inCluster(flags, async (cluster) => {
     if ((name === undefined) === (selector === undefined && !allNamespaces))
       throw new UserError("either name one errand, or choose errands with -l or -A");
     const change = async (target: Name, summary?: DefinitionSummary): Promise<void> => {
-      const found = await findDefinition(place, target);
+      const found = await findDefinition(cluster, target);
       const shown = `${allNamespaces ? `${target.namespace}/` : ""}${target.name}`;
       const why = summary && whySpared(found, summary, suspended, until);
       if (why) return say(`${shown} is left as it is: ${why}. Name it to change it`);
       const { object, adapter } = found;
       const undoer =
-        object && adapter.isNative && (await whoWillUndo(place.client, object, suspended && until === undefined));
-      await setSuspended(place, found, suspended, until);
+        object && adapter.isNative && (await whoWillUndo(cluster.client, object, suspended && until === undefined));
+      await setSuspended(cluster, found, suspended, until);
       await print(`${shown} ${done}`);
       if (undoer) say(styled("yellow", `${shown}: ${undoer}`));
     };
-    if (name !== undefined) return change(nameIn(place, name)).then(() => EXIT.success);
+    if (name !== undefined) return change(nameIn(cluster, name)).then(() => EXIT.success);
 
     const isSelected = selectedBy(flags);
     const canSuspend = ({ dialect }: Ref): boolean =>
-      place.adapters.some((it) => it.dialect.name === dialect && it.can.suspend);
-    const chosen = (await viewOf(place, flags)).definitions().filter(isSelected).filter(canSuspend);
+      cluster.adapters.some((it) => it.dialect.name === dialect && it.can.suspend);
+    const chosen = (await viewOf(cluster, flags)).definitions().filter(isSelected).filter(canSuspend);
     if (chosen.length === 0)
-      throw new UserError(nothingIn(`errands${selector ? ` for ${selector}` : ""}`, place, flags));
+      throw new UserError(nothingIn(`errands${selector ? ` for ${selector}` : ""}`, cluster, flags));
     let code: ExitCode = EXIT.success;
     // One that is refused must not leave the rest as they were.
     for (const target of chosen) {

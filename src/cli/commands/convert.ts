@@ -3,9 +3,8 @@ import { count, sentence, series } from "../../client/words.js";
 import { CONVERTIBLE_KINDS, type Converted, convertAll } from "../../migrate/convert/conversion.js";
 import type { Instant } from "../../model/time.js";
 import { errorsIn, findingLines, inspectFiles } from "../files/manifests.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { DataFormat } from "../program/flags.js";
-import { type Note, notesOf } from "../render/table.js";
+import { type DataFormat, EXIT, type ExitCode } from "../program/command.js";
+import { notesOf, type SharedNote } from "../render/table.js";
 import { printData, toYaml } from "../terminal/data.js";
 import { render, say, styled, write } from "../terminal/print.js";
 
@@ -55,7 +54,7 @@ export async function convert(
 }
 
 /** A note on several Errands stands once, at the top. Any other stands above its Errand. */
-async function withComments(converted: readonly Converted[], notes: readonly Note[]): Promise<string> {
+async function withComments(converted: readonly Converted[], notes: readonly SharedNote[]): Promise<string> {
   const shared = notes.filter(({ about }) => about.length > 1);
   const head = shared.map(({ about, text }) => {
     const subjects = about.length === converted.length ? `All ${about.length}` : [...new Set(about)].join(", ");

@@ -9,8 +9,8 @@ import { workspacePod } from "../../client/debug-pods.js";
 import { UserError } from "../../client/errors.js";
 import { WORKSPACE_MOUNT } from "../../errand/run/workspace.js";
 import { existingClaim, withTarget } from "../debug/target.js";
-import { type Exec, exitCodeOf, inTemporaryPod, type PodFlags } from "../debug/temporary-pod.js";
-import { EXIT } from "../program/exit.js";
+import { exitCodeOf, inTemporaryPod, type KubectlExec, type PodFlags } from "../debug/temporary-pod.js";
+import { EXIT } from "../program/command.js";
 import { say } from "../terminal/print.js";
 
 const ROOT = WORKSPACE_MOUNT.mountPath;
@@ -35,7 +35,7 @@ export async function cp(source: string, dest: string, flags: PodFlags): Promise
     const [workspace, claim] = [object.status?.work?.workspace, await existingClaim(target)];
     if (!workspace || !claim)
       throw new UserError(`run ${run.name} has no workspace: it has not started, or its errand sets no spec.workspace`);
-    const copy = async (exec: Exec): Promise<number> => {
+    const copy = async (exec: KubectlExec): Promise<number> => {
       const found = (await fromPod(exec, DESCRIBE, path, textOf)).trim();
       if (!found)
         throw new UserError(`the workspace of run ${run.name} has no file or folder ${posix.relative(ROOT, path)}`);
@@ -65,7 +65,7 @@ function destinationOf(dest: string, name: string): string {
   return dest.endsWith("/") || statSync(dest, { throwIfNoEntry: false })?.isDirectory() ? join(dest, name) : dest;
 }
 
-async function copyFile(exec: Exec, path: string, size: number, to: string): Promise<void> {
+async function copyFile(exec: KubectlExec, path: string, size: number, to: string): Promise<void> {
   const read = async (sink: Writable): Promise<void> => {
     let received = 0;
     const count = (chunk: Buffer): void => {
@@ -79,7 +79,7 @@ async function copyFile(exec: Exec, path: string, size: number, to: string): Pro
 }
 
 /** It counts only if tar succeeds at both ends. */
-async function copyFolder(exec: Exec, path: string, to: string): Promise<void> {
+async function copyFolder(exec: KubectlExec, path: string, to: string): Promise<void> {
   if (to === STANDARD_OUTPUT) throw new UserError("only a file can go to standard output. Name a folder to copy to");
   if (existsSync(to)) throw new UserError(`${to} exists. Remove it, or name another place`);
   await allOrNothing(to, async (draft) => {
@@ -109,7 +109,7 @@ async function allOrNothing(to: string, write: (draft: string) => Promise<void>)
 
 /** Runs a line of `sh` in the pod, and hands its output to `consume`. The path is `$0`, never a part of the line. */
 async function fromPod<T>(
-  exec: Exec,
+  exec: KubectlExec,
   line: string,
   path: string,
   consume: (output: Readable) => Promise<T>,

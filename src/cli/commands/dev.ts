@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { finish } from "../program/exit.js";
+import { finish } from "../program/command.js";
 
 interface DevFlags {
   readonly dir: string;

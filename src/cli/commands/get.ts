@@ -7,8 +7,7 @@ import { View, viewAround } from "../../client/view.js";
 import type { ErrandView } from "../../library/link.js";
 import { inCluster } from "../connect/cluster.js";
 import { fromClusterOrServer, UNTIL_DONE } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { definitionPage, runPage } from "../render/details.js";
 import { printData } from "../terminal/data.js";
 import { printLines, type Text } from "../terminal/print.js";
@@ -33,21 +32,21 @@ export function get(name: string, flags: LookFlags): Promise<ExitCode> {
 }
 
 function getInCluster(name: string, flags: LookFlags): Promise<ExitCode> {
-  return inCluster(flags, async (cluster) => {
-    const place = { ...cluster, fromWatchCache: !flags.watch };
-    const found = await findEither(place, nameIn(place, name));
+  return inCluster(flags, async (connected) => {
+    const cluster = { ...connected, fromWatchCache: !flags.watch };
+    const found = await findEither(cluster, nameIn(cluster, name));
     if ("run" in found) {
       let run = detailOfRun(found.adapter, found.run);
       if (!flags.watch) return show(run, runPage, flags);
       const at = { namespace: run.namespace, name: run.definition ?? run.name };
-      const view = await View.around(place, { adapter: found.adapter, at }, true);
+      const view = await View.around(cluster, { adapter: found.adapter, at }, true);
       // The view reports a lost connection itself.
-      followRun(place, found, { logs: false, follow: true }, async (event) => {
+      followRun(cluster, found, { logs: false, follow: true }, async (event) => {
         if (event.type === "run") run = event.run;
       }).catch(() => {});
       return keepShowing(view, () => view.run(run) && run, runPage, flags);
     }
-    return showErrand(await viewAround(place, found, false), flags);
+    return showErrand(await viewAround(cluster, found, false), flags);
   });
 }
 
@@ -56,9 +55,9 @@ function showErrand({ view, ref }: ErrandView, flags: LookFlags): Promise<ExitCo
   return show(present(view.definition(ref), ref), definitionPage, flags);
 }
 
-type Page<T> = (item: T, now: number) => Text[];
+type Renderer<T> = (item: T, now: number) => Text[];
 
-async function show<T>(item: T, page: Page<T>, { output, watch }: LookFlags): Promise<ExitCode> {
+async function show<T>(item: T, page: Renderer<T>, { output, watch }: LookFlags): Promise<ExitCode> {
   await (output ? printData(item, output, watch) : printLines([...page(item, Date.now()), ...(watch ? [""] : [])]));
   return EXIT.success;
 }
@@ -66,7 +65,7 @@ async function show<T>(item: T, page: Page<T>, { output, watch }: LookFlags): Pr
 async function keepShowing<T>(
   view: Watched,
   read: () => T | undefined,
-  page: Page<T>,
+  page: Renderer<T>,
   flags: LookFlags,
 ): Promise<ExitCode> {
   if (!flags.output && isScreen()) {

@@ -1,8 +1,7 @@
 import type { Phase, RunSummary } from "../../client/types.js";
 import { formatOptional, type Instant } from "../../model/time.js";
 import { serverLink, UNTIL_DONE } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { runTable } from "../render/lists.js";
 import { printData } from "../terminal/data.js";
 import { printLines, say, styled } from "../terminal/print.js";

@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
 import { isDnsLabel } from "../../model/names.js";
-import { STARTERS, starter, type Task } from "../manual/starters.js";
+import { STARTERS, type StarterName, starter } from "../manual/starters.js";
 import { write } from "../terminal/print.js";
 
 export function registerInit(program: Command): void {
@@ -11,7 +11,7 @@ export function registerInit(program: Command): void {
     .addArgument(new Argument("[task]", "what it is for").choices(Object.keys(STARTERS)).default("hello"))
     .argument("[name]", "the errand's name (default: the task's)", errandName)
     .addHelpText("after", ["", "Tasks:", ...tasks, "", "Example:", "  errand init backup > backup.yaml"].join("\n"))
-    .action((task: Task, name?: string) => write(starter(task, name)));
+    .action((task: StarterName, name?: string) => write(starter(task, name)));
 }
 
 /** Narrower than Kubernetes asks, since the name also goes into a script, a Secret's name and a scheduling gate. */

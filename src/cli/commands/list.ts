@@ -2,15 +2,14 @@ import { type DefinitionSummary, keyOf, type Ref, type RunSummary } from "../../
 import type { Overview } from "../../library/link.js";
 import { nothingIn, sayForbidden, selectedBy } from "../connect/cluster.js";
 import { overLink } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { definitionTable, runTable } from "../render/lists.js";
 import { printData } from "../terminal/data.js";
 import { hasColour, printLines, render, say, type Text, write } from "../terminal/print.js";
 import { isScreen, keepDrawing, keepStreaming } from "../terminal/watch.js";
 import { printSets } from "./sets.js";
 
-interface Listing<T extends Ref> {
+interface ListSource<T extends Ref> {
   readonly of: "definitions" | "runs";
   readonly empty: string;
   all(): T[];
@@ -49,7 +48,7 @@ export function list(flags: LookFlags & { readonly runs?: boolean; readonly sets
   });
 }
 
-async function show<T extends Ref>(view: Overview, flags: LookFlags, listing: Listing<T>): Promise<void> {
+async function show<T extends Ref>(view: Overview, flags: LookFlags, listing: ListSource<T>): Promise<void> {
   const { output, watch } = flags;
   if (watch && (output || !isScreen())) return stream(view, flags, listing);
   if (watch) {
@@ -72,7 +71,7 @@ async function show<T extends Ref>(view: Overview, flags: LookFlags, listing: Li
 }
 
 /** Everything once, then each item whenever it changes. */
-function stream<T extends Ref>(view: Overview, { output }: LookFlags, listing: Listing<T>): Promise<void> {
+function stream<T extends Ref>(view: Overview, { output }: LookFlags, listing: ListSource<T>): Promise<void> {
   const known = new Map<string, string>();
   let headed = false;
   let printed = Promise.resolve();

@@ -8,8 +8,7 @@ import { type View, viewAround } from "../../client/view.js";
 import { ahead } from "../../client/words.js";
 import type { Reason } from "../../model/result.js";
 import { inCluster, nothingIn, viewOf } from "../connect/cluster.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { nameColumns } from "../render/lists.js";
 import { type Column, table } from "../render/table.js";
 import { printData } from "../terminal/data.js";
@@ -26,26 +25,26 @@ interface Slot extends Ref {
 }
 
 export function next(name: string | undefined, flags: LookFlags & { readonly count: number }): Promise<ExitCode> {
-  return inCluster(flags, async (place) => {
+  return inCluster(flags, async (cluster) => {
     const { output, count, allNamespaces = false } = flags;
     if (name !== undefined) {
-      const found = await findDefinition(place, nameIn(place, name));
-      const { view, ref } = await viewAround({ ...place, fromWatchCache: true }, found, false);
+      const found = await findDefinition(cluster, nameIn(cluster, name));
+      const { view, ref } = await viewAround({ ...cluster, fromWatchCache: true }, found, false);
       const summary = present(view.summary(ref), ref);
-      const items = await slotsOf(place, view, [summary], count);
+      const items = await slotsOf(cluster, view, [summary], count);
       await (output ? printData({ items }, output) : printSchedule(summary, items));
       return EXIT.success;
     }
-    const view = await viewOf(place, flags);
+    const view = await viewOf(cluster, flags);
     // Only those that are due soonest can have a slot among the first.
     const soonest = view
       .definitions()
       .filter(({ nextScheduleTime, suspended }) => nextScheduleTime && !suspended)
       .sort((a, b) => (a.nextScheduleTime ?? "").localeCompare(b.nextScheduleTime ?? ""));
-    const items = await slotsOf(place, view, soonest.slice(0, count), count);
+    const items = await slotsOf(cluster, view, soonest.slice(0, count), count);
     const words: Column<Slot> = { title: "SCHEDULE", cell: ({ words, timeZone }) => `${words} (${timeZone})` };
     if (output) await printData({ items }, output);
-    else if (items.length === 0) say(nothingIn("coming slots", place, flags));
+    else if (items.length === 0) say(nothingIn("coming slots", cluster, flags));
     else await printLines(table([...timeColumns("UTC"), ...nameColumns(items, allNamespaces), words, SKIPPED], items));
     return EXIT.success;
   });

@@ -6,7 +6,7 @@ import { type ChannelFormat, followsAlarms, type Notification } from "../../mode
 import { formatTime } from "../../model/time.js";
 import { followChannels } from "../../notify/channels.js";
 import { ChannelSender, RETRY_POLICY } from "../../notify/sender.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
+import { EXIT, type ExitCode } from "../program/command.js";
 import { sign } from "../render/marks.js";
 import { printLines } from "../terminal/print.js";
 

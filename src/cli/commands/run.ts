@@ -4,18 +4,17 @@ import type { Name } from "../../client/find.js";
 import { changedDefaultOf } from "../../client/run-words.js";
 import type { Values } from "../../client/types.js";
 import { series } from "../../client/words.js";
-import type { Link, RunOptions, RunSource } from "../../library/link.js";
+import type { Link, RunOptions, RunOrigin } from "../../library/link.js";
 import { own } from "../../model/json.js";
-import { byKubeconfig, fromClusterOrServer, type LinkSession, latestRun, overLink } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { RunFlags } from "../program/flags.js";
+import { fromClusterOrServer, type LinkSession, latestRun, overLink, requireKubeconfig } from "../connect/link.js";
+import { EXIT, type ExitCode, type RunFlags } from "../program/command.js";
 import { withRedo } from "../runs/redo.js";
 import { eventsFor, report, reportEnd } from "../runs/report.js";
 import { requestOf } from "../runs/request.js";
 import { printData } from "../terminal/data.js";
 import { isInteractive, print, say, styled } from "../terminal/print.js";
 
-type Earlier = Extract<RunSource, { run: Name }>;
+type EarlierOrigin = Extract<RunOrigin, { run: Name }>;
 
 export async function run(text: string | undefined, flags: RunFlags): Promise<ExitCode> {
   const request = { ...(await requestOf(flags)), fromFile: flags.filename && basename(flags.filename) };
@@ -29,9 +28,9 @@ export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
     throw new UserError("--redo goes with --failed. Without that, every step runs again");
   const request = await requestOf(flags);
   return overLink(flags, async (session) => {
-    const inCluster = async (): Promise<Earlier> => ({ run: await latestRun(session, name) });
+    const inCluster = async (): Promise<EarlierOrigin> => ({ run: await latestRun(session, name) });
     // A pruned run is read from the archive, and its repetition is still asked for with the kubeconfig.
-    const inArchive = async (server: Link): Promise<Earlier> => {
+    const inArchive = async (server: Link): Promise<EarlierOrigin> => {
       const archived = await server.get(await server.nameIn(name), session.signal);
       return { run: archived, archived };
     };
@@ -44,7 +43,7 @@ export async function rerun(name: string, flags: RunFlags): Promise<ExitCode> {
 }
 
 /** Tells of each value that a rerun has kept, and that a new run would not get. */
-async function sayKeptValues({ link, signal }: LinkSession, source: Earlier, kept: Values): Promise<void> {
+async function sayKeptValues({ link, signal }: LinkSession, source: EarlierOrigin, kept: Values): Promise<void> {
   if (Object.keys(kept).length === 0) return;
   // The run has been made, so a failure here must not read as a refusal.
   const signature = await link.signature(source, signal).catch(() => undefined);
@@ -62,8 +61,8 @@ async function nameOf(
   { filename, namespace, scratch }: RunFlags,
 ): Promise<Name> {
   if (filename !== undefined) {
-    const place = byKubeconfig(session, "applying a file");
-    return (await import("../files/apply.js")).applyFile(place, filename, text, { namespace, scratch });
+    const cluster = requireKubeconfig(session, "applying a file");
+    return (await import("../files/apply.js")).applyFile(cluster, filename, text, { namespace, scratch });
   }
   if (scratch) throw new UserError("--scratch goes with -f");
   if (text === undefined) throw new UserError("name an errand, or give its file with -f");
@@ -73,9 +72,9 @@ async function nameOf(
 }
 
 /** Checks the flags against the errand and, in a terminal, asks for what is missing. Undefined if the user gives up. */
-async function completed(
+async function promptForParameters(
   { link, signal }: LinkSession,
-  source: RunSource,
+  source: RunOrigin,
   given: Values,
   { parameterFile, result }: RunFlags,
 ): Promise<Values | undefined> {
@@ -98,12 +97,12 @@ async function completed(
 
 async function launch(
   session: LinkSession,
-  source: RunSource,
+  source: RunOrigin,
   request: RunOptions,
   flags: RunFlags,
 ): Promise<ExitCode> {
   const { wait, logs, result, timeout, output } = flags;
-  const parameters = await completed(session, source, request.parameters, flags);
+  const parameters = await promptForParameters(session, source, request.parameters, flags);
   if (!parameters) return EXIT.interrupted;
   const printsMore = Boolean(logs) || result !== undefined;
   const reading = wait || printsMore || timeout ? eventsFor(flags) : undefined;

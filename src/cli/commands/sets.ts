@@ -3,9 +3,8 @@ import { UserError } from "../../client/errors.js";
 import { findSet, listSets, type SetException, type SetSummary } from "../../client/sets.js";
 import { span } from "../../client/words.js";
 import { selectedBy } from "../connect/cluster.js";
-import { byKubeconfig, overLink } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { LookFlags } from "../program/flags.js";
+import { overLink, requireKubeconfig } from "../connect/link.js";
+import { EXIT, type ExitCode, type LookFlags } from "../program/command.js";
 import { type Column, fields, section, table } from "../render/table.js";
 import { printData } from "../terminal/data.js";
 import { printLines, type Style, say, styled, type Text } from "../terminal/print.js";
@@ -36,7 +35,7 @@ function refuseWatch({ watch }: LookFlags): void {
 export function printSets(flags: LookFlags): Promise<ExitCode> {
   refuseWatch(flags);
   return overLink(flags, async (session) => {
-    const items = (await listSets(byKubeconfig(session, "listing sets"))).filter(selectedBy(flags));
+    const items = (await listSets(requireKubeconfig(session, "listing sets"))).filter(selectedBy(flags));
     if (flags.output) await printData({ items }, flags.output);
     else if (items.length > 0) await printLines(table(SET_COLUMNS, items));
     else say("No ErrandSets");
@@ -47,7 +46,7 @@ export function printSets(flags: LookFlags): Promise<ExitCode> {
 export function printSet(name: string, flags: LookFlags): Promise<ExitCode> {
   refuseWatch(flags);
   return overLink(flags, async (session) => {
-    const set = await findSet(byKubeconfig(session, "showing a set"), name);
+    const set = await findSet(requireKubeconfig(session, "showing a set"), name);
     await (flags.output ? printData(set, flags.output) : printLines(setPage(set)));
     return EXIT.success;
   });

@@ -7,8 +7,7 @@ import type { PlanStep } from "../../migrate/takeover/steps.js";
 import { planTakeover } from "../../migrate/takeover/takeover.js";
 import type { PodSettings } from "../../workload/pod-settings.js";
 import { type ClusterFlags, inSession } from "../connect/session.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { DataFormat } from "../program/flags.js";
+import { type DataFormat, EXIT, type ExitCode } from "../program/command.js";
 import { notesOf } from "../render/table.js";
 import { printData } from "../terminal/data.js";
 import { print, printLines, say, styled, type Text } from "../terminal/print.js";
@@ -19,7 +18,7 @@ interface PlanFlags extends ClusterFlags {
   readonly output?: DataFormat;
 }
 
-interface Plan {
+interface TakeoverPlan {
   readonly dangers: readonly Danger[];
   readonly steps: readonly PlanStep[];
 }
@@ -73,7 +72,7 @@ export function release(flags: PlanFlags & { readonly namespaces?: readonly stri
 }
 
 async function carryOut(
-  { dangers, steps }: Plan,
+  { dangers, steps }: TakeoverPlan,
   flags: PlanFlags,
   findings: object,
   lastWord: string,

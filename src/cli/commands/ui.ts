@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { DashboardOptions } from "../../server/local.js";
 import { withClusterFlags } from "../connect/session.js";
 import { port } from "../program/arguments.js";
-import { EXIT, type ExitCode, finish } from "../program/exit.js";
+import { EXIT, type ExitCode, finish } from "../program/command.js";
 import { print, say } from "../terminal/print.js";
 
 export function registerUi(program: Command): void {

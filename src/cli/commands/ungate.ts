@@ -3,8 +3,7 @@ import { heldPodsOf, workloadIn } from "../../client/held-pods.js";
 import { count } from "../../client/words.js";
 import { loadAdapters } from "../../registry.js";
 import { type ClusterFlags, inSession } from "../connect/session.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { DataFormat } from "../program/flags.js";
+import { type DataFormat, EXIT, type ExitCode } from "../program/command.js";
 import { printData } from "../terminal/data.js";
 import { printLines, say } from "../terminal/print.js";
 

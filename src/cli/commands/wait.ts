@@ -4,11 +4,10 @@ import { pendingRollouts } from "../../client/pending-rollouts.js";
 import type { Ref, WaitProgress } from "../../client/types.js";
 import type { ErrandView } from "../../library/link.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
-import { byKubeconfig, overLink } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { WaitFlags } from "../program/flags.js";
+import { overLink, requireKubeconfig } from "../connect/link.js";
+import { EXIT, type ExitCode, type WaitFlags } from "../program/command.js";
 import { sign, word } from "../render/marks.js";
-import { eventsFor, report, untilInterrupted, whereOf } from "../runs/report.js";
+import { connectionFlags, eventsFor, report, untilInterrupted } from "../runs/report.js";
 import { printData } from "../terminal/data.js";
 import { render, say, styled, type Text } from "../terminal/print.js";
 
@@ -25,14 +24,15 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
     const first = await link.viewOf(named, signal);
     const { view, ref } = first;
     const { triggers, warning } = view.definition(ref) ?? {};
-    const place = triggers?.afterRollout && byKubeconfig(session, "waiting for an errand that follows a rollout");
+    const cluster =
+      triggers?.afterRollout && requireKubeconfig(session, "waiting for an errand that follows a rollout");
     if (warning) say([styled("yellow", "Warning: "), warning]);
     if (view.isPartial && (triggers?.after || triggers?.onChange))
       say(styled("dim", "Its upstreams are not waited for, since you may not list errands"));
     const outcome = async (): Promise<ExitCode> => {
-      if (place && !(await rolloutsAreServed(place, first))) return EXIT.runDidNotSucceed;
+      if (cluster && !(await rolloutsAreServed(cluster, first))) return EXIT.runDidNotSucceed;
       // The first view may not have heard of the run that has just started.
-      const current = place ? await link.viewOf(named, signal) : first;
+      const current = cluster ? await link.viewOf(named, signal) : first;
       const progress = await settled(current);
       const detail = current.view.definition(ref);
       if (!progress) say(`${ref.name}: deleted`);
@@ -43,7 +43,7 @@ export function wait(name: string, flags: WaitFlags): Promise<ExitCode> {
       session,
       outcome(),
       flags,
-      `To see what it waits for: errand why ${ref.name}${whereOf(ref.namespace, flags)}`,
+      `To see what it waits for: errand why ${ref.name}${connectionFlags(ref.namespace, flags)}`,
     );
   });
 }

@@ -5,7 +5,7 @@ import { UserError } from "../../client/errors.js";
 import type { DefinitionSummary } from "../../client/types.js";
 import { View } from "../../client/view.js";
 import { parseSelector, selects } from "../../model/selector.js";
-import type { LookFlags } from "../program/flags.js";
+import type { LookFlags } from "../program/command.js";
 import { say, styled } from "../terminal/print.js";
 import { type ClusterFlags, inSession } from "./session.js";
 
@@ -13,17 +13,17 @@ export interface NamespacedCluster extends Cluster {
   readonly namespace: string;
 }
 
-export function inCluster<T>(flags: ClusterFlags, work: (place: NamespacedCluster) => Promise<T>): Promise<T> {
+export function inCluster<T>(flags: ClusterFlags, work: (cluster: NamespacedCluster) => Promise<T>): Promise<T> {
   return inSession(flags, async ({ client, namespace, signal }) =>
     work({ ...(await discover(client, signal)), namespace }),
   );
 }
 
 export async function viewOf(
-  place: NamespacedCluster,
+  cluster: NamespacedCluster,
   { allNamespaces }: Pick<LookFlags, "allNamespaces">,
 ): Promise<View> {
-  const view = await View.open(place, allNamespaces ? undefined : place.namespace);
+  const view = await View.open(cluster, allNamespaces ? undefined : cluster.namespace);
   sayForbidden(view);
   return view;
 }

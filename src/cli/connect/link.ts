@@ -25,7 +25,10 @@ export async function overLink<T>(flags: ServerFlags, work: (session: LinkSessio
 }
 
 /** For what the server has no right to do. `what` is the subject of the refusal. */
-export function byKubeconfig({ link: { cluster, namespace }, signal }: LinkSession, what: string): NamespacedCluster {
+export function requireKubeconfig(
+  { link: { cluster, namespace }, signal }: LinkSession,
+  what: string,
+): NamespacedCluster {
   if (!cluster) throw new UserError(`${what} needs a kubeconfig, and does not work through the server`);
   return { ...cluster, namespace, signal };
 }

@@ -9,11 +9,11 @@ import { hasStatus } from "../../kube/errors.js";
 import { isA, type Pod, persistentVolumeClaims, pods } from "../../kube/objects.js";
 import type { Run } from "../../model/run.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
-import { byKubeconfig, latestRun, overLink } from "../connect/link.js";
+import { latestRun, overLink, requireKubeconfig } from "../connect/link.js";
 import type { ClusterFlags } from "../connect/session.js";
 import { say } from "../terminal/print.js";
 
-export interface Target {
+export interface DebugTarget {
   readonly cluster: NamespacedCluster;
   readonly object: ErrandRun;
   readonly run: Run;
@@ -21,9 +21,13 @@ export interface Target {
   readonly pods: readonly Pod[];
 }
 
-export function withTarget<T>(text: string, flags: ClusterFlags, work: (target: Target) => Promise<T>): Promise<T> {
+export function withTarget<T>(
+  text: string,
+  flags: ClusterFlags,
+  work: (target: DebugTarget) => Promise<T>,
+): Promise<T> {
   return overLink(flags, async (session) => {
-    const cluster = byKubeconfig(session, "it");
+    const cluster = requireKubeconfig(session, "it");
     const { adapter, run } = await findRun(cluster, await latestRun(session, text));
     const { object } = run;
     if (!isA(errandRuns, object)) throw new UserError(`${run.name} is no ErrandRun. Use kubectl debug --copy-to`);
@@ -34,7 +38,7 @@ export function withTarget<T>(text: string, flags: ClusterFlags, work: (target: 
 }
 
 /** The name of its workspace's claim, if it has a workspace. A pod would wait for ever for one that is gone. */
-export async function existingClaim({ cluster, object }: Target): Promise<string | undefined> {
+export async function existingClaim({ cluster, object }: DebugTarget): Promise<string | undefined> {
   const { metadata, status } = object;
   if (!status?.work?.workspace) return undefined;
   const name = claimName(object, status.work);

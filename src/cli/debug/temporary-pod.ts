@@ -13,9 +13,9 @@ import { formatDuration } from "../../model/duration.js";
 import { HOUR, MINUTE, SECOND } from "../../model/time.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
 import type { ClusterFlags } from "../connect/session.js";
-import { EXIT } from "../program/exit.js";
+import { EXIT } from "../program/command.js";
 import { say } from "../terminal/print.js";
-import type { Target } from "./target.js";
+import type { DebugTarget } from "./target.js";
 
 export interface PodFlags extends ClusterFlags {
   readonly image?: string;
@@ -23,17 +23,17 @@ export interface PodFlags extends ClusterFlags {
 }
 
 /** Starts `kubectl exec`. It is killed when the command is interrupted. */
-export type Exec = (command: readonly string[], stdio: StdioOptions, flags?: readonly string[]) => ChildProcess;
+export type KubectlExec = (command: readonly string[], stdio: StdioOptions, flags?: readonly string[]) => ChildProcess;
 
 const START_WITHIN_MS = 5 * MINUTE;
 const POLL_MS = 200;
 const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 export async function inTemporaryPod(
-  { cluster, object }: Target,
+  { cluster, object }: DebugTarget,
   flags: PodFlags,
   build: (options: DebugOptions) => Manifest<Pod>,
-  work: (exec: Exec) => Promise<number>,
+  work: (exec: KubectlExec) => Promise<number>,
 ): Promise<number> {
   const { image, timeout = HOUR } = flags;
   const manifest = build({ suffix: randomBytes(3).toString("hex"), seconds: Math.ceil(timeout / SECOND), image });
@@ -50,7 +50,7 @@ export async function inTemporaryPod(
     // Not cut short by an interrupt, or the pod could come after its deletion.
     await cluster.client.create(pods, manifest);
     await untilRunning(cluster, at, signal);
-    const exec: Exec = (command, stdio, more = []) =>
+    const exec: KubectlExec = (command, stdio, more = []) =>
       spawn("kubectl", ["exec", ...execFlags(flags, manifest), ...more, at.name, "--", ...command], { stdio, signal });
     return await work(exec);
   } catch (error) {
@@ -78,7 +78,7 @@ function execFlags({ kubeconfig, context }: PodFlags, { metadata, spec }: Manife
   return Object.entries(values).flatMap(([flag, value]) => (value ? `--${flag}=${value}` : []));
 }
 
-/** Before there is a pod, which could then be neither entered nor deleted. */
+/** Checked first, so that no pod is made that could be neither entered nor deleted. */
 async function checkPrerequisites({ client, namespace, signal }: NamespacedCluster): Promise<void> {
   await exitCodeOf(spawn("kubectl", ["version", "--client"], { stdio: "ignore" })).catch((error: unknown) => {
     throw hasCode(error, "ENOENT") ? new UserError("it needs kubectl on PATH") : error;
@@ -91,7 +91,7 @@ async function checkPrerequisites({ client, namespace, signal }: NamespacedClust
   }
 }
 
-/** Those of commands that were killed. */
+/** Deletes the ended pods that earlier commands left when they were killed. */
 async function deleteLeftovers({ client, namespace }: NamespacedCluster, runUid: string): Promise<void> {
   const earlier = await client.list(pods, { namespace, labelSelector: `${DEBUG_LABEL}=${runUid}` });
   for (const { metadata } of earlier.filter(podEnded)) await client.delete(pods, metadata);

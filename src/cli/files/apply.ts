@@ -10,9 +10,9 @@ import { series } from "../../client/words.js";
 import { configMaps, type Resource, secrets } from "../../kube/objects.js";
 import { isRecord } from "../../model/json.js";
 import type { NamespacedCluster } from "../connect/cluster.js";
-import type { RunFlags } from "../program/flags.js";
+import type { RunFlags } from "../program/command.js";
 import { say, styled } from "../terminal/print.js";
-import { type Item, mayApply, scratchCopy } from "./managed.js";
+import { type FileObject, mayApply, scratchCopy } from "./managed.js";
 import { errorsIn, findingLines } from "./manifests.js";
 import { MAX_MANIFEST_MIB, requireText, shownName } from "./read.js";
 
@@ -21,18 +21,18 @@ const OPERATOR_PATIENCE_MS = 5000;
 
 /** Nothing is applied unless all of it is sound. `wanted` picks among several Errands. */
 export async function applyFile(
-  place: NamespacedCluster,
+  cluster: NamespacedCluster,
   path: string,
   wanted: string | undefined,
   { namespace: named, scratch }: Pick<RunFlags, "namespace" | "scratch">,
 ): Promise<Name> {
   const [file, documents] = [shownName(path), parseDocuments(await requireText(path, MAX_MANIFEST_MIB))];
-  const { findings } = inspect([{ file, documents }], place.namespace, Date.now());
+  const { findings } = inspect([{ file, documents }], cluster.namespace, Date.now());
   for (const line of findingLines(findings)) say(line);
   if (errorsIn(findings) > 0) throw new UserError("nothing was applied");
 
   const items = documents.flatMap((document) =>
-    document.kind === "value" ? itemOf(document.value, place.namespace, file) : [],
+    document.kind === "value" ? itemOf(document.value, cluster.namespace, file) : [],
   );
   const stray = items.find(({ at }) => named && at.namespace !== named);
   if (stray) throw new UserError(`${file} puts ${stray.at.name} in namespace ${stray.at.namespace}. Leave out -n`);
@@ -48,16 +48,16 @@ export async function applyFile(
   const target = scratch ? scratchCopy(chosen) : chosen;
   // Errands come last, so that no trigger fires on half of the file.
   const ordered = [...items.filter(({ resource }) => resource !== errands), ...(scratch ? [target] : all)];
-  const isApplied = await Promise.all(ordered.map((item) => mayApply(place.client, item)));
+  const isApplied = await Promise.all(ordered.map((item) => mayApply(cluster.client, item)));
   for (const { resource, at, manifest } of ordered.filter((_item, position) => isApplied[position])) {
-    await place.client.patch(resource, at, manifest, { type: "apply" });
+    await cluster.client.patch(resource, at, manifest, { type: "apply" });
     say(styled("dim", `${resource.kind} ${at.name} applied`));
   }
-  await untilObserved(place, target.at);
+  await untilObserved(cluster, target.at);
   return { ...target.at, dialect: "errand" };
 }
 
-function itemOf(manifest: unknown, usualNamespace: string, file: string): Item {
+function itemOf(manifest: unknown, usualNamespace: string, file: string): FileObject {
   const { apiVersion, kind, metadata } = isRecord(manifest) ? manifest : {};
   const { name, namespace = usualNamespace } = isRecord(metadata) ? metadata : {};
   const resource = RESOURCES.find((each) => each.apiVersion === apiVersion && each.kind === kind);

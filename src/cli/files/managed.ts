@@ -11,14 +11,14 @@ import { childName } from "../../model/names.js";
 
 const SCRATCH_ANNOTATION = "errand.dev/scratch-of";
 
-export interface Item {
+export interface FileObject {
   readonly resource: Resource;
   readonly at: Address;
   readonly manifest: Readonly<Record<string, unknown>>;
 }
 
 /** A copy that nothing sets off, that writes no output and that tells nobody. */
-export function scratchCopy({ resource, at, manifest }: Item): Item {
+export function scratchCopy({ resource, at, manifest }: FileObject): FileObject {
   const work = omit(manifest.spec, "triggers", "webhook", "outputs", "notify", "overdueAfter");
   const steps = Array.isArray(work.steps) ? work.steps.map((step) => omit(step, "outputs")) : undefined;
   const labels = Object.entries(recordOf(recordOf(manifest.metadata).labels)).map(([key, value]) => [
@@ -46,7 +46,7 @@ function omit(value: unknown, ...fields: string[]): Record<string, unknown> {
 }
 
 /** False for a deploy tool's Secret or ConfigMap that has the file's data already. Throws where it would be taken from its owner. */
-export async function mayApply(client: Client, { resource, at, manifest }: Item): Promise<boolean> {
+export async function mayApply(client: Client, { resource, at, manifest }: FileObject): Promise<boolean> {
   // Someone may be allowed to apply what they cannot read.
   const live = await readWithManagers(client, resource, at).catch((error: unknown) =>
     hasStatus(error, 403) ? undefined : Promise.reject(error),

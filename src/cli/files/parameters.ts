@@ -11,7 +11,7 @@ import { invalid, ok, type Result } from "../../model/result.js";
 import { MAX_PARAMETERS_MIB, requireText, shownName } from "./read.js";
 
 const ONE_VALUE = "For a file that holds one value, use --parameter-file NAME=FILE";
-/** Its padding would make it a name with no value, and a later message would show that name. */
+/** Because of its `=`, a token would be read as a `.env` line, and an error would then print it as the name. */
 const BASE64_TOKEN = /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{15,}={1,2}$/;
 
 export async function readParameters(path: string): Promise<Values> {

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { inspectFiles } from "../files/manifests.js";
-import { STARTERS, starter, type Task } from "./starters.js";
+import { STARTERS, type StarterName, starter } from "./starters.js";
 
-const tasks = Object.keys(STARTERS).filter((name): name is Task => name in STARTERS);
+const tasks = Object.keys(STARTERS).filter((name): name is StarterName => name in STARTERS);
 // YAML would read the last two as a number and a boolean.
 const names = [undefined, "a".repeat(63), "123", "true"];
 

@@ -107,9 +107,9 @@ ${SCRIPT}
   },
 } as const satisfies Record<string, Starter>;
 
-export type Task = keyof typeof STARTERS;
+export type StarterName = keyof typeof STARTERS;
 
-export function starter(task: Task, name: string = task): string {
+export function starter(task: StarterName, name: string = task): string {
   const { summary, page, next, spec }: Starter = STARTERS[task];
   return `# ${summary}. See docs/${page}
 # Apply it with kubectl, then:  ${next(name)}

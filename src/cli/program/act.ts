@@ -12,7 +12,7 @@ import {
   pastBound,
   wholeNumber,
 } from "./arguments.js";
-import { finish } from "./exit.js";
+import { finish } from "./command.js";
 
 function withWaitFlags(command: Command): Command {
   return command

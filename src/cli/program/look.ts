@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { ENDINGS } from "../../client/words.js";
 import { SERVER_FLAG, withClusterFlags } from "../connect/session.js";
 import { outputOption, pastInstant, wholeNumber } from "./arguments.js";
-import { finish } from "./exit.js";
+import { finish } from "./command.js";
 
 export function registerLook(program: Command): void {
   const command = (name: string, description: string): Command =>

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { series } from "../../client/words.js";
 import { withClusterFlags } from "../connect/session.js";
 import { instant, outputOption } from "./arguments.js";
-import { finish } from "./exit.js";
+import { finish } from "./command.js";
 
 const FILES = "YAML or JSON files, folders of them, or - for standard input";
 

@@ -4,7 +4,7 @@ import { VERSION } from "../../model/version.js";
 import { FOREIGN_DIALECTS } from "../../registry.js";
 import { withKubeconfigFlags } from "../connect/session.js";
 import { atLeastOne, outputOption } from "./arguments.js";
-import { finish } from "./exit.js";
+import { finish } from "./command.js";
 import { dialectTakeoverFlags } from "./operator-flags.js";
 
 const CRONJOB = "cronjob";

@@ -13,7 +13,7 @@ import type {
 import { ago, ahead, gist, series, took } from "../../client/words.js";
 import type { Instant } from "../../model/time.js";
 import { styled, type Text } from "../terminal/print.js";
-import { newsOf, runTable } from "./lists.js";
+import { noteworthyMessage, runTable } from "./lists.js";
 import { mark, word } from "./marks.js";
 import { stepTree } from "./steps.js";
 import { aligned, type Column, fields, section, table, wrapped } from "./table.js";
@@ -101,7 +101,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
   const { phase, cause, attempts, results = {} } = run;
   const isSplit = (name: string | undefined): boolean =>
     ((run.steps?.find((step) => step.name === name) ?? run).indexes ?? 1) > 1;
-  const news = newsOf(run);
+  const news = noteworthyMessage(run);
   const columns: Column<AttemptSummary>[] = [
     { title: "STEP", optional: true, cell: ({ step }) => step },
     { title: "INDEX", optional: true, cell: (attempt) => (isSplit(attempt.step) ? indexNameOf(attempt) : undefined) },
@@ -111,7 +111,7 @@ export function runPage(run: RunDetail, now: Instant): Text[] {
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (attempt) => took(attempt, now) },
     { title: "EXIT", optional: true, cell: ({ exitCode }) => exitCode?.toString() },
-    { title: "MESSAGE", optional: true, cell: (attempt) => gist(newsOf(attempt) ?? "") },
+    { title: "MESSAGE", optional: true, cell: (attempt) => gist(noteworthyMessage(attempt) ?? "") },
   ];
   // Of many attempts, those that went wrong are the ones to see.
   const troubled = attempts.filter(({ phase }) => phase !== "Succeeded");

@@ -82,13 +82,13 @@ export function runTable(
     { title: "CAUSE", cell: causeNameOf },
     { title: "STARTED", cell: ({ startTime }) => startTime && ago(startTime, now) },
     { title: "TOOK", cell: (run) => took(run, now) },
-    { title: "MESSAGE", optional: true, cell: (run) => gist(newsOf(run) ?? "") },
+    { title: "MESSAGE", optional: true, cell: (run) => gist(noteworthyMessage(run) ?? "") },
   ];
   return table(columns, items);
 }
 
 /** A run's message, unless its phase says it all. */
-export function newsOf({
+export function noteworthyMessage({
   name,
   phase,
   reason,

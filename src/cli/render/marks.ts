@@ -2,9 +2,9 @@
 import type { AttemptSummary, Phase, RunBrief, State } from "../../client/types.js";
 import { type Style, styled, type Text } from "../terminal/print.js";
 
-type Condition = State | Phase | AttemptSummary["phase"];
+type StateOrPhase = State | Phase | AttemptSummary["phase"];
 
-const MARKS: Readonly<Record<Condition, readonly [sign: string, style: Style]>> = {
+const MARKS: Readonly<Record<StateOrPhase, readonly [sign: string, style: Style]>> = {
   Succeeded: ["✓", "green"],
   Failed: ["✗", "red"],
   Lost: ["✗", "red"],
@@ -21,16 +21,16 @@ const MARKS: Readonly<Record<Condition, readonly [sign: string, style: Style]>> 
   Idle: ["·", "dim"],
 };
 
-export function sign(condition: Condition): Text {
+export function sign(condition: StateOrPhase): Text {
   const [sign, style] = MARKS[condition];
   return styled(style, sign);
 }
 
-export function word(condition: Condition): Text {
+export function word(condition: StateOrPhase): Text {
   return styled(MARKS[condition][1], condition);
 }
 
-export function mark(condition: Condition): Text {
+export function mark(condition: StateOrPhase): Text {
   return [sign(condition), " ", word(condition)];
 }
 

@@ -50,14 +50,16 @@ export function wrapped(text: string, indent: number): string[] {
   return text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "gs")) ?? [];
 }
 
-export interface Note {
+export interface SharedNote {
   readonly text: string;
   /** Such as `CronJob backup`. */
   readonly about: readonly string[];
 }
 
 /** Each note once, with all that it is about. */
-export function notesOf(sources: readonly { readonly from: string; readonly notes: readonly string[] }[]): Note[] {
+export function notesOf(
+  sources: readonly { readonly from: string; readonly notes: readonly string[] }[],
+): SharedNote[] {
   const all = sources.flatMap(({ from, notes }) => notes.map((text) => ({ from, text })));
   return [...groupBy(all, ({ text }) => text)].map(([text, same]) => ({ text, about: same.map(({ from }) => from) }));
 }

@@ -10,9 +10,8 @@ import { formatDuration } from "../../model/duration.js";
 import { own } from "../../model/json.js";
 import { PRUNED } from "../../model/result.js";
 import type { LinkSession } from "../connect/link.js";
-import { EXIT, type ExitCode } from "../program/exit.js";
-import type { WaitFlags } from "../program/flags.js";
-import { newsOf } from "../render/lists.js";
+import { EXIT, type ExitCode, type WaitFlags } from "../program/command.js";
+import { noteworthyMessage } from "../render/lists.js";
 import { sign, word } from "../render/marks.js";
 import { printData } from "../terminal/data.js";
 import { printLogLine, printValue, render, type Style, say, styled, type Text } from "../terminal/print.js";
@@ -59,7 +58,7 @@ export function report(
     await children.drain();
     return reportEnd(name, latest?.finishTime ? latest : undefined, flags);
   };
-  const hint = `${name} goes on. To stop it: errand cancel ${name}${whereOf(namespace, flags)}`;
+  const hint = `${name} goes on. To stop it: errand cancel ${name}${connectionFlags(namespace, flags)}`;
   return untilInterrupted(session, outcome(), flags, hint);
 }
 
@@ -84,7 +83,7 @@ async function printResult({ name, reason, results = {} }: RunDetail, result: st
 }
 
 /** The flags that lead another command to the same place. */
-export function whereOf(namespace: string, { context, kubeconfig, server }: WaitFlags): string {
+export function connectionFlags(namespace: string, { context, kubeconfig, server }: WaitFlags): string {
   const quoted = (text: string): string =>
     /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
   return Object.entries({ "-n": namespace, "--context": context, "--kubeconfig": kubeconfig, "--server": server })
@@ -116,7 +115,7 @@ export function untilInterrupted(
 
 function progressOf(run: RunDetail): Text {
   const { name, phase, finishTime, startTime } = run;
-  const news = newsOf(run);
+  const news = noteworthyMessage(run);
   const duration = finishTime && startTime ? ` after ${took(run, Date.now())}` : "";
   return [sign(phase), " ", styled("dim", name), " ", word(phase), duration, news ? `: ${news}` : ""];
 }

@@ -2,7 +2,7 @@
 import type { RunRequest } from "../../client/actions.js";
 import { UserError } from "../../client/errors.js";
 import { MAX_PARAMETERS_MIB, requireText } from "../files/read.js";
-import type { RunFlags } from "../program/flags.js";
+import type { RunFlags } from "../program/command.js";
 
 export async function requestOf(flags: RunFlags): Promise<RunRequest> {
   const { paramsFile, parameter = [], parameterFile = [], at, note, key, overrideFreeze, filename } = flags;

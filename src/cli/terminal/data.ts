@@ -1,5 +1,5 @@
 /** Output for programs. */
-import type { DataFormat } from "../program/flags.js";
+import type { DataFormat } from "../program/command.js";
 import { escapeControls, harmless, write } from "./print.js";
 
 /** With `streaming`, JSON takes one line and YAML starts with `---`. */

@@ -17,12 +17,12 @@ import { resumerOf } from "../run/resumed-by.js";
 import { isSecret } from "../run/secret-parameters.js";
 import { readRun, scheduledTimeOf } from "../run/status.js";
 
-type Request = StartRequest<ErrandRun>;
+type ErrandStartRequest = StartRequest<ErrandRun>;
 
 export function startRun(
   { namespace, name: errand }: Address,
   definition: Errand | undefined,
-  request: Request,
+  request: ErrandStartRequest,
 ): Result<Start> {
   const { earlier, resume, key, backfill, note, requestedBy } = request;
   if (!definition && Object.keys(request.parameters).length > 0)

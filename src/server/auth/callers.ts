@@ -3,7 +3,7 @@ import type { BlockList } from "node:net";
 import { getConnInfo } from "@hono/node-server/conninfo";
 import type { Context, MiddlewareHandler } from "hono";
 import type { Caller, WithCaller } from "../caller.js";
-import { Refusal } from "../refusal.js";
+import { HttpError } from "../refusal.js";
 import { clientAddress } from "./forwarded.js";
 import { RateLimit, TokenLimit } from "./rate-limit.js";
 import type { Reviews } from "./reviews.js";
@@ -34,26 +34,26 @@ export function callers(
     const limitUnknownTokens = (): void => {
       const peer = getConnInfo(c).remote.address ?? "";
       const address = clientAddress(peer, c.req.header("x-forwarded-for"), options.trustedProxies);
-      if (!unknownTokens.admits(address, token ?? "")) throw new Refusal(429, TOO_FAST);
+      if (!unknownTokens.admits(address, token ?? "")) throw new HttpError(429, TOO_FAST);
     };
     const identity = token && (await reviews.ownerOf(token, limitUnknownTokens));
-    if (!identity) throw new Refusal(401, `the token is not valid, or is for another audience. ${cure}`);
+    if (!identity) throw new HttpError(401, `the token is not valid, or is for another audience. ${cure}`);
     const isStillSignedIn = async (): Promise<boolean> => (await reviews.ownerOf(token)) !== undefined;
     return { name: identity.username, may: reviews.rightsOf(identity), isStillSignedIn };
   }
 
   async function bySession(c: Context): Promise<Required<Caller>> {
     const cookie = await signIn?.cookieOf(c);
-    if (!signIn || !cookie) throw new Refusal(401, `you are not signed in. ${cure}`);
+    if (!signIn || !cookie) throw new HttpError(401, `you are not signed in. ${cure}`);
     // A browser sends the cookie with the forms of other pages of the site too.
     const origin = c.req.header("origin");
     if (origin !== signIn.origin && (origin !== undefined || c.req.method !== "GET")) {
-      throw new Refusal(403, "only the dashboard's own page may call it with a session");
+      throw new HttpError(403, "only the dashboard's own page may call it with a session");
     }
     const { session, until } = cookie;
-    if (!bySessionName.admits(session, 1)) throw new Refusal(429, TOO_FAST);
+    if (!bySessionName.admits(session, 1)) throw new HttpError(429, TOO_FAST);
     const identity = await signIn.sessions.identityOf(session);
-    if (!identity) throw new Refusal(401, "your session has ended. Sign in again");
+    if (!identity) throw new HttpError(401, "your session has ended. Sign in again");
     return {
       name: identity.username,
       may: reviews.rightsOf(identity),
@@ -64,7 +64,7 @@ export function callers(
   return async (c, next) => {
     const authorization = c.req.header("authorization");
     const caller = await (authorization === undefined ? bySession(c) : byToken(c, authorization));
-    if (!byName.admits(caller.name, c.req.method === "GET" ? 1 : COST_OF_A_WRITE)) throw new Refusal(429, TOO_FAST);
+    if (!byName.admits(caller.name, c.req.method === "GET" ? 1 : COST_OF_A_WRITE)) throw new HttpError(429, TOO_FAST);
     c.set("caller", caller);
     return next();
   };

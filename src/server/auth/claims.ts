@@ -1,7 +1,7 @@
 /** Makes a Kubernetes user of a person's claims. The names are those of the API server's `--oidc-*` flags. */
 import { isRecord } from "../../model/json.js";
 import { SENDER_PREFIX, senderOf } from "../../model/sender.js";
-import { Refusal } from "../refusal.js";
+import { HttpError } from "../refusal.js";
 import type { Identity } from "./reviews.js";
 
 export type Claims = Readonly<Record<string, unknown>>;
@@ -29,13 +29,13 @@ export function identityOf(claims: Claims, rules: ClaimRules): Identity {
   checkRequired(claims, rules);
   const name = claims[claim];
   if (typeof name !== "string" || name === "") {
-    throw new Refusal(403, `the provider sent no claim ${claim}. Check server.oidc.scopes and usernameClaim`);
+    throw new HttpError(403, `the provider sent no claim ${claim}. Check server.oidc.scopes and usernameClaim`);
   }
   if (claim === "email") checkVerified(claims, rules);
   const usualPrefix = claim === "email" ? "" : `${oidcIssuer}#`;
   const username = (oidcUsernamePrefix === "-" ? "" : oidcUsernamePrefix || usualPrefix) + name;
-  if (isReserved(username)) throw new Refusal(403, 'a user name may not start with "system:"');
-  if (senderOf(username) !== undefined) throw new Refusal(403, `a user name may not start with "${SENDER_PREFIX}"`);
+  if (isReserved(username)) throw new HttpError(403, 'a user name may not start with "system:"');
+  if (senderOf(username) !== undefined) throw new HttpError(403, `a user name may not start with "${SENDER_PREFIX}"`);
   const groups = [oidcGroupsClaim ? claims[oidcGroupsClaim] : []]
     .flat()
     .filter((group) => typeof group === "string")
@@ -50,15 +50,15 @@ function checkRequired(claims: Claims, { oidcRequiredClaim: required = [] }: Cla
     const held = [claims[name] ?? []].flat().map(String);
     if (required.some(([other, value]) => other === name && held.includes(value))) continue;
     const why = overageOf(claims, name) ?? `your claim ${name} is not one that server.oidc.requiredClaims allows`;
-    throw new Refusal(403, why);
+    throw new HttpError(403, why);
   }
 }
 
 function checkVerified({ email_verified: verified }: Claims, { oidcAssumeEmailVerified }: ClaimRules): void {
   // Some providers send it as text.
   if (String(verified ?? oidcAssumeEmailVerified) === "true") return;
-  if (verified !== undefined && verified !== null) throw new Refusal(403, "your email address is not verified");
-  throw new Refusal(
+  if (verified !== undefined && verified !== null) throw new HttpError(403, "your email address is not verified");
+  throw new HttpError(
     403,
     "the provider does not say that your email address is verified. Choose another server.oidc.usernameClaim, " +
       "or set server.oidc.assumeEmailVerified if people cannot choose their own address",

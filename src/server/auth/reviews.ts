@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { Api } from "../../kube/api.js";
 import { SECOND } from "../../model/time.js";
-import type { Target, Verb } from "../caller.js";
+import type { ResourceAttributes, Verb } from "../caller.js";
 import { TtlCache } from "./ttl-cache.js";
 
 export interface Identity {
@@ -54,7 +54,7 @@ export class Reviews {
     });
   }
 
-  rightsOf({ username, groups, uid, extra }: Identity): (verb: Verb, target: Target) => Promise<boolean> {
+  rightsOf({ username, groups, uid, extra }: Identity): (verb: Verb, target: ResourceAttributes) => Promise<boolean> {
     const who = { user: username, groups, uid, extra };
     const key = hash("sha256", JSON.stringify(who), "base64url");
     return (verb, { resource, namespace, name }) =>

@@ -6,7 +6,7 @@ import { hash, randomUUID } from "node:crypto";
 import type { Client } from "../../kube/client/client.js";
 import { type Lease, leases } from "../../kube/objects.js";
 import { type Instant, SECOND } from "../../model/time.js";
-import { Refusal } from "../refusal.js";
+import { HttpError } from "../refusal.js";
 import type { Identity } from "./reviews.js";
 
 /** As a label it has a digest of the user's name, and as an annotation the session. */
@@ -27,7 +27,7 @@ export class Sessions {
   async begin(identity: Identity, until: Instant): Promise<string> {
     const record = JSON.stringify({ identity, salt: randomUUID() });
     if (Buffer.byteLength(record) > MAX_BYTES) {
-      throw new Refusal(403, "you are in more groups than a session can hold. Set server.oidc.groupsFilter");
+      throw new HttpError(403, "you are in more groups than a session can hold. Set server.oidc.groupsFilter");
     }
     const [name, user] = [nameOf(record), digest(identity.username)];
     const earlier = (await this.#list(`${MARK}=${user}`)).sort((a, b) => endOf(b) - endOf(a));

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { UserError } from "../../client/errors.js";
 import { ApiError, messageOf, NetworkError } from "../../kube/errors.js";
 import { type Instant, MINUTE } from "../../model/time.js";
-import { Refusal } from "../refusal.js";
+import { HttpError } from "../refusal.js";
 import { identityOf, whyNoGroups } from "./claims.js";
 import { SignedCookie } from "./cookies.js";
 import { newChallenge, Provider, type ProviderOptions } from "./provider.js";
@@ -62,17 +62,17 @@ export function signIn(options: SignInOptions, env: NodeJS.ProcessEnv, sessions:
     if (cookie) await sessions.end(cookie.session);
   }
 
-  async function refusalFor(error: Error): Promise<Refusal> {
-    if (error instanceof Refusal) {
+  async function refusalFor(error: Error): Promise<HttpError> {
+    if (error instanceof HttpError) {
       log.info({ error: error.message }, "sign-in refused");
       return error;
     }
     if (error instanceof ApiError || error instanceof NetworkError) {
       log.warn({ error: messageOf(error) }, "cannot keep sessions. The server needs Leases in its own namespace");
-      return new Refusal(503, "the server cannot reach its sessions in the cluster. Its log says why");
+      return new HttpError(503, "the server cannot reach its sessions in the cluster. Its log says why");
     }
     log.warn({ error: await provider.explain(error) }, "signing in failed");
-    return new Refusal(400, "the identity provider did not confirm it. The server's log says why");
+    return new HttpError(400, "the identity provider did not confirm it. The server's log says why");
   }
 
   const routes = new Hono()
@@ -85,7 +85,7 @@ export function signIn(options: SignInOptions, env: NodeJS.ProcessEnv, sessions:
     })
     .get("/callback", async (c) => {
       const login = await loginCookies.read(c, c.req.query("state"));
-      if (!login) throw new Refusal(400, "this sign-in was not begun in this browser, or took too long");
+      if (!login) throw new HttpError(400, "this sign-in was not begun in this browser, or took too long");
       loginCookies.clear(c, login.state);
       const claims = await provider.claims(new URL(c.req.url).search, login);
       const identity = identityOf(claims, options);

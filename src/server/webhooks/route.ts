@@ -12,7 +12,7 @@ import { decodeText } from "../../model/text.js";
 import { RateLimit } from "../auth/rate-limit.js";
 import type { Reviews } from "../auth/reviews.js";
 import type { Backend } from "../backend.js";
-import { bytesOf, Refusal, refuseLargeBody } from "../refusal.js";
+import { bytesOf, HttpError, refuseLargeBody } from "../refusal.js";
 import { deliveryId, type Headers, isAuthentic, type Sender, type Senders, signsBody } from "./senders.js";
 import { SharedReads } from "./shared-reads.js";
 import { type ItemAnswer, RunStarter } from "./starter.js";
@@ -70,11 +70,11 @@ class Receiver {
     const errand = await this.#errandFor(name, at);
 
     const decoded = decodeText(bytes);
-    if (decoded.kind === "invalid") throw new Refusal(400, "the body is not UTF-8");
+    if (decoded.kind === "invalid") throw new HttpError(400, "the body is not UTF-8");
     // A sender that only says "now" has no body.
     const text = decoded.value || "{}";
     const payload = parsePayload(sender.type === "github" ? withoutFormEncoding(text) : text);
-    if (payload.kind === "invalid") throw new Refusal(400, payload.message);
+    if (payload.kind === "invalid") throw new HttpError(400, payload.message);
     const id = deliveryId(sender, headers, bytes);
     for (const header of CREDENTIAL_HEADERS) headers.delete(header);
     const items =
@@ -123,10 +123,10 @@ class Receiver {
     throw this.#notLetIn(sender, at, errand ? "the Errand has no spec.webhook" : "there is no such Errand");
   }
 
-  #notLetIn(sender: string, { namespace, name }: Address, why: string): Refusal {
+  #notLetIn(sender: string, { namespace, name }: Address, why: string): HttpError {
     const place = { namespace: namespace.slice(0, 63), name: name.slice(0, 253) };
     if (this.#logged.admits(sender, 1)) this.options.log.warn({ sender, ...place, why }, "delivery refused");
-    return new Refusal(401, NOT_LET_IN);
+    return new HttpError(401, NOT_LET_IN);
   }
 }
 

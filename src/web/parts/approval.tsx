@@ -1,7 +1,7 @@
 /** Shows an approver what will run. The approval names the digest of just that. */
 import type { JSX } from "preact";
 import { stringify } from "yaml";
-import type { Proposal } from "../../client/approval.js";
+import type { ShownProposal } from "../../client/approval.js";
 import { listingsOf } from "../../client/run-words.js";
 import type { RunDetail } from "../../client/types.js";
 import { useData } from "../load.js";
@@ -23,7 +23,7 @@ function plainly(text: string): string {
 
 export function ApproveDialog({ run }: Props): JSX.Element {
   // It is read once: what is on the screen must not change under the approver's hand.
-  const data = useData<Proposal>(v1Path("runs", run, "approval"), { once: true });
+  const data = useData<ShownProposal>(v1Path("runs", run, "approval"), { once: true });
   const { digest, step, parameters = {}, results = {}, work, inputs = [] } = data.value ?? {};
   return (
     <ActionDialog

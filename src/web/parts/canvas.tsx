@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { layOut, type Shape } from "../layout.js";
+import { type GraphShape, layOut } from "../layout.js";
 
 const SMALLEST_ZOOM = 0.7;
 const MARGIN_PX = 80;
 const NARROW_PX = 640;
 
 interface Props<Node> {
-  readonly shape: Shape<Node>;
+  readonly shape: GraphShape<Node>;
   draw(node: Node, style: Record<string, string>): JSX.Element;
 }
 

@@ -6,10 +6,10 @@ import type { AttemptSummary, DefinitionSummary, Phase, State } from "../../clie
 import { pathOf } from "../address.js";
 import { Icon, type IconName } from "./icon.js";
 
-export type Status = State | Phase | AttemptSummary["phase"] | SetSummary["state"] | SetException["state"];
+export type BadgeStatus = State | Phase | AttemptSummary["phase"] | SetSummary["state"] | SetException["state"];
 export type Tone = "good" | "bad" | "busy" | "warn" | "plain";
 
-export const LOOKS: Readonly<Record<Status, { tone: Tone; icon: IconName }>> = {
+export const LOOKS: Readonly<Record<BadgeStatus, { tone: Tone; icon: IconName }>> = {
   Succeeded: { tone: "good", icon: "check" },
   Ready: { tone: "good", icon: "check" },
   Reconciling: { tone: "warn", icon: "hourglass" },
@@ -30,7 +30,7 @@ export const LOOKS: Readonly<Record<Status, { tone: Tone; icon: IconName }>> = {
   Idle: { tone: "plain", icon: "dash" },
 };
 
-export function Badge({ status }: { status: Status }): JSX.Element {
+export function Badge({ status }: { status: BadgeStatus }): JSX.Element {
   const { tone, icon } = LOOKS[status];
   return (
     <span class={`badge ${tone}`}>
