@@ -28,6 +28,15 @@ export function timeField(given: readonly number[]): TimeField {
   return { values, mask: values.reduce((mask, value) => mask | (1n << BigInt(value)), 0n) };
 }
 
+/** Keeps the last answer of a search for days, which for a day that never comes goes through every year. */
+export function keepingLast(search: Expression["firstDay"]): Expression["firstDay"] {
+  let last = { from: 0, found: -1 };
+  return (midnight) => {
+    if (midnight < last.from || midnight > last.found) last = { from: midnight, found: search(midnight) };
+    return last.found;
+  };
+}
+
 export function floorTo(unit: number, time: number): number {
   return Math.floor(time / unit) * unit;
 }

@@ -1,6 +1,6 @@
 /** What `errand check` needs to know of one kind of object. All of it is pure. */
 import type { z } from "zod";
-import { isA, type KubeObject, type Resource } from "../kube/objects.js";
+import type { KubeObject } from "../kube/objects.js";
 import type { FieldError } from "../model/result.js";
 import type { Instant } from "../model/time.js";
 
@@ -26,11 +26,4 @@ export interface ManifestKind<O extends KubeObject = KubeObject> {
   /** An unknown field in those is ignored when it runs, and so is only warned of. */
   readonly lenient?: true;
   review?(object: O, context: CheckContext): ManifestReview;
-}
-
-/** Finds what one changed default does to an object. Each finding says what changes, and ends with the upgrade step. */
-export type UpgradeCheck<T = KubeObject> = (object: T, context: CheckContext) => readonly FieldError[];
-
-export function forKind<T extends KubeObject>(resource: Resource<T>, check: UpgradeCheck<T>): UpgradeCheck {
-  return (object, context) => (isA(resource, object) ? check(object, context) : []);
 }

@@ -27,24 +27,6 @@ export interface ControlPlaneOptions {
   readonly progress?: (line: string) => void;
 }
 
-export interface ControlPlane {
-  readonly dir: string;
-  /** Path of an administrator's kubeconfig. */
-  readonly kubeconfig: string;
-  readonly server: string;
-  /** It admits only the certificate in `credentials`. */
-  readonly etcd: string;
-  /** Has kubectl. */
-  readonly binDir: string;
-  readonly auditLog?: string;
-  readonly credentials: ClusterCredentials;
-  /** Settles if one of the programs ends unasked. */
-  readonly crashed: Promise<Error>;
-  /** Restarts etcd and the API server on the same ports. */
-  restart(): Promise<void>;
-  stop(): Promise<void>;
-}
-
 const START_TIMEOUT_MS = 180_000;
 const ETCD_GRACE_MS = 5000;
 const AUDIT_POLICY = {
@@ -63,12 +45,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const progress = options.progress ?? ((): void => {});
   await mkdir(join(dir, "logs"), { recursive: true, mode: 0o700 });
   const locks = new HostLocks();
-  let plane: LocalControlPlane | undefined;
+  let plane: ControlPlane | undefined;
   try {
     await locks.folder(dir);
     const binDir = await ensurePrograms(progress);
     progress("Starting etcd, kube-apiserver and kube-controller-manager");
-    plane = new LocalControlPlane(binDir, locks, {
+    plane = new ControlPlane(binDir, locks, {
       dir,
       credentials: await loadCredentials(join(dir, "credentials")),
       ports: { api: await locks.port(), etcd: await locks.port(), etcdPeer: await locks.port() },
@@ -83,13 +65,16 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   }
 }
 
-class LocalControlPlane implements ControlPlane {
+export class ControlPlane {
   readonly dir: string;
+  /** Path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
   readonly server: string;
+  /** It admits only the certificate in `credentials`. */
   readonly etcd: string;
   readonly auditLog: string | undefined;
   readonly credentials: ClusterCredentials;
+  /** Settles if one of the programs ends unasked. */
   readonly crashed: Promise<Error>;
   readonly #daemons = new Map<string, Daemon>();
   #reportCrash: (error: Error) => void = () => {};
@@ -124,6 +109,7 @@ class LocalControlPlane implements ControlPlane {
     await this.#awaitOk("/api/v1/namespaces/default/serviceaccounts/default");
   }
 
+  /** Restarts etcd and the API server on the same ports. */
   async restart(): Promise<void> {
     await this.#stopApi();
     await this.#startApi();

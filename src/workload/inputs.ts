@@ -225,3 +225,13 @@ export function inputDigests(
   const inputs = [...inputsOf(references, namespace, cluster)];
   return Object.fromEntries(inputs.map(([label, input]) => [label, digestOf(input, namespace, cluster)]));
 }
+
+/** Each object once. It is optional only if every reference to it is. */
+export function distinctReferences(references: readonly Reference[]): Reference[] {
+  const found = new Map<string, Reference>();
+  for (const { kind, name, optional } of references) {
+    const label = inputLabel({ kind, name });
+    found.set(label, { kind, name, optional: optional && found.get(label)?.optional !== false });
+  }
+  return [...found.values()];
+}

@@ -1,5 +1,6 @@
 /** The four fields that choose days. */
 import { DAY } from "../../model/time.js";
+import { keepingLast } from "../wall-clock.js";
 import { CronError, type Field, itemValues, numberIn, positionOf, type Seed, valueIn, WILDCARD } from "./field.js";
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
@@ -113,12 +114,7 @@ export function parseDays(
     return Number.POSITIVE_INFINITY;
   }
 
-  // A search for a day that never comes goes through every year, so its answer is kept.
-  let last = { from: 0, found: -1 };
-  return (midnight) => {
-    if (midnight < last.from || midnight > last.found) last = { from: midnight, found: search(midnight) };
-    return last.found;
-  };
+  return keepingLast(search);
 }
 
 /** The items of a standard day-of-week field that Furiko misreads, and that therefore fire on other days here. */

@@ -6,7 +6,7 @@ import { CronDate, CronPattern } from "croner";
 import { memoize } from "../../model/memoize.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { SECOND } from "../../model/time.js";
-import { type Expression, timeField } from "../wall-clock.js";
+import { type Expression, keepingLast, timeField } from "../wall-clock.js";
 import { FIELDS } from "./hashes.js";
 
 const CACHED = 4096;
@@ -31,16 +31,10 @@ const hoursOf = memoize(CACHED, (text: string) => flagged(pattern(`0 0 ${text} *
 
 const daysOf = memoize(CACHED, (text: string): Expression["firstDay"] => {
   const days = pattern(`0 0 0 ${text}`);
-  let asked = Number.POSITIVE_INFINITY;
-  let found = Number.NEGATIVE_INFINITY;
-  return (midnight) => {
-    if (midnight < asked || midnight > found) {
-      asked = midnight;
-      const day = new CronDate(new Date(midnight - SECOND), 0).increment(days, {}, false);
-      found = day?.getTime() ?? Number.POSITIVE_INFINITY;
-    }
-    return found;
-  };
+  return keepingLast((midnight) => {
+    const day = new CronDate(new Date(midnight - SECOND), 0).increment(days, {}, false);
+    return day?.getTime() ?? Number.POSITIVE_INFINITY;
+  });
 });
 
 /** `text` has had its hashes expanded. The message of a refusal is a clause about it. */

@@ -23,7 +23,6 @@ const IGNORED_FIELDS = [
   "forceDeleteKillingTasksTimeoutSeconds",
 ];
 
-export type { CronSettings, JobSettings } from "../../api/furiko/limits.js";
 export const INVALID_CONFIGURATION = "InvalidConfiguration";
 export const DEFAULT_NAMESPACE = "furiko-system";
 export const DEFAULT_CRON: CronSettings = DEFAULTS.cron;

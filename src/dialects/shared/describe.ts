@@ -3,7 +3,7 @@ import cronstrue from "cronstrue";
 import type { Address, Resource } from "../../kube/objects.js";
 import { memoize } from "../../model/memoize.js";
 import type { Write } from "../../model/write.js";
-import { inputLabel, type Reference } from "../../workload/inputs.js";
+import { distinctReferences, type Reference } from "../../workload/inputs.js";
 import type { Input } from "../contract/client-adapter.js";
 
 // `H H * * *` alone stands for 1,440 expressions.
@@ -24,15 +24,8 @@ export function cronInWords(expressions: readonly string[]): string {
     .join("; and ");
 }
 
-/** Each object once. It is optional only if every reference to it is. */
 export function inputsOf(references: readonly Reference[], triggers: (reference: Reference) => boolean): Input[] {
-  const inputs = new Map<string, Input>();
-  for (const reference of references) {
-    const { kind, name } = reference;
-    const optional = reference.optional && inputs.get(inputLabel(reference))?.optional !== false;
-    inputs.set(inputLabel(reference), { kind, name, optional, triggers: triggers(reference) });
-  }
-  return [...inputs.values()];
+  return distinctReferences(references).map((reference) => ({ ...reference, triggers: triggers(reference) }));
 }
 
 /** A change that a person asks for holds whatever the operator has written meanwhile, but never reaches a namesake. */

@@ -12,7 +12,7 @@ import { dangersBack, dangersOver, obstacleTo } from "./dangers.js";
 import { driftOf, successorOf } from "./errand.js";
 import { type Move, movesBack, movesOver } from "./moves.js";
 import { describe, perform } from "./perform.js";
-import { type CronJobSelection, declaredSuspend, readPair, readPairs } from "./read.js";
+import { type CronJobSelection, declaredSuspend, readPairs } from "./read.js";
 import { type CronJobPair, whyStalled } from "./state.js";
 
 const STEP_WITHIN_MS = MINUTE;
@@ -106,7 +106,7 @@ async function advance(
 ): Promise<void> {
   const began = performance.now();
   for (;;) {
-    const pair = await readPair(client, planned.cronJob.metadata);
+    const [pair = planned] = await readPairs(client, selectionOf(planned));
     const [move] = movesOf(pair, direction);
     if (!move || later.some(({ kind }) => kind === move.kind)) return;
     const refusal = move.kind === "awaitAcceptance" && refusalOf(pair, performance.now() - began);

@@ -13,10 +13,12 @@ export interface CronJobSelection {
   readonly names: readonly string[];
 }
 
+/** Children are listed after their parents, so they are at least as new as the parents' status. */
 export async function readPairs(client: Client, { namespace, names }: CronJobSelection): Promise<CronJobPair[]> {
   const all = await client.list(cronJobs, { namespace });
   const absent = names.find((name) => !all.some(({ metadata }) => metadata.name === name));
-  if (absent !== undefined) throw noCronJob({ namespace: namespace ?? "", name: absent });
+  if (absent !== undefined)
+    throw new Error(`there is no CronJob ${absent} in namespace ${namespace ?? ""}. Check the name and -n`);
   const found = await client.list(errands, { namespace }).catch((error: unknown) => {
     throw hasStatus(error, 404) ? new Error("Errand is not installed in this cluster. Install it first") : error;
   });
@@ -28,18 +30,6 @@ export async function readPairs(client: Client, { namespace, names }: CronJobSel
       const errand = found.find(({ metadata }) => metadata.namespace === namespace && metadata.name === name);
       return pairOf(cronJob, allJobs, errand, runs);
     });
-}
-
-/** Children are listed after their parent is read, so they are at least as new as its status. */
-export async function readPair(client: Client, address: Address): Promise<CronJobPair> {
-  const { namespace } = address;
-  const [cronJob, errand] = await Promise.all([client.get(cronJobs, address), client.get(errands, address)]);
-  if (!cronJob) throw noCronJob(address);
-  const [allJobs, runs] = await Promise.all([
-    client.list(jobs, { namespace }),
-    errand ? client.list(errandRuns, { namespace }) : [],
-  ]);
-  return pairOf(cronJob, allJobs, errand, runs);
 }
 
 /** `spec.suspend` as the CronJob's source has it, if it has it. */
@@ -63,8 +53,4 @@ function pairOf(
       (run) => errand && run.spec.errand === name && run.metadata.namespace === namespace && belongsTo(errand, run),
     ),
   };
-}
-
-function noCronJob({ namespace, name }: Address): Error {
-  return new Error(`there is no CronJob ${name} in namespace ${namespace}. Check the name and -n`);
 }

@@ -1,3 +1,4 @@
+import type { CronSettings } from "../../../api/furiko/limits.js";
 import type { JobConfig } from "../../../api/furiko/resources.js";
 import { cronCalendar } from "../../../calendar/calendar.js";
 import { parseExpression, zoneOf } from "../../../calendar/furiko/expression.js";
@@ -7,7 +8,7 @@ import { shortHash } from "../../../model/names.js";
 import { type FieldError, fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, parseTime, SECOND } from "../../../model/time.js";
-import { type CronSettings, DEFAULT_CRON } from "../settings.js";
+import { DEFAULT_CRON } from "../settings.js";
 
 const PATH = "spec.schedule.cron";
 /** Owed instants are kept in the status until they have run. */

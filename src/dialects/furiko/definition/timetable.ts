@@ -1,12 +1,13 @@
 /** A JobConfig's schedule for those who cannot read the dynamic configuration. */
 
+import type { CronSettings } from "../../../api/furiko/limits.js";
 import type { JobConfig } from "../../../api/furiko/resources.js";
 import { type ParsedCron, parseExpression } from "../../../calendar/furiko/expression.js";
 import { standardCron } from "../../../calendar/furiko/standard.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import type { Timetable } from "../../contract/client-adapter.js";
 import { cronInWords } from "../../shared/describe.js";
-import { type CronSettings, DEFAULT_CRON } from "../settings.js";
+import { DEFAULT_CRON } from "../settings.js";
 import { cronOf, scheduleOf } from "./schedule.js";
 
 /** The operator records the settings in force in each JobConfig's status. */

@@ -1,5 +1,6 @@
 /** What Furiko's webhooks do to a new Job: expand it from its JobConfig, evaluate its options, fill in defaults. */
 
+import type { JobSettings } from "../../../api/furiko/limits.js";
 import {
   CONFIG_UID_LABEL,
   configOwnerOf,
@@ -16,7 +17,7 @@ import { invalid, ok, type Result } from "../../../model/result.js";
 import { statusErrand } from "../../../model/stored/status.js";
 import { type Instant, SECOND } from "../../../model/time.js";
 import { parseMap } from "../document.js";
-import type { JobSettings } from "../settings.js";
+import type {} from "../settings.js";
 import { evaluateOptions, optionsDigest } from "./options.js";
 import { configProblem, templateProblem } from "./template.js";
 

@@ -113,7 +113,7 @@ function contentsOf(
   });
 }
 
-function podSpec(definition: Partial<DefinitionSpec>, { container, volumes }: Contents): PodSpec {
+export function podSpec(definition: Partial<DefinitionSpec>, { container, volumes }: Contents): PodSpec {
   const { resources: _, containerSecurityContext: __, ...placement } = definition.pod ?? {};
   return {
     ...placement,

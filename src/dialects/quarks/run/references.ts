@@ -2,7 +2,7 @@
 import type { Container, PodSpec, Volume } from "../../../kube/objects.js";
 import type { ClusterReader } from "../../../model/cluster-reader.js";
 import { ok, type Result } from "../../../model/result.js";
-import { inputLabel, type Reference, referencesOf } from "../../../workload/inputs.js";
+import { distinctReferences, type Reference, referencesOf } from "../../../workload/inputs.js";
 import { latestVersion, splitVersion, versionName } from "../outputs/versions.js";
 
 export interface Resolved extends Reference {
@@ -12,12 +12,7 @@ export interface Resolved extends Reference {
 
 /** Each object once, as written. Every key of it counts, read or not. */
 export function writtenReferences(pod: PodSpec): Reference[] {
-  const found = new Map<string, Reference>();
-  for (const { kind, name, optional } of referencesOf(pod)) {
-    const label = inputLabel({ kind, name });
-    found.set(label, { kind, name, optional: optional && found.get(label)?.optional !== false });
-  }
-  return [...found.values()];
+  return distinctReferences(referencesOf(pod));
 }
 
 export function resolve(reference: Reference, namespace: string, cluster: ClusterReader): Result<Resolved> {

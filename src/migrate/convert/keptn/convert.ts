@@ -12,7 +12,7 @@ import type { CheckContext } from "../../../check/manifest-kind.js";
 import { runtimeOf } from "../../../dialects/keptn/definition/lookup.js";
 import { CONTEXT_VARIABLE, RUNNER_IMAGES, userContainer } from "../../../dialects/keptn/run/containers.js";
 import { contextJson, mapJson, mergeParameters } from "../../../dialects/keptn/run/variables.js";
-import { timeoutSeconds } from "../../../dialects/keptn/run/work.js";
+import { podSpec, timeoutSeconds } from "../../../dialects/keptn/run/work.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import { fieldError, invalid, ok, type Result } from "../../../model/result.js";
 import { literal } from "../../../workload/container.js";
@@ -72,15 +72,8 @@ function containerWork(spec: Partial<DefinitionSpec>, keptnContext: string | und
   const { container, volumes } = userContainer(spec.container ?? { name: "" }, NO_TASK);
   const own = container.env?.filter(({ name }) => name !== CONTEXT_VARIABLE) ?? [];
   const env = [...variable(CONTEXT_VARIABLE, keptnContext), ...own];
-  const { resources: _, containerSecurityContext: __, ...placement } = spec.pod ?? {};
-  const pod = {
-    ...placement,
-    serviceAccountName: spec.serviceAccount?.name,
-    automountServiceAccountToken: spec.automountServiceAccountToken?.type,
-    imagePullSecrets: spec.imagePullSecrets,
-    containers: [{ ...container, env: env.length > 0 ? env : undefined }],
-    volumes: volumes.length > 0 ? volumes : undefined,
-  };
+  const contents = { container: { ...container, env: env.length > 0 ? env : undefined }, volumes };
+  const { restartPolicy: _, ...pod } = podSpec(spec, contents);
   return { parameters: keptnContext ? undefined : [CONTEXT], template: { spec: pod } };
 }
 

@@ -1,7 +1,8 @@
+import type { CronSettings } from "../../../api/furiko/limits.js";
 import { type JobConfig, jobConfigs } from "../../../api/furiko/resources.js";
 import { scheduleOf } from "../../../dialects/furiko/definition/schedule.js";
 import type { FurikoFlags } from "../../../dialects/furiko/settings.js";
-import { type CronSettings, DEFAULT_NAMESPACE, type Section, settingsIn } from "../../../dialects/furiko/settings.js";
+import { DEFAULT_NAMESPACE, type Section, settingsIn } from "../../../dialects/furiko/settings.js";
 import { formatTime, MINUTE, parseTime } from "../../../model/time.js";
 import type { ClusterSurvey, Danger, Handover } from "./handover.js";
 
