@@ -72,10 +72,11 @@ export interface Reconciler {
   restore?(context: ObjectContext, object: KubeObject, cluster: ClusterReader): void;
   /** `upSince` is since when the dialect has been served in the object's namespace. */
   reconcile(context: ReconcileContext, object: KubeObject, upSince: Instant): Promise<WorkResult | undefined>;
-  /** The object is gone, or can no longer be read. */
-  forget?(object: KubeObject): void;
-  /** The object was deleted, or its namespace is no longer served. No reconcile follows either. */
-  left?(context: ObjectContext, object: KubeObject, how: "deleted" | "abandoned"): void;
+  /**
+   * The object will not be reconciled as it is. Without `why`, it is stored in a later format, or was deleted while its
+   * namespace was not served.
+   */
+  forget?(context: ObjectContext, object: KubeObject, why?: "deleted" | "deselected"): void;
   /** At each scrape of the metrics. */
   gauges?(object: KubeObject, cluster: ClusterReader): Measurement[];
 }

@@ -176,10 +176,7 @@ export class Controller {
       this.#vanished.add(id);
       this.#unserved.reported.delete(uid);
       const isServed = this.#upSince.has(this.#scope.partOf(namespace)) && this.#scope.includes(namespace);
-      for (const { forget, left } of reconcilers) {
-        forget?.(object);
-        if (isServed) left?.({ id, ...this.#shared }, object, "deleted");
-      }
+      for (const { forget } of reconcilers) forget?.({ id, ...this.#shared }, object, isServed ? "deleted" : undefined);
     }
     if (before && after && onlyStatusChanged(before, after)) this.#wake(id);
     else this.#interrupt(id);
@@ -219,7 +216,7 @@ export class Controller {
     if (upSince === undefined) return {};
     if (!clusterScoped && !this.#scope.includes(at.namespace)) {
       const object = cache.get(resource, at);
-      if (object) for (const { left } of reconcilers) left?.(context, object, "abandoned");
+      if (object) for (const { forget } of reconcilers) forget?.(context, object, "deselected");
       await this.#unserved.abandon(context, resource, at);
       return {};
     }
@@ -229,7 +226,7 @@ export class Controller {
       if (!object) continue;
       const why = unsupportedFormat(object);
       if (why) {
-        for (const { forget } of reconcilers) forget?.(object);
+        for (const { forget } of reconcilers) forget?.(context, object);
         await this.#unserved.setAside(context, resource, object, why);
         return {};
       }

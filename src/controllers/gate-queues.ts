@@ -23,11 +23,8 @@ class Queue implements GateQueue {
   readonly #holding = new Set<string>();
   /** The runs that have live workloads, by UID. */
   readonly #occupants = new Map<string, { name: string; workloads: number }>();
-  readonly #key: string;
 
-  constructor(key: string) {
-    this.#key = key;
-  }
+  constructor(private readonly key: string) {}
 
   get empty(): boolean {
     return this.holders.size + this.waiters.length + this.#occupants.size === 0;
@@ -78,7 +75,7 @@ class Queue implements GateQueue {
   }
 
   #gateOf(entry: QueueEntry | undefined): QueueEntry["gates"][number] | undefined {
-    return entry?.gates.find(({ key }) => key === this.#key);
+    return entry?.gates.find(({ key }) => key === this.key);
   }
 
   #replaces(entry: QueueEntry): boolean {
@@ -140,10 +137,11 @@ export class GateQueues {
   readonly #entries = new Map<string, ReadonlyMap<string, QueueEntry>>();
   readonly #queues = new Map<string, Queue>();
   readonly #reservedUntil = new Map<string, number>();
-  readonly #wake: (id: string) => void;
 
-  constructor(wake: (id: string) => void, cluster = new ClusterGates()) {
-    this.#wake = wake;
+  constructor(
+    private readonly wake: (id: string) => void,
+    cluster = new ClusterGates(),
+  ) {
     this.cluster = cluster;
   }
 
@@ -165,7 +163,7 @@ export class GateQueues {
     if (place.reservedFor && place !== present) this.#reservedUntil.set(id, elapsed + IN_DOUBT_MS);
     if (present && sameJson(present, place)) return;
     this.#remove(id);
-    const entry = { ...place, id, wake: () => this.#wake(id) };
+    const entry = { ...place, id, wake: () => this.wake(id) };
     const entries = new Map<string, QueueEntry>();
     for (const key of place.keys) {
       if (policyOfGate(key) === undefined) entries.set(key, entry);

@@ -3,12 +3,9 @@ import type { LogicalTime } from "../model/time.js";
 
 /** Hands out logical times, each above all that were stored before, whatever the clock of their issuer said. */
 export class LogicalClock {
-  readonly #clock: Clock;
   #last = 0;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  constructor(private readonly clock: Clock) {}
 
   observe(...stored: readonly (LogicalTime | undefined)[]): void {
     for (const logicalTime of stored)
@@ -17,6 +14,6 @@ export class LogicalClock {
 
   /** The next time. Whoever uses it observes it before anything is awaited. */
   peek(): LogicalTime {
-    return Math.max(this.#last + 1, this.#clock.now());
+    return Math.max(this.#last + 1, this.clock.now());
   }
 }

@@ -18,7 +18,6 @@ export function isConfig(resource: Resource): boolean {
 /** One dialect's view of the cluster, and who must hear of each change to it. */
 export class Cache {
   readonly #sources: ReadonlyMap<Resource, Source>;
-  readonly #client: Api;
   readonly dependencies = new Dependencies((topic) => {
     this.contents.drop(topic);
     this.derived.drop(topic);
@@ -28,11 +27,15 @@ export class Cache {
   readonly derived: DerivedAnswers;
   readonly pacer: Pacer;
 
-  constructor(client: Api, sources: readonly Source[], wake: (reader: string) => void, pacer = new Pacer()) {
+  constructor(
+    private readonly client: Api,
+    sources: readonly Source[],
+    wake: (reader: string) => void,
+    pacer = new Pacer(),
+  ) {
     this.pacer = pacer;
     this.contents = new ConfigContents((resource, at) => this.read(resource, at), this.pacer);
     this.derived = new DerivedAnswers(this.dependencies, wake);
-    this.#client = client;
     this.#sources = new Map(sources.map((source) => [source.resource, source]));
     for (const source of sources) {
       source.informer.subscribe((before, after) => {
@@ -75,7 +78,7 @@ export class Cache {
   /** Asks the API server, and lets the cache learn from the answer. */
   async read<T extends KubeObject>(resource: Resource<T>, at: Address): Promise<T | undefined> {
     const informer = this.#sources.get(resource)?.informer;
-    if (!informer) return this.#client.get(resource, at);
+    if (!informer) return this.client.get(resource, at);
     const object = await informer.read(at);
     return isA(resource, object) ? object : undefined;
   }

@@ -28,14 +28,12 @@ export class ConfigContents {
   readonly #fetches = new Map<string, Promise<KubeObject | undefined>>();
   readonly #loads = new Map<string, Promise<void>>();
   readonly #places = new LaneLimiter(MAX_LOADS, MAX_LOADS_PER_NAMESPACE);
-  readonly #read: Read;
-  readonly #pacer: Pacer;
   #recentBytes = 0;
 
-  constructor(read: Read, pacer: Pacer) {
-    this.#read = read;
-    this.#pacer = pacer;
-  }
+  constructor(
+    private readonly read: Read,
+    private readonly pacer: Pacer,
+  ) {}
 
   /** The whole object, if it is still here and as new as `listed`, its metadata. */
   recent(resource: Resource, listed: KubeObject): KubeObject | undefined {
@@ -51,7 +49,7 @@ export class ConfigContents {
   async fetch(resource: Resource, listed: KubeObject): Promise<KubeObject | undefined> {
     const topic = objectTopic(resource, listed.metadata);
     const request = async (): Promise<KubeObject | undefined> => {
-      const found = await this.#read(resource, listed.metadata);
+      const found = await this.read(resource, listed.metadata);
       return found && this.#keep(topic, withoutLastApplied(found));
     };
     return this.recent(resource, listed) ?? singleFlight(this.#fetches, topic, request);
@@ -83,7 +81,7 @@ export class ConfigContents {
         [...(this.#extracts.get(topic)?.values() ?? [])].filter(({ version }) => isOlder(version, versionOf(config)));
       // Readers that come meanwhile add theirs.
       for (let due = outdated(); due.length > 0; due = outdated()) {
-        await settleAll(due.map((extract) => this.#pacer.run(namespace, () => extract.take(config))));
+        await settleAll(due.map((extract) => this.pacer.run(namespace, () => extract.take(config))));
       }
     };
     return singleFlight(this.#loads, topic, () => this.#places.run({ lane: namespace }, takeAll));

@@ -3,11 +3,8 @@ export class Dependencies {
   /** An entry holds its topic, so that all its readers share one copy of that text. */
   readonly #readers = new Map<string, { readonly topic: string; readonly readers: Set<string> }>();
   readonly #reads = new Map<string, readonly string[]>();
-  readonly #onUnread: (topic: string) => void;
 
-  constructor(onUnread: (topic: string) => void) {
-    this.#onUnread = onUnread;
-  }
+  constructor(private readonly onUnread: (topic: string) => void) {}
 
   /** Takes effect at once, so that a change during the rest of the reconcile is not missed. */
   add(reader: string, topic: string): void {
@@ -22,7 +19,7 @@ export class Dependencies {
       const readers = topics.has(topic) ? undefined : this.#readers.get(topic)?.readers;
       if (!readers?.delete(reader) || readers.size > 0) continue;
       this.#readers.delete(topic);
-      this.#onUnread(topic);
+      this.onUnread(topic);
     }
     const reads = [...topics].map((topic) => this.#readers.get(topic)?.topic ?? topic);
     if (reads.length > 0) this.#reads.set(reader, reads);

@@ -30,14 +30,12 @@ export type Refresher = (answer: Answer) => Promise<unknown>;
 export class DerivedAnswers {
   readonly #answers = new Map<string, Answer & { readonly refresher: Refresher }>();
   readonly #expiries = new Map<string, Instant>();
-  readonly #dependencies: Dependencies;
-  readonly #wake: (reader: string) => void;
   #nextExpiry = Number.POSITIVE_INFINITY;
 
-  constructor(dependencies: Dependencies, wake: (reader: string) => void) {
-    this.#dependencies = dependencies;
-    this.#wake = wake;
-  }
+  constructor(
+    private readonly dependencies: Dependencies,
+    private readonly wake: (reader: string) => void,
+  ) {}
 
   /** The caller has noted `topic`, which is what keeps the answer. */
   answerOf<V>(topic: string, derivation: Derivation<V>, at: Address, refresher: Refresher): Answer {
@@ -69,7 +67,7 @@ export class DerivedAnswers {
   refresh(answer: Answer, evaluator: Evaluator): void {
     if (answer.state === "fresh" || this.#answers.get(answer.topic) !== answer) return;
     evaluator.pace();
-    for (const topic of this.#dependencies.readsOf(answer.topic)) {
+    for (const topic of this.dependencies.readsOf(answer.topic)) {
       if (answer.state !== "suspect") break;
       const source = this.#answers.get(topic);
       if (source) this.refresh(source, evaluator);
@@ -81,9 +79,9 @@ export class DerivedAnswers {
 
   /** Tells all who read a topic that it has changed. */
   announce(topic: string): void {
-    for (const reader of this.#dependencies.readersOf(topic)) {
+    for (const reader of this.dependencies.readersOf(topic)) {
       if (this.#answers.has(reader)) this.#doubt(reader, "stale");
-      else this.#wake(reader);
+      else this.wake(reader);
     }
   }
 
@@ -101,23 +99,23 @@ export class DerivedAnswers {
   drop(topic: string): void {
     if (!this.#answers.delete(topic)) return;
     this.#expiries.delete(topic);
-    this.#dependencies.settle(topic, new Set());
+    this.dependencies.settle(topic, new Set());
   }
 
   #compute(answer: Answer, evaluator: Evaluator): boolean {
     const topics = new Set<string>();
     const note = (topic: string): void => {
       topics.add(topic);
-      this.#dependencies.add(answer.topic, topic);
+      this.dependencies.add(answer.topic, topic);
     };
     try {
       return evaluator.evaluate(note, answer.compute)();
     } catch (error) {
       // The next evaluation will read what this one did not get to.
-      for (const topic of this.#dependencies.readsOf(answer.topic)) topics.add(topic);
+      for (const topic of this.dependencies.readsOf(answer.topic)) topics.add(topic);
       throw error;
     } finally {
-      this.#dependencies.settle(answer.topic, topics);
+      this.dependencies.settle(answer.topic, topics);
     }
   }
 
@@ -128,7 +126,7 @@ export class DerivedAnswers {
     if (was !== "stale") answer.state = state;
     if (was !== "fresh") return;
     let isAwaited = false;
-    for (const reader of this.#dependencies.readersOf(topic)) {
+    for (const reader of this.dependencies.readersOf(topic)) {
       if (this.#answers.has(reader)) this.#doubt(reader, "suspect");
       else isAwaited = true;
     }

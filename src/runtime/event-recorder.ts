@@ -17,27 +17,24 @@ const UNSENT_PER_NAMESPACE = 32;
 
 /** Sends Kubernetes events. They are a courtesy: nothing waits for one, and one that fails is dropped. */
 export class EventRecorder {
-  readonly #client: Api;
-  readonly #clock: Clock;
-  readonly #log: Logger;
   readonly #unsentIn = new Map<string, number>();
   readonly #lastOf = memoize(MAX_REMEMBERED, (_uid: string): { message?: string } => ({}));
   #unsent = 0;
 
-  constructor(client: Api, clock: Clock, log: Logger) {
-    this.#client = client;
-    this.#clock = clock;
-    this.#log = log;
-  }
+  constructor(
+    private readonly client: Api,
+    private readonly clock: Clock,
+    private readonly log: Logger,
+  ) {}
 
   record(object: KubeObject, events: readonly Event[]): void {
     const { namespace } = object.metadata;
     for (const event of events) {
       if (this.#unsent >= MAX_UNSENT && (this.#unsentIn.get(namespace) ?? 0) >= UNSENT_PER_NAMESPACE) return;
       this.#count(namespace, 1);
-      this.#client
-        .create(kubeEvents, eventFor(event.about ?? object, event, this.#clock), BOOKKEEPING)
-        .catch((error: unknown) => this.#log.debug({ error: messageOf(error) }, "could not record an event"))
+      this.client
+        .create(kubeEvents, eventFor(event.about ?? object, event, this.clock), BOOKKEEPING)
+        .catch((error: unknown) => this.log.debug({ error: messageOf(error) }, "could not record an event"))
         .finally(() => this.#count(namespace, -1));
     }
   }

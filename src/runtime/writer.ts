@@ -19,14 +19,14 @@ interface StatusOptions extends CallOptions {
 export class Writer {
   /** Bounds the manifests of workloads, from their rendering to the reply. */
   readonly manifests: ByteBudget;
-  readonly #client: Api;
-  readonly #cache: Cache;
   readonly #locks = new Map<string, Promise<unknown>>();
 
-  constructor(client: Api, cache: Cache, clock: Clock) {
+  constructor(
+    private readonly client: Api,
+    private readonly cache: Cache,
+    clock: Clock,
+  ) {
     this.manifests = new ByteBudget(clock);
-    this.#client = client;
-    this.#cache = cache;
   }
 
   /** Lets writes that share a key go one at a time, in the order they came. */
@@ -41,7 +41,7 @@ export class Writer {
   }
 
   async create(resource: Resource, manifest: Manifest, options?: CreateOptions): Promise<KubeObject> {
-    return this.#learn(resource, await this.#client.create(resource, manifest, options));
+    return this.#learn(resource, await this.client.create(resource, manifest, options));
   }
 
   /** Creates the object or, if its name is taken, gives the one that has it. The caller checks whose that is. */
@@ -54,14 +54,14 @@ export class Writer {
       return { object: await this.create(resource, manifest, options), created: true };
     } catch (error) {
       const { namespace = "", name = "" } = manifest.metadata;
-      const object = hasStatus(error, 409) && (await this.#cache.read(resource, { namespace, name }));
+      const object = hasStatus(error, 409) && (await this.cache.read(resource, { namespace, name }));
       if (!object) throw error;
       return { object, created: false };
     }
   }
 
   patch(resource: Resource, at: Address, patch: object, options?: CallOptions): Promise<KubeObject> {
-    return this.#update(resource, at, this.#client.patch(resource, at, patch, options));
+    return this.#update(resource, at, this.client.patch(resource, at, patch, options));
   }
 
   /**
@@ -81,7 +81,7 @@ export class Writer {
       ...changesTo(inPart ? object.status : undefined, status),
     ];
     const how = { type: "json", subresource: "status", lenient: true, ...options } as const;
-    return this.#update(resource, object.metadata, this.#client.patch(resource, object.metadata, operations, how));
+    return this.#update(resource, object.metadata, this.client.patch(resource, object.metadata, operations, how));
   }
 
   /** Guarded by the finalizer's place rather than the version, which a pod's kubelet keeps changing. */
@@ -98,7 +98,7 @@ export class Writer {
       await this.#update(
         resource,
         metadata,
-        this.#client.patch(resource, metadata, operations, { ...BOOKKEEPING, type: "json" }),
+        this.client.patch(resource, metadata, operations, { ...BOOKKEEPING, type: "json" }),
       );
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
@@ -106,11 +106,11 @@ export class Writer {
   }
 
   async delete(resource: Resource, at: Address, options: DeleteOptions & { uid: string }): Promise<void> {
-    const remains = await this.#client.delete(resource, at, options);
-    const cached = this.#cache.watches(resource) ? this.#cache.get(resource, at) : undefined;
+    const remains = await this.client.delete(resource, at, options);
+    const cached = this.cache.watches(resource) ? this.cache.get(resource, at) : undefined;
     if (remains?.metadata.finalizers?.length || remains?.metadata.deletionGracePeriodSeconds)
       this.#learn(resource, remains);
-    else if (cached?.metadata.uid === options.uid) this.#cache.forget(resource, cached);
+    else if (cached?.metadata.uid === options.uid) this.cache.forget(resource, cached);
   }
 
   async perform(write: Write, options?: CallOptions): Promise<void> {
@@ -122,8 +122,8 @@ export class Writer {
   /** Throws what `perform` would, and changes nothing. */
   async dryRun(write: Write, options?: CallOptions): Promise<void> {
     const how = { ...options, dryRun: true };
-    if (write.kind === "create") await this.#client.create(write.resource, write.manifest, how);
-    else if (write.kind === "patch") await this.#client.patch(write.resource, write.at, write.patch, how);
+    if (write.kind === "create") await this.client.create(write.resource, write.manifest, how);
+    else if (write.kind === "patch") await this.client.patch(write.resource, write.at, write.patch, how);
   }
 
   async #update(resource: Resource, at: Address, write: Promise<KubeObject>): Promise<KubeObject> {
@@ -131,13 +131,13 @@ export class Writer {
       return this.#learn(resource, await write);
     } catch (error) {
       // The cache is behind. Catching up here lets the retry succeed even if the watch has stalled.
-      if (hasStatus(error, 404, 409, 422)) await this.#cache.read(resource, at);
+      if (hasStatus(error, 404, 409, 422)) await this.cache.read(resource, at);
       throw error;
     }
   }
 
   #learn(resource: Resource, object: KubeObject): KubeObject {
-    this.#cache.observe(resource, object);
+    this.cache.observe(resource, object);
     return object;
   }
 }

@@ -69,15 +69,9 @@ export function defaulted(resource: ComputeResource, container: Container, { lim
 /** The sum over the containers that run side by side. */
 export function totalOf(resource: ComputeResource, pod: PodSpec, policy: NamespacePolicy): Total {
   const sidecars = pod.initContainers?.filter(({ restartPolicy }) => restartPolicy === "Always") ?? [];
-  return [...sidecars, ...pod.containers]
-    .map((container) => defaulted(resource, container, policy))
-    .reduce<Total>(
-      (sum, { request = 0, limit = 0 }) => ({ request: sum.request + request, limit: sum.limit + limit }),
-      {
-        request: 0,
-        limit: 0,
-      },
-    );
+  const amounts = [...sidecars, ...pod.containers].map((container) => defaulted(resource, container, policy));
+  const sum = (field: keyof Total): number => amounts.reduce((total, each) => total + (each[field] ?? 0), 0);
+  return { request: sum("request"), limit: sum("limit") };
 }
 
 /** The API server divides in floating point, so a pair that is exactly at the ratio can be over it. */

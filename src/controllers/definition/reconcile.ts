@@ -15,8 +15,7 @@ import type { Definition, DefinitionStatus, Memory } from "../../model/definitio
 import type { Event } from "../../model/event.js";
 import { sameJson } from "../../model/json.js";
 import { withOutbox } from "../../model/outbox.js";
-import type { Reason } from "../../model/result.js";
-import { clip } from "../../model/result.js";
+import { clip, type Reason } from "../../model/result.js";
 import { earliest, type Instant } from "../../model/time.js";
 import type { ChannelNames } from "../../notify/channel-names.js";
 import { settleAll } from "../../runtime/calls.js";
@@ -57,8 +56,10 @@ export function definitionReconciler(dialect: DefinitionDialect, channels: Chann
       );
     },
     reconcile: (context, object, upSince) => reconcileDefinition(context, services, object, upSince),
-    forget: ({ metadata }) => services.statuses.delete(metadata.uid),
-    left: ({ admission, id }, { metadata }) => admission.approvalGuard.forget(metadata.namespace, id),
+    forget({ admission, id }, { metadata }) {
+      services.statuses.delete(metadata.uid);
+      admission.approvalGuard.forget(metadata.namespace, id);
+    },
     gauges(object, cluster) {
       const standing = services.statuses.get(object.metadata.uid);
       return standing ? definitionGauges(object, dialect.memory(object, cluster), standing) : [];

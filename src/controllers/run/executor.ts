@@ -30,21 +30,20 @@ export class RunExecutor {
   /** Set if the API server's answers call for another decision. */
   replies: Replies | undefined;
   deferredUntil: Instant | undefined;
-  readonly #context: ReconcileContext;
   #object: KubeObject;
   #run: Run;
-  readonly #earlier: Replies;
   /** A denial that the later stages need not wait out. */
   #postponed: unknown;
-  readonly #outbox: OutboxDispatcher;
   /** A write was left unfinished, so no later stage may begin. Its end, or the news that outdated it, wakes the run. */
   #isInterrupted = false;
   #wakeAt: Instant | undefined;
 
-  constructor(context: ReconcileContext, outbox: OutboxDispatcher, { object, run }: RunFacts, earlier: Replies) {
-    this.#outbox = outbox;
-    this.#earlier = earlier;
-    this.#context = context;
+  constructor(
+    private readonly context: ReconcileContext,
+    private readonly outbox: OutboxDispatcher,
+    { object, run }: RunFacts,
+    private readonly earlier: Replies,
+  ) {
     this.#object = object;
     this.#run = run;
   }
@@ -63,7 +62,7 @@ export class RunExecutor {
 
   /** Waits for a write until the run's next deadline. A run can have thousands at once, so each begins at the pacer. */
   async #awaitOrDetach(what: string, { metadata }: KubeObject, write: () => Promise<unknown>): Promise<void> {
-    const { inFlight, cache, clock } = this.#context;
+    const { inFlight, cache, clock } = this.context;
     const key = `${what} ${metadata.uid}`;
     if (!inFlight.writes.has(key))
       inFlight.writes.start(key, undefined, () => cache.pacer.run(metadata.namespace, write));
@@ -74,7 +73,7 @@ export class RunExecutor {
   }
 
   async #perform(action: Action): Promise<Replies | undefined> {
-    const context = this.#context;
+    const context = this.context;
     const { writer, inFlight, id } = context;
     const { steps, harvester } = inFlight;
     const [object, run] = [this.#object, this.#run];
@@ -142,7 +141,7 @@ export class RunExecutor {
   }
 
   async #adopt(action: Extract<Action, { kind: "adopt" }>): Promise<Replies | undefined> {
-    const { writer, dialect, inFlight } = this.#context;
+    const { writer, dialect, inFlight } = this.context;
     await inFlight.steps.drain(ADOPTION_GIVES_WAY_MS);
     const at = this.#object.metadata;
     const metadata = { ...action.metadata, resourceVersion: at.resourceVersion };
@@ -157,19 +156,19 @@ export class RunExecutor {
   }
 
   async #store(action: Extract<Action, { kind: "storeState" }>): Promise<Replies | undefined> {
-    const { inFlight, clock } = this.#context;
+    const { inFlight, clock } = this.context;
     try {
       await this.#storeState(action);
       if (!this.#isInterrupted) inFlight.deniedSince.delete("status");
       return undefined;
     } catch (error) {
       if (!isMalformed(error) && !isDenied(error) && !hasStatus(error, 409)) inFlight.unansweredAt = clock.now();
-      return statusRefused(this.#refusal("status", error), this.#earlier, inFlight.unansweredAt);
+      return statusRefused(this.#refusal("status", error), this.earlier, inFlight.unansweredAt);
     }
   }
 
   async #storeState(action: Extract<Action, { kind: "storeState" }>): Promise<void> {
-    const { dialect, reader, writer, recorder, observer, inFlight, clock } = this.#context;
+    const { dialect, reader, writer, recorder, observer, inFlight, clock } = this.context;
     const { runs } = dialect;
     const { state, awaited = [] } = action;
     const [stored, before, after] = [this.#object, this.#run, { ...this.#run, state }];
@@ -194,15 +193,15 @@ export class RunExecutor {
     for (const { name, uid } of attemptsOf(state)) if (uid) inFlight.expected.delete(name);
     if (object === stored) return;
     recorder.record(object, runs.reporting?.events(object, before, after) ?? []);
-    this.#outbox.send(this.#context, object);
+    this.outbox.send(this.context, object);
     observer.runChanged({ dialect, object, before, after });
-    this.#context.archive?.changed(this.#context, { object, run: after }, before);
+    this.context.archive?.changed(this.context, { object, run: after }, before);
   }
 
   /** The write wakes the run again. One that the API server finds malformed would fail for ever. */
   async #amend(write: Write): Promise<Replies | undefined> {
     try {
-      await this.#context.writer.perform(write);
+      await this.context.writer.perform(write);
       return undefined;
     } catch (error) {
       return amendmentRefused(this.#refusal("amendment", error));
@@ -211,7 +210,7 @@ export class RunExecutor {
 
   /** Throws `error` again unless the API server said no. */
   #refusal(write: RunWrite, error: unknown): RefusedWrite {
-    const { inFlight, log, clock, id } = this.#context;
+    const { inFlight, log, clock, id } = this.context;
     const message = isMalformed(error) ? faultsOf(error) : isDenied(error) ? error.message : undefined;
     if (message === undefined) throw error;
     log.warn({ object: id, write, error: message }, "a write was denied");

@@ -26,10 +26,10 @@ export function runReconciler({ runs }: Dialect, outbox: OutboxDispatcher): Reco
     resource: runs.resource,
     restore: restoreRun,
     reconcile: (context, object) => reconcileRun(context, outbox, object),
-    left(context, object, how) {
-      if (how === "deleted") wakeWorkloadsOf(context, object);
-      const run = context.archive && !unsupportedFormat(object) && runs.read(object, untracked(context));
-      if (run && how === "deleted") context.archive?.deleted(context, { object, run });
+    forget(context, object, why) {
+      if (why === "deleted") wakeWorkloadsOf(context, object);
+      const run = why && context.archive && !unsupportedFormat(object) && runs.read(object, untracked(context));
+      if (run && why === "deleted") context.archive?.deleted(context, { object, run });
       else if (run) context.archive?.abandon({ object, run });
     },
     gauges(object, cluster) {

@@ -10,7 +10,7 @@ import type { Reason } from "../../model/result.js";
 import { isActive, isQueued } from "../../model/run.js";
 import { encodeMemory } from "../../model/stored/memory.js";
 import { statusMemory } from "../../model/stored/status.js";
-import { formatOptional, parseTime } from "../../model/time.js";
+import { formatOptional, type Instant, parseTime } from "../../model/time.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { conditionIn, conditionsOf } from "../conditions.js";
 import { resourceOf } from "../outputs/data.js";
@@ -30,7 +30,7 @@ export function renderErrand(errand: Errand, view: DefinitionView, cluster: Clus
   const period = formatDuration(millisecondsOf(errand.spec.overdueAfter) ?? 0);
   const lateness: Reason = overdue
     ? { reason: "Overdue", message: `Nothing has succeeded for ${period}` }
-    : { reason: isSuspended(errand, cluster) ? "Suspended" : "OnTime", message: "" };
+    : { reason: isSuspended(errand, cluster.now) ? "Suspended" : "OnTime", message: "" };
   const mistake = warningOf(errand, view, cluster);
   const deleted = deletedOutputs(errand, view, cluster);
   return {
@@ -72,7 +72,7 @@ function withReservations(errand: Errand, { standing }: DefinitionView, cluster:
   const { readiness, overdue, result } = standing;
   if (readiness.state !== "ready" || readiness.about) return readiness.why;
   const reservations = [
-    isSuspended(errand, cluster) && "its triggers are suspended",
+    isSuspended(errand, cluster.now) && "its triggers are suspended",
     overdue && "it is overdue",
     result === "Failed" && "its last run failed",
   ].filter(Boolean);
@@ -80,7 +80,7 @@ function withReservations(errand: Errand, { standing }: DefinitionView, cluster:
   return { reason, message: reservations.length > 0 ? `${message}, but ${reservations.join(" and ")}` : message };
 }
 
-function isSuspended({ spec: { triggers } }: Errand, { now }: ClusterReader): boolean {
+export function isSuspended({ spec: { triggers } }: Errand, now: Instant): boolean {
   return triggers.suspend || now < (parseTime(triggers.suspendUntil) ?? 0);
 }
 

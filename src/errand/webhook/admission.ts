@@ -3,13 +3,13 @@ import { MAX_WEBHOOK_ITEMS } from "../../api/errand/limits.js";
 import type { Errand } from "../../api/errand/resources.js";
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import { isQueued, type Run } from "../../model/run.js";
-import { type Instant, parseTime } from "../../model/time.js";
+import type { Instant } from "../../model/time.js";
 import { problemOf } from "../definition/adapter.js";
+import { isSuspended } from "../definition/status.js";
 
 export function whyUnavailable(errand: Errand, now: Instant): string | undefined {
-  const { suspend, suspendUntil } = errand.spec.triggers;
   if (errand.metadata.deletionTimestamp) return "the errand is being deleted";
-  if (suspend || now < (parseTime(suspendUntil) ?? 0)) return "the errand is suspended";
+  if (isSuspended(errand, now)) return "the errand is suspended";
   return problemOf(errand) && `the errand is stalled: ${problemOf(errand)?.message}`;
 }
 

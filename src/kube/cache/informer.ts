@@ -45,20 +45,12 @@ export class Informer<T extends KubeObject> {
     const whole = (object: T): T => object;
     const trim = this.#guard(options.trim ?? whole, whole);
     const admit = options.metadataOnly ? (object: T): T | undefined => trim(bareMetadata(object)) : trim;
-    const {
-      labelSelector,
-      fieldSelector,
-      metadataOnly,
-      pageSize,
-      fromWatchCache,
-      stallMs,
-      clock = systemClock,
-    } = options;
+    const { labelSelector, fieldSelector, metadataOnly, pageSize, fromWatchCache } = options;
     for (const namespace of (resource.clusterScoped ? undefined : options.namespaces) ?? [undefined]) {
       const reflector = new Reflector(client, resource, new VersionMerger(this.#store, namespace, admit), {
         selection: { namespace, labelSelector, fieldSelector, metadataOnly, pageSize, fromWatchCache },
-        stallMs,
-        clock,
+        stallMs: options.stallMs,
+        clock: options.clock ?? systemClock,
         onError: (error) => options.onError?.(error),
         onRestored: () => options.onRestored?.(),
       });

@@ -1,4 +1,5 @@
 /** How objects are addressed and read on the wire. No I/O. */
+import { StringDecoder } from "node:string_decoder";
 import { ApiError, NetworkError, type Status } from "../errors.js";
 import type { Address, KubeObject, Resource } from "../objects.js";
 
@@ -58,18 +59,12 @@ export function normalize<T extends KubeObject>(resource: Resource<T>, object: T
 
 /** Returns a function that takes a stream's chunks and returns the lines that each one completes. */
 export function lineSplitter(): (chunk: Buffer) => string[] {
-  let partial: Buffer[] = [];
+  const decoder = new StringDecoder();
+  let partial = "";
   return (chunk) => {
-    const lines: string[] = [];
-    let start = 0;
-    for (let end = chunk.indexOf(10); end !== -1; end = chunk.indexOf(10, start)) {
-      const tail = chunk.subarray(start, end);
-      const line = partial.length === 0 ? tail : Buffer.concat([...partial, tail]);
-      if (line.length > 0) lines.push(line.toString());
-      partial = [];
-      start = end + 1;
-    }
-    if (start < chunk.length) partial.push(chunk.subarray(start));
+    const [first, ...rest] = decoder.write(chunk).split("\n");
+    const lines = [partial + first, ...rest];
+    partial = lines.pop() ?? "";
     return lines;
   };
 }
