@@ -29,6 +29,7 @@ export function quarksRuns(settings: QuarksSettings): RunDialect<QuarksJob, Quar
     controls: (object, run) => ({ gates: [], cancelAt: cancelTime(object, run.name) }),
     plan: (_object, work) => singleStep(planOf(work)),
     attemptName: (_object, run) => run.name,
+    echoes: { errand: { run: { state: { attempts: { uid: true } } } } },
     reporting: { events: (_object, before, after) => runEvents(before, after) },
 
     read: (object, cluster) => (isOurs(operatorOf(object, cluster), monitoredId) ? runOf(object, cluster) : undefined),
