@@ -3,7 +3,7 @@
 import type { FurikoJob, FurikoTask } from "../../../api/furiko/resources.js";
 import { podEnded } from "../../../engine/observe/pod.js";
 import type { ContainerStatus, Pod } from "../../../kube/objects.js";
-import { MAX_MESSAGE_LENGTH } from "../../../model/result.js";
+import { MAX_MESSAGE_LENGTH, truncate } from "../../../model/result.js";
 import type { Attempt } from "../../../model/run.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
 import { indexAt } from "./pod.js";
@@ -58,7 +58,7 @@ function startOf({ state }: ContainerStatus): Instant | undefined {
 
 function containerState({ state, containerID }: ContainerStatus): NonNullable<FurikoTask["containerStates"]>[number] {
   const { exitCode = 0, signal, reason, message } = state?.terminated ?? {};
-  return { exitCode, signal, reason, message: message?.slice(0, MAX_MESSAGE_LENGTH), containerID };
+  return { exitCode, signal, reason, message: message && truncate(message, MAX_MESSAGE_LENGTH), containerID };
 }
 
 function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): FurikoTaskStatus {
@@ -120,7 +120,7 @@ function explain({ status = {} }: Pod): TaskReason | undefined {
     ...containers.map(exitOf),
   ];
   const source = sources.find((candidate) => candidate?.reason && candidate.message);
-  return source && { reason: source.reason, message: source.message?.slice(0, MAX_MESSAGE_LENGTH) };
+  return source && { reason: source.reason, message: source.message && truncate(source.message, MAX_MESSAGE_LENGTH) };
 }
 
 function exitOf({ state }: ContainerStatus): TaskReason {
