@@ -134,5 +134,7 @@ test("a standby says that it does not lead, and nothing about the cluster", asyn
   const standby = await operator.addReplica({ args: ["--http-port", String(standbyPort)] });
   onTestFinished(() => standby.signal("SIGKILL"));
   const scraped = await ns.until(() => scrape(standbyPort));
+  const statusOf = async (path) => (await fetch(`http://127.0.0.1:${standbyPort}${path}`)).status;
+  expect(await Promise.all(["/healthz", "/readyz?verbose", "/other"].map(statusOf))).toEqual([200, 200, 404]);
   expect([valuesOf(scraped, "errand_leader"), valuesOf(scraped, "errand_work_queue_depth")]).toEqual([[0], []]);
 });

@@ -88,6 +88,11 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     workloads: "quarksJobs",
     caughtAs: /Liveness: /,
   },
+  "waking the pods of a run that goes": {
+    without: { wakeWorkloadsOf: nothing },
+    workloads: "quarksJobs",
+    caughtAs: /Liveness: /,
+  },
   "storing outputs before a success": { without: { attemptToSave: nothing }, workloads: "requests", caughtAs: /P5: / },
   "waiting for a pod to end before its run does": {
     without: { conclusion: () => (state) => state.ending, "GateQueues.occupy": nothing },
