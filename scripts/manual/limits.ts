@@ -27,7 +27,7 @@ import { MAX_RANGES } from "../../src/engine/triggers/slot-record.js";
 import { MAX_DATES } from "../../src/errand/definition/except.js";
 import { MAX_ANNOTATION_BYTES } from "../../src/errand/outputs/target.js";
 import { STRAY_TTL_MS } from "../../src/errand/run/adapter.js";
-import { MAX_COMPILE_COST, MAX_MATCH_COST } from "../../src/errand/run/pattern.js";
+import { MAX_COMPILE_COST, MAX_MATCH_COST } from "../../src/errand/run/parameters/pattern.js";
 import { MAX_INPUTS } from "../../src/errand/run/problems.js";
 import {
   BYTES_PER_ATTEMPT,

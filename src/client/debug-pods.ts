@@ -1,7 +1,7 @@
 /** The pods that `errand debug` and `errand cp` make. Each only sleeps, so that kubectl can run a command in it. */
 import { ERRAND_LABEL, type ErrandRun, STEP_LABEL, WORKSPACE_LABEL } from "../api/errand/resources.js";
 import type { WorkspaceSpec } from "../api/errand/spec.js";
-import { WORKSPACE_MOUNT, withWorkspace } from "../errand/run/workspace.js";
+import { WORKSPACE_MOUNT, withWorkspace } from "../errand/run/pod/workspace.js";
 import { type Container, type Manifest, type Pod, type PodSpec, pods } from "../kube/objects.js";
 import { isOurContainer } from "../model/collector.js";
 import { childName } from "../model/names.js";

@@ -42,9 +42,9 @@ import { errandPolicyDialect } from "./policy.js";
 import { rolloutWatches } from "./rollouts/after-rollout.js";
 import { gatedPodUpkeep, gatedPodWatch } from "./rollouts/gated-pods.js";
 import { errandRunDialect } from "./run/adapter.js";
+import { claimsToIndex } from "./run/pod/workspace.js";
 import { slimStatus } from "./run/slim.js";
 import { targetsOf } from "./run/work.js";
-import { claimsToIndex } from "./run/workspace.js";
 
 const RUN_MARKS = [
   RUN_UID_ANNOTATION,

@@ -3,7 +3,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { afterAll, describe, expect, test } from "vitest";
-import { scriptTemplate } from "../../src/errand/run/script.js";
+import { scriptTemplate } from "../../src/errand/run/pod/script.js";
 import { STOCK_IMAGES, scriptContainer } from "../../src/workload/script.js";
 import { serve } from "../support/hold.js";
 import { condaTool, Objects, sharedCluster, startProcess, until } from "../support/index.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type ControlPlane, startControlPlane } from "../../src/dev/control-plane.js";
 import { startLocalNode } from "../../src/dev/node/index.js";
-import { scriptTemplate } from "../../src/errand/run/script.js";
+import { scriptTemplate } from "../../src/errand/run/pod/script.js";
 import { Pods, processesWith, sh, uniqueSleep } from "../support/dev-pods.js";
 import { Cluster, configMap, until } from "../support/index.js";
 

@@ -12,10 +12,10 @@ import {
 import { calendarOf } from "../../errand/definition/calendar.js";
 import { parametersWithoutValue } from "../../errand/definition/warnings.js";
 import { policyProblems } from "../../errand/policy.js";
-import { callProblem } from "../../errand/run/calls.js";
-import { resolveParameters } from "../../errand/run/parameters.js";
+import { callProblem } from "../../errand/run/children/calls.js";
+import { resolveParameters } from "../../errand/run/parameters/resolve.js";
 import { workProblem } from "../../errand/run/problems.js";
-import { unknownStepIn } from "../../errand/run/redo.js";
+import { unknownStepIn } from "../../errand/run/resume/redo.js";
 import { unclearSkips } from "../../errand/run/step-problems.js";
 import { webhookWarnings } from "../../errand/webhook/problems.js";
 import { isA, type ObjectMeta } from "../../kube/objects.js";

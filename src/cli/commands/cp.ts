@@ -7,7 +7,7 @@ import { text as textOf } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { workspacePod } from "../../client/debug-pods.js";
 import { UserError } from "../../client/errors.js";
-import { WORKSPACE_MOUNT } from "../../errand/run/workspace.js";
+import { WORKSPACE_MOUNT } from "../../errand/run/pod/workspace.js";
 import { existingClaim, withTarget } from "../debug/target.js";
 import { exitCodeOf, inTemporaryPod, type KubectlExec, type PodFlags } from "../debug/temporary-pod.js";
 import { EXIT } from "../program/command.js";

@@ -1,7 +1,7 @@
 import { debugPod, failedAttempt, failedContainer } from "../../client/debug-pods.js";
 import { UserError } from "../../client/errors.js";
 import { type LogChoice, podsByAttempt } from "../../client/log-sources.js";
-import { withOriginals } from "../../errand/run/approved-inputs.js";
+import { withOriginals } from "../../errand/run/approval/inputs.js";
 import { readRun } from "../../errand/run/status.js";
 import { existingClaim, withTarget } from "../debug/target.js";
 import { exitCodeOf, inTemporaryPod, type PodFlags } from "../debug/temporary-pod.js";

@@ -4,7 +4,7 @@ import { UserError } from "../../client/errors.js";
 import { findRun } from "../../client/find.js";
 import { detailOfRun } from "../../client/runs.js";
 import type { RunDetail } from "../../client/types.js";
-import { claimName } from "../../errand/run/workspace.js";
+import { claimName } from "../../errand/run/pod/workspace.js";
 import { hasStatus } from "../../kube/errors.js";
 import { isA, type Pod, persistentVolumeClaims, pods } from "../../kube/objects.js";
 import type { Run } from "../../model/run.js";

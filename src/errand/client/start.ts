@@ -9,12 +9,12 @@ import { childName } from "../../model/names.js";
 import { invalid, ok, type Result } from "../../model/result.js";
 import { formatOptional, type Instant } from "../../model/time.js";
 import { create, type Write } from "../../model/write.js";
-import { historyOf } from "../run/later-runs.js";
-import { resolveParameters } from "../run/parameters.js";
-import { stepsToRedo } from "../run/redo.js";
-import { resumable } from "../run/resume.js";
-import { resumerOf } from "../run/resumed-by.js";
-import { isSecret } from "../run/secret-parameters.js";
+import { resolveParameters } from "../run/parameters/resolve.js";
+import { isSecret } from "../run/parameters/secret.js";
+import { historyOf } from "../run/resume/later-runs.js";
+import { stepsToRedo } from "../run/resume/redo.js";
+import { resumable } from "../run/resume/resumable.js";
+import { resumerOf } from "../run/resume/resumed-by.js";
 import { readRun, scheduledTimeOf } from "../run/status.js";
 
 type ErrandStartRequest = StartRequest<ErrandRun>;

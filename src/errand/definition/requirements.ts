@@ -9,9 +9,9 @@ import type { ClusterReader } from "../../model/cluster-reader.js";
 import { perObject } from "../../model/memoize.js";
 import { resourceOf } from "../outputs/data.js";
 import { whyUnwatched } from "../rollouts/after-rollout.js";
-import { type CallContext, calleesOf, callProblem, callsOf, lookupIn } from "../run/calls.js";
+import { type CallContext, calleesOf, callProblem, callsOf, lookupIn } from "../run/children/calls.js";
+import { isSecret } from "../run/parameters/secret.js";
 import { canBeStoppedUnseen } from "../run/plan.js";
-import { isSecret } from "../run/secret-parameters.js";
 import { hasPods, tasksOf } from "../run/tasks.js";
 import { fieldOf, targetOf } from "../run/work.js";
 

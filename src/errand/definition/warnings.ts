@@ -6,7 +6,7 @@ import type { DefinitionView } from "../../dialects/contract/definitions.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { because, fieldError, type Reason } from "../../model/result.js";
 import { missingWorkloads } from "../rollouts/after-rollout.js";
-import { defaultOf } from "../run/parameters.js";
+import { defaultOf } from "../run/parameters/resolve.js";
 import { unclearSkips } from "../run/step-problems.js";
 import { exceptedDays } from "./except.js";
 import { cronJobWarnings } from "./taken-over.js";

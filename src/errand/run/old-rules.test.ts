@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { errandSchema } from "../../api/errand/crds.js";
 import { EMPTY_CLUSTER } from "../../client/cluster-reader.js";
 import { underPresentRules } from "./freeze.js";
+import { attemptWorkload } from "./pod/workload.js";
 import { readRun } from "./status.js";
-import { attemptWorkload } from "./workload.js";
 
 const script = { runtime: "shell", source: "false; true" };
 const { spec } = errandSchema.parse({ spec: { steps: ["first", "later"].map((name) => ({ name, script })) } });

@@ -8,14 +8,14 @@ import type { ReasonName } from "../../model/reasons.js";
 import { because, fieldError, type Reason } from "../../model/result.js";
 import { inputLabel } from "../../workload/inputs.js";
 import { webhookProblem } from "../webhook/problems.js";
-import { approvalProblem } from "./approval.js";
-import { argumentProblem } from "./calls.js";
+import { approvalProblem } from "./approval/demand.js";
+import { argumentProblem } from "./children/calls.js";
 import { indexCount } from "./parallel.js";
-import { checkParameterSpecs } from "./parameters.js";
+import { checkParameterSpecs } from "./parameters/resolve.js";
 import { plannedAttempts, roomForSpec } from "./room.js";
 import { stepsProblem } from "./step-problems.js";
 import { tasksOf } from "./tasks.js";
-import { variablesProblem } from "./variable-problems.js";
+import { variablesProblem } from "./variables/problems.js";
 import { fieldOf, namedIn, podInputs, shapeProblem } from "./work.js";
 
 export const MAX_INPUTS = 256;

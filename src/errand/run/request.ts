@@ -5,11 +5,11 @@ import { upstreamRequestersOf } from "../../facts/definition-facts.js";
 import type { ClusterReader } from "../../model/cluster-reader.js";
 import { type ResolvedRequest, type Results, type Run, UNNAMED } from "../../model/run.js";
 import { belongsTo, errandDefinitions } from "../definition/adapter.js";
+import { parentOf } from "./children/parents.js";
 import { errandNamedBy } from "./freeze.js";
-import { valuesOf } from "./parameters.js";
-import { parentOf } from "./parents.js";
+import { valuesOf } from "./parameters/resolve.js";
+import { isSecret } from "./parameters/secret.js";
 import { parametersOf } from "./plan.js";
-import { isSecret } from "./secret-parameters.js";
 import { readRun } from "./status.js";
 
 export function resolveRequest(object: ErrandRun, run: Run, cluster: ClusterReader): ResolvedRequest {

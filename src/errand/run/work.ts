@@ -12,7 +12,7 @@ import { inputLabel, isInputOf, type Reference, referencesOf } from "../../workl
 import { podTemplateProblem } from "../../workload/pod-shape.js";
 import { KEPT_BY_ARGO_CD } from "../deploy-marks.js";
 import type { Output } from "../outputs/data.js";
-import { scriptTemplate, scriptVolumesProblem } from "./script.js";
+import { scriptTemplate, scriptVolumesProblem } from "./pod/script.js";
 import { ancestorsOf, hasPods, tasksOf } from "./tasks.js";
 
 export type Target = Output & Pick<OutputSpec, "file" | "when">;

@@ -3,7 +3,7 @@ import { MAX_WEBHOOK_ITEMS } from "../../api/errand/limits.js";
 import type { ErrandSpec, ParameterSpec } from "../../api/errand/spec.js";
 import { shortHash } from "../../model/names.js";
 import { locksOf } from "../run/locks.js";
-import { resolveParameters } from "../run/parameters.js";
+import { resolveParameters } from "../run/parameters/resolve.js";
 import { textOf, valueAt } from "./payload.js";
 import { HEADER } from "./problems.js";
 

@@ -2,7 +2,7 @@
 import type { ErrandSpec } from "../../api/errand/spec.js";
 import { own } from "../../model/json.js";
 import { because, type FieldError, fieldError, type Reason, truncate } from "../../model/result.js";
-import { defaultOf } from "../run/parameters.js";
+import { defaultOf } from "../run/parameters/resolve.js";
 
 export const HEADER = "header:";
 /** An Errand's author must not be able to guess at these by `match`. */

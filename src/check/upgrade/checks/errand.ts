@@ -4,7 +4,7 @@ import { type Errand, hasTriggers } from "../../../api/errand/resources.js";
 import { series } from "../../../client/words.js";
 import { mayFollow } from "../../../errand/definition/adapter.js";
 import { startsOnItsInputs } from "../../../errand/rollouts/first-inputs.js";
-import { isSecret } from "../../../errand/run/secret-parameters.js";
+import { isSecret } from "../../../errand/run/parameters/secret.js";
 import { tasksOf } from "../../../errand/run/tasks.js";
 import { podInputs, targetsOf } from "../../../errand/run/work.js";
 import { sameJson } from "../../../model/json.js";

@@ -1,7 +1,7 @@
 /** What the upgrade changes for one step, or for the work of an Errand without steps. */
 import type { Task } from "../../../api/errand/frozen-work.js";
 import type { ErrandSpec, ScriptSpec } from "../../../api/errand/spec.js";
-import { defaultOf } from "../../../errand/run/parameters.js";
+import { defaultOf } from "../../../errand/run/parameters/resolve.js";
 import { canBeStoppedUnseen } from "../../../errand/run/plan.js";
 import { ancestorsOf, taskNamed } from "../../../errand/run/tasks.js";
 import { fieldOf, readsOfTask, shapeProblem, templateOf } from "../../../errand/run/work.js";

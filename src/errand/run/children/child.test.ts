@@ -1,0 +1,176 @@
+import { expect, test } from "vitest";
+import { activeRun, attemptWith, because, finishedRun, startedStep } from "../../../../test/support/engine.js";
+import { CREATED_AT, errandSpecOf, nativeCluster, nativeRuns } from "../../../../test/support/native.js";
+import { errandRuns, errands } from "../../../api/errand/resources.js";
+import { childrenToResume } from "../resume/children.js";
+import { isStoppedByParent, whyUnlinked } from "./parents.js";
+
+const parameters = [{ name: "DB" }, { name: "TOKEN", type: "secret" }];
+const call = {
+  name: "each",
+  parallel: { keys: ["orders", "users"] },
+  errand: { name: "migrate", parameters: { DB: "db-$(ERRAND_KEY)" } },
+};
+const attempt = attemptWith(undefined, { name: "child", step: "each", index: 1 });
+
+async function family({ step, callee, asked, caller } = {}) {
+  const cluster = nativeCluster({ steps: [{ ...call, ...step }], ...caller });
+  const putCallee = (spec) =>
+    cluster.put(errands, { metadata: { name: "migrate" }, spec: errandSpecOf({ parameters, ...spec }) });
+  putCallee(callee);
+  const spec = { requestedBy: "ana", ...asked };
+  const work = await cluster.request(spec).work();
+  const parentWith = (attempts, state) =>
+    cluster.request(spec, {
+      state: activeRun(1, { state: { work, steps: [startedStep(attempts, { name: "each" })], ...state } }).state,
+    });
+  const { object, run } = parentWith([attempt]);
+  const request = () => cluster.ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
+  const makeChild = async (change) => {
+    const manifest = (await request()).value.manifestOf({});
+    return cluster.put(errandRuns, { ...manifest, spec: { ...manifest.spec, ...change } });
+  };
+  const look = (own) =>
+    cluster.ask((reader) =>
+      nativeRuns.children.look(object, { ...attempt, ...own }, { definition: "migrate" }, reader),
+    );
+  return { ...cluster, work, putCallee, parentWith, requestChild: request, makeChild, look };
+}
+
+test("a child has its index's values, and its parent's requester, time and override", async () => {
+  const inherited = { requestedBy: "ana", scheduledTime: "2020-01-01T00:00:00Z", overrideFreeze: true };
+  const { requestChild } = await family({ asked: inherited });
+  const { metadata, spec } = (await requestChild()).value.manifestOf({}, "trace");
+  expect(spec).toEqual({
+    errand: "migrate",
+    parent: { name: "run", uid: "uid-run", step: "each" },
+    parameters: { DB: "db-users" },
+    cancel: false,
+    ...inherited,
+  });
+  expect(metadata).toMatchObject({
+    name: "child",
+    labels: { "errand.dev/errand": "migrate" },
+    annotations: { "errand.dev/errand-uid": "uid-migrate", traceparent: "trace" },
+    ownerReferences: [{ uid: "uid-run", controller: true }],
+    finalizers: ["errand.dev/until-recorded"],
+  });
+});
+
+test.each([
+  [undefined, undefined],
+  ["Always", true],
+])("whether the child of a step that runs on %s passes freezes", async (when, want) => {
+  expect((await (await family({ step: { when } })).makeChild()).spec.overrideFreeze).toBe(want);
+});
+
+test("a secret is sealed afresh for the child, and is none of its plain values", async () => {
+  const envelope = `sealed2:${CREATED_AT}:x`;
+  const { requestChild } = await family({
+    caller: { parameters: [{ name: "MINE", type: "secret" }] },
+    step: { errand: { name: "migrate", parameters: { TOKEN: "$(MINE)" } } },
+    asked: { sealedParameters: { MINE: envelope } },
+  });
+  const { secrets, manifestOf } = (await requestChild()).value;
+  expect(secrets).toMatchObject([
+    {
+      envelope,
+      from: { definitionUid: "uid-job", run: "run", name: "MINE" },
+      to: { definitionUid: "uid-migrate", run: "child", name: "TOKEN" },
+    },
+  ]);
+  expect(manifestOf({ TOKEN: "resealed" }).spec).toMatchObject({
+    parameters: undefined,
+    sealedParameters: { TOKEN: "resealed" },
+  });
+});
+
+test("no child is made of an Errand that no longer fits the call", async () => {
+  const { putCallee, requestChild } = await family();
+  putCallee({ parameters: [] });
+  expect((await requestChild()).why).toEqual(because("InvalidCall", expect.stringContaining("has no such parameter")));
+});
+
+test.each([
+  ["the run that it made", {}, {}, "uid-child"],
+  ["no run that someone else made of that name", { parameters: { DB: "other" } }, {}, undefined],
+  ["the run whose UID it stored", {}, { uid: "uid-child" }, "uid-child"],
+  ["no namesake of that", {}, { uid: "first" }, undefined],
+])("a parent adopts %s", async (_name, change, own, want) => {
+  const { makeChild, look } = await family();
+  await makeChild(change);
+  expect((await look(own)).child?.uid).toBe(want);
+});
+
+test.each([
+  [{ approval: {} }, { uid: "gone" }, true],
+  [{ steps: [{ name: "pause", approval: {} }] }, { uid: "gone" }, true],
+  [{}, { uid: "gone" }, false],
+  [{ approval: {} }, {}, false],
+])("whether a child of %j that is absent may have lacked approval (%j)", async (callee, own, want) => {
+  expect((await (await family({ callee })).look(own)).unapproved).toBe(want);
+});
+
+test.each([
+  ["waits until its parent has stored its UID", {}, {}, "ignore"],
+  ["and then goes on", {}, { uid: "uid-child" }, undefined],
+  ["fails if the parent has another", {}, { uid: "first" }, "invalid"],
+  ["or has given it up", {}, { verdict: "stopped" }, "invalid"],
+  ["or did not make it", { parameters: { DB: "other" } }, {}, "invalid"],
+])("a child %s", async (_name, change, own, want) => {
+  const { ask, makeChild, parentWith } = await family();
+  const child = await makeChild(change);
+  parentWith([{ ...attempt, ...own }]);
+  expect((await ask((cluster) => whyUnlinked(child, cluster)))?.kind).toBe(want);
+});
+
+test.each([
+  ["not while its attempt goes on", [attempt, attemptWith("stopped")], {}, false],
+  ["once that is stopped", [{ ...attempt, verdict: "stopped" }], {}, true],
+  ["or its parent has finished", [attempt], { finish: { at: 1, logicalTime: 2 } }, true],
+])("it cancels itself %s", async (_name, attempts, state, want) => {
+  const { ask, makeChild, parentWith } = await family();
+  const child = await makeChild();
+  parentWith(attempts, state);
+  expect(await ask((cluster) => isStoppedByParent(child, cluster))).toBe(want);
+});
+
+test.each([
+  ["one that failed after some work", "failed", 1, [], ["child"]],
+  ["none that did no work", "failed", undefined, [], []],
+  ["none that succeeded", "succeeded", 1, [], []],
+  ["none of a step that is redone", "failed", 1, ["each"], []],
+  [
+    "or is refused, if that child is gone",
+    "lost",
+    1,
+    [],
+    "step each cannot carry on, unless --redo each gives it fresh children",
+  ],
+])("a resume carries on from %s", async (_name, verdict, startedAt, redo, want) => {
+  const { ask, errand, request, parentWith, work } = await family();
+  const steps = [startedStep([attemptWith("failed", { startedAt })])];
+  const { state } = finishedRun(1, "Failed", {
+    state: { steps, work: { ...errandSpecOf({ parallel: { count: 1 } }), errandUid: "uid-migrate" } },
+  });
+  if (verdict !== "lost") request({ errand: "migrate" }, { name: "child", state });
+  const { object, run } = parentWith([{ ...attempt, uid: "uid-child", verdict, startedAt: 1 }]);
+  const { value = {}, why } = await ask((cluster) =>
+    childrenToResume({ object, run, work }, errand, new Set(redo), false, cluster),
+  );
+  expect(why?.message ?? Object.values(value)).toEqual(why ? expect.stringContaining(want) : want);
+});
+
+test.each([
+  ["is refused if it is gone unseen, since it may have done work", { verdict: "lost" }, "CannotResume"],
+  ["is refused if it was told to stop, and is gone", { verdict: "stopped" }, "CannotResume"],
+  ["makes a fresh one if it was seen to fail in its queue", { verdict: "failed" }, undefined],
+  ["makes a fresh one if it was never adopted", { verdict: "stopped", uid: undefined }, undefined],
+])("a resume after a child that was not seen to start %s", async (_name, own, want) => {
+  const { ask, errand, parentWith, work } = await family();
+  const { object, run } = parentWith([{ ...attempt, uid: "uid-child", startedAt: undefined, ...own }]);
+  const { value, why } = await ask((cluster) =>
+    childrenToResume({ object, run, work }, errand, new Set(), false, cluster),
+  );
+  expect([value, why?.reason]).toEqual([undefined, want]);
+});

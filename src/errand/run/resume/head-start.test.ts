@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { attemptWith, because, finishedRun } from "../../../../test/support/engine.js";
+import { errandSpecOf, shellScript } from "../../../../test/support/native.js";
+import { headStartOf } from "./head-start.js";
+
+const step = (name, others) => ({ name, script: shellScript(), ...others });
+const list = step("list", { results: ["KEYS"] });
+const load = (parallel, others) => step("load", { parallel, results: ["ROWS"], ...others });
+const listed = {
+  name: "list",
+  phase: "Succeeded",
+  why: because("Succeeded"),
+  start: { at: 1 },
+  finish: { at: 2 },
+  attempts: [attemptWith("succeeded")],
+};
+/** Of its three indexes, the second failed, and the third's result was never read. */
+const loaded = {
+  name: "load",
+  phase: "Failed",
+  attempts: ["succeeded", "failed", "succeeded"].map((verdict, index) => attemptWith(verdict, { index })),
+  gathered: { ROWS: ["7", null, null] },
+};
+
+function resume(before, after, redo = []) {
+  const work = { ...errandSpecOf({ steps: before }), errandUid: "u", rules: 2 };
+  const run = finishedRun(1, "Failed", { state: { steps: [listed, loaded], results: { KEYS: "a\nb\nc" } } });
+  return headStartOf({ object: { spec: {} }, run, work }, errandSpecOf({ steps: after }), {}, new Set(redo));
+}
+
+const [fromList, abc, three] = [{ keysFrom: "KEYS" }, { keys: [..."abc"] }, { count: 3 }];
+test.each([
+  ["by its key", fromList, fromList, 0, ["7", null, null]],
+  ["wherever that now stands", fromList, { keys: [..."ca"] }, 1, [null, "7"]],
+  ["by its number", three, { count: 2 }, 0, ["7", null]],
+])("an index that succeeded is taken over %s", (_name, was, is, index, ROWS) => {
+  const { state, takenOver } = resume([list, load(was)], [list, load(is)]).value;
+  const attempts = [{ ...loaded.attempts[0], index, uid: undefined, resumed: true }];
+  expect(state).toEqual({
+    steps: [
+      { ...listed, attempts: [], resumed: true },
+      { name: "load", phase: "Queued", attempts, gathered: { ROWS } },
+    ],
+    results: { KEYS: "a\nb\nc" },
+  });
+  expect(takenOver.map(({ name }) => name)).toEqual(["list", "load"]);
+});
+
+test.each([
+  ["whose key is gone", [list, load({ keys: ["b"] })], []],
+  ["that is no longer parallel", [list, load()], []],
+  ["that is redone", [list, load(abc)], ["load"]],
+  ["that has become a handler", [list, load(abc, { when: "Always" })], []],
+])("none is of a step %s", (_name, after, redo) => {
+  const { state, takenOver } = resume([list, load(abc)], after, redo).value;
+  expect([state.steps[1].attempts, takenOver.map(({ name }) => name)]).toEqual([[], ["list"]]);
+});
+
+test("with every step redone, there are no results", () => {
+  const steps = [list, load(fromList)];
+  const fresh = steps.map(({ name }) => ({ name, phase: "Queued", attempts: [] }));
+  expect(resume(steps, steps, ["list", "load"]).value).toEqual({ state: { steps: fresh }, takenOver: [] });
+});
+
+const reading = { script: shellScript({ envFrom: [{ secretRef: { name: "token" } }] }) };
+test.each([
+  [
+    [list, load(fromList)],
+    ["list"],
+    "the keys of step load now come from a step that runs again. Add --redo load, or start a new run",
+  ],
+  [
+    [{ ...list, results: ["KEYS", "NEW"] }, load(abc)],
+    [],
+    "step list did not give the result NEW then. Add --redo list, or start a new run",
+  ],
+  [
+    [list, load(abc, { results: ["NEW"] })],
+    [],
+    "step load did not give the result NEW then. Add --redo load, or start a new run",
+  ],
+  [
+    [{ ...list, outputs: [{ secret: "unread" }, { secret: "token" }] }, load(abc, reading)],
+    [],
+    "step list did not write Secret token then. Add --redo list, or start a new run",
+  ],
+])("a resume is refused where what it takes over is not enough (%#)", (after, redo, words) => {
+  expect(resume([list, load(fromList)], after, redo).why).toEqual(
+    because("CannotResume", `Run run cannot be resumed: ${words}`),
+  );
+});
