@@ -22,9 +22,14 @@ const MAX_EXCERPT_LENGTH = 700;
 const SUCCESS: Judgement = { verdict: "succeeded", exitCode: 0 };
 const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
 
+export function hasFinalPhase({ status }: Pod): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
+/** Whether nothing more of the pod will run, which can be known before, or without, a final phase. */
 export function podEnded(pod: Pod): boolean {
-  const { metadata, spec, status } = pod;
-  if (status?.phase === "Succeeded" || status?.phase === "Failed" || endedBeforeItsPhase(pod)) return true;
+  const { metadata, spec } = pod;
+  if (hasFinalPhase(pod) || endedBeforeItsPhase(pod)) return true;
   if (!metadata.deletionTimestamp) return false;
   // A deleted pod is never scheduled. Whoever force-deletes one declares it gone.
   return !spec.nodeName || (metadata.deletionGracePeriodSeconds === 0 && spec.terminationGracePeriodSeconds !== 0);

@@ -177,7 +177,7 @@ const exited = (exitCode, reason, phase) =>
   podWith({ phase, containerStatuses: [{ state: { terminated: { exitCode, reason } } }] });
 const signaled = exited(143, "Error", "Failed");
 const forced = {
-  metadata: { ...signaled.metadata, deletionGracePeriodSeconds: 0 },
+  metadata: { ...signaled.metadata, deletionTimestamp: time(2), deletionGracePeriodSeconds: 0 },
   spec: { nodeName: "node" },
   status: { phase: "Running" },
 };

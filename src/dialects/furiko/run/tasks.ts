@@ -1,7 +1,7 @@
 /** `status.tasks`: the engine's attempts, with the detail that their pods show. */
 
 import type { FurikoJob, FurikoTask } from "../../../api/furiko/resources.js";
-import { podEnded } from "../../../engine/observe/pod.js";
+import { hasFinalPhase } from "../../../engine/observe/pod.js";
 import type { ContainerStatus, Pod } from "../../../kube/objects.js";
 import { MAX_MESSAGE_LENGTH, truncate } from "../../../model/result.js";
 import type { Attempt } from "../../../model/run.js";
@@ -72,7 +72,7 @@ function liveStatus({ startedAt }: Attempt, pod: Pod | undefined): FurikoTaskSta
 function wasForced(pod: Pod): boolean {
   const { nodeName, terminationGracePeriodSeconds } = pod.spec;
   const hadGrace = nodeName !== undefined && terminationGracePeriodSeconds !== 0;
-  return hadGrace && pod.metadata.deletionGracePeriodSeconds === 0 && !podEnded(pod);
+  return hadGrace && pod.metadata.deletionGracePeriodSeconds === 0 && !hasFinalPhase(pod);
 }
 
 /** Undefined where the pod went, or may yet go, without showing how it ended. */
@@ -96,7 +96,7 @@ function finalStatus(
     case "stopped":
       return { state, result: "Killed", ...whyKilled(attempt, shown) };
     default:
-      return pod && podEnded(pod) ? { state, result: "Failed", ...(shown ?? why) } : undefined;
+      return pod && hasFinalPhase(pod) ? { state, result: "Failed", ...(shown ?? why) } : undefined;
   }
 }
 
