@@ -120,9 +120,9 @@ test.concurrent("indexes whose hashes collide each get a pod", async ({ ns }) =>
 test.concurrent("a kill has no effect before its time or after the end, and ends a queued Job", async ({ ns }) => {
   const retried = task('[ "${task.retry_index}" = 1 ]', { maxAttempts: 2 });
   await ns.create(job("early", { template: retried, killTimestamp: secondsFromNow(3600) }));
-  await ns.create(job("timed", { template: task("true", {}, {}, unscheduled), killTimestamp: secondsFromNow(3) }));
+  await ns.create(job("timed", { template: task("true", {}, {}, unscheduled), killTimestamp: secondsFromNow(8) }));
   const startPolicy = { concurrencyPolicy: "Allow", startAfter: secondsFromNow(3600) };
-  const killTimestamp = secondsFromNow(2);
+  const killTimestamp = secondsFromNow(8);
   await ns.create(job("queued", { template: task("true"), startPolicy, killTimestamp }));
 
   const { status } = await untilJob(ns, "early", "Succeeded");

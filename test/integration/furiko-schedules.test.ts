@@ -96,7 +96,7 @@ describe.concurrent("schedules", () => {
   });
 
   test("only the instants within the bounds fire", async ({ ns }) => {
-    const constraints = { notBefore: secondsFromNow(3), notAfter: secondsFromNow(4) };
+    const constraints = { notBefore: secondsFromNow(7), notAfter: secondsFromNow(8) };
     const schedule = { ...everySecond, constraints, lastUpdated: secondsFromNow(-5) };
     await ns.apply(jobConfig("bounded", "Allow", idle, { schedule }));
     await ns.untilObject(CONFIG, "bounded", ({ status }) => status?.lastScheduled === constraints.notAfter);

@@ -72,7 +72,10 @@ test("the wait is bounded, finished tasks expire, and their names can stay out o
   await operator.start({ args: [...args, ...flags] });
   await ns.apply(keptnTask("first", "absent"), keptnTask("second", "absent"));
   await ns.untilGone("KeptnTask");
-  expect(await values(ns, "keptn_task_count_total", { keptn_deployment_task_status: "Failed" })).toEqual([2]);
+  await ns.until(
+    () => values(ns, "keptn_task_count_total", { keptn_deployment_task_status: "Failed" }),
+    (counts) => expect(counts).toEqual([2]),
+  );
   expect(await values(ns, "keptn_task_active")).toEqual([]);
   await ns.until(async () =>
     (await ns.eventsOf("first")).some(({ message }) => message.includes("Still queued after 1s")),

@@ -10,7 +10,7 @@ const slotsOf = (runs) => runs.map(({ status }) => Date.parse(status.scheduledTi
 
 describe.concurrent("a schedule", () => {
   test("runs each slot between its bounds once, and tells the task which", async ({ ns }) => {
-    const first = Math.ceil(Date.now() / 1000) * 1000 + 3000;
+    const first = Math.ceil(Date.now() / 1000) * 1000 + 8000;
     const slots = [first, first + 1000, first + 2000];
     const [notBefore, , notAfter] = slots.map((slot) => new Date(slot).toISOString());
     const spec = {

@@ -18,3 +18,8 @@ test("a check that is made of expectations accepts when they hold", async () => 
   const check = (value) => void expect(value).toBe(1);
   expect(await until(() => 1, check, { timeoutMs: 0 })).toBe(1);
 });
+
+test("another test's assertion is not taken for the check's", async () => {
+  const check = () => queueMicrotask(() => expect(1).toBe(1));
+  await expect(until(Date.now, check, { timeoutMs: 0 })).rejects.toThrow("Still false");
+});

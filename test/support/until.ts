@@ -37,7 +37,9 @@ export async function until<T>(
     try {
       value = await read();
       const assertions = assertionCount();
-      const verdict = await check(value);
+      const returned = check(value);
+      // An await would let the assertions of a concurrent test count as this check's.
+      const verdict = returned instanceof Promise ? await returned : returned;
       if (verdict || (verdict === undefined && assertionCount() !== assertions)) return value;
     } catch (error) {
       refusal = String(error);
