@@ -203,7 +203,7 @@ export const SAFEGUARDS: Record<string, Safeguard> = {
     },
     workloads: "combined",
     stress: ["features"],
-    caughtAs: /Approvals: .* (went on with step|which was not approved)/,
+    caughtAs: /Approvals: .* (went on with step|which was not approved|of a run above it)/,
   },
   "waking for a deadline": {
     without: { "RequeueTimers.set": nothing },
