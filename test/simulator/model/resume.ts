@@ -70,8 +70,10 @@ export function refusalsOf(request: Request): Bounds<string[]> {
   };
   refuse("it is gone", deleted, deleted && deleted.stored < (run?.made ?? known));
   const handlers = handlersOf(request);
-  const isUndeclared = (name: string): boolean => !redo && editions.some((edition) => !undoesOf(edition, name));
-  refuse("a handler without undoes has started", handlers.may.some(isUndeclared), handlers.must.some(isUndeclared));
+  const isUndeclared = (name: string): boolean => editions.some((edition) => !undoesOf(edition, name));
+  const mayNeedRedo = handlers.may.some(isUndeclared);
+  refuse("a handler without undoes has started", !redo && mayNeedRedo, handlers.must.some(isUndeclared));
+  const childRedo = redo?.length === 0 && !mayNeedRedo ? [] : undefined;
   refuse(
     "its keys come from a step that runs again",
     editions[0].steps.some((step) => losesKeys(earlier, step)),
@@ -82,7 +84,7 @@ export function refusalsOf(request: Request): Bounds<string[]> {
     unfinishedChildrenOf(earlier).some(
       (child) =>
         (child.start || child.deleted) &&
-        refusalsOf({ earlier: child, redo: redo && [], editions: child.errand.editions, known }).may.length > 0,
+        refusalsOf({ earlier: child, redo: childRedo, editions: child.errand.editions, known }).may.length > 0,
     ),
     false,
   );
