@@ -6,7 +6,7 @@ import { isDnsLabel } from "../../model/names.js";
 import { type Entry, parseSettings, refuseUnknownFields } from "../../model/settings.js";
 import { isSameSecret } from "../guards.js";
 
-const SENDER_TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
+export const SENDER_TYPES = ["github", "gitlab", "standard-webhooks", "bearer"] as const;
 const MIN_SECRET_LENGTH = 16;
 /** The old one and the new one, while it is rotated. */
 const MAX_SECRETS = 2;
