@@ -97,7 +97,9 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   const lacksValue =
     step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
   // A child that has timed out may still succeed before it hears of that. Its step has failed all the same.
-  const cameLate = step.spec.errand && hasTimedOut(run, step, { reason, createTime: startTime }, facts);
+  // Where any success will do, the step is named after its first failure, which may be another index's.
+  const lastReason = step.spec.parallel?.until === "AnySucceeds" ? "AttemptTimeout" : reason;
+  const cameLate = step.spec.errand && hasTimedOut(run, step, { reason: lastReason, createTime: startTime }, facts);
   const isExcused =
     phase === "Failed" && (lacksValue || cameLate || isLossExcused(run, reason) || reason === "RestartInDoubt");
   if (phase !== due && !isExcused)
