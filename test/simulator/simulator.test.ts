@@ -35,7 +35,7 @@ test("a pair that never meets is a failure", () => {
 // Otherwise the stress alone could make a safeguard's seed fail.
 test("keeps them under the stresses that safeguards are tested with", () => {
   const settings = Object.values(SAFEGUARDS).flatMap(({ workloads, stress }) => (stress ? { workloads, stress } : []));
-  for (const { workloads, stress } of settings) {
+  for (const { workloads, stress } of new Map(settings.map((each) => [JSON.stringify(each), each])).values()) {
     const args = [program, "--seeds", "2", "--triggers", "50", "--workloads", workloads, "--stress", stress.join()];
     expect(spawnSync(process.execPath, args, { encoding: "utf8" }).stdout).toMatch(/^seeds=2 .* violations=0 /);
   }
