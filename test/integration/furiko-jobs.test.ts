@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { CONFIG, JOB, job, jobConfig, KEY, secondsFromNow, task, untilEvents, untilJob } from "../support/furiko.js";
 import { shell, useOperator } from "../support/index.js";
-import { freePort, scrape, valuesOf } from "../support/metrics.js";
+import { freePort, untilValues } from "../support/metrics.js";
 
 const port = await freePort();
 const { test } = useOperator({ dialects: ["furiko"], args: ["--http-port", String(port)] });
@@ -114,7 +114,7 @@ test.concurrent("indexes whose hashes collide each get a pod", async ({ ns }) =>
     pods.find((pod) => pod.metadata.name === name).metadata.annotations[`${KEY}/task-parallel-index`];
   expect(["wide-ge3dqm-0", "wide-ge3dqm69-0"].map(indexOf)).toEqual(['{"indexNumber":58}', '{"indexNumber":69}']);
   const labels = { namespace: ns.name, job_type: "Adhoc" };
-  expect(valuesOf(await scrape(port), "furiko_first_task_creation_latency_count", labels)).toEqual([1]);
+  await untilValues(port, "furiko_first_task_creation_latency_count", labels, [1]);
 });
 
 test.concurrent("a kill has no effect before its time or after the end, and ends a queued Job", async ({ ns }) => {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { shell, useOperator } from "../support/index.js";
 import { keptnJob, keptnTask, shellDefinition, untilTask, untilTaskEnded } from "../support/keptn.js";
-import { freePort, scrape, valuesOf } from "../support/metrics.js";
+import { freePort, scrape, untilValues, valuesOf } from "../support/metrics.js";
 
 const port = await freePort();
 const args = ["--http-port", String(port)];
@@ -16,6 +16,10 @@ async function leftByKeptn(ns, name, status) {
 
 async function values(ns, metric, labels = {}) {
   return valuesOf(await scrape(port), metric, { keptn_deployment_namespace: ns.name, ...labels });
+}
+
+function untilCounted(ns, metric, want, labels = {}) {
+  return untilValues(port, metric, { keptn_deployment_namespace: ns.name, ...labels }, want);
 }
 
 test("what Keptn left is adopted, and nothing runs or is counted twice", async ({ ns }) => {
@@ -48,17 +52,20 @@ test("what Keptn left is adopted, and nothing runs or is counted twice", async (
   expect((await untilTaskEnded(ns, "lost")).status).toMatchObject({ status: "Failed", reason: "JobDeleted" });
   await untilTaskEnded(ns, "pending");
   expect((await untilTask(ns, "unnamed", "Progressing")).status.jobName).toBe("unnamed-12345");
-  expect(await values(ns, "keptn_task_count_total")).toEqual([1, 1]);
-  expect((await values(ns, "keptn_task_active")).filter(Boolean)).toEqual([1, 1]);
+  await untilCounted(ns, "keptn_task_count_total", [1, 1]);
+  await ns.until(
+    () => values(ns, "keptn_task_active"),
+    (all) => expect(all.filter(Boolean)).toEqual([1, 1]),
+  );
 
   await operator.restart();
   await ns.until(() => old.waiting === 2);
   old.open();
   for (const name of ["named", "unnamed"]) expect((await untilTaskEnded(ns, name)).status.status).toBe("Succeeded");
   const labels = { keptn_deployment_task_status: "Succeeded" };
-  expect(await values(ns, "keptn_task_count_total")).toEqual([1, 1]);
+  await untilCounted(ns, "keptn_task_count_total", [1, 1]);
   expect(await values(ns, "keptn_task_duration_seconds_count", labels)).toEqual([1, 1]);
-  expect(await values(ns, "keptn_task_active")).toEqual(Array(204).fill(0));
+  await untilCounted(ns, "keptn_task_active", Array(204).fill(0));
   expect(valuesOf(await scrape(port), "keptn_lifecycle_active_total")).toEqual([1]);
 
   expect([fresh.arrivals, old.arrivals, (await ns.list("Job")).length]).toEqual([1, 2, 3]);
@@ -72,10 +79,7 @@ test("the wait is bounded, finished tasks expire, and their names can stay out o
   await operator.start({ args: [...args, ...flags] });
   await ns.apply(keptnTask("first", "absent"), keptnTask("second", "absent"));
   await ns.untilGone("KeptnTask");
-  await ns.until(
-    () => values(ns, "keptn_task_count_total", { keptn_deployment_task_status: "Failed" }),
-    (counts) => expect(counts).toEqual([2]),
-  );
+  await untilCounted(ns, "keptn_task_count_total", [2], { keptn_deployment_task_status: "Failed" });
   expect(await values(ns, "keptn_task_active")).toEqual([]);
   await ns.until(async () =>
     (await ns.eventsOf("first")).some(({ message }) => message.includes("Still queued after 1s")),

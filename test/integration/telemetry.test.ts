@@ -4,7 +4,7 @@ import { VERSION } from "../../src/model/version.js";
 import { serve } from "../support/hold.js";
 import { errand, shell, startErrand, useOperator } from "../support/index.js";
 import { keptnTask, shellDefinition, taskLog, untilTaskEnded } from "../support/keptn.js";
-import { freePort, scrape, valuesOf } from "../support/metrics.js";
+import { freePort, scrape, untilValues, valuesOf } from "../support/metrics.js";
 
 const pushed = [];
 const collector = await serve(async (request, response) => {
@@ -85,6 +85,7 @@ test.concurrent("a secret parameter is in no span and no metric, even of a run t
 
 test("runs are counted and pushed, while gauges and traces outlast a restart", async ({ ns }) => {
   const values = async (metric, labels?) => valuesOf(await scrape(port), metric, { namespace: ns.name, ...labels });
+  const untilOne = (metric, labels?) => untilValues(port, metric, { namespace: ns.name, ...labels }, [1]);
   const hold = await ns.hold();
   await ns.apply(errand("quick", { triggers: { once: {} }, template: shell("true") }));
   await ns.apply(errand("slow", { template: shell(`echo "$TRACEPARENT"; ${hold.script}; exit 3`) }));
@@ -95,8 +96,8 @@ test("runs are counted and pushed, while gauges and traces outlast a restart", a
   await ns.untilPhase(queued, "Queued");
 
   const succeededAt = Date.parse((await ns.get("Errand", "quick")).status.lastSuccessTime) / 1000;
-  expect(await values("errand_runs_total", { outcome: "Succeeded", cause: "Once" })).toEqual([1]);
-  expect([await values("errand_active_runs"), await values("errand_queued_runs")]).toEqual([[1], [1]]);
+  await untilOne("errand_runs_total", { outcome: "Succeeded", cause: "Once" });
+  await Promise.all([untilOne("errand_active_runs"), untilOne("errand_queued_runs")]);
   const isPushed = ({ type, body }) =>
     type === "application/x-protobuf" &&
     ["errand.runs", "errand.queued_runs", ns.name].every((name) => body.includes(name));
@@ -112,7 +113,7 @@ test("runs are counted and pushed, while gauges and traces outlast a restart", a
   hold.open();
   const { run, attempt } = await traceOf(ns, await ns.logsOf(await ns.untilFinished(slow)));
   expect([run.name, run.parentSpanId, run.status.code, attempt.name]).toEqual(["slow", undefined, 2, "attempt"]);
-  expect(await values("errand_runs_total")).toEqual([1]);
+  await untilOne("errand_runs_total");
 
   await ns.delete("Errand", "quick");
   await ns.until(async () => (await values("errand_stalled", { name: "quick" })).length === 0);

@@ -7,7 +7,7 @@ import { FaultProxy } from "../faults/rig/proxy.js";
 import { job, jobConfig, task } from "../support/furiko.js";
 import { errand, repositoryRoot, shell, startErrand } from "../support/index.js";
 import { keptnDefinition, keptnTask, shellDefinition } from "../support/keptn.js";
-import { freePort, scrape, valuesOf } from "../support/metrics.js";
+import { freePort, scrape, untilValues, valuesOf } from "../support/metrics.js";
 import { Quarks, quarksJob } from "../support/quarks.js";
 import { useServedOperator } from "../support/served.js";
 import { type Server, tokenWith } from "../support/server.js";
@@ -344,7 +344,7 @@ test("a database that is down delays no run and no deletion, and all is stored l
   const names = [];
   for (let made = 0; made < 3; made++) names.push((await ns.run("job", { requestedBy })).metadata.name);
   await ns.until(async () => (await ns.list("ErrandRun")).every(({ metadata }) => !metadata.finalizers?.length));
-  expect(valuesOf(await scrape(port), "errand_archive_backlog")).toEqual([3]);
+  await untilValues(port, "errand_archive_backlog", {}, [3]);
   await ns.delete("ErrandRun", names[0]);
   await ns.untilGone("ErrandRun", names[0]);
   await ns.delete("Pod", (await ns.get("ErrandRun", names[1])).status.attempts[0].name);

@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
+import { isDeepStrictEqual } from "node:util";
+import { until } from "./until.js";
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
@@ -20,4 +22,13 @@ export function valuesOf(scraped: string, metric: string, labels: Record<string,
     .split("\n")
     .filter((line) => line.split(/[{ ]/)[0] === metric && pairs.every((pair) => pair.test(line)))
     .map((line) => Number(line.split(" ").at(-1)));
+}
+
+/** The operator counts a write when its reply comes, and a test can have seen the write before that. */
+export function untilValues(port: number, metric: string, labels: Record<string, string>, want: number[]) {
+  return until(
+    async () => valuesOf(await scrape(port), metric, labels),
+    (found) => isDeepStrictEqual(found, want),
+    { explain: () => `Wanted ${JSON.stringify(want)} of ${metric}` },
+  );
 }
