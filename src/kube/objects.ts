@@ -169,3 +169,7 @@ export function isOlder(version: string, than: string): boolean {
 export function newest(a: string, b: string): string {
   return isOlder(a, b) ? b : a;
 }
+
+export function hasFinalPhase({ status }: Pod): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pause } from "../../kube/backoff.js";
 import { messageOf } from "../../kube/errors.js";
-import type { Container, Pod } from "../../kube/objects.js";
+import { type Container, hasFinalPhase, type Pod } from "../../kube/objects.js";
 import { type Instant, parseTime, SECOND } from "../../model/time.js";
 import type { NodeApi } from "./api.js";
 import { resolveEnvironment } from "./environment.js";
@@ -11,7 +11,7 @@ import { containersOf } from "./fields.js";
 import { LogFile } from "./log-file.js";
 import { PodContainer, type PodServices } from "./pod-container.js";
 import { type Host, logPathOf, startInstance, volumesDirOf } from "./runtime.js";
-import { abandoned, hasEnded, isSidecar, type PodProgress, reportedContainers, unstarted } from "./status.js";
+import { abandoned, isSidecar, type PodProgress, reportedContainers, unstarted } from "./status.js";
 import { StatusWriter } from "./status-writer.js";
 import { DeadlineTimer, RETRY_MS } from "./timers.js";
 import { setUpVolume, updateDownwardApi } from "./volumes.js";
@@ -52,7 +52,7 @@ export class PodWorker {
     this.#main = pod.spec.containers.map(
       (spec) => new PodContainer(spec, unstarted(pod, spec), { restart, setsUp: false }, services),
     );
-    const ranBefore = hasEnded(pod) || existsSync(this.#startMarker) || pod.status?.phase === "Running";
+    const ranBefore = hasFinalPhase(pod) || existsSync(this.#startMarker) || pod.status?.phase === "Running";
     if (ranBefore) this.#inherited = abandoned(pod, this.#startedAt);
     this.update(pod);
     this.ended = ranBefore ? Promise.resolve() : this.#run();
@@ -64,7 +64,7 @@ export class PodWorker {
     const { activeDeadlineSeconds } = pod.spec;
     if (this.#progress().ended) {
       this.#status.write();
-    } else if (deletionTimestamp || hasEnded(pod)) {
+    } else if (deletionTimestamp || hasFinalPhase(pod)) {
       this.#close(deletionGracePeriodSeconds * SECOND);
     } else if (!this.#closing.signal.aborted) {
       // As on a kubelet, the volumes of a pod that is being stopped stay as they are.

@@ -1,15 +1,14 @@
-import type { Pod } from "../../kube/objects.js";
+import { hasFinalPhase, type Pod } from "../../kube/objects.js";
 import { formatSeconds } from "../../model/time.js";
 import type { NodeApi } from "./api.js";
 import type { Node } from "./registration.js";
-import { hasEnded } from "./status.js";
 
 export type SchedulingDecision = { kind: "leave" } | { kind: "bind" } | { kind: "unschedulable"; message: string };
 
 export function place(pod: Pod, node: Node): SchedulingDecision {
   const { nodeName, schedulingGates, schedulerName, nodeSelector = {} } = pod.spec;
   if (nodeName || schedulingGates?.length || schedulerName !== "default-scheduler") return { kind: "leave" };
-  if (pod.metadata.deletionTimestamp || hasEnded(pod)) return { kind: "leave" };
+  if (pod.metadata.deletionTimestamp || hasFinalPhase(pod)) return { kind: "leave" };
   if (node.spec?.unschedulable) return refusal(pod, "were unschedulable");
   const matches = Object.entries(nodeSelector).every(([key, value]) => node.metadata.labels?.[key] === value);
   return matches ? { kind: "bind" } : refusal(pod, "didn't match Pod's node affinity/selector");

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { PodCondition } from "kubernetes-types/core/v1.js";
-import type { Pod } from "../../kube/objects.js";
+import { hasFinalPhase, type Pod } from "../../kube/objects.js";
 import type { NodeApi } from "./api.js";
-import { hasEnded, type PodProgress, podStatus } from "./status.js";
+import { type PodProgress, podStatus } from "./status.js";
 
 /** Keeps one pod's status in the API up to date: one write at a time, and always the latest state. */
 export class StatusWriter {
@@ -39,7 +39,7 @@ export class StatusWriter {
   async #send(): Promise<void> {
     if (this.#closed) return;
     const { pod, progress } = this.read();
-    if (!this.#endReported && !hasEnded(pod)) {
+    if (!this.#endReported && !hasFinalPhase(pod)) {
       const status = podStatus(pod, progress, this.#conditions ?? pod.status?.conditions ?? [], Date.now());
       this.#conditions = status.conditions;
       await this.api.patchStatus(pod, status);

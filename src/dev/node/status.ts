@@ -26,10 +26,6 @@ export function isSidecar(container: Container): boolean {
   return container.restartPolicy === "Always";
 }
 
-export function hasEnded(pod: Pod): boolean {
-  return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
-}
-
 export function unstarted(pod: Pod, { name, image = "" }: Container): ContainerStatus {
   const reason = pod.spec.initContainers?.length ? "PodInitializing" : "ContainerCreating";
   return { name, image, imageID: "", ready: false, started: false, restartCount: 0, state: { waiting: { reason } } };

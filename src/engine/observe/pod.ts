@@ -1,4 +1,4 @@
-import type { ContainerStatus, Pod } from "../../kube/objects.js";
+import { type ContainerStatus, hasFinalPhase, type Pod } from "../../kube/objects.js";
 import { isOurContainer, launcherOf, ordinaryCollectorOf, TASK_ENDED_ANNOTATION } from "../../model/collector.js";
 import { relayed } from "../../model/reasons.js";
 import type { Reason } from "../../model/result.js";
@@ -21,10 +21,6 @@ interface Exit {
 const MAX_EXCERPT_LENGTH = 700;
 const SUCCESS: Judgement = { verdict: "succeeded", exitCode: 0 };
 const LIVE_PHASES: readonly (string | undefined)[] = ["Pending", "Running", "Unknown"];
-
-export function hasFinalPhase({ status }: Pod): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
-}
 
 /** Whether nothing more of the pod will run, which can be known before, or without, a final phase. */
 export function podEnded(pod: Pod): boolean {

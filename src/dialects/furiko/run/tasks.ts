@@ -1,8 +1,7 @@
 /** `status.tasks`: the engine's attempts, with the detail that their pods show. */
 
 import type { FurikoJob, FurikoTask } from "../../../api/furiko/resources.js";
-import { hasFinalPhase } from "../../../engine/observe/pod.js";
-import type { ContainerStatus, Pod } from "../../../kube/objects.js";
+import { type ContainerStatus, hasFinalPhase, type Pod } from "../../../kube/objects.js";
 import { MAX_MESSAGE_LENGTH, truncate } from "../../../model/result.js";
 import type { Attempt } from "../../../model/run.js";
 import { formatSeconds, type Instant, latest, parseTime } from "../../../model/time.js";
