@@ -1,9 +1,11 @@
 import type { Dialect } from "../dialects/contract/dialect.js";
+import { lacksOwnGates } from "../engine/admission/place.js";
 import { cooldownAfter } from "../engine/deferral.js";
 import { hasStatus, messageOf } from "../kube/errors.js";
 import type { Address, KubeObject, Resource } from "../kube/objects.js";
 import type { Pacer } from "../kube/queue/pacer.js";
 import { WorkQueue, type WorkResult } from "../kube/queue/work-queue.js";
+import type { ClusterReader } from "../model/cluster-reader.js";
 import type { Measurement } from "../model/measurement.js";
 import { policyOfGate } from "../model/policy.js";
 import { unsupportedFormat } from "../model/stored/status.js";
@@ -50,6 +52,13 @@ interface Kind {
   readonly reconcilers: readonly Reconciler[];
 }
 
+interface Entry {
+  readonly kind: Kind;
+  readonly object: KubeObject;
+  /** Its key in the work queue. */
+  readonly id: string;
+}
+
 /** Serves one dialect: it turns changes into keys, and keys into reconciles. */
 export class Controller {
   readonly #shared: Omit<ObjectContext, "id">;
@@ -74,7 +83,7 @@ export class Controller {
   ) {
     const wake = (id: string): void => this.#wake(id);
     const { client, clock } = services;
-    const cache = new Cache(client, sources, wake, pacer);
+    const cache = new Cache(client, sources, (id) => this.#wakeReader(id), pacer);
     const admission = {
       queues: new GateQueues((id) => this.#interrupt(id), clusterGates),
       logicalClock,
@@ -156,6 +165,21 @@ export class Controller {
     this.#inFlight.get(id)?.outdate();
   }
 
+  /** A run that was seen before its definition joins its gates at once, or a later run could be decided first. */
+  #wakeReader(id: string): void {
+    this.#wake(id);
+    const place = this.#shared.admission.queues.placeOf(id);
+    if (!place || !lacksOwnGates(place)) return;
+    const { kind, at } = this.#parse(id);
+    const object = kind && this.#shared.cache.get(kind.resource, at);
+    if (object) this.#restoreObject({ kind, object, id }, untracked(this.#shared));
+  }
+
+  #parse(id: string): { kind?: Kind; at: Address } {
+    const [kindName = "", namespace = "", name = ""] = id.split("/");
+    return { kind: this.#kinds.get(kindName), at: { namespace, name } };
+  }
+
   /** For news that may stop a run: a cancel, a deletion or a run that replaces it. */
   #interrupt(id: string): void {
     this.#wake(id);
@@ -184,13 +208,12 @@ export class Controller {
 
   async #work(id: string): Promise<WorkResult> {
     const { clock, wake, admission, observer, dialect } = this.#shared;
-    const [kindName = "", namespace = "", name = ""] = id.split("/");
-    const [kind, at] = [this.#kinds.get(kindName), { namespace, name }];
+    const { kind, at } = this.#parse(id);
     if (!kind) return {};
     const began = clock.elapsed();
     const inFlight = this.#inFlight.get(id) ?? new InFlight(id, clock, wake, admission.queues, this.#harvester);
     this.#inFlight.set(id, inFlight);
-    const reader = new TrackedReader(this.#shared, id, namespace);
+    const reader = new TrackedReader(this.#shared, id, at.namespace);
     try {
       // The spread comes last: on Node 20, adding fields after one is many times slower.
       return await inFlight.reconcile(() => this.#reconcile({ id, reader, inFlight, ...this.#shared }, kind, at));
@@ -243,7 +266,7 @@ export class Controller {
   }
 
   /** Those in one namespace or in all, and the cluster-scoped ones. */
-  *#objects(namespace: string | undefined): Generator<{ kind: Kind; object: KubeObject; id: string }> {
+  *#objects(namespace: string | undefined): Generator<Entry> {
     for (const kind of this.#kinds.values()) {
       for (const object of this.#shared.cache.informerOf(kind.resource).all()) {
         if (namespace !== undefined && ![namespace, ""].includes(object.metadata.namespace)) continue;
@@ -254,17 +277,20 @@ export class Controller {
 
   /** Restores and queues each object. It is synchronous, so none is reconciled before all are restored. */
   #restore(namespace: string | undefined): void {
-    const { log } = this.#shared;
     const cluster = untracked(this.#shared);
-    for (const { kind, object, id } of this.#objects(namespace)) {
-      this.#wake(id);
-      if (!this.#scope.includes(object.metadata.namespace) || unsupportedFormat(object)) continue;
-      for (const { restore } of kind.reconcilers) {
-        try {
-          restore?.({ id, ...this.#shared }, object, cluster);
-        } catch (error) {
-          log.warn({ object: id, error: messageOf(error) }, "cannot read the object");
-        }
+    for (const entry of this.#objects(namespace)) {
+      this.#wake(entry.id);
+      this.#restoreObject(entry, cluster);
+    }
+  }
+
+  #restoreObject({ kind, object, id }: Entry, cluster: ClusterReader): void {
+    if (!this.#scope.includes(object.metadata.namespace) || unsupportedFormat(object)) return;
+    for (const { restore } of kind.reconcilers) {
+      try {
+        restore?.({ id, ...this.#shared }, object, cluster);
+      } catch (error) {
+        this.#shared.log.warn({ object: id, error: messageOf(error) }, "cannot read the object");
       }
     }
   }

@@ -30,6 +30,20 @@ for (const fault of ["holdReply", "loseReply", "landLate"] as const) {
   });
 }
 
+race("a run that was seen before its Errand keeps its turn", async (lane, rig) => {
+  const notFound = trap(rig, "holdReply", { resource: RUNS, containing: "ErrandNotFound" }, 1);
+  const first = await lane.ns.start("a");
+  await lane.until(() => notFound.caught);
+  await lane.ns.apply(errandFor({ name: "a", exclusive: "a" }));
+  await lane.until(() => lane.get("Errand", "a")?.status);
+  const second = await lane.ns.start("a");
+  await lane.until(() => lane.get("ErrandRun", second)?.status?.reason);
+  const { message } = lane.get("ErrandRun", second).status;
+  notFound.lift();
+  expect(message).toContain(`behind ${first}`);
+  await lane.untilFinished(2);
+});
+
 race("a run that waits for an upstream's output lets that upstream have the lock", async (lane) => {
   await lane.ns.apply(locking("a", { writes: "out" }), locking("b", {}, { inputs: [fromSecret("out")] }));
   const second = await lane.ns.start("b");

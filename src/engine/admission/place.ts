@@ -75,3 +75,8 @@ export function restoredState({ state: { start, finish } }: Run, present?: Place
   // A start that the last leader sent has landed, and the run has yet to pass its gates.
   return present && present.state !== "holding" ? undefined : "holding";
 }
+
+/** It waits at none of its definition's gates, as when that has not been seen yet. */
+export function lacksOwnGates({ state, gates }: Place): boolean {
+  return (state === "blocked" || state === "unexamined") && gates.every(({ clusterWide }) => clusterWide);
+}
