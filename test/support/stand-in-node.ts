@@ -1,11 +1,10 @@
 /** Ends pods without running them: it costs one write for a quick pod, where a process would cost far more. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { NodeApi } from "../../src/dev/node/api.js";
-import { hasEnded } from "../../src/dev/node/status.js";
 import { loadConnection } from "../../src/kube/auth/connection.js";
 import { Informer } from "../../src/kube/cache/informer.js";
 import { Client } from "../../src/kube/client/client.js";
-import { type Container, type ContainerStatus, type Pod, pods } from "../../src/kube/objects.js";
+import { type Container, type ContainerStatus, hasFinalPhase, type Pod, pods } from "../../src/kube/objects.js";
 import { COLLECTOR_CONTAINER } from "../../src/model/collector.js";
 import { formatSeconds } from "../../src/model/time.js";
 import { sealerFor } from "../../src/outputs/collector/envelope.js";
@@ -61,7 +60,7 @@ export async function startStandInNode(options: StandInOptions): Promise<{ stop(
     }
     const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
     if (!accepts(pod) || pod.spec.schedulingGates?.length) return;
-    if (hasEnded(pod)) {
+    if (hasFinalPhase(pod)) {
       if (deletionGracePeriodSeconds) void api.persist(() => api.remove(pod));
     } else if (deletionTimestamp || pod.spec.activeDeadlineSeconds === 1) {
       tasks.get(uid)?.abort();
