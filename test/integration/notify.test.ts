@@ -1,17 +1,14 @@
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { text } from "node:stream/consumers";
-import { afterAll, expect } from "vitest";
+import { expect } from "vitest";
 import { conditionOf, envFrom, errand, shell, useOperator } from "../support/index.js";
 import { keptnTask, shellDefinition, untilTaskEnded } from "../support/keptn.js";
+import { settingsFile, untilChannelIsKnown } from "../support/settings-file.js";
 
-const folder = mkdtempSync(`${tmpdir()}/errand-notify-`);
-const file = `${folder}/channels.yaml`;
-const channels = {};
-writeFileSync(file, "");
-afterAll(() => rmSync(folder, { recursive: true }));
-
-const { test, operator } = useOperator({ dialects: ["keptn"], args: ["--channels", file, "--keptn-channel", "keptn"] });
+const channels = settingsFile();
+const { test, operator } = useOperator({
+  dialects: ["keptn"],
+  args: ["--channels", channels.path, "--keptn-channel", "keptn"],
+});
 
 /** Adds a channel, and gives the requests that it receives. */
 async function channel(ns, name, { answer = (response) => response.end(), ...settings } = {}) {
@@ -20,9 +17,8 @@ async function channel(ns, name, { answer = (response) => response.end(), ...set
     received.push({ headers: request.headers, body: JSON.parse(await text(request)) });
     answer(response);
   });
-  channels[name] = { url: `${url}/s3cret`, ...settings };
-  writeFileSync(`${file}.new`, JSON.stringify(channels));
-  renameSync(`${file}.new`, file);
+  channels.set({ [name]: { url: `${url}/s3cret`, ...settings } });
+  await untilChannelIsKnown(ns, name);
   return received;
 }
 

@@ -2,7 +2,7 @@
 import { afterAll, expect } from "vitest";
 import { errand, shell, startErrand, useOperator } from "../support/index.js";
 import { mailCertificate, pagerDuty, ROUTING_KEY, SMTP_PASSWORD, smtpServer, teams } from "../support/receivers.js";
-import { settingsFile } from "../support/settings-file.js";
+import { settingsFile, untilChannelIsKnown } from "../support/settings-file.js";
 
 const cleanups = [];
 const onEnd = (cleanUp) => cleanups.unshift(cleanUp);
@@ -65,6 +65,7 @@ test.concurrent("a dry run neither resolves an incident nor pings, and a real ru
   const pings = [];
   const url = await ns.serve((request, response) => response.end(void pings.push(request.url)));
   channels.set({ heartbeat: { format: "ping", url: `${url}/uuid` } });
+  await untilChannelIsKnown(ns, "heartbeat");
   await ns.apply(
     errand("backup", {
       triggers: { schedule: { cron: ["@yearly"] } },

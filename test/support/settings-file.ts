@@ -2,6 +2,8 @@ import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { afterAll } from "vitest";
 import type { Json } from "./cluster.js";
+import { errand, shell } from "./manifests.js";
+import type { Namespace } from "./namespace.js";
 
 export interface SettingsFile {
   readonly path: string;
@@ -20,4 +22,12 @@ export function settingsFile(first: Json = {}): SettingsFile {
   };
   set(first);
   return { path, set };
+}
+
+/** The operator polls its channels. Until it has seen a new one, an errand that names it raises an alarm. */
+export async function untilChannelIsKnown(ns: Namespace, channel: string): Promise<void> {
+  const probe = `knows-${channel}`;
+  await ns.apply(errand(probe, { notify: [{ channel, events: ["Started"] }], template: shell("true") }));
+  await ns.untilCondition(probe, "Ready");
+  await ns.delete("Errand", probe);
 }
