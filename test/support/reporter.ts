@@ -23,7 +23,7 @@ function timeLine(module: TestModule): string {
 
 function failuresOf(modules: readonly TestModule[], unhandled: readonly SerializedError[]): string[] {
   const told = (where: string, [error]: readonly SerializedError[] = []): string[] =>
-    error ? [`${where}\n${(error.stack ?? error.message).slice(0, 1500)}\n`] : [];
+    error ? [`${where}\n  ${briefly(error)}\n`] : [];
   return [
     ...modules.flatMap((module) => [
       ...[module, ...module.children.allSuites()].flatMap((suite) => told(module.relativeModuleId, suite.errors())),
@@ -33,6 +33,12 @@ function failuresOf(modules: readonly TestModule[], unhandled: readonly Serializ
     ]),
     ...told("Outside any test", unhandled),
   ];
+}
+
+/** Short, so that the end of a log has room for every failure. */
+function briefly({ message, stack = "" }: SerializedError): string {
+  const line = /[\w-]+\.test\.ts:\d+/.exec(stack)?.[0] ?? "";
+  return `${line} ${message.replace(/\s+/g, " ").slice(0, 240)}`;
 }
 
 const needsSamples = (module: TestModule): boolean => readFileSync(module.moduleId, "utf8").includes("ERRAND_SAMPLES");
