@@ -96,10 +96,7 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
   const due = isStopped ? (ranOut ? "Failed" : "Canceled") : outcomeOfIndexes(run, step, keys, [...done.keys()]);
   const lacksValue =
     step.spec.errand && reason === "InvalidVariable" && !argumentsOf(run, step, { ...values, ERRAND_KEY: "any" });
-  // A child that has timed out may still succeed before it hears of that. Its step has failed all the same.
-  // Where any success will do, the step is named after its first failure, which may be another index's.
-  const lastReason = step.spec.parallel?.until === "AnySucceeds" ? "AttemptTimeout" : reason;
-  const cameLate = step.spec.errand && hasTimedOut(run, step, { reason: lastReason, createTime: startTime }, facts);
+  const cameLate = step.spec.errand && succeededTooLate(run, step, facts);
   const isExcused =
     phase === "Failed" && (lacksValue || cameLate || isLossExcused(run, reason) || reason === "RestartInDoubt");
   if (phase !== due && !isExcused)
@@ -107,6 +104,15 @@ function* breachesOf(run: Run, step: Step, facts: Facts): Breaches {
       phase === "Succeeded" ? "P9" : "Steps",
       `has ${title} ${phase} (${reason}), but it must be ${due ?? "tried"}`,
     ];
+}
+
+/** A child that has timed out may still succeed before it hears of that. Its step has failed all the same. */
+function succeededTooLate(run: Run, step: Step, facts: Facts): boolean {
+  // Where any success will do, the step is named after its first failure, which may be another index's.
+  const reason = step.spec.parallel?.until === "AnySucceeds" ? "AttemptTimeout" : statusOf(run, step).reason;
+  return attemptsOf(run, step).some(
+    ({ result, createTime }) => result === "Succeeded" && hasTimedOut(run, step, { reason, createTime }, facts),
+  );
 }
 
 /** The ways in which the step may end without running. It must run if there is none. */
