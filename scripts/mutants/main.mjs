@@ -62,10 +62,8 @@ async function work() {
 }
 await Promise.all(Array.from({ length: flags.jobs }, work));
 
-const [caught, changed, ...others] = VERDICTS.map((verdict) => verdicts.filter((each) => each === verdict).length);
-const share = (whole) => `${((100 * caught) / Math.max(whole, 1)).toFixed(1)}%`;
-console.log([caught, changed, ...others].map((count, place) => `${VERDICTS[place]}: ${count}`).join(", "));
-console.log(
-  `Caught ${share(verdicts.length)} of all, and ${share(caught + changed)} of those seen to change behaviour`,
-);
+const counts = VERDICTS.map((verdict) => verdicts.filter((each) => each === verdict).length);
+const [caught] = counts;
+console.log(counts.map((count, place) => `${VERDICTS[place]}: ${count}`).join(", "));
+console.log(`Caught ${((100 * caught) / verdicts.length).toFixed(1)}%. Some survivors may be equivalent`);
 process.exitCode = caught < verdicts.length ? 1 : 0;

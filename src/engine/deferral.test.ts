@@ -73,6 +73,19 @@ test.each([
   expect(isRunUpdateDroppable(state(), state(news))).toBe(want);
 });
 
+test.each([
+  ["a phase", { phase: "Running" }, {}, true],
+  ["a reason", { why: { reason: "Pending" } }, {}, true],
+  ["a step's phase", {}, { phase: "Running" }, true],
+  ["a step's reason", {}, { why: { reason: "Pending" } }, true],
+  ["an attempt's reason", {}, { attempts: [attempt({ why: { reason: "Pending" } })] }, true],
+  ["a step's end", {}, { finish: { at: now } }, false],
+  ["a result", { results: { R: "1" } }, {}, false],
+])("a run's status whose only news is %s", (_name, news, ofStep, want) => {
+  const step = { attempts: [attempt()] };
+  expect(isRunUpdateDroppable({ steps: [step] }, { ...news, steps: [{ ...step, ...ofStep }] })).toBe(want);
+});
+
 const start = { at: now, logicalTime: 5 };
 const started = { name: "r", createdAt: now, trigger: { cause: {} }, state: { phase: "Running", start, steps: [] } };
 const ended = { ...started, state: { ...started.state, phase: "Failed", finish: start } };

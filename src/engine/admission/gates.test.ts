@@ -71,6 +71,7 @@ test.each([
     { ...held, replacers: [run("b", 6)] },
     waits("held by a"),
   ],
+  ["or the gate admits nobody", { whenFull: "replace", limit: 0 }, { ...held, replacers: [me()] }, waits("held by a")],
   ["or it replaces nobody itself", {}, { ...held, replacers: [run("b", 6)] }, waits("held by a")],
   [
     "is skipped by a full queue",

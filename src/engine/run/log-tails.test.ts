@@ -26,6 +26,7 @@ test.each([
   ["or within its only line", `${"a".repeat(9000)}\n`, `${"a".repeat(8190)}\n`],
   ["by the bytes that it takes in a status", "<".repeat(2000), "<".repeat(1365)],
   ["in whole characters", `😀${"a".repeat(8190)}`, "a".repeat(8190)],
+  ["with those after the cut", `${"a".repeat(9000)}😀`, `${"a".repeat(8188)}😀`],
 ])("it is kept %s", (_name, text, want) => {
   const step = {
     attempts: [

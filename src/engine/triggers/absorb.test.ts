@@ -22,6 +22,16 @@ test("runs that share a logicalTime are all recorded, in whatever order they are
   expect(runs.map((run) => isRecorded(memory, run, definition, 2000))).toEqual([true, true, true]);
 });
 
+test("runs are learnt from in the order of their starts, however they are read", () => {
+  const [first, second] = [
+    finishedRun(1, "Succeeded", { inputs: inputsAt("a") }),
+    activeRun(3, { inputs: inputsAt("a") }),
+  ];
+  const want = servedAt("a", { logicalTime: 3, succeeded: true });
+  expect(absorb({}, [first, second], { createdAt: 0 }, 0).served).toEqual(want);
+  expect(absorb({}, [second, first], { createdAt: 0 }, 0).served).toEqual(want);
+});
+
 describe("what a definition learns from a run", () => {
   const learn = (memory, runs, definition = {}) => absorb(memory, runs, { createdAt: 0, ...definition }, 0);
   const once = { key: "v1", edit: "e" };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { nativeCluster, nativeRuns, shellScript } from "../../../test/support/native.js";
+import { errandSpecOf, nativeCluster, nativeRuns, shellScript } from "../../../test/support/native.js";
 
 const step = (name, others) => ({ name, script: shellScript(), ...others });
 const container = (others) => ({ name: "task", image: "busybox", ...others });
@@ -140,4 +140,14 @@ describe("steps", () => {
 test("a run with a secret parameter withholds its tasks' text", async () => {
   const { object, work } = nativeCluster().request();
   expect(nativeRuns.plan({ ...object, spec: { sealedParameters: {} } }, await work()).withholdsText).toBe(true);
+});
+
+test("a child may queue for as long as its own step says, whatever the Errand says of pods", async () => {
+  const call = (name, timeouts) => ({ name, errand: { name: "other" }, timeouts });
+  const work = errandSpecOf({
+    timeouts: { pending: "1s" },
+    steps: [call("patient"), call("brief", { pending: "2s" })],
+  });
+  const { steps } = nativeRuns.plan(nativeCluster().request().object, { ...work, rules: 2 });
+  expect(steps.map(({ plan }) => plan.timeouts.pendingMs)).toEqual([undefined, 2000]);
 });

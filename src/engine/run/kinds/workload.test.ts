@@ -234,6 +234,14 @@ test.each([
     "SaveDelayed urgent @2500",
   ],
   [
+    "or a read of results",
+    [done],
+    withResults,
+    over,
+    { replies: { saveDelayed: because("SaveDelayed") } },
+    "SaveDelayed urgent @250",
+  ],
+  [
     "fails for one that was refused",
     [done],
     saving,

@@ -5,7 +5,7 @@ import { errandRuns, errands } from "../../../api/errand/resources.js";
 import { configMaps, secrets } from "../../../kube/objects.js";
 import { canonicalJson } from "../../../model/json.js";
 import { errandDialect } from "../../dialect.js";
-import { missingCopies, withOriginals } from "./inputs.js";
+import { missingCopies, readsOfRun, spentCopies, withOriginals } from "./inputs.js";
 
 const dialect = errandDialect({ collectorImage: "errand" });
 const script = (more = {}) => ({ runtime: "shell", source: "true", ...more });
@@ -38,6 +38,7 @@ function setUp(spec) {
     return {
       originalsOf: (spec) => withOriginals(spec, object, run),
       copies: () => ask((cluster) => missingCopies(object, run, work, cluster)),
+      spent: (finish) => ask((cluster) => spentCopies(object, { ...run, state: { ...run.state, finish } }, cluster)),
       podOf: async (step) =>
         (await ask((cluster) => dialect.runs.attempt(object, run, work, { step, index: 0, number: 1 }, cluster)))
           .workload.manifest.spec,
@@ -122,4 +123,25 @@ test("a pod that is made after the run's end reads the inputs themselves", async
   const spec = await podOf(undefined);
   expect(spec.containers[0].envFrom).not.toEqual([plan, db, login]);
   expect(originalsOf(spec).containers[0].envFrom).toEqual([plan, db, login]);
+});
+
+test("copies are given up once the run has finished", async () => {
+  const { put, start } = setUp({ script: reading(plan) });
+  const { copies, spent } = await start();
+  const [{ manifest }] = (await copies()).value;
+  put(configMaps, manifest);
+  expect(await spent(undefined)).toEqual([]);
+  expect(await spent({ at: 1 })).toEqual([{ kind: "ConfigMap", name: manifest.metadata.name }]);
+});
+
+test.each([
+  ["is not approved with the run", [{ name: "first" }, { name: "other", resumed: true }], []],
+  ["unless a resume took its writer over", [{ name: "first", resumed: true }], ["plan"]],
+])("what passes between steps %s", (_name, states, want) => {
+  const steps = [
+    { name: "other", script: script() },
+    { name: "first", script: script(), outputs: [{ configMap: "plan" }] },
+    { name: "second", script: reading(plan) },
+  ];
+  expect(readsOfRun(errandSchema.parse({ spec: { steps } }).spec, states).map(({ name }) => name)).toEqual(want);
 });

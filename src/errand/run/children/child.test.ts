@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { activeRun, attemptWith, because, finishedRun, startedStep } from "../../../../test/support/engine.js";
 import { CREATED_AT, errandSpecOf, nativeCluster, nativeRuns } from "../../../../test/support/native.js";
 import { errandRuns, errands } from "../../../api/errand/resources.js";
-import { childrenToResume } from "../resume/children.js";
-import { isStoppedByParent, whyUnlinked } from "./parents.js";
+import { childKey, childrenToResume } from "../resume/children.js";
+import { isStoppedByParent, runsAbove, whyUnlinked } from "./parents.js";
 
 const parameters = [{ name: "DB" }, { name: "TOKEN", type: "secret" }];
 const call = {
@@ -173,4 +173,50 @@ test.each([
     childrenToResume({ object, run, work }, errand, new Set(), false, cluster),
   );
   expect([value, why?.reason]).toEqual([undefined, want]);
+});
+
+const resumedChildren = { children: { [childKey("each", call.parallel, 1)]: "earlier" } };
+const earlierWith = (DB) => [
+  { errand: "migrate", parameters: { DB } },
+  {
+    name: "earlier",
+    state: finishedRun(1, "Failed", {
+      state: {
+        steps: [startedStep([attemptWith("failed", { startedAt: 1 })])],
+        work: { ...errandSpecOf({ parallel: { count: 1 } }), errandUid: "uid-migrate" },
+      },
+    }).state,
+  },
+];
+
+test("a second resume still carries on from the first child, if the next was stopped in its queue", async () => {
+  const { ask, errand, parentWith, request, work } = await family();
+  request(...earlierWith("db-users"));
+  request({ errand: "migrate" }, { name: "child" });
+  const { object, run } = parentWith([{ ...attempt, uid: "uid-child", verdict: "stopped" }]);
+  const earlier = { object, run, work: { ...work, resumed: resumedChildren } };
+  const { value } = await ask((cluster) => childrenToResume(earlier, errand, new Set(), false, cluster));
+  expect(value).toEqual(resumedChildren.children);
+});
+
+test.each([
+  ["resumes the earlier one, which had its values", "db-users", { resume: "earlier", parameters: undefined }],
+  ["is fresh if that had others", "db-old", { resume: undefined, parameters: { DB: "db-users" } }],
+  ["is not fresh if that is gone, so that no work is repeated", undefined, { resume: "earlier" }],
+])("the child of a resume %s", async (_name, DB, want) => {
+  const { ask, parentWith, request, work } = await family();
+  if (DB) request(...earlierWith(DB));
+  const { object, run } = parentWith([attempt], { work: { ...work, resumed: resumedChildren } });
+  const { value } = await ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
+  expect(value.manifestOf({}).spec).toMatchObject(want);
+});
+
+test("a run looks up no further than calls can go, whatever parents its spec claims", async () => {
+  const { ask, put } = nativeCluster();
+  const [lowest] = [0, 1, 2, 3, 4, 5, 6].map((depth) => {
+    const parent = { name: `run-${depth + 1}`, uid: `uid-run-${depth + 1}`, step: "each" };
+    return put(errandRuns, { metadata: { name: `run-${depth}` }, spec: { errand: "job", parent } });
+  });
+  const above = await ask((cluster) => runsAbove(lowest, cluster));
+  expect(above.map(({ metadata }) => metadata.name)).toEqual(["run-1", "run-2", "run-3", "run-4"]);
 });

@@ -89,3 +89,14 @@ test.each([
     because("CannotResume", `Run run cannot be resumed: ${words}`),
   );
 });
+
+test.each([
+  ["is asked for again before a step that is to run", [load(abc)], "Queued"],
+  ["stands if only a handler follows", [step("undo", { when: "Always" })], "Succeeded"],
+  ["or only a step that is taken over", [step("again")], "Succeeded"],
+])("an approval that is taken over %s", (_name, followers, want) => {
+  const spec = errandSpecOf({ steps: [{ ...list, approval: {} }, ...followers] });
+  const state = { steps: [listed, loaded, { ...listed, name: "again" }], results: { KEYS: "a" } };
+  const earlier = { object: { spec: {} }, run: finishedRun(1, "Failed", { state }), work: { ...spec, rules: 2 } };
+  expect(headStartOf(earlier, spec, {}, new Set()).value.state.steps[0]).toMatchObject({ phase: want, resumed: true });
+});

@@ -151,6 +151,8 @@ describe("a run", () => {
     [image("app:$(ANY)"), "v1\n", /must be an image's tag/],
     [image("app@$(ANY)"), "latest", /must be an image's digest/],
     [inPod({ nodeSelector: { zone: "$(ANY)" } }), "eu, us", /label's value/],
+    [image("app@$(ANY)"), "sha256:0", /must be an image's digest/],
+    [image("app@$(ANY)"), `sha512:${"0".repeat(64)}`, /must be an image's digest/],
     [memory("$(ANY)"), "-1Gi", /must be an amount/],
     [memory("$(ANY)"), "1GB", /must be an amount/],
     [secret("db-$(ANY)"), "../Other", /must be a name/],
@@ -158,9 +160,17 @@ describe("a run", () => {
     [configMap("job-$(ANY)"), "x7k2p-0a1b2c3d-copy", /belongs to a run/],
     [twoSteps({}, image("app:$(R)")), "", /has no value/],
     [twoSteps({}, { ...image("app:$(ERRAND_KEY)"), parallel: { keysFrom: "ANY" } }), "good\nb/d", /"b\/d"/],
-    [twoSteps({ outputs: [{ secret: "db-a" }] }, secret("db-$(ANY)")), "a", /written by step first, which did not/],
+    [
+      twoSteps({ outputs: [{ secret: "other" }, { secret: "db-a" }] }, secret("db-$(ANY)")),
+      "a",
+      /written by step first, which did not/,
+    ],
   ])("fails a step before any pod: %#", async (spec, value, message) => {
     expect(await refusalOf(spec, value)).toMatch(message);
+  });
+
+  test.each([256, 384, 512])("can choose an image by its SHA-%i digest", async (bits) => {
+    expect(await refusalOf(image("app@$(ANY)"), `sha${bits}:${"a0".repeat(bits / 8)}`)).toBeUndefined();
   });
 
   test.each([
