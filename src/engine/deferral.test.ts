@@ -58,6 +58,10 @@ test.each([
   expect(cooldownAfter(runs)).toBe(ms);
 });
 
+test("an object's first status does not wait", () => {
+  expect(awaitNews(undefined, launched, stored, now)).toBeUndefined();
+});
+
 test("nothing waits in a status that has no echoes", () => {
   expect(deferUntil({ stored, next: { attempts: [attempt({ uid: "u" })] }, awaited: launched }, now)).toBeUndefined();
 });
@@ -86,6 +90,13 @@ test.each([
   expect(isRunUpdateDroppable({ steps: [step] }, { ...news, steps: [{ ...step, ...ofStep }] })).toBe(want);
 });
 
+test.each([
+  ["gives a step its first attempt", [{}], [{ attempts: [attempt()] }]],
+  ["ends one step of two", [{}, {}], [{ phase: "Running" }, { finish: { at: now } }]],
+])("a run's status that %s is never dropped", (_name, before, after) => {
+  expect(isRunUpdateDroppable({ steps: before }, { steps: after })).toBe(false);
+});
+
 const start = { at: now, logicalTime: 5 };
 const started = { name: "r", createdAt: now, trigger: { cause: {} }, state: { phase: "Running", start, steps: [] } };
 const ended = { ...started, state: { ...started.state, phase: "Failed", finish: start } };
@@ -93,10 +104,20 @@ const ended = { ...started, state: { ...started.state, phase: "Failed", finish: 
 test.each([
   ["only tells of a run under way", [started], {}, true],
   ["records a run's end", [ended, { ...started, name: "q" }], {}, false],
+  ["tells of no run", [], {}, false],
+  ["tells of so many runs that it is costly to work out", Array(50).fill(started), {}, false],
   ["has seen the revision change under the run", [started], { served: { stale: true } }, false],
   ["has first seen an upstream", [started], { after: { db: 3 } }, false],
 ])("a definition's status that %s", (_name, runs, seen, want) => {
   const memory = { ...absorb({}, runs, {}, now), ...seen };
   expect(isDefinitionUpdateDroppable({}, { memory, runs, definition: {} }, now)).toBe(want);
   expect(awaitedBy({ singleRun: true }, runs.slice(0, 1), () => want)).toEqual(want ? [now] : []);
+});
+
+test.each([
+  ["its new runs", {}, [started, run(7)], [7]],
+  ["all its runs, if it holds them in its status and one is active", { singleRun: true }, [started, run(7)], [now, 7]],
+  ["none, if it holds them and none is active", { singleRun: true }, [ended, run(7)], []],
+])("a definition's status waits for news of %s", (_name, definition, runs, want) => {
+  expect(awaitedBy(definition, runs, () => true)).toEqual(want);
 });

@@ -86,6 +86,7 @@ test.each([
   ["fails if its start will not fit", { replies: { statusRefused: why("Large") } }, "- Failed/Large releaseGates"],
   ["lets others pass while its start is denied", statusDenied(undefined), "blocked"],
   ["does not while an earlier start can still land", statusDenied(now - 60_000), "holding"],
+  ["does if it has reserved nothing", { ...statusDenied(now - 60_000), place: undefined }, "blocked"],
   ["is left to another install", { reading: { kind: "ignore" } }, "- releaseGates"],
   [
     "repeats a start that is in doubt",
@@ -154,6 +155,7 @@ describe("a queued run in full", () => {
       { reading: { kind: "skip", why: why("Excepted") } },
       "- Skipped/Excepted releaseGates",
     ],
+    ["or as a copy", { reading: { kind: "skip", why: why("CopyOfRun") } }, "- Skipped/CopyOfRun releaseGates"],
     [
       "is canceled by its deletion, even if incomplete",
       { ...deleted, reading: { kind: "patchFirst" } },
@@ -200,6 +202,12 @@ describe("a queued run in full", () => {
     ["for another look at an input", missing, "blocked Queued/Input", 9],
     ["for a cancel to come", { ...missing, controls: { cancelAt: now + 1 } }, "blocked Queued/Input", 1],
     ["which acts at its time", { controls: { cancelAt: now } }, "- Canceled/Canceled releaseGates"],
+    [
+      "looks again as a child, after half the time since the second before its creation",
+      { queueAt: () => held, controls: { ancestors: ["parent"] } },
+      "ready Queued/WaitingForLock",
+      3000,
+    ],
     ["looks again at a start in doubt", { place: inDoubt([lock]), hold: why("Up") }, "holding Queued/Up", 15_000],
     ["until that can no longer land", statusDenied(now - 120_000), "blocked", 250],
     ["awaits approval", { controls: { approval } }, "blocked Queued/AwaitingApproval", 60],
@@ -217,6 +225,12 @@ describe("a queued run in full", () => {
     ["tries a forged approval after each new one", probed(0, true), "- probeApprovals"],
     ["starts if that is refused", probed(1, true), started],
     ["and not if it passes", probed(1, false), "blocked Queued/AwaitingApproval", 60],
+    [
+      "nor if what would run has changed",
+      { ...probed(1, true), value: { proposal: { digest: "new" } } },
+      "blocked Queued/AwaitingApproval",
+      60,
+    ],
     ["starts once approval is no longer needed", shown, started],
     [
       "is skipped at a gate that skips",
@@ -239,11 +253,12 @@ describe("a queued run in full", () => {
           ...held,
           inheritedJobs: new Map([
             ["a", { metadata: {}, spec: {} }],
-            ["b", { metadata: { ...deleted.object.metadata, finalizers: ["foregroundDeletion"] }, spec: {} }],
+            ["b", { metadata: {}, spec: {} }],
+            ["going", { metadata: { ...deleted.object.metadata, finalizers: ["foregroundDeletion"] }, spec: {} }],
           ]),
         }),
       },
-      "ready stopWorkload Queued/WaitingForLock",
+      "ready stopWorkload stopWorkload Queued/WaitingForLock",
     ],
   ])("%s", (_name, given, want, wakesIn = undefined) => {
     const decision = decideWith(given);
@@ -275,10 +290,17 @@ describe("a queued run in full", () => {
   test.each([
     [{ controls: { cancelAt: 0 } }, "The run was canceled"],
     [deleted, "The run was deleted"],
+    [{ needless: true }, "Its key no longer needs a run"],
+    [{ place: inDoubt([]) }, "Its limits or locks changed while it was being started"],
     [{ run: { startAfter: 120_000 } }, "Waiting until 1970-01-01T00:02:00Z"],
     [{ hold: because("Up", "Upstream"), controls: { queuedTimeoutMs: 5000 } }, "Still queued after 5s: Upstream"],
   ])("says why (%#)", (given, message) => {
     expect(writeOf(decideWith(given)).state.why.message).toBe(message);
+  });
+
+  test("notes no thaw while the freeze lasts", () => {
+    const { state } = writeOf(decideWith({ ...frozen(0, now + 5), run: { state: { why: why("Frozen") } } }));
+    expect([state.why.reason, state.thawedAt]).toEqual(["Frozen", undefined]);
   });
 
   test("stores a wait in the background, and takes a turn only at a cluster-wide gate", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { because } from "../../../test/support/engine.js";
-import { admit, jobsReplacedBy, overflow, replacement, whyOvertaken } from "./gates.js";
+import { admit, compareQueued, jobsReplacedBy, overflow, replacement, whyOvertaken } from "./gates.js";
 
 const gate = (others) => ({ key: "g", label: "the gate", reason: "Full", limit: 1, whenFull: "wait", ...others });
 const run = (name, rank, others) => ({ name, rank: [rank, 0], gates: [gate()], state: "ready", ...others });
@@ -82,6 +82,20 @@ test.each([
   ["in which those about to start do not count", { maxWaiting: 1 }, { waiters: [run("b", 2)] }, waits("behind b")],
 ])("a new run %s", (_name, own, queue, want) => {
   expect(admit(me(own), () => queueOf(queue), true)).toEqual(want);
+});
+
+test.each([
+  ["creation", run("b", 1), run("a", 2)],
+  ["name, if nothing else differs", run("a", 1), run("b", 1)],
+  ["whether they are backfills, which come last", run("b", 2), run("a", 1, { isBackfill: true })],
+])("runs are ordered by %s", (_name, first, second) => {
+  expect([compareQueued(first, second), compareQueued(second, first)].map(Math.sign)).toEqual([-1, 1]);
+});
+
+test("a run that waits at another of its gates counts towards a full queue", () => {
+  const waiters = [run("b", 2, { gates: [gate(), gate({ key: "other" })] })];
+  const queueAt = (key) => queueOf({ waiters, ...(key === "other" && held) });
+  expect(overflow(me({ maxWaiting: 1 }), queueAt)?.reason).toBe("QueueFull");
 });
 
 test("a run that already waits keeps its place in a full queue, where blocked runs count too", () => {

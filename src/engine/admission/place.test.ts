@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { activeRun, finishedRun, queuedRun } from "../../../test/support/engine.js";
-import { arrivalOf, placeAs, restoredState, turnOf } from "./place.js";
+import { arrivalOf, lacksOwnGates, placeAs, restoredState, turnOf } from "./place.js";
 
 test.each(["1", "4711", "9007199254740991", "9007199254740992"])("version %s is its own arrival", (version) => {
   expect(String(arrivalOf(version))).toBe(version);
@@ -46,6 +46,16 @@ describe("a run's place", () => {
   ])("%s", (_name, { place, state, controls }, want) => {
     const run = queuedRun({ createdAt: 7, state });
     expect(placeAs("ready", { object, run, controls: { gates, ...controls }, place })).toEqual({ ...usual, ...want });
+  });
+
+  test.each([
+    ["unexamined", [], true],
+    ["blocked", gates.slice(1), true],
+    ["blocked", gates, false],
+    ["ready", [], false],
+    ["holding", [], false],
+  ])("when %s at %j, may still lack its definition's gates: %s", (state, gates, want) => {
+    expect(lacksOwnGates({ state, gates })).toBe(want);
   });
 
   test("keeps its turn", () => {

@@ -65,6 +65,7 @@ test.each([
   ],
   ["that its live pods are gated", {}, [broken, gated], { suspended: true }],
   ["not while one runs", {}, [running, gated], { suspended: undefined }],
+  ["even if the gated one is the newest", {}, [gated, running], { suspended: undefined }],
   [
     "a success that its pods bear out",
     complete(),
@@ -84,6 +85,7 @@ test.each([
     [done, evicted],
     succeeded,
   ],
+  ["one of a pod that reports only its phase", complete(), [{ ...done, status: { phase: "Succeeded" } }], succeeded],
   ["none that they do not", complete({ spec: { completions: 2 } }), [done, evicted], { verdict: "lost" }],
   ["none yet, while a pod is seen to run", complete(), [running], { verdict: undefined, confirmBy: 42_000 }],
   ["a success whose pod went with it", complete(deleted(12)), [deletedEarly], succeeded],
@@ -138,4 +140,8 @@ test.each([
   const job = { metadata: { name: "j", ...metadata }, spec: { completions: 1, ...spec }, status };
   const blank = { verdict: undefined, suspended: undefined, unwitnessed: undefined };
   expect({ ...blank, ...observeJob(job, pods, ["task"]) }).toMatchObject(want);
+});
+
+test("a Job that has no status yet waits for its manager", () => {
+  expect(observeJob({ metadata: { name: "j" }, ...managed }, [], ["task"]).why.reason).toBe("JobManagedElsewhere");
 });

@@ -16,6 +16,7 @@ const pod = ({ restartCount = 0, started = 5, finished = 30 } = {}) => ({
   status: {
     containerStatuses: [
       { name: "proxy", restartCount: 9 },
+      { name: "logger", state: { running: {} } },
       { name: "task", restartCount, state: { terminated: { startedAt: at(started), finishedAt: at(finished) } } },
     ],
   },
@@ -39,6 +40,7 @@ test.each([
   ],
   ["a kill since the last restart", [killing], pod({ restartCount: 1, started: 19 }), stopped],
   ["none from before it", [killing], pod({ restartCount: 1, started: 20 }), undefined],
+  ["a kill in a pod that reports no container", [killing], { status: {} }, stopped],
   ["a kill in a pod that is gone", [event("Killing")], undefined, stopped],
   [
     "none that a restart followed",
@@ -49,6 +51,12 @@ test.each([
   [
     "a probe that used up the Events",
     [unhealthy(25), event("Scheduled", "", { source: { component: "scheduler" } })],
+    pod(),
+    usedUp,
+  ],
+  [
+    "the same, beside an Event with no source",
+    [unhealthy(25), event("Scheduled", "", { source: undefined })],
     pod(),
     usedUp,
   ],

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { because } from "../../../test/support/engine.js";
+import { COLLECTOR_CONTAINER, LAUNCHER_ANNOTATION, PREPARE_CONTAINER } from "../../model/collector.js";
 import { observePod, podEnded } from "./pod.js";
 
 const at = (seconds) => new Date(seconds * 1000).toISOString();
@@ -7,6 +8,7 @@ const exit = (name, exitCode, others) => ({
   name,
   state: { terminated: { exitCode, startedAt: at(1), finishedAt: at(10), ...others } },
 });
+const running = (name) => ({ name, state: { running: { startedAt: at(1) } }, lastState: {} });
 const waiting = (reason, message) => ({ name: "task", state: { waiting: { reason, message } } });
 const pod = (phase, containerStatuses, { metadata, spec, ...status } = {}) => ({
   metadata: { name: "p", uid: "u", ...metadata },
@@ -21,6 +23,7 @@ const scheduling = (type, status, reason) => ({
   spec: { nodeName: undefined },
 });
 const forced = { deletionTimestamp: at(20), deletionGracePeriodSeconds: 0 };
+const launched = { annotations: { [LAUNCHER_ANNOTATION]: "task" } };
 
 test.each([
   ["force-deleted", forced, {}, true],
@@ -29,6 +32,13 @@ test.each([
   ["deleted before it had a node", { ...forced, deletionGracePeriodSeconds: 30 }, { nodeName: undefined }, true],
 ])("whether a pod has ended that was %s", (_name, metadata, spec, want) => {
   expect(podEnded(pod("Running", [], { metadata, spec }))).toBe(want);
+});
+
+test.each([
+  ["has ended once its init containers have", exit("init", 0), true],
+  ["has not while a sidecar runs", running("proxy"), false],
+])("before its final phase, a pod whose script succeeded %s", (_name, init, want) => {
+  expect(podEnded(pod("Running", [exit("task", 0)], { metadata: launched, initContainerStatuses: [init] }))).toBe(want);
 });
 
 test.each([
@@ -77,6 +87,8 @@ test.each([
     },
   ],
   ["an exit 0 to be confirmed", pod("Running", [exit("task", 0)]), { exitCode: 0, confirmBy: 50_000 }],
+  ["also if it was never seen to run", pod("Pending", [exit("task", 0)]), { exitCode: 0, confirmBy: 50_000 }],
+  ["or its node is out of reach", pod("Unknown", [exit("task", 0)]), { exitCode: 0, confirmBy: 50_000 }],
   ["nothing yet of another exit", pod("Running", [exit("task", 3)]), {}],
   [
     "an exit long before the node stopped the rest",
@@ -101,6 +113,7 @@ test.each([
   ["nothing of a pod that has one", pod("Pending", [], scheduling("PodScheduled", "True", "Old")), {}],
   ["or is not ready", pod("Pending", [], scheduling("Ready", "False", "ContainersNotReady")), {}],
   ["or is being made", pod("Pending", [waiting("ContainerCreating"), waiting("PodInitializing"), waiting()]), {}],
+  ["or has no status yet", { ...pod(), status: undefined }, {}],
   [
     "a missing image",
     pod("Pending", [waiting("ErrImagePull", "Not found")]),
@@ -112,7 +125,7 @@ test.each([
 });
 
 test("a task of two containers has no verdict until both have exited", () => {
-  const statuses = [exit("a", 0), { name: "b", state: { running: { startedAt: at(1) } } }];
+  const statuses = [exit("a", 0), running("b")];
   expect(observePod(pod("Running", statuses), ["a", "b"])).toEqual({
     uid: "u",
     startedAt: 1000,
@@ -120,6 +133,85 @@ test("a task of two containers has no verdict until both have exited", () => {
     lingering: false,
     remark: "Container a has exited with code 0, and b has not ended",
   });
+});
+
+test.each([
+  ["Never", "Container b has exited with code 3, and a has not ended"],
+  ["OnFailure", undefined],
+])("under %s, a container's failure is remarked on only if it is final", (restartPolicy, want) => {
+  const given = pod("Running", [running("a"), exit("b", 3)], { spec: { restartPolicy } });
+  expect(observePod(given, ["a", "b"]).remark).toBe(want);
+});
+
+const starved = (name) => exit(name, 137, { reason: "OOMKilled" });
+
+test.each([
+  ["the task", [starved("task")], { initContainerStatuses: [exit("init", 0)] }, ["task"]],
+  ["an init container", [waiting("PodInitializing")], { initContainerStatuses: [starved("init")] }, ["init"]],
+  ["not one of ours", [], { initContainerStatuses: [starved(PREPARE_CONTAINER)] }, undefined],
+  ["nor one beside the task", [exit("task", 1), starved("proxy")], {}, undefined],
+  ["nor any in a pod that was evicted", [starved("task")], { reason: "Evicted" }, undefined],
+])("what ran out of memory in a failed pod: %s", (_name, statuses, others, want) => {
+  expect(observePod(pod("Failed", statuses, others), ["task"]).outOfMemory).toEqual(want);
+});
+
+const collector = {
+  waiting: { ...waiting("ErrImagePull", "Not found"), name: COLLECTOR_CONTAINER },
+  running: running(COLLECTOR_CONTAINER),
+  failed: exit(COLLECTOR_CONTAINER, 2),
+};
+
+test.each([
+  ["a script has not started while its collector waits", launched, collector.waiting, undefined],
+  ["it has once that runs", launched, collector.running, 1000],
+  ["a task with no launcher does not wait for it", {}, collector.waiting, 1000],
+])("%s", (_name, metadata, status, want) => {
+  expect(observePod(pod("Running", [running("task"), status], { metadata }), ["task"]).startedAt).toBe(want);
+});
+
+test.each([
+  [
+    "fails a task that still runs, which must be stopped",
+    pod("Running", [running("task"), collector.failed]),
+    {
+      verdict: "failed",
+      why: because(
+        "OutputLost",
+        expect.stringMatching(/^Container errand-collector exited with code 2. The task was stopped/),
+      ),
+      lingering: true,
+    },
+  ],
+  [
+    "is not to blame in a pod that is being evicted",
+    pod("Running", [running("task"), collector.failed], { reason: "Evicted" }),
+    { ...lost("Evicted", "Pod p was evicted"), lingering: false },
+  ],
+  [
+    "or in one that has ended",
+    pod("Failed", [running("task"), collector.failed]),
+    { ...lost("PodLost", "Pod p ended without running its task to the end"), lingering: false },
+  ],
+])("a collector that fails %s", (_name, given, want) => {
+  expect(observePod(given, ["task"])).toMatchObject(want);
+});
+
+test.each([
+  ["a success waits for a collector that has yet to start", "Running", 0, collector.waiting, { pending: true }],
+  ["a failure does not", "Running", 3, collector.waiting, { verdict: "failed" }],
+  ["nor a success in a pod that has ended", "Failed", 0, collector.waiting, { verdict: "succeeded" }],
+  [
+    "a collector that runs is awaited",
+    "Running",
+    0,
+    collector.running,
+    { verdict: "succeeded", awaitsCollector: true },
+  ],
+  ["but not in a pod that has ended", "Failed", 0, collector.running, { verdict: "succeeded" }],
+])("once a script has exited, %s", (_name, phase, exitCode, status, want) => {
+  const given = pod(phase, [exit("task", exitCode), status], { metadata: launched });
+  const { verdict, pending, awaitsCollector } = observePod(given, ["task"]);
+  expect({ verdict, pending, awaitsCollector }).toEqual(want);
 });
 
 test.each([

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { slimPod } from "../../workload/trim.js";
 import { observePod } from "./pod.js";
-import { withoutTaskText } from "./redact.js";
+import { redactPod, withoutTaskText } from "./redact.js";
 
 const fromSecret = { env: [{ name: "TOKEN", valueFrom: { secretKeyRef: { name: "s", key: "k" } } }] };
 const podWith = (container, state) =>
@@ -22,6 +22,8 @@ test.each([
     waiting("RunContainerError", 'nul byte in "TOKEN=hunter2"'),
     "withheld",
   ],
+  [fromSecret, waiting("CreateContainerError", "bad mount hunter2"), "withheld"],
+  [fromSecret, { terminated: { exitCode: 128, reason: "ContainerCannotRun", message: "hunter2" } }, "withheld"],
   [{ lifecycle: { postStart: {} } }, waiting("PostStartHookError", "exited with 1: hunter2"), "withheld"],
   [fromSecret, waiting("CreateContainerConfigError", "error SubPath `/hunter2` must not be absolute"), "withheld"],
 ])("what a runtime quotes of a container that reads a Secret is not kept (%#)", (container, state, words) => {
@@ -31,7 +33,29 @@ test.each([
 });
 
 test.each([
+  "no such file or directory",
+  "permission denied",
+  "exec format error",
+  "argument list too long",
+  "invalid environment variable",
+  "read-only file system",
+  "not a directory",
+  "no command specified",
+])("the cause %j is kept of a message that is withheld", (cause) => {
+  const pod = podWith(fromSecret, waiting("RunContainerError", `hunter2: ${cause.toUpperCase()}`));
+  expect(observePod(pod, ["task"]).why.message).toContain(
+    `Container task: ${cause} (the runtime's message is withheld`,
+  );
+});
+
+test("a pod whose containers have no status yet stays as it is", () => {
+  const pod = { spec: { containers: [{ name: "task", ...fromSecret }] }, status: { phase: "Pending" } };
+  expect(redactPod(pod)).toEqual(pod);
+});
+
+test.each([
   [{}, notFound],
+  [{ env: [{ name: "MODE", value: "fast" }] }, notFound],
   [fromSecret, waiting("CreateContainerConfigError", "couldn't find key k in Secret ns/s")],
   [fromSecret, { terminated: { exitCode: 3, reason: "Error", message: "the task's own words" } }],
 ])("other messages are passed on (%#)", (container, state) => {

@@ -3,8 +3,10 @@ import {
   finishedRollout,
   hasGivenUp,
   hasNoReplicas,
+  isFromBefore,
   isPodOf,
   isSubstitute,
+  ROLLING,
   rolloutLeft,
   rolloutOf,
   whyItWouldNotRoll,
@@ -76,11 +78,28 @@ test.each([
   ["Deployment", {}, undefined],
   ["Deployment", { paused: true }, "is paused. Resume it"],
   ["StatefulSet", {}, undefined],
+  ["StatefulSet", { updateStrategy: { type: "RollingUpdate" } }, undefined],
   ["StatefulSet", partitioned, "has partition 2, below which no pod is updated. Set it to 0"],
   ["DaemonSet", partitioned, undefined],
   ["DaemonSet", { updateStrategy: { type: "OnDelete" } }, "has the update strategy OnDelete. Use RollingUpdate"],
 ])("why a %s with %j would not roll", (kind, spec, want) => {
   expect(whyItWouldNotRoll(workload(kind, spec))).toBe(want);
+});
+
+const marked = (mark) => ({ annotations: mark && { "errand.dev/restarted-by": mark } });
+test.each([
+  ["has this restart's mark", "mine", "later", 0, false],
+  ["has no mark", undefined, "mine", 20, true],
+  ["has a later restart's mark, and may be younger than this one", "later", "later", 10, false],
+  ["has a mark that a rollback brought back", "old", "old", 9, true],
+])("whether a pod is from before a restart if it %s", (_name, mark, present, seconds, want) => {
+  const pod = { metadata: { ...marked(mark), creationTimestamp: new Date(seconds * 1000).toISOString() } };
+  const given = workload("Deployment", { template: { metadata: marked(present) } });
+  expect(isFromBefore(pod, { name: "mine", createdAt: 10_000 }, given)).toBe(want);
+});
+
+test.each(["Deployment", "StatefulSet", "DaemonSet"])("a %s is read from its own resource", (kind) => {
+  expect(ROLLING[kind].kind).toBe(kind);
 });
 
 const ownedBy = (owner) => ({
@@ -102,6 +121,7 @@ test.each([
   ["its own, by UID", workload("StatefulSet"), { uid: "w" }, true, false],
   ["a substitute, if another runs it", workload("Deployment"), { kind: "ReplicaSet", name: "canary-abc" }, false, true],
   ["or nobody", workload("StatefulSet"), undefined, false, true],
+  ["even if it lacks a ReplicaSet's label", workload("Deployment"), undefined, false, true],
   ["neither, if it is a Job's", workload("DaemonSet"), { kind: "Job", uid: "j" }, false, false],
 ])("a pod that a workload selects is %s", (_name, given, owner, ...want) => {
   expect([isPodOf(given, ownedBy(owner)), isSubstitute(given, ownedBy(owner))]).toEqual(want);
