@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import { activeRun, because, finishedRun, queuedRun } from "../../../test/support/engine.js";
+import { activeRun, attemptWith, because, finishedRun, queuedRun, startedStep } from "../../../test/support/engine.js";
 import { CREATED_AT, nativeCluster, nativeRuns, shellScript } from "../../../test/support/native.js";
+import { secrets } from "../../kube/objects.js";
+import { shortHash } from "../../model/names.js";
 
 const finished = finishedRun(1, "Failed").state;
 const ERRAND_UID = "errand.dev/errand-uid";
@@ -13,6 +15,13 @@ test.each([
   ["its index, if there are several", { parallel: { count: 3 } }, "run", {}, /^run-\w{4}-2-3$/],
   ["or workloads to restart", { restart: [{ kind: "Deployment", name: "api" }] }, "run", {}, /^run-\w{4}-2-3$/],
   ["its step", { steps: [{ name: "load", script: shellScript() }] }, "a.b", { step: "load" }, /^a\.b-load-\w{4}-3$/],
+  [
+    "a triggered run's shape, for a child",
+    { steps: [{ name: "call", errand: { name: "other" } }] },
+    "run",
+    { step: "call" },
+    /^run-call-2-\w{6}$/,
+  ],
   ["at most 63 characters", job({ completions: 100 }), `a.${"b".repeat(80)}`, {}, /^a\.b.{53}-\w{4}-3$/],
   [
     "room for an Indexed Job's index, in one label",
@@ -75,6 +84,62 @@ test.each([
   expect(await nativeCluster(errand).request(spec, metadata).controls()).toEqual(want);
 });
 
+const parent = { name: "top", uid: "uid-top", step: "call" };
+
+test.each([
+  ["goes with the parent that owns it", [{ uid: "uid-top", controller: true }], undefined],
+  ["is a stray under another owner", [{ uid: "other", controller: true }], true],
+  ["or under none", undefined, true],
+])("a finished child without an Errand %s", async (_name, ownerReferences, want) => {
+  const { controls } = nativeCluster(null).request({ parent }, { state: late, ownerReferences });
+  expect((await controls()).isStray).toBe(want);
+});
+
+test.each([
+  ["knows the runs above it", undefined, undefined, { ancestors: ["uid-top"] }],
+  ["is canceled once its parent has stopped it", "stopped", undefined, { ancestors: ["uid-top"], cancelAt: 0 }],
+  ["unless it has finished", "stopped", late, {}],
+])("a child %s", async (_name, verdict, state, want) => {
+  const { request } = nativeCluster();
+  const steps = [startedStep([attemptWith(verdict, { name: "run" })], { name: "call" })];
+  request({ errand: "caller" }, { name: "top", state: activeRun(1, { state: { steps } }).state });
+  const { ancestors, cancelAt } = await request({ parent }, { state }).controls();
+  expect({ ancestors, cancelAt }).toEqual(want);
+});
+
+test("the Secret with a run's secret parameters is spent once the run has finished", async () => {
+  const { put, request } = nativeCluster();
+  const name = `run-${shortHash("uid-run")}-parameters`;
+  put(secrets, { metadata: { name } });
+  const spentIn = async (state) =>
+    (await request({ sealedParameters: { TOKEN: "x" } }, { state }).controls()).spentConfig;
+  expect([await spentIn(activeRun(1).state), await spentIn(late)]).toEqual([[], [{ kind: "Secret", name }]]);
+});
+
+test("a step is refused for a value that it may not use", async () => {
+  const script = shellScript({ envFrom: [{ secretRef: { name: "app-$(NAME)" } }] });
+  const { ask, request } = nativeCluster({
+    steps: [
+      { name: "find", script: shellScript(), results: ["NAME"] },
+      { name: "use", script },
+    ],
+  });
+  const { object, run, work } = request();
+  const frozen = await work();
+  const whyRefused = (NAME) =>
+    ask((cluster) =>
+      nativeRuns.whyStepRefused(object, { ...run, state: { ...run.state, results: { NAME } } }, frozen, "use", cluster),
+    );
+  expect(await whyRefused("db")).toBeUndefined();
+  expect(await whyRefused("0123abcd-parameters")).toEqual(
+    because("InvalidVariable", expect.stringContaining("belongs to a run")),
+  );
+});
+
+test("of a run's status, only the UIDs of its attempts may be written late", () => {
+  expect(nativeRuns.echoes).toEqual({ attempts: { uid: true }, steps: { attempts: { uid: true } } });
+});
+
 const controlling = { ...owner, controller: true, blockOwnerDeletion: true };
 const marks = { [ERRAND_UID]: "uid-job", "errand.dev/run-uid": "uid-run" };
 const link = (annotations, ...ownerReferences) => ({
@@ -114,9 +179,29 @@ test.each([
   expect(nativeRuns.adoption.finalizer).toEqual({ name: "errand.dev/until-recorded", until: "recorded" });
 });
 
+test.each([
+  ["a child is left to its parent", marks, undefined],
+  ["a run that only claims a parent goes with its Errand", undefined, link(marks, controlling)],
+])("%s", async (_name, annotations, want) => {
+  const { ask, request } = nativeCluster();
+  const { object } = request({ parent }, { annotations });
+  expect(await ask((cluster) => nativeRuns.adoption.missingMetadata(object, cluster))).toEqual(want);
+});
+
 const why = because("Error", "Exit 3");
 const awaiting = (digest, reason = "AwaitingApproval") =>
   queuedRun({ state: { why: because(reason, "0 of 1"), approval: digest && { digest } } });
+const stepAwaiting = (digest, reason = "AwaitingApproval") => {
+  const apply = {
+    name: "apply",
+    attempts: [],
+    ...(digest && { why: because(reason, "0 of 1"), approval: { digest } }),
+  };
+  return activeRun(1, {
+    state: { why: apply.why, steps: [{ name: "plan", attempts: [], approval: { digest: "planned" } }, apply] },
+  });
+};
+const stepProposed = ["Normal AwaitingApproval: Step apply: 0 of 1"];
 const slow = activeRun(1, { state: { slow: true } });
 const retrying = activeRun(1, { state: { why, steps: [{ start: {}, attempts: [{ endedAt: 1 }] }] } });
 
@@ -128,6 +213,11 @@ test.each([
   [queuedRun(), awaiting("a"), ["Normal AwaitingApproval: 0 of 1"]],
   [awaiting("a"), awaiting("a"), []],
   [awaiting("a"), awaiting("b", "Frozen"), []],
+  [activeRun(1), stepAwaiting("a"), stepProposed],
+  [stepAwaiting(), stepAwaiting("a"), stepProposed],
+  [stepAwaiting("a"), stepAwaiting("a"), []],
+  [stepAwaiting("a"), stepAwaiting("b"), stepProposed],
+  [stepAwaiting("a"), stepAwaiting("b", "Frozen"), []],
   [activeRun(1), slow, ["Warning Slow: The run has taken longer than warnAfter"]],
   [slow, slow, []],
   [activeRun(1), retrying, ["Warning Retrying: Exit 3"]],

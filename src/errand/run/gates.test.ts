@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { activeRun } from "../../../test/support/engine.js";
+import { activeRun, because } from "../../../test/support/engine.js";
 import { nativeCluster } from "../../../test/support/native.js";
 
 const gatesFor = async (concurrency, trigger, spec) =>
@@ -32,6 +32,11 @@ test("a sender's run is never skipped", async () => {
   expect(await gatesFor({ policy: "Skip" }, {}, { requestedBy: "errand:sender:ci" })).toEqual([
     { ...own, ...unbounded },
   ]);
+});
+
+test.each(["Skip", "Replace", "Queue"])("a child waits its turn under %s, however many do", async (policy) => {
+  const parent = { name: "top", uid: "uid-top", step: "call" };
+  expect(await gatesFor({ policy }, {}, { parent })).toEqual([{ ...own, ...unbounded }]);
 });
 
 test.each([
@@ -71,4 +76,20 @@ test.each([
     .request({ parameters: { TENANT: "us" } }, { state })
     .controls();
   expect(gates.at(-1).key).toBe(want);
+});
+
+test("a run whose parameters give a lock no name takes none, and is refused", async () => {
+  const errand = {
+    parameters: [{ name: "TENANT", default: "eu", pattern: "[a-zA-Z]+" }],
+    concurrency: { locks: ["db-$(TENANT)"] },
+  };
+  const { controls, freeze } = nativeCluster(errand).request({ parameters: { TENANT: "EU" } });
+  expect((await controls()).gates).toEqual([own]);
+  expect(await freeze()).toEqual({
+    kind: "invalid",
+    why: because(
+      "InvalidVariable",
+      expect.stringContaining("db-$(TENANT) gives no name for a lock, which has lower-case letters"),
+    ),
+  });
 });

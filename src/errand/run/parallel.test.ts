@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { indexCount, indexEnv } from "./parallel.js";
+import { because } from "../../../test/support/engine.js";
+import { choicesForKeys, indexCount, indexEnv, withKeys } from "./parallel.js";
 import { workProblem } from "./problems.js";
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
@@ -30,8 +31,23 @@ test("1,000 indexes cover each combination once, whatever the order of the names
 test.each([{ count: 1001 }, { keys: [] }, { matrix: { a: numbers(1000), b: numbers(1000) } }])(
   "refuses a count outside the limit (%#)",
   (parallel) => {
-    expect(workProblem({ template: { spec: { containers: [{ name: "a", image: "a" }] } }, parallel }).message).toMatch(
-      /^spec.parallel: makes \d+ indexes; a run can have 1 to 1000$/,
+    expect(workProblem({ template: { spec: { containers: [{ name: "a", image: "a" }] } }, parallel })).toEqual(
+      because("InvalidParallel", expect.stringMatching(/^spec.parallel: makes \d+ indexes; a run can have 1 to 1000$/)),
     );
   },
 );
+
+test.each([
+  ["none while its value is unknown", {}, undefined, 0],
+  ["one for each line", { LIST: "a\nb" }, ["a", "b"], 2],
+  ["none for a value that is refused", { LIST: '{"a":1}' }, [], 0],
+])("of indexes, keysFrom gives %s", (_name, values, keys, count) => {
+  const parallel = withKeys({}, { parallel: { keysFrom: "LIST" } }, values);
+  expect([parallel.keys, indexCount(parallel)]).toEqual([keys, count]);
+});
+
+test("a run notes only those choices that a step takes its keys from", () => {
+  const parameters = [{ name: "USED", type: "choices" }, { name: "UNUSED", type: "choices" }, { name: "TEXT" }];
+  const steps = [{}, { parallel: { keysFrom: "USED" } }, { parallel: { keysFrom: "TEXT" } }];
+  expect([choicesForKeys({ parameters, steps }), choicesForKeys({ parameters })]).toEqual([["USED"], undefined]);
+});

@@ -31,7 +31,8 @@ test("a script has one strict attempt, in a pod that is stopped by a deadline", 
     collect: "never",
     checksEvents: false,
     strict: true,
-    retry: { exceptExitCodes: [] },
+    approval: undefined,
+    retry: { exceptExitCodes: [], outOfMemory: undefined },
     timeouts: { attemptMs: undefined },
   });
 });
@@ -45,6 +46,13 @@ test.each([
   [
     { retry: { maxAttempts: 3, delay: "2s", backoff: 3, maxDelay: "1m", exceptExitCodes: [2], disruptions: 1 } },
     { retry: { maxAttempts: 3, delayMs: 2000, backoff: 3, maxDelayMs: 60_000, exceptExitCodes: [2], disruptions: 1 } },
+  ],
+  [
+    {
+      ...template({ resources: { limits: { memory: "1Gi" } } }),
+      retry: { maxAttempts: 2, outOfMemory: { factor: 2, max: "8Gi" } },
+    },
+    { retry: { outOfMemory: true } },
   ],
   [{ timeouts: { pending: "1s", attempt: "2s" } }, { timeouts: { pendingMs: 1000, attemptMs: 2000 } }],
   [
@@ -60,6 +68,10 @@ test.each([
   [{ restart }, { kind: "Restart", restarts: restart, indexes: 2, timeouts: { attemptMs: 1_800_000 } }],
   [{ jobTemplate: { spec: template() } }, { kind: "Job", taskContainers: ["plain", "task"], checksEvents: false }],
   [template({ livenessProbe: probe }), { checksEvents: true }],
+  [
+    template({ resources: { requests: { cpu: "1" } } }, { volumes: [{ name: "a", configMap: { name: "a" } }] }),
+    { checksEvents: false },
+  ],
   [template({ startupProbe: probe }), { checksEvents: true }],
   [template({ resources: { limits: { "ephemeral-storage": "1Gi" } } }), { checksEvents: true }],
   [
@@ -137,6 +149,45 @@ describe("steps", () => {
   });
 });
 
+test.each([
+  [{ script: shellScript() }, { isGuard: false, allowFailure: undefined, plan: { kind: "Pod", approval: undefined } }],
+  [{ approval: {} }, { isGuard: true, plan: { kind: "Pause", approval: { count: 1, expiresAfterMs: 86_400_000 } } }],
+  [
+    { ...template(), approval: { count: 2, expiresAfter: "1h" } },
+    { isGuard: true, plan: { kind: "Pod", approval: { count: 2, expiresAfterMs: 3_600_000 } } },
+  ],
+  [{ errand: { name: "other" } }, { plan: { kind: "Child", definition: "other", parallelism: 10 } }],
+  [{ errand: { name: "other" }, parallel: { count: 30, limit: 20 } }, { plan: { parallelism: 20 } }],
+  [{ script: shellScript(), allowFailure: true }, { allowFailure: { gives: [] } }],
+  [
+    { script: shellScript(), allowFailure: true, results: ["R"], outputs: [{ secret: "a" }] },
+    { allowFailure: { gives: ["R", "Secret a"] } },
+  ],
+])("the step of %j", async (own, want) => {
+  expect((await pipelineOf({ steps: [{ name: "a", ...own }] })).steps[0]).toMatchObject(want);
+});
+
+test.each([
+  ["waits for an output that no earlier run wrote", true, {}, [{ name: "token" }]],
+  [
+    "inherits one whose step may fail as allowed",
+    true,
+    { outputs: ["Secret token"] },
+    [{ name: "token", isInherited: true }],
+  ],
+  ["is sure of one whose step may not", false, { outputs: ["Secret token"] }, []],
+])("a step of a resume %s", async (_name, allowFailure, resumed, want) => {
+  const steps = [
+    step("lint", { allowFailure: true }),
+    step("report", { allowFailure: true, outputs: [{ configMap: "report" }] }),
+    step("mint", { allowFailure, outputs: [{ secret: "spare" }, { secret: "token" }] }),
+    step("use", { script: shellScript({ envFrom: [{ secretRef: { name: "token" } }] }) }),
+  ];
+  const { object, work } = nativeCluster({ steps }).request();
+  const { reads } = nativeRuns.plan(object, { ...(await work()), resumed }).steps[3];
+  expect(reads.map(({ name, isInherited }) => ({ name, isInherited }))).toEqual(want);
+});
+
 test("a run with a secret parameter withholds its tasks' text", async () => {
   const { object, work } = nativeCluster().request();
   expect(nativeRuns.plan({ ...object, spec: { sealedParameters: {} } }, await work()).withholdsText).toBe(true);
@@ -150,4 +201,12 @@ test("a child may queue for as long as its own step says, whatever the Errand sa
   });
   const { steps } = nativeRuns.plan(nativeCluster().request().object, { ...work, rules: 2 });
   expect(steps.map(({ plan }) => plan.timeouts.pendingMs)).toEqual([undefined, 2000]);
+});
+
+test("a large spec leaves room for fewer attempts", async () => {
+  const roomBeside = async (bytes) =>
+    (await pipelineOf({ steps: [{ name: "a", ...template({ args: ["a".repeat(bytes)] }) }] })).room.attempts;
+  const [more, fewer] = [await roomBeside(360 * 1000), await roomBeside(360 * 1100)];
+  expect(more).toBeLessThan(2000);
+  expect(more - fewer).toBe(100);
 });

@@ -11,6 +11,15 @@ const large = { template: { spec: { containers: [{ name: "task", image: "busybox
 
 test.each([
   [{ template: { spec: { containers: [] } } }, "InvalidTemplate", /^spec.template/],
+  [{ jobTemplate: {} }, "InvalidTemplate", /^spec.jobTemplate.spec is missing; put the Job's spec there$/],
+  [{ jobTemplate: { spec: {} } }, "InvalidTemplate", /^spec.jobTemplate.spec.template must be an object/],
+  [
+    { script: shellScript({ pod: { volumeMounts: [{ name: "v", mountPath: "/v" }] } }) },
+    "InvalidTemplate",
+    /^spec.script.pod.volumeMounts/,
+  ],
+  [{ parameters: [{ name: "R" }], results: ["R"] }, "InvalidResults", /^spec.results: R is already a parameter/],
+  [{ script: reading(256), triggers: { onChange: {} } }],
   [{ script: reading(256) }],
   [
     { script: reading(256), ...also },
@@ -47,4 +56,27 @@ test.each([
   ],
 ])("work at and past the limits (%#)", (spec, reason = undefined, message = undefined) => {
   expect(workProblem(errandSpecOf(spec))).toEqual(reason && because(reason, expect.stringMatching(message)));
+});
+
+test("a spec may fill its room to the byte, which each step makes 1 KiB smaller", () => {
+  const specOf = (text) =>
+    errandSpecOf({
+      steps: [
+        wide("a", 1000),
+        {
+          name: "b",
+          parallel: { count: 1000 },
+          template: { spec: { containers: [{ name: "task", image: "busybox", args: [text] }] } },
+        },
+      ],
+    });
+  const room = 160_640 - 2 * 1024;
+  const filling = "a".repeat(room - JSON.stringify(specOf("")).length);
+  expect(workProblem(specOf(filling))).toBeUndefined();
+  expect(workProblem(specOf(`${filling}a`))).toEqual(
+    because(
+      "SpecTooLarge",
+      expect.stringContaining(`takes ${room + 1} bytes; with up to 2000 attempts the limit is ${room},`),
+    ),
+  );
 });

@@ -33,6 +33,9 @@ test.each([
     { parameters: { MODE: "dry" }, requesters: ["ana", "bo"] },
   ],
   ["no values if that is gone", { parameters }, { resume: "gone", requestedBy: "ana" }, {}, { requesters: ["ana"] }],
+  ["or has not started", { parameters }, { resume: "new", requestedBy: "ana" }, {}, { requesters: ["ana", "cy"] }],
+  ["the people behind its parent", {}, { parent: { name: "asked", uid: "uid-asked" } }, {}, { requesters: ["di"] }],
+  ["nobody from a parent without a status", {}, { parent: { name: "new", uid: "uid-new" } }, {}, {}],
   ["nothing without an Errand", null, { requestedBy: "ana" }, {}, {}],
   ["or for an earlier one", {}, { requestedBy: "ana" }, { annotations: { "errand.dev/errand-uid": "old" } }, {}],
 ])("a queued run gets %s", async (_name, errand, spec, metadata, want) => {
@@ -41,6 +44,8 @@ test.each([
     { parameters: { MODE: "dry" }, requestedBy: "bo" },
     { name: "first", state: finishedRun(1, "Failed", { state: { work: { errandUid: "uid-job" } } }).state },
   );
+  request({ requestedBy: "cy" }, { name: "new" });
+  request({}, { name: "asked", state: { requesters: ["di"] } });
   expect(await request(spec, metadata).resolve()).toEqual(want);
 });
 

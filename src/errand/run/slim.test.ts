@@ -38,6 +38,19 @@ test.each([
   expect(slimStatus(statusOf(phase, work))).toEqual({ phase, finishTime: "t", ...want });
 });
 
+test.each([
+  ["Succeeded", { attempts: stopped, results }],
+  ["Failed", { attempts: bare, results, work: outline }],
+])("a child that has %s keeps what its parent reads", (phase, want) => {
+  const cause = { type: "Step" };
+  expect(slimStatus(statusOf(phase, {}, { cause }))).toEqual({ phase, finishTime: "t", cause, ...want });
+});
+
+test("a run that ended without starting has no work to keep", () => {
+  const status = { phase: "Skipped", finishTime: "t" };
+  expect(slimStatus(status)).toEqual(status);
+});
+
 test("of its steps, those that a resume or the Errand still needs", () => {
   const declared = [
     { name: "a", results: ["R"] },

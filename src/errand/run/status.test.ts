@@ -14,6 +14,7 @@ const ended = {
   verdict: "failed",
   why,
   exitCode: 3,
+  outOfMemory: ["task"],
   logTail: "lines",
   createdAt: 1000,
   startedAt: 2000,
@@ -67,6 +68,13 @@ const steps = [
     ...memory,
   })),
   { name: "held", phase: "Pending", attempts: inStep("held") },
+  {
+    name: "excused",
+    phase: "Failed",
+    failureAllowed: true,
+    approval: { ...started.approval, grantedAt: 3000 },
+    attempts: [],
+  },
 ];
 
 test.each([
@@ -79,6 +87,37 @@ test.each([
   ["finished", { ...started, phase: "Failed", steps, finish: { at: 5000, logicalTime: 6 } }],
 ])("the state of a run that is %s is read as it was stored", (_name, state) => {
   expect(readRun({ ...object, status: render(state) }).state).toMatchObject(JSON.parse(JSON.stringify(state)));
+});
+
+test("nothing is read that was not stored", () => {
+  const attempts = ["lost", "stopped"].map((verdict, index) => ({
+    name: "a",
+    step: "bare",
+    index,
+    number: 1,
+    createdAt: 1000,
+    verdict,
+  }));
+  const bare = [
+    {
+      name: "bare",
+      phase: "Failed",
+      why: because("Error", ""),
+      attempts: [...attempts, { ...ended, step: "bare", why: because("Error", "") }],
+    },
+  ];
+  const status = render({ ...started, steps: bare });
+  expect(status.steps[0].approval).toBeUndefined();
+  expect(readRun({ ...object, status }).state.steps).toEqual(bare);
+});
+
+test.each([[undefined], [{ memory: { format: 99 } }]])("a run with the status %j is queued", (status) => {
+  expect(readRun({ ...object, status }).state.phase).toBe("Queued");
+});
+
+test("a list that a status leaves out is empty", () => {
+  const { state } = readRun({ ...object, status: { phase: "Running", startTime: at(2), approval: { count: 1 } } });
+  expect([state.start.gates, state.steps[0].attempts, state.approval.by]).toEqual([[], [], []]);
 });
 
 test("people read it in Kubernetes' words", () => {
@@ -140,6 +179,18 @@ test("a run has what its request says, and what it has inherited", () => {
     trigger: { repeats: 3000, inheritsSlot: true },
   });
   expect(readRun({ metadata, spec }).canceledBy).toBeUndefined();
+});
+
+test.each([
+  [
+    { annotations: { "errand.dev/errand-uid": "u" }, ownerReferences: [{ uid: "uid-top", controller: true }] },
+    { definitionUid: "u", isOwner: true },
+  ],
+  [{ ownerReferences: [{ uid: "other", controller: true }] }, { isOwner: false }],
+  [{}, { isOwner: false }],
+])("a child knows its parent, and whether that owns it (%#)", (metadata, want) => {
+  const spec = { errand: "job", parent: { name: "top", uid: "uid-top", step: "call" } };
+  expect(readRun({ metadata, spec }).parent).toEqual({ name: "top", step: "call", ...want });
 });
 
 test.each([

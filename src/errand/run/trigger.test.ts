@@ -36,17 +36,41 @@ describe("a run's trigger", () => {
     });
   });
 
-  const read = (trigger, text = JSON.stringify(trigger)) => {
+  test("is its parent's step for a child", () => {
+    const { cause } = triggerOf({ metadata: {}, spec: { parent: { name: "top", step: "call" } } });
+    expect(cause).toEqual({ type: "Step", message: "Step call of run top" });
+  });
+
+  const read = (trigger, text = JSON.stringify(trigger), { name = runName("job", "u", trigger), ...spec } = {}) => {
     const annotations = { "errand.dev/trigger": text, "errand.dev/errand-uid": "u" };
-    return triggerOf({ metadata: { name: runName("job", "u", trigger), annotations }, spec: { errand: "job" } });
+    return triggerOf({ metadata: { name, annotations }, spec: { errand: "job", ...spec } });
   };
 
   test.each([
     { cause, at: 0, slot: 60_000, catchUp: true },
+    { cause: { type: "Once", message: "" }, at: 1, sequence: 1 },
+    { cause: { type: "After", message: "" }, at: 1, sequence: 1 },
     { cause: { type: "Rollout", message: "" }, at: 1, sequence: 1, rollouts: { api: "t1" } },
   ])("is read back from its annotation (%#)", (trigger) => {
     expect(read(trigger)).toEqual(trigger);
     expect(runName("job", "u", trigger)).toMatch(trigger.slot ? /^job-60-\w{6}$/ : /^job-1-\w{6}$/);
+  });
+
+  test.each([
+    { name: "another" },
+    { parameters: { A: "1" } },
+    { sealedParameters: { A: "x" } },
+    { key: "k" },
+    { resume: "first" },
+    { startAfter: creationTimestamp },
+    { scheduledTime: creationTimestamp },
+    { overrideFreeze: true },
+    { requestedBy: "ana" },
+    { note: "urgent" },
+    { parent: { name: "top", step: "call" } },
+  ])("is not taken from the annotation of a run with %j", (own) => {
+    const { cause: found, slot } = read({ cause, at: 1, slot: 1000 }, undefined, own);
+    expect([found.type, slot]).toEqual([own.parent ? "Step" : "Manual", undefined]);
   });
 
   test.each([
