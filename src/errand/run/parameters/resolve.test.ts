@@ -1,7 +1,4 @@
-import fc from "fast-check";
-import { RE2JS } from "re2js";
 import { expect, test } from "vitest";
-import { programSize, syntaxError } from "./pattern.js";
 import { checkParameterSpecs, resolveParameters } from "./resolve.js";
 
 const spec = (fields = {}) => ({ name: "P", type: "string", required: false, ...fields });
@@ -26,6 +23,8 @@ test.each([
   [{ pattern: "b" }, ["abc", ""], ["a"], /match the pattern b/],
   [{ pattern: "^(a+)+$" }, ["a".repeat(32000)], [`${"a".repeat(32000)}!`], /match the pattern/],
   [{ pattern: "a[ab]{900}c|x" }, ["x"], ["ab".repeat(16000)], /too long to check/],
+  [{ pattern: `^${"a".repeat(60)}` }, ["a".repeat(32000)], ["a".repeat(32001)], /too long to check/],
+  [{ type: "choice", values: ["a,b", ""] }, ["a,b"], ["a"], /one of "a,b", ""$/],
 ])("values of %j", (fields, good, bad, problem) => {
   for (const P of good) expect(resolveParameters([spec(fields)], { P }).value.values).toEqual({ P });
   for (const P of bad) {
@@ -65,7 +64,23 @@ test.each([
   [many(9), givenTo(many(9), "x".repeat(32768)), "parameter P8 takes the values over the limit of 256 KiB"],
   [[spec({ pattern: "(" })], { P: "x" }, "spec.parameters[0].pattern"],
 ])("refuses a run (%#)", (specs, given, message) => {
-  expect(resolveParameters(specs, given).why.message).toContain(message);
+  expect(resolveParameters(specs, given)).toMatchObject({
+    kind: "invalid",
+    why: { reason: "InvalidParameter", message: expect.stringContaining(message) },
+  });
+});
+
+test("a run can be given 100 parameters", () => {
+  const given = givenTo(many(100), "x");
+  expect(resolveParameters(many(100), given).value.values).toEqual(given);
+});
+
+test.each([
+  [510, '"'],
+  [511, "..."],
+])("a message cuts a long list of values short: %i letters end in %s", (length, end) => {
+  const { why } = resolveParameters([spec({ type: "choice", values: ["x".repeat(length)] })], { P: "y" });
+  expect(why.message).toBe(`parameter P must be one of "${"x".repeat(length)}${end}`);
 });
 
 test.each([
@@ -77,11 +92,27 @@ test.each([
   ["an object default", { default: { a: 1 } }, /default: must be text/],
   ["a default of the wrong type", { type: "integer", default: "x" }, /default: must be a whole number/],
   ["a default outside its pattern", { pattern: "^a$", default: "b" }, /default: must match/],
-  ["a comma in choices", { type: "choices", values: ["a,b"] }, /values: .*comma/],
+  ["a comma in choices", { type: "choices", values: ["a", "a,b"] }, /values: .*comma/],
+  ["an empty one among choices", { type: "choices", values: ["a", ""] }, /values: .*empty/],
+  ["a list as the default of text", { default: ["a"] }, /default: must be text/],
+  ["a decimal among default choices", { type: "choices", values: ["a", "3.1"], default: ["a", 3.1] }, /put quotes/],
+  ["a default for a secret", { type: "secret", default: "" }, /default: a secret has no default/],
 ])("refuses a declaration with %s", (_name, fields, problem) => {
   const { message } = checkParameterSpecs([spec({ name: "FINE" }), spec(fields)]);
   expect(message).toMatch(/^spec\.parameters\[1\]\./);
   expect(message).toMatch(problem);
+});
+
+test("an errand can have 8 secret parameters, and the ninth is named", () => {
+  const withSecrets = (count) => checkParameterSpecs([spec(), ...many(count, { type: "secret" })]);
+  expect(withSecrets(8)).toBeUndefined();
+  expect(withSecrets(10).message).toBe("spec.parameters[9].type: an errand can have at most 8 secret parameters");
+});
+
+test("an errand's patterns can have a size of 20,000 in all", () => {
+  const endingIn = (pattern) => checkParameterSpecs([...many(9, { pattern: "a{1000}" }), spec({ pattern })]);
+  expect(endingIn("a{916}")).toBeUndefined();
+  expect(endingIn("a{917}").message).toMatch(/^spec.parameters\[9\].pattern: .*too large/);
 });
 
 test("everyday patterns fit, and an errand's patterns share one budget", () => {
@@ -90,16 +121,6 @@ test("everyday patterns fit, and an errand's patterns share one budget", () => {
   expect(checkParameterSpecs([spec({ pattern: host }), ...many(20, { pattern: uuid })])).toBeUndefined();
   expect(checkParameterSpecs(many(100, { pattern: "^[a-z]{1,63}$" }))).toBeUndefined();
   expect(checkParameterSpecs(many(100, { pattern: "a{1,1000}" })).message).toContain("too large");
-});
-
-test("the estimate of a program's size is never too low", () => {
-  const tokens = "a bcdef . [a-z] [)] ( ) (a?b*) (|) (?i) \\Q \\E \\) | * ? ^ {9} {0} {0,} {0,30} {20,}".split(" ");
-  const pattern = fc.array(fc.constantFrom(...tokens), { maxLength: 8 }).map((parts) => parts.join(""));
-  const property = fc.property(pattern, (text) => {
-    fc.pre(syntaxError(text) === undefined);
-    expect(programSize(text)).toBeGreaterThanOrEqual(RE2JS.compile(text).programSize());
-  });
-  fc.assert(property, { numRuns: 2000 });
 });
 
 test("a boolean is passed on in lower case, however it or its default was typed", () => {

@@ -4,9 +4,10 @@ import { CREATED_AT, nativeCluster } from "../../../../test/support/native.js";
 import { secrets } from "../../../kube/objects.js";
 import { sealerTo } from "../../../model/hpke.js";
 import { openParameter, sealParameter } from "../../../model/sealed-parameter.js";
+import { MINUTE } from "../../../model/time.js";
 import { generateKeyPair } from "../../../outputs/keys.js";
 import { errandAdapter } from "../../client/adapter.js";
-import { envelopeProblem, SEALED_WITHIN_MS, secretEnv } from "./secret.js";
+import { envelopeProblem, sealingProblem, secretEnv } from "./secret.js";
 
 const { publicKey, privateKey } = await generateKeyPair();
 const creationTimestamp = "2030-01-01T00:00:00Z";
@@ -38,9 +39,9 @@ test("an envelope of release 1 opens", async () => {
 });
 
 test.each([
-  ["sealed just in time", `sealed2:${now - SEALED_WITHIN_MS}:x`, "ana", undefined, undefined],
-  ["sealed too long before", `sealed2:${now - SEALED_WITHIN_MS - 1}:x`, "ana", undefined, "ParameterUnreadable"],
-  ["dated ahead", `sealed2:${now + SEALED_WITHIN_MS + 1}:x`, "ana", undefined, "ParameterUnreadable"],
+  ["sealed just in time", `sealed2:${now - 10 * MINUTE}:x`, "ana", undefined, undefined],
+  ["sealed too long before", `sealed2:${now - 10 * MINUTE - 1}:x`, "ana", undefined, "ParameterUnreadable"],
+  ["dated ahead", `sealed2:${now + 10 * MINUTE + 1}:x`, "ana", undefined, "ParameterUnreadable"],
   ["without a requester", `sealed2:${now}:x`, undefined, undefined, "RequesterUnknown"],
   ["of release 1, in a new run", "sealed1:x", "ana", undefined, "ParameterUnreadable"],
   ["of release 1, in a run that it queued", "sealed1:x", undefined, "Queued", undefined],
@@ -51,6 +52,27 @@ test.each([
     status: { phase },
   };
   expect(envelopeProblem(run)?.reason).toBe(want);
+});
+
+test.each([
+  ["sealed1:x", /^parameter TOKEN was sealed by a client of release 1. Upgrade/],
+  ["sealed2:1:x", /^parameter TOKEN was not sealed within 10m of the run's creation/],
+])("the envelope %s is refused with a remedy, unless a parent vouches for it", (TOKEN, message) => {
+  const spec = { requestedBy: "ana", sealedParameters: { TOKEN } };
+  const problemOf = (spec) => envelopeProblem({ metadata: { creationTimestamp }, spec });
+  expect(problemOf(spec).message).toMatch(message);
+  expect(problemOf({ ...spec, parent: { name: "release-1" } })).toBeUndefined();
+});
+
+test.each([
+  [{ TOKEN: "x" }, undefined],
+  [{ PIN: "x" }, "parameter TOKEN is required; give it a value"],
+  [{ TOKEN: "x", OTHER: "x" }, "spec.sealedParameters has a name that is no secret parameter"],
+])("the sealed parameters %j are held to their declarations", (sealedParameters, message) => {
+  const declared = [{ name: "TOKEN", required: true }, { name: "PIN" }];
+  expect(sealingProblem({ spec: { sealedParameters } }, declared)).toEqual(
+    message && { reason: "InvalidParameter", message },
+  );
 });
 
 test.each([
@@ -121,5 +143,6 @@ describe("a run with a secret parameter", () => {
       [],
       [{ kind: "Secret", name: metadata.name }],
     ]);
+    expect((await request({}, { state: finishedRun(1, "Failed").state }).controls()).spentConfig).toEqual([]);
   });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { activeRun } from "../../../../test/support/engine.js";
 import { nativeCluster } from "../../../../test/support/native.js";
-import { claimName, claimWrites, spentWorkspace, withWorkspace } from "./workspace.js";
+import { claimName, claimsToIndex, claimWrites, hasClaim, spentWorkspace, withWorkspace } from "./workspace.js";
 
 const object = {
   apiVersion: "errand.dev/v1",
@@ -30,6 +30,25 @@ test("a run makes its claim before its first pod, and never again", () => {
   ]).toEqual([[], []]);
 });
 
+const steps = [{ name: "call", errand: "child" }, { name: "build" }];
+
+test.each([
+  ["a pod", { ...work, steps }, "build", true],
+  ["only a child", { ...work, steps }, "call", false],
+  ["a pod, but no workspace", { steps }, "build", false],
+  ["a pod, and work that is no longer kept", undefined, "build", false],
+])("whether a run is known to have a claim once it has had %s", (_name, work, step, want) => {
+  expect(hasClaim(withAttempts(work, { uid: "u", step }))).toBe(want);
+});
+
+test.each([
+  ["its whole name", "x".repeat(58), undefined, []],
+  ["a shortened name", "x".repeat(59), undefined, [expect.stringMatching(/^ns\/x+/)]],
+  ["another run's name", "run", { claim: "first" }, ["ns/first"]],
+])("a claim is indexed unless it leads to its run: one with %s", (_name, name, resumed, want) => {
+  expect(claimsToIndex({ metadata: { ...object.metadata, name }, status: { work: { resumed } } })).toEqual(want);
+});
+
 test("a resume takes the claim over", () => {
   const resumed = { ...work, resumed: { claim: "first" } };
   expect(claimWrites(object, withAttempts(resumed), resumed)).toMatchObject([
@@ -45,6 +64,10 @@ test.each([
   expect(
     spentWorkspace(object, { state: { phase, work: { workspace: { release }, resumed: { claim: "c" } } } }),
   ).toEqual(want);
+});
+
+test.each([{}, undefined])("no claim is spent by a run whose work is %j", (work) => {
+  expect(spentWorkspace(object, { state: { phase: "Succeeded", work } })).toBeUndefined();
 });
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -72,6 +95,12 @@ test.each([
       containers: mounted("b"),
       volumes: [{ name: "own" }, { name: "errand-workspace", persistentVolumeClaim: { claimName: "c" } }],
     },
+  });
+});
+
+test("a pod with no affinity of its own is only kept with the others", () => {
+  expect(withWorkspace({ spec: { containers: [] } }, "c", {}).spec.affinity).toEqual({
+    podAffinity: { [REQUIRED]: [together] },
   });
 });
 
