@@ -1,5 +1,12 @@
 import { expect, test } from "vitest";
-import { activeRun, attemptWith, because, finishedRun, startedStep } from "../../../../test/support/engine.js";
+import {
+  activeRun,
+  attemptWith,
+  because,
+  finishedRun,
+  startedStep,
+  unstartedRun,
+} from "../../../../test/support/engine.js";
 import { CREATED_AT, errandSpecOf, nativeCluster, nativeRuns } from "../../../../test/support/native.js";
 import { errandRuns, errands } from "../../../api/errand/resources.js";
 import { childKey, childrenToResume } from "../resume/children.js";
@@ -30,10 +37,8 @@ async function family({ step, callee, asked, caller } = {}) {
     const manifest = (await request()).value.manifestOf({});
     return cluster.put(errandRuns, { ...manifest, spec: { ...manifest.spec, ...change } });
   };
-  const look = (own) =>
-    cluster.ask((reader) =>
-      nativeRuns.children.look(object, { ...attempt, ...own }, { definition: "migrate" }, reader),
-    );
+  const look = (own, definition = "migrate") =>
+    cluster.ask((reader) => nativeRuns.children.look(object, { ...attempt, ...own }, { definition }, reader));
   return { ...cluster, work, putCallee, parentWith, requestChild: request, makeChild, look };
 }
 
@@ -91,15 +96,48 @@ test("no child is made of an Errand that no longer fits the call", async () => {
   expect((await requestChild()).why).toEqual(because("InvalidCall", expect.stringContaining("has no such parameter")));
 });
 
+test("no child is made of an Errand that is gone", async () => {
+  const { ask, request } = nativeCluster({ steps: [call] });
+  const { object, run } = request(
+    {},
+    { state: activeRun(1, { state: { work: errandSpecOf({ steps: [call] }) } }).state },
+  );
+  expect((await ask((reader) => nativeRuns.children.request(object, run, attempt, reader))).why).toEqual(
+    because("ErrandNotFound", "There is no Errand migrate in namespace ns"),
+  );
+});
+
+test.each([
+  ["a plain parameter", { name: "MINE", default: "" }, "DB"],
+  ["a secret parameter", { name: "MINE", type: "secret" }, "TOKEN"],
+])("no child is made if %s that the call passes on is empty", async (_name, mine, to) => {
+  const { requestChild } = await family({
+    caller: { parameters: [mine] },
+    step: { errand: { name: "migrate", parameters: { [to]: "$(MINE)" } } },
+  });
+  expect((await requestChild()).why).toEqual(
+    because("InvalidVariable", `spec.steps[0].errand.parameters.${to}: $(MINE) is empty`),
+  );
+});
+
 test.each([
   ["the run that it made", {}, {}, "uid-child"],
   ["no run that someone else made of that name", { parameters: { DB: "other" } }, {}, undefined],
+  ["no such run without a parent", { parent: undefined }, {}, undefined],
   ["the run whose UID it stored", {}, { uid: "uid-child" }, "uid-child"],
   ["no namesake of that", {}, { uid: "first" }, undefined],
 ])("a parent adopts %s", async (_name, change, own, want) => {
   const { makeChild, look } = await family();
   await makeChild(change);
   expect((await look(own)).child?.uid).toBe(want);
+});
+
+test("a parent does not adopt the child of an earlier run of its name", async () => {
+  const { ask, makeChild, request } = await family();
+  await makeChild();
+  const { object } = request({}, { uid: "later" });
+  const { child } = await ask((reader) => nativeRuns.children.look(object, attempt, { definition: "migrate" }, reader));
+  expect(child).toBeUndefined();
 });
 
 test.each([
@@ -109,6 +147,41 @@ test.each([
   [{ approval: {} }, {}, false],
 ])("whether a child of %j that is absent may have lacked approval (%j)", async (callee, own, want) => {
   expect((await (await family({ callee })).look(own)).unapproved).toBe(want);
+});
+
+test("an absent child may have lacked approval if its Errand is gone, or calls one that needs it", async () => {
+  const { look, put } = await family({ callee: { approval: {} } });
+  put(errands, { metadata: { name: "outer" }, spec: errandSpecOf({ steps: [call] }) });
+  for (const name of ["gone", "outer"]) expect((await look({ uid: "gone" }, name)).unapproved).toBe(true);
+});
+
+const approval = { digest: "d", count: 1, by: [], expiresAt: 1000 };
+const [plain, rejected] = [
+  startedStep([attemptWith("stopped")], { name: "a" }),
+  startedStep([], { name: "b", approval, unapproved: true }),
+];
+
+test.each([
+  [
+    "failed, and a step of it was not approved",
+    {},
+    finishedRun(1, "Failed", { state: { steps: [plain, rejected] } }),
+    true,
+  ],
+  ["has that step, and goes on", {}, activeRun(1, { state: { steps: [rejected] } }), false],
+  ["has that step, and succeeded", {}, finishedRun(1, "Succeeded", { state: { steps: [rejected] } }), false],
+  [
+    "was approved, and failed",
+    { approval: {} },
+    finishedRun(1, "Failed", { state: { steps: [plain], approval } }),
+    false,
+  ],
+  ["ended while it waited for approval", {}, unstartedRun(1, "Skipped", { state: { approval } }), true],
+  ["ended in its queue, and needed none", {}, unstartedRun(1, "Failed"), false],
+])("whether approval was lacking for a child that %s", async (_name, callee, { state }, want) => {
+  const { look, request } = await family({ callee });
+  request({ errand: "migrate" }, { name: "child", state });
+  expect((await look({ uid: "uid-child" })).unapproved).toBe(want);
 });
 
 test.each([
@@ -124,8 +197,38 @@ test.each([
   expect((await ask((cluster) => whyUnlinked(child, cluster)))?.kind).toBe(want);
 });
 
+test("a child is known by its own step and name, among its parent's others", async () => {
+  const { ask, makeChild, parentWith } = await family();
+  const child = await makeChild();
+  const attempts = [attemptWith("failed"), { ...attempt, uid: "uid-child" }];
+  parentWith([], { steps: [plain, startedStep(attempts, { name: "each" })] });
+  expect(await ask((cluster) => whyUnlinked(child, cluster))).toBeUndefined();
+});
+
+test.each([
+  ["is gone", undefined],
+  [
+    "has been replaced",
+    { uid: "later", state: { steps: [startedStep([{ ...attempt, uid: "uid-child" }], { name: "each" })] } },
+  ],
+  ["has no status", {}],
+  ["has no steps", { state: activeRun(1).state }],
+  ["has no such step", { state: { steps: [plain] } }],
+  ["has not begun that step", { state: { steps: [startedStep([], { name: "each" })] } }],
+  ["did not sign it", { state: { steps: [startedStep([attempt], { name: "each" })] } }],
+])("a run is refused if the parent that it claims %s", async (_name, parent) => {
+  const { ask, request } = nativeCluster();
+  if (parent) request({}, parent);
+  const { object } = request({ parent: { name: "run", uid: "uid-run", step: "each" } }, { name: "child" });
+  expect((await ask((cluster) => whyUnlinked(object, cluster))).why).toEqual(
+    because("InvalidRun", "Run run did not make this run. Only the operator sets spec.parent; leave it out"),
+  );
+});
+
 test.each([
   ["not while its attempt goes on", [attempt, attemptWith("stopped")], {}, false],
+  ["nor while its parent has stored no attempt", [], {}, false],
+  ["or no steps", [], { steps: [] }, false],
   ["once that is stopped", [{ ...attempt, verdict: "stopped" }], {}, true],
   ["or its parent has finished", [attempt], { finish: { at: 1, logicalTime: 2 } }, true],
 ])("it cancels itself %s", async (_name, attempts, state, want) => {
@@ -209,6 +312,31 @@ test.each([
   const { object, run } = parentWith([attempt], { work: { ...work, resumed: resumedChildren } });
   const { value } = await ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
   expect(value.manifestOf({}).spec).toMatchObject(want);
+});
+
+test.each([
+  ["nothing, if its parent's empty redo answers for it", true, "db-users", []],
+  ["what its own handlers say otherwise", undefined, "db-users", undefined],
+  ["no steps if it is fresh", true, "db-old", undefined],
+])("the child of a resume redoes %s", async (_name, childrenRedoNothing, DB, want) => {
+  const { ask, parentWith, request, work } = await family();
+  request(...earlierWith(DB));
+  const { object, run } = parentWith([attempt], {
+    work: { ...work, resumed: { ...resumedChildren, childrenRedoNothing } },
+  });
+  const { value } = await ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
+  expect(value.manifestOf({}).spec.redo).toEqual(want);
+});
+
+test("one value that differs is enough for a fresh child", async () => {
+  const { ask, parentWith, request, work } = await family({
+    callee: { parameters: [{ name: "DB" }, { name: "MODE" }] },
+    step: { errand: { name: "migrate", parameters: { DB: "db-users", MODE: "new" } } },
+  });
+  request(...earlierWith("db-users"));
+  const { object, run } = parentWith([attempt], { work: { ...work, resumed: resumedChildren } });
+  const { value } = await ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
+  expect(value.manifestOf({}).spec).toMatchObject({ resume: undefined, parameters: { DB: "db-users", MODE: "new" } });
 });
 
 test("a run looks up no further than calls can go, whatever parents its spec claims", async () => {

@@ -56,6 +56,51 @@ test.each([
   expect([state.steps[1].attempts, takenOver.map(({ name }) => name)]).toEqual([[], ["list"]]);
 });
 
+const call = (name, parallel) => ({ name: "load", errand: { name }, parallel });
+
+test.each([
+  ["that calls the same Errand", call("a", abc), call("a", abc), [0, 2]],
+  ["that calls it once, and was stopped meanwhile", call("a"), call("a"), [0]],
+  ["unless it calls another", call("a", abc), call("b", abc), []],
+  ["or called none", load(abc), call("a", abc), []],
+])("the children that succeeded are taken over by a step %s", (_name, was, is, want) => {
+  const { attempts } = resume([list, was], [list, is]).value.state.steps[1];
+  expect([...new Set(attempts.map(({ index }) => index))]).toEqual(want);
+});
+
+test.each([
+  ["is new", [list], load(abc)],
+  ["is new, and calls an Errand", [list], call("a", abc)],
+  ["is not parallel, and failed after its pod had succeeded", [list, load()], load()],
+  ["was not parallel, and now is", [list, load()], load(abc)],
+])("a step starts afresh if it %s", (_name, before, is) => {
+  expect(resume(before, [list, is]).value.state.steps[1]).toEqual({ name: "load", phase: "Queued", attempts: [] });
+});
+
+test("a step that was taken over stays done, although its new approval was refused", () => {
+  const spec = errandSpecOf({ steps: [list] });
+  const asked = { name: "list", phase: "Failed", why: because("Rejected"), attempts: [], resumed: true };
+  const run = finishedRun(1, "Failed", { state: { steps: [asked], results: { KEYS: "a" } } });
+  expect(headStartOf({ object: { spec: {} }, run, work: spec }, spec, {}, new Set()).value.state).toEqual({
+    steps: [{ name: "list", phase: "Succeeded", attempts: [], resumed: true }],
+    results: { KEYS: "a" },
+  });
+});
+
+test.each([
+  [
+    "that it now declares refuses the resume",
+    [],
+    because("CannotResume", "Run run cannot be resumed: its work did not give the result ROWS then. Start a new run"),
+  ],
+  ["that was never read makes the index run again", ["ROWS"], undefined],
+])("without steps, a result %s", (_name, before, want) => {
+  const [work, spec] = [before, ["ROWS"]].map((results) => ({ ...errandSpecOf({ parallel: three }), results }));
+  const run = finishedRun(1, "Failed", { state: { steps: [{ phase: "Failed", attempts: loaded.attempts }] } });
+  const { why, value } = headStartOf({ object: { spec: {} }, run, work }, spec, {}, new Set());
+  expect([why, value?.takenOver]).toEqual([want, want ? undefined : []]);
+});
+
 test("with every step redone, there are no results", () => {
   const steps = [list, load(fromList)];
   const fresh = steps.map(({ name }) => ({ name, phase: "Queued", attempts: [] }));

@@ -41,3 +41,11 @@ test("a step has work to take over if any of it succeeded, unless it is a handle
   ];
   expect(stepsWithWork({ state: { steps: states } }, { steps })).toEqual(["a", "b"]);
 });
+
+test("a handler is gone, too, from an Errand that no longer has steps", () => {
+  const { errand } = nativeCluster();
+  const earlier = finishedRun(1, "Failed", { handlers: ["undo"] });
+  expect(stepsToRedo(earlier, errand, historyOf(errand, []), undefined).why).toEqual(
+    refused("handler undo has started"),
+  );
+});

@@ -9,6 +9,7 @@ import { freeze } from "../freeze.js";
 import { slimStatus } from "../slim.js";
 import { readRun, renderRun } from "../status.js";
 import { redoChoiceOf } from "./redo.js";
+import { resumable, writtenBy } from "./resumable.js";
 import { unusedRight } from "./resumed-by.js";
 
 const script = (source, more) => ({ runtime: "shell", source, ...more });
@@ -147,7 +148,7 @@ const fromKeys = { ...load, parallel: { keysFrom: "KEYS" } };
 test.each([
   ["it no longer exists", errandOf([list, load]), undefined],
   ["it is Succeeded", errandOf([list, load]), { state: { phase: "Succeeded" } }],
-  ["it has done nothing", errandOf([list, load]), { state: { work: undefined } }],
+  ["it has done nothing to carry on from. Start a new run", errandOf([list, load]), { state: { work: undefined } }],
   ["it is no run of the present Errand", { ...errandOf([list, load]), metadata: { name: "job", uid: "new" } }, {}],
   ["run rival has resumed it", errandOf([list, load]), { resumedBy: "rival/uid-rival" }],
   ["a later run has written Secret token", errandOf([list, load], {}, rewritten), {}],
@@ -157,6 +158,27 @@ test.each([
 ])("is refused if %s", (message, errand, earlier) => {
   const { why } = resume(errand, ...(earlier ? [failedRun(earlier)] : []));
   expect(why).toEqual({ reason: "CannotResume", message: expect.stringContaining(message) });
+});
+
+test("a run that was canceled can be resumed too", () => {
+  expect(resume(errandOf([list, load]), failedRun({ state: { phase: "Canceled" } })).kind).toBe("ok");
+});
+
+test("a resume that never started points to the run that it was to resume", () => {
+  const unstarted = { ...runOf("second", { resume: "first" }), status: { phase: "Failed" } };
+  expect(resumable("second", unstarted, undefined).why.message).toBe(
+    "Run second cannot be resumed: it has done nothing to carry on from. Resume first instead",
+  );
+});
+
+test.each([
+  ["if release 1 took it over", undefined, true, ["Secret token"]],
+  ["not if release 1 ran it", undefined, undefined, undefined],
+  ["nor under the present rules, which keep a list", 2, true, undefined],
+])("a step is taken to have written its outputs %s", (_name, rules, resumed, want) => {
+  const { spec } = errandOf([list, load]);
+  const state = { steps: ["list", "load"].map((name) => ({ name, resumed })) };
+  expect(writtenBy({ run: { state }, work: { ...spec, errandUid: "errand", rules } }, spec)).toEqual(want);
 });
 
 test("first marks the earlier run, also in place of a rival that never started", () => {

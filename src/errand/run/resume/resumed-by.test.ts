@@ -44,6 +44,7 @@ test.each([
   ["if it never started", unstartedRun(1, "Failed", { resumes: "first" }), "run/uid-run", true],
   ["not if it did", finishedRun(1, "Failed", { resumes: "first" }), "run/uid-run", false],
   ["nor another's", unstartedRun(1, "Failed", { resumes: "first" }), "run/old", false],
+  ["nor one that it never made", unstartedRun(1, "Failed", { resumes: "first" }), undefined, false],
   ["nor of a run that is gone", unstartedRun(1, "Failed", { resumes: "gone" }), "run/uid-run", false],
 ])("it gives the mark back %s", async (_name, run, mark, want) => {
   const { ask, request } = nativeCluster();
