@@ -134,6 +134,24 @@ test.each([
   expect(followAt(9000, attempt, seen).attempt).toEqual(attemptWith(undefined, want));
 });
 
+const [more, starved] = [{ retry: { outOfMemory: true } }, { verdict: "failed", outOfMemory: ["task"] }];
+test.each([
+  ["are noted if the next attempt gets more", {}, starved, more, ["task"]],
+  ["not otherwise", {}, starved, {}, undefined],
+  ["nor after it was stopped", { verdict: "stopped" }, starved, more, undefined],
+  ["nor while nothing is seen", {}, undefined, more, undefined],
+])("the containers that ran out of memory %s", (_name, attempt, seen, plan, want) => {
+  expect(followAt(9000, attempt, seen, plan).attempt.outOfMemory).toEqual(want);
+});
+
+test("an attempt that would get more memory times out like any other", () => {
+  expect(followAt(11_000, {}, {}, more).attempt.why.reason).toBe("PendingTimeout");
+});
+
+test("an attempt with a verdict has no time limit left to wake for", () => {
+  expect(followAt(9000, { startedAt: 2000 }, { verdict: "failed" }).wakeAt).toBeUndefined();
+});
+
 test("a stop changes no verdict", () => {
   expect(stop(attemptWith("succeeded"), why)).toEqual(attemptWith("succeeded"));
 });

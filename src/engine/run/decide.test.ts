@@ -5,7 +5,7 @@ import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { withOneStep } from "../../model/stored/run.js";
 import { decideCleanup } from "./cleanup.js";
-import { decideProgress } from "./decide.js";
+import { decideProgress, runLimit } from "./decide.js";
 import { NO_WORKLOADS } from "./workload.js";
 
 const now = 100_000;
@@ -206,6 +206,11 @@ describe("a finished run", () => {
   test.each([
     ["loses its finalizer", {}, "removeFinalizer"],
     ["keeps it until its definition has recorded it", { unrecorded: true }, ""],
+    [
+      "does not keep it for a notification",
+      { object: { ...object, status: { outbox: [notification] } } },
+      "removeFinalizer",
+    ],
     ["keeps one that lasts until it is deleted", { finalizer: untilDeleted }, ""],
     [
       "deletes its pods first where its API says so",
@@ -284,6 +289,15 @@ describe("a run of several steps", () => {
     ]);
   });
 
+  const waited = (from, grantedAt) => ({ start: { at: from }, approval: { grantedAt } });
+  test.each([
+    ["stands still while any step waits for approval", [at("a"), waited(10)], undefined],
+    ["is put off by that wait", [at("a"), waited(10, 30)], 1020],
+    ["once for waits that overlap", [waited(20, 50), waited(10, 30)], 1040],
+  ])("has a timeout that %s", (_name, steps, want) => {
+    expect(runLimit({ run: activeRun(0, { state: { steps } }), pipeline: { runMs: 1000 } })?.at).toBe(want);
+  });
+
   test("lets its status wait for news of its new pods, unless a create failed", () => {
     const expected = new Map([["a", { uid: "u", at: 5 }]]);
     const calls = new Map([
@@ -303,6 +317,8 @@ describe("a run of several steps", () => {
     };
     expect([stuckSince(now - 59_999, "key v2").wakeAt, stuckSince(now - 59_999).wakeAt]).toEqual([now + 1, undefined]);
     expect([stuckSince(now - 60_000, "key v2").state.ending, stuckSince(0).state.ending]).toEqual([ending, undefined]);
+    expect(stuckSince(now - 59_999, "key v2").state.ending).toBeUndefined();
+    expect(stuckSince(0, "key v2", { startedAt: 1 }).state.ending).toBeUndefined();
     const handlerAfter = (startedAt) =>
       decideFor(steps, [{ ...at("a", "stopped", { startedAt }), ending }], { state: { ending } }).state.steps[1].phase;
     expect([handlerAfter(undefined), handlerAfter(1)]).toEqual(["Canceled", "Pending"]);

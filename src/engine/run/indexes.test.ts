@@ -28,6 +28,7 @@ test.each([
   ["no indexes at all", { indexes: 0, until: "AnySucceeds" }, [], "Succeeded Succeeded: 0 of 0 indexes succeeded"],
   ["a failure", {}, [attemptWith("failed")], "Failed Failed: The task failed"],
   ["refused results", { ...twice, results: {} }, [done(0, { why: error })], "Failed Error: Exit 3"],
+  ["which a failure's reason is not", { ...twice, results: {} }, [failed(0)], undefined],
   ["no failure with attempts left", twice, [failed(0)], undefined],
   [
     "the last attempt, in any order",
@@ -38,6 +39,7 @@ test.each([
   ["an excepted exit code", excepting, [failed(0)], "Failed Error: Exit 3"],
   ["not of a lost pod", excepting, [lost("PodDeleted")], undefined],
   ["no excused disruption", excusing, [lost("Evicted", 1), lost("Preempted", 2)], undefined],
+  ["such as a node's shutdown", excusing, [lost("NodeShutdown", 1)], undefined],
   [
     "one too many",
     excusing,
@@ -105,7 +107,7 @@ test.each([
   ["a lack of memory that is made up for", { verdict: "failed", exitCode: 137, outOfMemory: ["a"] }, true],
   ["one that is not", { verdict: "failed", exitCode: 137, why: { reason: "OOMKilled" } }, false],
 ])("with onExitCodes, whether %s is retried", (_name, attempt, isRetried) => {
-  const retry = { ...NO_RETRY, maxAttempts: 2, onExitCodes: [75] };
+  const retry = { ...NO_RETRY, maxAttempts: 2, onExitCodes: [69, 75] };
   const plan = { indexes: 1, parallelism: 1, retry };
   const latest = latestAttempts([{ index: 0, number: 1, endedAt: 0, ...attempt }], plan);
   expect(nextAttempts(latest, plan, 0).begin).toHaveLength(Number(isRetried));

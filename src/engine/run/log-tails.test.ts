@@ -48,12 +48,12 @@ test.each([
 test("of all steps, the 8 that ended last keep theirs", () => {
   const steps = [
     { attempts: failures(7, { logTail: "t", endedAt: 9 }) },
-    { attempts: [3, 1, 2].map((endedAt) => ({ endedAt, logTail: "t" })) },
+    { attempts: [1, 3, 2].map((endedAt) => ({ endedAt, logTail: "t" })) },
     { attempts: [{ endedAt: 10 }] },
   ];
   expect(withFewTails(steps).map(({ attempts }) => attempts.map(({ logTail }) => logTail))).toEqual([
     Array(7).fill("t"),
-    ["t", "", ""],
+    ["", "t", ""],
     [undefined],
   ]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { because, podPlan } from "../../../test/support/engine.js";
-import { including, lineageOf, open } from "./needs.js";
+import { including, lineageOf, open, withFailureAllowed } from "./needs.js";
 
 const queued = { name: "s", phase: "Queued", attempts: [] };
 const interrupt = { outcome: "Failed", why: because("RunTimeout", "Too long") };
@@ -20,6 +20,13 @@ test.each([
   ],
   ["or a skip", {}, { lineage: { skipped: "a" } }, "Skipped NeedSkipped: It needs step a, which was skipped"],
   ["unless it only minds failures", { when: "NoFailure" }, { lineage: { skipped: "a" } }, "starts"],
+  [
+    "which a skipped approval overrules",
+    { when: "NoFailure" },
+    { lineage: { unapproved: "a" } },
+    "Skipped NeedSkipped: It needs step a, which was skipped",
+  ],
+  ["though not for a handler", { when: "Always" }, { lineage: { unapproved: "a" } }, "starts"],
   ["is canceled with its run", {}, { lineage: { failed: "a" }, interrupt }, "Canceled RunTimeout: Too long"],
   ["handles a failure", { when: "Failure" }, { lineage: { failed: "a", skipped: "b" } }, "starts"],
   ["or a timeout", { when: "Failure" }, { lineage: { timedOut: "a" } }, "starts"],
@@ -32,6 +39,12 @@ test.each([
     { if: "GO" },
     { values: { GO: "a".repeat(41) } },
     `Failed InvalidCondition: if: GO is "${"a".repeat(40)}…"; it must be true or false`,
+  ],
+  [
+    "and shows 40 characters in full",
+    { if: "GO" },
+    { values: { GO: "a".repeat(40) } },
+    `Failed InvalidCondition: if: GO is "${"a".repeat(40)}"; it must be true or false`,
   ],
   [
     "or, under the old rules, misspelt",
@@ -104,4 +117,34 @@ test.each([
     why: phase === "Canceled" ? interrupt.why : undefined,
   };
   expect(lineageOf([undefined, {}, including(state, { when }, lineage)])).toEqual(want);
+});
+
+test.each([
+  ["is skipped for what it needs", { isGuard: true }, { lineage: { skipped: "a" } }, { unapproved: "s", skipped: "a" }],
+  ["is skipped for a missing result", { isGuard: true, if: "GO" }, {}, { unapproved: "s" }],
+  ["is skipped after another", { isGuard: true }, { lineage: { unapproved: "a" } }, { unapproved: "a" }],
+  ["is skipped by its own condition", { isGuard: true, if: "GO" }, { values: { GO: "false" } }, { skipped: "s" }],
+  ["fails for its condition", { isGuard: true, if: "GO" }, { values: { GO: "maybe" } }, { failed: "s" }],
+])("what a step with an approval hands on that %s", (_name, own, given, want) => {
+  const [step, facts] = [
+    { when: "Success", ...own },
+    { now: 5, lineage: {}, values: {}, ...given },
+  ];
+  expect(lineageOf([including(open(queued, step, facts), step, facts.lineage)])).toEqual(want);
+});
+
+test.each([
+  ["a step that ends before it could ask", { isGuard: true, if: "GO" }, true],
+  ["not one that starts", { isGuard: true }, undefined],
+  ["nor one that needs no approval", { if: "GO" }, undefined],
+])("unapproved is %s", (_name, step, want) => {
+  expect(open(queued, step, { now: 5, lineage: {}, values: {} }).unapproved).toBe(want);
+});
+
+test.each([
+  ["Error", true],
+  ["RunTimeout", undefined],
+])("while its run times out, whether a step's failure for %s is allowed", (reason, want) => {
+  const failed = { phase: "Failed", why: because(reason) };
+  expect(withFailureAllowed(failed, { allowFailure: { gives: [] } }, interrupt).failureAllowed).toBe(want);
 });

@@ -319,6 +319,14 @@ test.each([
   ]);
 });
 
+test("a step that may fail and succeeds gives its followers what they read", () => {
+  const report = { kind: "Secret", name: "report", isInherited: true };
+  const play = new Play({ lint, follower: { if: "FLAG", reads: [report] } }).end("lint0", "succeeded", {
+    FLAG: "true",
+  });
+  expect(play.outline).toBe("Running: Succeeded Starting");
+});
+
 test("neither the run's timeout nor a missing approval is an allowed failure", () => {
   expect(new Play({ lint }, { runMs: 5 }).decide({ now: 9 }).end("lint0", "failed").outline).toBe("Failed: RunTimeout");
   const play = new Play({ lint });

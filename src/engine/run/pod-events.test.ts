@@ -126,8 +126,8 @@ test("a cancel waits for the Events of a task that has exited 0, but not for eve
 
 describe("what Events change of an observation", () => {
   const success = { verdict: "succeeded", ended: true };
-  const corrected = (seen, { stored, events, kind = "Pod", status, pods = [] } = {}) => {
-    const workload = { apiVersion: kind === "Pod" ? "v1" : "batch/v1", kind, metadata: { name: "j" }, status };
+  const corrected = (seen, { name = "j", stored, events, kind = "Pod", status, pods = [] } = {}) => {
+    const workload = { apiVersion: kind === "Pod" ? "v1" : "batch/v1", kind, metadata: { name }, status };
     const read = events && { attempts: ["j"], events };
     return withEvents(
       { name: "j", notes: { events: stored } },
@@ -185,5 +185,12 @@ describe("what Events change of an observation", () => {
     const pods = phases.map((phase) => ({ metadata: { uid: "here" }, spec: {}, status: { phase } }));
     const given = { kind: "Job", stored: { dueAt: 1, exitedAt: 1 }, events, status: { failed }, pods };
     expect(corrected({ ...success, unwitnessed: true }, given).verdict).toBe(want);
+  });
+
+  test("a Job's vanished pod is known by the 58 characters of its name that a pod keeps", () => {
+    const involvedObject = { name: `${"j".repeat(58)}x7k2p`, uid: "gone" };
+    const events = { kind: "ok", value: [{ reason: "Evicted", involvedObject }] };
+    const given = { kind: "Job", name: "j".repeat(63), stored: { dueAt: 1, exitedAt: 1 }, events, pods: [] };
+    expect(corrected({ ...success, unwitnessed: true }, given).verdict).toBe("lost");
   });
 });

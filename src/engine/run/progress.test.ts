@@ -183,6 +183,12 @@ describe("what a step says", () => {
     [[running(0)], { onlyWatches: true }, { interrupt }, "Running Ending: Told to"],
     [[running(0)], {}, closing, "Running Running: Pod p0-1 is running"],
     [[running(0), running(1)], { indexes: 2 }, closing, "Running Ending: Told to; waiting for Pod p0-1 to end"],
+    [
+      [running(0), attemptWith("succeeded", { index: 1 })],
+      { indexes: 2 },
+      closing,
+      "Running Running: 1 of 2 indexes have succeeded",
+    ],
     [[attemptWith("succeeded")], {}, {}, "Pending Saving: Finishing"],
     [
       [attemptWith("succeeded")],

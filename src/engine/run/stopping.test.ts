@@ -74,6 +74,14 @@ describe("stopping a workload", () => {
   });
 
   test.each([
+    ["is deleted with its pods", undefined, "deleteWithPods"],
+    ["once", ["foregroundDeletion"], "wait"],
+  ])("a Job %s", (_name, finalizers, kind) => {
+    const job = { apiVersion: "batch/v1", kind: "Job", metadata: { finalizers }, spec: {} };
+    expect(stopOf({ workload: job, observation: {} }, podPlan({ kind: "Job" }), 0)).toEqual({ kind });
+  });
+
+  test.each([
     ["tellCollector", {}, "deadline"],
     ["deadline", {}, "delete"],
     ["delete", { nodeName: "node" }, "deadline"],

@@ -73,6 +73,17 @@ test.each([
   expect([`${phase} ${why.reason}: ${why.message}`, ending]).toEqual([want, interruption]);
 });
 
+test("a run of one unnamed step ends as that step does", () => {
+  const steps = [{ ...active(undefined, "Running"), ending: timeout }];
+  expect(summarize(steps, undefined)).toEqual({ phase: "Running", why: steps[0].why, ending: timeout, steps });
+});
+
+test("attempts without a message take no room from those with one", () => {
+  const quiet = { ...ended("a", "Succeeded"), attempts: Array(20).fill(attemptWith("succeeded")) };
+  const failed = { ...ended("b", "Failed"), attempts: [attemptWith("failed", { why: because("Error") })] };
+  expect(summarize([quiet, failed], undefined).steps[1].attempts).toEqual(failed.attempts);
+});
+
 test("only ten long messages of steps are kept, and twenty of attempts", () => {
   const failed = (length) => {
     const why = because("Error", "a".repeat(length));

@@ -1,7 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { activeRun, because, finishedRun, queuedRun, unstartedRun } from "../../../test/support/engine.js";
 import { absorb } from "./absorb.js";
-import { lastTriggeredOf, noteCrowdedOut, noteTriggeredResult, whatOldestAwaits } from "./alarms.js";
+import {
+  lastTriggeredOf,
+  noteCrowdedOut,
+  noteTriggeredResult,
+  whatOldestAwaits,
+  withUnknownChannel,
+} from "./alarms.js";
 import { alarmResultOf } from "./result.js";
 
 const triggered = { createdAt: 0, alarmsFollowTriggers: true };
@@ -96,6 +102,7 @@ describe("the result that alarms go by", () => {
   test.each([
     [{ cause: "Schedule", finishedAt: 1 }, lastTriggered],
     [{ cause: "Manual", finishedAt: 1 }, undefined],
+    [{ cause: "Step", finishedAt: 1 }, undefined],
     [{ cause: "Schedule" }, undefined],
   ])("falls back on the last run %j", (lastRun, want) => {
     expect(lastTriggeredOf({ lastRun: { ...lastTriggered, ...lastRun } })).toEqual(want);
@@ -130,5 +137,29 @@ describe("the result that alarms go by", () => {
       "Run old: Why old",
     );
     expect(whatOldestAwaits(others)).toBeUndefined();
+  });
+});
+
+describe("a channel that the operator lacks", () => {
+  const channels = { formatOf: (name) => (name === "ops" ? "slack" : undefined) };
+  const ready = { readiness: { state: "ready", why: because("Valid") } };
+  const misspelt = { channels: ["ops", "opps"] };
+
+  test("stalls a definition, which names it", () => {
+    expect(withUnknownChannel(ready, misspelt, channels).readiness).toEqual({
+      state: "stalled",
+      why: because("ChannelNotFound", expect.stringContaining("has no channel opps,")),
+      about: "problem",
+    });
+  });
+
+  test.each([
+    ["that names no channel", ready, {}],
+    ["or only known ones", ready, { channels: ["ops"] }],
+    ["that has another problem", { readiness: { state: "stalled", why: because("Invalid") } }, misspelt],
+    ["with once, which rollouts wait for", ready, { ...misspelt, once: { key: "v1" } }],
+    ["or with onChange", ready, { ...misspelt, onChange: {} }],
+  ])("changes nothing for one %s", (_name, standing, definition) => {
+    expect(withUnknownChannel(standing, definition, channels)).toEqual(standing);
   });
 });

@@ -47,3 +47,47 @@ test("a chain of 20,000 asks each upstream once, and nobody in another chain", (
   expect(holds("e20000").message).toBe("Waiting for e0, upstream, to settle");
   expect([asked.length, new Set(asked).size, asked.includes("its-upstream")]).toEqual([20_000, 20_000, false]);
 });
+
+const holdsOf = (upstreams, influences, name) => {
+  const chains = chainsOf(new Map(Object.entries(upstreams)));
+  return chains.holdsIn(chains.chainOf(name), (other) => influences[other] ?? "settled")(name);
+};
+
+test.each([
+  [
+    "waits for a busy ancestor",
+    { b: ["a"], c: ["b"] },
+    { a: "busy" },
+    { reason: "WaitingForUpstream", message: "Waiting for a, upstream, to settle" },
+  ],
+  [
+    "is held by the nearest that failed",
+    { b: ["a"], c: ["b"] },
+    { a: "busy", b: "failed" },
+    { reason: "UpstreamFailed", message: "Held because b, upstream, failed. Fix or rerun it, or ask for a run" },
+  ],
+  ["does not hold itself back round a cycle", { b: ["c"], c: ["b"] }, { c: "failed" }, undefined],
+])("a definition %s", (_name, upstreams, influences, want) => {
+  expect(holdsOf(upstreams, influences, "c")).toEqual(want);
+});
+
+test("a cycle is named in the order of its work, and a stranger is in no chain", () => {
+  const chains = chainsOf(new Map(Object.entries({ a: ["c"], b: ["a"], c: ["b"], d: ["c"] })));
+  expect(["a", "d", "stranger"].map(chains.cycleThrough)).toEqual([
+    { reason: "Cycle", message: "These wait for each other: a -> b -> c -> a. Remove a trigger, or ignore an input" },
+    undefined,
+    undefined,
+  ]);
+  expect(chains.chainOf("stranger")).toBeUndefined();
+});
+
+test("one that waits for itself is told so, even on a longer cycle", () => {
+  const chains = chainsOf(new Map(Object.entries({ a: ["b"], b: ["a", "b"] })));
+  expect(chains.cycleThrough("b").message).toContain(": b -> b.");
+});
+
+test("what only feeds a cycle is not on it, in whatever order they are listed", () => {
+  const upstreams = Object.entries({ source: [], a: ["source", "b"], b: ["a"], sink: ["b"] });
+  for (const listed of [upstreams, upstreams.toReversed()])
+    expect(upstreams.map(([name]) => name).filter(chainsOf(new Map(listed)).cycleThrough)).toEqual(["a", "b"]);
+});

@@ -44,6 +44,7 @@ test.each([
   ["nothing of a plain definition", {}, {}],
   ["that it awaits a baseline", { definition: { baselineAt: 5 } }, { awaitsBaseline: true }],
   ["that it no longer does", { memory: { awaitsBaseline: true } }, {}],
+  ["all else meanwhile", { memory: { awaitsBaseline: true, onceKeys: ["v1"] } }, { onceKeys: ["v1"] }],
   ["a baseline as served", { definition: { baseline: true }, inputs: inputsAt("a") }, { served: baseline }],
   ["its once key as done", { ...withOnce, definition: { baseline: true } }, { served: baseline, onceKeys: ["v1"] }],
   ["no baseline without inputs", { definition: { baseline: true } }, {}],

@@ -29,6 +29,15 @@ test.each([
     ],
     ["refused"],
   ],
+  [
+    "no child, which goes with its parent and takes no room",
+    [
+      ended(1, "Failed", { parent: { isOwner: true } }),
+      ended(3, "Failed"),
+      ended(5, "Failed", { parent: { isOwner: true } }),
+    ],
+    [],
+  ],
   ["one for a resume that ran", [ended(1, "Failed"), ended(3, "Failed", { resumes: "x" })], ["Failed-1"]],
   ["one for another run that never started", [ended(1, "Failed"), unstartedRun(3, "Failed")], ["Failed-1"]],
 ])("pruning takes %s", (_name, runs, want) => {

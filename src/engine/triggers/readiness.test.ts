@@ -84,6 +84,13 @@ describe("how a definition stands", () => {
       ["reconciling", because("Due", "The first revision"), "trigger"],
       "busy",
     ],
+    [keyed({}), undefined, ["reconciling", because("Due", "Its one run for key v1 is due"), "trigger"], "busy"],
+    [
+      keyed({}, [queuedRun(), activeRun(1, { name: "claimed", inputs: inputsAt("a"), state: running })]),
+      undefined,
+      ["reconciling", because("Running", "Run claimed is under way"), "run"],
+      "busy",
+    ],
     [keyed({}, [activeRun(1)]), waiting, ["reconciling", waiting, "trigger"], "busy"],
     [
       keyed(tried(), [queuedRun({ startAfter: 50 })]),
@@ -135,11 +142,23 @@ describe("how a definition stands", () => {
   });
 });
 
+const forKey = (key) => ({ inputs: { once: { key } } });
+const done = { state: "ready", why: because("Succeeded", "The present key has succeeded") };
 test.each([
-  ["v2", "reconciling"],
-  ["v1", "ready"],
-])("with key v1 done, a run under way for key %s leaves it %s", (key, want) => {
-  const runs = [{ name: "a", state: { ...activeRun(1).state, claim: { inputs: { once: { key } } } } }];
-  const facts = { definition: { once: { key: "v1" } }, memory: { onceKeys: ["v1"] }, runs };
-  expect(readinessOf(facts, undefined, 0).state).toBe(want);
+  [
+    "waits for a run under way for another key",
+    activeRun(1, forKey("v2")),
+    {
+      state: "reconciling",
+      why: because("Running", 'Run run is still under way for the former key "v2"'),
+      about: "run",
+    },
+  ],
+  ["not for one that has finished", finishedRun(1, "Failed", forKey("v2")), done],
+  ["nor for one for its own key", activeRun(1, forKey("v1")), done],
+  ["or for no key", activeRun(1, { inputs: inputsAt("a") }), done],
+  ["or with other parameters", activeRun(1), done],
+])("a definition whose key is done %s", (_name, run, want) => {
+  const facts = { definition: { once: { key: "v1" } }, memory: { onceKeys: ["v1"] }, runs: [run] };
+  expect(readinessOf(facts, undefined, 0)).toEqual(want);
 });

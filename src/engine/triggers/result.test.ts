@@ -8,6 +8,12 @@ const underWay = activeRun(9, { name: "last" });
 test.each([
   ["none before any run", {}, [], undefined],
   ["the last run's", last("Failed"), [activeRun(1), finishedRun(9, "Failed", { name: "last" })], "Failed"],
+  [
+    "even once it is deleted, and others are left",
+    last("Failed"),
+    [finishedRun(1, "Succeeded"), activeRun(3)],
+    "Failed",
+  ],
   ["a success after a rollback", { ...last("Failed"), rolledBack: 9 }, [], "Succeeded"],
   ["none while the first run is under way", last("Running"), [underWay], undefined],
   [

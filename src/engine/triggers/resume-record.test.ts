@@ -76,6 +76,7 @@ describe("the record for resuming", () => {
   test.each([
     [3, "b", "5a 4b"],
     [6, "b", "6b 5a"],
+    [6, "a", "6a 4b"],
     [6, "c", "6c 5a"],
     [4, "ab", "5a 4ab"],
     [4, "c", "5a 4b"],
@@ -118,4 +119,11 @@ describe("the record for resuming", () => {
   ])("says what a later run has done for %j, by %j", (trigger, memory, want) => {
     expect(whySuperseded(finishedRun(5, "Failed", { trigger }), memory, { schedule: minutelySchedule() })).toBe(want);
   });
+});
+
+test.each([
+  [{}, "revision"],
+  [{ once: { key: "v2" } }, "key or revision"],
+])("a later success of %j is said to be for a later %s", (own, what) => {
+  expect(whySuperseded(run(10, "Failed"), memoryOf([success(20, "b")]), own)).toBe(`has succeeded for a later ${what}`);
 });
