@@ -4,6 +4,9 @@ import { cycleFinder, type Edges, groupsOf, reversed } from "./graph.js";
 /** What a definition means for those downstream of it. */
 export type Influence = "settled" | "busy" | "failed";
 
+/** A failure is named first, however far up it is: a busy upstream below it may be held by it, and never settle. */
+const HOLDING: readonly Influence[] = ["failed", "busy"];
+
 /** Definitions and what they wait for. Names are unique, since a chain stays within its namespace. */
 export interface Graph<Node> {
   nameOf(node: Node): string;
@@ -30,10 +33,10 @@ export function holdOn<Node>(
   graph: Graph<Node>,
   influenceOf: (node: Node) => Influence,
 ): Reason | undefined {
-  for (const node of ancestorsOf(start, graph)) {
-    const name = graph.nameOf(node);
-    const hold = name === graph.nameOf(start) ? undefined : heldBy(name, influenceOf(node));
-    if (hold) return hold;
+  const others = [...ancestorsOf(start, graph)].filter((node) => graph.nameOf(node) !== graph.nameOf(start));
+  for (const influence of HOLDING) {
+    const holder = others.find((node) => influenceOf(node) === influence);
+    if (holder !== undefined) return heldBy(graph.nameOf(holder), influence);
   }
   return undefined;
 }
@@ -81,10 +84,10 @@ export function chainsOf(upstreamsByName: ReadonlyMap<string, readonly string[]>
     holdsIn(chain, influenceOf) {
       const upstreams = chains.get(nodeOf(chain))?.filter((node) => down[node]?.length) ?? [];
       const influences = new Map(upstreams.map((node) => [node, influenceOf(nameOf(node))]));
-      const unsettled = upstreams.filter((node) => influences.get(node) !== "settled");
-      const nearest = nearestAncestors(unsettled, up, down);
+      const having = (influence: Influence): number[] => upstreams.filter((node) => influences.get(node) === influence);
+      const searches = HOLDING.map((influence) => nearestAncestors(having(influence), up, down));
       return (name) => {
-        const found = nearest(nodeOf(name));
+        const found = searches.map((nearest) => nearest(nodeOf(name))).find((node) => node !== undefined);
         // Round a cycle it may find itself, and nobody holds itself back.
         if (found === nodeOf(name)) return holdOn(found, graph, (node) => influences.get(node) ?? "settled");
         return found === undefined ? undefined : heldBy(nameOf(found), influences.get(found));
