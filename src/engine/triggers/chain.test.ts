@@ -91,3 +91,9 @@ test("what only feeds a cycle is not on it, in whatever order they are listed", 
   for (const listed of [upstreams, upstreams.toReversed()])
     expect(upstreams.map(([name]) => name).filter(chainsOf(new Map(listed)).cycleThrough)).toEqual(["a", "b"]);
 });
+
+test("a failed ancestor is named, and not a nearer one that it keeps from settling", () => {
+  const chains = chainsOf(new Map(Object.entries({ deploy: ["seed"], seed: ["migrate"] })));
+  const holds = chains.holdsIn(chains.chainOf("deploy"), (name) => (name === "migrate" ? "failed" : "busy"));
+  expect(holds("deploy")).toEqual({ reason: "UpstreamFailed", message: expect.stringContaining("migrate") });
+});
