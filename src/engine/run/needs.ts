@@ -44,7 +44,9 @@ export function including(state: StepState, { when }: Step, lineage: Lineage): L
 /** Marks a step that has just finished, if its failure is allowed. The end of its run and a missing approval never are. */
 export function withFailureAllowed(state: StepState, { allowFailure }: Step, interrupt: Ending | undefined): StepState {
   if (!allowFailure || state.phase !== "Failed" || state.unapproved) return state;
-  return interrupt && state.why?.reason === interrupt.why.reason ? state : { ...state, failureAllowed: true };
+  if (interrupt && state.why?.reason === interrupt.why.reason) return state;
+  // No handler gets what it wrote, so that takes no room from later results.
+  return { ...state, failureAllowed: true, partial: state.partial && { ...state.partial, results: {} } };
 }
 
 function fieldFor({ phase, why, finish, failureAllowed }: StepState): keyof Lineage | undefined {

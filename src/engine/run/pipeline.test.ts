@@ -327,6 +327,16 @@ test("a step that may fail and succeeds gives its followers what they read", () 
   expect(play.outline).toBe("Running: Succeeded Starting");
 });
 
+test.each([
+  ["nothing of an allowed failure", {}, {}],
+  ["what a step that may fail wrote before the run's timeout", { now: 99 }, { FLAG: "true" }],
+])("a handler gets %s", (_name, facts, want) => {
+  const play = new Play({ lint: { ...lint, ofFailures: true }, undo: { when: "Failure" } }, { runMs: 50 });
+  const [step] = play.decide(facts).end("lint0", "failed", { FLAG: "true" }).state.steps;
+  expect(partialResultsOf(step, play.pipeline.steps[0].plan)).toEqual(want);
+  expect(Object.keys(step.partial.results)).toEqual(Object.keys(want));
+});
+
 test("neither the run's timeout nor a missing approval is an allowed failure", () => {
   expect(new Play({ lint }, { runMs: 5 }).decide({ now: 9 }).end("lint0", "failed").outline).toBe("Failed: RunTimeout");
   const play = new Play({ lint });

@@ -21,8 +21,8 @@ export function awaitsResults(attempt: Attempt, { gathered, partial }: StepState
 }
 
 /** What handlers get of a step that did not succeed. A result that nothing wrote is left out. */
-export function partialResultsOf({ gathered, partial }: StepState, plan: BasePlan): Results {
-  if (!plan.results?.ofFailures) return {};
+export function partialResultsOf({ gathered, partial, failureAllowed }: StepState, plan: BasePlan): Results {
+  if (!plan.results?.ofFailures || failureAllowed) return {};
   const merged = plan.results.names.flatMap((name) => {
     const [whole = [], failed = []] = [own(gathered, name), own(partial?.results, name)];
     const values = (whole.length > 0 ? whole : failed).map((_, index) => whole[index] ?? failed[index] ?? null);

@@ -210,3 +210,8 @@ test("a large spec leaves room for fewer attempts", async () => {
   expect(more).toBeLessThan(2000);
   expect(more - fewer).toBe(100);
 });
+
+test("a step that may fail keeps its results for a handler, since a timeout or a cancel is never allowed", async () => {
+  const steps = [step("snapshot", { allowFailure: true, results: ["ID"] }), step("undo", { when: "Failure" })];
+  expect((await pipelineOf({ steps })).steps[0].plan.results.ofFailures).toBe(true);
+});

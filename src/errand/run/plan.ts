@@ -49,7 +49,7 @@ function stepOf(work: ErrandWork, task: Task, isHandled: boolean): Step {
     keyFormat: keysFrom === undefined ? undefined : keyFormatOf(work, keysFrom),
     reads: hasOldRules(work) || !work.steps ? undefined : awaitedOutputs(work, task),
     allowFailure: task.allowFailure ? { gives: [...results, ...outputs.map(targetOf).map(inputLabel)] } : undefined,
-    plan: planOf(work, task, isHandled && !task.allowFailure),
+    plan: planOf(work, task, isHandled),
   };
 }
 
