@@ -72,7 +72,7 @@ export const errandAdapter: ClientAdapter<Errand, ErrandRun> = {
       };
       return { ...asked, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
     },
-    calledWorkOf: ({ spec }) => calledWorkOf(spec),
+    calledWorkOf,
     stepOf(object, step) {
       const { state } = readRun(object);
       if (!state.work) throw new Error(`run ${object.metadata.name} has a step and no work`);

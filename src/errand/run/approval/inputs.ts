@@ -10,7 +10,6 @@ import {
   type ErrandRun,
   errands,
 } from "../../../api/errand/resources.js";
-import type { ErrandSpec } from "../../../api/errand/spec.js";
 import type { ConfigName } from "../../../dialects/contract/client-adapter.js";
 import {
   type ConfigMap,
@@ -38,6 +37,7 @@ import {
   type Reference,
   withInputsRenamed,
 } from "../../../workload/inputs.js";
+import { labelsForPods } from "../../labels.js";
 import { ledgerOf } from "../../outputs/ledger.js";
 import { VERSION_OF_LABEL } from "../../outputs/versions.js";
 import { calleesOf, type Lookup } from "../children/calls.js";
@@ -112,13 +112,14 @@ export function readsOfStep({ state }: Run, work: Work, task: Task, lookup: Look
     .map(({ kind, name }) => ({ kind, name, optional: true }));
 }
 
-const workText = perObject(({ metadata, spec }: Errand) => canonicalJson([metadata.uid, calledWorkOf(spec)]));
+const workText = perObject((errand: Errand) => canonicalJson([errand.metadata.uid, calledWorkOf(errand)]));
 
 /** What an approval covers of an Errand that is called. */
-export function calledWorkOf(spec: ErrandSpec): object {
-  const { parameters, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts } =
-    spec;
-  return { parameters, template, jobTemplate, script, restart, steps, workspace, parallel, outputs, retry, timeouts };
+export function calledWorkOf(errand: Errand): object {
+  const { template, jobTemplate, script, restart, steps, workspace, parallel } = errand.spec;
+  const { parameters, outputs, results, retry, timeouts } = errand.spec;
+  const tasks = { template, jobTemplate, script, restart, steps, workspace, parallel };
+  return { labels: labelsForPods(errand), parameters, ...tasks, outputs, results, retry, timeouts };
 }
 
 export function calleeDigest(callee: Errand, cluster: ClusterReader): string {

@@ -60,3 +60,16 @@ test("a child whose Errand is as it was approved hands that approval on", async 
   const { approved, value } = await inheritance({}, { before: {} });
   expect(value).toEqual({ calls: { job: approved.calls.job }, inputs: [] });
 });
+
+test.each([
+  ["a label that its pods get", { team: "ops" }, {}, true],
+  ["no other label", { team: "db", note: "new" }, {}, false],
+  ["its results", { team: "db" }, { results: ["R"] }, true],
+])("an approval covers, of an Errand that is called, %s", async (_name, labels, edit, want) => {
+  const { ask, put } = nativeCluster(null);
+  const digestOf = (labels, spec) => {
+    const callee = { metadata: { name: "job", labels }, spec: errandSpecOf({ propagateLabels: ["team"], ...spec }) };
+    return ask((cluster) => calleeDigest(put(errands, callee), cluster));
+  };
+  expect((await digestOf({ team: "db" })) !== (await digestOf(labels, edit))).toBe(want);
+});
