@@ -339,6 +339,26 @@ test("one value that differs is enough for a fresh child", async () => {
   expect(value.manifestOf({}).spec).toMatchObject({ resume: undefined, parameters: { DB: "db-users", MODE: "new" } });
 });
 
+test.each([
+  ["is fresh once the call no longer gives a value", { parameters: { DB: "db-users", MODE: "force" } }, undefined],
+  ["even if the earlier one had that from a resume", { resume: "first" }, undefined],
+  ["goes on if only a default has changed", { parameters: { DB: "db-users" } }, "earlier"],
+])("the child of a resume %s", async (_name, asked, want) => {
+  const { ask, parentWith, request, work } = await family({
+    callee: { parameters: [{ name: "DB" }, { name: "MODE", default: "safe" }] },
+  });
+  const values = { DB: "db-users", MODE: "force" };
+  const { state } = earlierWith("db-users")[1];
+  request({ errand: "migrate", parameters: values }, { name: "first" });
+  request(
+    { errand: "migrate", ...asked },
+    { name: "earlier", state: { ...state, work: { ...state.work, defaults: values } } },
+  );
+  const { object, run } = parentWith([attempt], { work: { ...work, resumed: resumedChildren } });
+  const { value } = await ask((reader) => nativeRuns.children.request(object, run, attempt, reader));
+  expect(value.manifestOf({}).spec.resume).toBe(want);
+});
+
 test("a run looks up no further than calls can go, whatever parents its spec claims", async () => {
   const { ask, put } = nativeCluster();
   const [lowest] = [0, 1, 2, 3, 4, 5, 6].map((depth) => {

@@ -90,10 +90,8 @@ function requestOf(
 
   const parameters = Object.fromEntries(plain);
   const earlier = own(work.resumed?.children, childKey(attempt.step, parallel, attempt.index));
-  const resume =
-    earlier && hadValues(cluster.get(errandRuns, { namespace, name: earlier }), callee, parameters)
-      ? earlier
-      : undefined;
+  const runNamed = (name: string): ErrandRun | undefined => cluster.get(errandRuns, { namespace, name });
+  const resume = earlier && hadValues(runNamed(earlier), callee, parameters, runNamed) ? earlier : undefined;
   const spec: ErrandRunSpec = {
     errand: callee.metadata.name,
     parent: { name, uid, step: call.name ?? "" },
@@ -133,8 +131,22 @@ function requestOf(
 }
 
 /** A resume has the earlier run's values, so other values need a fresh child. One that is gone is left to refuse. */
-function hadValues(earlier: ErrandRun | undefined, { spec }: Errand, given: Results): boolean {
+function hadValues(
+  earlier: ErrandRun | undefined,
+  { spec }: Errand,
+  given: Results,
+  runNamed: (name: string) => ErrandRun | undefined,
+): boolean {
   if (!earlier?.status?.work) return true;
   const [then, now] = [parametersOf(earlier, earlier.status.work), valuesOf(spec.parameters ?? [], given)];
-  return Object.keys(given).every((name) => own(then, name) === own(now, name));
+  // Only the first child of a chain of resumes says what the call gave. A set ends a loop of names.
+  const chain = new Set([earlier]);
+  for (const { spec } of chain) {
+    const before = spec.resume && runNamed(spec.resume);
+    if (before) chain.add(before);
+  }
+  const wasGiven = (name: string): boolean => [...chain].some(({ spec }) => own(spec.parameters, name) !== undefined);
+  return Object.keys(now).every(
+    (name) => own(then, name) === now[name] || !(Object.hasOwn(given, name) || wasGiven(name)),
+  );
 }
