@@ -5,7 +5,7 @@ import { singleStep } from "../../model/pipeline.js";
 import { NO_RETRY } from "../../model/plan.js";
 import { withOneStep } from "../../model/stored/run.js";
 import { decideCleanup } from "./cleanup.js";
-import { decideProgress, runLimit } from "./decide.js";
+import { decideProgress } from "./decide.js";
 import { NO_WORKLOADS } from "./workload.js";
 
 const now = 100_000;
@@ -287,15 +287,6 @@ describe("a run of several steps", () => {
       { at: now, logicalTime: 7 },
       [true, true, undefined],
     ]);
-  });
-
-  const waited = (from, grantedAt) => ({ start: { at: from }, approval: { grantedAt } });
-  test.each([
-    ["stands still while any step waits for approval", [at("a"), waited(10)], undefined],
-    ["is put off by that wait", [at("a"), waited(10, 30)], 1020],
-    ["once for waits that overlap", [waited(20, 50), waited(10, 30)], 1040],
-  ])("has a timeout that %s", (_name, steps, want) => {
-    expect(runLimit({ run: activeRun(0, { state: { steps } }), pipeline: { runMs: 1000 } })?.at).toBe(want);
   });
 
   test("lets its status wait for news of its new pods, unless a create failed", () => {

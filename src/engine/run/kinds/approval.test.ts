@@ -70,9 +70,15 @@ test.each([
   expect(parts.filter(Boolean).join(" ")).toBe(want);
 });
 
+test("a step that begins to wait has no approvals, and expires counting from its start", () => {
+  const { phase, approval } = decide(undefined, { step: { start: { at: 4000 }, approval: undefined } }).state;
+  expect([phase, approval]).toEqual(["Pending", { count: 1, expiresAt: 64_000, by: [], seen: 0 }]);
+});
+
 test("a pause succeeds in its approvers' names", () => {
   const { approval } = decide({ entries: [...entries, { by: "cy", digest: "d" }] }, probe(true)).state;
-  const { state } = decidePause(startedStep([], { approval }), { now });
+  const { state, store } = decidePause(startedStep([], { approval }), { now });
+  expect(store).toBe("urgent");
   expect(state).toMatchObject({
     phase: "Succeeded",
     why: because("Succeeded", "Approved by bo, cy"),
@@ -86,7 +92,7 @@ test.each([
   ["a wait", [waited(10, 30), { start: { at: 0 }, finish: { at: 99 } }], 120],
   ["one that was rejected", [waited(10, undefined, { at: 15 })], 105],
   ["waits that overlap once", [waited(20, 40), waited(10, 30), waited(22, 25), waited(50, 51)], 131],
-  ["all the time, while a step waits", [waited(10)], undefined],
+  ["all the time, while a step waits", [waited(10), { start: { at: 0 } }], undefined],
 ])("the run's timeout leaves out %s", (_name, steps, want) => {
   expect(runLimit({ run: activeRun(0, { state: { steps } }), pipeline: { runMs: 100 } })?.at).toBe(want);
 });

@@ -46,6 +46,19 @@ test.each([
     {},
     "Running Running: Run p0-1 is running",
   ],
+  [
+    linked,
+    child(
+      activeRun(1, {
+        state: {
+          why: because("Unschedulable", "No node"),
+          steps: [startedStep([attemptWith(undefined, { why: because("Unschedulable", "No node") })])],
+        },
+      }),
+    ),
+    {},
+    "Running WaitingForChild: Run p0-1: No node",
+  ],
   [linked, ended("Succeeded"), {}, "Succeeded Succeeded: Errand migrate succeeded"],
   [linked, ended("Failed"), {}, "Failed ChildFailed: Run p0-1 failed: Exit 3"],
   [linked, ended("Skipped"), {}, "Failed ChildFailed: Run p0-1 was skipped: Exit 3"],
@@ -85,6 +98,7 @@ test.each([
     "urgent withdraw @0",
   ],
   ["leaves a child that it knows to wake it", [linked], child(activeRun(1)), { interrupt: cancel }, "urgent"],
+  ["stores its end at once", [linked], ended("Succeeded"), {}, "urgent"],
   ["does nothing once it has finished", [unborn], {}, { step: { finish: {} } }, ""],
 ])("it %s", (_name, attempts, sighting, facts, want) => {
   const { store, beside = [], after = [], wakeAt } = decide(attempts, sighting, facts);
@@ -109,4 +123,39 @@ test("it remembers that a child ended without its approval", () => {
     unapprovedAfter({}, { unapproved: true }),
     unapprovedAfter({}),
   ]).toEqual([true, true, undefined]);
+});
+
+test.each([
+  ["failed", ended("Failed"), "failed"],
+  ["was deleted", {}, "lost"],
+])("the attempt of a child that %s says so", (_name, sighting, verdict) => {
+  expect(decide([linked], sighting).state.attempts[0].verdict).toBe(verdict);
+});
+
+test("a step that has finished, or is creating, keeps its attempts", () => {
+  for (const facts of [{ step: { finish: {} } }, creating])
+    expect(decide([unborn], {}, facts).state.attempts).toEqual([unborn]);
+});
+
+test.each([
+  [
+    "counts their successes",
+    ended("Succeeded"),
+    { phase: "Succeeded", why: because("Succeeded", "2 of 2 indexes succeeded") },
+  ],
+  ["remembers that one ended without its approval", ended("Failed", {}, { unapproved: true }), { unapproved: true }],
+])("a step of two children %s", (_name, second, want) => {
+  const seen = {
+    children: new Map([
+      ["p0-1", ended("Succeeded")],
+      ["p1-1", second],
+    ]),
+  };
+  const attempts = [linked, attemptWith(undefined, { index: 1, uid: "c" })];
+  expect(decide(attempts, undefined, { seen, plan: { indexes: 2 } }).state).toMatchObject(want);
+});
+
+test("at a cancel it looks again if any one child is yet to be made", () => {
+  const attempts = [linked, attemptWith(undefined, { index: 1 })];
+  expect(decide(attempts, child(activeRun(1)), { interrupt: cancel, plan: { indexes: 2 } }).wakeAt).toBe(now);
 });
