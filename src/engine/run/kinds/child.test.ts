@@ -159,3 +159,18 @@ test("at a cancel it looks again if any one child is yet to be made", () => {
   const attempts = [linked, attemptWith(undefined, { index: 1 })];
   expect(decide(attempts, child(activeRun(1)), { interrupt: cancel, plan: { indexes: 2 } }).wakeAt).toBe(now);
 });
+
+test("a canceled step stays so, although its child succeeded without a result", () => {
+  const { state } = decide([stopped(linked)], ended("Succeeded"), { ...ending, ...withResults });
+  expect([state.phase, state.attempts[0].why.reason]).toEqual(["Canceled", "ResultMissing"]);
+});
+
+test("a child that lacks a result has the step looked at again, so that the others are stopped", () => {
+  const other = attemptWith(undefined, { index: 1, uid: "d" });
+  const children = new Map([
+    ["p0-1", ended("Succeeded")],
+    ["p1-1", { child: { uid: "d", state: activeRun(1).state } }],
+  ]);
+  const facts = { plan: { ...withResults.plan, indexes: 2 }, seen: { children } };
+  expect(decide([linked, other], undefined, facts).wakeAt).toBe(now);
+});

@@ -57,7 +57,7 @@ test.each([
   const restartsSeen = new Map([["ours", workload ? { kind: "found", workload } : { kind: "absent" }]]);
   const facts = { now: ours.createdAt, plan, replies: { restartsSeen } };
   const { state } = decideRestart({ phase: "Pending", attempts: [ours] }, facts);
-  expect(state).toMatchObject({ phase: "Failed", why: { reason } });
+  expect(state).toMatchObject({ phase: "Failed", why: { reason }, attempts: [{ verdict: "failed" }] });
 });
 
 describe("a step that restarts", () => {
@@ -96,6 +96,14 @@ describe("a step that restarts", () => {
       replies: { restartsSeen: sighting && new Map([["p0-1", sighting]]) },
       ...facts,
     });
+
+  test.each([
+    ["has failed at a final refusal", { kind: "refused", message: "No", final: true }, "failed", now],
+    ["goes on until its patch is seen", found(4, "earlier"), undefined, undefined],
+  ])("its attempt %s", (_name, sighting, want, at) => {
+    const [{ verdict, endedAt }] = decide([noted], sighting).state.attempts;
+    expect([verdict, endedAt]).toEqual([want, at]);
+  });
 
   test.each([
     [fresh, { kind: "absent" }, "Failed WorkloadNotFound: Deployment api does not exist"],

@@ -90,6 +90,22 @@ test.each([
     "PendingTimeout background stopWorkload",
   ],
   [
+    "or when any one of those that time out has none",
+    [running, attemptWith(undefined, { index: 1 })],
+    { indexes: 2, timeouts: { pendingMs: 1 }, retry: { maxAttempts: 2 } },
+    live,
+    creating(),
+    "PendingTimeout background +withdraw35000 stopWorkload @500",
+  ],
+  [
+    "and at a cancel that stops only attempts with pods",
+    [running],
+    {},
+    live,
+    { ...creating(), interrupt },
+    "Ending urgent +withdraw35000 stopWorkload @500",
+  ],
+  [
     "waits half a second for those that were sent",
     [unborn],
     {},
@@ -107,6 +123,14 @@ test.each([
   ],
   ["loses a pod that is gone", [running], {}, gone, creating(), "Failed urgent"],
   ["stops a pod after storing why", [running], {}, live, { interrupt }, "Ending urgent stopWorkload"],
+  [
+    "tells a collector without waiting for the status",
+    [attemptWith("succeeded", { endedAt: undefined })],
+    {},
+    seen({ lingering: true, awaitsCollector: true }),
+    {},
+    "Ending urgent +stopWorkload",
+  ],
   [
     "waits for a collector that was told",
     [attemptWith("succeeded", { endedAt: undefined })],
