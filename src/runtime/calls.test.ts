@@ -66,3 +66,19 @@ test("an outcome is kept until all calls have ended, and a withdrawn call leaves
     [],
   ]);
 });
+
+test("two calls that are refused in turn do not wake each other's retries", async () => {
+  const { calls } = world();
+  const tried = [];
+  const reconcile = async (...keys) => {
+    const answered = calls.poll().map(([key]) => key);
+    for (const key of keys.filter((each) => !answered.includes(each)))
+      calls.start(key, undefined, async () => tried.push(key));
+    calls.endReconcile();
+    await vi.advanceTimersByTimeAsync(0);
+  };
+  await reconcile("first");
+  await reconcile("first", "second");
+  await reconcile("first", "second");
+  expect([tried, calls.isEmpty]).toEqual([["first", "second"], true]);
+});

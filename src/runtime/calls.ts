@@ -26,7 +26,10 @@ interface TrackedCall<Task, Reply> extends CallState<Task, Reply> {
   awaited?: Promise<void>;
   /** Set for as long as that reconcile waits. */
   resume?: () => void;
+  /** By `awaitOrDetach`. */
   isRead?: boolean;
+  /** By this reconcile, when all calls had ended. */
+  isPolled?: boolean;
 }
 
 type Key = string | undefined;
@@ -82,7 +85,7 @@ export class Calls<Task, Reply> {
 
   /** Outcomes count as read only once all calls have ended, or two that keep failing would wake each other's retries. */
   poll(): [Key, CallState<Task, Reply>][] {
-    if (this.underway === 0) for (const call of this.#calls.values()) call.isRead = true;
+    if (this.underway === 0) for (const call of this.#calls.values()) call.isPolled = true;
     return [...this.#calls];
   }
 
@@ -113,7 +116,12 @@ export class Calls<Task, Reply> {
     this.#cancelWait?.();
     this.#cancelWait = undefined;
     this.#isDetached = false;
-    for (const [key, { isRead }] of this.#calls) if (isRead) this.#calls.delete(key);
+    // A call that began after the poll will wake the object, which must not take that for the time to retry the others.
+    const hasNewCall = [...this.#calls.values()].some(({ isRead, isPolled }) => !isRead && !isPolled);
+    for (const [key, call] of this.#calls) {
+      if (call.isRead || (call.isPolled && !hasNewCall)) this.#calls.delete(key);
+      else call.isPolled = false;
+    }
   }
 
   /** Nothing more is sent. What has been sent gets `graceMs` to be answered, and is then cut and leaves no outcome. */
