@@ -1,4 +1,5 @@
 /** One seed: rounds of a storm, a calm in which all must settle, a rest in which nothing may be written, and cleanup. */
+import { unrest } from "../faults/rig/checker.js";
 import { isRun, titleOf } from "../faults/rig/kinds.js";
 import type { Json } from "../support/cluster.js";
 import { Cluster } from "./cluster/cluster.js";
@@ -241,13 +242,20 @@ export class Simulation {
       network.troubledUntil,
       ...[...this.tenants.values()].map(({ busyUntil }) => busyUntil),
     );
-    const deadline = since + SETTLE_MS;
+    let checkAt = since + SETTLE_MS / 2;
+    let backlog: string[] | undefined;
     for (;;) {
       await scheduler.sleep(5 * SECOND);
       for (const tenant of this.tenants.values()) tenant.lookAtTheTime(since);
       const isQuiet = scheduler.now >= Math.max(since, this.lastWrite.at) + quietMs;
       if (isQuiet && amiss().length === 0) return;
-      if (scheduler.now < deadline) continue;
+      if (scheduler.now < checkAt) continue;
+      // Runs that take turns, and each wait out an approval, can need longer. Their queue must keep shrinking.
+      const left = unrest([...this.cluster.server.etcd.all()]).filter((each) => backlog?.includes(each) ?? true);
+      if (!backlog || left.length < backlog.length) {
+        [checkAt, backlog] = [checkAt + SETTLE_MS / 2, left];
+        continue;
+      }
       for (const tenant of this.tenants.values()) tenant.audit();
       this.fail(`Liveness: ${amiss()[0] ?? `P7: the operator goes on writing: ${this.lastWrite.what}`}`);
     }
