@@ -198,6 +198,7 @@ test.each([
 
 test.each([
   ["a success waits for a collector that has yet to start", "Running", 0, collector.waiting, { pending: true }],
+  ["not for one that has no state", "Running", 0, { name: COLLECTOR_CONTAINER }, { verdict: "succeeded" }],
   ["a failure does not", "Running", 3, collector.waiting, { verdict: "failed" }],
   ["nor a success in a pod that has ended", "Failed", 0, collector.waiting, { verdict: "succeeded" }],
   [

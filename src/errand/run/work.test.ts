@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { errandSpecOf, shellScript } from "../../../test/support/native.js";
-import { passedOutputs, podInputs, revisionInputs, targetOf } from "./work.js";
+import { fieldOf, passedOutputs, podInputs, revisionInputs, targetOf } from "./work.js";
 
 const envFrom = ["db", "token"].map((name) => ({ secretRef: { name } }));
 const namesOf = (references) => references.map(({ name }) => name);
@@ -32,4 +32,8 @@ test("of what a step reads, only what an earlier step writes is passed", () => {
 test("what onChange also watches need not exist", () => {
   const spec = errandSpecOf({ triggers: { onChange: { also: [{ configMap: "extra" }] } } });
   expect(revisionInputs(spec)).toEqual([{ kind: "ConfigMap", name: "extra", optional: true }]);
+});
+
+test.each(["errand", "restart", "script", "jobTemplate", "template"])("a message names the field %s", (kind) => {
+  expect(fieldOf({ field: "spec", [kind]: {} })).toBe(`spec.${kind}`);
 });

@@ -98,6 +98,14 @@ test.each([
     "PendingTimeout background +withdraw35000 stopWorkload @500",
   ],
   [
+    "nor again for one that timed out before",
+    [attemptWith("stopped", { uid: undefined, endedAt: undefined }), attemptWith(undefined, { index: 1 })],
+    { indexes: 2, retry: { maxAttempts: 2 } },
+    {},
+    creating(),
+    "Starting -",
+  ],
+  [
     "and at a cancel that stops only attempts with pods",
     [running],
     {},
