@@ -13,7 +13,7 @@ export function clientOf(network: Network, process: Process, beforeWrite?: (requ
   const write: typeof read = async (verb, kind, options, carryOut) => {
     // As the real client's queue, it sends nothing that has been withdrawn.
     options?.queueSignal?.throwIfAborted();
-    beforeWrite?.({ verb, kind, dryRun: options?.dryRun });
+    beforeWrite?.({ verb, kind, dryRun: options?.dryRun, metadata: options?.metadata });
     return read(verb, kind, options, carryOut);
   };
   return {
@@ -31,7 +31,9 @@ export function clientOf(network: Network, process: Process, beforeWrite?: (requ
     },
     watch: (kind, options, onEvent) => network.watch(process, kind, options, onEvent),
     create: (kind, manifest, options) =>
-      write("create", kind, options, (server) => server.create(admitted(manifest), options)),
+      write("create", kind, { metadata: manifest.metadata, ...options }, (server) =>
+        server.create(admitted(manifest), options),
+      ),
     replace: (kind, object, options) => write("update", kind, options, (server) => server.replace(object)),
     patch: (kind, at, patch, options) =>
       write("patch", kind, options, (server) => server.patch(kind, at, patch, options)),

@@ -30,6 +30,8 @@ export interface Request {
   readonly verb: "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
   readonly kind: Kind;
   readonly dryRun?: boolean;
+  /** What a create names. */
+  readonly metadata?: Json;
   readonly signal?: AbortSignal;
 }
 

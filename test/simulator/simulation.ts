@@ -22,6 +22,8 @@ const SETTLE_MS = 20 * MINUTE;
 const QUIET_MS = 65 * SECOND;
 const MOST_EVENTS_IN_A_ROUND = 500_000;
 const MOST_EVENTS_AT_ONCE = 5000;
+/** Of one object. A loop that waits only for the API server's answers makes some hundreds. */
+const MOST_CREATES = { count: 150, inMs: 3 * SECOND };
 
 export interface Counts {
   triggers: number;
@@ -72,6 +74,7 @@ export class Simulation {
   private readonly deployment: Deployment;
   private storm: Storm | undefined;
   private lastWrite = { at: 0, what: "" };
+  private creates = { since: 0, counts: new Map<string, number>() };
   private eventLimit = MOST_EVENTS_IN_A_ROUND;
   /** Ends the simulation. */
   fail: (violation: string) => void = () => undefined;
@@ -94,8 +97,9 @@ export class Simulation {
       this.noteFault(`${mishap}: ${name}, ${verb} ${kind.kind}`),
     );
     this.deployment = new Deployment(this.network, scheduler, random.fork(), history);
-    this.deployment.onWrite = ({ name }, { verb, kind }) => {
+    this.deployment.onWrite = ({ name }, { verb, kind, metadata }) => {
       counts.writes++;
+      if (metadata?.name) this.noteCreate(`${kind.kind} ${metadata.namespace}/${metadata.name}`);
       this.lastWrite = { at: scheduler.now, what: `${verb} ${kind.kind}` };
       const { holder } = this.deployment;
       if (holder !== name && !this.storm?.restored)
@@ -232,6 +236,14 @@ export class Simulation {
         await this.scheduler.sleep(pace.spread(1, 50));
       }
     }
+  }
+
+  private noteCreate(what: string): void {
+    const { now } = this.scheduler;
+    if (now >= this.creates.since + MOST_CREATES.inMs) this.creates = { since: now, counts: new Map() };
+    const count = (this.creates.counts.get(what) ?? 0) + 1;
+    this.creates.counts.set(what, count);
+    if (count > MOST_CREATES.count) this.fail(`P7: the operator tries to create ${what} without pause`);
   }
 
   /** Liveness: waits until nothing is amiss and the operator has been silent for a while. */
