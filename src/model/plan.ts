@@ -105,6 +105,8 @@ export interface BasePlan {
   readonly keepsGoing?: boolean;
   /** What messages call an index, besides its number. */
   readonly keyOf?: (index: number) => string | undefined;
+  /** A handler follows it. */
+  readonly isHandled?: boolean;
   readonly retry: Retry;
   readonly timeouts: {
     readonly pendingMs?: number;

@@ -213,5 +213,5 @@ test("a large spec leaves room for fewer attempts", async () => {
 
 test("a step that may fail keeps its results for a handler, since a timeout or a cancel is never allowed", async () => {
   const steps = [step("snapshot", { allowFailure: true, results: ["ID"] }), step("undo", { when: "Failure" })];
-  expect((await pipelineOf({ steps })).steps[0].plan.results.ofFailures).toBe(true);
+  expect((await pipelineOf({ steps })).steps[0].plan).toMatchObject({ isHandled: true, results: { ofFailures: true } });
 });

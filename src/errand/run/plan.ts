@@ -98,6 +98,7 @@ function basePlanOf(task: Task, isHandled: boolean): BasePlan {
   const { restart, parallel, retry, timeouts, results } = task;
   return {
     approval: task.approval && termsOf(task.approval),
+    isHandled,
     indexes: indexesOf(task),
     keyOf: (index) => keyOfIndex(parallel, index),
     parallelism: parallel?.limit ?? Number.POSITIVE_INFINITY,

@@ -129,6 +129,22 @@ test.each([
     { ...creating(9500), step: { ending: interrupt } },
     "Canceled urgent",
   ],
+  [
+    "unless a handler is to follow",
+    [{ ...unborn, verdict: "stopped" }],
+    { isHandled: true },
+    gone,
+    { ...creating(9500), step: { ending: interrupt } },
+    "Ending urgent +withdraw35000",
+  ],
+  [
+    "which none does after a deletion",
+    [{ ...unborn, verdict: "stopped" }],
+    { isHandled: true },
+    gone,
+    { ...creating(9500), ...deleting, step: { ending: interrupt } },
+    "Canceled urgent",
+  ],
   ["loses a pod that is gone", [running], {}, gone, creating(), "Failed urgent"],
   ["stops a pod after storing why", [running], {}, live, { interrupt }, "Ending urgent stopWorkload"],
   [

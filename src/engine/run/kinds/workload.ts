@@ -74,8 +74,10 @@ function sightingOf(attempt: Attempt, facts: Facts): Observation | undefined {
 }
 
 /** Until then, that a workload does not exist yet says nothing of whether it will. */
-function createsAwaitedUntil({ underway }: Facts): Instant {
+function createsAwaitedUntil({ underway, plan, deletion }: Facts): Instant {
   if (underway?.task !== "createWorkloads") return Number.NEGATIVE_INFINITY;
+  // A pod that came late would run beside the handler that undoes its work. The create is cut in the end.
+  if (plan.isHandled && !deletion) return Number.POSITIVE_INFINITY;
   return (underway.withdrawnAt ?? Number.POSITIVE_INFINITY) + CREATE_GRACE_MS.open;
 }
 
