@@ -266,6 +266,14 @@ describe("a run of several steps", () => {
     expect(one(given).wakeAt).toBe(ms && now + ms);
   });
 
+  test.each([
+    ["beside its first pod", undefined, [["storeState"], ["createWorkloads", "adopt"]]],
+    ["before it, if a request key depends on the run", "k", [["storeState"], ["adopt"], ["createWorkloads"]]],
+  ])("gets its finalizer %s", (_name, key, want) => {
+    const { stages } = decideFor([step("a")], [], { adoption: {}, run: activeRun(0, { key }) });
+    expect(stages.map((stage) => stage.map(({ kind }) => kind))).toEqual(want);
+  });
+
   test("is stored as slow at its time, even while it creates", () => {
     const calls = new Map([["a", { underway: creating, replies: {} }]]);
     const slowAfter = (warnAfterMs, state) => one({ controls: { warnAfterMs }, calls, state }).state?.slow;

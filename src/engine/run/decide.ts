@@ -72,8 +72,10 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
     place,
     stages: [
       [...beside, ...storeOf(snapshot, decided, turnsSlow)],
-      // No pod waits for the run's finalizer: if the run is deleted first, its pods keep its gates until they are gone.
-      [...steps.flatMap((step) => step.after ?? []), ...adoptionOf(snapshot, true)],
+      ...withAdoption(
+        snapshot,
+        steps.flatMap((step) => step.after ?? []),
+      ),
     ],
     wakeAt: earliest([
       ...steps.map(({ wakeAt }) => wakeAt),
@@ -82,6 +84,15 @@ export function decideProgress(snapshot: Snapshot): RunDecision {
       adoptionRetryAt(snapshot),
     ]),
   };
+}
+
+/**
+ * A pod need not wait for the run's finalizer: if the run is deleted first, its pods keep its gates until they are gone.
+ * But its request key would go with it, and the work could be done again.
+ */
+function withAdoption(snapshot: Snapshot, work: Action[]): Action[][] {
+  const adoption = adoptionOf(snapshot, true);
+  return snapshot.run.key === undefined ? [[...work, ...adoption]] : [adoption, work];
 }
 
 /** Why the run must end now, if it must. */

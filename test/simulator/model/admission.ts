@@ -41,6 +41,12 @@ function othersWithKey(run: Run): Run[] {
   return run.errand.runs.filter((other) => key && other !== run && other.object.spec.key === key);
 }
 
+/** One that is deleted before it has its finalizer leaves no trace, and must have done nothing. */
+function hasUsedKey({ start, deleted, object, pods, children }: Run): boolean {
+  const leftNoTrace = deleted && !object.status?.finishTime && !object.metadata.finalizers?.length;
+  return Boolean(start) && !(leftNoTrace && pods.length + children.length === 0);
+}
+
 /** For a run that has just left the queue. */
 export function* startBreaches(run: Run, facts: Facts): Breaches {
   const { metadata, spec, status } = run.object;
@@ -49,7 +55,7 @@ export function* startBreaches(run: Run, facts: Facts): Breaches {
     yield ["P2", "started on an old spec"];
   if (spec.cancel || metadata.deletionTimestamp) yield ["Admission", "started after it was canceled"];
   if (Date.parse(status.startTime) < Date.parse(spec.startAfter)) yield ["Admission", "started before its time"];
-  if (othersWithKey(run).some(({ start }) => start)) yield ["Keys", "is the second to start for its key"];
+  if (othersWithKey(run).some(hasUsedKey)) yield ["Keys", "is the second to start for its key"];
   if (Number(facts.policy?.read) < run.made && !spec.overrideFreeze) {
     if (isFrozen(facts, Date.parse(status.startTime))) yield ["Policies", "started during a freeze"];
     if (isScheduled(run) && isFrozen(facts, run.slot)) yield ["Policies", "started for a slot that lies in a freeze"];
