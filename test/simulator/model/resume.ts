@@ -1,4 +1,5 @@
 /** docs/steps.md: when a resume is refused, and what it takes over. */
+import { slotOf } from "../../faults/rig/kinds.js";
 import type { Json } from "../../support/cluster.js";
 import { unfinishedChildrenOf } from "./children.js";
 import {
@@ -96,6 +97,9 @@ export function refusalsOf(request: Request): Bounds<string[]> {
         other.start || !other.ended || (run && contemporariesOf(run).includes(other)),
         other.start,
       );
+    // A backfill that is forced can come before the slot's own run.
+    if (slotOf(earlier.object) && other.slot === earlier.slot && hasSucceeded(other))
+      refuse("a later run has succeeded for its slot", true, false);
     if (!other.start || other.start.stored < start.sent) continue;
     const isKnown = other.start.sent >= start.stored && endOf(other) <= known;
     refuse(
