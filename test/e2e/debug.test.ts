@@ -134,7 +134,8 @@ test.concurrent("a shell gets the caller's terminal, for a pod that timed out an
   await ns.apply(errand("job", { steps }));
   const run = (await ns.run("job")).metadata.name;
   const inTerminal = (step) => {
-    const line = `${process.execPath} ${errandProgram} -n ${ns.name} debug ${run} --step ${step} -- sh -c 'tty; echo $ERRAND_STEP'`;
+    // In one write, since the terminal echoes the end of its input at some point.
+    const line = `${process.execPath} ${errandProgram} -n ${ns.name} debug ${run} --step ${step} -- sh -c 'echo $(tty) $ERRAND_STEP'`;
     return outputOf("script", ["-qec", line, "/dev/null"], { env: { KUBECONFIG: ns.cluster.kubeconfig } });
   };
   expect(await Promise.all(["pod", "job"].map(inTerminal))).toEqual([
